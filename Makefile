@@ -1,0 +1,29 @@
+PREFIX ?= $(HOME)/.local
+REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
+COMMANDS := $(notdir $(wildcard cmd/pat-*))
+C_SOURCES := $(shell find . -name '*.[ch]' -not -path './build/*')
+export CGO_ENABLED := 0
+
+.PHONY: build install test lint clean
+
+build:
+	go build -trimpath -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
+
+install: build
+	install -d '$(PREFIX)/bin'
+	for command in $(COMMANDS); do \
+		install build/bin/$$command '$(PREFIX)/bin/' && \
+		ln -sf $$command '$(PREFIX)/bin/'$$(echo $$command | tr - _) || exit; \
+	done
+
+test:
+	go test -trimpath -count=1 -timeout 14m ./...
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
+	go vet -trimpath ./...
+	go tool staticcheck ./...
+	clang-format --dry-run --Werror $(C_SOURCES)
+
+clean:
+	rm -rf build

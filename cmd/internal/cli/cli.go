@@ -1,0 +1,123 @@
+// Package cli is what the commands share: parsing, help, messages and the exit status.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"pat/internal/text"
+	"pat/internal/version"
+)
+
+// Command describes a command. It is the one source of its help.
+type Command struct {
+	Name     string // with a hyphen: "pat-build"
+	Operands string // "program [output]"
+	Summary  string // one sentence
+	Examples []Example
+	Flags    *pflag.FlagSet
+}
+
+// Example is a command line and what it is for.
+type Example struct {
+	Line, Purpose string
+}
+
+// NewFlags returns a set with the flags that every command has. It keeps flags in the order
+// of their definition.
+func NewFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	flags.BoolP("help", "h", false, "print this help")
+	flags.BoolP("version", "V", false, "print the version")
+	return flags
+}
+
+// Exit is an error that only sets the exit status; whatever there was to say has been said.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Parse reads arguments into the flags; it may be called again with more.
+// After printing the help or the version it returns Exit(0).
+func (c Command) Parse(arguments []string) error {
+	if err := c.Flags.Parse(arguments); err != nil {
+		return c.explain(err)
+	}
+	if asked, _ := c.Flags.GetBool("help"); asked {
+		fmt.Print(c.Help())
+		return Exit(0)
+	}
+	if asked, _ := c.Flags.GetBool("version"); asked {
+		fmt.Println(version.String())
+		return Exit(0)
+	}
+	return nil
+}
+
+func (c Command) explain(err error) error {
+	var unknown *pflag.NotExistError
+	if errors.As(err, &unknown) && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		c.Flags.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		if hint := text.DidYouMean("--"+unknown.GetSpecifiedName(), names); hint != "" {
+			return fmt.Errorf("%w%s", err, hint)
+		}
+	}
+	return fmt.Errorf("%w; see %s --help", err, c.Name)
+}
+
+// Help is what --help prints.
+func (c Command) Help() string {
+	var help strings.Builder
+	fmt.Fprintf(&help, "Usage: %s [options] %s\n\n%s\n\nOptions:\n%s", c.Name, c.Operands, c.Summary, c.Flags.FlagUsagesWrapped(100))
+	if len(c.Examples) > 0 {
+		help.WriteString("\nExamples:\n")
+	}
+	for _, example := range c.Examples {
+		fmt.Fprintf(&help, "  %s\n      %s\n", example.Line, example.Purpose)
+	}
+	return help.String()
+}
+
+// Warn prints a warning on standard error.
+func (c Command) Warn(message string) {
+	c.say("warning: " + message)
+}
+
+func (c Command) say(message string) {
+	lines := strings.Split(message, "\n")
+	for i := range lines {
+		lines[i] = text.Printable(lines[i])
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", c.Name, strings.Join(lines, "\n"))
+}
+
+// Main runs the command and exits. The first interrupt cancels the context, so that the work
+// can clean up; a second one kills.
+func (c Command) Main(run func(context.Context) error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	err := run(ctx)
+	var status Exit
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+	case errors.As(err, &status):
+	case ctx.Err() != nil:
+		c.say("interrupted")
+		status = 130
+	default:
+		c.say(err.Error())
+		status = 1
+	}
+	os.Exit(int(status))
+}

@@ -1,0 +1,84 @@
+// Package experiment is the one data model between a run and whatever reads it.
+//
+// An experiment holds facts about code (code.go), a tree of contexts over that code (context.go),
+// the processes that ran (process.go), and the values that they measured (value.go). The first
+// three are in memory. Values are read a block of processes at a time, so that no reader needs
+// the data of all ranks at once.
+package experiment
+
+import "time"
+
+// Experiment is one run of one job, symbolised: nothing that reads it opens a binary.
+//
+// Tables refer to one another by index. Index 0 is an ordinary entry; None marks an absent one.
+type Experiment struct {
+	Run       Run
+	Modules   []Module
+	Functions []Function
+	Lines     []Line
+	Loops     []Loop
+	Parallels []Parallel
+	Labels    []string  // names of regions and files, and reasons for cut stacks
+	Contexts  []Context // Contexts[Root] is the root; a parent precedes its children
+	Processes []Process // ordered by PE; each PE's first process is the one that the launcher started
+	Notes     []Note
+	Blocks    []Block // in process order; the processes of one PE share a block
+}
+
+// None is the index of nothing.
+const None = -1
+
+// Mode says how a run was measured.
+type Mode string
+
+// Sampling stays on in a traced run, so Traced experiments hold samples too.
+const (
+	Sampled Mode = "sampled"
+	Traced  Mode = "traced"
+)
+
+// Run is what holds for the whole job.
+type Run struct {
+	Mode       Mode
+	Program    string   // the file that ran
+	Original   string   // the file that it was made from; Program itself under pat-run
+	Command    []string // the arguments of the first PE, from argv[0]
+	Start      time.Time
+	Interval   time.Duration     // the CPU time that one sample stands for
+	PEs        int               // ranks in the job, whether they recorded or not
+	Launcher   string            // such as "Open MPI"; empty for a serial run
+	UsesMPI    bool              // an MPI library was loaded
+	CPU        CPU               // of the first PE
+	Settings   map[string]string // the PAT_RT_ variables in force
+	Counters   []string          // names of the metrics from FirstCounter on
+	PatVersion string
+	Imported   bool // read from a pprof profile, so there are no facts about processes
+}
+
+// CPU describes the processor.
+type CPU struct {
+	Model      string
+	MHz        int
+	VectorBits int // the widest vector unit
+}
+
+// Note is something that a reader must know in order to trust the numbers.
+type Note struct {
+	Kind NoteKind
+	Text string // whole sentences: what happened, and the next step
+	PEs  []int  // those it concerns; empty for all
+}
+
+// NoteKind lets a program tell notes apart without reading their text.
+type NoteKind string
+
+// The kinds of note. Readers show one that they do not know like any other.
+const (
+	MissingRank      NoteKind = "missing-rank"
+	DamagedFile      NoteKind = "damaged-file"
+	ChangedBinary    NoteKind = "changed-binary" // rebuilt or removed since the run, so left unnamed
+	PartialDebugInfo NoteKind = "partial-debug-info"
+	RefusedFunction  NoteKind = "refused-function"
+	CopyNotLoaded    NoteKind = "copy-not-loaded" // a traced copy of a library was not the one that ran
+	RuntimeWarning   NoteKind = "runtime-warning"
+)

@@ -1,0 +1,102 @@
+package experiment
+
+import "time"
+
+// Value is one measurement of one thread in one context. It is exclusive: it leaves out what
+// the contexts below hold. A key may repeat, and its values then combine as the metric says.
+type Value struct {
+	Amount    int64
+	Context   ContextID
+	Thread    int32 // index into Process.Threads
+	Metric    Metric
+	Estimated bool
+}
+
+// Metric is what a value measures. The numbers are stored, so new metrics go last.
+type Metric uint16
+
+// The metrics. All add up, but for TripsMin and TripsMax.
+const (
+	Samples      Metric = iota
+	Time                // nanoseconds of wall time, in traced or wrapped calls
+	Calls               // entries to a function, loop, parallel region or API region
+	Trips               // of a loop, over the entries counted in TripEntries
+	TripEntries         // entries to a loop whose trips are known
+	TripsMin            // the least of one entry
+	TripsMax            // the most of one entry
+	Messages            // sent
+	BytesSent           // in those messages
+	BytesRead           // from a file
+	BytesWritten        // to a file
+	metricCount
+
+	// FirstCounter+i is the counter named Run.Counters[i].
+	FirstCounter Metric = 1000
+)
+
+// Combine joins two amounts of the metric.
+func (m Metric) Combine(a, b int64) int64 {
+	switch m {
+	case TripsMin:
+		return min(a, b)
+	case TripsMax:
+		return max(a, b)
+	}
+	return a + b
+}
+
+// Timeline says when a process's samples fell. A long run keeps an even share of its samples
+// here, each standing for several, so the totals are those of the Samples values only roughly.
+type Timeline struct {
+	BinWidth time.Duration // doubles until MaxBins cover the run; bin 0 starts at Process.Start
+	Moments  []Moment
+}
+
+// MaxBins bounds the bins of a timeline.
+const MaxBins = 512
+
+// Moment is the samples of one thread in one context and time bin.
+type Moment struct {
+	Samples int64
+	Context ContextID
+	Thread  int32
+	Bin     int32
+}
+
+// Block holds the measurements of some consecutive processes. Different blocks may be read at
+// the same time. Each method visits the block's processes in order, giving their indexes in
+// Experiment.Processes; what it passes is valid only during the visit.
+type Block interface {
+	Values(visit func(process int, values []Value) error) error
+	Timelines(visit func(process int, timeline Timeline) error) error
+}
+
+// Measurements is all that one process measured.
+type Measurements struct {
+	Process  int
+	Values   []Value
+	Timeline Timeline
+}
+
+// MemoryBlock is a block that is held in memory.
+type MemoryBlock []Measurements
+
+// Values implements Block.
+func (b MemoryBlock) Values(visit func(int, []Value) error) error {
+	for _, m := range b {
+		if err := visit(m.Process, m.Values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Timelines implements Block.
+func (b MemoryBlock) Timelines(visit func(int, Timeline) error) error {
+	for _, m := range b {
+		if err := visit(m.Process, m.Timeline); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+// Package text handles words that users typed, and names that come from their programs.
+package text
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the choice that word most resembles, or "" when none is close.
+func Nearest(word string, choices []string) string {
+	nearest, least := "", len(word)/2+2
+	for _, choice := range choices {
+		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice))
+		if distance < least {
+			nearest, least = choice, distance
+		}
+	}
+	return nearest
+}
+
+// DidYouMean returns a clause to end an error with, such as `; did you mean "mpi"?`, or "".
+func DidYouMean(word string, choices []string) string {
+	if nearest := Nearest(word, choices); nearest != "" {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return ""
+}
+
+// Printable escapes whatever would steer a terminal or break a line.
+func Printable(s string) string {
+	var printable strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			printable.WriteRune(r)
+		} else {
+			printable.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return printable.String()
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Quote makes s one word of a shell command or an option file.
+func Quote(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,32 @@
+// Space in this process's raw file. Everything here may be called from a signal handler.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "xf.h"
+
+// The whole file, from its header on. Its address never changes.
+extern struct xf_header *store;
+
+// Appends records to blocks of its own. One flow of control at a time may use it.
+struct writer {
+    struct xf_block *block;
+    xf_id thread;
+};
+
+// Returns a zeroed record, which readers do not see until it is committed. NULL when the file is full.
+void *store_reserve(struct writer *writer, enum xf_type type, size_t size);
+void store_commit(struct writer *writer, const struct xf_record *record);
+
+static inline xf_id store_id(const void *record) {
+    return (xf_id)(((const char *)record - (const char *)store) / 8);
+}
+
+static inline void *store_at(xf_id id) {
+    return (char *)store + (size_t)id * 8;
+}
+
+static inline void store_count_loss(enum xf_loss loss) {
+    __atomic_fetch_add(&store->losses[loss], 1, __ATOMIC_RELAXED);
+}

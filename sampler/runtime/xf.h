@@ -1,0 +1,195 @@
+// The raw file of one process, which the process maps and updates in place.
+//
+// A process can be killed between any two instructions, so the file is valid after each of them.
+// It is a header page followed by blocks. A block starts on a page, belongs to one writer, and
+// holds records; the writer fills in a record and only then raises the block's count of used
+// bytes. A page whose count is zero is skipped, and so is a record of an unknown type. Structs
+// grow only at their end. All is little-endian.
+#pragma once
+
+#include <stdint.h>
+
+#define XF_MAGIC "Pat.xf\r\n"
+
+enum { XF_VERSION = 1, XF_PAGE = 4096 };
+
+// A record's offset in the file, divided by 8. Zero is none.
+typedef uint32_t xf_id;
+
+// An instruction: its module's number above bit 48, and its link-time address below. Module 0
+// means an address as the process saw it, which a reader looks for among the module records.
+typedef uint64_t xf_code;
+enum { XF_MODULE_SHIFT = 48 };
+
+enum xf_control { XF_RECORDING, XF_PAUSED, XF_STOPPED, XF_CANCELLED };
+enum xf_ending { XF_UNFINISHED, XF_EXITED };
+
+enum xf_header_flag {
+    XF_CHILD = 1,  // started by another process of its PE
+    XF_TRACED = 2, // a tracing run
+};
+
+enum xf_loss {
+    XF_LOSS_NO_SPACE,  // samples and calls charged to a caller, because the file could not grow
+    XF_LOSS_REENTERED, // calls not timed, because they came from a handler that interrupted Pat
+    XF_LOSS_TOO_DEEP,  // calls not timed, because too many traced calls were open
+    XF_LOSS_NO_TIMER,  // threads not sampled
+    XF_LOSS_SLOTS = 16,
+};
+
+struct xf_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t control; // enum xf_control; the one word that other processes write
+    uint64_t job;     // equal in all processes of one run
+    uint32_t pe;
+    uint32_t pe_count;
+    uint32_t pid;
+    uint32_t flags;
+    uint32_t pages;  // handed out so far, this one included
+    uint32_t ending; // enum xf_ending
+    int32_t status;
+    uint32_t vector_bits;
+    uint64_t interval_ns;
+    uint64_t start_unix_ns;
+    // Calls are timed in ticks of the CPU's own counter. The pair below is renewed at each
+    // sample and at exit; it gives the ticks' rate, and the end of a run that was cut short.
+    uint64_t start_ticks;
+    uint64_t last_ticks;
+    uint64_t elapsed_ns;
+    uint64_t user_ns;
+    uint64_t system_ns;
+    uint64_t high_water_bytes;
+    uint64_t minor_faults;
+    uint64_t major_faults;
+    uint64_t losses[XF_LOSS_SLOTS];
+};
+
+struct xf_block {
+    uint32_t used; // bytes, these eight included; over XF_PAGE, the block spans several pages
+    xf_id thread;  // the xf_thread that its nodes and moments belong to; 0 for the process
+};
+
+enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_MOMENTS, XF_NODE, XF_SLOTS };
+
+struct xf_record {
+    uint32_t type : 8;
+    uint32_t words : 24; // the record's size in units of 8 bytes, this header included
+};
+
+enum xf_text_key {
+    XF_TEXT_PROGRAM = 1,
+    XF_TEXT_ARGUMENT, // one for each, in order
+    XF_TEXT_HOST,
+    XF_TEXT_CPU,
+    XF_TEXT_LAUNCHER,
+    XF_TEXT_SETTING,    // NAME=value
+    XF_TEXT_WARNING,    // what the runtime printed
+    XF_TEXT_LOCAL_FILE, // this file is a periodic copy of that one, on the process's own node
+    XF_TEXT_LABEL,      // a name that nodes refer to
+};
+
+struct xf_text {
+    struct xf_record record;
+    uint32_t key;
+    char text[]; // ends with a zero byte
+};
+
+struct xf_module {
+    struct xf_record record;
+    uint32_t number; // from 1, which is the executable
+    uint64_t bias;   // run-time address less link-time address
+    uint64_t start;  // run-time addresses of its code
+    uint64_t end;
+    uint64_t plan;     // which rewriting made it; 0 for a plain file
+    uint64_t size;     // of the file; with mtime_ns, only where it has no build id
+    uint64_t mtime_ns; // since 1970
+    uint8_t build_id_size;
+    uint8_t build_id[39];
+    char path[]; // absolute but for the vDSO; ends with a zero byte
+};
+
+enum xf_thread_flag { XF_WORKER = 1 };
+
+struct xf_thread {
+    struct xf_record record;
+    uint32_t number; // from 0, in order of creation
+    uint32_t tid;
+    uint32_t flags;
+    uint32_t lives;        // threads that have used this record, one after another
+    uint32_t moment_count; // in use, over its xf_moments records in the order of the file
+    uint64_t elapsed_ns;
+    uint64_t cpu_ns;
+    uint64_t runnable_ns;
+    uint64_t cores[16]; // a bit for each core that it may run on
+};
+
+// When samples fell. Once a thread's moments are full it keeps one of each pair, at the next
+// level, so they take bounded space. A kill in that step leaves stale moments, which a reader
+// knows by their being of a lower level and no later than the one before.
+struct xf_moment {
+    uint64_t node : 28;
+    uint64_t level : 5;        // it stands for 1 << level samples
+    uint64_t centisecond : 31; // since the start of the process
+};
+
+enum { XF_MOMENTS_PER_RECORD = 510 };
+
+struct xf_moments {
+    struct xf_record record;
+    uint32_t unused;
+    struct xf_moment moments[XF_MOMENTS_PER_RECORD];
+};
+
+// Nodes form trees, several to a thread. A stack is a path of XF_FRAME nodes, outermost first.
+enum xf_kind {
+    XF_ROOT = 1,
+    // key: xf_code of the sampled instruction, or of a byte inside the call. values: samples.
+    XF_FRAME,
+    // The callers of what follows are unknown. key: enum xf_cut.
+    XF_CUT,
+    // What follows ran inside an open traced call or region, which belongs to the frame above.
+    // key: xf_id of that call's node. A stack holds one for each open region, and one for the
+    // innermost open call.
+    XF_WITHIN,
+    // What follows ran in an OpenMP worker. key: xf_id of the node, in another thread's tree,
+    // where the team was started.
+    XF_TEAM,
+    // A traced function or loop. key: the module's number and the site's index, packed as in
+    // xf_code. detail: the return address. values: enum xf_call_value.
+    XF_SITE,
+    // A library call that the runtime wraps. key: xf_id of its name, a label. detail: xf_id of
+    // its group's name. values: enum xf_call_value.
+    XF_CALL,
+    // A region marked through the API. key: xf_id of its label. values: enum xf_call_value.
+    XF_REGION,
+};
+
+enum xf_cut {
+    XF_CUT_NO_TABLE = 1, // code with no unwind table, or outside every module
+    XF_CUT_BAD_TABLE,    // the table led outside the stack, or nowhere
+    XF_CUT_TOO_DEEP,
+    XF_CUT_UNLOADING, // a library was being closed
+    XF_CUT_BY_REQUEST,
+    XF_CUT_THREAD_ENDED, // CPU time after a thread's last sample; only its start routine is known
+};
+
+enum xf_call_value {
+    XF_CALLS,
+    // Inclusive. The clock is subtracted at entry and added at exit, so a negative number is
+    // a call still open, which the header's last_ticks closes.
+    XF_TICKS,
+    XF_CALL_VALUES,
+};
+
+struct xf_node {
+    struct xf_record record;
+    xf_id parent;
+    uint64_t key;
+    uint64_t detail;
+    uint32_t kind;
+    // Only the writer follows these: its children form a search tree over the bits of a hash.
+    xf_id children;
+    xf_id siblings[2];
+    int64_t values[];
+};

@@ -1,0 +1,81 @@
+// Package test runs the installed commands, one script for each behaviour.
+package test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// prefix is where Pat is installed for the tests.
+var prefix string
+
+func TestMain(m *testing.M) {
+	os.Exit(installAndRun(m))
+}
+
+func installAndRun(m *testing.M) int {
+	var err error
+	if prefix, err = os.MkdirTemp("", "pat-prefix-"); err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	defer os.RemoveAll(prefix)
+	if output, err := exec.Command("make", "-C", "..", "install", "PREFIX="+prefix).CombinedOutput(); err != nil {
+		fmt.Printf("make install: %v\n%s", err, output)
+		return 1
+	}
+	return m.Run()
+}
+
+// TestScripts runs testdata/AREA/NAME.txtar as TestScripts/AREA/NAME.
+func TestScripts(t *testing.T) {
+	areas, err := os.ReadDir("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, area := range areas {
+		if area.Name() == "common" {
+			continue
+		}
+		t.Run(area.Name(), func(t *testing.T) {
+			t.Parallel()
+			testscript.Run(t, testscript.Params{
+				Dir:                 filepath.Join("testdata", area.Name()),
+				Setup:               setUp,
+				Cmds:                commands,
+				RequireExplicitExec: true,
+			})
+		})
+	}
+}
+
+func setUp(env *testscript.Env) error {
+	root, err := filepath.Abs("..")
+	if err != nil {
+		return err
+	}
+	common := filepath.Join(root, "test", "testdata", "common")
+	env.Values[testKey{}] = env.T()
+	env.Vars = append(env.Vars,
+		"PATH="+filepath.Join(prefix, "bin")+":"+os.Getenv("PATH"),
+		"HOME="+env.WorkDir,
+		"PREFIX="+prefix,
+		"ROOT="+root,
+		"COMMON="+common,
+		"CPATH="+common,
+		// MPI stays on loopback, and runs more ranks than there are cores.
+		"OMPI_MCA_btl=self,vader",
+		"OMPI_MCA_pml=ob1",
+		"OMPI_MCA_oob_tcp_if_include=lo",
+		"OMPI_MCA_rmaps_base_oversubscribe=1",
+		"OMPI_ALLOW_RUN_AS_ROOT=1",
+		"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+		"UCX_TLS=self,sm",
+	)
+	return nil
+}
