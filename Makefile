@@ -8,6 +8,8 @@ export CGO_ENABLED := 0
 
 build:
 	go build -trimpath -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
+	mkdir -p -m 755 build/lib/pat
+	build/bin/pat-run --runtime
 
 install: build
 	install -d '$(PREFIX)/bin'
@@ -15,6 +17,9 @@ install: build
 		install build/bin/$$command '$(PREFIX)/bin/' && \
 		ln -sf $$command '$(PREFIX)/bin/'$$(echo $$command | tr - _) || exit; \
 	done
+	install -d '$(PREFIX)/lib/pat'
+	cp -R --remove-destination build/lib/pat/. '$(PREFIX)/lib/pat'
+	chmod -R a+rX '$(PREFIX)/lib/pat'
 
 test:
 	go test -trimpath -count=1 -timeout 14m ./...

@@ -8,6 +8,10 @@
 
 // The whole file, from its header on. Its address never changes.
 extern struct xf_header *store;
+extern size_t store_capacity;
+
+// Sets aside the address range, as private memory with an empty header. backing.h gives it a file.
+bool store_open(void);
 
 // Appends records to blocks of its own. One flow of control at a time may use it.
 struct writer {
@@ -18,6 +22,13 @@ struct writer {
 // Returns a zeroed record, which readers do not see until it is committed. NULL when the file is full.
 void *store_reserve(struct writer *writer, enum xf_type type, size_t size);
 void store_commit(struct writer *writer, const struct xf_record *record);
+
+// Adds a text, cut to what one page holds. Zero when the file is full.
+xf_id store_text(struct writer *writer, enum xf_text_key key, const char *text);
+
+static inline bool store_is_recording(void) {
+    return __atomic_load_n(&store->control, __ATOMIC_RELAXED) == XF_RECORDING;
+}
 
 static inline xf_id store_id(const void *record) {
     return (xf_id)(((const char *)record - (const char *)store) / 8);

@@ -142,9 +142,10 @@ struct xf_moments {
 };
 
 // Nodes form trees, several to a thread. A stack is a path of XF_FRAME nodes, outermost first.
+// Nodes of the first five kinds have one value, the samples whose path ends there.
 enum xf_kind {
     XF_ROOT = 1,
-    // key: xf_code of the sampled instruction, or of a byte inside the call. values: samples.
+    // key: xf_code of the sampled instruction, or of a byte inside the call.
     XF_FRAME,
     // The callers of what follows are unknown. key: enum xf_cut.
     XF_CUT,

@@ -105,7 +105,12 @@ func (c Command) say(message string) {
 // Main runs the command and exits. The first interrupt cancels the context, so that the work
 // can clean up; a second one kills.
 func (c Command) Main(run func(context.Context) error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	interrupts := []os.Signal{syscall.SIGTERM}
+	// A background job ignores Ctrl-C, and so must the programs that it starts.
+	if !signal.Ignored(os.Interrupt) {
+		interrupts = append(interrupts, os.Interrupt)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	context.AfterFunc(ctx, stop)
 	err := run(ctx)
 	var status Exit

@@ -1,0 +1,29 @@
+package commands
+
+import "pat/cmd/internal/cli"
+
+// RunOptions are the flags of pat-run.
+type RunOptions struct {
+	Trace    bool
+	Sampling string
+	Runtime  bool
+}
+
+// Run defines pat-run.
+func Run(options *RunOptions) cli.Command {
+	flags := cli.NewFlags()
+	flags.SetInterspersed(false)
+	flags.StringVarP(&options.Sampling, "sample", "s", "", "what a sample holds: `cs,time` (a call stack, the default) or pc,time")
+	flags.BoolVarP(&options.Trace, "trace", "w", false, "make it a tracing run; to trace the program's own functions, use pat-build")
+	flags.BoolVar(&options.Runtime, "runtime", false, "build the runtime library if need be, print its path, and run nothing")
+	return cli.Command{
+		Name:     "pat-run",
+		Operands: "program [arguments]",
+		Summary:  "Run a program as it is, and sample it and all that it starts.",
+		Flags:    flags,
+		Examples: []cli.Example{
+			{Line: "pat-run ./app input.dat", Purpose: "Sample a serial or threaded program."},
+			{Line: "mpirun -n 4 pat-run ./app", Purpose: "Sample each rank: pat-run goes after the launcher."},
+		},
+	}
+}

@@ -1,0 +1,85 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+var compileFlags = []string{
+	"-std=gnu11", "-O2", "-fPIC", "-D_GNU_SOURCE", "-I.", "-fvisibility=hidden", "-fasynchronous-unwind-tables",
+	// Probes save no vector register, so the compiler may neither use one nor call what does.
+	"-mgeneral-regs-only", "-fno-builtin", "-U_FORTIFY_SOURCE", "-fno-stack-protector",
+}
+
+// Binding at load time keeps the loader out of signal handlers.
+var linkFlags = []string{"-shared", "-Wl,-z,now,-z,noexecstack,-z,nodelete,-z,defs,--build-id,--as-needed", "-pthread", "-ldl"}
+
+// Not cc: on a Cray that links MPI.
+func findCompiler() (string, error) {
+	for _, name := range []string{"gcc", "clang"} {
+		if compiler, err := exec.LookPath(name); err == nil {
+			return compiler, nil
+		}
+	}
+	return "", errors.New("building Pat's runtime, once, needs gcc or clang; put one on PATH and try again")
+}
+
+// Compile builds the source in folder, in place, and returns the libraries' names. The files at
+// the top make the core library, and those of each subfolder NAME make libpat-NAME.so.
+func Compile(ctx context.Context, folder, compiler string, extraFlags ...string) ([]string, error) {
+	run := func(ctx context.Context, arguments ...[]string) error {
+		command := exec.CommandContext(ctx, compiler, slices.Concat(append(arguments, extraFlags)...)...)
+		command.Dir = folder
+		command.Env = slices.DeleteFunc(os.Environ(), wouldInstrument)
+		if output, err := command.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s could not build Pat's runtime: %w\n%s", compiler, err, output)
+		}
+		return nil
+	}
+	sources, _ := fs.Glob(os.DirFS(folder), "*.[cS]")
+	others, _ := fs.Glob(os.DirFS(folder), "*/*.[cS]")
+	var libraries []string
+	objects := map[string][]string{}
+	group, groupContext := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, source := range append(sources, others...) {
+		library := Core
+		if part := path.Dir(source); part != "." {
+			library = "libpat-" + part + ".so"
+		}
+		if objects[library] == nil {
+			libraries = append(libraries, library)
+		}
+		objects[library] = append(objects[library], source+".o")
+		group.Go(func() error { return run(groupContext, compileFlags, []string{"-c", source, "-o", source + ".o"}) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, library := range libraries {
+		inputs := objects[library]
+		if library != Core {
+			inputs = append(inputs, Core, "-Wl,-rpath,$ORIGIN")
+		}
+		if err := run(ctx, []string{"-o", library, "-Wl,-soname," + library}, inputs, linkFlags); err != nil {
+			return nil, err
+		}
+	}
+	return libraries, nil
+}
+
+// wouldInstrument picks the variables through which Pat would get into the build of its own runtime.
+func wouldInstrument(assignment string) bool {
+	name, _, _ := strings.Cut(assignment, "=")
+	return name == "LD_PRELOAD" || name == "CRAYPAT_LITE" || name == "COMPILER_PATH"
+}

@@ -1,0 +1,58 @@
+package native
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+
+	"pat/internal/testkit"
+)
+
+// This is also the lint of the C source.
+func TestRuntimeBuildsWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
+	for _, compiler := range []string{"gcc", "clang"} {
+		t.Run(compiler, func(t *testing.T) {
+			testkit.Need(t, compiler)
+			folder := t.TempDir()
+			if err := os.CopyFS(folder, os.DirFS("../../runtime")); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := Compile(t.Context(), folder, compiler, "-Wall", "-Wextra", "-Werror"); err != nil {
+				t.Fatal(err)
+			}
+			dynamic := testkit.Run(t, folder, "readelf", "-d", Core)
+			for _, needed := range regexp.MustCompile(`NEEDED.*\[(\w+)`).FindAllStringSubmatch(dynamic, -1) {
+				if !strings.Contains(" libc libdl libpthread ld ", " "+needed[1]+" ") {
+					t.Errorf("the runtime needs %s", needed[1])
+				}
+			}
+		})
+	}
+}
+
+func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
+	testkit.Need(t, "gcc")
+	folder := filepath.Join(t.TempDir(), "pat", "abi")
+	for _, symbol := range []string{"first_release", "second_release"} {
+		source := fstest.MapFS{"a.c": {Data: []byte("int " + symbol + " = 1;")}}
+		var racers sync.WaitGroup
+		for range 4 {
+			racers.Go(func() {
+				if _, err := Provide(t.Context(), source, folder, "converter"); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		racers.Wait()
+		if symbols := testkit.Run(t, folder, "nm", Core); !strings.Contains(symbols, symbol) {
+			t.Errorf("no %s in\n%s", symbol, symbols)
+		}
+		if entries, _ := os.ReadDir(folder); len(entries) != 3 {
+			t.Errorf("the folder holds %v", entries)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package native compiles the C runtime and keeps it up to date in a folder.
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Core is the library that every measured process loads.
+const Core = "libpat.so"
+
+// ErrUnwritable means that the folder is out of date and cannot be changed.
+var ErrUnwritable = errors.New("cannot write Pat's runtime")
+
+const (
+	stampName     = "stamp"
+	converterName = "pat-report"
+)
+
+// Provide makes folder hold the libraries built from source, and a link to the converter.
+// It returns the core library's path.
+//
+// Each file arrives by a rename, so any number of processes may do this at once, and programs
+// that are running keep the libraries that they have.
+func Provide(ctx context.Context, source fs.FS, folder, converter string) (string, error) {
+	stamp, err := stampOf(source)
+	if err != nil {
+		return "", err
+	}
+	core := filepath.Join(folder, Core)
+	_, missing := os.Stat(core)
+	if built, _ := os.ReadFile(filepath.Join(folder, stampName)); missing != nil || string(built) != stamp {
+		if err := renew(ctx, source, folder, stamp); err != nil {
+			return "", err
+		}
+	}
+	link := filepath.Join(folder, converterName)
+	if target, _ := os.Readlink(link); target != converter {
+		if err := renameio.Symlink(converter, link); err != nil {
+			return "", fmt.Errorf("%w: %w", ErrUnwritable, err)
+		}
+	}
+	return core, refuseShared(folder)
+}
+
+// Whoever can replace the runtime can run code in every program that names it.
+func refuseShared(folder string) error {
+	for _, path := range []string{folder, filepath.Dir(folder)} {
+		if status, err := os.Stat(path); err != nil {
+			return err
+		} else if status.Mode().Perm()&0o002 != 0 {
+			return fmt.Errorf("all users can write %s, and so replace Pat's runtime; run chmod o-w on it", path)
+		}
+	}
+	return nil
+}
+
+func stampOf(source fs.FS) (string, error) {
+	sum := crc32.NewIEEE()
+	fmt.Fprintln(sum, compileFlags, linkFlags)
+	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := fs.ReadFile(source, path)
+		fmt.Fprintln(sum, path, len(text))
+		sum.Write(text)
+		return err
+	})
+	return fmt.Sprintf("%x\n", sum.Sum(nil)), err
+}
+
+func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	}
+	workshop, err := os.MkdirTemp(folder, ".build-")
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	}
+	defer os.RemoveAll(workshop)
+	if err := os.CopyFS(workshop, source); err != nil {
+		return err
+	}
+	compiler, err := findCompiler()
+	if err != nil {
+		return err
+	}
+	libraries, err := Compile(ctx, workshop, compiler)
+	if err != nil {
+		return err
+	}
+	for _, library := range libraries {
+		if err := os.Rename(filepath.Join(workshop, library), filepath.Join(folder, library)); err != nil {
+			return err
+		}
+	}
+	return renameio.WriteFile(filepath.Join(folder, stampName), []byte(stamp), 0o644)
+}

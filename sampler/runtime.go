@@ -1,0 +1,65 @@
+// Package sampler is a run: it builds the C runtime, launches programs with it, and turns the raw
+// files that it writes into an experiment.
+package sampler
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"pat/sampler/internal/native"
+)
+
+//go:embed runtime
+var embedded embed.FS
+
+// abiFolder changes only if old instrumented programs can no longer use a new runtime.
+// They name the runtime by its path, so an upgrade replaces it in place.
+const abiFolder = "abi1"
+
+// Runtime returns the absolute path of the runtime library, which it builds if need be: under the
+// prefix that the commands are installed in when that has a folder lib/pat, else in the user's data folder.
+func Runtime(ctx context.Context) (string, error) {
+	command, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	source, err := fs.Sub(embedded, "runtime")
+	if err != nil {
+		return "", err
+	}
+	commands := filepath.Dir(command)
+	installed := filepath.Join(filepath.Dir(commands), "lib", "pat")
+	if _, err := os.Stat(installed); err == nil {
+		// A relative link lets the prefix be moved.
+		converter := filepath.Join("..", "..", "..", filepath.Base(commands), "pat-report")
+		library, err := native.Provide(ctx, source, filepath.Join(installed, abiFolder), converter)
+		if !errors.Is(err, native.ErrUnwritable) {
+			return library, err
+		}
+	}
+	data, err := dataFolder()
+	if err != nil {
+		return "", err
+	}
+	library, err := native.Provide(ctx, source, filepath.Join(data, "pat", abiFolder), filepath.Join(commands, "pat-report"))
+	if errors.Is(err, native.ErrUnwritable) {
+		err = fmt.Errorf("%w; set XDG_DATA_HOME to a folder that you can write and that the compute nodes can read", err)
+	}
+	return library, err
+}
+
+func dataFolder() (string, error) {
+	if folder := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(folder) {
+		return folder, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is nowhere to keep Pat's runtime: %w; set it, or XDG_DATA_HOME", err)
+	}
+	return filepath.Abs(filepath.Join(home, ".local", "share"))
+}

@@ -1,0 +1,22 @@
+// The file behind the store's memory.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Puts an empty file behind the store, keeping what the store holds. No other thread may be
+// writing. On failure it warns, removes the file and returns false.
+bool backing_attach(const char *raw_file);
+bool backing_is_attached(void);
+
+// Makes the first size bytes of the store safe to write.
+bool backing_reserve(size_t size);
+
+// Where the raw file is only a copy, renews it if it is old.
+void backing_tend(void);
+
+// Completes the raw file. Warns and returns false when it is lost.
+bool backing_close(void);
+
+// In a forked child: the store is private memory again.
+void backing_forget(void);

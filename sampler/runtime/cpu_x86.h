@@ -1,0 +1,76 @@
+// What the runtime needs to know of x86-64.
+#pragma once
+
+#include <cpuid.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+// Registers by their DWARF numbers.
+enum { REGISTER_FRAME = 6, REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT };
+
+// Bytes below the stack pointer that a function may use without moving it.
+enum { RED_ZONE = 128 };
+
+static inline uint64_t ticks(void) {
+    return __builtin_ia32_rdtsc();
+}
+
+static inline long system_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+static inline void registers_of_context(uintptr_t registers[REGISTER_COUNT], const ucontext_t *context) {
+    static const uint8_t saved_as[REGISTER_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                     REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                     REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers[i] = (uintptr_t)context->uc_mcontext.gregs[saved_as[i]];
+}
+
+// Takes the registers that unwinding needs, as they are in the function that this is inlined into.
+static inline __attribute__((always_inline)) void registers_here(uintptr_t registers[REGISTER_COUNT]) {
+    __asm__ volatile("mov %%rbx, 3*8(%0)\n"
+                     "mov %%rbp, 6*8(%0)\n"
+                     "mov %%rsp, 7*8(%0)\n"
+                     "mov %%r12, 12*8(%0)\n"
+                     "mov %%r13, 13*8(%0)\n"
+                     "mov %%r14, 14*8(%0)\n"
+                     "mov %%r15, 15*8(%0)\n"
+                     "lea 0(%%rip), %%rax\n"
+                     "mov %%rax, 16*8(%0)\n"
+                     :
+                     : "D"(registers)
+                     : "rax", "memory");
+}
+
+// Whether code is a PLT stub's `[endbr64] [bnd] jmp *slot(%rip)`. lld gives these no unwind table.
+static inline bool is_linkage_stub(const uint8_t *code, const uint8_t *end) {
+    if (end - code >= 7 && code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa)
+        code += 4;
+    if (end - code >= 3 && code[0] == 0xf2)
+        code++;
+    return end - code >= 2 && code[0] == 0xff && code[1] == 0x25;
+}
+
+static inline unsigned cpu_vector_bits(void) {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx512f") ? 512 : __builtin_cpu_supports("avx") ? 256 : 128;
+}
+
+enum { CPU_MODEL_SIZE = 52 };
+
+static inline void cpu_model(uint32_t model[CPU_MODEL_SIZE / 4]) {
+    const unsigned first_brand_leaf = 0x80000002;
+    for (unsigned i = 0; i < 3; i++, model += 4)
+        __cpuid(first_brand_leaf + i, model[0], model[1], model[2], model[3]);
+    model[0] = 0;
+}

@@ -1,0 +1,130 @@
+#include "finish.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backing.h"
+#include "directory.h"
+#include "interpose.h"
+#include "message.h"
+#include "process.h"
+#include "sample.h"
+#include "settings.h"
+#include "signals.h"
+#include "text.h"
+#include "usage.h"
+
+// The command is linked beside the runtime, which is all that an instrumented program knows of Pat.
+static const char *converter_path(void) {
+    static char path[PATH_MAX];
+    const struct module *runtime = module_at((uintptr_t)converter_path);
+    const char *library = runtime ? runtime->record->path : "";
+    FORMAT(path, "%.*spat-report", (int)(base_name(library) - library), library);
+    return path;
+}
+
+static pid_t start_converter(void) {
+    const char *arguments[] = {converter_path(), "--finish", experiment_directory, NULL};
+    bool can_speak = messages_can_be_shown();
+    // The program's handler must not hear of a child that it did not start.
+    signal(SIGCHLD, SIG_DFL);
+    pid_t child = vfork();
+    if (child != 0)
+        return child;
+    if (!can_speak) {
+        SYSTEM(close, STDERR_FILENO);
+        SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
+    }
+    SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+    SYSTEM(execve, arguments[0], arguments, environ);
+    SYSTEM(exit_group, 127);
+    __builtin_unreachable();
+}
+
+// True when the converter finished its work in time. The caller has all signals blocked.
+static bool wait_for(pid_t converter) {
+    const signal_mask awaited = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM);
+    const struct timespec pause = {0, 5 * MILLISECOND};
+    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + settings.report_timeout_ns;
+    int status = 0;
+    while (SYSTEM(wait4, converter, &status, WNOHANG) == 0) {
+        long signal = SYSTEM(rt_sigtimedwait, &awaited, 0, &pause, sizeof awaited);
+        if (signal == SIGINT || signal == SIGTERM || clock_ns(CLOCK_MONOTONIC) > deadline) {
+            SYSTEM(kill, converter, SIGKILL);
+            return false;
+        }
+    }
+    return status == 0;
+}
+
+static void announce(void) {
+    say("Experiment data directory written:");
+    say("%s", experiment_directory);
+}
+
+// The program is over, but its other threads would run on while the converter works, among objects
+// that have been destroyed. So they are stopped, for good, and the process then leaves at once.
+static void convert(int status) {
+    signals_park_threads();
+    bool has_parked = threads_interrupt_others();
+    pid_t converter = start_converter();
+    bool is_converted = converter > 0 && wait_for(converter);
+    announce();
+    if (!is_converted)
+        warn("the data is kept but not yet converted; run pat-report on that directory");
+    if (has_parked)
+        SYSTEM(exit_group, status);
+}
+
+static void finish(int status, bool is_orderly) {
+    static bool has_finished;
+    // A vfork child shares this memory, but is not the process that it describes.
+    if (!process_is_measured() || SYSTEM(getpid, 0) != store->pid || !backing_is_attached() ||
+        __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
+        return;
+    // In a child, a thread that the fork left behind may hold the loader's lock.
+    if (is_orderly && process_is_first()) {
+        modules_scan();
+        // In glibc this only flushes, as exit is about to. The program's output comes before ours.
+        fcloseall();
+    }
+    signal_mask signals = block_all_signals();
+    if (current_thread)
+        sampling_stop(current_thread);
+    store->control = XF_STOPPED;
+    threads_finish();
+    usage_finish();
+    store->status = status & 0xff;
+    __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
+    bool is_kept = backing_close();
+    if (!process_is_first() || !directory_leave(store->pe) || !is_kept) {
+        restore_signals(signals);
+    } else if (settings.converts) {
+        convert(status);
+    } else {
+        announce();
+    }
+}
+
+static void finish_in_exit(int status, void *unused) {
+    (void)unused;
+    finish(status, true);
+}
+
+// Registered before the loader's own handler, this runs after every destructor.
+void finish_at_exit(void) {
+    on_exit(finish_in_exit, NULL);
+}
+
+EXPORT void _exit(int status) {
+    finish(status, false);
+    SYSTEM(exit_group, status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) {
+    _exit(status);
+}

@@ -1,0 +1,6 @@
+// The end of a process, and of the job.
+#pragma once
+
+// Arranges for the raw file to be completed when the process exits, and for the last rank to
+// have the experiment converted.
+void finish_at_exit(void);

@@ -1,0 +1,18 @@
+// What a measured process tells the programs that it starts, through PAT_RT_PARENT, so that
+// those that have the runtime join its experiment.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct lineage {
+    uint64_t job;
+    uint64_t rank;
+    uint64_t size;
+    uint64_t first_pid;    // of the rank's first process
+    const char *directory; // empty when the rank does not record
+};
+
+// False when there is none, or a launcher has come between and so this is a job of its own.
+bool lineage_read(struct lineage *lineage);
+void lineage_pass_on(const struct lineage *lineage);

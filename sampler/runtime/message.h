@@ -1,0 +1,16 @@
+// What the runtime says on standard error. A signal handler may call these.
+#pragma once
+
+#include <stdbool.h>
+
+// Notes which file standard error is, and the rank to name in warnings.
+void messages_start(unsigned rank);
+
+// Whether descriptor 2 still is that file. A program that closed it may have opened its data there.
+bool messages_can_be_shown(void);
+
+// Prints one line.
+__attribute__((format(printf, 1, 2))) void say(const char *pattern, ...);
+
+// Prints one line, and keeps it in the raw file for the report.
+__attribute__((format(printf, 1, 2))) void warn(const char *pattern, ...);

@@ -1,0 +1,213 @@
+// A signal handler cannot ask the loader what is loaded, because that takes a lock. So the list
+// is renewed at safe moments: as a library initialises (see process.c), around dlclose, and at exit.
+// dlopen is not wrapped: the loader searches the RUNPATH of whoever calls it.
+#include "modules.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "facts.h"
+#include "interpose.h"
+#include "process.h"
+#include "system.h"
+#include "text.h"
+#include "trace.h"
+
+enum { MAX_MODULES = 8192, NOTE_PAT_SETTINGS = 1 };
+
+unsigned modules_generation;
+
+static struct module modules[MAX_MODULES];
+static unsigned module_count;
+static unsigned closings_under_way;
+static uint64_t loads_and_unloads;
+
+static const void *find_note(const struct dl_phdr_info *info, const char *owner, unsigned type, size_t *size) {
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+        if (segment->p_type != PT_NOTE)
+            continue;
+        const char *notes = (const char *)(info->dlpi_addr + segment->p_vaddr);
+        size_t padding = segment->p_align == 8 ? 7 : 3;
+        for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
+            const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
+            size_t content = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+            if (content + note->n_descsz > segment->p_filesz)
+                break;
+            if (note->n_type == type && note->n_namesz > 0 && text_equal((const char *)(note + 1), owner)) {
+                *size = note->n_descsz;
+                return notes + content;
+            }
+            at = (content + note->n_descsz + padding) & ~padding;
+        }
+    }
+    return NULL;
+}
+
+static int take_first(struct dl_phdr_info *info, size_t size, void *executable) {
+    (void)size;
+    *(struct dl_phdr_info *)executable = *info;
+    return 1;
+}
+
+const char *modules_embedded_settings(size_t *size) {
+    struct dl_phdr_info executable;
+    dl_iterate_phdr(take_first, &executable);
+    return find_note(&executable, "Pat", NOTE_PAT_SETTINGS, size);
+}
+
+static struct module locate(const struct dl_phdr_info *info) {
+    struct module module = {.start = UINTPTR_MAX, .info = *info, .last_seen = loads_and_unloads};
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+        uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            module.unwind_index = (const uint8_t *)start;
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        if (start < module.start)
+            module.start = start;
+        if (start + segment->p_memsz > module.end)
+            module.end = start + segment->p_memsz;
+    }
+    return module;
+}
+
+static void find_path(const char *name, char path[PATH_MAX]) {
+    if (!*name) {
+        SYSTEM(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
+        return;
+    }
+    bool is_relative = name[0] != '/' && file_exists(name);
+    size_t length = is_relative && SYSTEM(getcwd, path, PATH_MAX) > 0 ? text_length(path) : 0;
+    format(path + length, PATH_MAX - length, "%s%s", length ? "/" : "", name);
+}
+
+// Fills in what tells this file from a later build of it.
+static void identify(const struct dl_phdr_info *info, struct xf_module *record) {
+    find_path(info->dlpi_name, record->path);
+    size_t size = 0;
+    const void *build_id = find_note(info, "GNU", NT_GNU_BUILD_ID, &size);
+    struct stat status = {0};
+    if (build_id && size <= sizeof record->build_id) {
+        record->build_id_size = (uint8_t)size;
+        memcpy(record->build_id, build_id, size);
+    } else if (SYSTEM(newfstatat, AT_FDCWD, record->path, &status, 0) == 0) {
+        record->size = (uint64_t)status.st_size;
+        record->mtime_ns = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    }
+}
+
+// A library that is opened and closed many times keeps one entry.
+static unsigned entry_for(const struct xf_module *record) {
+    for (unsigned i = 0; i < module_count; i++) {
+        const struct xf_module *earlier = modules[i].record;
+        if (!modules[i].is_loaded && text_equal(earlier->path, record->path) && earlier->mtime_ns == record->mtime_ns &&
+            memcmp(earlier->build_id, record->build_id, sizeof record->build_id) == 0)
+            return i;
+    }
+    return module_count;
+}
+
+static void add(const struct dl_phdr_info *info, bool can_unload) {
+    static uint64_t scratch[(sizeof(struct xf_module) + PATH_MAX) / 8];
+    struct xf_module *record = memset(scratch, 0, sizeof scratch);
+    identify(info, record);
+    unsigned entry = entry_for(record);
+    if (entry == MAX_MODULES)
+        return;
+    struct module module = locate(info);
+    module.can_unload = can_unload;
+    record->number = entry + 1;
+    record->bias = info->dlpi_addr;
+    record->start = module.start;
+    record->end = module.end;
+    struct xf_module *kept =
+        entry < module_count ? (struct xf_module *)modules[entry].record
+                             : facts_add(XF_MODULE, &record->record, sizeof *record + text_length(record->path) + 1);
+    if (!kept)
+        return;
+    kept->plan = trace_bind(info, kept->number);
+    module.record = kept;
+    modules[entry] = module;
+    __atomic_store_n(&modules[entry].is_loaded, true, __ATOMIC_RELEASE);
+    if (entry == module_count)
+        __atomic_store_n(&module_count, entry + 1, __ATOMIC_RELEASE);
+}
+
+struct scan {
+    bool is_first;
+    unsigned cursor; // the loader's order seldom changes, so the next match is usually here
+};
+
+static int visit(struct dl_phdr_info *info, size_t size, void *state) {
+    (void)size;
+    struct scan *scan = state;
+    for (unsigned tried = 0; tried < module_count; tried++) {
+        struct module *module = &modules[scan->cursor++ % module_count];
+        if (module->is_loaded && module->info.dlpi_phdr == info->dlpi_phdr &&
+            module->info.dlpi_name == info->dlpi_name &&
+            (!module->can_unload || text_equal(base_name(info->dlpi_name), base_name(module->record->path)))) {
+            // Another file of that name may have come to the same address since the last look.
+            struct module now = locate(info);
+            if (now.end == module->end && now.unwind_index == module->unwind_index) {
+                module->last_seen = loads_and_unloads;
+                return 0;
+            }
+        }
+    }
+    add(info, !scan->is_first);
+    return 0;
+}
+
+// Runs as a callback for the sake of the loader's lock, which is recursive.
+static int scan_if_changed(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)size;
+    (void)unused;
+    if (info->dlpi_adds + info->dlpi_subs == loads_and_unloads)
+        return 1;
+    loads_and_unloads = info->dlpi_adds + info->dlpi_subs;
+    dl_iterate_phdr(visit, &(struct scan){.is_first = module_count == 0});
+    for (struct module *module = modules; module < modules + module_count; module++) {
+        if (module->is_loaded && module->last_seen != loads_and_unloads) {
+            __atomic_store_n(&module->is_loaded, false, __ATOMIC_RELEASE);
+            __atomic_fetch_add(&modules_generation, 1, __ATOMIC_RELEASE);
+        }
+    }
+    return 1;
+}
+
+void modules_scan(void) {
+    dl_iterate_phdr(scan_if_changed, NULL);
+}
+
+void modules_after_fork(void) {
+    for (struct module *module = modules; module < modules + module_count; module++)
+        if (module->is_loaded && module->record->plan && module_is_stable(module))
+            trace_bind(&module->info, module->record->number);
+}
+
+const struct module *module_at(uintptr_t address) {
+    // The newest first: it may lie where libc has unloaded one of its own plug-ins unseen.
+    for (unsigned i = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i-- > 0;)
+        if (__atomic_load_n(&modules[i].is_loaded, __ATOMIC_ACQUIRE) && address >= modules[i].start &&
+            address < modules[i].end)
+            return &modules[i];
+    return NULL;
+}
+
+bool module_is_stable(const struct module *module) {
+    return !module->can_unload || __atomic_load_n(&closings_under_way, __ATOMIC_ACQUIRE) == 0;
+}
+
+EXPORT int dlclose(void *library) {
+    if (!process_is_measured())
+        return NEXT(dlclose)(library);
+    modules_scan();
+    __atomic_fetch_add(&closings_under_way, 1, __ATOMIC_SEQ_CST);
+    int result = NEXT(dlclose)(library);
+    modules_scan();
+    __atomic_fetch_sub(&closings_under_way, 1, __ATOMIC_SEQ_CST);
+    return result;
+}

@@ -1,0 +1,38 @@
+// The executable and libraries in the process.
+#pragma once
+
+#include <link.h>
+
+#include "store.h"
+
+struct module {
+    uintptr_t start; // of its code
+    uintptr_t end;
+    const uint8_t *unwind_index; // .eh_frame_hdr, or NULL
+    struct dl_phdr_info info;
+    const struct xf_module *record;
+    bool is_loaded;
+    bool can_unload;
+    uint64_t last_seen;
+};
+
+// Changes whenever a module goes, so that caches keyed by address can be dropped.
+extern unsigned modules_generation;
+
+// Brings the list up to date. Not for a signal handler.
+void modules_scan(void);
+
+// Binds the probes of every module again, to the raw file of a forked child.
+void modules_after_fork(void);
+
+// The module with code at this address, or NULL. A signal handler may call these three.
+const struct module *module_at(uintptr_t address);
+// False while the module may be on its way out, when its memory must not be read.
+bool module_is_stable(const struct module *module);
+
+static inline xf_code module_code(const struct module *module, uintptr_t address) {
+    return module ? (xf_code)module->record->number << XF_MODULE_SHIFT | (address - module->info.dlpi_addr) : address;
+}
+
+// The strings that pat-build put in the executable, each ending with a zero byte.
+const char *modules_embedded_settings(size_t *size);

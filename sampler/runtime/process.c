@@ -1,0 +1,205 @@
+#include "process.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "backing.h"
+#include "directory.h"
+#include "facts.h"
+#include "finish.h"
+#include "interpose.h"
+#include "lineage.h"
+#include "message.h"
+#include "settings.h"
+#include "signals.h"
+#include "text.h"
+#include "thread.h"
+#include "usage.h"
+
+static bool has_started;
+static bool is_measured;
+static char raw_file[PATH_MAX];
+static signal_mask signals_before_fork;
+
+bool process_is_measured(void) {
+    return is_measured;
+}
+
+bool process_is_first(void) {
+    return !(store->flags & XF_CHILD);
+}
+
+static void stop_measuring(void) {
+    is_measured = false;
+    store->control = XF_STOPPED;
+}
+
+bool process_attach_file(void) {
+    if (backing_is_attached() || !is_measured)
+        return is_measured;
+    signal_mask signals = block_all_signals();
+    // A child says nothing of a directory that is gone: its parent does.
+    if (!backing_is_attached() && (directory_add_process(store->pe, raw_file) != 0 || !backing_attach(raw_file)))
+        stop_measuring();
+    restore_signals(signals);
+    return is_measured;
+}
+
+// A fork of a large process takes longer than a period, and would start over at each signal.
+static void before_fork(void) {
+    signal_mask signals = block_all_signals();
+    threads_before_fork();
+    facts_before_fork();
+    signals_before_fork = signals;
+}
+
+static void after_fork_in_parent(void) {
+    signal_mask signals = signals_before_fork;
+    facts_after_fork_in_parent();
+    threads_after_fork();
+    restore_signals(signals);
+}
+
+static void after_fork_in_child(void) {
+    threads_after_fork();
+    if (current_thread)
+        trace_leave_parent(current_thread);
+    if (facts_after_fork_in_child()) {
+        backing_forget();
+        store->pid = (uint32_t)SYSTEM(getpid, 0);
+        store->flags |= XF_CHILD;
+        memset(store->losses, 0, sizeof store->losses);
+        usage_start();
+        modules_after_fork();
+        threads_restart();
+    } else {
+        is_measured = false;
+        current_thread = NULL;
+    }
+    // The child's calls must be kept even if it never runs long enough for a sample.
+    if (settings.tracing)
+        process_attach_file();
+    restore_signals(signals_before_fork);
+    if (current_thread)
+        signals_admit_samples();
+}
+
+static uint64_t own_job(void) {
+    struct utsname system = {0};
+    SYSTEM(uname, &system);
+    return mix(text_hash((uint64_t)SYSTEM(getpid, 0), system.nodename), clock_ns(CLOCK_REALTIME));
+}
+
+// Joins the job as one of its ranks. The lineage's directory is empty when this one is not to record.
+static struct lineage begin_experiment(struct launch launch) {
+    bool is_lost = launch.size != 1 && !launch.job;
+    if (launch.size == 1 || is_lost)
+        launch.job = own_job();
+    struct lineage lineage = {launch.job, launch.rank, launch.size, (uint64_t)SYSTEM(getpid, 0), ""};
+    if (is_lost) {
+        settings.converts = false;
+        if (launch.rank == 0)
+            warn("the ranks cannot tell their job under this launcher, so each writes a directory of its own. Set "
+                 "PAT_RT_EXPDIR_NAME to a new name for each run, and they share it");
+        if (setting_text(SETTING_EXPDIR_NAME))
+            lineage.job = launch.job = text_hash(0, setting_text(SETTING_EXPDIR_NAME));
+    }
+    if (settings_select_rank(launch.rank) && directory_enter(&launch, raw_file))
+        lineage.directory = experiment_directory;
+    return lineage;
+}
+
+static void describe(const struct lineage *lineage, const char *launcher) {
+    store->job = lineage->job;
+    store->pe = (uint32_t)lineage->rank;
+    store->pe_count = (uint32_t)lineage->size;
+    store->pid = (uint32_t)SYSTEM(getpid, 0);
+    store->flags = (store->pid == lineage->first_pid ? 0 : XF_CHILD) | (settings.tracing ? XF_TRACED : 0);
+    store->vector_bits = cpu_vector_bits();
+    store->interval_ns = settings.interval_ns;
+    struct utsname system = {0};
+    SYSTEM(uname, &system);
+    facts_add_text(XF_TEXT_HOST, system.nodename);
+    uint32_t model[CPU_MODEL_SIZE / 4];
+    cpu_model(model);
+    facts_add_text(XF_TEXT_CPU, (const char *)model);
+    if (launcher)
+        facts_add_text(XF_TEXT_LAUNCHER, launcher);
+    settings_record();
+    modules_scan();
+    const struct module *executable = module_at(getauxval(AT_ENTRY));
+    if (executable)
+        facts_add_text(XF_TEXT_PROGRAM, executable->record->path);
+}
+
+static void start(void) {
+    struct lineage lineage;
+    bool is_descendant = lineage_read(&lineage);
+    struct launch launch = is_descendant ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
+    messages_start(launch.rank);
+    if (!store_open()) {
+        warn("there is no memory for the measurements, so nothing is measured");
+        return;
+    }
+    settings_read(!is_descendant && launch.rank == 0);
+    if (is_descendant) {
+        FORMAT(experiment_directory, "%s", lineage.directory);
+    } else {
+        lineage = begin_experiment(launch);
+        lineage_pass_on(&lineage);
+    }
+    if (!*lineage.directory)
+        return;
+    describe(&lineage, launch.launcher);
+    usage_start();
+    is_measured = is_descendant || backing_attach(raw_file);
+    if (is_descendant && (process_is_first() || settings.tracing))
+        process_attach_file();
+    if (!is_measured) {
+        stop_measuring();
+        return;
+    }
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    finish_at_exit();
+    signals_start();
+    threads_start();
+}
+
+// With two installations of the runtime in one process, the first in the search order does the work.
+EXPORT const char pat_runtime_marker;
+static const char own_marker __attribute__((alias("pat_runtime_marker")));
+
+void process_start(void) {
+    // The environment is not there until libc has been initialised.
+    if (has_started || !environ)
+        return;
+    has_started = true;
+    int saved_errno = errno;
+    if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)
+        start();
+    errno = saved_errno;
+}
+
+// Every module calls this hook of gprof's before its constructors. The runtime's own constructor
+// runs only after those of the other libraries, and nothing else tells of a dlopen.
+EXPORT void __gmon_start__(void) {
+    if (is_measured)
+        modules_scan();
+    process_start();
+}
+
+__attribute__((constructor)) static void construct(int count, char **arguments) {
+    enum { MAX_ARGUMENTS = 256 };
+    process_start();
+    for (int i = 0; is_measured && i < count && i < MAX_ARGUMENTS; i++)
+        facts_add_text(XF_TEXT_ARGUMENT, arguments[i]);
+}
+
+// AddressSanitizer refuses to run unless it is the first library.
+EXPORT const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}

@@ -1,0 +1,17 @@
+// The life of a measured process.
+#pragma once
+
+#include <stdbool.h>
+
+// Starts measuring, the first time that it is called. Whatever may run before the runtime's
+// constructor calls it.
+void process_start(void);
+
+bool process_is_measured(void);
+
+// Whether this is the process that the launcher or the user started, rather than a child.
+bool process_is_first(void);
+
+// A child gets its raw file only once it has something to keep, so that a script's thousand
+// short commands leave none. False when it cannot have one. The sampling handler may call it.
+bool process_attach_file(void);

@@ -1,0 +1,84 @@
+// A timer on the thread's CPU clock fires only while the thread runs, so it never cuts short a
+// sleep or a poll, and it sees time in system calls. The kernel looks at such timers once per
+// scheduler tick; a sample is weighted by the periods that have passed, so any interval works.
+#include "sample.h"
+
+#include "backing.h"
+#include "path.h"
+#include "process.h"
+#include "settings.h"
+#include "signals.h"
+#include "usage.h"
+
+enum { NO_TIMER = -1 };
+
+// Its address marks the signals of our timers.
+static char timer_mark;
+
+static struct timespec timespec_of(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)};
+}
+
+void sampling_start(struct thread *thread) {
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_mark};
+    event._sigev_un._tid = (pid_t)thread->record->tid;
+    if (SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) < 0) {
+        thread->timer = NO_TIMER;
+        store_count_loss(XF_LOSS_NO_TIMER);
+        return;
+    }
+    // With a random phase, threads that live for less than a period still get their fair share.
+    thread->next_sample_ns =
+        clock_ns(CLOCK_THREAD_CPUTIME_ID) + 1 + mix(ticks(), thread->record->tid) % settings.interval_ns;
+    struct itimerspec schedule = {timespec_of(settings.interval_ns), timespec_of(thread->next_sample_ns)};
+    signals_admit_samples();
+    SYSTEM(timer_settime, thread->timer, TIMER_ABSTIME, &schedule, 0);
+}
+
+static uint64_t take_due_samples(struct thread *thread) {
+    uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t due = cpu_ns < thread->next_sample_ns ? 0 : 1 + (cpu_ns - thread->next_sample_ns) / settings.interval_ns;
+    thread->next_sample_ns += due * settings.interval_ns;
+    thread->record->cpu_ns = thread->cpu_base_ns + cpu_ns;
+    return store_is_recording() ? due : 0;
+}
+
+static void record(struct thread *thread, uint64_t samples) {
+    uint64_t now_ns = usage_renew();
+    thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
+    struct xf_node *node = path_insert(thread, &thread->samples, &thread->sample_unwinder, 0);
+    node->values[0] += (int64_t)samples;
+    moments_add(&thread->moments, thread->record, node, samples, usage_age_ns(now_ns));
+}
+
+void sampling_stop(struct thread *thread) {
+    if (thread->timer == NO_TIMER)
+        return;
+    SYSTEM(timer_delete, thread->timer);
+    thread->timer = NO_TIMER;
+    uint64_t samples = take_due_samples(thread);
+    if (!samples || !thread->routine)
+        return;
+    struct unwinder *unwinder = &thread->sample_unwinder;
+    uintptr_t routine = (uintptr_t)thread->routine;
+    unwinder->frames[0] = (struct frame){module_code(module_at(routine), routine), thread->stack.high};
+    unwinder->frame_count = 1;
+    unwinder->cut = XF_CUT_THREAD_ENDED;
+    record(thread, samples);
+}
+
+bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
+    if (signal->si_code != SI_TIMER || signal->si_value.sival_ptr != &timer_mark)
+        return false;
+    struct thread *thread = current_thread;
+    uint64_t samples = thread ? take_due_samples(thread) : 0;
+    if (samples && process_attach_file()) {
+        uintptr_t registers[REGISTER_COUNT];
+        registers_of_context(registers, context);
+        unwind(&thread->sample_unwinder, registers, thread->stack, settings.callers);
+        record(thread, samples);
+        backing_tend();
+    }
+    return true;
+}

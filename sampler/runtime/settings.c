@@ -1,0 +1,206 @@
+#include "settings.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "facts.h"
+#include "message.h"
+#include "modules.h"
+#include "system.h"
+#include "text.h"
+#include "unwind.h"
+
+#define PREFIX "PAT_RT_"
+
+enum { IS_IGNORED = -1, IS_UNSUPPORTED = -2 };
+
+static const struct variable {
+    const char *name;
+    int setting;
+    const char *pattern;
+    const char *expected;
+} variables[] = {
+#define SETTING(name, pattern, expected, help) {#name, SETTING_##name, "^(" pattern ")$", expected},
+#define ALIAS(name, newer) {#name, SETTING_##newer, NULL, NULL},
+#define IGNORED(name) {#name, IS_IGNORED, NULL, NULL},
+#define UNSUPPORTED(name) {#name, IS_UNSUPPORTED, NULL, NULL},
+#include "settings.def"
+};
+
+struct settings settings;
+
+static const char *values[SETTING_COUNT];
+
+static const struct variable *variable_of(enum setting setting) {
+    const struct variable *variable = variables;
+    while (variable->setting != (int)setting || !variable->pattern)
+        variable++;
+    return variable;
+}
+
+// Levenshtein's distance; b is one of our own names.
+static unsigned distance(const char *a, size_t a_length, const char *b) {
+    unsigned costs[64];
+    size_t b_length = text_length(b);
+    for (size_t j = 0; j <= b_length; j++)
+        costs[j] = (unsigned)j;
+    for (size_t i = 0; i < a_length; i++) {
+        unsigned diagonal = costs[0]++;
+        for (size_t j = 1; j <= b_length; j++) {
+            unsigned replace = diagonal + (toupper((unsigned char)a[i]) != b[j - 1]);
+            unsigned shift = 1 + (costs[j] < costs[j - 1] ? costs[j] : costs[j - 1]);
+            diagonal = costs[j];
+            costs[j] = replace < shift ? replace : shift;
+        }
+    }
+    return costs[b_length];
+}
+
+static void warn_of_unknown(const char *name, size_t length) {
+    const struct variable *nearest = variables;
+    for (const struct variable *variable = variables; variable < variables + COUNT_OF(variables); variable++)
+        if (distance(name, length, variable->name) < distance(name, length, nearest->name))
+            nearest = variable;
+    warn(PREFIX "%.*s is not a setting, and is ignored; the nearest is " PREFIX "%s", (int)length, name, nearest->name);
+}
+
+// The copy outlives programs that write over their environment.
+static const char *copy_trimmed(const char *value) {
+    value += strspn(value, " \t\r\n");
+    size_t length = text_length(value);
+    while (length > 0 && isspace((unsigned char)value[length - 1]))
+        length--;
+    return length ? strndup(value, length) : NULL;
+}
+
+static void take(const char *assignment, bool speaks) {
+    const char *name = text_after(assignment, PREFIX);
+    const char *equals = name ? strchr(name, '=') : NULL;
+    if (!equals)
+        return;
+    for (const struct variable *variable = variables; variable < variables + COUNT_OF(variables); variable++) {
+        if (text_after(name, variable->name) != equals)
+            continue;
+        if (variable->setting >= 0)
+            values[variable->setting] = copy_trimmed(equals + 1);
+        else if (variable->setting == IS_UNSUPPORTED && speaks)
+            warn(PREFIX "%s is not supported, and is ignored", variable->name);
+        return;
+    }
+    if (speaks)
+        warn_of_unknown(name, (size_t)(equals - name));
+}
+
+static void check(enum setting setting) {
+    const struct variable *variable = variable_of(setting);
+    regex_t pattern;
+    if (!values[setting] || regcomp(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+        return;
+    if (regexec(&pattern, values[setting], 0, NULL, 0) != 0) {
+        say("pat[FATAL]: " PREFIX "%s=%s is not valid, so the program was not started; give %s", variable->name,
+            values[setting], variable->expected);
+        SYSTEM(exit_group, 1);
+    }
+    regfree(&pattern);
+}
+
+static uint64_t number(enum setting setting, uint64_t otherwise) {
+    const char *value = values[setting];
+    return value ? take_number(&value) : otherwise;
+}
+
+static int hundredths(const char *value) {
+    int result = 100 * (int)take_number(&value);
+    if (*value++ != '.')
+        return result;
+    for (int weight = 10; weight > 0 && isdigit((unsigned char)*value); weight /= 10)
+        result += weight * (*value++ - '0');
+    return result;
+}
+
+static void interpret(void) {
+    settings.tracing = setting_is(SETTING_EXPERIMENT, "trace");
+    settings.interval_ns = number(SETTING_SAMPLING_INTERVAL, 10000) * MICROSECOND;
+    uint64_t callers = number(SETTING_CALLSTACK, setting_is(SETTING_EXPERIMENT, "samp_pc_time") ? 0 : MAX_FRAMES);
+    settings.callers = callers < MAX_FRAMES ? (unsigned)callers : MAX_FRAMES - 1;
+    const char *limit = values[SETTING_OVERHEAD_LIMIT];
+    settings.overhead_limit =
+        setting_is(SETTING_OVERHEAD_LIMIT, "off") ? OVERHEAD_OFF : hundredths(limit ? limit : "2");
+    settings.converts = !setting_is(SETTING_REPORT_METHOD, "0");
+    settings.report_timeout_ns = setting_duration_ns(SETTING_REPORT_TIMEOUT, 60ull * SECOND);
+}
+
+void settings_read(bool speaks) {
+    size_t size = 0;
+    const char *embedded = modules_embedded_settings(&size);
+    for (size_t at = 0; at < size; at += strnlen(embedded + at, size - at) + 1)
+        take(embedded + at, speaks);
+    for (char **entry = environ; *entry; entry++)
+        take(*entry, speaks);
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        check(setting);
+    interpret();
+}
+
+void settings_record(void) {
+    char assignment[XF_PAGE];
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        if (!values[setting])
+            continue;
+        FORMAT(assignment, PREFIX "%s=%s", variable_of(setting)->name, values[setting]);
+        facts_add_text(XF_TEXT_SETTING, assignment);
+    }
+}
+
+const char *setting_text(enum setting setting) {
+    return values[setting];
+}
+
+bool setting_is(enum setting setting, const char *word) {
+    return values[setting] && strcasecmp(values[setting], word) == 0;
+}
+
+bool setting_lists(enum setting setting, const char *word) {
+    for (const char *item = values[setting]; item && *item; item += strspn(item, ", ")) {
+        size_t length = strcspn(item, ", ");
+        if (length == text_length(word) && strncasecmp(item, word, length) == 0)
+            return true;
+        item += length;
+    }
+    return false;
+}
+
+uint64_t setting_duration_ns(enum setting setting, uint64_t otherwise) {
+    static const struct {
+        const char *name;
+        uint64_t ns;
+    } units[] = {{"ms", MILLISECOND}, {"m", 60ull * SECOND}, {"h", 3600ull * SECOND}};
+    const char *value = values[setting];
+    if (!value)
+        return otherwise;
+    uint64_t count = take_number(&value);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcasecmp(value, units[i].name) == 0)
+            return count * units[i].ns;
+    return count * SECOND;
+}
+
+bool settings_select_rank(unsigned rank) {
+    const char *ranks = values[SETTING_EXPFILE_PES];
+    if (!ranks || !isdigit((unsigned char)*ranks))
+        return true;
+    for (; *ranks; ranks += strspn(ranks, ", ")) {
+        uint64_t first = take_number(&ranks);
+        uint64_t last = first;
+        if (*ranks == '-') {
+            ranks++;
+            last = take_number(&ranks);
+        }
+        if (first <= rank && rank <= last)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,28 @@
+// Strings, with no call into libc, so that a signal handler or a probe may use them.
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Knows %s, %.*s, %u, %lu and %lx. False when the result was cut to fit.
+__attribute__((format(printf, 3, 4))) bool format(char *text, size_t size, const char *pattern, ...);
+bool format_list(char *text, size_t size, const char *pattern, va_list arguments);
+#define FORMAT(array, ...) format(array, sizeof(array), __VA_ARGS__)
+
+size_t text_length(const char *text);
+bool text_equal(const char *a, const char *b);
+// What follows the prefix, or NULL when the text does not start with it.
+const char *text_after(const char *text, const char *prefix);
+const char *base_name(const char *path);
+uint64_t text_hash(uint64_t hash, const char *text);
+
+// Reads decimal digits and moves past them.
+uint64_t take_number(const char **text);
+
+// Words for a negative errno.
+const char *error_text(long error);
+
+// Like getenv, which a shell replaces with its own.
+const char *environment(const char *name);

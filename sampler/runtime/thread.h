@@ -1,0 +1,53 @@
+// The threads of the process.
+#pragma once
+
+#include <pthread.h>
+
+#include "moments.h"
+#include "trace.h"
+#include "tree.h"
+#include "unwind.h"
+
+struct thread {
+    struct trace_state trace;
+    struct tree calls;   // written by the thread's own flow of control
+    struct tree samples; // written by the sampling handler
+    struct xf_thread *record;
+    struct moments moments;
+    xf_id team; // in an OpenMP worker, the node where its present team was started
+    struct stack_range stack;
+
+    int timer;
+    uint64_t next_sample_ns; // on the thread's CPU clock
+
+    // The record's totals, less this life's clocks, as they were when this life began.
+    uint64_t elapsed_base_ns;
+    uint64_t cpu_base_ns;
+    uint64_t runnable_base_ns;
+    uint64_t born_ns;
+
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+    enum { THREAD_STARTING, THREAD_LIVE, THREAD_ENDED } state;
+    struct thread *next;
+
+    struct unwinder sample_unwinder;
+};
+
+// NULL in a thread that is not measured.
+extern THREAD_LOCAL struct thread *current_thread;
+
+// Starts measuring the calling thread as the first.
+bool threads_start(void);
+
+void threads_before_fork(void);
+void threads_after_fork(void);
+// In a forked child whose store is new: the calling thread goes on as the first.
+void threads_restart(void);
+
+// Brings every live thread's record up to date, as the process ends.
+void threads_finish(void);
+
+// Sends the sampling signal to every other live thread, and says whether there was any.
+bool threads_interrupt_others(void);

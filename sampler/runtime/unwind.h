@@ -1,0 +1,35 @@
+// Walking a thread's own stack, with no lock, no allocation and no frame pointers.
+#pragma once
+
+#include "cfi.h"
+#include "modules.h"
+#include "stack.h"
+
+enum { MAX_FRAMES = 512, CACHED_ROWS = 256 };
+
+struct frame {
+    xf_code code;  // the instruction that is running, or a byte of the call
+    uintptr_t cfa; // the stack pointer before the call that made the frame
+};
+
+struct cached_row {
+    uintptr_t address;
+    const struct module *module;
+    bool is_signal_frame;
+    struct row row;
+};
+
+// One flow of control at a time may use it. It starts as zeros.
+struct unwinder {
+    struct frame frames[MAX_FRAMES]; // innermost first
+    unsigned frame_count;
+    enum xf_cut cut; // 0 when the outermost frame was reached
+
+    unsigned generation;
+    struct cfi_scratch scratch;
+    struct cached_row cache[CACHED_ROWS];
+};
+
+// Finds the frame that the registers are in and at most so many of its callers. It changes the registers.
+void unwind(struct unwinder *unwinder, uintptr_t registers[REGISTER_COUNT], struct stack_range own_stack,
+            unsigned callers);
