@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "callers.h"
 #include "moments.h"
 #include "trace.h"
 #include "tree.h"
@@ -33,6 +34,7 @@ struct thread {
     struct thread *next;
 
     struct unwinder sample_unwinder;
+    struct callers callers;
 };
 
 // NULL in a thread that is not measured.

@@ -1,0 +1,137 @@
+// Unwinding at every call would cost as much as a short MPI message does. But a program makes its
+// calls from few stacks, and a stack is the same as before if its return addresses are where they
+// were. So each stack is unwound once, and after that recognised with one load for each frame.
+#include "call.h"
+
+#include "facts.h"
+#include "path.h"
+#include "settings.h"
+
+static const uintptr_t *return_slot(uintptr_t cfa) {
+    return (const uintptr_t *)cfa - 1;
+}
+
+static bool is_on_own_stack(const struct thread *thread, uintptr_t address) {
+    return address >= thread->stack.low && address <= thread->stack.high;
+}
+
+// An exception or a longjmp may have left the guard behind, but then the wrapper's frame is gone.
+static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
+    uintptr_t guard = thread->callers.guard;
+    if (!guard)
+        return false;
+    bool is_comparable = is_on_own_stack(thread, guard) == is_on_own_stack(thread, cfa);
+    if (is_comparable && cfa >= guard)
+        return false;
+    bool is_mapped = is_on_own_stack(thread, guard) || is_readable((uintptr_t)return_slot(guard));
+    return is_mapped && *return_slot(guard) == thread->callers.guard_return_address;
+}
+
+// All else that a call's path depends on.
+static uint64_t situation_of(const struct thread *thread) {
+    const struct trace_state *trace = &thread->trace;
+    uint64_t innermost = trace->depth ? store_id(trace->open[trace->depth - 1].node) : 0;
+    return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58;
+}
+
+static bool matches(const struct known_stack *known, const struct wrapped *wrapped, uintptr_t cfa, uint64_t situation) {
+    if (known->cfa != cfa || known->wrapped != wrapped || known->situation != situation)
+        return false;
+    for (unsigned i = 0; i < known->frame_count; i++)
+        if (*known->returns[i].slot != known->returns[i].address)
+            return false;
+    return true;
+}
+
+static void remember(struct thread *thread, struct known_stack *known, unsigned wrapper) {
+    const struct unwinder *unwinder = &thread->callers.unwinder;
+    known->frame_count = 0;
+    for (unsigned i = wrapper; i + 1 < unwinder->frame_count && known->frame_count < CHECKED_FRAMES; i++) {
+        uintptr_t cfa = unwinder->frames[i].cfa;
+        if (cfa < known->cfa || !is_on_own_stack(thread, cfa))
+            break;
+        known->returns[known->frame_count].slot = return_slot(cfa);
+        known->returns[known->frame_count++].address = *return_slot(cfa);
+    }
+    // On a coroutine's stack nothing can be checked later.
+    if (known->frame_count == 0)
+        known->cfa = 0;
+}
+
+static bool name(struct wrapped *wrapped) {
+    if (!__atomic_load_n(&wrapped->name_label, __ATOMIC_ACQUIRE)) {
+        wrapped->group_label = facts_add_text(XF_TEXT_LABEL, wrapped->group);
+        xf_id label = wrapped->group_label ? facts_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
+        __atomic_store_n(&wrapped->name_label, label, __ATOMIC_RELEASE);
+    }
+    return wrapped->name_label != 0;
+}
+
+static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa,
+                                                       struct known_stack *known) {
+    struct callers *callers = &thread->callers;
+    if (!name(wrapped) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
+        return NULL;
+    uintptr_t registers[REGISTER_COUNT] = {0};
+    registers_here(registers);
+    const unsigned own_frames = 4;
+    unsigned depth = settings.callers + own_frames;
+    unwind(&callers->unwinder, registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
+    unsigned wrapper = 0;
+    while (wrapper < callers->unwinder.frame_count && callers->unwinder.frames[wrapper].cfa < cfa)
+        wrapper++;
+    struct xf_node *caller = path_insert(thread, &callers->tree, &callers->unwinder, wrapper + 1);
+    struct xf_node *node =
+        tree_child(&callers->tree, caller, XF_CALL, wrapped->name_label, wrapped->group_label, XF_CALL_VALUES);
+    known->cfa = node ? cfa : 0;
+    known->wrapped = wrapped;
+    known->situation = situation_of(thread);
+    known->node = node;
+    remember(thread, known, wrapper);
+    return node;
+}
+
+static struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa) {
+    struct callers *callers = &thread->callers;
+    struct known_stack *set = callers->known[mix(cfa, *return_slot(cfa)) % KNOWN_SETS];
+    uint64_t situation = situation_of(thread);
+    unsigned way = 0;
+    for (; way < KNOWN_WAYS && set[way].cfa; way++)
+        if (matches(&set[way], wrapped, cfa, situation))
+            return set[way].node;
+    return learn(thread, wrapped, cfa, &set[way < KNOWN_WAYS ? way : mix(0, callers->evictions++) % KNOWN_WAYS]);
+}
+
+struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
+    struct thread *thread = current_thread;
+    uintptr_t cfa = (uintptr_t)frame;
+    if (!thread || !store_is_recording() || is_inside_call(thread, cfa))
+        return (struct call){0};
+    struct callers *callers = &thread->callers;
+    callers->guard_return_address = *return_slot(cfa);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    callers->guard = cfa;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct xf_node *node = find_node(thread, wrapped, cfa);
+    if (node) {
+        node->values[XF_CALLS]++;
+    } else {
+        callers->guard = 0;
+        store_count_loss(XF_LOSS_NO_SPACE);
+    }
+    return (struct call){node, &callers->guard};
+}
+
+struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count) {
+    return tree_child(&current_thread->callers.tree, parent, kind, key, 0, value_count);
+}
+
+void callers_forget(struct callers *callers) {
+    if (!callers->tree.root)
+        return;
+    callers->tree.root = NULL;
+    callers->guard = 0;
+    for (unsigned set = 0; set < KNOWN_SETS; set++)
+        for (unsigned way = 0; way < KNOWN_WAYS; way++)
+            callers->known[set][way].cfa = 0;
+}

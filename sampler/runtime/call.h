@@ -1,0 +1,61 @@
+// Recording a call to a library function that the runtime wraps.
+//
+//     static struct wrapped wrapped = {"MPI_Barrier", "MPI"};
+//     struct call call = CALL_BEGIN(&wrapped);
+//     int result = next(communicator);
+//     call_end(call);
+//
+// The pat_ functions are exported for the wrapper libraries, which are always built with this one.
+#pragma once
+
+#include "interpose.h"
+#include "store.h"
+#include "system.h"
+
+struct wrapped {
+    const char *name;
+    const char *group;
+    xf_id name_label; // these two are filled in at the first call
+    xf_id group_label;
+};
+
+struct call {
+    struct xf_node *node; // XF_CALL, below its callers; NULL when this call is not recorded
+    uintptr_t *guard;
+};
+
+// Counts a call and leaves the clock alone. cfa is the wrapper's. A call from inside another
+// wrapped one is not recorded, so nothing counts twice.
+EXPORT struct call pat_call_enter(struct wrapped *wrapped, void *cfa);
+
+// Finds or adds a child of a call's node, or of such a child. NULL when the file is full.
+EXPORT struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count);
+
+static inline void call_leave(struct call call) {
+    if (call.node)
+        *call.guard = 0;
+}
+
+static inline void call_start_clock(struct call call) {
+    if (call.node)
+        call.node->values[XF_TICKS] -= (int64_t)ticks();
+}
+
+// Details may be added after this, and before call_leave.
+static inline void call_stop_clock(struct call call) {
+    if (call.node)
+        call.node->values[XF_TICKS] += (int64_t)ticks();
+}
+
+#define CALL_BEGIN(wrapped) call_begin(wrapped, __builtin_dwarf_cfa())
+
+static inline struct call call_begin(struct wrapped *wrapped, void *cfa) {
+    struct call call = pat_call_enter(wrapped, cfa);
+    call_start_clock(call);
+    return call;
+}
+
+static inline void call_end(struct call call) {
+    call_stop_clock(call);
+    call_leave(call);
+}

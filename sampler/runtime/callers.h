@@ -1,0 +1,33 @@
+// A thread's part in recording wrapped calls.
+#pragma once
+
+#include "tree.h"
+#include "unwind.h"
+
+enum { CHECKED_FRAMES = 40, KNOWN_SETS = 64, KNOWN_WAYS = 4 };
+
+// A stack that has been seen before, and the call made from it.
+struct known_stack {
+    uintptr_t cfa;
+    const struct wrapped *wrapped;
+    uint64_t situation;
+    struct xf_node *node;
+    unsigned frame_count;
+    struct {
+        const uintptr_t *slot;
+        uintptr_t address;
+    } returns[CHECKED_FRAMES];
+};
+
+// It starts as zeros.
+struct callers {
+    uintptr_t guard; // the CFA of the wrapper that is running, or 0
+    uintptr_t guard_return_address;
+    struct tree tree;
+    unsigned evictions;
+    struct known_stack known[KNOWN_SETS][KNOWN_WAYS];
+    struct unwinder unwinder;
+};
+
+// In a forked child: the nodes are the parent's.
+void callers_forget(struct callers *callers);
