@@ -86,11 +86,11 @@ static void finish(int status, bool is_orderly) {
         __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
         return;
     // In a child, a thread that the fork left behind may hold the loader's lock.
-    if (is_orderly && process_is_first()) {
+    if (is_orderly && process_is_first())
         modules_scan();
-        // In glibc this only flushes, as exit is about to. The program's output comes before ours.
+    // In glibc this only flushes, as exit is about to. The program's output comes before ours.
+    if (is_orderly)
         fcloseall();
-    }
     signal_mask signals = block_all_signals();
     if (current_thread)
         sampling_stop(current_thread);

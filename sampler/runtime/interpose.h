@@ -5,11 +5,26 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+struct next_definition {
+    const char *name;
+    void *address;
+};
+
 // The definition that the program would have reached without Pat.
-#define NEXT(function)                                                                                                 \
+#define NEXT(function) ((__typeof__(&function))NEXT_NAMED(#function))
+
+#define NEXT_NAMED(symbol)                                                                                             \
     ({                                                                                                                 \
-        static void *next;                                                                                             \
-        if (!next)                                                                                                     \
-            next = dlsym(RTLD_NEXT, #function);                                                                        \
-        (__typeof__(&function))next;                                                                                   \
+        __attribute__((section("pat_next"), used)) static struct next_definition next = {symbol, 0};                   \
+        next.address ?: (next.address = dlsym(RTLD_NEXT, symbol));                                                     \
     })
+
+// Looks up all of this library's at once. Later, dlsym could land in a signal handler, or wipe
+// an error that the program has yet to fetch with dlerror.
+static inline void find_next_definitions(void) {
+    extern struct next_definition __start_pat_next[] __attribute__((visibility("hidden")));
+    extern struct next_definition __stop_pat_next[] __attribute__((visibility("hidden")));
+    for (struct next_definition *next = __start_pat_next; next < __stop_pat_next; next++)
+        next->address = dlsym(RTLD_NEXT, next->name);
+    dlerror();
+}

@@ -10,12 +10,14 @@
 #include "backing.h"
 #include "directory.h"
 #include "facts.h"
+#include "files.h"
 #include "finish.h"
 #include "interpose.h"
 #include "lineage.h"
 #include "message.h"
 #include "settings.h"
 #include "signals.h"
+#include "streams.h"
 #include "text.h"
 #include "thread.h"
 #include "usage.h"
@@ -53,6 +55,7 @@ bool process_attach_file(void) {
 static void before_fork(void) {
     signal_mask signals = block_all_signals();
     threads_before_fork();
+    files_before_fork();
     facts_before_fork();
     signals_before_fork = signals;
 }
@@ -60,11 +63,13 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) {
     signal_mask signals = signals_before_fork;
     facts_after_fork_in_parent();
+    files_after_fork();
     threads_after_fork();
     restore_signals(signals);
 }
 
 static void after_fork_in_child(void) {
+    files_after_fork();
     threads_after_fork();
     if (current_thread)
         trace_leave_parent(current_thread);
@@ -166,6 +171,7 @@ static void start(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     finish_at_exit();
     signals_start();
+    streams_start();
     threads_start();
 }
 
@@ -179,6 +185,7 @@ void process_start(void) {
         return;
     has_started = true;
     int saved_errno = errno;
+    find_next_definitions();
     if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)
         start();
     errno = saved_errno;

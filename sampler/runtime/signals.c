@@ -52,9 +52,6 @@ void signals_start(void) {
     NEXT(sigaction)(SAMPLING_SIGNAL, NULL, &program_action);
     install();
     is_started = true;
-    // Finding these is not safe in a handler, where a program may first call them.
-    sigprocmask(SIG_BLOCK, NULL, NULL);
-    pthread_sigmask(SIG_BLOCK, NULL, NULL);
 }
 
 static signal_mask change_sampling_signal(int how) {

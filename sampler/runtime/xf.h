@@ -164,6 +164,9 @@ enum xf_kind {
     XF_CALL,
     // A region marked through the API. key: xf_id of its label. values: enum xf_call_value.
     XF_REGION,
+    // The part of the call above that went to one file. key: xf_id of its name, a label.
+    // values: enum xf_file_value.
+    XF_FILE,
 };
 
 enum xf_cut {
@@ -182,6 +185,8 @@ enum xf_call_value {
     XF_TICKS,
     XF_CALL_VALUES,
 };
+
+enum xf_file_value { XF_FILE_CALLS, XF_FILE_TICKS, XF_FILE_BYTES_READ, XF_FILE_BYTES_WRITTEN, XF_FILE_VALUES };
 
 struct xf_node {
     struct xf_record record;

@@ -1,0 +1,73 @@
+// stdio has some hundred functions, part of them macros, and most calls only touch a buffer:
+// wrapping putc would make it ten times slower. But every stream reaches its file through two
+// entries of a table in glibc. Standing there sees each byte once, and costs buffered calls nothing.
+#include "streams.h"
+
+#include <stdio.h>
+
+#include "files.h"
+#include "message.h"
+#include "modules.h"
+
+enum { STREAM_TABLE_ENTRIES = 21 };
+
+static ssize_t (*glibc_read)(FILE *, void *, ssize_t);
+static ssize_t (*glibc_write)(FILE *, const void *, ssize_t);
+
+static ssize_t read_stream(FILE *stream, void *bytes, ssize_t size) {
+    return RECORD_TRANSFER("read", stream->_fileno, XF_FILE_BYTES_READ, glibc_read(stream, bytes, size));
+}
+
+static ssize_t write_stream(FILE *stream, const void *bytes, ssize_t size) {
+    return RECORD_TRANSFER("write", stream->_fileno, XF_FILE_BYTES_WRITTEN, glibc_write(stream, bytes, size));
+}
+
+static bool replace_entry(void **table, void *original, void *replacement) {
+    const struct module *libc = module_at((uintptr_t)original);
+    for (int i = 0; libc && table && i < STREAM_TABLE_ENTRIES; i++)
+        if (table[i] == original)
+            return module_replace_pointer(&libc->info, &table[i], replacement);
+    return false;
+}
+
+void streams_start(void) {
+    glibc_read = NEXT_NAMED("_IO_file_read");
+    glibc_write = NEXT_NAMED("_IO_file_write");
+    void **tables[] = {NEXT_NAMED("_IO_file_jumps"), NEXT_NAMED("_IO_wfile_jumps")};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!replace_entry(tables[i], glibc_read, read_stream) ||
+            !replace_entry(tables[i], glibc_write, write_stream)) {
+            warn("this C library's streams cannot be followed, so the I/O tables leave out stdio");
+            return;
+        }
+    }
+}
+
+static FILE *opened(struct call call, FILE *stream) {
+    call_end(call);
+    if (stream)
+        file_forget_descriptor(stream->_fileno);
+    return stream;
+}
+
+static struct wrapped wrapped_fopen = {"fopen", "IO", 0, 0};
+
+EXPORT FILE *fopen(const char *path, const char *mode) {
+    struct call call = CALL_BEGIN(&wrapped_fopen);
+    return opened(call, NEXT(fopen)(path, mode));
+}
+
+EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream) {
+    // Its old file's last bytes are a call of their own, so this one is not timed.
+    return opened((struct call){0}, NEXT(freopen)(path, mode, stream));
+}
+
+EXPORT FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
+EXPORT FILE *freopen64(const char *path, const char *mode, FILE *stream) __attribute__((alias("freopen")));
+
+EXPORT int fclose(FILE *stream) {
+    int descriptor = stream->_fileno;
+    int result = NEXT(fclose)(stream);
+    file_forget_descriptor(descriptor);
+    return result;
+}

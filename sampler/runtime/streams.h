@@ -1,0 +1,4 @@
+// I/O through stdio.
+#pragma once
+
+void streams_start(void);
