@@ -4,7 +4,7 @@ COMMANDS := $(notdir $(wildcard cmd/pat-*))
 C_SOURCES := $(shell find . -name '*.[ch]' -not -path './build/*')
 export CGO_ENABLED := 0
 
-.PHONY: build install test lint clean
+.PHONY: build install test lint bench demo clean
 
 build:
 	go build -trimpath -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
@@ -29,6 +29,13 @@ lint:
 	go vet -trimpath ./...
 	go tool staticcheck ./...
 	clang-format --dry-run --Werror $(C_SOURCES)
+
+# make bench ONLY='sampling start-up' runs just those.
+bench: build
+	go run ./bench $(ONLY)
+
+demo: build
+	examples/demo build/bin build/demo
 
 clean:
 	rm -rf build

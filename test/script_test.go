@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"pat/internal/testkit"
 )
 
 // prefix is where Pat is installed for the tests.
@@ -68,14 +70,7 @@ func setUp(env *testscript.Env) error {
 		"ROOT="+root,
 		"COMMON="+common,
 		"CPATH="+common,
-		// MPI stays on loopback, and runs more ranks than there are cores.
-		"OMPI_MCA_btl=self,vader",
-		"OMPI_MCA_pml=ob1",
-		"OMPI_MCA_oob_tcp_if_include=lo",
-		"OMPI_MCA_rmaps_base_oversubscribe=1",
-		"OMPI_ALLOW_RUN_AS_ROOT=1",
-		"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-		"UCX_TLS=self,sm",
 	)
+	env.Vars = append(env.Vars, testkit.LoopbackMPI...)
 	return nil
 }
