@@ -1,0 +1,96 @@
+package x86
+
+// Work is the kind of numeric work that an instruction does.
+type Work uint8
+
+// The kinds of work. Bitwise logic and shuffles count as none: scalar code uses them too, for signs and copies.
+const (
+	NoWork     Work = iota
+	Scalar          // floating-point arithmetic on one value
+	Packed          // arithmetic on a vector of Inst.Vector bytes
+	PackedMove      // a load or store of such a vector
+)
+
+// Work says what the instruction contributes to a computation.
+func (i *Inst) Work() Work {
+	switch op := i.Opcode; i.Map {
+	case 0:
+		if op >= 0xd8 && op <= 0xde && op&1 == 0 { // x87
+			return Scalar
+		}
+	case 1, 5:
+		return i.basicWork()
+	case 2, 6:
+		switch {
+		case op >= 0x96 && op <= 0xbf && op&15 >= 6: // fused multiply-add
+			return scalarIf(op&15 >= 9 && op&1 == 1)
+		case op >= 0x01 && op <= 0x07, op == 0x0b, op >= 0x1c && op <= 0x1f, op == 0x28, op == 0x29,
+			op >= 0x37 && op <= 0x40, op >= 0x45 && op <= 0x47, op >= 0x50 && op <= 0x53:
+			return Packed
+		}
+	case 3:
+		if op >= 0x08 && op <= 0x0b { // round
+			return scalarIf(op >= 0x0a)
+		}
+	}
+	return NoWork
+}
+
+func (i *Inst) basicWork() Work {
+	scalar := i.Prefix == 0xf2 || i.Prefix == 0xf3
+	switch op := i.Opcode; op {
+	case 0x51, 0x52, 0x53, 0x58, 0x59, 0x5c, 0x5d, 0x5e, 0x5f, 0xc2:
+		return scalarIf(scalar)
+	case 0x2e, 0x2f:
+		return Scalar
+	case 0x7c, 0x7d:
+		return Packed
+	case 0x10, 0x11, 0x28, 0x29, 0x2b, 0x6f, 0x7f, 0xe7:
+		if integer := op >= 0x6f; i.HasMem && (integer && i.Prefix != 0 || !integer && !scalar) {
+			return PackedMove
+		}
+	case 0xd6, 0xd7, 0xdb, 0xdf, 0xe6, 0xeb, 0xef, 0xf0, 0xf7, 0xff: // the moves and logic among the integer operations
+	case 0x74, 0x75, 0x76: // comparing a register with itself only makes a constant
+		if i.Prefix == 0x66 && i.Reg != i.RM {
+			return Packed
+		}
+	default:
+		if i.Prefix == 0x66 && (op >= 0xd0 || op >= 0x64 && op <= 0x66 || op == 0x71 || op == 0x72) {
+			return Packed
+		}
+	}
+	return NoWork
+}
+
+func scalarIf(scalar bool) Work {
+	if scalar {
+		return Scalar
+	}
+	return Packed
+}
+
+// IsDivision reports whether it divides, in integers or in floating point.
+func (i *Inst) IsDivision() bool {
+	switch i.legacyOpcode() {
+	case 0xf6, 0xf7, 0xd8, 0xdc, 0xde:
+		return i.digit() >= 6
+	case 0xda:
+		return i.HasMem && i.digit() >= 6
+	}
+	return (i.Map == 1 || i.Map == 5) && i.Opcode == 0x5e
+}
+
+// Displacement is Mem.Disp in bytes. Under EVEX it takes the operand to be a whole vector or one value.
+func (i *Inst) Displacement() int64 {
+	end := i.Len
+	if i.ImmAt != 0 {
+		end = i.ImmAt
+	}
+	switch {
+	case i.Encoding != EVEX || end-i.ModRMAt > 3:
+		return int64(i.Mem.Disp)
+	case i.Work() == Packed || i.Work() == PackedMove:
+		return int64(i.Mem.Disp) * int64(i.Vector)
+	}
+	return int64(i.Mem.Disp) * int64(i.Size)
+}
