@@ -1,0 +1,89 @@
+package source
+
+import (
+	"debug/dwarf"
+	"io"
+	"path/filepath"
+	"sort"
+)
+
+type lineTable struct {
+	files     []string
+	sequences ranges[[]row]
+}
+
+// row holds from its address up to the next row's.
+type row struct {
+	address uint64
+	file    int32
+	line    int32
+}
+
+// Line returns the place of the statement at an address, within whatever was inlined there.
+func (u *Units) Line(address uint64) (Place, error) {
+	unit, found := u.ranges.find(address)
+	if !found {
+		return Place{}, nil
+	}
+	table, err := unit.lines()
+	rows, found := table.sequences.find(address)
+	if !found {
+		return Place{}, err
+	}
+	r := rows[sort.Search(len(rows), func(i int) bool { return rows[i].address > address })-1]
+	return table.place(int64(r.file), int64(r.line)), err
+}
+
+func (t *lineTable) place(file, line int64) Place {
+	if file < 0 || file >= int64(len(t.files)) || line <= 0 || t.files[file] == "" {
+		return Place{}
+	}
+	return Place{t.files[file], int(line)}
+}
+
+// readLines returns what it could read, even with an error.
+func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
+	table := &lineTable{}
+	reader, err := u.data.LineReader(entry)
+	if reader == nil {
+		return table, err
+	}
+	directory, _ := entry.Val(dwarf.AttrCompDir).(string)
+	numbers := map[*dwarf.LineFile]int32{}
+	for i, file := range reader.Files() {
+		numbers[file] = int32(i)
+		table.files = append(table.files, fullPath(directory, file))
+	}
+	var rows []row
+	var line dwarf.LineEntry
+	for err = reader.Next(&line); err == nil; err = reader.Next(&line) {
+		last := len(rows) - 1
+		next := row{line.Address, numbers[line.File], int32(line.Line)}
+		switch {
+		case line.EndSequence:
+			if last >= 0 && u.isCode(rows[0].address) {
+				table.sequences.add([][2]uint64{{rows[0].address, line.Address}}, rows)
+			}
+			rows = nil
+		case last >= 0 && rows[last].address == next.address:
+			rows[last] = next
+		case last < 0 || rows[last].address < next.address:
+			rows = append(rows, next)
+		}
+	}
+	table.sequences.sort()
+	if err == io.EOF {
+		err = nil
+	}
+	return table, err
+}
+
+func fullPath(directory string, file *dwarf.LineFile) string {
+	switch {
+	case file == nil:
+		return ""
+	case filepath.IsAbs(file.Name) || !filepath.IsAbs(directory):
+		return filepath.Clean(file.Name)
+	}
+	return filepath.Join(directory, file.Name)
+}
