@@ -70,7 +70,7 @@ static bool name(struct wrapped *wrapped) {
 static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa,
                                                        struct known_stack *known) {
     struct callers *callers = &thread->callers;
-    if (!name(wrapped) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
+    if ((wrapped && !name(wrapped)) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
         return NULL;
     uintptr_t registers[REGISTER_COUNT] = {0};
     registers_here(registers);
@@ -80,9 +80,9 @@ static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, st
     unsigned wrapper = 0;
     while (wrapper < callers->unwinder.frame_count && callers->unwinder.frames[wrapper].cfa < cfa)
         wrapper++;
-    struct xf_node *caller = path_insert(thread, &callers->tree, &callers->unwinder, wrapper + 1);
-    struct xf_node *node =
-        tree_child(&callers->tree, caller, XF_CALL, wrapped->name_label, wrapped->group_label, XF_CALL_VALUES);
+    struct xf_node *node = path_insert(thread, &callers->tree, &callers->unwinder, wrapper + 1);
+    if (wrapped)
+        node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_CALL_VALUES);
     known->cfa = node ? cfa : 0;
     known->wrapped = wrapped;
     known->situation = situation_of(thread);
@@ -91,7 +91,9 @@ static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, st
     return node;
 }
 
-static struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa) {
+// With nothing wrapped, it finds the node of the caller.
+static inline __attribute__((always_inline)) struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped,
+                                                                       uintptr_t cfa) {
     struct callers *callers = &thread->callers;
     struct known_stack *set = callers->known[mix(cfa, *return_slot(cfa)) % KNOWN_SETS];
     uint64_t situation = situation_of(thread);
@@ -124,6 +126,23 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
 
 struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count) {
     return tree_child(&current_thread->callers.tree, parent, kind, key, 0, value_count);
+}
+
+struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key,
+                                uint64_t detail) {
+    struct callers *callers = &thread->callers;
+    // The guard keeps the wrapped calls of a signal handler out of the tree.
+    bool takes_guard = !is_inside_call(thread, cfa);
+    if (takes_guard) {
+        callers->guard_return_address = *return_slot(cfa);
+        __atomic_store_n(&callers->guard, cfa, __ATOMIC_RELEASE);
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct xf_node *caller = find_node(thread, NULL, cfa);
+    struct xf_node *node = caller ? tree_child(&callers->tree, caller, kind, key, detail, 0) : NULL;
+    if (takes_guard)
+        __atomic_store_n(&callers->guard, 0, __ATOMIC_RELEASE);
+    return node;
 }
 
 void callers_forget(struct callers *callers) {

@@ -29,5 +29,9 @@ struct callers {
     struct unwinder unwinder;
 };
 
+// Finds or adds a node with no values below the callers of the wrapper with this CFA, even inside a wrapped call.
+struct thread;
+struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail);
+
 // In a forked child: the nodes are the parent's.
 void callers_forget(struct callers *callers);

@@ -220,8 +220,11 @@ bool module_replace_pointer(const struct dl_phdr_info *module, void **slot, void
 }
 
 EXPORT int dlclose(void *library) {
-    if (!process_is_measured())
-        return NEXT(dlclose)(library);
+    if (!process_is_measured()) {
+        int result = NEXT(dlclose)(library);
+        __atomic_fetch_add(&modules_generation, 1, __ATOMIC_RELEASE);
+        return result;
+    }
     modules_scan();
     __atomic_fetch_add(&closings_under_way, 1, __ATOMIC_SEQ_CST);
     int result = NEXT(dlclose)(library);

@@ -15,6 +15,7 @@
 #include "interpose.h"
 #include "lineage.h"
 #include "message.h"
+#include "openmp.h"
 #include "settings.h"
 #include "signals.h"
 #include "streams.h"
@@ -186,6 +187,7 @@ void process_start(void) {
     has_started = true;
     int saved_errno = errno;
     find_next_definitions();
+    openmp_start();
     if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)
         start();
     errno = saved_errno;

@@ -34,6 +34,7 @@ static bool add_record(struct thread *thread) {
     thread->record = record;
     thread->moments = (struct moments){0};
     thread->team = 0;
+    thread->teams = (struct teams){0};
     callers_forget(&thread->callers);
     thread->next = threads;
     threads = thread;

@@ -5,6 +5,7 @@
 
 #include "callers.h"
 #include "moments.h"
+#include "team.h"
 #include "trace.h"
 #include "tree.h"
 #include "unwind.h"
@@ -17,6 +18,7 @@ struct thread {
     struct moments moments;
     xf_id team; // in an OpenMP worker, the node where its present team was started
     struct stack_range stack;
+    struct teams teams;
 
     int timer;
     uint64_t next_sample_ns; // on the thread's CPU clock

@@ -153,8 +153,7 @@ enum xf_kind {
     // key: xf_id of that call's node. A stack holds one for each open region, and one for the
     // innermost open call.
     XF_WITHIN,
-    // What follows ran in an OpenMP worker. key: xf_id of the node, in another thread's tree,
-    // where the team was started.
+    // What follows ran in an OpenMP worker. key: xf_id of the XF_PARALLEL, in another thread's tree.
     XF_TEAM,
     // A traced function or loop. key: the module's number and the site's index, packed as in
     // xf_code. detail: the return address. values: enum xf_call_value.
@@ -167,6 +166,12 @@ enum xf_kind {
     // The part of the call above that went to one file. key: xf_id of its name, a label.
     // values: enum xf_file_value.
     XF_FILE,
+    // An OpenMP parallel region, as started by the frame above. key: xf_code of its body. detail: 1 when
+    // it is inside another. It has no values, and no shares when another tool held OMPT.
+    XF_PARALLEL,
+    // One thread's part in a region, below a root. key: xf_id of the XF_PARALLEL. detail: the size of
+    // the team. values: enum xf_share_value.
+    XF_SHARE,
 };
 
 enum xf_cut {
@@ -187,6 +192,10 @@ enum xf_call_value {
 };
 
 enum xf_file_value { XF_FILE_CALLS, XF_FILE_TICKS, XF_FILE_BYTES_READ, XF_FILE_BYTES_WRITTEN, XF_FILE_VALUES };
+
+// A share's XF_CALLS are the teams that the thread was in. XF_TICKS, their wall time, is kept only by the
+// thread that started them. Work is kept as XF_TICKS is.
+enum xf_share_value { XF_WORK_TICKS = XF_CALL_VALUES, XF_SHARE_VALUES };
 
 struct xf_node {
     struct xf_record record;

@@ -1,0 +1,5 @@
+// LLVM's libomp, and Intel's libiomp5, which tell a tool of their work through OMPT.
+#pragma once
+
+// Says which body the region that this thread is about to start will run, and from which frame.
+void ompt_announce(const void *body, void *cfa);
