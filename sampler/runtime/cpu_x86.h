@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cpuid.h>
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -73,4 +74,9 @@ static inline void cpu_model(uint32_t model[CPU_MODEL_SIZE / 4]) {
     for (unsigned i = 0; i < 3; i++, model += 4)
         __cpuid(first_brand_leaf + i, model[0], model[1], model[2], model[3]);
     model[0] = 0;
+}
+
+// Whether a dynamic relocation fills in a slot that calls go through. Code built with -fno-plt uses the second kind.
+static inline bool is_function_slot(unsigned relocation_type, unsigned symbol_type) {
+    return relocation_type == R_X86_64_JUMP_SLOT || (relocation_type == R_X86_64_GLOB_DAT && symbol_type == STT_FUNC);
 }

@@ -183,10 +183,19 @@ void modules_scan(void) {
     dl_iterate_phdr(scan_if_changed, NULL);
 }
 
-void modules_after_fork(void) {
+void modules_each(void (*visit)(struct module *module)) {
     for (struct module *module = modules; module < modules + module_count; module++)
-        if (module->is_loaded && module->record->plan && module_is_stable(module))
-            trace_bind(&module->info, module->record->number);
+        if (module->is_loaded)
+            visit(module);
+}
+
+static void bind_again(struct module *module) {
+    if (module->record->plan && module_is_stable(module))
+        trace_bind(&module->info, module->record->number);
+}
+
+void modules_after_fork(void) {
+    modules_each(bind_again);
 }
 
 const struct module *module_at(uintptr_t address) {

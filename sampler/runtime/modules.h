@@ -13,6 +13,7 @@ struct module {
     const struct xf_module *record;
     bool is_loaded;
     bool can_unload;
+    bool has_diverted_calls;
     uint64_t last_seen;
 };
 
@@ -21,6 +22,9 @@ extern unsigned modules_generation;
 
 // Brings the list up to date. Not for a signal handler.
 void modules_scan(void);
+
+// Visits those that are loaded.
+void modules_each(void (*visit)(struct module *module));
 
 // Binds the probes of every module again, to the raw file of a forked child.
 void modules_after_fork(void);

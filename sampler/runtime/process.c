@@ -13,6 +13,7 @@
 #include "files.h"
 #include "finish.h"
 #include "interpose.h"
+#include "libraries.h"
 #include "lineage.h"
 #include "message.h"
 #include "openmp.h"
@@ -22,6 +23,8 @@
 #include "text.h"
 #include "thread.h"
 #include "usage.h"
+
+unsigned pat_fork_count;
 
 static bool has_started;
 static bool is_measured;
@@ -70,6 +73,7 @@ static void after_fork_in_parent(void) {
 }
 
 static void after_fork_in_child(void) {
+    pat_fork_count++;
     files_after_fork();
     threads_after_fork();
     if (current_thread)
@@ -173,6 +177,7 @@ static void start(void) {
     finish_at_exit();
     signals_start();
     streams_start();
+    libraries_divert_calls();
     threads_start();
 }
 
@@ -196,8 +201,10 @@ void process_start(void) {
 // Every module calls this hook of gprof's before its constructors. The runtime's own constructor
 // runs only after those of the other libraries, and nothing else tells of a dlopen.
 EXPORT void __gmon_start__(void) {
-    if (is_measured)
+    if (is_measured) {
         modules_scan();
+        libraries_divert_calls();
+    }
     process_start();
 }
 

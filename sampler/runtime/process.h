@@ -3,6 +3,11 @@
 
 #include <stdbool.h>
 
+#include "interpose.h"
+
+// Goes up in a forked child, before other libraries' fork handlers run.
+EXPORT extern unsigned pat_fork_count;
+
 // Starts measuring, the first time that it is called. Whatever may run before the runtime's
 // constructor calls it.
 void process_start(void);

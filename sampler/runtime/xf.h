@@ -172,6 +172,9 @@ enum xf_kind {
     // One thread's part in a region, below a root. key: xf_id of the XF_PARALLEL. detail: the size of
     // the team. values: enum xf_share_value.
     XF_SHARE,
+
+    // The memory that the call above allocated. values: enum xf_heap_value.
+    XF_HEAP,
 };
 
 enum xf_cut {
@@ -196,6 +199,17 @@ enum xf_file_value { XF_FILE_CALLS, XF_FILE_TICKS, XF_FILE_BYTES_READ, XF_FILE_B
 // A share's XF_CALLS are the teams that the thread was in. XF_TICKS, their wall time, is kept only by the
 // thread that started them. Work is kept as XF_TICKS is.
 enum xf_share_value { XF_WORK_TICKS = XF_CALL_VALUES, XF_SHARE_VALUES };
+
+enum xf_heap_value {
+    XF_HEAP_BYTES_ALLOCATED,
+    XF_HEAP_BLOCKS_HELD,
+    XF_HEAP_BYTES_HELD,
+    // What was held at the peak of this number. The process's last peak has the highest number in the
+    // file. A node with a lower one has not changed since then, so its share is the bytes still held.
+    XF_HEAP_BYTES_AT_PEAK,
+    XF_HEAP_PEAK_NUMBER,
+    XF_HEAP_VALUES,
+};
 
 struct xf_node {
     struct xf_record record;

@@ -1,0 +1,50 @@
+#include "diversion.h"
+
+#include "call.h"
+#include "facts.h"
+#include "text.h"
+#include "thread.h"
+
+// In diversion_x86.S, which calls the last two functions here.
+extern char diversion_entries[] __attribute__((visibility("hidden")));
+
+static struct diversion {
+    void *target;
+    struct wrapped wrapped;
+} diversions[MAX_DIVERSIONS];
+static unsigned diversion_count;
+
+void *diversion_to(void *target, const char *name, const char *group) {
+    unsigned index = 0;
+    // memcpy and memmove may be one function.
+    while (index < diversion_count &&
+           !(diversions[index].target == target && text_equal(diversions[index].wrapped.name, name)))
+        index++;
+    if (index == diversion_count) {
+        // The caller's own copy of the name goes when the caller is closed.
+        xf_id label = index < MAX_DIVERSIONS ? facts_add_text(XF_TEXT_LABEL, name) : 0;
+        if (!label)
+            return NULL;
+        const struct xf_text *kept = store_at(label);
+        diversions[diversion_count++] = (struct diversion){target, {.name = kept->text, .group = group}};
+    }
+    return diversion_entries + index * DIVERSION_SIZE;
+}
+
+struct passage {
+    void *target;
+    bool is_recorded;
+};
+
+struct passage diversion_begin(unsigned index, char *cfa, struct call *call) {
+    const struct thread *thread = current_thread;
+    uintptr_t arguments_end = (uintptr_t)cfa + COPIED_ARGUMENT_BYTES;
+    bool is_mapped = thread && (((uintptr_t)cfa >= thread->stack.low && arguments_end <= thread->stack.high) ||
+                                is_readable(arguments_end));
+    *call = is_mapped ? call_begin(&diversions[index].wrapped, cfa) : (struct call){0};
+    return (struct passage){diversions[index].target, call->node != NULL};
+}
+
+void diversion_end(const struct call *call) {
+    call_end(*call);
+}

@@ -1,0 +1,80 @@
+// The allocator's functions, for -g heap. C++'s new and Fortran's ALLOCATE come through these.
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "blocks.h"
+#include "call.h"
+
+static void end_allocation(struct call call, void *address, size_t size) {
+    call_stop_clock(call);
+    struct xf_node *source = call.node && address ? pat_call_detail(call.node, XF_HEAP, 0, XF_HEAP_VALUES) : NULL;
+    if (source) {
+        source->values[XF_HEAP_BYTES_ALLOCATED] += (int64_t)size;
+        blocks_add((struct block){(uintptr_t)address, size, source});
+    }
+    call_leave(call);
+}
+
+#define BEGIN(name)                                                                                                    \
+    ({                                                                                                                 \
+        static struct wrapped wrapped = {#name, "HEAP", 0, 0};                                                         \
+        CALL_BEGIN(&wrapped);                                                                                          \
+    })
+
+#define ALLOCATOR(name, parameters, arguments, size)                                                                   \
+    EXPORT void *name parameters {                                                                                     \
+        struct call call = BEGIN(name);                                                                                \
+        void *address = NEXT(name) arguments;                                                                          \
+        end_allocation(call, address, size);                                                                           \
+        return address;                                                                                                \
+    }
+
+ALLOCATOR(malloc, (size_t size), (size), size)
+ALLOCATOR(valloc, (size_t size), (size), size)
+ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size), size)
+ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
+
+EXPORT void *calloc(size_t count, size_t size) {
+    // Before glibc 2.34, dlsym calls calloc, and manages without.
+    static void *(*next)(size_t, size_t);
+    static THREAD_LOCAL volatile bool is_looking;
+    if (!next && is_looking)
+        return NULL;
+    if (!next) {
+        is_looking = true;
+        next = NEXT(calloc);
+    }
+    struct call call = BEGIN(calloc);
+    void *address = next(count, size);
+    end_allocation(call, address, count * size);
+    return address;
+}
+
+EXPORT int posix_memalign(void **address, size_t alignment, size_t size) {
+    struct call call = BEGIN(posix_memalign);
+    int error = NEXT(posix_memalign)(address, alignment, size);
+    end_allocation(call, error ? NULL : *address, size);
+    return error;
+}
+
+// A block leaves the table first: once it is free, another thread may be given its address.
+EXPORT void *realloc(void *old, size_t size) {
+    struct block block = blocks_remove(old);
+    struct call call = BEGIN(realloc);
+    void *address = NEXT(realloc)(old, size);
+    end_allocation(call, address, size);
+    if (!address && size && block.source)
+        blocks_add(block);
+    return address;
+}
+
+EXPORT void free(void *address) {
+    blocks_remove(address);
+    struct call call = BEGIN(free);
+    NEXT(free)(address);
+    call_end(call);
+}
+
+__attribute__((constructor)) static void construct(void) {
+    find_next_definitions();
+}

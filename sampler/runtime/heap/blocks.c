@@ -1,0 +1,129 @@
+// The peak is that of the whole process, so one lock orders all changes. Saving each caller's
+// share at every new peak would be slow. Instead peaks are numbered, and a caller's share is saved
+// when it is about to change for the first time since the latest peak.
+#include "blocks.h"
+
+#include <sys/mman.h>
+
+#include "process.h"
+#include "system.h"
+
+enum { FIRST_CAPACITY = 1 << 12 };
+
+static unsigned forks_seen;
+static bool is_locked;
+static struct block *table; // open addressing, at most half full
+static size_t capacity;
+static size_t count;
+static int64_t held_bytes;
+static int64_t peak_bytes;
+static int64_t peak_number;
+
+// In a forked child the blocks' sources are in the parent's raw file, and the lock may be held for ever.
+static void forget_parent(void) {
+    is_locked = false;
+    table = NULL;
+    capacity = count = 0;
+    held_bytes = peak_bytes = peak_number = 0;
+    forks_seen = pat_fork_count;
+}
+
+static void lock(void) {
+    if (forks_seen != pat_fork_count)
+        forget_parent();
+    for (unsigned tries = 1; __atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE); tries++)
+        if (tries % 64 == 0)
+            SYSTEM(sched_yield, 0);
+}
+
+static void unlock(void) {
+    __atomic_clear(&is_locked, __ATOMIC_RELEASE);
+}
+
+static size_t home_of(uintptr_t address) {
+    return mix(0, address) & (capacity - 1);
+}
+
+static struct block *find(uintptr_t address) {
+    size_t slot = home_of(address);
+    while (table[slot].address && table[slot].address != address)
+        slot = (slot + 1) & (capacity - 1);
+    return &table[slot];
+}
+
+static bool grow(void) {
+    struct block *old = table;
+    size_t old_capacity = capacity;
+    size_t wanted = capacity ? 2 * capacity : FIRST_CAPACITY;
+    long memory = SYSTEM(mmap, 0, wanted * sizeof *table, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (memory < 0)
+        return false;
+    table = (struct block *)memory;
+    capacity = wanted;
+    for (size_t slot = 0; slot < old_capacity; slot++)
+        if (old[slot].address)
+            *find(old[slot].address) = old[slot];
+    SYSTEM(munmap, old, old_capacity * sizeof *table);
+    return true;
+}
+
+// Later entries move up into the gap, so that no search stops short at it.
+static void erase(size_t gap) {
+    size_t mask = capacity - 1;
+    for (size_t slot = (gap + 1) & mask; table[slot].address; slot = (slot + 1) & mask) {
+        if (((slot - home_of(table[slot].address)) & mask) >= ((slot - gap) & mask)) {
+            table[gap] = table[slot];
+            gap = slot;
+        }
+    }
+    table[gap] = (struct block){0};
+    count--;
+}
+
+static void save_share(int64_t *values) {
+    values[XF_HEAP_BYTES_AT_PEAK] = values[XF_HEAP_BYTES_HELD];
+    values[XF_HEAP_PEAK_NUMBER] = peak_number;
+}
+
+static void account(struct block block, int sign) {
+    int64_t *values = block.source->values;
+    if (values[XF_HEAP_PEAK_NUMBER] != peak_number)
+        save_share(values);
+    values[XF_HEAP_BLOCKS_HELD] += sign;
+    values[XF_HEAP_BYTES_HELD] += sign * (int64_t)block.size;
+    held_bytes += sign * (int64_t)block.size;
+    if (held_bytes > peak_bytes) {
+        peak_bytes = held_bytes;
+        peak_number++;
+        save_share(values);
+    }
+}
+
+void blocks_add(struct block block) {
+    lock();
+    if (2 * count < capacity || grow()) {
+        struct block *entry = find(block.address);
+        // The earlier block here was freed by some way that is not wrapped.
+        if (entry->address)
+            account(*entry, -1);
+        else
+            count++;
+        *entry = block;
+        account(block, +1);
+    }
+    unlock();
+}
+
+struct block blocks_remove(void *address) {
+    if (!address)
+        return (struct block){0};
+    lock();
+    struct block *entry = table ? find((uintptr_t)address) : NULL;
+    struct block block = entry ? *entry : (struct block){0};
+    if (block.source) {
+        account(block, -1);
+        erase((size_t)(entry - table));
+    }
+    unlock();
+    return block;
+}

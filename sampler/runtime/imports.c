@@ -1,0 +1,83 @@
+#include "imports.h"
+
+#include "cpu_x86.h"
+#include "interpose.h"
+
+static uintptr_t dynamic_value(const struct module *module, ElfW(Sxword) tag) {
+    const struct dl_phdr_info *info = &module->info;
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+        if (segment->p_type != PT_DYNAMIC)
+            continue;
+        for (const ElfW(Dyn) *entry = (const void *)(info->dlpi_addr + segment->p_vaddr); entry->d_tag != DT_NULL;
+             entry++)
+            if (entry->d_tag == tag)
+                return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+// The loader has added the bias to some of these addresses, and not to others.
+static const void *dynamic_table(const struct module *module, ElfW(Sxword) tag) {
+    uintptr_t address = dynamic_value(module, tag);
+    return (const void *)(address && address < module->info.dlpi_addr ? module->info.dlpi_addr + address : address);
+}
+
+static const char *version_of(const struct module *module, size_t symbol) {
+    const ElfW(Versym) *versions = dynamic_table(module, DT_VERSYM);
+    const char *at = dynamic_table(module, DT_VERNEED);
+    for (size_t files = versions && at ? dynamic_value(module, DT_VERNEEDNUM) : 0; files > 0; files--) {
+        const ElfW(Verneed) *file = (const void *)at;
+        const char *entry = at + file->vn_aux;
+        for (unsigned i = 0; i < file->vn_cnt; i++) {
+            const ElfW(Vernaux) *version = (const void *)entry;
+            if (version->vna_other == (versions[symbol] & 0x7fff))
+                return (const char *)dynamic_table(module, DT_STRTAB) + version->vna_name;
+            entry += version->vna_next;
+        }
+        at += file->vn_next;
+    }
+    return NULL;
+}
+
+void imports_each(const struct module *module,
+                  void (*visit)(const struct module *module, const struct import *import)) {
+    static const ElfW(Sxword) tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *names = dynamic_table(module, DT_STRTAB);
+    for (size_t table = 0; table < sizeof tables / sizeof tables[0]; table++) {
+        const ElfW(Rela) *relocation = dynamic_table(module, tables[table][0]);
+        for (size_t left = dynamic_value(module, tables[table][1]) / sizeof *relocation; left > 0;
+             left--, relocation++) {
+            size_t index = ELF64_R_SYM(relocation->r_info);
+            const ElfW(Sym) *symbol = &symbols[index];
+            if (!is_function_slot(ELF64_R_TYPE(relocation->r_info), ELF64_ST_TYPE(symbol->st_info)) ||
+                symbol->st_shndx != SHN_UNDEF)
+                continue;
+            void **slot = (void **)(module->info.dlpi_addr + relocation->r_offset);
+            visit(module, &(struct import){names + symbol->st_name, version_of(module, index), slot});
+        }
+    }
+}
+
+static void *look_up(void *scope, const struct import *import) {
+    void *address = import->version ? dlvsym(scope, import->name, import->version) : NULL;
+    return address ?: dlsym(scope, import->name);
+}
+
+void *import_resolve(const struct module *module, const struct import *import) {
+    // Until the first call, a slot leads back into the module's own PLT.
+    if (module_at((uintptr_t)*import->slot) != module)
+        return *import->slot;
+    void *address = look_up(RTLD_DEFAULT, import);
+    // An executable that takes a function's address offers its own stub as the definition.
+    if (module_at((uintptr_t)address) == module)
+        address = look_up(RTLD_NEXT, import);
+    // A plug-in's dependencies may be visible to it alone.
+    void *plug_in = address || !module->can_unload ? NULL : dlopen(module->info.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (plug_in) {
+        address = look_up(plug_in, import);
+        NEXT(dlclose)(plug_in);
+    }
+    dlerror();
+    return address;
+}

@@ -1,0 +1,15 @@
+// The functions that a loaded module calls in other modules.
+#pragma once
+
+#include "modules.h"
+
+struct import {
+    const char *name;
+    const char *version; // or NULL
+    void **slot;         // in the global offset table
+};
+
+void imports_each(const struct module *module, void (*visit)(const struct module *module, const struct import *import));
+
+// Where the loader binds it, or will at its first call. NULL when nothing defines it.
+void *import_resolve(const struct module *module, const struct import *import);

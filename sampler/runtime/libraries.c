@@ -1,0 +1,84 @@
+// Wrappers would need every function's name, and in every version. Instead each slot of a caller's
+// global offset table that leads into a chosen library is pointed at a diversion, which passes on
+// whatever arguments there are. The library itself is not touched, and its own inner calls are not seen.
+#include "libraries.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "diversion.h"
+#include "imports.h"
+#include "message.h"
+#include "settings.h"
+#include "system.h"
+#include "text.h"
+
+static const struct library {
+    const char *option;
+    const char *group;
+    const char *files;
+    const char *symbols;
+} libraries[] = {
+#define LIBRARY(option, group, files, symbols) {option, group, files, symbols},
+#include "libraries.def"
+};
+
+// Their calls are not the program's.
+static const char runtimes[] =
+    "libpat. libpat- ld- libc. libstdc++ libc++ libgcc_s libgfortran libgomp libomp libmpi libopen- libpmix mca_";
+
+static bool matches_any(const char *patterns, const char *ending, const char *name) {
+    for (; *patterns; patterns += strspn(patterns, " ")) {
+        char pattern[64];
+        size_t length = strcspn(patterns, " ");
+        FORMAT(pattern, "%.*s%s", (int)length, patterns, ending);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+        patterns += length;
+    }
+    return false;
+}
+
+static bool is_named(const struct module *module, const char *files) {
+    return matches_any(files, "*", base_name(module->record->path));
+}
+
+static bool is_chosen(const struct library *library) {
+    return setting_lists(SETTING_GROUPS, library->option);
+}
+
+static void divert_if_chosen(const struct module *caller, const struct import *import) {
+    void *target = NULL;
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
+        if (!matches_any(library->symbols, "", import->name))
+            continue;
+        target = target ?: import_resolve(caller, import);
+        const struct module *callee = module_at((uintptr_t)target);
+        if (!callee || !is_named(callee, library->files))
+            continue;
+        void *diversion = is_chosen(library) ? diversion_to(target, import->name, library->group) : NULL;
+        if (is_chosen(library) && !(diversion && module_replace_pointer(&caller->info, import->slot, diversion)))
+            warn("calls to %s from %s cannot be traced", import->name, base_name(caller->record->path));
+        return;
+    }
+}
+
+static void divert_calls_of(struct module *module) {
+    if (module->has_diverted_calls)
+        return;
+    module->has_diverted_calls = true;
+    bool is_program = !is_named(module, runtimes);
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++)
+        is_program = is_program && !is_named(module, library->files);
+    if (is_program)
+        imports_each(module, divert_if_chosen);
+}
+
+void libraries_divert_calls(void) {
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
+        if (is_chosen(library)) {
+            modules_each(divert_calls_of);
+            return;
+        }
+    }
+}
