@@ -15,9 +15,22 @@ static void end_allocation(struct call call, void *address, size_t size) {
     call_leave(call);
 }
 
+static enum { UNPREPARED, PREPARING, PREPARED } state;
+
+// dlsym frees its last error, so free must be known before anything has been allocated.
+// That first allocation comes before any thread.
+static void prepare(void) {
+    if (state != UNPREPARED)
+        return;
+    state = PREPARING;
+    find_next_definitions();
+    state = PREPARED;
+}
+
 #define BEGIN(name)                                                                                                    \
     ({                                                                                                                 \
         static struct wrapped wrapped = {#name, "HEAP", 0, 0};                                                         \
+        prepare();                                                                                                     \
         CALL_BEGIN(&wrapped);                                                                                          \
     })
 
@@ -36,16 +49,10 @@ ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size), siz
 
 EXPORT void *calloc(size_t count, size_t size) {
     // Before glibc 2.34, dlsym calls calloc, and manages without.
-    static void *(*next)(size_t, size_t);
-    static THREAD_LOCAL volatile bool is_looking;
-    if (!next && is_looking)
+    if (state == PREPARING)
         return NULL;
-    if (!next) {
-        is_looking = true;
-        next = NEXT(calloc);
-    }
     struct call call = BEGIN(calloc);
-    void *address = next(count, size);
+    void *address = NEXT(calloc)(count, size);
     end_allocation(call, address, count * size);
     return address;
 }
@@ -73,8 +80,4 @@ EXPORT void free(void *address) {
     struct call call = BEGIN(free);
     NEXT(free)(address);
     call_end(call);
-}
-
-__attribute__((constructor)) static void construct(void) {
-    find_next_definitions();
 }
