@@ -27,6 +27,10 @@ type Image struct {
 	symbols     func() []Symbol
 	dynamic     func() []elf.Symbol
 	relocations func() []Relocation
+	taken       func() []Addr
+	recordOrder func() []int
+	linkedFrom  func() map[Addr][]Addr
+	returning   sync.Map // Addr to bool
 }
 
 // Symbol is a function that a symbol table names.
@@ -45,6 +49,9 @@ func NewImage(file *elf.File, data []byte) (*Image, error) {
 	m.frames = sync.OnceValues(m.readFrames)
 	m.symbols = sync.OnceValue(m.readSymbols)
 	m.relocations = sync.OnceValue(m.readRelocations)
+	m.taken = sync.OnceValue(m.findAddressTaken)
+	m.recordOrder = sync.OnceValue(m.sortRecords)
+	m.linkedFrom = sync.OnceValue(m.scanLinks)
 	m.dynamic = sync.OnceValue(func() []elf.Symbol {
 		symbols, _ := file.DynamicSymbols() // a static file has none
 		return symbols

@@ -50,7 +50,9 @@ func (m *Image) word(slot Addr) Addr {
 }
 
 // AddressTaken returns, sorted, the addresses in code that dynamic relocations put into data.
-func (m *Image) AddressTaken() []Addr {
+func (m *Image) AddressTaken() []Addr { return m.taken() }
+
+func (m *Image) findAddressTaken() []Addr {
 	var taken []Addr
 	for _, r := range m.relocations() {
 		if r.Type != elf.R_X86_64_JMP_SLOT && r.Target != 0 && m.IsCode(r.Target) {
@@ -144,4 +146,8 @@ func (m *Image) appendRELR(all []Relocation, data []byte) []Relocation {
 		next += 8 * span
 	}
 	return all
+}
+
+func (r Relocation) isGOT() bool {
+	return r.Type == elf.R_X86_64_GLOB_DAT || r.Type == elf.R_X86_64_JMP_SLOT
 }

@@ -1,0 +1,99 @@
+package flow
+
+// What follows a call that never returns is unrelated code. An edge to it would join loops that are apart
+// and hide the ones that are there, so we need to know what the compiler knew.
+
+import (
+	"slices"
+	"strings"
+
+	"pat/internal/object/x86"
+)
+
+var neverReturning = strings.Fields(`abort exit _exit _Exit quick_exit thrd_exit pthread_exit __pthread_unwind_next
+	longjmp _longjmp siglongjmp __longjmp_chk err errx verr verrx __assert __assert_fail __assert_perror_fail
+	__stack_chk_fail __chk_fail __fortify_fail __libc_fatal __libc_start_main
+	_Unwind_Resume __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_call_unexpected __cxa_call_terminate
+	__cxa_pure_virtual __cxa_deleted_virtual __cxa_throw_bad_array_new_length _ZSt9terminatev _ZSt10unexpectedv
+	_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE _ZSt21__glibcxx_assert_failPKciS0_S0_
+	_gfortran_stop_numeric _gfortran_stop_string _gfortran_error_stop_numeric _gfortran_error_stop_string
+	_gfortran_runtime_error _gfortran_runtime_error_at _gfortran_os_error _gfortran_os_error_at _gfortran_abort
+	_gfortran_exit_i4 _gfortran_exit_i8 _FortranAStopStatement _FortranAStopStatementText`)
+
+func neverReturns(name string) bool {
+	standard := strings.HasPrefix(name, "_ZSt") || strings.HasPrefix(name, "_ZNSt")
+	return standard && strings.Contains(name, "__throw_") || slices.Contains(neverReturning, name)
+}
+
+// ReturnsTwice reports whether a function of this name is setjmp or one of its kind.
+func ReturnsTwice(name string) bool {
+	return slices.Contains([]string{"setjmp", "sigsetjmp", "getcontext", "vfork"}, strings.TrimLeft(name, "_"))
+}
+
+// Callee returns the name of what a call or jump goes to, directly or through the PLT or the GOT, or "".
+func (g *Graph) Callee(inst *x86.Inst) string {
+	name, _ := g.image.callee(inst)
+	return name
+}
+
+// callee returns the name and the address in this file of an instruction's target, as far as they are known.
+func (m *Image) callee(inst *x86.Inst) (string, Addr) {
+	var r Relocation
+	switch {
+	case inst.IsDirect():
+		var isStub bool
+		if r, isStub = m.Stub(inst.Target()); !isStub {
+			r = Relocation{Target: inst.Target()}
+		}
+	case inst.RIPAt != 0 && (inst.Flow == x86.IndirectCall || inst.Flow == x86.IndirectJump):
+		if r, _ = m.RelocationAt(inst.RIPTarget()); !r.isGOT() && !m.IsConstant(r.Slot) {
+			return "", 0
+		}
+	}
+	if symbols := m.SymbolsAt(r.Target); r.Symbol == "" && len(symbols) > 0 {
+		return symbols[0].Name, r.Target
+	}
+	return r.Symbol, r.Target
+}
+
+// callReturns reports whether control may come back from a call.
+func (m *Image) callReturns(inst *x86.Inst) bool {
+	if inst.Flow != x86.Call {
+		return m.comesBack(inst, map[Addr]bool{})
+	}
+	if known, found := m.returning.Load(inst.Target()); found {
+		return known.(bool)
+	}
+	returns := m.comesBack(inst, map[Addr]bool{})
+	m.returning.Store(inst.Target(), returns)
+	return returns
+}
+
+// comesBack looks for a return in the target of a call, and in all that this jumps to. It need not ask whether the
+// return can be reached: where the compiler knew that it cannot, it wrote none.
+func (m *Image) comesBack(inst *x86.Inst, seen map[Addr]bool) bool {
+	const mostParts = 64
+	name, target := m.callee(inst)
+	if target == 0 || strings.HasPrefix(name, "_") && neverReturns(name) || strings.HasSuffix(name, "longjmp") {
+		return !neverReturns(name)
+	}
+	part, found := m.partAt(target)
+	if !found || len(seen) > mostParts {
+		return true
+	}
+	if seen[part.Start] {
+		return false
+	}
+	seen[part.Start] = true
+	last := x86.Next
+	noReturn := m.each(part, func(inst *x86.Inst) bool {
+		if !inst.IsPadding() {
+			last = inst.Flow
+		}
+		return inst.Flow != x86.Return && inst.Flow != x86.IndirectJump
+	})
+	if !noReturn || last == x86.Next || last == x86.Branch {
+		return true
+	}
+	return slices.ContainsFunc(m.jumpsOut(part), func(jump x86.Inst) bool { return m.comesBack(&jump, seen) })
+}

@@ -1,0 +1,207 @@
+package flow
+
+// Compilers dispatch a switch in one of two ways, with any number of unrelated instructions in between:
+//
+//	lea    base, [rip+table]                  jmp [table+index*8]
+//	movsxd entry, [base+index*4]
+//	add    entry, base
+//	jmp    entry
+//
+// We follow the jump's register backwards to the load, and the load's registers to constants, which may have been
+// set outside a loop. The length of the table comes from the check on the index. Where the compiler left that out,
+// it ends at the next table, or at the first entry that is not an instruction of this function.
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"pat/internal/object/x86"
+)
+
+// Switch is a jump through a constant table. A copy of the code can use a copy of the table by adding the distance
+// between the two tables to the displacement of Load. Nothing else need change.
+type Switch struct {
+	Load, Jump int // the instruction that reads an entry, and the jump; they may be the same
+	Table      Addr
+	EntrySize  int    // 4 or 8
+	Base       Addr   // a target is Base plus its entry
+	Relocated  bool   // the entries are filled in by the dynamic loader
+	Bounded    bool   // a check on the index proves the length
+	Targets    []Addr // one for each entry; those outside the graph cannot occur
+}
+
+const mostCases = 1 << 20
+
+func (b *builder) findSwitches() []Switch {
+	var found []Switch
+	var tables []Addr
+	for block := range b.Blocks {
+		if b.last(block).Flow != x86.IndirectJump {
+			continue
+		}
+		if s, ok := b.matchSwitch(b.Blocks[block].Limit - 1); ok && b.image.IsConstant(s.Table) && b.PartAt(s.Table) == nil {
+			found, tables = append(found, s), append(tables, s.Table)
+		}
+	}
+	tables = sorted(tables)
+	for i := range found {
+		s := &found[i]
+		room := mostCases
+		if next, _ := slices.BinarySearch(tables, s.Table+1); next < len(tables) {
+			room = int(min(tables[next]-s.Table, mostCases)) / s.EntrySize
+		}
+		b.readTable(s, room)
+	}
+	return slices.DeleteFunc(found, func(s Switch) bool {
+		return !slices.ContainsFunc(s.Targets, func(a Addr) bool { return b.PartAt(a) != nil && !has(b.Entries, a) })
+	})
+}
+
+func (b *builder) matchSwitch(jump int) (s Switch, ok bool) {
+	s = Switch{Load: jump, Jump: jump, EntrySize: 8}
+	if !b.Insts[jump].HasMem {
+		at, o := b.origin(jump, b.Insts[jump].RM)
+		s.Load = at
+		if x, y, isSum := summands(o); isSum {
+			if !b.matchSum(&s, at, x, y) && !b.matchSum(&s, at, y, x) {
+				return s, false
+			}
+		} else if o.Op == x86.Add && o.From.Kind == x86.InMemory && o.Width == 8 {
+			if s.Base, ok = b.constant(at, o.To.Reg); !ok {
+				return s, false
+			}
+		} else if o.Op != x86.Move || o.From.Kind != x86.InMemory || o.Width != 8 {
+			return s, false
+		}
+	}
+	s.Table, _, _, ok = b.splitAddress(&s)
+	return s, ok
+}
+
+// summands returns the two registers that an operation adds.
+func summands(o x86.Operation) (x, y x86.Reg, ok bool) {
+	if m := o.From.Mem; o.Op == x86.LoadAddress {
+		return m.Base, m.Index, o.Width == 8 && m.Base < x86.RIP && m.Index < x86.RIP && m.Scale == 1 && m.Disp == 0
+	}
+	return o.To.Reg, o.From.Reg, o.Op == x86.Add && o.Width == 8 && o.From.Kind == x86.InRegister
+}
+
+// matchSum tries one way round of an addition of an entry and a base.
+func (b *builder) matchSum(s *Switch, at int, entry, base x86.Reg) (ok bool) {
+	load, o := b.origin(at, entry)
+	if o.Op == x86.SignExtend && o.From.Kind == x86.InRegister && o.From.Width == 4 { // gcc -O0 extends in a second step
+		if load, o = b.origin(load, o.From.Reg); o.Op == x86.Move && o.Width == 4 {
+			o.Op = x86.SignExtend
+		}
+	}
+	wide := o.Op == x86.Move && o.Width == 8
+	if o.From.Kind != x86.InMemory || !wide && (o.Op != x86.SignExtend || o.From.Width != 4) {
+		return false
+	}
+	s.Load, s.EntrySize = load, int(o.From.Width)
+	s.Base, ok = b.constant(at, base)
+	return ok
+}
+
+// splitAddress parts the address that a switch loads from into a table, and an index as of some instruction.
+func (b *builder) splitAddress(s *Switch) (table Addr, index x86.Reg, at int, ok bool) {
+	m := b.Insts[s.Load].Mem
+	table = Addr(m.Disp)
+	if m.Unusual || m.Base == x86.RIP {
+		return 0, 0, 0, false
+	}
+	if int(m.Scale) == s.EntrySize && m.Index != x86.NoReg {
+		base, ok := b.constant(s.Load, m.Base)
+		return table + base, m.Index, s.Load, ok
+	}
+	if m.Scale != 1 {
+		return 0, 0, 0, false
+	}
+	for _, pair := range [][2]x86.Reg{{m.Base, m.Index}, {m.Index, m.Base}} { // the index was scaled beforehand
+		at, o := b.origin(s.Load, pair[0])
+		offset := Addr(0)
+		if o.Op == x86.Add && o.From.Kind == x86.Constant {
+			offset = Addr(o.From.Value)
+			at, o = b.origin(at, o.To.Reg)
+		}
+		switch scaled := o.From.Mem; {
+		case o.Op == x86.LoadAddress && scaled.Base == x86.NoReg && scaled.Disp == 0 && int(scaled.Scale) == s.EntrySize:
+			index = scaled.Index
+		case o.Op == x86.ShiftLeft && 1<<(o.From.Value&63) == s.EntrySize:
+			index = o.To.Reg
+		default:
+			continue
+		}
+		base, ok := b.constant(s.Load, pair[1])
+		return table + offset + base, index, at, ok
+	}
+	return 0, 0, 0, false
+}
+
+// readTable fills in a switch's targets. Room is the number of entries before the next table.
+func (b *builder) readTable(s *Switch, room int) {
+	_, index, at, _ := b.splitAddress(s)
+	bound, exact := b.bound(at, index)
+	s.Bounded = exact
+	if exact {
+		room = bound
+	} else if bound > 0 {
+		room = min(room, bound)
+	}
+	for n := range room {
+		target, ok := b.entry(s, s.Table+Addr(n*s.EntrySize))
+		inside := b.PartAt(target) != nil
+		if !ok || inside && b.InstAt(target) == None || !inside && !b.mayBeCase(target, exact) {
+			s.Bounded = false
+			break
+		}
+		s.Targets = append(s.Targets, target)
+	}
+	s.Bounded = s.Bounded || bound > 0 && len(s.Targets) == bound
+}
+
+// mayBeCase reports whether a table can hold an address outside the graph. Cases that cannot occur point
+// at the end of a part, or where a cold part would be. Others lie in a cold part that nothing else leads to.
+func (b *builder) mayBeCase(target Addr, bounded bool) bool {
+	if bounded {
+		return b.image.IsCode(target - 1)
+	}
+	part, found := b.image.partAt(target)
+	return b.PartAt(target-1) != nil || found && (b.isOwnColdPart(part) || target == part.Start && b.image.isCold(part))
+}
+
+func (b *builder) isOwnColdPart(part Part) bool {
+	before := b.image.recordBefore(part.FDE)
+	return before != nil && b.PartAt(before.Start) != nil && (b.image.isCold(part) || b.image.jumpsInside(part, *b.PartAt(before.Start)))
+}
+
+// coldCases returns the cases that lie in cold parts which are not yet in the graph.
+func (b *builder) coldCases() (cases []Addr) {
+	for _, s := range b.Switches {
+		for _, target := range sorted(slices.Clone(s.Targets)) {
+			if b.PartAt(target) != nil {
+				continue
+			}
+			if part, found := b.image.partAt(target); found && b.isOwnColdPart(part) {
+				cases = append(cases, target)
+			}
+		}
+	}
+	return cases
+}
+
+func (b *builder) entry(s *Switch, slot Addr) (target Addr, ok bool) {
+	data := b.image.Bytes(slot, slot+Addr(s.EntrySize))
+	switch {
+	case data == nil:
+		return 0, false
+	case s.EntrySize == 4:
+		return s.Base + Addr(int32(binary.LittleEndian.Uint32(data))), true
+	case s.Base != 0:
+		return s.Base + Addr(binary.LittleEndian.Uint64(data)), true
+	}
+	if _, found := b.image.RelocationAt(slot); found {
+		s.Relocated = true
+	}
+	return b.image.Pointer(slot), true
+}

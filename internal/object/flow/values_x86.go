@@ -1,0 +1,200 @@
+package flow
+
+import (
+	"slices"
+
+	"pat/internal/object/x86"
+)
+
+// searchLength bounds how many instructions are searched for the pieces of one switch, other than its constants.
+const searchLength = 200
+
+// before returns the only instruction that can run just before another, and the edge between them, if any.
+func (b *builder) before(i int) (previous int, edge *Edge) {
+	block := &b.Blocks[b.facts[i].block]
+	if i > block.First {
+		return i - 1, nil
+	}
+	for n, e := range block.Preds {
+		if from := &b.Blocks[e.From]; len(from.Preds) == 0 && !from.Reachable && b.isPadding(e.From) {
+			continue
+		}
+		if edge != nil {
+			return None, nil
+		}
+		edge = &block.Preds[n]
+	}
+	if edge == nil || has(b.Entries, block.Start) {
+		return None, nil
+	}
+	return b.Blocks[edge.From].Limit - 1, edge
+}
+
+// origin finds the one instruction that gave a register the value it has at another, looking through copies.
+func (b *builder) origin(at int, r x86.Reg) (int, x86.Operation) {
+	for range searchLength {
+		if at, _ = b.before(at); at == None {
+			break
+		}
+		if !b.Insts[at].Effects().Writes.Has(r) {
+			continue
+		}
+		o := b.Insts[at].Operation()
+		if o.Op != x86.Move || o.Width != 8 || o.From.Kind != x86.InRegister {
+			return at, o
+		}
+		r = o.From.Reg
+	}
+	return None, x86.Operation{}
+}
+
+// place is where a value is kept just before an instruction: a register, or a slot of the frame.
+type place struct {
+	at      int
+	operand x86.Operand
+}
+
+// constant returns the address that a register holds at an instruction, on every path to it.
+func (b *builder) constant(at int, r x86.Reg) (Addr, bool) {
+	if r == x86.NoReg {
+		return 0, true
+	}
+	start := place{at, x86.Operand{Kind: x86.InRegister, Reg: r, Width: 8}}
+	if value, ok := b.reachingConstant(start, false); ok {
+		return value, true
+	}
+	return b.reachingConstant(start, true)
+}
+
+// reachingConstant searches backwards from a place. With doubtCalls, it leaves out the paths from a call straight
+// into a join, since they are false if the call never returns.
+func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok bool) {
+	seen := map[place]bool{}
+	for work := []place{start}; len(work) > 0; {
+		p := work[len(work)-1]
+		work = work[:len(work)-1]
+		block := &b.Blocks[b.facts[p.at].block]
+		for ; p.at > block.First && p.operand.Kind != x86.Constant; p.at-- {
+			if p.operand = source(&b.Insts[p.at-1], p.operand); p.operand.Kind == 0 {
+				return 0, false
+			}
+		}
+		if p.operand.Kind == x86.Constant {
+			if ok && value != Addr(p.operand.Value) {
+				return 0, false
+			}
+			value, ok = Addr(p.operand.Value), true
+			continue
+		}
+		if has(b.Entries, block.Start) || len(seen) > 4*len(b.Blocks) {
+			return 0, false
+		}
+		for _, edge := range block.Preds {
+			if doubtCalls && edge.Kind == Fall && len(block.Preds) > 1 && b.endsInCall(edge.From) {
+				continue
+			}
+			next := place{b.Blocks[edge.From].Limit - 1, source(b.last(edge.From), p.operand)}
+			if next.operand.Kind == 0 {
+				return 0, false
+			}
+			if !seen[next] {
+				seen[next], work = true, append(work, next)
+			}
+		}
+	}
+	return value, ok
+}
+
+func (b *builder) endsInCall(block int) bool {
+	for i := b.Blocks[block].Limit - 1; i >= 0; i-- {
+		if !b.Insts[i].IsPadding() {
+			return b.Insts[i].IsCall()
+		}
+	}
+	return false
+}
+
+// source returns where the value that is in some place after an instruction was before it. Its Kind is 0 if unknown.
+func source(inst *x86.Inst, place x86.Operand) x86.Operand {
+	if inst.IsCall() && !place.Is(x86.RAX) {
+		return place // compilers know which registers a local function keeps, and would use no others
+	}
+	if place.Kind == x86.InRegister && !inst.Effects().Writes.Has(place.Reg) {
+		return place
+	}
+	o := inst.Operation()
+	if place.Kind == x86.InMemory && (o.Op == x86.Compare || o.To.Kind != x86.InMemory || o.To.Mem != place.Mem) {
+		return place
+	}
+	switch spilled := o.From.Mem.Index == x86.NoReg && (o.From.Mem.Base == x86.RSP || o.From.Mem.Base == x86.RBP); {
+	case o.Op == x86.LoadAddress && inst.RIPAt != 0:
+		return x86.Operand{Kind: x86.Constant, Value: int64(inst.RIPTarget())}
+	case o.Op != x86.Move:
+	case o.From.Kind == x86.Constant && o.Width >= 4, o.Width == 8 && (o.From.Kind == x86.InRegister || spilled):
+		return o.From
+	}
+	return x86.Operand{}
+}
+
+// bound returns how many values an index can have at an instruction, or 0. That is exact when a comparison gave it:
+// a mask may allow for more values than the table has entries.
+func (b *builder) bound(at int, index x86.Reg) (count int, exact bool) {
+	place := x86.Operand{Kind: x86.InRegister, Reg: index}
+	extra := None // what the last branch adds to the constant that it compares with
+	for range searchLength {
+		var edge *Edge
+		if at, edge = b.before(at); at == None {
+			break
+		}
+		inst := &b.Insts[at]
+		o, effects := inst.Operation(), inst.Effects()
+		if condition, ok := inst.Condition(); ok && edge != nil {
+			if edge.Kind == Fall {
+				condition ^= 1
+			}
+			if n := slices.Index([]x86.Condition{x86.Below, x86.BelowOrEqual}, condition); n != None {
+				extra = n
+			}
+		}
+		small := o.From.Kind == x86.Constant && o.From.Value < mostCases
+		if effects.FlagsWritten != 0 {
+			if extra != None && o.Op == x86.Compare && small && same(place, o.To) {
+				if n := unsigned(o.From.Value, o.Width); n < mostCases {
+					return int(n) + extra, true
+				}
+			}
+			extra = None
+		}
+		if !disturbs(inst, o, effects, place) {
+			continue
+		}
+		switch {
+		case !same(o.To, place):
+			return 0, false
+		case o.Op == x86.And && small && o.From.Value >= 0:
+			return int(o.From.Value) + 1, false
+		case o.Op != x86.Move && o.Op != x86.ZeroExtend && o.Op != x86.SignExtend:
+			return 0, false
+		}
+		place = o.From
+	}
+	return 0, false
+}
+
+func unsigned(value int64, width uint8) uint64 {
+	return uint64(value) << (64 - 8*width) >> (64 - 8*width)
+}
+
+// same reports whether two operands are one place, whatever their widths.
+func same(a, b x86.Operand) bool {
+	return a.Kind == b.Kind && a.Kind != x86.Constant && a.Reg == b.Reg && a.Mem == b.Mem && a.Mem.Base != x86.RIP
+}
+
+// disturbs reports whether an instruction may change what is in a place.
+func disturbs(inst *x86.Inst, o x86.Operation, effects x86.Effects, place x86.Operand) bool {
+	if place.Kind != x86.InMemory {
+		return effects.Writes.Has(place.Reg)
+	}
+	stores := inst.HasMem && !inst.IsPadding() && o.Op != x86.Compare && (o.Op == x86.Other || o.To.Kind == x86.InMemory)
+	return stores || inst.IsCall() || effects.Writes.Has(place.Mem.Base) || effects.Writes.Has(place.Mem.Index)
+}
