@@ -9,6 +9,7 @@
 
 #include "backing.h"
 #include "directory.h"
+#include "energy.h"
 #include "facts.h"
 #include "files.h"
 #include "finish.h"
@@ -165,6 +166,8 @@ static void start(void) {
     if (!*lineage.directory)
         return;
     describe(&lineage, launch.launcher);
+    events_choose(!is_descendant && launch.rank == 0);
+    energy_start();
     usage_start();
     is_measured = is_descendant || backing_attach(raw_file);
     if (is_descendant && (process_is_first() || settings.tracing))

@@ -4,6 +4,7 @@
 #include "sample.h"
 
 #include "backing.h"
+#include "energy.h"
 #include "path.h"
 #include "process.h"
 #include "settings.h"
@@ -46,6 +47,8 @@ static uint64_t take_due_samples(struct thread *thread) {
 
 static void record(struct thread *thread, uint64_t samples) {
     uint64_t now_ns = usage_renew();
+    energy_renew(now_ns, false);
+    counters_read(thread, NULL);
     thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
     struct xf_node *node = path_insert(thread, &thread->samples, &thread->sample_unwinder, 0);
     node->values[0] += (int64_t)samples;

@@ -41,28 +41,10 @@ static const struct variable *variable_of(enum setting setting) {
     return variable;
 }
 
-// Levenshtein's distance; b is one of our own names.
-static unsigned distance(const char *a, size_t a_length, const char *b) {
-    unsigned costs[64];
-    size_t b_length = text_length(b);
-    for (size_t j = 0; j <= b_length; j++)
-        costs[j] = (unsigned)j;
-    for (size_t i = 0; i < a_length; i++) {
-        unsigned diagonal = costs[0]++;
-        for (size_t j = 1; j <= b_length; j++) {
-            unsigned replace = diagonal + (toupper((unsigned char)a[i]) != b[j - 1]);
-            unsigned shift = 1 + (costs[j] < costs[j - 1] ? costs[j] : costs[j - 1]);
-            diagonal = costs[j];
-            costs[j] = replace < shift ? replace : shift;
-        }
-    }
-    return costs[b_length];
-}
-
 static void warn_of_unknown(const char *name, size_t length) {
     const struct variable *nearest = variables;
     for (const struct variable *variable = variables; variable < variables + COUNT_OF(variables); variable++)
-        if (distance(name, length, variable->name) < distance(name, length, nearest->name))
+        if (text_distance(name, length, variable->name) < text_distance(name, length, nearest->name))
             nearest = variable;
     warn(PREFIX "%.*s is not a setting, and is ignored; the nearest is " PREFIX "%s", (int)length, name, nearest->name);
 }

@@ -95,6 +95,27 @@ uint64_t text_hash(uint64_t hash, const char *text) {
     return mix(hash, 0x100);
 }
 
+static int capital(char letter) {
+    return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
+}
+
+unsigned text_distance(const char *a, size_t a_length, const char *b) {
+    unsigned costs[64];
+    size_t b_length = text_length(b);
+    for (size_t j = 0; j <= b_length; j++)
+        costs[j] = (unsigned)j;
+    for (size_t i = 0; i < a_length; i++) {
+        unsigned diagonal = costs[0]++;
+        for (size_t j = 1; j <= b_length; j++) {
+            unsigned replace = diagonal + (capital(a[i]) != capital(b[j - 1]));
+            unsigned shift = 1 + (costs[j] < costs[j - 1] ? costs[j] : costs[j - 1]);
+            diagonal = costs[j];
+            costs[j] = replace < shift ? replace : shift;
+        }
+    }
+    return costs[b_length];
+}
+
 uint64_t take_number(const char **text) {
     uint64_t number = 0;
     for (; **text >= '0' && **text <= '9'; ++*text)

@@ -17,6 +17,8 @@ bool text_equal(const char *a, const char *b);
 const char *text_after(const char *text, const char *prefix);
 const char *base_name(const char *path);
 uint64_t text_hash(uint64_t hash, const char *text);
+// Levenshtein's distance, in any letter case; b is one of our own names.
+unsigned text_distance(const char *a, size_t a_length, const char *b);
 
 // Reads decimal digits and moves past them.
 uint64_t take_number(const char **text);

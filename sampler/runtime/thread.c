@@ -101,6 +101,7 @@ static clockid_t cpu_clock_of(unsigned tid) {
 static void update_record(struct thread *thread) {
     struct xf_thread *record = thread->record;
     uint64_t age = clock_ns(CLOCK_MONOTONIC) - thread->born_ns;
+    counters_read(thread, NULL);
     record->elapsed_ns = thread->elapsed_base_ns + age;
     record->cpu_ns = thread->cpu_base_ns + clock_ns(cpu_clock_of(record->tid));
     SYSTEM(sched_getaffinity, record->tid, sizeof record->cores, record->cores);
@@ -120,6 +121,7 @@ static void begin_life(struct thread *thread) {
     thread->cpu_base_ns = record->cpu_ns - clock_ns(CLOCK_THREAD_CPUTIME_ID);
     thread->runnable_base_ns = record->runnable_ns;
     thread->state = THREAD_LIVE;
+    counters_start(thread);
     current_thread = thread;
     sampling_start(thread);
 }
@@ -133,6 +135,7 @@ static void end_life(void *unused) {
     sampling_stop(thread);
     trace_thread_end(thread);
     update_record(thread);
+    counters_close(thread);
     current_thread = NULL;
     give_back(thread);
     restore_signals(signals);
@@ -222,7 +225,8 @@ void threads_after_fork(void) {
 void threads_restart(void) {
     struct thread *thread = current_thread;
     current_thread = NULL;
-    threads = NULL;
+    for (; threads; threads = threads->next)
+        counters_close(threads);
     thread_count = 0;
     ended_count = 0;
     if (thread && add_record(thread)) {

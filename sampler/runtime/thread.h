@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "callers.h"
+#include "counters.h"
 #include "moments.h"
 #include "team.h"
 #include "trace.h"
@@ -19,6 +20,7 @@ struct thread {
     xf_id team; // in an OpenMP worker, the node where its present team was started
     struct stack_range stack;
     struct teams teams;
+    struct counters counters;
 
     int timer;
     uint64_t next_sample_ns; // on the thread's CPU clock

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "energy.h"
 #include "store.h"
 #include "system.h"
 #include "text.h"
@@ -56,7 +57,7 @@ uint64_t usage_renew(void) {
 
 void usage_finish(void) {
     resources_due_ns = 0;
-    usage_renew();
+    energy_renew(usage_renew(), true);
     // Unlike getrusage's, this high-water mark starts afresh at exec.
     static char status[4096];
     read_file("/proc/self/status", status, sizeof status);

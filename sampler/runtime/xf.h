@@ -30,10 +30,11 @@ enum xf_header_flag {
 };
 
 enum xf_loss {
-    XF_LOSS_NO_SPACE,  // samples and calls charged to a caller, because the file could not grow
-    XF_LOSS_REENTERED, // calls not timed, because they came from a handler that interrupted Pat
-    XF_LOSS_TOO_DEEP,  // calls not timed, because too many traced calls were open
-    XF_LOSS_NO_TIMER,  // threads not sampled
+    XF_LOSS_NO_SPACE,    // samples and calls charged to a caller, because the file could not grow
+    XF_LOSS_REENTERED,   // calls not timed, because they came from a handler that interrupted Pat
+    XF_LOSS_TOO_DEEP,    // calls not timed, because too many traced calls were open
+    XF_LOSS_NO_TIMER,    // threads not sampled
+    XF_LOSS_NO_COUNTERS, // threads whose events were not counted, for want of descriptors
     XF_LOSS_SLOTS = 16,
 };
 
@@ -63,6 +64,9 @@ struct xf_header {
     uint64_t minor_faults;
     uint64_t major_faults;
     uint64_t losses[XF_LOSS_SLOTS];
+    // What the whole node used meanwhile, where that can be read. They mean nothing in a child.
+    uint64_t package_microjoules;
+    uint64_t memory_microjoules;
 };
 
 struct xf_block {
@@ -70,7 +74,7 @@ struct xf_block {
     xf_id thread;  // the xf_thread that its nodes and moments belong to; 0 for the process
 };
 
-enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_MOMENTS, XF_NODE, XF_SLOTS };
+enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_MOMENTS, XF_NODE, XF_SLOTS, XF_EVENT };
 
 struct xf_record {
     uint32_t type : 8;
@@ -107,6 +111,15 @@ struct xf_module {
     uint8_t build_id_size;
     uint8_t build_id[39];
     char path[]; // absolute but for the vDSO; ends with a zero byte
+};
+
+enum xf_event_state { XF_EVENT_COUNTED, XF_EVENT_UNKNOWN, XF_EVENT_ABSENT, XF_EVENT_DENIED, XF_EVENT_TOO_MANY };
+
+// An event that PAT_RT_PERFCTR asked for.
+struct xf_event {
+    struct xf_record record;
+    uint32_t state;
+    char name[]; // ends with a zero byte
 };
 
 enum xf_thread_flag { XF_WORKER = 1 };
@@ -175,6 +188,10 @@ enum xf_kind {
 
     // The memory that the call above allocated. values: enum xf_heap_value.
     XF_HEAP,
+
+    // Counts of events: below a root, all of the thread's; below a traced call, those inside it.
+    // values: enum xf_count_value.
+    XF_COUNTS,
 };
 
 enum xf_cut {
@@ -209,6 +226,15 @@ enum xf_heap_value {
     XF_HEAP_BYTES_AT_PEAK,
     XF_HEAP_PEAK_NUMBER,
     XF_HEAP_VALUES,
+};
+
+// The flags are followed by a count for each xf_event that is counted, in the order of the file.
+enum xf_count_value { XF_COUNT_FLAGS, XF_FIRST_COUNT };
+
+enum xf_count_flag {
+    XF_COUNTS_OPEN = 1,   // the call has not ended: add the thread's counts
+    XF_COUNTS_SCALED = 2, // the thread's events took turns on the CPU's counters
+    XF_COUNTS_CLOSED = 4, // the program closed their descriptors
 };
 
 struct xf_node {

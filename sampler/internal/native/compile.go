@@ -70,6 +70,10 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 		inputs := objects[library]
 		if library != Core {
 			inputs = append(inputs, Core, "-Wl,-rpath,$ORIGIN")
+			scripts, _ := fs.Glob(os.DirFS(folder), path.Dir(inputs[0])+"/*.map")
+			for _, script := range scripts {
+				inputs = append(inputs, "-Wl,--version-script="+script)
+			}
 		}
 		if err := run(ctx, []string{"-o", library, "-Wl,-soname," + library}, inputs, linkFlags); err != nil {
 			return nil, err
