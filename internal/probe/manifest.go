@@ -1,0 +1,169 @@
+package probe
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"strings"
+)
+
+// Manifest is what an instrumented file records about itself. It lies in a loaded note, which no kind of strip removes.
+// Fields may be added; a change that old readers would misread needs a new type of note.
+type Manifest struct {
+	Original string // absolute path of the plain file
+	Plan     uint64 // identifies the traced code, as the descriptor and the raw files do; 0 when none is traced
+
+	// These describe the whole build, and only the executable has them.
+	Tracing   bool     // it is a tracing build, though this file may have no sites
+	Settings  []string // NAME=value; the runtime reads them from a note of their own
+	Libraries []Library
+	Refusals  []Refusal
+
+	Sites []Site
+	Map   Map
+	Undo  Undo
+}
+
+// Library is a traced copy that the program expects to load.
+type Library struct {
+	Original, Copy string // absolute paths
+	Plan           uint64
+}
+
+// Refusal is something that was asked for and is not traced.
+type Refusal struct {
+	Module  string // absolute path of the plain file that holds it, or only a name when the file was not found
+	Name    string // for people
+	Address uint64 // 0 when unknown
+	Loop    bool
+	Reason  string // a clause, such as "it is too short to hold a jump"
+}
+
+// Undo is what it takes to make the file plain again, in terms that still hold after strip or patchelf.
+type Undo struct {
+	Bytes   []Bytes  // to put back
+	Strings []String // entries of the dynamic section
+	// FrameHeader and FrameHeaderSize are the old PT_GNU_EH_FRAME, if it was replaced.
+	FrameHeader, FrameHeaderSize uint64
+	// Origin is the folder that was written out in place of $ORIGIN, if any was.
+	Origin string
+}
+
+// Bytes is content at a link-time address.
+type Bytes struct {
+	Address uint64
+	Content []byte
+}
+
+// String is a dynamic entry that was changed or, when Old is empty, added.
+type String struct {
+	Tag      elf.DynTag
+	Old, New string
+}
+
+// The notes that Pat adds, which are found through PT_NOTE.
+const (
+	noteOwner    = "Pat\x00"
+	noteSettings = 1 // NAME=value strings, each ending in a zero byte
+	noteManifest = 2 // a CRC-32, then the manifest as a gob
+
+	noteHeaderSize = 12
+	maxNotesSize   = 1 << 30
+)
+
+// Notes returns the manifest and its settings as the content of a note segment that is aligned to 4 bytes.
+func (m *Manifest) Notes() ([]byte, error) {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(m); err != nil {
+		return nil, err
+	}
+	var notes []byte
+	if len(m.Settings) > 0 {
+		notes = appendNote(notes, noteSettings, []byte(strings.Join(m.Settings, "\x00")+"\x00"))
+	}
+	sum := binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(encoded.Bytes()))
+	return appendNote(notes, noteManifest, append(sum, encoded.Bytes()...)), nil
+}
+
+func appendNote(notes []byte, kind uint32, content []byte) []byte {
+	for _, word := range []uint32{uint32(len(noteOwner)), uint32(len(content)), kind} {
+		notes = binary.LittleEndian.AppendUint32(notes, word)
+	}
+	notes = append(append(notes, noteOwner...), content...)
+	return append(notes, make([]byte, -len(content)&3)...)
+}
+
+// ReadManifest returns the manifest of the ELF file at a path, or nil when the file is plain.
+func ReadManifest(path string) (*Manifest, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	parsed, err := elf.NewFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	manifest, err := ManifestOf(parsed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return manifest, nil
+}
+
+// ManifestOf returns the manifest of an open file, or nil when the file is plain.
+func ManifestOf(file *elf.File) (*Manifest, error) {
+	for _, note := range ownNotes(file) {
+		if note.kind != noteManifest {
+			continue
+		}
+		var m Manifest
+		if len(note.content) < 4 || binary.LittleEndian.Uint32(note.content) != crc32.ChecksumIEEE(note.content[4:]) ||
+			gob.NewDecoder(bytes.NewReader(note.content[4:])).Decode(&m) != nil {
+			return nil, errors.New("its record of how it was instrumented is damaged; run pat-build on the original again")
+		}
+		return &m, nil
+	}
+	return nil, nil
+}
+
+// EraseNotes blanks Pat's notes in the bytes of a file.
+func EraseNotes(file *elf.File, data []byte) {
+	for _, note := range ownNotes(file) {
+		const typeOffset = 8
+		clear(data[note.offset+typeOffset:][:noteHeaderSize-typeOffset+len(noteOwner)+len(note.content)])
+	}
+}
+
+type note struct {
+	offset  uint64 // of its header, in the file
+	kind    uint32
+	content []byte
+}
+
+func ownNotes(file *elf.File) (notes []note) {
+	for _, segment := range file.Progs {
+		if segment.Type != elf.PT_NOTE || segment.Align > 4 || segment.Filesz > maxNotesSize {
+			continue
+		}
+		data, _ := io.ReadAll(segment.Open()) // a note that is cut short is not found
+		for at := 0; at+noteHeaderSize <= len(data); {
+			nameSize, size := int(binary.LittleEndian.Uint32(data[at:])), int(binary.LittleEndian.Uint32(data[at+4:]))
+			start := at + noteHeaderSize + (nameSize+3)&^3
+			if start+size > len(data) {
+				break
+			}
+			if string(data[at+noteHeaderSize:][:nameSize]) == noteOwner {
+				notes = append(notes, note{segment.Off + uint64(at), binary.LittleEndian.Uint32(data[at+8:]), data[start:][:size]})
+			}
+			at = start + (size+3)&^3
+		}
+	}
+	return notes
+}
