@@ -96,7 +96,11 @@ func (m *Image) isCold(part Part) bool {
 	if part.FDE == nil {
 		return false
 	}
-	row, err := part.FDE.RowAt(part.Start)
+	start := part.Start
+	if first, err := x86.Decode(m.From(start), start); err == nil && first.IsPadding() && first.End() < part.End {
+		start = first.End() // gcc puts a nop ahead of the rules, where a landing pad would come first
+	}
+	row, err := part.FDE.RowAt(start)
 	return err == nil && !row.CFA.AtEntry()
 }
 
