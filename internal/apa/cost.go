@@ -1,0 +1,75 @@
+package apa
+
+// The runtime bounds what timing costs, but it never stops counting, so the plan must bound that. Samples do not
+// count calls. They do say how much time goes to the code that runs once a call, outside any loop, and the
+// instructions say roughly how long one pass through that code takes. The quotient is the number of calls.
+// Likewise a loop is entered about once for each pass through the code around it.
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"pat/internal/experiment"
+)
+
+// Times in nanoseconds, on a processor of about 3 GHz.
+const (
+	instructionTime = 0.15
+	callTime        = 0.5 // the call and the return, beyond their instructions
+	loopExitTime    = 3   // the branch that ends a loop is often mispredicted
+	inlineCountCost = 1   // for code that pat-build can see to be short
+	demotedCost     = 4   // for code that proves short only in the run
+)
+
+const defaultOverheadLimit = 2
+
+// overheadLimit returns the percentage that tracing may add to the run.
+func overheadLimit(run experiment.Run) float64 {
+	value := run.Settings["PAT_RT_OVERHEAD_LIMIT"]
+	if value == "off" {
+		return math.Inf(1)
+	}
+	if limit, err := strconv.ParseFloat(strings.TrimSuffix(value, "%"), 64); err == nil {
+		return limit
+	}
+	return defaultOverheadLimit
+}
+
+// passTime estimates one pass through a function, apart from its loops and callees. The shortest path is often an
+// early return, and the whole of a large function is seldom run.
+func passTime(shape experiment.Shape) float64 {
+	instructions := shape.Instructions
+	if shape.ShortestPath > 0 {
+		instructions = min((shape.ShortestPath+shape.Instructions)/2, 4*shape.ShortestPath)
+	}
+	return callTime + instructionTime*float64(instructions)
+}
+
+// functionCost estimates the percentage that counting a function's calls adds to the run.
+func (t *tally) functionCost(e *experiment.Experiment, function int) float64 {
+	shape, samples := e.Functions[function].Shape, t.functions[function]
+	switch {
+	case shape.Instructions == 0:
+		return 0 // nothing is known
+	case shape.Loops == 0:
+		return t.percent(samples.straight) * inlineCountCost / passTime(shape)
+	case samples.inLoops:
+		return t.percent(samples.straight) * demotedCost / (passTime(shape) + loopExitTime)
+	case len(e.Loops) > 0:
+		return t.percent(samples.straight) * demotedCost / passTime(shape)
+	}
+	return 0 // the experiment does not tell time in loops from time outside them
+}
+
+// loopCost estimates the percentage that counting the entries to a loop adds to the run.
+func (t *tally) loopCost(e *experiment.Experiment, index int) float64 {
+	loop := e.Loops[index]
+	around, pass := t.functions[loop.Function].straight, passTime(e.Functions[loop.Function].Shape)
+	if loop.Parent != experiment.None {
+		around, pass = t.loops[loop.Parent].own, instructionTime*float64(e.Loops[loop.Parent].Instructions)
+	}
+	entries := t.percent(around) / (pass + loopExitTime)
+	trips := t.percent(t.loops[index].code) / (instructionTime * float64(max(loop.Instructions, 1)))
+	return min(entries, trips) * demotedCost
+}

@@ -1,0 +1,112 @@
+package apa
+
+import "pat/internal/experiment"
+
+// tally holds the samples of all threads of all processes, by the function and loop that tracing would charge them to.
+type tally struct {
+	total     int64
+	groups    []string
+	functions []functionTally
+	loops     []loopTally
+}
+
+type functionTally struct {
+	charged  int64 // its own, and those of the system libraries that it called
+	library  int64 // for a routine of a system library, those within it
+	straight int64 // in its own code, outside its loops and parallel regions
+	inLoops  bool  // the samples say which of its loops they fell in
+}
+
+type loopTally struct {
+	charged int64 // with inner loops and system libraries, without other user functions
+	code    int64 // in its own code and that of inner loops
+	own     int64 // in its own code
+}
+
+// position is what a context lies within: the nearest user function, and that function's innermost loop.
+type position struct {
+	function, loop int32
+	inLibrary      bool
+	inParallel     bool
+}
+
+func count(e *experiment.Experiment) (*tally, error) {
+	samples := make([]int64, len(e.Contexts))
+	for _, block := range e.Blocks {
+		err := block.Values(func(_ int, values []experiment.Value) error {
+			for _, v := range values {
+				if v.Metric == experiment.Samples {
+					samples[v.Context] += v.Amount
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	attribution := e.Attribute(true)
+	t := &tally{
+		groups: attribution.Groups, functions: make([]functionTally, len(e.Functions)), loops: make([]loopTally, len(e.Loops)),
+	}
+	positions := make([]position, len(e.Contexts))
+	for id, context := range e.Contexts {
+		at := position{function: experiment.None, loop: experiment.None}
+		if context.Parent != experiment.None {
+			at = t.step(positions[context.Parent], context)
+		}
+		positions[id] = at
+		if samples[id] == 0 {
+			continue
+		}
+		t.add(e, at, samples[id])
+		if owner := attribution.Owners[id]; owner != experiment.None {
+			if row := e.Contexts[owner].Ref; t.groups[row] != experiment.GroupUser {
+				t.functions[row].library += samples[id]
+			}
+		}
+	}
+	return t, nil
+}
+
+func (t *tally) step(at position, context experiment.Context) position {
+	switch {
+	case context.Kind == experiment.KindFunction && t.groups[context.Ref] == experiment.GroupUser:
+		return position{function: context.Ref, loop: experiment.None}
+	case context.Kind == experiment.KindFunction:
+		at.inLibrary = true
+	case context.Kind == experiment.KindLoop && !at.inLibrary:
+		at.loop = context.Ref
+	case context.Kind == experiment.KindParallel && !at.inLibrary:
+		at.inParallel = true
+	}
+	return at
+}
+
+func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
+	t.total += samples
+	if at.function == experiment.None {
+		return
+	}
+	function := &t.functions[at.function]
+	function.charged += samples
+	own := samples
+	if at.inLibrary {
+		own = 0
+	}
+	if at.loop != experiment.None {
+		function.inLoops = true
+		t.loops[at.loop].own += own
+	} else if !at.inParallel {
+		function.straight += own
+	}
+	for loop := int(at.loop); loop != experiment.None; loop = e.Loops[loop].Parent {
+		t.loops[loop].charged += samples
+		t.loops[loop].code += own
+	}
+}
+
+// percent returns samples as a share of all.
+func (t *tally) percent(samples int64) float64 {
+	return 100 * float64(samples) / float64(max(t.total, 1))
+}

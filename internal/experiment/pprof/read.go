@@ -1,0 +1,159 @@
+package pprof
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"pat/internal/experiment"
+)
+
+// MaxSize bounds a profile once it is unpacked.
+const MaxSize = 256 << 20
+
+const maxRanks = 1 << 26
+
+// ErrNotProfile is the error for a file that pprof cannot parse.
+var ErrNotProfile = errors.New("it is not a pprof profile, or it is damaged")
+
+// Frame is a function and the place in it that an address stands for.
+type Frame struct {
+	Name, Symbol string
+	File         string
+	Line         int
+}
+
+// ReadOptions supplies what only the binaries know. Either function may be nil.
+type ReadOptions struct {
+	// Symbolize names the code at an offset in a module's file, for a profile that holds only addresses.
+	// It returns the machine's function first, then those inlined there; or nothing.
+	Symbolize func(module experiment.Module, offset uint64) []Frame
+	// DisplayName makes a link name readable.
+	DisplayName func(symbol string) string
+}
+
+// Read reads a CPU profile in any format that pprof knows.
+func Read(path string, options ReadOptions) (*experiment.Experiment, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	p, err := parse(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	e, err := convert(p, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return e, nil
+}
+
+var gzipMagic = []byte{0x1f, 0x8b}
+
+func parse(file io.Reader) (p *profile.Profile, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p, err = nil, fmt.Errorf("%w (%v)", ErrNotProfile, cause)
+		}
+	}()
+	buffered := bufio.NewReader(file)
+	file = buffered
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, gzipMagic) { // pprof would unpack it with no bound
+		if file, err = gzip.NewReader(buffered); err != nil {
+			return nil, fmt.Errorf("%w (%w)", ErrNotProfile, err)
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it holds over %d MiB; shrink it with pprof's -tagfocus or -taghide, and -proto", MaxSize>>20)
+	}
+	if bytes.HasPrefix(data, gzipMagic) {
+		err = errors.New("it is compressed twice")
+	}
+	if err == nil {
+		p, err = profile.ParseData(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", ErrNotProfile, err)
+	}
+	return p, nil
+}
+
+func convert(p *profile.Profile, options ReadOptions) (*experiment.Experiment, error) {
+	columns, err := findColumns(p)
+	if err != nil {
+		return nil, err
+	}
+	e := &experiment.Experiment{Run: experiment.Run{Mode: experiment.Sampled, Interval: columns.interval, Imported: true}}
+	if columns.calls != none {
+		e.Run.Mode = experiment.Traced
+	}
+	if columns.note != "" {
+		e.Notes = append(e.Notes, experiment.Note{Kind: experiment.RuntimeWarning, Text: columns.note})
+	}
+	if p.TimeNanos != 0 {
+		e.Run.Start = time.Unix(0, p.TimeNanos)
+	}
+	tree := newTree(e, p, options)
+	ranks := map[int64]map[int64][]experiment.Value{}
+	for _, sample := range p.Sample {
+		rank, thread := label(sample, rankLabel, "pe", "mpi_rank"), label(sample, threadLabel, "tid", "thread_id", "thread id")
+		if rank < 0 || rank >= maxRanks {
+			return nil, fmt.Errorf("a sample has the rank %d, not between 0 and %d", rank, maxRanks-1)
+		}
+		if ranks[rank] == nil {
+			ranks[rank] = map[int64][]experiment.Value{}
+		}
+		ranks[rank][thread] = columns.appendValues(ranks[rank][thread], sample, tree.add(sample))
+	}
+	e.Contexts, e.Lines, e.Labels = tree.contexts.values, tree.lines.values, tree.labels.values
+	addProcesses(e, ranks, time.Duration(max(p.DurationNanos, 0)))
+	return e, nil
+}
+
+// label returns the first of some labels that a sample has a number for, or 0.
+func label(sample *profile.Sample, names ...string) int64 {
+	for _, name := range names {
+		if numbers := sample.NumLabel[name]; len(numbers) > 0 {
+			return numbers[0]
+		}
+		for _, text := range sample.Label[name] {
+			if number, err := strconv.ParseInt(text, 10, 64); err == nil {
+				return number
+			}
+		}
+	}
+	return 0
+}
+
+func addProcesses(e *experiment.Experiment, ranks map[int64]map[int64][]experiment.Value, elapsed time.Duration) {
+	var block experiment.MemoryBlock
+	for _, rank := range slices.Sorted(maps.Keys(ranks)) {
+		process := experiment.Process{
+			PE: int(rank), Program: e.Run.Program, Start: e.Run.Start, Elapsed: elapsed, Ending: experiment.Exited,
+		}
+		measured := experiment.Measurements{Process: len(e.Processes)}
+		for index, id := range slices.Sorted(maps.Keys(ranks[rank])) {
+			process.Threads = append(process.Threads, experiment.Thread{TID: int(id), Lives: 1})
+			for _, value := range ranks[rank][id] {
+				value.Thread = int32(index)
+				measured.Values = append(measured.Values, value)
+			}
+		}
+		e.Processes, block = append(e.Processes, process), append(block, measured)
+		e.Run.PEs = process.PE + 1
+	}
+	e.Blocks = []experiment.Block{block}
+}

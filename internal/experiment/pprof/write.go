@@ -1,0 +1,290 @@
+// Package pprof converts between experiments and the profiles of github.com/google/pprof.
+package pprof
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"pat/internal/experiment"
+)
+
+// WriteOptions says how much a profile tells apart.
+type WriteOptions struct {
+	Labels bool // give each sample its rank and thread, instead of summing over them
+}
+
+// The names of sample types and labels, which Read knows too.
+const (
+	samplesType, cpuType, callsType, wallType = "samples", "cpu", "calls", "wall"
+	count, nanoseconds                        = "count", "nanoseconds"
+	rankLabel, threadLabel                    = "rank", "thread"
+)
+
+// Write writes an experiment as a compressed profile that needs no binary.
+func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
+	b := newBuilder(e)
+	totals, err := b.aggregate(options)
+	if err != nil {
+		return err
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(totals), compareKeys) {
+		b.addSample(key, totals[key], options)
+	}
+	return b.profile.Write(w)
+}
+
+// builder turns paths of contexts into stacks of locations. A location is one machine frame: a chain of lines,
+// each inlined into the one before. Loops and parallel regions are no frames, so paths that differ only in those merge.
+type builder struct {
+	e       *experiment.Experiment
+	profile *profile.Profile
+	stackOf []stackID // by context
+	stacks  table[stack]
+	lines   table[line]
+
+	functions map[functionInFile]*profile.Function
+	locations map[lineID]*profile.Location
+}
+
+type (
+	stackID = int32
+	lineID  = int32
+)
+
+type stack struct {
+	callers stackID
+	frame   lineID
+}
+
+type line struct {
+	outer    lineID // where it was inlined
+	function named
+	source   int32 // index into Experiment.Lines
+}
+
+// named is a function, or a label that stands in for one.
+type named struct {
+	kind experiment.Kind
+	ref  int32
+}
+
+type functionInFile struct {
+	named
+	file string
+}
+
+// table numbers distinct values.
+type table[T comparable] struct {
+	values  []T
+	indexes map[T]int32
+}
+
+func (t *table[T]) index(value T) int32 {
+	index, known := t.indexes[value]
+	if !known {
+		if t.indexes == nil {
+			t.indexes = map[T]int32{}
+		}
+		index = int32(len(t.values))
+		t.values, t.indexes[value] = append(t.values, value), index
+	}
+	return index
+}
+
+const none = experiment.None
+
+func newBuilder(e *experiment.Experiment) *builder {
+	b := &builder{
+		e: e, profile: header(e), stackOf: make([]stackID, len(e.Contexts)),
+		functions: map[functionInFile]*profile.Function{}, locations: map[lineID]*profile.Location{},
+	}
+	for id, context := range e.Contexts {
+		if b.stackOf[id] = none; context.Parent != none {
+			b.stackOf[id] = b.step(b.stackOf[context.Parent], context)
+		}
+	}
+	return b
+}
+
+func (b *builder) step(from stackID, context experiment.Context) stackID {
+	switch {
+	case context.Kind == experiment.KindFunction, context.Kind == experiment.KindRegion, context.Kind == experiment.KindCut:
+		return b.stacks.index(stack{from, b.lines.index(line{none, named{context.Kind, context.Ref}, none})})
+	case from == none:
+		return none
+	}
+	top := b.stacks.values[from]
+	switch context.Kind {
+	case experiment.KindInline:
+		top.frame = b.lines.index(line{top.frame, named{experiment.KindFunction, context.Ref}, none})
+	case experiment.KindLine:
+		moved := b.lines.values[top.frame]
+		moved.source = context.Ref
+		top.frame = b.lines.index(moved)
+	}
+	return b.stacks.index(top)
+}
+
+func header(e *experiment.Experiment) *profile.Profile {
+	p := &profile.Profile{
+		SampleType:        []*profile.ValueType{{Type: samplesType, Unit: count}, {Type: cpuType, Unit: nanoseconds}},
+		DefaultSampleType: cpuType,
+		PeriodType:        &profile.ValueType{Type: cpuType, Unit: nanoseconds},
+		Period:            int64(e.Run.Interval),
+	}
+	if e.Run.Mode == experiment.Traced {
+		p.SampleType = append(p.SampleType, &profile.ValueType{Type: callsType, Unit: count},
+			&profile.ValueType{Type: wallType, Unit: nanoseconds})
+		p.DefaultSampleType = wallType
+	}
+	if !e.Run.Start.IsZero() {
+		p.TimeNanos = e.Run.Start.UnixNano()
+	}
+	for _, process := range e.Processes {
+		p.DurationNanos = max(p.DurationNanos, int64(process.Elapsed))
+	}
+	for _, note := range e.Notes {
+		p.Comments = append(p.Comments, note.Text)
+	}
+	for i, module := range e.Modules {
+		p.Mapping = append(p.Mapping, &profile.Mapping{
+			ID: uint64(i + 1), File: module.Path, BuildID: module.BuildID,
+			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true, // or pprof opens the file
+		})
+	}
+	if main := slices.IndexFunc(e.Modules, func(m experiment.Module) bool { return m.Executable }); main > 0 {
+		p.Mapping[0], p.Mapping[main] = p.Mapping[main], p.Mapping[0] // pprof takes the first for the program
+	}
+	return p
+}
+
+type sampleKey struct {
+	rank, thread, stack int32
+}
+
+func compareKeys(a, b sampleKey) int {
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.thread, b.thread), cmp.Compare(a.stack, b.stack))
+}
+
+type amounts struct {
+	samples, calls, wall int64
+}
+
+func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error) {
+	e, traced := b.e, b.e.Run.Mode == experiment.Traced
+	firstThread := make([]int32, len(e.Processes)) // the processes of a PE number their threads in one sequence
+	for i := 1; i < len(e.Processes); i++ {
+		if previous := e.Processes[i-1]; previous.PE == e.Processes[i].PE {
+			firstThread[i] = firstThread[i-1] + int32(len(previous.Threads))
+		}
+	}
+	totals := map[sampleKey]amounts{}
+	visit := func(process int, values []experiment.Value) error {
+		for _, v := range values {
+			key := sampleKey{stack: b.stackOf[v.Context]}
+			if options.Labels {
+				key.rank, key.thread = int32(e.Processes[process].PE), firstThread[process]+v.Thread
+			}
+			total := totals[key]
+			switch kind := e.Contexts[v.Context].Kind; {
+			case v.Metric == experiment.Samples:
+				total.samples += v.Amount
+			case traced && v.Metric == experiment.Time:
+				total.wall += v.Amount
+			case traced && v.Metric == experiment.Calls && kind != experiment.KindLoop && !b.isExtraEntry(v.Context):
+				total.calls += v.Amount
+			}
+			if total != (amounts{}) {
+				totals[key] = total
+			}
+		}
+		return nil
+	}
+	for _, block := range e.Blocks {
+		if err := block.Values(visit); err != nil {
+			return nil, err
+		}
+	}
+	return totals, nil
+}
+
+// isExtraEntry tells entries to a parallel region from calls of its function.
+func (b *builder) isExtraEntry(id experiment.ContextID) bool {
+	context := b.e.Contexts[id]
+	if context.Kind != experiment.KindParallel {
+		return false
+	}
+	region := b.e.Parallels[context.Ref]
+	return region.Address != b.e.Functions[region.Function].Address // when equal, only the body survived inlining
+}
+
+func (b *builder) addSample(key sampleKey, total amounts, options WriteOptions) {
+	values := []int64{total.samples, total.samples * int64(b.e.Run.Interval), total.calls, total.wall}
+	sample := &profile.Sample{Value: values[:len(b.profile.SampleType)]}
+	for id := key.stack; id != none; id = b.stacks.values[id].callers {
+		sample.Location = append(sample.Location, b.location(b.stacks.values[id].frame))
+	}
+	if options.Labels {
+		sample.NumLabel = map[string][]int64{rankLabel: {int64(key.rank)}, threadLabel: {int64(key.thread)}}
+		sample.NumUnit = labelUnits
+	}
+	b.profile.Sample = append(b.profile.Sample, sample)
+}
+
+// labelUnits keeps rank 0 and thread 0: the format drops a label that has neither a value nor a unit.
+var labelUnits = map[string][]string{rankLabel: {rankLabel}, threadLabel: {threadLabel}}
+
+func (b *builder) location(innermost lineID) *profile.Location {
+	if known := b.locations[innermost]; known != nil {
+		return known
+	}
+	location := &profile.Location{ID: uint64(len(b.profile.Location) + 1)}
+	var l line
+	for id := innermost; id != none; id = l.outer {
+		l = b.lines.values[id]
+		var source experiment.Line
+		if l.source != none {
+			source = b.e.Lines[l.source]
+		}
+		location.Line = append(location.Line, profile.Line{Function: b.function(l.function, source.File), Line: int64(source.Number)})
+	}
+	if l.function.kind == experiment.KindFunction {
+		id := uint64(b.e.Functions[l.function.ref].Module + 1)
+		location.Mapping = b.profile.Mapping[slices.IndexFunc(b.profile.Mapping, func(m *profile.Mapping) bool { return m.ID == id })]
+	}
+	b.locations[innermost] = location
+	b.profile.Location = append(b.profile.Location, location)
+	return location
+}
+
+// cutPrefix starts the name of the frame that stands for unknown callers.
+const cutPrefix = "[stack cut] "
+
+func (b *builder) function(n named, file string) *profile.Function {
+	if known := b.functions[functionInFile{n, file}]; known != nil {
+		return known
+	}
+	function := &profile.Function{ID: uint64(len(b.profile.Function) + 1), Filename: file}
+	switch n.kind {
+	case experiment.KindRegion:
+		function.Name = b.e.Labels[n.ref]
+	case experiment.KindCut:
+		function.Name = cutPrefix + b.e.Labels[n.ref]
+	default:
+		f := b.e.Functions[n.ref]
+		function.Name = f.Name
+		if f.Symbol != f.Name { // else pprof would take the name for a link name, and shorten it
+			function.SystemName = f.Symbol
+		}
+		if f.Line != none && (file == "" || file == b.e.Lines[f.Line].File) {
+			function.Filename, function.StartLine = b.e.Lines[f.Line].File, int64(b.e.Lines[f.Line].Number)
+		}
+	}
+	b.functions[functionInFile{n, file}] = function
+	b.profile.Function = append(b.profile.Function, function)
+	return function
+}
