@@ -80,5 +80,7 @@ const (
 	PartialDebugInfo NoteKind = "partial-debug-info"
 	RefusedFunction  NoteKind = "refused-function"
 	CopyNotLoaded    NoteKind = "copy-not-loaded" // a traced copy of a library was not the one that ran
+	MissingCounter   NoteKind = "missing-counter"
+	MissingRegions   NoteKind = "missing-regions" // OpenMP regions ran, but could not be measured
 	RuntimeWarning   NoteKind = "runtime-warning"
 )

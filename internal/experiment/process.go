@@ -20,6 +20,10 @@ type Process struct {
 	MinorFaults int64
 	MajorFaults int64
 
+	// What the whole node used during the process, in microjoules; 0 where that could not be read.
+	PackageEnergy int64
+	MemoryEnergy  int64
+
 	ProbeCost time.Duration    // what the probes took in all; traced times are already net of it
 	Losses    map[string]int64 // what could not be recorded, by reason
 	Threads   []Thread         // Threads[0] is the first thread

@@ -28,6 +28,17 @@ const (
 	BytesSent           // in those messages
 	BytesRead           // from a file
 	BytesWritten        // to a file
+
+	// These lie on KindParallel contexts, in sampling runs too. Times are nanoseconds of wall time,
+	// and leave out the regions nested inside.
+	Teams         // started, by this thread
+	TeamTime      // of those teams
+	TeamImbalance // of those teams: the work of their busiest thread, less the mean
+	TeamEntries   // teams that this thread was part of
+	TeamWork      // its time in their bodies and tasks
+	TeamWait      // the rest of its time in them: at barriers, and being woken
+	SerialTime    // on the root: the time of a process with regions that lay outside all of them
+
 	metricCount
 
 	// FirstCounter+i is the counter named Run.Counters[i].
