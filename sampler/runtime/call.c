@@ -17,14 +17,14 @@ static bool is_on_own_stack(const struct thread *thread, uintptr_t address) {
 
 // An exception or a longjmp may have left the guard behind, but then the wrapper's frame is gone.
 static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
-    uintptr_t guard = thread->callers.guard;
+    uintptr_t guard = thread->callers.guard.cfa;
     if (!guard)
         return false;
     bool is_comparable = is_on_own_stack(thread, guard) == is_on_own_stack(thread, cfa);
     if (is_comparable && cfa >= guard)
         return false;
     bool is_mapped = is_on_own_stack(thread, guard) || is_readable((uintptr_t)return_slot(guard));
-    return is_mapped && *return_slot(guard) == thread->callers.guard_return_address;
+    return is_mapped && *return_slot(guard) == thread->callers.guard.return_address;
 }
 
 // All else that a call's path depends on.
@@ -74,7 +74,7 @@ static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, st
         return NULL;
     uintptr_t registers[REGISTER_COUNT] = {0};
     registers_here(registers);
-    const unsigned own_frames = 4;
+    const unsigned own_frames = 6;
     unsigned depth = settings.callers + own_frames;
     unwind(&callers->unwinder, registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
     unsigned wrapper = 0;
@@ -82,7 +82,7 @@ static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, st
         wrapper++;
     struct xf_node *node = path_insert(thread, &callers->tree, &callers->unwinder, wrapper + 1);
     if (wrapped)
-        node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_CALL_VALUES);
+        node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_WRAPPED_VALUES);
     known->cfa = node ? cfa : 0;
     known->wrapped = wrapped;
     known->situation = situation_of(thread);
@@ -104,24 +104,73 @@ static inline __attribute__((always_inline)) struct xf_node *find_node(struct th
     return learn(thread, wrapped, cfa, &set[way < KNOWN_WAYS ? way : mix(0, callers->evictions++) % KNOWN_WAYS]);
 }
 
+void callers_abandon(struct callers *callers) {
+    if (!__atomic_exchange_n(&callers->guard.cfa, 0, __ATOMIC_ACQUIRE))
+        return;
+    struct xf_node *node = callers->guard.node;
+    if (node && node->values[XF_TICKS] < 0) {
+        node->values[XF_TICKS] += (int64_t)ticks();
+        node->values[XF_UNTIMED]++;
+    }
+}
+
 struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
     uintptr_t cfa = (uintptr_t)frame;
-    if (!thread || !store_is_recording() || is_inside_call(thread, cfa))
+    if (!thread || !store_is_recording())
         return (struct call){0};
-    struct callers *callers = &thread->callers;
-    callers->guard_return_address = *return_slot(cfa);
+    struct guard *guard = &thread->callers.guard;
+    if (guard->cfa) {
+        if (is_inside_call(thread, cfa))
+            return (struct call){0};
+        callers_abandon(&thread->callers);
+    }
+    guard->return_address = *return_slot(cfa);
+    guard->node = NULL;
+    guard->is_untimed = false;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    callers->guard = cfa;
+    guard->cfa = cfa;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    struct xf_node *node = find_node(thread, wrapped, cfa);
+    struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
     if (node) {
         node->values[XF_CALLS]++;
     } else {
-        callers->guard = 0;
+        guard->cfa = 0;
         store_count_loss(XF_LOSS_NO_SPACE);
     }
-    return (struct call){node, &callers->guard};
+    return (struct call){node, guard};
+}
+
+static uint64_t ticks_of_timing_a_call(void) {
+    enum { TRIALS = 8 };
+    static uint64_t cost;
+    if (!cost) {
+        uint64_t start = ticks();
+        for (int i = 1; i < 2 * TRIALS; i++)
+            ticks();
+        cost = (ticks() - start) / TRIALS;
+    }
+    return cost;
+}
+
+// Polls are timed, or not, for a whole period between two samples. A cut within the period would
+// always leave the sample in its untimed part, and the timed part would count twice.
+void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t samples) {
+    // Counting has a cost too, and traced functions need most of the limit.
+    enum { SHARE_OF_LIMIT = 10, WHOLE_RUN = 100 * 100 };
+    struct callers *callers = &thread->callers;
+    struct guard *guard = &callers->guard;
+    uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
+    uint64_t sampled_ticks = samples * (settings.interval_ns / MICROSECOND) * ticks_per_microsecond;
+    if (!is_inside_call(thread, stack_pointer))
+        callers_abandon(callers);
+    else if (guard->is_untimed)
+        guard->node->values[XF_TICKS] += (int64_t)sampled_ticks;
+    if (settings.overhead_limit == OVERHEAD_OFF)
+        return;
+    callers->polling_allowance += sampled_ticks * (uint64_t)settings.overhead_limit / WHOLE_RUN / SHARE_OF_LIMIT;
+    guard->skips_polls =
+        guard->timed_polls && guard->timed_polls * ticks_of_timing_a_call() > callers->polling_allowance;
 }
 
 struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count) {
@@ -149,7 +198,7 @@ void callers_forget(struct callers *callers) {
     if (!callers->tree.root)
         return;
     callers->tree.root = NULL;
-    callers->guard = 0;
+    callers->guard = (struct guard){0};
     for (unsigned set = 0; set < KNOWN_SETS; set++)
         for (unsigned way = 0; way < KNOWN_WAYS; way++)
             callers->known[set][way].cfa = 0;

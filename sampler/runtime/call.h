@@ -19,9 +19,19 @@ struct wrapped {
     xf_id group_label;
 };
 
+// The wrapped call that a thread is in. The sampling handler reads and writes this too.
+struct guard {
+    uintptr_t cfa; // the wrapper's, or 0 outside any call
+    uintptr_t return_address;
+    struct xf_node *node;
+    bool is_untimed;
+    bool skips_polls;     // timing them has used up its share of the run, until a later sample
+    uint64_t timed_polls; // so far
+};
+
 struct call {
     struct xf_node *node; // XF_CALL, below its callers; NULL when this call is not recorded
-    uintptr_t *guard;
+    struct guard *guard;
 };
 
 // Counts a call and leaves the clock alone. cfa is the wrapper's. A call from inside another
@@ -33,7 +43,7 @@ EXPORT struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind
 
 static inline void call_leave(struct call call) {
     if (call.node)
-        *call.guard = 0;
+        __atomic_store_n(&call.guard->cfa, 0, __ATOMIC_RELEASE);
 }
 
 static inline void call_start_clock(struct call call) {
@@ -41,9 +51,23 @@ static inline void call_start_clock(struct call call) {
         call.node->values[XF_TICKS] -= (int64_t)ticks();
 }
 
+// For a call that never blocks and may come millions of times a second. Once the clock would
+// cost too much, such calls get their time from the samples that fall in them.
+static inline void call_start_poll_clock(struct call call) {
+    if (!call.node)
+        return;
+    if (call.guard->skips_polls) {
+        call.guard->is_untimed = true;
+        call.node->values[XF_UNTIMED]++;
+    } else {
+        call.guard->timed_polls++;
+        call_start_clock(call);
+    }
+}
+
 // Details may be added after this, and before call_leave.
 static inline void call_stop_clock(struct call call) {
-    if (call.node)
+    if (call.node && call.node->values[XF_TICKS] < 0)
         call.node->values[XF_TICKS] += (int64_t)ticks();
 }
 

@@ -1,6 +1,7 @@
 // A thread's part in recording wrapped calls.
 #pragma once
 
+#include "call.h"
 #include "tree.h"
 #include "unwind.h"
 
@@ -21,8 +22,8 @@ struct known_stack {
 
 // It starts as zeros.
 struct callers {
-    uintptr_t guard; // the CFA of the wrapper that is running, or 0
-    uintptr_t guard_return_address;
+    struct guard guard;
+    uint64_t polling_allowance; // in ticks: what timing the polls may have cost by now
     struct tree tree;
     unsigned evictions;
     struct known_stack known[KNOWN_SETS][KNOWN_WAYS];
@@ -35,3 +36,11 @@ struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_ki
 
 // In a forked child: the nodes are the parent's.
 void callers_forget(struct callers *callers);
+
+struct thread;
+
+// Stops the clock of a call that the thread left by an exception, a longjmp or its own end.
+void callers_abandon(struct callers *callers);
+
+// Takes note of samples that found the thread with this stack pointer.
+void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t samples);

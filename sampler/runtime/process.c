@@ -18,6 +18,7 @@
 #include "lineage.h"
 #include "message.h"
 #include "openmp.h"
+#include "restart.h"
 #include "settings.h"
 #include "signals.h"
 #include "streams.h"
@@ -148,6 +149,7 @@ static void describe(const struct lineage *lineage, const char *launcher) {
 }
 
 static void start(void) {
+    restart_if_mpi_is_unwrapped();
     struct lineage lineage;
     bool is_descendant = lineage_read(&lineage);
     struct launch launch = is_descendant ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
@@ -157,6 +159,8 @@ static void start(void) {
         return;
     }
     settings_read(!is_descendant && launch.rank == 0);
+    if (!setting_lists(SETTING_GROUPS, "mpi"))
+        keep_mpi_wrappers_from_children();
     if (is_descendant) {
         FORMAT(experiment_directory, "%s", lineage.directory);
     } else {

@@ -79,8 +79,10 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
     if (samples && process_attach_file()) {
         uintptr_t registers[REGISTER_COUNT];
         registers_of_context(registers, context);
+        uintptr_t stack_pointer = registers[REGISTER_STACK];
         unwind(&thread->sample_unwinder, registers, thread->stack, settings.callers);
         record(thread, samples);
+        callers_sample(thread, stack_pointer, samples);
         backing_tend();
     }
     return true;

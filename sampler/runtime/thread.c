@@ -133,6 +133,7 @@ static void end_life(void *unused) {
         return;
     signal_mask signals = block_all_signals();
     sampling_stop(thread);
+    callers_abandon(&thread->callers);
     trace_thread_end(thread);
     update_record(thread);
     counters_close(thread);

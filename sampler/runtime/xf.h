@@ -172,13 +172,19 @@ enum xf_kind {
     // xf_code. detail: the return address. values: enum xf_call_value.
     XF_SITE,
     // A library call that the runtime wraps. key: xf_id of its name, a label. detail: xf_id of
-    // its group's name. values: enum xf_call_value.
+    // its group's name. values: enum xf_call_value, then enum xf_wrapped_value.
     XF_CALL,
     // A region marked through the API. key: xf_id of its label. values: enum xf_call_value.
     XF_REGION,
     // The part of the call above that went to one file. key: xf_id of its name, a label.
     // values: enum xf_file_value.
     XF_FILE,
+    // What the call above sent, in one size bin, to one rank. key: the bin above bit 32, and below
+    // it the world rank plus one, or 0 for no one rank. values: enum xf_messages_value.
+    XF_MESSAGES,
+    // The part of the collective above that one set of ranks took part in, and that has ended.
+    // key: a digest of the set, the same in all of them. values: enum xf_call_value.
+    XF_PARTY,
     // An OpenMP parallel region, as started by the frame above. key: xf_code of its body. detail: 1 when
     // it is inside another. It has no values, and no shares when another tool held OMPT.
     XF_PARALLEL,
@@ -210,6 +216,11 @@ enum xf_call_value {
     XF_TICKS,
     XF_CALL_VALUES,
 };
+
+// Calls whose share of XF_TICKS is an estimate: they polled too often to be timed, or never returned.
+enum xf_wrapped_value { XF_UNTIMED = XF_CALL_VALUES, XF_WRAPPED_VALUES };
+
+enum xf_messages_value { XF_MESSAGE_COUNT, XF_MESSAGE_BYTES, XF_MESSAGES_VALUES };
 
 enum xf_file_value { XF_FILE_CALLS, XF_FILE_TICKS, XF_FILE_BYTES_READ, XF_FILE_BYTES_WRITTEN, XF_FILE_VALUES };
 

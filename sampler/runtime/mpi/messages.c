@@ -1,0 +1,138 @@
+// Arguments are looked at after the call. By then they have proved valid, so no question of ours can
+// raise an error, and the work overlaps the message's flight. Those that the standard says are
+// ignored may still be junk, so each rule reads only what this rank had to give.
+#include "messages.h"
+
+#include <stdlib.h>
+
+// A bin holds 16 times the sizes of the one before: up to 16 bytes, 256, 4 KiB, and so on.
+static uint64_t size_bin(int64_t bytes) {
+    const uint64_t last = 6;
+    uint64_t bin = (uint64_t)(63 - __builtin_clzll((uint64_t)bytes | 1)) / 4;
+    return bin < last ? bin : last;
+}
+
+void record_message(struct xf_node *call, struct message message) {
+    uint64_t key = size_bin(message.bytes) << 32 | (uint32_t)(message.peer + 1);
+    struct xf_node *node = pat_call_detail(call, XF_MESSAGES, key, XF_MESSAGES_VALUES);
+    if (node) {
+        node->values[XF_MESSAGE_COUNT]++;
+        node->values[XF_MESSAGE_BYTES] += message.bytes;
+    }
+}
+
+static void post(struct outbox *outbox, int64_t bytes, int peer) {
+    if (outbox->call) {
+        record_message(outbox->call, (struct message){bytes, peer});
+        return;
+    }
+    struct message *listed = reallocarray(outbox->listed, outbox->count + 1, sizeof *listed);
+    if (listed) {
+        listed[outbox->count++] = (struct message){bytes, peer};
+        outbox->listed = listed;
+    }
+}
+
+static int64_t count_of(const struct invocation *invocation, struct data data, int rank) {
+    if (!data.count)
+        return 1;
+    word count = argument(invocation, data.count);
+    if (data.arrays & COUNTS)
+        return invocation->function->is_large ? ((const int64_t *)count)[rank] : ((const int *)count)[rank];
+    return invocation->function->is_large ? (int64_t)count : (int)count;
+}
+
+static int64_t size_of(const struct invocation *invocation, struct data data, int rank, int64_t count) {
+    // With nothing to send, the type may be MPI_DATATYPE_NULL.
+    if (count <= 0)
+        return 0;
+    word type = argument(invocation, data.type);
+    type = data.arrays & TYPES ? handle_at((const void *)type, rank) : handle_of(type);
+    int64_t size = 0;
+    if (!handles_was_freed(type, invocation->frees))
+        mpi.Type_size_x(type, &size);
+    return size > 0 ? count * size : 0;
+}
+
+int64_t bytes_of(const struct invocation *invocation, struct data data, int rank) {
+    return size_of(invocation, data, rank, count_of(invocation, data, rank));
+}
+
+static int64_t bytes_for_all(const struct invocation *invocation, struct data data, int ranks) {
+    if (!data.arrays)
+        return ranks * bytes_of(invocation, data, 0);
+    int64_t sum = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        sum += data.arrays & TYPES ? bytes_of(invocation, data, rank) : count_of(invocation, data, rank);
+    return data.arrays & TYPES ? sum : size_of(invocation, data, 0, sum);
+}
+
+static struct data data_sent(const struct invocation *invocation) {
+    const struct function *function = invocation->function;
+    return function->in_place.type && argument(invocation, 1) == mpi.abi.in_place ? function->in_place : function->sent;
+}
+
+static void post_to(const struct invocation *invocation, struct outbox *outbox, int peer, int index, int pieces) {
+    if (peer != mpi.abi.proc_null)
+        post(outbox, pieces * bytes_of(invocation, invocation->function->sent, index),
+             party_world_rank(outbox->party, peer));
+}
+
+void to_peer(const struct invocation *invocation, struct outbox *outbox) {
+    post_to(invocation, outbox, (int)argument(invocation, invocation->function->peer), 0, 1);
+}
+
+void in_partitions(const struct invocation *invocation, struct outbox *outbox) {
+    int partitions = (int)argument(invocation, 2);
+    post_to(invocation, outbox, (int)argument(invocation, invocation->function->peer), 0, partitions);
+}
+
+void to_neighbors(const struct invocation *invocation, struct outbox *outbox) {
+    const int *neighbors = party_neighbors(outbox->party);
+    for (int i = 0; i < outbox->party->neighbor_count; i++)
+        post_to(invocation, outbox, neighbors[i], i, 1);
+}
+
+void own_part(const struct invocation *invocation, struct outbox *outbox) {
+    // In an inter-communicator the root's whole group sends nothing, and names a negative root.
+    if (!invocation->function->root || (int)argument(invocation, invocation->function->root) >= 0)
+        post(outbox, bytes_of(invocation, data_sent(invocation), outbox->party->rank), NO_PEER);
+}
+
+static bool is_root(const struct invocation *invocation, const struct party *party) {
+    return (int)argument(invocation, invocation->function->root) == (party->is_inter ? mpi.abi.root : party->rank);
+}
+
+void from_root(const struct invocation *invocation, struct outbox *outbox) {
+    if (is_root(invocation, outbox->party))
+        post(outbox, bytes_of(invocation, invocation->function->sent, 0), NO_PEER);
+}
+
+void from_root_to_each(const struct invocation *invocation, struct outbox *outbox) {
+    if (is_root(invocation, outbox->party))
+        to_each(invocation, outbox);
+}
+
+void to_each(const struct invocation *invocation, struct outbox *outbox) {
+    post(outbox, bytes_for_all(invocation, data_sent(invocation), outbox->party->peer_count), NO_PEER);
+}
+
+void for_each_local(const struct invocation *invocation, struct outbox *outbox) {
+    post(outbox, bytes_for_all(invocation, invocation->function->sent, outbox->party->size), NO_PEER);
+}
+
+void post_messages(const struct invocation *invocation, struct outbox *outbox) {
+    outbox->party = mpi.is_understood ? party_of(invocation) : NULL;
+    if (outbox->party && invocation->function->rule)
+        invocation->function->rule(invocation, outbox);
+}
+
+int run_send(struct invocation *invocation) {
+    struct call call = begin(invocation);
+    int error = proceed(invocation);
+    call_stop_clock(call);
+    if (call.node && !error)
+        post_messages(invocation, &(struct outbox){.call = call.node});
+    call_leave(call);
+    return error;
+}

@@ -1,0 +1,27 @@
+// What a call sends, and to whom.
+#pragma once
+
+#include "party.h"
+
+struct message {
+    int64_t bytes;
+    int peer; // a world rank, or NO_PEER
+};
+
+// Messages are recorded under a call's node or, with none, listed for a persistent request.
+struct outbox {
+    struct party *party;
+    struct xf_node *call;
+    struct message *listed;
+    size_t count;
+};
+
+void record_message(struct xf_node *call, struct message message);
+
+// Follows the rule of a call that has succeeded. The outbox's party is filled in.
+void post_messages(const struct invocation *invocation, struct outbox *outbox);
+
+// The size of the data for one rank, where it differs by rank.
+int64_t bytes_of(const struct invocation *invocation, struct data data, int rank);
+
+sending_rule to_peer, in_partitions, to_neighbors, own_part, from_root, from_root_to_each, to_each, for_each_local;

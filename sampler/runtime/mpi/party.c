@@ -1,0 +1,135 @@
+// Open MPI searches a group for each rank that it translates, so a whole communicator of 10,000 ranks
+// would take 10^8 steps. Ranks are therefore translated one at a time, as they are first sent to.
+#include "party.h"
+
+#include <stdlib.h>
+
+struct party *world;
+
+static word peer_group(enum handle_kind kind, word handle, bool is_inter) {
+    word group = 0;
+    (kind == WINDOW ? mpi.Win_get_group : is_inter ? mpi.Comm_remote_group : mpi.Comm_group)(handle, &group);
+    return group;
+}
+
+static struct party *describe(enum handle_kind kind, word handle) {
+    struct party facts = {.entry = {.kind = kind, .handle = handle}};
+    if (kind == WINDOW) {
+        word group = peer_group(kind, handle, false);
+        mpi.Group_size(group, &facts.size);
+        mpi.Group_free(&group);
+    } else {
+        int is_inter = 0;
+        if (mpi.Comm_test_inter(handle, &is_inter) != 0)
+            return NULL;
+        facts.is_inter = is_inter;
+        mpi.Comm_rank(handle, &facts.rank);
+        mpi.Comm_size(handle, &facts.size);
+    }
+    facts.peer_count = facts.size;
+    if (facts.is_inter)
+        mpi.Comm_remote_size(handle, &facts.peer_count);
+    struct party *party = calloc(1, sizeof *party + (size_t)facts.peer_count * sizeof party->world_ranks[0]);
+    if (!party)
+        return NULL;
+    *party = facts;
+    return (struct party *)handles_add(&party->entry);
+}
+
+void party_start(void) {
+    world = describe(COMMUNICATOR, mpi.abi.world);
+}
+
+struct party *party_of(const struct invocation *invocation) {
+    const struct function *function = invocation->function;
+    unsigned place = function->window ?: function->communicator;
+    if (!place)
+        return world;
+    word handle = handle_of(argument(invocation, place));
+    if (handle == mpi.abi.world)
+        return world;
+    if (handles_was_freed(handle, invocation->frees))
+        return NULL;
+    enum handle_kind kind = function->window ? WINDOW : COMMUNICATOR;
+    return (struct party *)handles_find(kind, handle) ?: describe(kind, handle);
+}
+
+static __attribute__((noinline)) int translate(const struct party *party, int peer) {
+    word group = peer_group(party->entry.kind, party->entry.handle, party->is_inter);
+    word everyone = peer_group(COMMUNICATOR, mpi.abi.world, false);
+    int rank = peer;
+    if (group != everyone)
+        mpi.Group_translate_ranks(group, 1, &peer, everyone, &rank);
+    mpi.Group_free(&group);
+    mpi.Group_free(&everyone);
+    return rank < 0 ? NO_PEER : rank;
+}
+
+int party_world_rank(struct party *party, int peer) {
+    if (!world || peer < 0 || peer >= party->peer_count)
+        return NO_PEER;
+    if (party == world)
+        return peer;
+    if (!party->world_ranks[peer])
+        party->world_ranks[peer] = translate(party, peer) + 2;
+    return party->world_ranks[peer] - 2;
+}
+
+// A few members are enough to tell apart the communicators that one call site uses.
+uint64_t party_digest(struct party *party) {
+    if (!party->digest) {
+        const int members[] = {0, party->size > 1, party->size / 2, party->size - 1};
+        uint64_t digest = mix(0, (uint64_t)party->size);
+        for (size_t i = 0; i < COUNT_OF(members); i++)
+            digest = mix(digest, (uint64_t)party_world_rank(party, members[i]));
+        party->digest = digest | 1;
+    }
+    return party->digest;
+}
+
+bool party_is_within_world(struct party *party) {
+    if (party->span == SPAN_UNKNOWN) {
+        int peer = 0;
+        while (peer < party->peer_count && party_world_rank(party, peer) != NO_PEER)
+            peer++;
+        party->span = peer == party->peer_count ? WITHIN_WORLD : BEYOND_WORLD;
+    }
+    return party->span == WITHIN_WORLD;
+}
+
+static int *make_room(struct party *party, int neighbor_count, int scratch) {
+    int *neighbors = party->entry.annex = calloc((size_t)neighbor_count + (size_t)scratch + 1, sizeof *neighbors);
+    party->neighbor_count = neighbors ? neighbor_count : 0;
+    return neighbors;
+}
+
+const int *party_neighbors(struct party *party) {
+    if (party->entry.annex)
+        return party->entry.annex;
+    word communicator = party->entry.handle;
+    int topology = 0;
+    int count = 0;
+    mpi.Topo_test(communicator, &topology);
+    if (topology == mpi.abi.cartesian) {
+        mpi.Cartdim_get(communicator, &count);
+        int *neighbors = make_room(party, 2 * count, 0);
+        for (int dimension = 0; neighbors && dimension < count; dimension++)
+            mpi.Cart_shift(communicator, dimension, 1, &neighbors[2 * dimension], &neighbors[2 * dimension + 1]);
+    } else if (topology == mpi.abi.graph) {
+        mpi.Graph_neighbors_count(communicator, party->rank, &count);
+        int *neighbors = make_room(party, count, 0);
+        if (neighbors)
+            mpi.Graph_neighbors(communicator, party->rank, count, neighbors);
+    } else {
+        int sources = 0;
+        int is_weighted = 0;
+        mpi.Dist_graph_neighbors_count(communicator, &sources, &count, &is_weighted);
+        int *neighbors = make_room(party, count, count + 2 * sources);
+        if (neighbors) {
+            int *unused = neighbors + count;
+            mpi.Dist_graph_neighbors(communicator, sources, unused, unused + sources, count, neighbors,
+                                     unused + 2 * sources);
+        }
+    }
+    return party->entry.annex;
+}
