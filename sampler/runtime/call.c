@@ -114,15 +114,12 @@ void callers_abandon(struct callers *callers) {
     }
 }
 
-struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
-    struct thread *thread = current_thread;
-    uintptr_t cfa = (uintptr_t)frame;
-    if (!thread || !store_is_recording())
-        return (struct call){0};
+// False inside another wrapped call, which holds it.
+static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
     struct guard *guard = &thread->callers.guard;
     if (guard->cfa) {
         if (is_inside_call(thread, cfa))
-            return (struct call){0};
+            return false;
         callers_abandon(&thread->callers);
     }
     guard->return_address = *return_slot(cfa);
@@ -131,6 +128,15 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     guard->cfa = cfa;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return true;
+}
+
+struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
+    struct thread *thread = current_thread;
+    uintptr_t cfa = (uintptr_t)frame;
+    if (!thread || !store_is_recording() || !take_guard(thread, cfa))
+        return (struct call){0};
+    struct guard *guard = &thread->callers.guard;
     struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
     if (node) {
         node->values[XF_CALLS]++;
@@ -181,16 +187,11 @@ struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_ki
                                 uint64_t detail) {
     struct callers *callers = &thread->callers;
     // The guard keeps the wrapped calls of a signal handler out of the tree.
-    bool takes_guard = !is_inside_call(thread, cfa);
-    if (takes_guard) {
-        callers->guard_return_address = *return_slot(cfa);
-        __atomic_store_n(&callers->guard, cfa, __ATOMIC_RELEASE);
-    }
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    bool takes_guard = take_guard(thread, cfa);
     struct xf_node *caller = find_node(thread, NULL, cfa);
     struct xf_node *node = caller ? tree_child(&callers->tree, caller, kind, key, detail, 0) : NULL;
     if (takes_guard)
-        __atomic_store_n(&callers->guard, 0, __ATOMIC_RELEASE);
+        __atomic_store_n(&callers->guard.cfa, 0, __ATOMIC_RELEASE);
     return node;
 }
 

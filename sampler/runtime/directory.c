@@ -19,6 +19,8 @@
 enum { MAX_SUFFIX = 10000, LONGEST_ENTRY = 128 };
 
 char experiment_directory[PATH_MAX];
+// As the launcher gave it. MPI may correct the one in the raw file.
+static unsigned running_rank;
 
 // The path of an entry of a directory, valid until the next call.
 __attribute__((format(printf, 2, 3))) static const char *inside(const char *directory, const char *pattern, ...) {
@@ -142,6 +144,7 @@ static long claim(const struct launch *launch, char raw_file[PATH_MAX]) {
 }
 
 static void count_as_running(unsigned rank) {
+    running_rank = rank;
     // A rank that has finished already may remove the folder between the two steps.
     for (int attempt = 0; attempt < 100; attempt++) {
         make_folder(inside(experiment_directory, "xf-files/running"));
@@ -179,7 +182,7 @@ long directory_add_process(unsigned rank, char raw_file[PATH_MAX]) {
     return error;
 }
 
-bool directory_leave(unsigned rank) {
-    SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "xf-files/running/pe.%u", rank), 0);
+bool directory_leave(void) {
+    SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "xf-files/running/pe.%u", running_rank), 0);
     return remove_folder(inside(experiment_directory, "xf-files/running")) == 0;
 }

@@ -17,4 +17,4 @@ bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]);
 long directory_add_process(unsigned rank, char raw_file[PATH_MAX]);
 
 // Counts the rank as done. True for the one that leaves last.
-bool directory_leave(unsigned rank);
+bool directory_leave(void);

@@ -100,7 +100,7 @@ static void finish(int status, bool is_orderly) {
     store->status = status & 0xff;
     __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
     bool is_kept = backing_close();
-    if (!process_is_first() || !directory_leave(store->pe) || !is_kept) {
+    if (!process_is_first() || !directory_leave() || !is_kept) {
         restore_signals(signals);
     } else if (settings.converts) {
         convert(status);
