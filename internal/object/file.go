@@ -38,6 +38,8 @@ type File struct {
 	links   func() map[string][]*Function
 	sources func() map[string][]*Function
 	debug   debugInfo
+
+	statements sync.Map // the loop statements of each source file, read when first needed
 }
 
 // Open opens a file. Close it when done.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"pat/internal/object/flow"
+	"pat/internal/object/statements"
 )
 
 // Loops holds the loops of one function, in all its parts.
@@ -24,14 +24,16 @@ type Loops struct {
 // Loop is a loop of the machine code. A compiler may make several of one in the source.
 type Loop struct {
 	Name      string // "fn.LOOP.2.li.340", or "fn.LOOP.2.at.0x1a2b0" with no line
-	Number    int    // from 1
-	Address   Addr   // of its header
-	Place     Place  // of the for or do statement, which may be in an inlined function
-	Parent    *Loop  // or nil; a loop in an OpenMP body has none outside that body
+	Number    int    // from 1; it depends on the file alone, never on the source
+	Function  *Function
+	Address   Addr  // of its header
+	Place     Place // of the for or do statement, which may be in an inlined function
+	Parent    *Loop // or nil; a loop in an OpenMP body has none outside that body
 	Innermost bool
 
-	graph *flow.Graph
-	index int
+	graph    *flow.Graph
+	index    int
+	testLine int // the line that the compiler gave to its test
 }
 
 // Facts describes the loop's machine code.
@@ -54,7 +56,9 @@ func (f *File) Loops(fn *Function) *Loops {
 			if owner, _ := f.FunctionAt(found.Address); owner != fn || loops.graphAt(found.Address) != nil {
 				continue
 			}
-			loop := &Loop{Address: found.Address, Place: f.loopStatement(g, i), Innermost: found.Innermost, graph: g, index: i}
+			loop := &Loop{Function: fn, Address: found.Address, Innermost: found.Innermost, graph: g, index: i}
+			loop.Place = f.testPlace(g, i)
+			loop.testLine = loop.Place.Line
 			if found.Parent != flow.None {
 				loop.Parent = loops.byFlow[&g.Loops[found.Parent]]
 			}
@@ -62,23 +66,29 @@ func (f *File) Loops(fn *Function) *Loops {
 		}
 		loops.graphs = append(loops.graphs, g)
 	}
-	loops.number(inside, nil, fn.Name())
+	f.nameLoops(loops, inside, nil)
 	return loops
 }
 
-func (l *Loops) number(inside map[*Loop][]*Loop, parent *Loop, function string) {
+// nameLoops numbers and names the loops inside a parent, and returns the statements that they stand for.
+func (f *File) nameLoops(loops *Loops, inside map[*Loop][]*Loop, parent *Loop) (taken []*statements.Loop) {
 	slices.SortFunc(inside[parent], func(a, b *Loop) int {
-		return cmp.Or(cmp.Compare(a.Place.Line, b.Place.Line), cmp.Compare(a.Address, b.Address))
+		return cmp.Or(cmp.Compare(a.testLine, b.testLine), cmp.Compare(a.Address, b.Address))
 	})
 	for _, loop := range inside[parent] {
-		l.All = append(l.All, loop)
-		loop.Number = len(l.All)
-		loop.Name = fmt.Sprintf("%s.LOOP.%d.li.%d", function, loop.Number, loop.Place.Line)
-		if loop.Place.Line == 0 {
-			loop.Name = fmt.Sprintf("%s.LOOP.%d.at.%v", function, loop.Number, loop.Address)
+		loops.All = append(loops.All, loop)
+		loop.Number = len(loops.All)
+		inner := f.nameLoops(loops, inside, loop)
+		if statement := f.findStatement(loop, inner); statement != nil {
+			inner = append(inner, statement)
 		}
-		l.number(inside, loop, function)
+		taken = append(taken, inner...)
+		loop.Name = fmt.Sprintf("%s.LOOP.%d.li.%d", loops.Function.Name(), loop.Number, loop.Place.Line)
+		if loop.Place.Line == 0 {
+			loop.Name = fmt.Sprintf("%s.LOOP.%d.at.%v", loops.Function.Name(), loop.Number, loop.Address)
+		}
 	}
+	return taken
 }
 
 func (l *Loops) graphAt(address Addr) *flow.Graph {
@@ -121,36 +131,4 @@ func (l *Loops) Shape() flow.Shape {
 func (f *File) Shape(fn *Function) (flow.Shape, error) {
 	loops := f.Loops(fn)
 	return loops.Shape(), loops.Problem
-}
-
-// loopStatement finds a loop's for or do statement. Compilers give that line to the test that ends the loop and to
-// the jump back. Other ways out have lines in the body, which come later, or in functions inlined there.
-func (f *File) loopStatement(g *flow.Graph, index int) (best Place) {
-	loop := &g.Loops[index]
-	bestDepth := 0
-	for _, edge := range slices.Concat(loop.Backs, loop.Exits) {
-		if edge.Kind == flow.Exception || g.Blocks[edge.From].Loop != index {
-			continue
-		}
-		code := g.Code(edge.From)
-		place, depth := f.statement(code[len(code)-1].Address)
-		if place.Line != 0 && (best.Line == 0 || cmp.Or(cmp.Compare(depth, bestDepth), cmp.Compare(place.Line, best.Line)) < 0) {
-			best, bestDepth = place, depth
-		}
-	}
-	if best.Line == 0 {
-		best, _ = f.statement(loop.Address)
-	}
-	return best
-}
-
-// statement returns the innermost place of an address that is not in a system header, and its depth of inlining.
-func (f *File) statement(address Addr) (Place, int) {
-	place, inlines := f.Source(address)
-	for i, inline := range slices.Backward(inlines) {
-		if !strings.Contains(inline.At.File, "/include/c++/") && !strings.HasPrefix(inline.At.File, "/usr/include/") {
-			return inline.At, i + 1
-		}
-	}
-	return place, 0
 }
