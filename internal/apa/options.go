@@ -16,7 +16,7 @@ type Word struct {
 // unquotedValue matches an option that takes a name or a path, whose value has no quoting and is followed by no
 // other option. Such a value runs to the end of the line, or to a comment.
 var (
-	unquotedValue = regexp.MustCompile(`^(-[TLUotO])\s+([^'"\\]+)$`)
+	unquotedValue = regexp.MustCompile(`^(-[TLUotO])\s+([^'"]+)$`)
 	nextOption    = regexp.MustCompile(`\s-[A-Za-z-]`)
 	comment       = regexp.MustCompile(`\s+#.*`)
 )
@@ -43,7 +43,7 @@ func ReadOptions(path string) ([]Word, error) {
 
 func split(line text.Line) ([]string, error) {
 	match := unquotedValue.FindStringSubmatch(comment.ReplaceAllString(line.Text, ""))
-	if match != nil && !nextOption.MatchString(match[2]) {
+	if match != nil && !nextOption.MatchString(match[2]) && !strings.Contains(match[2], `\ `) {
 		return []string{match[1], strings.TrimSpace(match[2])}, nil
 	}
 	return line.Words()

@@ -81,7 +81,7 @@ func owner(pieces []piece, index int, candidates []candidate) *Function {
 		switch {
 		case c.unit == p.unit:
 			score = 6
-		case c.unit == 0 && (p.Kind != Clone || names.IsMangled(p.Base) || sameObject(pieces, index, c.piece)):
+		case c.file == "" && (p.Kind != Clone || names.IsMangled(p.Base) || sameObject(pieces, index, c.piece)):
 			score = 4
 		case p.Kind == Cold:
 			score = 2 // it has an owner for certain, and gold lists what a version script hid under the wrong file
@@ -104,7 +104,7 @@ func owner(pieces []piece, index int, candidates []candidate) *Function {
 // a name by chance: an object file's code is contiguous, so no static function of another lies between them.
 func sameObject(pieces []piece, clone, public int) bool {
 	return !slices.ContainsFunc(pieces[min(clone, public):max(clone, public)], func(p piece) bool {
-		return p.unit != 0 && p.unit != pieces[clone].unit
+		return p.file != "" && p.unit != pieces[clone].unit
 	})
 }
 

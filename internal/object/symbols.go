@@ -22,8 +22,8 @@ type symbol struct {
 	name     string
 	start    Addr
 	size     uint64
-	unit     int    // counts the object files, for a static symbol; 0 for one that other object files can see
-	file     string // the source of that object file
+	unit     int    // numbers the object file that a local symbol is listed under; else 0
+	file     string // the source of that object file, if no other object file can see the symbol
 	exported bool
 	obsolete bool // kept only for programs linked against an older version
 	untyped  bool // a label in assembly code
@@ -129,9 +129,12 @@ func (f *File) readSymbols() []symbol {
 				exported: !local, untyped: untyped, resolver: kind == elf.STT_GNU_IFUNC,
 				obsolete: s.HasVersion && s.VersionIndex.IsHidden() || versioned && !strings.HasPrefix(version, "@"),
 			}
+			if local {
+				found.unit = unit
+			}
 			// Linkers make hidden symbols local, and bfd lists those under a file with no name.
-			if local && elf.ST_VISIBILITY(s.Other) == elf.STV_DEFAULT && file != "" {
-				found.unit, found.file = unit, file
+			if local && elf.ST_VISIBILITY(s.Other) == elf.STV_DEFAULT {
+				found.file = file
 			}
 			symbols = append(symbols, found)
 		}

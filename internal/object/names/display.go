@@ -31,13 +31,13 @@ func Display(symbol string) string {
 			return name
 		}
 	}
-	return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, bounded)
+	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, bounded), "::<>", "<>")
 }
 
 // cxx returns a C++ name with its template arguments emptied, or "".
 func cxx(symbol string) (name string) {
 	defer func() { _ = recover() }() // the printer panics if it needs an argument that is gone
-	tree, err := demangle.ToAST(symbol, demangle.NoParams)
+	tree, err := demangle.ToAST(symbol, demangle.NoParams, demangle.NoABITags)
 	if err != nil {
 		return ""
 	}

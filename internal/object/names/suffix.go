@@ -53,10 +53,10 @@ func Parse(name string) Parsed {
 			continue
 		}
 		if parsed.Base == name {
-			parsed.Base = name[:dot]
+			parsed.Base = strings.TrimRight(name[:dot], ".")
 		}
 		if kind != Entry && parsed.Stem == name {
-			parsed.Stem = name[:dot]
+			parsed.Stem = strings.TrimRight(name[:dot], ".")
 		}
 		if kind == Parallel && isHelper(name[dot:]) {
 			kind = Split
