@@ -30,7 +30,7 @@ static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
 // All else that a call's path depends on.
 static uint64_t situation_of(const struct thread *thread) {
     const struct trace_state *trace = &thread->trace;
-    uint64_t innermost = trace->depth ? store_id(trace->open[trace->depth - 1].node) : 0;
+    uint64_t innermost = trace_depth(trace) ? store_id(trace->open[trace_depth(trace) - 1].node) : 0;
     return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58;
 }
 

@@ -16,9 +16,10 @@ static void descend(struct descent *descent, enum xf_kind kind, uint64_t key) {
 
 // Marks the open calls that belong to frames at or above this stack address.
 static void mark_open_calls(struct descent *descent, const struct trace_state *trace, uintptr_t lowest) {
-    for (; descent->next_call < trace->depth && trace->open[descent->next_call].stack >= lowest; descent->next_call++) {
+    for (; descent->next_call < trace_depth(trace) && trace->open[descent->next_call].stack >= lowest;
+         descent->next_call++) {
         const struct xf_node *node = trace->open[descent->next_call].node;
-        if (node->kind == XF_REGION || descent->next_call == trace->depth - 1)
+        if (node->kind == XF_REGION || descent->next_call == trace_depth(trace) - 1)
             descend(descent, XF_WITHIN, store_id(node));
     }
 }

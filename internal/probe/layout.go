@@ -1,0 +1,56 @@
+package probe
+
+// What follows is the runtime's probe.h and xf_slots.h, as the rewriter needs them. A test compares the two.
+
+// Magic starts a module's descriptor.
+const Magic = "Pat.prb1"
+
+// Offsets in the descriptor.
+const (
+	DescriptorPlan          = 8
+	DescriptorFunctionCount = 16
+	DescriptorLoopCount     = 20
+	DescriptorSlotsOffset   = 24
+	DescriptorLimitOffset   = 32
+	DescriptorEnter         = 40
+	DescriptorLeave         = 48
+	DescriptorRequest       = 56
+	DescriptorSize          = 72
+)
+
+// Offsets in a loop's slot. A function's slot is only a count.
+const (
+	LoopHits     = 0
+	LoopFrame    = 8
+	LoopStart    = 16
+	LoopProgress = 24
+	LoopTrips    = 32
+	LoopMost     = 40
+	LoopNotLeast = 48
+	LoopNode     = 56 // with the word after it: not 0 when the runtime must see the hit end
+
+	LoopSlotSize     = 64
+	FunctionSlotSize = 8
+)
+
+// Event is what a probe asks of the runtime. A request holds one in its low EventBits, and the site's index above.
+type Event int
+
+// The events.
+const (
+	EventCount Event = iota
+	EventCall
+	EventLoopEntry
+	EventLoopExit
+	EventResync
+
+	EventBits = 3
+)
+
+// EntryDepth is how far a function's entry probe has lowered the stack when it calls the runtime.
+const EntryDepth = 144
+
+// SlotOffset is where a site's slot is among those of a module with so many traced functions.
+func SlotOffset(site, functionCount int) int {
+	return min(site, functionCount)*FunctionSlotSize + max(site-functionCount, 0)*LoopSlotSize
+}

@@ -1,0 +1,176 @@
+// The shadow stack: the timed calls that a thread has entered and not yet left.
+//
+// Return addresses are never changed, so a call can end unseen, by an exception, a longjmp or a switch
+// of stacks. Each open call therefore remembers its frame, and every probe first closes the calls whose
+// frames are gone. A signal handler that interrupts a probe finds the guard taken, and its calls are
+// only counted. It may also never return, so the guard is a frame too, and lapses with it.
+#include "trace_parts.h"
+
+#include <signal.h>
+
+// The kernel puts more than this between a handler and the code that it interrupts.
+enum { SMALLEST_SIGNAL_FRAME = 1024 };
+
+// How many open calls are searched for the same site. Recursive calls share a node at each depth,
+// whatever their call sites, or a function that calls itself twice would make a node for every call.
+enum { RECURSION_REACH = 16 };
+
+static const uintptr_t always_leaving = (uintptr_t)1 << PROBE_LIMIT_BITS;
+
+static void close_top(struct trace_state *trace, uint64_t now) {
+    int64_t *time = &trace->top->node->values[XF_TICKS];
+    if (*time < 0) // else a longjmp cut its probe short
+        *time += (int64_t)now;
+    keep_order();
+    trace->top--;
+    probe_local.limit = trace->top->limit;
+}
+
+static bool has_open_calls(const struct trace_state *trace) {
+    return trace->top != &trace->base;
+}
+
+void close_calls_below(struct thread *thread, uintptr_t frame) {
+    struct trace_state *trace = &thread->trace;
+    for (uint64_t now = 0; has_open_calls(trace) && is_deeper(thread, trace->top->stack, frame);)
+        close_top(trace, now = now ?: ticks());
+}
+
+void close_loop(struct thread *thread, struct site site, uintptr_t frame) {
+    struct trace_state *trace = &thread->trace;
+    struct open_call *call = trace->top;
+    while (call->stack == frame && call->node->key != site.key)
+        call--;
+    if (call->stack != frame)
+        return;
+    for (uint64_t now = ticks(); trace->top >= call;)
+        close_top(trace, now);
+}
+
+void close_all_calls(struct thread *thread) {
+    for (uint64_t now = ticks(); has_open_calls(&thread->trace);)
+        close_top(&thread->trace, now);
+}
+
+void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
+    struct trace_state *trace = &thread->trace;
+    // Probes compare plain addresses, which mislead on a stack that lies above the thread's own.
+    uintptr_t limit = frame < thread->stack.high ? always_leaving - frame : always_leaving;
+    trace->top[1] = (struct open_call){node, frame, limit};
+    keep_order();
+    trace->top++;
+    probe_local.limit = limit;
+    keep_order();
+    node->values[XF_TICKS] -= (int64_t)ticks();
+}
+
+static struct cached_context *cached_context(struct trace_state *trace, const void *slot, uintptr_t caller) {
+    uint32_t sum = (uint32_t)(caller + 2 * (uintptr_t)slot + (uintptr_t)trace->top->node);
+    return &trace->cache[sum * PROBE_CACHE_MULTIPLIER >> (32 - PROBE_CACHE_BITS)];
+}
+
+static bool is_recursive(const struct trace_state *trace, struct site site) {
+    for (const struct open_call *call = trace->top; call != &trace->base && trace->top - call < RECURSION_REACH; call--)
+        if (call->node->key == site.key && call->node->kind == XF_SITE)
+            return true;
+    return false;
+}
+
+static struct xf_node *search_tree(struct thread *thread, struct site site, uintptr_t caller) {
+    struct trace_state *trace = &thread->trace;
+    if (trace->scratch)
+        return trace->scratch;
+    bool is_too_deep = trace_depth(trace) == MAX_OPEN_CALLS;
+    bool leaves_room_for_samples = (size_t)store->pages * XF_PAGE < store_capacity / 2;
+    struct xf_node *node = NULL;
+    if (!is_too_deep && leaves_room_for_samples)
+        node = tree_child(&thread->calls, trace->top->node, XF_SITE, site.key, is_recursive(trace, site) ? 0 : caller,
+                          site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
+    if (!node)
+        store_count_loss(is_too_deep ? XF_LOSS_TOO_DEEP : XF_LOSS_NO_SPACE);
+    cost_of_search(trace, node && node->values[XF_CALLS] == 0);
+    return node;
+}
+
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller) {
+    struct trace_state *trace = &thread->trace;
+    struct cached_context *cached = cached_context(trace, site.count, caller);
+    bool is_cached = cached->parent == trace->top->node && cached->slot == site.count && cached->caller == caller;
+    struct xf_node *node = is_cached ? cached->node : search_tree(thread, site, caller);
+    if (!is_cached || *site.count % PROBE_REVIEW_PERIOD == 0)
+        cost_review(trace, site, node);
+    if (!node)
+        return NULL;
+    if (!is_cached) {
+        cached->slot = NULL;
+        keep_order();
+        cached->parent = trace->top->node;
+        cached->caller = caller;
+        cached->node = node;
+        keep_order();
+        cached->slot = site.count;
+    }
+    node->values[XF_CALLS]++;
+    open_node(thread, node, frame);
+    return node;
+}
+
+static bool is_in_probe(const struct trace_state *trace, uintptr_t frame) {
+    if (trace->guard == trace->always_in_c)
+        return false;
+    stack_t alternate = {0};
+    return frame + SMALLEST_SIGNAL_FRAME < trace->guard ||
+           (SYSTEM(sigaltstack, 0, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK);
+}
+
+static void serve(struct thread *thread, unsigned event, struct site site, uintptr_t frame, uint64_t value) {
+    switch (event) {
+    case PROBE_CALL:
+    case PROBE_TIMED_ENTRY:
+        close_calls_below(thread, frame + 1);
+        open_site(thread, site, frame, *(const uintptr_t *)frame);
+        break;
+    case PROBE_TIMED_EXIT:
+        close_calls_below(thread, frame + 1);
+        break;
+    case PROBE_LOOP_ENTRY:
+        loop_enter(thread, site, frame, value);
+        break;
+    case PROBE_LOOP_EXIT:
+        loop_leave(thread, site, frame);
+        break;
+    case PROBE_RESYNC:
+        close_calls_below(thread, frame);
+        close_hits_below(thread, frame);
+        break;
+    }
+}
+
+void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t value) {
+    struct trace_state *trace = probe_local.state;
+    if (!trace)
+        return;
+    struct thread *thread = (struct thread *)((char *)trace - offsetof(struct thread, trace));
+    unsigned event = request % (1 << PROBE_EVENT_BITS);
+    struct site site = {0};
+    if (event != PROBE_TIMED_EXIT && event != PROBE_RESYNC) {
+        site = event == PROBE_TIMED_ENTRY ? site_of_function(thread, subject)
+                                          : site_in(thread, subject, (unsigned)(request >> PROBE_EVENT_BITS));
+        if (!site.count)
+            return;
+    }
+    if (event == PROBE_COUNT || event == PROBE_CALL || event == PROBE_LOOP_ENTRY)
+        --*site.count;
+    if (event == PROBE_COUNT || (event == PROBE_CALL && *site.count > 0))
+        return;
+    if (is_in_probe(trace, frame)) {
+        if (event == PROBE_CALL || event == PROBE_TIMED_ENTRY || event == PROBE_LOOP_ENTRY)
+            store_count_loss(XF_LOSS_REENTERED);
+        return;
+    }
+    trace->guard = frame;
+    keep_order();
+    serve(thread, event, site, frame, value);
+    keep_order();
+    trace->guard = trace->always_in_c;
+}
