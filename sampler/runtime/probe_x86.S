@@ -38,7 +38,7 @@
     .endr
 .endm
 
-.macro lower_stack bytes
+.macro lower_stack bytes:vararg
     lea -(\bytes)(%rsp), %rsp
     .cfi_adjust_cfa_offset \bytes
 .endm

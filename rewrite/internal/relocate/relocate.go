@@ -5,8 +5,13 @@
 package relocate
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"pat/internal/object/flow"
 	"pat/internal/probe"
@@ -49,6 +54,13 @@ type Plan struct {
 	DataSize, CodeSize, ReadOnlySize uint64
 	// Lowest and Highest bound the old addresses that the new segments refer to. All must be within 2 GiB of them.
 	Lowest, Highest flow.Addr
+
+	units         []*unit // the first holds the shared routines
+	routines      [routineCount]int32
+	entries       map[flow.Addr]int64 // where each old entry's copy is in the code
+	functionCount int
+	frames        frameSection
+	tablesSize    int64
 }
 
 // Addresses says where the content of each new segment goes.
@@ -91,11 +103,142 @@ type Copy struct {
 
 // Prepare copies the requested code. What cannot be traced is a refusal, not an error.
 func Prepare(ctx context.Context, image *flow.Image, request Request, progress func(done, total int)) (*Plan, error) {
-	return nil, errors.ErrUnsupported
+	oldFrames, err := image.FDEs()
+	if err != nil {
+		return nil, err
+	}
+	targets := targetsOf(request)
+	units, err := copyTargets(ctx, image, targets, request.TimeAll, progress)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{}
+	for _, t := range targets {
+		if t.refusal != nil {
+			plan.Refusals = append(plan.Refusals, Refusal{t.address, t.isLoop, t.refusal.Error()})
+		}
+	}
+	if err := plan.arrange(units); err != nil {
+		return nil, err
+	}
+	plan.numberSites()
+	plan.writeFrames(oldFrames)
+	plan.measure()
+	return plan, nil
 }
 
-// Place gives the plan its addresses. The id, which must not be 0, is what raw files will give as the module's plan.
-// It fails when the addresses are too far from the old code.
-func (p *Plan) Place(at Addresses, id uint64) (*Output, error) {
-	return nil, errors.ErrUnsupported
+// A target is a function or a loop of the request.
+type target struct {
+	address     flow.Addr
+	isLoop      bool
+	body, named bool
+	taken       bool // by the unit that holds it
+	refusal     error
+}
+
+// targetsOf sorts the request by address, and merges what is asked for twice.
+func targetsOf(request Request) []*target {
+	type key struct {
+		address flow.Addr
+		isLoop  bool
+	}
+	var targets []*target
+	known := map[key]*target{}
+	find := func(k key) *target {
+		if known[k] == nil {
+			known[k] = &target{address: k.address, isLoop: k.isLoop}
+			targets = append(targets, known[k])
+		}
+		return known[k]
+	}
+	for _, f := range request.Functions {
+		find(key{f.Entry, false}).body = f.Body
+	}
+	for _, loop := range request.Loops {
+		t := find(key{loop.Header, true})
+		t.named = t.named || loop.Named
+	}
+	slices.SortStableFunc(targets, func(a, b *target) int { return cmp.Compare(a.address, b.address) })
+	return targets
+}
+
+// copyTargets makes a unit of each group that holds a target, in parallel.
+func copyTargets(ctx context.Context, image *flow.Image, targets []*target, timeAll bool, progress func(done, total int)) ([]*unit, error) {
+	var (
+		mutex sync.Mutex // guards what follows, and whether each target is taken
+		next  int
+		units []*unit
+	)
+	nextTarget := func() *target {
+		mutex.Lock()
+		defer mutex.Unlock()
+		for next < len(targets) && targets[next].taken {
+			next++
+		}
+		if progress != nil {
+			progress(next, len(targets))
+		}
+		if next == len(targets) {
+			return nil
+		}
+		next++
+		return targets[next-1]
+	}
+	workers, ctx := errgroup.WithContext(ctx)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() error {
+			for t := nextTarget(); t != nil && ctx.Err() == nil; t = nextTarget() {
+				graph, err := image.Group(t.address)
+				mutex.Lock()
+				mine := take(targets, t, graph, err)
+				mutex.Unlock()
+				if u := copyGroup(image, graph, mine, timeAll); u != nil {
+					mutex.Lock()
+					units = append(units, u)
+					mutex.Unlock()
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	err := workers.Wait()
+	slices.SortFunc(units, func(a, b *unit) int { return cmp.Compare(a.copies[0].Original, b.copies[0].Original) })
+	return units, err
+}
+
+// take claims the targets in the group of one of them, unless another worker has got there first.
+func take(targets []*target, t *target, group *flow.Graph, err error) (mine []*target) {
+	if t.taken {
+		return nil
+	}
+	if err != nil {
+		t.taken, t.refusal = true, err
+		return nil
+	}
+	for _, p := range group.Parts {
+		i, _ := slices.BinarySearchFunc(targets, p.Start, func(t *target, start flow.Addr) int { return cmp.Compare(t.address, start) })
+		for ; i < len(targets) && targets[i].address < p.End; i++ {
+			if !targets[i].taken {
+				targets[i].taken, mine = true, append(mine, targets[i])
+			}
+		}
+	}
+	return mine
+}
+
+// copyGroup returns nil when it has refused all the targets.
+func copyGroup(image *flow.Image, group *flow.Graph, targets []*target, timeAll bool) *unit {
+	if len(targets) == 0 {
+		return nil
+	}
+	c := &copier{image: image, graph: group}
+	var u *unit
+	err := c.chooseSites(targets, timeAll)
+	if err == nil && len(c.sites) > 0 {
+		u, err = c.copyAll()
+	}
+	for _, t := range targets {
+		t.refusal = cmp.Or(t.refusal, err)
+	}
+	return u
 }

@@ -1,0 +1,355 @@
+package relocate
+
+// A function is copied block by block in its old order, so that it runs as the compiler laid it out.
+// A probe on an edge that falls through stands in line; one on a branch stands in a stub after the part.
+
+import (
+	"sort"
+
+	"pat/internal/object/flow"
+	"pat/internal/object/unwind"
+	"pat/internal/object/x86"
+	"pat/internal/probe"
+)
+
+// A unit is the copy of a group of parts that jump into one another. Its offsets count from its own start.
+type unit struct {
+	code, tables buffer
+	alignment    int
+	sites        []probe.Site
+	entries      []entry
+	frames       []frameRecord
+	copies       []Copy
+	spans        probe.Spans
+
+	codeAt, tablesAt int64   // within the plan
+	siteNumbers      []int32 // within the plan
+}
+
+// A copier makes one unit.
+type copier struct {
+	assembler
+	image *flow.Image
+	graph *flow.Graph
+
+	sites     []probe.Site
+	entries   map[flow.Addr]*entry
+	timed     bool          // some function may have a timed call to close
+	loops     []*tracedLoop // by the graph's index; nil when none is traced
+	blocks    []label
+	parts     []part
+	part      *part // the one being written
+	stubs     []func()
+	tables    buffer
+	switches  map[int]*flow.Switch // by the instruction that loads from the table
+	clones    map[cloneKey]int32
+	landings  map[*tracedLoop][]landingRange
+	aligned   map[int]bool // blocks that keep their place in a cache line
+	idleSpace int          // a hole since the last such loop that control never passes through, or none
+}
+
+type part struct {
+	flow.Part
+	code       []byte
+	rows       []unwind.Row
+	start, end position
+	callSites  []callSite
+	pads       map[padKey]label
+}
+
+func (c *copier) copyAll() (*unit, error) {
+	g := c.graph
+	c.parts = make([]part, len(g.Parts))
+	for i, p := range g.Parts {
+		if err := c.readPart(&c.parts[i], p); err != nil {
+			return nil, err
+		}
+	}
+	c.bytes = make([]byte, 0, 6*len(g.Insts)+128)
+	c.blocks = make([]label, len(g.Blocks))
+	for block := range c.blocks {
+		c.blocks[block] = c.newLabel()
+	}
+	c.findLoopTops()
+	for i := range c.parts {
+		c.copyPart(&c.parts[i])
+	}
+	c.layOut()
+	return c.gather()
+}
+
+func (c *copier) readPart(to *part, p flow.Part) (err error) {
+	to.Part, to.code = p, c.image.Bytes(p.Start, p.End)
+	if p.LSDA != nil {
+		to.pads = map[padKey]label{}
+	}
+	if p.FDE != nil {
+		to.rows, err = p.FDE.Rows()
+	}
+	return err
+}
+
+// findLoopTops picks the first block of each innermost loop. The same loop can run up to twice as fast
+// or as slow at another place in its cache line, and either would falsify the profile.
+func (c *copier) findLoopTops() {
+	g := c.graph
+	for _, loop := range g.Loops {
+		if !loop.Innermost {
+			continue
+		}
+		if c.aligned == nil {
+			c.aligned = map[int]bool{}
+		}
+		start := g.PartAt(loop.Address).Start
+		top := sort.Search(len(loop.Blocks), func(i int) bool { return g.Blocks[loop.Blocks[i]].Start >= start })
+		c.aligned[loop.Blocks[top]] = true
+	}
+}
+
+func (c *copier) copyPart(p *part) {
+	g := c.graph
+	c.part, c.idleSpace = p, c.reservePadding()
+	p.start = c.here()
+	c.states = append(c.states, stateChange{p.start, c.frameState}) // each part's table starts afresh
+	fallsIn := false
+	for block := g.BlockAt(p.Start); block < len(g.Blocks) && g.Blocks[block].Start < p.End; block++ {
+		c.beginBlock(block, fallsIn)
+		fallsIn = c.copyBlock(block)
+	}
+	for i := 0; i < len(c.stubs); i++ {
+		c.stubs[i]()
+	}
+	c.stubs, p.end = c.stubs[:0], c.here()
+}
+
+func (c *copier) beginBlock(block int, fallsIn bool) {
+	b := &c.graph.Blocks[block]
+	if e := c.entries[b.Start]; e != nil {
+		c.standBefore(b.Start)
+		if fallsIn {
+			c.branch(always, c.blocks[block])
+		}
+		c.define(e.label)
+		if e.site != flow.None {
+			c.entryProbe(e.site, b.First)
+		}
+		c.crossEdge(flow.Edge{From: flow.None, To: block})
+	} else if !fallsIn && c.aligned != nil && !c.inInnermostLoop(block-1) {
+		c.idleSpace = c.reservePadding()
+	}
+	if c.aligned[block] {
+		if c.idleSpace == flow.None {
+			c.standBefore(b.Start)
+			c.idleSpace = c.reservePadding()
+		}
+		c.holes[c.idleSpace].target, c.holes[c.idleSpace].phase = c.blocks[block], uint8(b.Start%Alignment)
+	}
+	if c.inInnermostLoop(block) {
+		c.idleSpace = flow.None
+	}
+	c.define(c.blocks[block])
+	c.countTrip(block)
+}
+
+func (c *copier) inInnermostLoop(block int) bool {
+	loop := c.graph.Blocks[max(block, 0)].Loop
+	return loop != flow.None && c.graph.Loops[loop].Innermost
+}
+
+// copyBlock reports whether control runs on into whatever is written next.
+func (c *copier) copyBlock(block int) (fallsOut bool) {
+	g := c.graph
+	b := &g.Blocks[block]
+	limit := b.Limit
+	for c.aligned[block+1] && limit > b.First && g.Insts[limit-1].IsPadding() && g.Insts[limit-1].Opcode != trap {
+		limit-- // the loop gets padding of its own
+	}
+	for inst := b.First; inst < limit; inst++ {
+		c.copyInstruction(inst, block)
+	}
+	last := &g.Insts[b.Limit-1]
+	switch {
+	case last.Flow == x86.Jump || last.Flow == x86.IndirectJump || last.Flow == x86.Return:
+		return false
+	case b.Ending == flow.Stops && b.End == c.part.End:
+		c.put(trap)
+		return false
+	case b.Ending == flow.Stops:
+		return true // in case the call does return
+	}
+	edge := flow.Edge{From: block, To: c.blockStarting(b.End), Kind: flow.Fall}
+	if b.End < c.part.End && !c.isTailCall(edge) {
+		if c.hasProbes(edge) {
+			c.standBefore(b.End)
+			c.crossEdge(edge)
+		}
+		return b.Reachable
+	}
+	c.setOrigin(last.Address, true)
+	c.goAlong(edge, b.End)
+	return false
+}
+
+func (c *copier) copyInstruction(inst, block int) {
+	i := &c.graph.Insts[inst]
+	c.standAt(i.Address, false)
+	if i.IsCall() {
+		c.saveProgress(inst, block)
+	}
+	start := c.here()
+	switch {
+	case i.Flow == x86.Jump || i.Flow == x86.Branch:
+		c.copyBranch(i, block)
+	case i.Flow == x86.IndirectJump:
+		c.copyIndirectJump(inst, block)
+	case i.Flow == x86.Return:
+		c.copyReturn(i)
+	case c.switches[inst] != nil:
+		c.copyTableLoad(c.switches[inst])
+	default:
+		c.copyPlain(i)
+		c.coverCallSite(i, block, start)
+	}
+	if i.IsCall() && i.End() < c.part.End && resumes(c.graph.Callee(i)) {
+		c.standBefore(i.End())
+		c.callShared(resynchronise)
+		c.closeLoopsOutside(block)
+	}
+}
+
+// resumes reports whether a function may come back when calls that were made since have not ended.
+func resumes(callee string) bool { return flow.ReturnsTwice(callee) || callee == "swapcontext" }
+
+func (c *copier) rowAt(address flow.Addr) *unwind.Row {
+	if row := c.row; row != nil && address >= row.Start && address < row.End {
+		return row
+	}
+	p := sort.Search(len(c.parts), func(p int) bool { return c.parts[p].End > address })
+	if p == len(c.parts) || c.parts[p].Start > address {
+		return c.row
+	}
+	rows := c.parts[p].rows
+	if r := sort.Search(len(rows), func(r int) bool { return rows[r].End > address }); r < len(rows) {
+		return &rows[r]
+	}
+	return nil
+}
+
+// standAt says what the code that comes next stands for.
+func (c *copier) standAt(address flow.Addr, isProbe bool) {
+	c.setState(frameState{row: c.rowAt(address)})
+	c.setOrigin(address, isProbe)
+}
+
+func (c *copier) standBefore(address flow.Addr) { c.standAt(address, true) }
+
+// later has a stub written after the part, in the state that the code is in now.
+func (c *copier) later(write func()) label {
+	stub, state, old := c.newLabel(), c.frameState, c.origins[len(c.origins)-1].old
+	c.stubs = append(c.stubs, func() {
+		c.define(stub)
+		c.setState(state)
+		c.setOrigin(old, true)
+		write()
+	})
+	return stub
+}
+
+func (c *copier) blockStarting(address flow.Addr) int {
+	if block := c.graph.BlockAt(address); block != flow.None && c.graph.Blocks[block].Start == address {
+		return block
+	}
+	return flow.None
+}
+
+// isTailCall reports whether an edge leaves the function, for another in this unit or outside it.
+func (c *copier) isTailCall(edge flow.Edge) bool {
+	if edge.To == flow.None {
+		return true
+	}
+	g := c.graph
+	from, to := &g.Blocks[edge.From], &g.Blocks[edge.To]
+	if c.entries[to.Start] == nil || to.Loop != flow.None && g.InLoop(edge.From, to.Loop) {
+		return false
+	}
+	source := g.PartAt(from.Start)
+	return !source.Cold && (source != g.PartAt(to.Start) || from.Start < to.Start)
+}
+
+// goAlong writes an edge's probes, and a jump to its target.
+func (c *copier) goAlong(edge flow.Edge, target flow.Addr) {
+	if !c.isTailCall(edge) {
+		c.standBefore(target)
+		c.crossEdge(edge)
+		c.branch(always, c.blocks[edge.To])
+		return
+	}
+	c.leaveFunction(edge)
+	c.branchFar(always, reference{space: inEntry, value: int64(target)})
+}
+
+func (c *copier) leaveFunction(edge flow.Edge) {
+	edge.To = flow.None
+	if c.crossEdge(edge); c.timed {
+		c.callShared(leave)
+	}
+}
+
+// targetOf returns where a branch along an edge should go: to its block, or to a stub with the edge's probes.
+func (c *copier) targetOf(edge flow.Edge, target flow.Addr) label {
+	if !c.isTailCall(edge) && !c.hasProbes(edge) {
+		return c.blocks[edge.To]
+	}
+	return c.later(func() { c.goAlong(edge, target) })
+}
+
+// gather makes the unit from the code as it was laid out.
+func (c *copier) gather() (*unit, error) {
+	u := &unit{sites: c.sites, alignment: 16}
+	if c.aligned != nil {
+		u.alignment = Alignment
+	}
+	for i := range c.parts {
+		p := &c.parts[i]
+		record := frameRecord{start: c.offset(p.start), end: c.offset(p.end), lsda: noLSDA}
+		u.copies = append(u.copies, Copy{Extent{flow.Addr(record.start), uint64(record.end - record.start)}, p.Start})
+		if p.FDE == nil {
+			continue
+		}
+		if p.LSDA != nil {
+			record.lsda = c.writeLSDA(p)
+		}
+		var err error
+		if record.instructions, err = c.frameInstructions(p.FDE.CIE, p.start, p.end); err != nil {
+			return nil, err
+		}
+		record.cie = p.FDE.CIE
+		u.frames = append(u.frames, record)
+	}
+	for _, address := range c.graph.Entries {
+		if e := c.entries[address]; e != nil {
+			e.offset = c.offset(c.labels[e.label])
+			u.entries = append(u.entries, *e)
+		}
+	}
+	u.spans, u.code = c.spans(), c.finish()
+	u.tables = buffer{bytes: c.tables.bytes, fixups: c.resolveLabels(c.tables.fixups)}
+	return u, nil
+}
+
+func (a *assembler) spans() probe.Spans {
+	var spans probe.Spans
+	for _, o := range a.origins {
+		span := probe.Span{New: uint64(a.offset(o.at)), Old: uint64(o.old), Probe: o.isProbe}
+		if last := len(spans) - 1; last >= 0 && spans[last].New == span.New {
+			spans = spans[:last]
+		}
+		if last := len(spans) - 1; last >= 0 && spans[last].Probe == span.Probe {
+			if before := spans[last]; span.Probe && before.Old == span.Old || !span.Probe && span.New-before.New == span.Old-before.Old {
+				continue
+			}
+		}
+		spans = append(spans, span)
+	}
+	return spans
+}

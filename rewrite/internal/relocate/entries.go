@@ -1,0 +1,171 @@
+package relocate
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"slices"
+
+	"pat/internal/object/flow"
+	"pat/internal/object/unwind"
+	"pat/internal/object/x86"
+	"pat/internal/probe"
+)
+
+// A function that calls nothing, has no loop and is no longer than this ends before the clock can be read.
+const longestCounted = 32
+
+// An entry is a way into the old code that now leads to the copy.
+type entry struct {
+	address flow.Addr
+	jumpAt  flow.Addr // where the jump to the copy goes
+	site    int       // or none
+	label   label
+	offset  int32 // of the label, after layout
+}
+
+// chooseSites gives each target a site or a refusal. An error refuses them all.
+func (c *copier) chooseSites(targets []*target, timeAll bool) error {
+	if err := c.checkGroup(); err != nil {
+		return err
+	}
+	problems, err := c.findEntries()
+	if err != nil {
+		return err
+	}
+	c.findSwitches()
+	g := c.graph
+	for _, t := range targets {
+		switch loop := g.LoopAt(t.address); {
+		case !t.isLoop && c.entries[t.address] != nil:
+			c.addFunction(t, timeAll)
+		case !t.isLoop:
+			t.refusal = cmp.Or(problems[t.address], fmt.Errorf("it is a part of the function at %v", g.Entry))
+		case loop == flow.None || g.Loops[loop].Address != t.address:
+			t.refusal = errors.New("no loop starts there")
+		case len(c.entries) == 0:
+			t.refusal = fmt.Errorf("its function cannot be traced: %w", problems[g.Entry])
+		default:
+			c.addLoop(loop, t.named)
+		}
+	}
+	return nil
+}
+
+// checkGroup refuses code whose copy would behave differently.
+func (c *copier) checkGroup() error {
+	g := c.graph
+	for _, p := range g.Parts {
+		if p.FDE != nil && (p.FDE.CIE.CodeAlign != 1 || p.FDE.CIE.DataAlign == 0 || p.FDE.CIE.SignalFrame) {
+			return errors.New("it has the unwind table of a signal's return, or one of an unusual form")
+		}
+		if l := p.LSDA; l != nil && len(l.Types) > 0 && c.image.File.Type == elf.ET_DYN && l.TypeEncoding&unwind.PCRelative == 0 {
+			return errors.New("the loader fills in its exception table")
+		}
+	}
+	for k := range g.Insts {
+		if i := &g.Insts[k]; i.Flow == x86.Call && i.Imm == 0 && i.End() != g.PartAt(i.Address).End {
+			return fmt.Errorf("it takes its own address with the call at %v", i.Address)
+		}
+	}
+	return nil
+}
+
+// findEntries diverts every entry that it can, traced or not, since the old code must not run once it is patched.
+func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
+	g := c.graph
+	c.entries = make(map[flow.Addr]*entry, len(g.Entries))
+	for _, address := range g.Entries {
+		jumpAt, err := c.placeJump(address)
+		if err == nil {
+			c.entries[address] = &entry{address: address, jumpAt: jumpAt, site: flow.None, label: c.newLabel()}
+			continue
+		}
+		if problems == nil {
+			problems = map[flow.Addr]error{}
+		}
+		problems[address] = err
+	}
+	if problems == nil {
+		return nil, nil
+	}
+	for _, e := range c.entries {
+		for block := g.BlockAt(e.address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.jumpAt+jumpSize; block++ {
+			if slices.ContainsFunc(g.Blocks[block].Preds, func(edge flow.Edge) bool { return edge.Kind != flow.Fall }) {
+				return nil, errors.New("code that cannot be moved jumps into its first bytes")
+			}
+		}
+	}
+	return problems, nil
+}
+
+var errTooShort = errors.New("it is too short to hold a jump")
+
+func (c *copier) placeJump(address flow.Addr) (flow.Addr, error) {
+	g := c.graph
+	p := g.PartAt(address)
+	if uint64(address) == c.image.File.Entry {
+		return 0, errors.New("the program starts there, with no call")
+	}
+	if p.FDE != nil {
+		row, err := p.FDE.RowAt(address)
+		if err != nil {
+			return 0, err
+		}
+		if !row.CFA.AtEntry() || row.Rule(unwind.ReturnAddress).Kind == unwind.Undefined {
+			return 0, errors.New("it is not entered by a call")
+		}
+	}
+	limit := p.End
+	if next, _ := slices.BinarySearch(g.Entries, address+1); next < len(g.Entries) && g.Entries[next] < limit {
+		limit = g.Entries[next]
+	} else if limit < address+2*jumpSize && g.Blocks[g.BlockAt(p.End-1)].Ending != flow.FallsOut {
+		limit = c.paddingEnd(p.End, address+2*jumpSize)
+	}
+	first := &g.Insts[g.InstAt(address)]
+	switch {
+	case first.IsEndBranch() && first.End()+jumpSize <= limit:
+		return first.End(), nil
+	case address+jumpSize <= limit:
+		return address, nil
+	}
+	return 0, errTooShort
+}
+
+// paddingEnd returns where the filling that starts at an address ends, looking no further than is wanted.
+func (c *copier) paddingEnd(address, wanted flow.Addr) flow.Addr {
+	fdes, _ := c.image.FDEs()
+	for address < wanted && fdes.Find(address) < 0 && len(c.image.SymbolsAt(address)) == 0 {
+		i, err := x86.Decode(c.image.From(address), address)
+		if err != nil || !i.IsPadding() {
+			break
+		}
+		address = i.End()
+	}
+	return address
+}
+
+func (c *copier) addFunction(t *target, timeAll bool) {
+	site := probe.Site{Address: uint64(t.address), Body: t.body, Counted: !timeAll && !t.body && c.isTiny()}
+	c.entries[t.address].site = len(c.sites)
+	c.sites, c.timed = append(c.sites, site), c.timed || !site.Counted
+}
+
+func (c *copier) isTiny() bool {
+	g := c.graph
+	if len(g.Loops) > 0 || len(g.Entries) > 1 {
+		return false
+	}
+	count := 0
+	for k := range g.Insts {
+		i := &g.Insts[k]
+		if !i.IsPadding() {
+			count++
+		}
+		if count > longestCounted || i.IsCall() || mayTakeLong(i) {
+			return false
+		}
+	}
+	return true
+}

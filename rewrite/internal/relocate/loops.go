@@ -1,0 +1,166 @@
+package relocate
+
+import (
+	"math"
+	"slices"
+
+	"pat/internal/object/flow"
+	"pat/internal/object/x86"
+	"pat/internal/probe"
+)
+
+// Counting a trip takes about as long as a few instructions, so a body with this many hardly notices.
+const bodyWorthCounting = 200
+
+// tripSource is how a loop's trips become known.
+type tripSource uint8
+
+const (
+	unknownTrips tripSource = iota
+	fromInduction
+	countedTrips
+)
+
+// A tracedLoop is a loop of the graph that has a site.
+type tracedLoop struct {
+	*flow.Loop
+	index, site int
+	trips       tripSource
+	induction   flow.Induction
+	atCalls     map[int]flow.Reading // the induction register before each call, by instruction
+}
+
+func (c *copier) addLoop(index int, named bool) {
+	g := c.graph
+	if c.loops == nil {
+		c.loops = make([]*tracedLoop, len(g.Loops))
+	}
+	loop := &tracedLoop{Loop: &g.Loops[index], index: index, site: len(c.sites)}
+	site := probe.Site{Address: uint64(loop.Address), Loop: true}
+	switch facts := g.Facts(index); {
+	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
+		loop.trips, site.Stride = fromInduction, uint64(max(loop.induction.Step, -loop.induction.Step))
+	case named || !loop.Innermost || facts.HasCalls || facts.Instructions >= bodyWorthCounting:
+		loop.trips, site.Stride = countedTrips, 1
+	}
+	c.loops[index], c.sites = loop, append(c.sites, site)
+}
+
+// findInduction looks for a register that tells the trips on every way out. A call is one of those,
+// since it may throw, longjmp or exit.
+func (c *copier) findInduction(loop *tracedLoop) (found bool) {
+	g := c.graph
+	if loop.induction, found = g.Induction(loop.index); !found || !isModest(loop.induction.Step) {
+		return false
+	}
+	loop.atCalls = map[int]flow.Reading{}
+	for _, block := range loop.Blocks {
+		b := &g.Blocks[block]
+		if b.Ending == flow.Switches && !c.isCloned(b.Limit-1) {
+			return false
+		}
+		reading, known := loop.induction.Ends[block]
+		for inst := b.Limit - 1; inst >= b.First && isModest(reading.Offset); inst-- {
+			if known {
+				reading, known = readingBefore(&g.Insts[inst], reading)
+			}
+			if g.Insts[inst].IsCall() {
+				if !known {
+					return false
+				}
+				loop.atCalls[inst] = reading
+			}
+		}
+		if !isModest(reading.Offset) {
+			return false
+		}
+	}
+	return true
+}
+
+// isModest reports whether a few such numbers add up within an instruction's immediate.
+func isModest(n int64) bool { return max(n, -n) < math.MaxInt32/4 }
+
+func readingBefore(i *x86.Inst, after flow.Reading) (flow.Reading, bool) {
+	if !i.Effects().Writes.Has(after.Register) {
+		return after, true
+	}
+	switch o := i.Operation(); {
+	case o.Op == x86.Add && o.From.Kind == x86.Constant:
+		return flow.Reading{Register: after.Register, Offset: after.Offset - o.From.Value}, true
+	case o.Op == x86.Subtract && o.From.Kind == x86.Constant:
+		return flow.Reading{Register: after.Register, Offset: after.Offset + o.From.Value}, true
+	}
+	return after, false
+}
+
+// loopAround returns the innermost traced loop that holds a block, or nil.
+func (c *copier) loopAround(block int) *tracedLoop {
+	if c.loops == nil || block == flow.None {
+		return nil
+	}
+	return c.tracedFrom(c.graph.Blocks[block].Loop)
+}
+
+func (c *copier) tracedFrom(index int) *tracedLoop {
+	for ; index != flow.None; index = c.graph.Loops[index].Parent {
+		if c.loops[index] != nil {
+			return c.loops[index]
+		}
+	}
+	return nil
+}
+
+// loopsOnlyAround returns the traced loops that hold one block and not another, innermost first.
+func (c *copier) loopsOnlyAround(block, other int) (loops []*tracedLoop) {
+	for loop := c.loopAround(block); loop != nil && !c.graph.InLoop(other, loop.index); loop = c.tracedFrom(loop.Parent) {
+		loops = append(loops, loop)
+	}
+	return loops
+}
+
+func (c *copier) hasProbes(edge flow.Edge) bool {
+	return c.loopAround(edge.From) != c.loopAround(edge.To)
+}
+
+// crossEdge writes the probes of the loops that an edge leaves and enters.
+func (c *copier) crossEdge(edge flow.Edge) {
+	if !c.hasProbes(edge) {
+		return
+	}
+	c.withScratch(edge.To == flow.None || c.needsFlags(c.graph.Blocks[edge.To].First), func() {
+		for _, loop := range c.loopsOnlyAround(edge.From, edge.To) {
+			c.loopExitProbe(loop, edge)
+		}
+		for _, loop := range slices.Backward(c.loopsOnlyAround(edge.To, edge.From)) {
+			c.loopEntryProbe(loop)
+		}
+	})
+}
+
+// closeLoopsOutside follows a setjmp, to which any loop of the function may have jumped.
+func (c *copier) closeLoopsOutside(block int) {
+	for _, loop := range slices.Backward(c.loops) {
+		if loop != nil && !c.graph.InLoop(block, loop.index) {
+			c.withScratch(false, func() { c.loopExitProbe(loop, flow.Edge{From: flow.None, Kind: flow.Exception}) })
+		}
+	}
+}
+
+// countTrip goes at the start of each block.
+func (c *copier) countTrip(block int) {
+	if loop := c.loopAround(block); loop != nil && loop.Header == block && loop.trips == countedTrips {
+		c.standBefore(loop.Address)
+		c.tripProbe(loop, c.graph.Blocks[block].First)
+	}
+}
+
+// saveProgress goes before each call, which may leave the loop unseen.
+func (c *copier) saveProgress(call, block int) {
+	if loop := c.loopAround(block); loop != nil && loop.trips == fromInduction {
+		address := c.graph.Insts[call].Address
+		c.standBefore(address)
+		c.progressProbe(loop, loop.atCalls[call])
+		c.standAt(address, false)
+	}
+}
