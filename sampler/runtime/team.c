@@ -112,5 +112,7 @@ bool team_set_attached(bool is_attached) {
         return true;
     bool was_attached = thread->team != 0;
     thread->team = is_attached ? thread->teams.levels[0].region : 0;
+    if (trace_depth(&thread->trace) == 0)
+        trace_follow_team(thread);
     return was_attached;
 }
