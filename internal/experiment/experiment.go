@@ -23,6 +23,15 @@ type Experiment struct {
 	Processes []Process // ordered by PE; each PE's first process is the one that the launcher started
 	Notes     []Note
 	Blocks    []Block // in process order; the processes of one PE share a block
+	Origin    Origin
+}
+
+// Origin says which raw files an experiment was made from, so that newer ones can be noticed.
+type Origin struct {
+	Job   uint64
+	Files int
+	// Unsettled holds, for each file that may yet change, a number that grows when it does.
+	Unsettled map[string]uint64
 }
 
 // None is the index of nothing.

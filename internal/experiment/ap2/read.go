@@ -1,0 +1,191 @@
+package ap2
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"golang.org/x/sync/errgroup"
+
+	"pat/internal/experiment"
+)
+
+// Errors that say why a file is not read.
+var (
+	ErrForeign = errors.New("is not an experiment of Pat's. Pat does not read CrayPat's own .ap2 files; " +
+		"report those with Cray's pat_report, or run the program again under Pat")
+	ErrNewer = errors.New("was written by a newer Pat; report it with that one")
+)
+
+// HasSignature says whether a file that starts with these bytes may be one of this format.
+func HasSignature(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("PK\x03\x04"))
+}
+
+// ReadFile reads an open file, which must stay open for as long as the blocks are in use.
+func ReadFile(file *os.File) (*experiment.Experiment, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return Read(file, info.Size(), file.Name())
+}
+
+// Read loads and checks the tables. Blocks are read, and checked, each time they are visited.
+// Errors start with the name.
+func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error) {
+	a := &archive{name: name, members: map[string]*zip.File{}}
+	contents, err := zip.NewReader(r, size)
+	if err != nil {
+		start := make([]byte, 4)
+		if n, _ := r.ReadAt(start, 0); n == len(start) && !HasSignature(start) {
+			return nil, fmt.Errorf("%s %w", name, ErrForeign)
+		}
+		return nil, a.damaged(fmt.Errorf("it is cut short after %d bytes, or its end is unreadable", size))
+	}
+	contents.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	for _, file := range contents.File {
+		a.members[file.Name] = file
+	}
+	var f format
+	if a.members[formatMember] != nil {
+		if err := a.document(formatMember, &f); err != nil {
+			return nil, a.damaged(err)
+		}
+	}
+	if f.Format != formatName {
+		return nil, fmt.Errorf("%s %w", name, ErrForeign)
+	}
+	if f.Version > Version {
+		return nil, fmt.Errorf("%s %w (its format is version %d; this Pat reads up to %d)", name, ErrNewer, f.Version, Version)
+	}
+	e, err := a.load(f)
+	if err != nil {
+		return nil, a.damaged(err)
+	}
+	return e, nil
+}
+
+type archive struct {
+	name    string
+	members map[string]*zip.File
+}
+
+func (a *archive) damaged(err error) error {
+	return fmt.Errorf("%s is damaged: %w. Copy it again, or remove it and report the experiment directory", a.name, err)
+}
+
+func (a *archive) load(f format) (*experiment.Experiment, error) {
+	if min(f.Blocks, f.ProcessMembers) < 0 || max(f.Blocks, f.ProcessMembers) > len(a.members) {
+		return nil, fmt.Errorf("it claims %d blocks and %d lists of processes in %d members", f.Blocks, f.ProcessMembers, len(a.members))
+	}
+	e := &experiment.Experiment{}
+	processes := make([][]experiment.Process, f.ProcessMembers)
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.Go(func() error { return a.document(codeMember, codeOf(e)) })
+	group.Go(func() error { return a.document(runMember, runOf(e)) })
+	group.Go(func() error {
+		return a.with(contextsMember, func(data []byte) (err error) {
+			e.Contexts, err = decodeContexts(data)
+			return err
+		})
+	})
+	for i := range processes {
+		group.Go(func() error { return a.document(processesMember(i), &processes[i]) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	e.Processes = slices.Concat(processes...)
+	// Values are checked against the tables as they were stored, whatever the caller does to its own.
+	stored := *e
+	for i := range f.Blocks {
+		e.Blocks = append(e.Blocks, block{a, &stored, i})
+	}
+	return e, e.Check()
+}
+
+func (a *archive) document(name string, content any) error {
+	return a.with(name, func(data []byte) error { return json.Unmarshal(data, content) })
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// with lends a member's bytes to use. Memory follows what really unpacks, not what is claimed.
+func (a *archive) with(name string, use func(data []byte) error) error {
+	file := a.members[name]
+	if file == nil {
+		return fmt.Errorf("%s is missing", name)
+	}
+	if file.UncompressedSize64 > maxMember {
+		return fmt.Errorf("%s claims %d bytes, over the limit of %d", name, file.UncompressedSize64, maxMember)
+	}
+	content, err := file.Open()
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	defer content.Close()
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	if _, err = buffer.ReadFrom(content); err == nil {
+		err = use(buffer.Bytes())
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+type block struct {
+	archive *archive
+	tables  *experiment.Experiment
+	number  int
+}
+
+func (b block) Values(visit func(int, []experiment.Value) error) error {
+	var values []experiment.Value
+	return b.each(valuesMember(b.number), func(d *decoder) (process int, err error) {
+		process, values = d.values(values)
+		return process, b.tables.CheckValues(process, values)
+	}, func(process int) error { return visit(process, values) })
+}
+
+func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
+	var timeline experiment.Timeline
+	return b.each(timelinesMember(b.number), func(d *decoder) (process int, err error) {
+		process, timeline = d.timeline(timeline.Moments)
+		return process, b.tables.CheckTimeline(process, timeline)
+	}, func(process int) error { return visit(process, timeline) })
+}
+
+// each decodes and visits a member's processes. An error of the visitor's comes back as it is.
+func (b block) each(name string, decode func(*decoder) (int, error), visit func(int) error) error {
+	var stopped error
+	err := b.archive.with(name, func(data []byte) error {
+		for d, last := (&decoder{data: data}), -1; d.more() && stopped == nil; {
+			process, err := decode(d)
+			if d.failed || process <= last {
+				return errNumbers
+			}
+			if err != nil {
+				return err
+			}
+			last, stopped = process, visit(process)
+		}
+		return nil
+	})
+	if err != nil {
+		return b.archive.damaged(err)
+	}
+	return stopped
+}

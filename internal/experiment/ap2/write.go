@@ -1,0 +1,140 @@
+package ap2
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+
+	"pat/internal/experiment"
+)
+
+// Write stores a whole experiment.
+func Write(w io.Writer, e *experiment.Experiment) error {
+	writer := NewWriter(w)
+	for _, block := range e.Blocks {
+		packed, err := Pack(block)
+		if err != nil {
+			return err
+		}
+		if err := writer.Add(packed); err != nil {
+			return err
+		}
+	}
+	return writer.Finish(e)
+}
+
+// Writer stores an experiment as it is being made: the blocks first, and the tables at the end.
+// The same experiment always gives the same bytes.
+type Writer struct {
+	archive *zip.Writer
+	blocks  int
+}
+
+// NewWriter starts a file.
+func NewWriter(w io.Writer) *Writer {
+	return &Writer{archive: zip.NewWriter(w)}
+}
+
+// Packed is a block that is ready to be added.
+type Packed struct{ values, timelines member }
+
+// Pack encodes and compresses a block. Several may be packed at the same time.
+func Pack(block experiment.Block) (Packed, error) {
+	var values, timelines []byte
+	if err := block.Values(func(process int, some []experiment.Value) error {
+		values = appendValues(values, process, some)
+		return nil
+	}); err != nil {
+		return Packed{}, err
+	}
+	if err := block.Timelines(func(process int, timeline experiment.Timeline) error {
+		timelines = appendTimeline(timelines, process, timeline)
+		return nil
+	}); err != nil {
+		return Packed{}, err
+	}
+	return Packed{compress(values), compress(timelines)}, nil
+}
+
+// Add writes the next block.
+func (w *Writer) Add(block Packed) error {
+	w.blocks++
+	if err := w.put(valuesMember(w.blocks-1), block.values); err != nil {
+		return err
+	}
+	return w.put(timelinesMember(w.blocks-1), block.timelines)
+}
+
+// Finish writes all of the experiment but its blocks, and ends the file.
+func (w *Writer) Finish(e *experiment.Experiment) error {
+	if err := e.Check(); err != nil {
+		return fmt.Errorf("the experiment is not valid: %w", err)
+	}
+	if err := w.put(contextsMember, compress(encodeContexts(e.Contexts))); err != nil {
+		return err
+	}
+	type document struct {
+		name    string
+		content any
+	}
+	var documents []document
+	for processes := range slices.Chunk(e.Processes, processesPerMember) {
+		documents = append(documents, document{processesMember(len(documents)), processes})
+	}
+	documents = append(documents, document{codeMember, codeOf(e)}, document{runMember, runOf(e)},
+		document{formatMember, format{formatName, Version, len(documents), w.blocks}})
+	for _, d := range documents {
+		data, err := json.Marshal(d.content)
+		if err != nil {
+			return err
+		}
+		if err := w.put(d.name, compress(data)); err != nil {
+			return err
+		}
+	}
+	return w.archive.Close()
+}
+
+type member struct {
+	compressed []byte
+	size       int
+	checksum   uint32
+}
+
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := flate.NewWriter(nil, 2) // fails only for a bad level
+	return compressor
+}}
+
+func compress(data []byte) member {
+	var compressed bytes.Buffer // writing to it cannot fail
+	compressor := compressors.Get().(*flate.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(&compressed)
+	_, _ = compressor.Write(data)
+	_ = compressor.Close()
+	return member{compressed.Bytes(), len(data), crc32.ChecksumIEEE(data)}
+}
+
+func (w *Writer) put(name string, m member) error {
+	if m.size > maxMember {
+		return fmt.Errorf("%s takes %d bytes, and the format allows %d; record fewer ranks or threads", name, m.size, maxMember)
+	}
+	const deflateVersion, firstOf1980 = 20, 1<<5 | 1
+	content, err := w.archive.CreateRaw(&zip.FileHeader{
+		Name: name, Method: zip.Deflate, ReaderVersion: deflateVersion, ModifiedDate: firstOf1980,
+		CRC32: m.checksum, CompressedSize64: uint64(len(m.compressed)), UncompressedSize64: uint64(m.size),
+	})
+	if err != nil {
+		return err
+	}
+	_, err = content.Write(m.compressed)
+	return err
+}

@@ -1,0 +1,136 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+)
+
+// MaxPEs bounds the ranks of a job.
+const MaxPEs = 1 << 26
+
+// Check finds the first thing that would make a reader of the tables go wrong. It does not read
+// the blocks: see CheckValues and CheckTimeline.
+func (e *Experiment) Check() error {
+	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkProcesses} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func within[Index int | int32](index Index, length int) bool {
+	return index >= 0 && int(index) < length
+}
+
+func (e *Experiment) checkRun() error {
+	switch run := e.Run; {
+	case run.Mode != Sampled && run.Mode != Traced:
+		return fmt.Errorf("the run's mode is %q", run.Mode)
+	case run.Interval < 0:
+		return fmt.Errorf("the sampling interval is %v", run.Interval)
+	case run.PEs < 1 || run.PEs > MaxPEs:
+		return fmt.Errorf("the run has %d PEs, not between 1 and %d", run.PEs, MaxPEs)
+	}
+	for i, note := range e.Notes {
+		for _, pe := range note.PEs {
+			if !within(pe, e.Run.PEs) {
+				return fmt.Errorf("note %d concerns PE %d of %d", i, pe, e.Run.PEs)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Experiment) checkCode() error {
+	isLine := func(line int) bool { return line == None || within(line, len(e.Lines)) }
+	for i, f := range e.Functions {
+		if !within(f.Module, len(e.Modules)) || !isLine(f.Line) {
+			return fmt.Errorf("function %d (%q) names module %d and line %d, and one does not exist", i, f.Name, f.Module, f.Line)
+		}
+	}
+	for i, loop := range e.Loops {
+		if !within(loop.Function, len(e.Functions)) || !isLine(loop.Line) {
+			return fmt.Errorf("loop %d names function %d and line %d, and one does not exist", i, loop.Function, loop.Line)
+		}
+		if loop.Parent != None && !within(loop.Parent, i) {
+			return fmt.Errorf("loop %d lies in loop %d, which does not precede it", i, loop.Parent)
+		}
+	}
+	for i, p := range e.Parallels {
+		if !within(p.Function, len(e.Functions)) || !isLine(p.Line) {
+			return fmt.Errorf("parallel region %d names function %d and line %d, and one does not exist", i, p.Function, p.Line)
+		}
+	}
+	return nil
+}
+
+func (e *Experiment) checkContexts() error {
+	if len(e.Contexts) == 0 || e.Contexts[Root].Kind != KindRoot || e.Contexts[Root].Parent != None {
+		return errors.New("the first context is not the root")
+	}
+	refs := [kindCount]int{
+		KindFunction: len(e.Functions), KindInline: len(e.Functions), KindLine: len(e.Lines), KindLoop: len(e.Loops),
+		KindParallel: len(e.Parallels), KindRegion: len(e.Labels), KindCut: len(e.Labels), KindFile: len(e.Labels),
+		KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
+	}
+	for i := 1; i < len(e.Contexts); i++ {
+		switch c := e.Contexts[i]; {
+		case !within(c.Parent, i):
+			return fmt.Errorf("context %d lies below context %d, which does not precede it", i, c.Parent)
+		case c.Kind == KindRoot || c.Kind >= kindCount:
+			return fmt.Errorf("context %d is of kind %d", i, c.Kind)
+		case c.Kind != KindDetached && !within(c.Ref, refs[c.Kind]):
+			return fmt.Errorf("context %d, of kind %d, names entry %d of %d", i, c.Kind, c.Ref, refs[c.Kind])
+		case (c.Kind == KindCut || c.Kind == KindDetached) && c.Parent != Root:
+			return fmt.Errorf("context %d, of kind %d, is not directly below the root", i, c.Kind)
+		}
+	}
+	return nil
+}
+
+func (e *Experiment) checkProcesses() error {
+	for i, p := range e.Processes {
+		switch {
+		case !within(p.PE, e.Run.PEs):
+			return fmt.Errorf("process %d is of PE %d of %d", i, p.PE, e.Run.PEs)
+		case i > 0 && p.PE < e.Processes[i-1].PE:
+			return fmt.Errorf("process %d, of PE %d, follows one of PE %d", i, p.PE, e.Processes[i-1].PE)
+		case len(p.Threads) == 0:
+			return fmt.Errorf("process %d has no thread", i)
+		}
+	}
+	return nil
+}
+
+// CheckValues checks what a block holds for one process against the tables.
+func (e *Experiment) CheckValues(process int, values []Value) error {
+	if !within(process, len(e.Processes)) {
+		return fmt.Errorf("there are values of process %d of %d", process, len(e.Processes))
+	}
+	contexts, threads, counters := len(e.Contexts), len(e.Processes[process].Threads), len(e.Run.Counters)
+	for _, v := range values {
+		isMetric := v.Metric < metricCount || within(int(v.Metric)-int(FirstCounter), counters)
+		if v.Amount < 0 || !isMetric || !within(v.Context, contexts) || !within(v.Thread, threads) {
+			return fmt.Errorf("process %d has the impossible value %+v", process, v)
+		}
+	}
+	return nil
+}
+
+// CheckTimeline checks one process's timeline against the tables.
+func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
+	if !within(process, len(e.Processes)) {
+		return fmt.Errorf("there is a timeline of process %d of %d", process, len(e.Processes))
+	}
+	if len(timeline.Moments) > 0 && timeline.BinWidth <= 0 {
+		return fmt.Errorf("process %d has time bins of %v", process, timeline.BinWidth)
+	}
+	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)
+	for _, m := range timeline.Moments {
+		if m.Samples < 0 || !within(m.Context, contexts) || !within(m.Thread, threads) || !within(m.Bin, MaxBins) {
+			return fmt.Errorf("process %d has the impossible moment %+v", process, m)
+		}
+	}
+	return nil
+}

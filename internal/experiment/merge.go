@@ -1,0 +1,158 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Merge joins parts of one run, each holding its own range of PEs. The result does not depend on
+// their order. Its blocks read those of the parts.
+func Merge(parts ...*Experiment) (*Experiment, error) {
+	firstPE := func(part *Experiment) int {
+		if len(part.Processes) == 0 {
+			return None
+		}
+		return part.Processes[0].PE
+	}
+	whole := NewBuilder()
+	for _, part := range slices.SortedFunc(slices.Values(parts), func(a, b *Experiment) int { return firstPE(a) - firstPE(b) }) {
+		blocks, err := whole.Append(part)
+		if err != nil {
+			return nil, err
+		}
+		whole.Blocks = append(whole.Blocks, blocks...)
+	}
+	return whole.Experiment, nil
+}
+
+// Append adds a part whose PEs follow those so far. It returns the part's blocks, renumbered
+// to fit the whole, for the caller to keep or to store; they do not use the builder.
+func (b *Builder) Append(part *Experiment) ([]Block, error) {
+	if len(b.Processes) > 0 && len(part.Processes) > 0 {
+		if b.Origin.Job != part.Origin.Job {
+			return nil, fmt.Errorf("PE %d is of another run than PE %d", part.Processes[0].PE, b.Processes[0].PE)
+		}
+		if first, last := part.Processes[0].PE, b.Processes[len(b.Processes)-1].PE; first <= last {
+			return nil, fmt.Errorf("a part that starts at PE %d overlaps one that ends at PE %d", first, last)
+		}
+	}
+	b.appendRun(part)
+	for _, note := range part.Notes {
+		b.Note(note.Kind, note.Text, note.PEs...)
+	}
+	contexts := b.appendTables(part)
+	var blocks []Block
+	for _, block := range part.Blocks {
+		blocks = append(blocks, renumbered{block, contexts, len(b.Processes)})
+	}
+	b.Processes = append(b.Processes, part.Processes...)
+	return blocks, nil
+}
+
+// The first PE speaks for the run, but for what any PE can tell.
+func (b *Builder) appendRun(part *Experiment) {
+	if len(b.Processes) == 0 {
+		b.Run, b.Origin.Job = part.Run, cmp.Or(part.Origin.Job, b.Origin.Job)
+	} else if len(part.Processes) > 0 {
+		b.Run.Include(part.Run)
+	}
+	b.Origin.Files += part.Origin.Files
+	if len(part.Origin.Unsettled) > 0 && b.Origin.Unsettled == nil {
+		b.Origin.Unsettled = map[string]uint64{}
+	}
+	maps.Copy(b.Origin.Unsettled, part.Origin.Unsettled)
+}
+
+// Include takes in what a later process knows of the same run.
+func (r *Run) Include(other Run) {
+	r.PEs = max(r.PEs, other.PEs)
+	r.UsesMPI = r.UsesMPI || other.UsesMPI
+	if other.Mode == Traced {
+		r.Mode = Traced
+	}
+	if other.Start.Before(r.Start) {
+		r.Start = other.Start
+	}
+}
+
+// renumbering holds the whole's index for each of a part's.
+type renumbering []int
+
+func (r renumbering) of(index int) int {
+	if index == None {
+		return None
+	}
+	return r[index]
+}
+
+func (b *Builder) appendTables(part *Experiment) []ContextID {
+	var modules, lines, labels, functions, loops, parallels renumbering
+	for _, m := range part.Modules {
+		modules = append(modules, b.Module(m))
+	}
+	for _, l := range part.Lines {
+		lines = append(lines, b.Line(l))
+	}
+	for _, l := range part.Labels {
+		labels = append(labels, b.Label(l))
+	}
+	for _, f := range part.Functions {
+		f.Module, f.Line = modules.of(f.Module), lines.of(f.Line)
+		functions = append(functions, b.Function(f))
+	}
+	for _, l := range part.Loops {
+		l.Function, l.Parent, l.Line = functions.of(l.Function), loops.of(l.Parent), lines.of(l.Line)
+		loops = append(loops, b.Loop(l))
+	}
+	for _, p := range part.Parallels {
+		p.Function, p.Line = functions.of(p.Function), lines.of(p.Line)
+		parallels = append(parallels, b.Parallel(p))
+	}
+	tables := [kindCount]renumbering{
+		KindFunction: functions, KindInline: functions, KindLine: lines, KindLoop: loops, KindParallel: parallels,
+		KindRegion: labels, KindCut: labels, KindFile: labels,
+	}
+	contexts := make([]ContextID, len(part.Contexts))
+	for i := 1; i < len(contexts); i++ {
+		c := part.Contexts[i]
+		ref := int(c.Ref)
+		if table := tables[c.Kind]; table != nil {
+			ref = table[ref]
+		} else if c.Kind == KindDetached {
+			ref = 0
+		}
+		contexts[i] = b.Context(contexts[c.Parent], c.Kind, ref)
+	}
+	return contexts
+}
+
+// renumbered is a part's block as the whole sees it.
+type renumbered struct {
+	block        Block
+	contexts     []ContextID
+	firstProcess int
+}
+
+func (r renumbered) Values(visit func(int, []Value) error) error {
+	var copied []Value
+	return r.block.Values(func(process int, values []Value) error {
+		copied = append(copied[:0], values...)
+		for i := range copied {
+			copied[i].Context = r.contexts[copied[i].Context]
+		}
+		return visit(r.firstProcess+process, copied)
+	})
+}
+
+func (r renumbered) Timelines(visit func(int, Timeline) error) error {
+	var copied []Moment
+	return r.block.Timelines(func(process int, timeline Timeline) error {
+		copied = append(copied[:0], timeline.Moments...)
+		for i := range copied {
+			copied[i].Context = r.contexts[copied[i].Context]
+		}
+		return visit(r.firstProcess+process, Timeline{timeline.BinWidth, copied})
+	})
+}
