@@ -19,6 +19,7 @@
 enum { MAX_SUFFIX = 10000, LONGEST_ENTRY = 128 };
 
 char experiment_directory[PATH_MAX];
+static char preferred[PATH_MAX];
 // As the launcher gave it. MPI may correct the one in the raw file.
 static unsigned running_rank;
 
@@ -55,7 +56,8 @@ static void make_parents(char *path) {
     }
 }
 
-static bool preferred_path(const struct launch *launch, char path[PATH_MAX]) {
+void directory_choose(const struct launch *launch) {
+    char *path = preferred;
     char name[NAME_MAX + 1];
     // Ranks cannot learn the pid of rank 0, so they take a number of that size from their job.
     unsigned long number = launch->size == 1 ? (unsigned long)SYSTEM(getpid, 0) : 100000 + launch->job % 900000;
@@ -72,7 +74,6 @@ static bool preferred_path(const struct launch *launch, char path[PATH_MAX]) {
         for (length = text_length(path); length > 1 && path[length - 1] == '/'; length--)
             path[length - 1] = '\0';
     }
-    return text_length(path) < PATH_MAX - LONGEST_ENTRY;
 }
 
 static bool belongs_to(uint64_t job) {
@@ -81,7 +82,7 @@ static bool belongs_to(uint64_t job) {
 
 // Returns -EEXIST when the name is taken.
 static long publish(const struct launch *launch) {
-    char draft[PATH_MAX];
+    static char draft[PATH_MAX];
     int parent = (int)(base_name(experiment_directory) - experiment_directory);
     FORMAT(draft, "%.*s.pat-%lx-%u", parent, experiment_directory, launch->job, launch->rank);
     long error = make_folder(draft);
@@ -101,13 +102,22 @@ static long publish(const struct launch *launch) {
 }
 
 static void empty_folder(const char *path, const char *prefix) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        if (text_after(entry->d_name, prefix) && SYSTEM(unlinkat, dirfd(folder), entry->d_name, 0) < 0)
-            SYSTEM(unlinkat, dirfd(folder), entry->d_name, AT_REMOVEDIR);
-    closedir(folder);
+    static _Alignas(struct dirent64) char entries[4096];
+    long folder = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (long size; (size = SYSTEM(getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+            const char *name = at + offsetof(struct dirent64, d_name);
+            if (text_after(name, prefix) && SYSTEM(unlinkat, folder, name, 0) < 0)
+                SYSTEM(unlinkat, folder, name, AT_REMOVEDIR);
+        }
+    }
+    SYSTEM(close, folder);
+}
+
+static void remove_raw_files(void) {
+    empty_folder(inside(experiment_directory, "xf-files/running"), "pe.");
+    empty_folder(inside(experiment_directory, "xf-files"), "pe.");
+    empty_folder(inside(experiment_directory, "xf-files"), "job-");
 }
 
 // One rank removes an earlier experiment's files, and nothing else, while the others wait for it.
@@ -122,9 +132,7 @@ static void replace(uint64_t job) {
     if (!belongs_to(job)) {
         for (size_t i = 0; i < COUNT_OF(results); i++)
             SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "%s", results[i]), 0);
-        empty_folder(inside(experiment_directory, "xf-files/running"), "pe.");
-        empty_folder(inside(experiment_directory, "xf-files"), "pe.");
-        empty_folder(inside(experiment_directory, "xf-files"), "job-");
+        remove_raw_files();
         make_folder(inside(experiment_directory, "xf-files/job-%lx", job));
     }
     remove_folder(inside(experiment_directory, "xf-files/replacing-%lx", job));
@@ -154,8 +162,7 @@ static void count_as_running(unsigned rank) {
 }
 
 bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]) {
-    char preferred[PATH_MAX];
-    long error = preferred_path(launch, preferred) ? -EEXIST : -ENAMETOOLONG;
+    long error = text_length(preferred) < PATH_MAX - LONGEST_ENTRY ? -EEXIST : -ENAMETOOLONG;
     for (unsigned suffix = 0; error == -EEXIST && suffix < MAX_SUFFIX; suffix++) {
         FORMAT(experiment_directory, suffix ? "%s.%u" : "%s", preferred, suffix);
         error = claim(launch, raw_file);
@@ -185,4 +192,11 @@ long directory_add_process(unsigned rank, char raw_file[PATH_MAX]) {
 bool directory_leave(void) {
     SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "xf-files/running/pe.%u", running_rank), 0);
     return remove_folder(inside(experiment_directory, "xf-files/running")) == 0;
+}
+
+void directory_discard(void) {
+    remove_raw_files();
+    directory_leave();
+    remove_folder(inside(experiment_directory, "xf-files"));
+    remove_folder(experiment_directory);
 }

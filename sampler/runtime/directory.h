@@ -6,11 +6,14 @@
 
 #include "launch.h"
 
-// Absolute, once one of the next two has set it.
+// Absolute, once the process has entered it or inherited it.
 extern char experiment_directory[PATH_MAX];
 
+// Settles on a name, while the working directory is still the job's.
+void directory_choose(const struct launch *launch);
+
 // Finds or makes this job's directory, creates the rank's raw file in it, empty, and counts the
-// rank as running. Warns and returns false on failure.
+// rank as running. Warns and returns false on failure. The sampling handler may call it.
 bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]);
 
 // Creates the raw file of a further process of a rank. Returns 0 or a negative errno.
@@ -18,3 +21,6 @@ long directory_add_process(unsigned rank, char raw_file[PATH_MAX]);
 
 // Counts the rank as done. True for the one that leaves last.
 bool directory_leave(void);
+
+// Removes the directory, which holds only raw files.
+void directory_discard(void);

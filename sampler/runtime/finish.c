@@ -9,6 +9,7 @@
 #include "backing.h"
 #include "directory.h"
 #include "interpose.h"
+#include "job.h"
 #include "message.h"
 #include "process.h"
 #include "sample.h"
@@ -79,11 +80,24 @@ static void convert(int status) {
         SYSTEM(exit_group, status);
 }
 
+static void discard(void) {
+    store->control = XF_STOPPED;
+    if (backing_is_attached() && backing_close())
+        directory_discard();
+}
+
 static void finish(int status, bool is_orderly) {
     static bool has_finished;
     // A vfork child shares this memory, but is not the process that it describes.
-    if (!process_is_measured() || SYSTEM(getpid, 0) != store->pid || !backing_is_attached() ||
+    if (!process_is_measured() || SYSTEM(getpid, 0) != store->pid ||
         __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
+        return;
+    usage_renew();
+    if (job_is_too_short()) {
+        discard();
+        return;
+    }
+    if (process_is_first() ? !process_attach_file() : !backing_is_attached())
         return;
     // In a child, a thread that the fork left behind may hold the loader's lock.
     if (is_orderly && process_is_first())

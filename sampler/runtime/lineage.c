@@ -10,6 +10,8 @@
 
 #define VARIABLE "PAT_RT_PARENT"
 
+static char assignment[PATH_MAX + 128];
+
 bool lineage_read(struct lineage *lineage) {
     const char *text = environment(VARIABLE);
     uint64_t fingerprint;
@@ -22,10 +24,13 @@ bool lineage_read(struct lineage *lineage) {
     return text && fingerprint == launch_fingerprint();
 }
 
-void lineage_pass_on(const struct lineage *lineage) {
-    static char assignment[PATH_MAX + 128];
-    FORMAT(assignment, VARIABLE "=%lu:%lu:%lu:%lu:%lu:%s", launch_fingerprint(), lineage->job, lineage->rank,
-           lineage->size, lineage->first_pid, lineage->directory);
+void lineage_start(void) {
+    FORMAT(assignment, VARIABLE "=");
     // A shell has a putenv of its own, which does not work before main.
     NEXT(putenv)(assignment);
+}
+
+void lineage_pass_on(const struct lineage *lineage) {
+    FORMAT(assignment, VARIABLE "=%lu:%lu:%lu:%lu:%lu:%s", launch_fingerprint(), lineage->job, lineage->rank,
+           lineage->size, lineage->first_pid, lineage->directory);
 }

@@ -15,4 +15,8 @@ struct lineage {
 
 // False when there is none, or a launcher has come between and so this is a job of its own.
 bool lineage_read(struct lineage *lineage);
+
+// Sets the variable, at first to nothing.
+void lineage_start(void);
+// Changes it in place, so the sampling handler may call it.
 void lineage_pass_on(const struct lineage *lineage);

@@ -8,14 +8,13 @@
 #include <unistd.h>
 
 #include "backing.h"
-#include "directory.h"
 #include "energy.h"
 #include "facts.h"
 #include "files.h"
 #include "finish.h"
 #include "interpose.h"
+#include "job.h"
 #include "libraries.h"
-#include "lineage.h"
 #include "message.h"
 #include "openmp.h"
 #include "restart.h"
@@ -30,7 +29,6 @@ unsigned pat_fork_count;
 
 static bool has_started;
 static bool is_measured;
-static char raw_file[PATH_MAX];
 static signal_mask signals_before_fork;
 
 bool process_is_measured(void) {
@@ -50,8 +48,7 @@ bool process_attach_file(void) {
     if (backing_is_attached() || !is_measured)
         return is_measured;
     signal_mask signals = block_all_signals();
-    // A child says nothing of a directory that is gone: its parent does.
-    if (!backing_is_attached() && (directory_add_process(store->pe, raw_file) != 0 || !backing_attach(raw_file)))
+    if (!backing_is_attached() && !job_attach_raw_file())
         stop_measuring();
     restore_signals(signals);
     return is_measured;
@@ -59,6 +56,9 @@ bool process_attach_file(void) {
 
 // A fork of a large process takes longer than a period, and would start over at each signal.
 static void before_fork(void) {
+    // The child will need the experiment directory.
+    if (process_is_first())
+        process_attach_file();
     signal_mask signals = block_all_signals();
     threads_before_fork();
     files_before_fork();
@@ -100,37 +100,7 @@ static void after_fork_in_child(void) {
         signals_admit_samples();
 }
 
-static uint64_t own_job(void) {
-    struct utsname system = {0};
-    SYSTEM(uname, &system);
-    return mix(text_hash((uint64_t)SYSTEM(getpid, 0), system.nodename), clock_ns(CLOCK_REALTIME));
-}
-
-// Joins the job as one of its ranks. The lineage's directory is empty when this one is not to record.
-static struct lineage begin_experiment(struct launch launch) {
-    bool is_lost = launch.size != 1 && !launch.job;
-    if (launch.size == 1 || is_lost)
-        launch.job = own_job();
-    struct lineage lineage = {launch.job, launch.rank, launch.size, (uint64_t)SYSTEM(getpid, 0), ""};
-    if (is_lost) {
-        settings.converts = false;
-        if (launch.rank == 0)
-            warn("the ranks cannot tell their job under this launcher, so each writes a directory of its own. Set "
-                 "PAT_RT_EXPDIR_NAME to a new name for each run, and they share it");
-        if (setting_text(SETTING_EXPDIR_NAME))
-            lineage.job = launch.job = text_hash(0, setting_text(SETTING_EXPDIR_NAME));
-    }
-    if (settings_select_rank(launch.rank) && directory_enter(&launch, raw_file))
-        lineage.directory = experiment_directory;
-    return lineage;
-}
-
-static void describe(const struct lineage *lineage, const char *launcher) {
-    store->job = lineage->job;
-    store->pe = (uint32_t)lineage->rank;
-    store->pe_count = (uint32_t)lineage->size;
-    store->pid = (uint32_t)SYSTEM(getpid, 0);
-    store->flags = (store->pid == lineage->first_pid ? 0 : XF_CHILD) | (settings.tracing ? XF_TRACED : 0);
+static void describe(const char *launcher) {
     store->vector_bits = cpu_vector_bits();
     store->interval_ns = settings.interval_ns;
     struct utsname system = {0};
@@ -150,36 +120,25 @@ static void describe(const struct lineage *lineage, const char *launcher) {
 
 static void start(void) {
     restart_if_mpi_is_unwrapped();
-    struct lineage lineage;
-    bool is_descendant = lineage_read(&lineage);
-    struct launch launch = is_descendant ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
-    messages_start(launch.rank);
+    const struct place *place = job_identify();
+    messages_start(place->launch.rank);
+    bool speaks = !place->is_inherited && place->launch.rank == 0;
     if (!store_open()) {
         warn("there is no memory for the measurements, so nothing is measured");
         return;
     }
-    settings_read(!is_descendant && launch.rank == 0);
+    settings_read(speaks);
     if (!setting_lists(SETTING_GROUPS, "mpi"))
         keep_mpi_wrappers_from_children();
-    if (is_descendant) {
-        FORMAT(experiment_directory, "%s", lineage.directory);
-    } else {
-        lineage = begin_experiment(launch);
-        lineage_pass_on(&lineage);
-    }
-    if (!*lineage.directory)
+    if (!job_join())
         return;
-    describe(&lineage, launch.launcher);
-    events_choose(!is_descendant && launch.rank == 0);
+    describe(place->launch.launcher);
+    events_choose(speaks);
     energy_start();
     usage_start();
-    is_measured = is_descendant || backing_attach(raw_file);
-    if (is_descendant && (process_is_first() || settings.tracing))
-        process_attach_file();
-    if (!is_measured) {
-        stop_measuring();
+    is_measured = true;
+    if (!job_can_wait_for_raw_file() && !process_attach_file())
         return;
-    }
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     finish_at_exit();
     signals_start();

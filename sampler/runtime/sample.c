@@ -5,6 +5,7 @@
 
 #include "backing.h"
 #include "energy.h"
+#include "job.h"
 #include "path.h"
 #include "process.h"
 #include "settings.h"
@@ -76,7 +77,7 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
         return false;
     struct thread *thread = current_thread;
     uint64_t samples = thread ? take_due_samples(thread) : 0;
-    if (samples && process_attach_file()) {
+    if (samples && (job_is_too_short() || process_attach_file())) {
         uintptr_t registers[REGISTER_COUNT];
         registers_of_context(registers, context);
         uintptr_t stack_pointer = registers[REGISTER_STACK];

@@ -1,0 +1,94 @@
+#include "job.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "backing.h"
+#include "directory.h"
+#include "lineage.h"
+#include "message.h"
+#include "process.h"
+#include "settings.h"
+#include "store.h"
+#include "system.h"
+#include "text.h"
+
+static struct place place;
+static struct lineage lineage;
+static uint64_t least_duration_ns;
+
+const struct place *job_identify(void) {
+    place.is_inherited = lineage_read(&lineage);
+    place.launch = place.is_inherited ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
+    return &place;
+}
+
+static uint64_t own_job(void) {
+    struct utsname system = {0};
+    SYSTEM(uname, &system);
+    return mix(text_hash((uint64_t)SYSTEM(getpid, 0), system.nodename), clock_ns(CLOCK_REALTIME));
+}
+
+static uint64_t job_of_lost_rank(unsigned rank) {
+    const char *name = setting_text(SETTING_EXPDIR_NAME);
+    settings.converts = false;
+    if (rank == 0 && !name)
+        warn("the ranks cannot tell their job under this launcher, so each writes a directory of its own. Set "
+             "PAT_RT_EXPDIR_NAME to a new name for each run, and they share it");
+    return name ? text_hash(0, name) : own_job();
+}
+
+static bool begin_experiment(struct launch *launch) {
+    if (launch->size == 1)
+        launch->job = own_job();
+    else if (!launch->job)
+        launch->job = job_of_lost_rank(launch->rank);
+    lineage =
+        (struct lineage){launch->job, launch->rank, launch->size, (uint64_t)SYSTEM(getpid, 0), experiment_directory};
+    lineage_start();
+    if (!settings_select_rank(launch->rank)) {
+        lineage_pass_on(&lineage);
+        return false;
+    }
+    directory_choose(launch);
+    if (launch->size == 1 && !NEXT_NAMED("PMPI_Init"))
+        least_duration_ns = setting_duration_ns(SETTING_MIN_TIME, 0);
+    dlerror();
+    return true;
+}
+
+bool job_join(void) {
+    if (place.is_inherited)
+        FORMAT(experiment_directory, "%s", lineage.directory);
+    if (place.is_inherited ? !*experiment_directory : !begin_experiment(&place.launch))
+        return false;
+    store->job = lineage.job;
+    store->pe = (uint32_t)lineage.rank;
+    store->pe_count = (uint32_t)lineage.size;
+    store->pid = (uint32_t)SYSTEM(getpid, 0);
+    store->flags = (store->pid == lineage.first_pid ? 0 : XF_CHILD) | (settings.tracing ? XF_TRACED : 0);
+    return true;
+}
+
+bool job_can_wait_for_raw_file(void) {
+    if (!process_is_first())
+        return !settings.tracing;
+    // Under pat-run this may be a shell, which copies its environment before the directory would be in it.
+    return job_is_too_short() && !strstr(environment("LD_PRELOAD") ?: "", "libpat.so");
+}
+
+bool job_attach_raw_file(void) {
+    static char raw_file[PATH_MAX];
+    // A child says nothing of a directory that is gone: its parent does.
+    if (place.is_inherited || !process_is_first())
+        return directory_add_process(store->pe, raw_file) == 0 && backing_attach(raw_file);
+    bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file);
+    if (!is_attached)
+        experiment_directory[0] = '\0';
+    lineage_pass_on(&lineage);
+    return is_attached;
+}
+
+bool job_is_too_short(void) {
+    return process_is_first() && store->elapsed_ns < least_duration_ns;
+}
