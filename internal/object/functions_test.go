@@ -203,6 +203,18 @@ func TestStrippedLibrary(t *testing.T) {
 	}
 }
 
+func TestAssemblyWithNoSizes(t *testing.T) {
+	f := mustOpen(t, compileNames(t, "gcc -shared labels.s"))
+	for name, size := range map[string]uint64{"first": 2, "second": 3, "outer": 4, "inner": 1} {
+		if got := findOne(t, f, name).Size(); got != size {
+			t.Errorf("%s has %d bytes, want %d", name, got, size)
+		}
+	}
+	if after, _ := f.FunctionAt(findOne(t, f, "inner").Address + 1); after.Name() != "outer" || f.Find("label") != nil {
+		t.Errorf("the code after inner is %s, and a label in it finds %v", after.Name(), f.Find("label"))
+	}
+}
+
 func TestOpenRefusesWhatIsNotLinkedCode(t *testing.T) {
 	if _, err := Open("testdata/names/one.c"); !errors.Is(err, ErrNotELF) {
 		t.Errorf("a source file gives %v", err)

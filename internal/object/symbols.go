@@ -68,10 +68,8 @@ func (f *File) readPieces() []piece {
 		default:
 			p.end = limit
 		}
-		if size == 0 {
-			if next := slices.IndexFunc(symbols, func(s symbol) bool { return !s.untyped }); next >= 0 {
-				p.end = min(p.end, symbols[next].start)
-			}
+		if size == 0 && len(symbols) > 0 {
+			p.end = min(p.end, symbols[0].start)
 		}
 		pieces = append(pieces, p)
 		covered = max(covered, p.end)

@@ -75,6 +75,8 @@ func TestQuery(t *testing.T) {
 		{"step", "_ZN12_GLOBAL__N_14stepEv", Entire},
 		{"vector::vector", "_ZNSt6vectorIdSaIdEEC2Ev", Ending},
 		{"swap", "_RINvNtCs1234_4core3mem4swapdECs5678_3app", Ending},
+		{"u64::fmt", "_RNvXsX_NtNtCsgEmfK2I1SDS_4core3fmt3numyNtB7_5Debug3fmt", Entire},
+		{"<u64 as core::fmt::Debug>::fmt", "_RNvXsX_NtNtCsgEmfK2I1SDS_4core3fmt3numyNtB7_5Debug3fmt", Entire},
 		{"DGEMM", "dgemm_", Entire},
 		{"other::step", "__solver_MOD_step", NoFit},
 	} {

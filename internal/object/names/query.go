@@ -18,16 +18,15 @@ const (
 
 // Query is a source name as a user typed it.
 type Query struct {
+	typed    string
 	bare     string // with no arguments of either kind
-	detailed string // with them, if it has any
+	detailed bool   // it has some
 }
 
 // NewQuery reads a name such as "relax", "grid::relax<>" or "grid::relax<double>(int)".
 func NewQuery(name string) Query {
-	q := Query{bare: bare(name)}
-	if typed := squeeze(name); strings.ReplaceAll(typed, "<>", "") != q.bare {
-		q.detailed = typed
-	}
+	q := Query{typed: squeeze(name), bare: bare(name)}
+	q.detailed = strings.ReplaceAll(q.typed, "<>", "") != q.bare
 	return q
 }
 
@@ -43,7 +42,9 @@ func (q Query) Fit(symbol, display string) Fit {
 		return Ending // an internal procedure of Fortran, which looks like a C function
 	}
 	switch {
-	case q.detailed != "" && IsMangled(symbol) && !q.fitsDetails(symbol):
+	case q.typed == squeeze(display):
+		return Entire
+	case q.detailed && IsMangled(symbol) && !q.fitsDetails(symbol):
 		return NoFit
 	case name == strings.TrimPrefix(wanted, "::"):
 		return Entire
@@ -56,7 +57,7 @@ func (q Query) Fit(symbol, display string) Fit {
 func (q Query) fitsDetails(symbol string) bool {
 	for _, options := range [][]demangle.Option{{bounded}, {bounded, demangle.NoTemplateParams}, {bounded, demangle.NoParams}} {
 		full := squeeze(demangle.Filter(symbol, append(options, demangle.NoABITags)...))
-		for _, wanted := range []string{q.detailed, strings.ReplaceAll(q.detailed, "<>", "")} {
+		for _, wanted := range []string{q.typed, strings.ReplaceAll(q.typed, "<>", "")} {
 			if strings.HasSuffix(full, wanted) || strings.HasSuffix(full, wanted+"const") {
 				return true
 			}
@@ -81,7 +82,7 @@ func squeeze(name string) string { return strings.ReplaceAll(name, " ", "") }
 
 // bare drops spaces, arguments, template arguments and unnamed namespaces.
 func bare(name string) string {
-	name = strings.ReplaceAll(squeeze(name), "(anonymousnamespace)::", "")
+	name = strings.ReplaceAll(squeeze(withoutTrait(name)), "(anonymousnamespace)::", "")
 	if strings.HasSuffix(name, ")const") {
 		name = strings.TrimSuffix(name, "const")
 	}
@@ -103,6 +104,27 @@ func bare(name string) string {
 		}
 	}
 	return kept.String()
+}
+
+// withoutTrait turns Rust's "<Grid as Solver>::step" and "<Grid>::step" into "Grid::step".
+func withoutTrait(name string) string {
+	if !strings.HasPrefix(name, "<") {
+		return name
+	}
+	depth, typeEnd := 0, len(name)
+	for i := range len(name) {
+		switch {
+		case name[i] == '<':
+			depth++
+		case depth == 1 && strings.HasPrefix(name[i:], " as "):
+			typeEnd = min(typeEnd, i)
+		case name[i] == '>' && name[i-1] != '-':
+			if depth--; depth == 0 {
+				return name[1:min(typeEnd, i)] + name[i+1:]
+			}
+		}
+	}
+	return name
 }
 
 // operatorLength measures an operator at the start of rest that could be taken for a bracket.
