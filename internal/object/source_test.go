@@ -138,6 +138,20 @@ func TestSplitDWARFKeepsLinesAndSaysSo(t *testing.T) {
 	}
 }
 
+func TestUnitThatEndsWithinANumber(t *testing.T) {
+	path := compileNames(t, "gcc -O2 -g"+threeFiles)
+	data, _ := os.ReadFile(path)
+	info := mustOpen(t, path).Image.File.Section(".debug_info")
+	data[info.Offset+info.Size-1] = 0x80
+	f, err := FromBytes("app", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if checkHelper(t, f); f.DebugProblem() == nil {
+		t.Error("the damage is not reported")
+	}
+}
+
 func TestDamagedFilesGiveErrorsOrAnswers(t *testing.T) {
 	sound, err := os.ReadFile(compileNames(t, "gcc -O2 -g -ffunction-sections -Wl,--gc-sections,-z,noseparate-code one.c three.c -Dtwo=three"))
 	if err != nil {

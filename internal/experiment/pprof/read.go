@@ -21,8 +21,6 @@ import (
 // MaxSize bounds a profile once it is unpacked.
 const MaxSize = 256 << 20
 
-const maxRanks = 1 << 26
-
 // ErrNotProfile is the error for a file that pprof cannot parse.
 var ErrNotProfile = errors.New("it is not a pprof profile, or it is damaged")
 
@@ -96,31 +94,32 @@ func convert(p *profile.Profile, options ReadOptions) (*experiment.Experiment, e
 	if err != nil {
 		return nil, err
 	}
-	e := &experiment.Experiment{Run: experiment.Run{Mode: experiment.Sampled, Interval: columns.interval, Imported: true}}
+	b := experiment.NewBuilder()
+	e := b.Experiment
+	e.Run = experiment.Run{Mode: experiment.Sampled, Interval: columns.interval, Imported: true}
 	if columns.calls != none {
 		e.Run.Mode = experiment.Traced
 	}
 	if columns.note != "" {
-		e.Notes = append(e.Notes, experiment.Note{Kind: experiment.RuntimeWarning, Text: columns.note})
+		b.Note(experiment.RuntimeWarning, columns.note)
 	}
 	if p.TimeNanos != 0 {
 		e.Run.Start = time.Unix(0, p.TimeNanos)
 	}
-	tree := newTree(e, p, options)
+	tree := newTree(b, p, options)
 	ranks := map[int64]map[int64][]experiment.Value{}
 	for _, sample := range p.Sample {
 		rank, thread := label(sample, rankLabel, "pe", "mpi_rank"), label(sample, threadLabel, "tid", "thread_id", "thread id")
-		if rank < 0 || rank >= maxRanks {
-			return nil, fmt.Errorf("a sample has the rank %d, not between 0 and %d", rank, maxRanks-1)
+		if rank < 0 || rank >= experiment.MaxPEs {
+			return nil, fmt.Errorf("a sample has the rank %d, not between 0 and %d", rank, experiment.MaxPEs-1)
 		}
 		if ranks[rank] == nil {
 			ranks[rank] = map[int64][]experiment.Value{}
 		}
 		ranks[rank][thread] = columns.appendValues(ranks[rank][thread], sample, tree.add(sample))
 	}
-	e.Contexts, e.Lines, e.Labels = tree.contexts.values, tree.lines.values, tree.labels.values
 	addProcesses(e, ranks, time.Duration(max(p.DurationNanos, 0)))
-	return e, nil
+	return e, e.Check()
 }
 
 // label returns the first of some labels that a sample has a number for, or 0.

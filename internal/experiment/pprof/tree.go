@@ -14,29 +14,15 @@ import (
 
 // tree turns a profile's stacks into contexts.
 type tree struct {
-	e         *experiment.Experiment
-	options   ReadOptions
-	contexts  table[experiment.Context]
-	lines     table[experiment.Line]
-	labels    table[string]
-	modules   map[string]int // by path
-	functions map[functionKey]int32
-	steps     map[*profile.Location][]experiment.Context // with no parents yet
-}
-
-type functionKey struct {
-	module       int
-	name, symbol string
+	e       *experiment.Builder
+	options ReadOptions
+	steps   map[*profile.Location][]experiment.Context // with no parents yet
 }
 
 const unknownModule = "[unknown]"
 
-func newTree(e *experiment.Experiment, p *profile.Profile, options ReadOptions) *tree {
-	t := &tree{
-		e: e, options: options,
-		modules: map[string]int{}, functions: map[functionKey]int32{}, steps: map[*profile.Location][]experiment.Context{},
-	}
-	t.contexts.index(experiment.Context{Parent: none})
+func newTree(e *experiment.Builder, p *profile.Profile, options ReadOptions) *tree {
+	t := &tree{e: e, options: options, steps: map[*profile.Location][]experiment.Context{}}
 	var program *profile.Mapping
 	if len(p.Mapping) > 0 {
 		program = p.Mapping[0]
@@ -60,8 +46,8 @@ func (t *tree) add(sample *profile.Sample) experiment.ContextID {
 			t.steps[location] = steps
 		}
 		for _, step := range steps {
-			if step.Parent = at; step.Kind != experiment.KindCut || at == experiment.Root {
-				at = t.contexts.index(step)
+			if step.Kind != experiment.KindCut || at == experiment.Root {
+				at = t.e.Context(at, step.Kind, int(step.Ref))
 			}
 		}
 	}
@@ -71,16 +57,17 @@ func (t *tree) add(sample *profile.Sample) experiment.ContextID {
 func (t *tree) stepsOf(location *profile.Location) (steps []experiment.Context) {
 	if location.Mapping == nil && len(location.Line) == 1 {
 		if reason, isCut := strings.CutPrefix(location.Line[0].Function.Name, cutPrefix); isCut {
-			return []experiment.Context{{Kind: experiment.KindCut, Ref: t.labels.index(reason)}}
+			return []experiment.Context{{Kind: experiment.KindCut, Ref: int32(t.e.Label(reason))}}
 		}
 	}
 	module := t.module(location.Mapping)
 	kind := experiment.KindFunction
 	for _, frame := range t.frames(location, t.e.Modules[module]) {
-		steps = append(steps, experiment.Context{Kind: kind, Ref: t.function(module, frame)})
+		function := t.e.Function(experiment.Function{Name: frame.Name, Symbol: frame.Symbol, Module: module, Line: none})
+		steps = append(steps, experiment.Context{Kind: kind, Ref: int32(function)})
 		if frame.Line > 0 && frame.File != "" {
-			line := t.lines.index(experiment.Line{File: frame.File, Number: frame.Line})
-			steps = append(steps, experiment.Context{Kind: experiment.KindLine, Ref: line})
+			line := t.e.Line(experiment.Line{File: frame.File, Number: frame.Line})
+			steps = append(steps, experiment.Context{Kind: experiment.KindLine, Ref: int32(line)})
 			t.e.Modules[module].DebugInfo = true
 		}
 		kind = experiment.KindInline
@@ -120,21 +107,5 @@ func (t *tree) module(mapping *profile.Mapping) int {
 	if mapping != nil && mapping.File != "" {
 		module = experiment.Module{Path: mapping.File, BuildID: mapping.BuildID}
 	}
-	index, known := t.modules[module.Path]
-	if !known {
-		index = len(t.e.Modules)
-		t.modules[module.Path], t.e.Modules = index, append(t.e.Modules, module)
-	}
-	return index
-}
-
-func (t *tree) function(module int, frame Frame) int32 {
-	key := functionKey{module, frame.Name, frame.Symbol}
-	index, known := t.functions[key]
-	if !known {
-		index = int32(len(t.e.Functions))
-		t.functions[key] = index
-		t.e.Functions = append(t.e.Functions, experiment.Function{Name: frame.Name, Symbol: frame.Symbol, Module: module, Line: none})
-	}
-	return index
+	return t.e.Module(module)
 }

@@ -49,14 +49,19 @@ type unit struct {
 func ReadUnits(data *dwarf.Data, isCode func(address uint64) bool) (*Units, error) {
 	u := &Units{data: data, isCode: isCode}
 	defer func() { u.ranges.sort() }()
-	for reader := data.Reader(); ; reader.SkipChildren() {
+	const maxPadding = 4096 // at a unit that ends within a number, debug/dwarf gives null entries for ever
+	for reader, padding := data.Reader(), 0; ; reader.SkipChildren() {
 		entry, err := reader.Next()
 		if entry == nil || err != nil {
 			return u, err
 		}
 		if entry.Tag != dwarf.TagCompileUnit && entry.Tag != dwarf.TagSkeletonUnit && entry.Tag != dwarf.TagPartialUnit {
+			if padding++; padding > maxPadding {
+				return u, errors.New("a unit does not end")
+			}
 			continue
 		}
+		padding = 0
 		next := &unit{entry: entry}
 		next.lines = sync.OnceValues(func() (*lineTable, error) { return u.readLines(entry) })
 		next.outline = sync.OnceValues(func() (*outline, error) { return u.readOutline(entry) })
