@@ -1,0 +1,160 @@
+// Pat-report prints tables from experiments.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"pat/cmd/internal/cli"
+	"pat/cmd/internal/commands"
+	"pat/cmd/internal/pipeline"
+	"pat/reports"
+)
+
+func main() {
+	// A closed pipe then gives an error that ends the command quietly, after it has cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+	var j job
+	j.command = commands.Report(&j.options)
+	j.command.Main(func(ctx context.Context) error {
+		defer j.progress.Clear()
+		return j.run(ctx, os.Args[1:])
+	})
+}
+
+type job struct {
+	command  cli.Command
+	options  commands.ReportOptions
+	progress cli.Progress
+	report   *reports.Report
+}
+
+func (j *job) run(ctx context.Context, arguments []string) error {
+	if err := j.parse(arguments); err != nil {
+		return err
+	}
+	if j.options.Finish != "" {
+		return pipeline.Finish(ctx, j.options.Finish)
+	}
+	if listing := j.listing(); listing != "" {
+		_, err := fmt.Print(listing)
+		return err
+	}
+	var err error
+	if j.options.Tables, err = j.tables(&j.options, "", 0); err != nil {
+		return err
+	}
+	j.options.Progress, j.options.Warn = j.progress.Show, j.warn
+	if j.report, err = reports.New(j.options.Options); err != nil {
+		return err
+	}
+	operands := j.command.Flags.Args()
+	if err := j.checkOperands(operands); err != nil {
+		return err
+	}
+	failures := 0
+	err = j.withOutput(operands, func(w io.Writer) error {
+		if j.options.Compare || j.options.Scaling {
+			return j.sideBySide(ctx, w, operands)
+		}
+		return j.inTurn(ctx, w, operands, &failures)
+	})
+	switch {
+	case errors.Is(err, pipeline.ErrOtherTask):
+		return nil
+	case err == nil && failures > 0:
+		return fmt.Errorf("%d of the %d experiments could not be read", failures, len(operands))
+	}
+	return err
+}
+
+func (j *job) warn(message string) {
+	j.progress.Clear()
+	j.command.Warn(message)
+}
+
+func (j *job) isFormat(name string) bool { return strings.EqualFold(j.options.Format, name) }
+
+// onlyConverts tells whether the work is done once each experiment has been opened.
+func (j *job) onlyConverts() bool { return j.isFormat("ap2") && j.options.Output == "" }
+
+func (j *job) checkOperands(operands []string) error {
+	switch o := j.options; {
+	case o.Compare && o.Scaling:
+		return errors.New("give --compare or --scaling, not both")
+	case o.Compare && len(operands) != 2:
+		return fmt.Errorf("--compare takes two experiments, not %d, as in: pat-report --compare before.ap2 after.ap2", len(operands))
+	case o.Scaling && len(operands) < 2:
+		return errors.New("--scaling takes two experiments or more, as in: pat-report --scaling 1.ap2 2.ap2 4.ap2")
+	case len(operands) == 0:
+		return errors.New("name an experiment, as in: pat-report app+pat+8123-0s")
+	case len(operands) > 1 && !o.Compare && !o.Scaling && !j.report.HoldsSeveral() && !j.onlyConverts():
+		return fmt.Errorf("-f %s holds one experiment, and %d were given; report on them one at a time", o.Format, len(operands))
+	}
+	return nil
+}
+
+func (j *job) open(ctx context.Context, operand string) (reports.Input, *pipeline.Source, error) {
+	e, source, err := pipeline.Open(ctx, operand, pipeline.OpenOptions{PlanKeys: j.report.Settings("apa_"), Program: j.options.Program,
+		Together: j.isFormat("ap2"), Progress: j.progress.Show, Warn: j.warn})
+	if err != nil {
+		return reports.Input{}, nil, err
+	}
+	return reports.Input{Experiment: e, Path: source.Path, Plan: source.Plan}, source, nil
+}
+
+// inTurn reports on each experiment. One of several that cannot be read does not hold back the others.
+func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failures *int) error {
+	for i, operand := range operands {
+		input, source, err := j.open(ctx, operand)
+		if errors.Is(err, pipeline.ErrOtherTask) && i+1 < len(operands) {
+			continue
+		}
+		if err != nil {
+			if *failures++; *failures == len(operands) || ctx.Err() != nil || errors.Is(err, pipeline.ErrOtherTask) {
+				return err
+			}
+			j.warn(err.Error())
+			continue
+		}
+		if j.onlyConverts() {
+			err = announce(w, source)
+		} else {
+			err = j.report.Write(ctx, w, input)
+		}
+		if err = errors.Join(err, source.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func announce(w io.Writer, source *pipeline.Source) error {
+	if source.Index == "" {
+		return fmt.Errorf("%s has no place for an .ap2 file; name one with -o", source.Path)
+	}
+	_, err := fmt.Fprintf(w, "Output redirected to:  %s\n", source.Index)
+	return err
+}
+
+func (j *job) sideBySide(ctx context.Context, w io.Writer, operands []string) error {
+	var inputs []reports.Input
+	for _, operand := range operands {
+		input, source, err := j.open(ctx, operand)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		inputs = append(inputs, input)
+	}
+	if j.options.Compare {
+		return j.report.Compare(ctx, w, inputs[0], inputs[1])
+	}
+	return j.report.Scaling(ctx, w, inputs...)
+}

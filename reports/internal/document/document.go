@@ -1,0 +1,177 @@
+// Package document is a report with no format yet: what the engine fills in and every writer reads.
+// Its JSON form is the published one (docs/json.md), so fields may be added but never changed.
+package document
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// Document is one report.
+type Document struct {
+	Header   Facts     `json:"header"`
+	Warnings []Message `json:"warnings"` // what makes the numbers less than trustworthy
+	Tables   []*Table  `json:"tables"`
+	Findings []Message `json:"findings"`
+	Details  Facts     `json:"details"`
+	Next     []Step    `json:"next"`
+}
+
+// Fact is one line of the header or of the details.
+type Fact struct {
+	Key   string // for programs
+	Value any
+	Label string // for people; a fact without one is not printed
+	Text  string
+}
+
+// Facts is an object in JSON.
+type Facts []Fact
+
+// MarshalJSON implements json.Marshaler.
+func (facts Facts) MarshalJSON() ([]byte, error) {
+	values := map[string]any{}
+	for _, fact := range facts {
+		values[fact.Key] = fact.Value
+	}
+	return json.Marshal(values)
+}
+
+// Message is a warning or a finding.
+type Message struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+	PEs  []int  `json:"pes,omitempty"`
+}
+
+// Step is a command that the reader may type next.
+type Step struct {
+	Purpose string `json:"purpose"`
+	Command string `json:"command"`
+}
+
+// Table is a tree of rows under a total.
+type Table struct {
+	Name    string   `json:"name"` // the preset's, if any
+	Title   string   `json:"title"`
+	Notes   []string `json:"notes"`
+	Options string   `json:"options,omitempty"` // what to give pat-report for the same table
+	Columns []Column `json:"columns"`
+	Levels  []Level  `json:"levels"`
+	Total   *Row     `json:"total"`             // nil when there is no data
+	Missing string   `json:"missing,omitempty"` // why there is none, and which run would give some
+
+	HideTotal bool   `json:"-"`
+	Layout    Layout `json:"-"`
+}
+
+// Layout is how a table stands in a text report.
+type Layout string
+
+// The layouts, named as in -s show_data.
+const (
+	InColumns Layout = "cols"
+	InRows    Layout = "rows"
+	InCSV     Layout = "csv"
+)
+
+// Column describes one cell of every row.
+type Column struct {
+	Key      string `json:"key"`
+	Heading  string `json:"heading"`
+	Unit     Unit   `json:"unit"`
+	Decimals int    `json:"-"`
+}
+
+// Unit is what a column's numbers count.
+type Unit string
+
+// The units.
+const (
+	Percent   Unit = "percent"
+	Seconds   Unit = "seconds"
+	Count     Unit = "count"
+	Bytes     Unit = "bytes"
+	MiBytes   Unit = "MiB"
+	MiBPerSec Unit = "MiB/s"
+	Ratio     Unit = "ratio"
+	Text      Unit = "text"
+)
+
+// Level describes one way in which rows are divided.
+type Level struct {
+	Key      string `json:"key"`
+	Heading  string `json:"heading"`
+	Selector string `json:"selector,omitempty"`
+	Hidden   bool   `json:"hidden,omitempty"`
+}
+
+// Title is the heading with the selector, as a table shows it.
+func (l Level) Title() string {
+	if l.Selector == "" {
+		return l.Heading
+	}
+	return l.Heading + "=" + l.Selector
+}
+
+// Row is one line of a table, and the lines below it.
+type Row struct {
+	Label     string `json:"label"`
+	Level     string `json:"level"`               // the key of its level; "to" for the total
+	Remark    string `json:"remark,omitempty"`    // such as "inlined"
+	Estimated bool   `json:"estimated,omitempty"` // some of its own time was not measured
+	Cells     []any  `json:"cells"`               // each a float64, a string, or nil when unknown
+	Children  []*Row `json:"children,omitempty"`
+}
+
+// Remarks is what follows the label.
+func (r *Row) Remarks() string {
+	if r.Estimated {
+		return strings.TrimPrefix(r.Remark+", estimated", ", ")
+	}
+	return r.Remark
+}
+
+// Number returns a cell as a number; an unknown one is 0.
+func (r *Row) Number(column int) float64 {
+	number, _ := r.Cells[column].(float64)
+	return number
+}
+
+// Walk visits the rows that are shown, in order. A path leaves out the total, and is valid only during the visit.
+func (t *Table) Walk(visit func(row *Row, path []*Row)) {
+	var walk func(row *Row, path []*Row)
+	walk = func(row *Row, path []*Row) {
+		if row != t.Total || !t.HideTotal {
+			visit(row, path)
+		}
+		for _, child := range row.Children {
+			walk(child, append(path, child))
+		}
+	}
+	if t.Total != nil {
+		walk(t.Total, nil)
+	}
+}
+
+var english = message.NewPrinter(language.English)
+
+// Number formats a number for people, with commas between the thousands.
+func Number(value float64, decimals int) string {
+	return english.Sprintf(fmt.Sprintf("%%.%df", decimals), value)
+}
+
+// Counted gives a count with its noun: "1 PE", "1,024 PEs".
+func Counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	if strings.HasSuffix(noun, "s") {
+		noun += "e"
+	}
+	return Number(float64(count), 0) + " " + noun + "s"
+}

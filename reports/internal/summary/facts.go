@@ -1,0 +1,201 @@
+// Package summary writes the parts of a report that are not tables: header, warnings, details and next steps.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"pat/internal/experiment"
+	"pat/internal/text"
+	"pat/reports/internal/document"
+)
+
+// Run is an experiment, and where it lies.
+type Run struct {
+	*experiment.Experiment
+	Path string // as the user would type it
+	Plan string // its .apa file, if there is one
+}
+
+// Leaders returns the process of each PE that the launcher started.
+func (r Run) Leaders() (leaders []*experiment.Process) {
+	for i := range r.Processes {
+		if i == 0 || r.Processes[i].PE != r.Processes[i-1].PE {
+			leaders = append(leaders, &r.Processes[i])
+		}
+	}
+	return leaders
+}
+
+type facts struct{ document.Facts }
+
+// add leaves a fact without a text out of the text report, and keeps it for programs.
+func (f *facts) add(key string, value any, label, text string) {
+	if text == "" {
+		label = ""
+	}
+	f.Facts = append(f.Facts, document.Fact{Key: key, Value: value, Label: label, Text: text})
+}
+
+func (f *facts) addText(key, label, text string) { f.add(key, text, label, text) }
+
+func whole(number int) string { return document.Number(float64(number), 0) }
+
+// Header says what ran where.
+func (r Run) Header() document.Facts {
+	var f facts
+	leaders := r.Leaders()
+	pes := max(r.Run.PEs, len(leaders), 1)
+	recorded := ""
+	if len(leaders) < pes {
+		recorded = fmt.Sprintf("  (%s recorded)", whole(len(leaders)))
+	}
+	f.add("pes", pes, "Number of PEs (MPI ranks)", whole(pes)+recorded)
+	f.add("pes_recorded", len(leaders), "", "")
+
+	perHost, perPE := map[string]int{}, map[int]int{}
+	for _, leader := range leaders {
+		perHost[leader.Host]++
+	}
+	for _, process := range r.Processes {
+		perPE[process.PE] = max(perPE[process.PE], len(process.Threads), 1)
+	}
+	f.add("nodes", len(perHost), "Numbers of PEs per Node", distribution(slices.Collect(maps.Values(perHost)), "PEs", "Node"))
+	threads := slices.Collect(maps.Values(perPE))
+	f.add("threads_per_pe", slices.Max(append(threads, 1)), "Numbers of Threads per PE", distribution(threads, "threads", "PE"))
+	if !r.Run.Start.IsZero() {
+		f.add("start", r.Run.Start, "Execution start time", r.Run.Start.Format(time.ANSIC))
+	}
+	if len(leaders) > 0 && !r.Run.Imported {
+		system := leaders[0].Host
+		if r.Run.CPU.MHz > 0 {
+			system += fmt.Sprintf("  %.3f GHz", float64(r.Run.CPU.MHz)/1000)
+		}
+		f.add("host", leaders[0].Host, "System name and speed", strings.TrimSpace(system+"  "+r.Run.CPU.Model))
+		f.add("cpu", r.Run.CPU.Model, "", "")
+	}
+	f.addText("path", "Current path to data file", r.Path)
+	return f.Facts
+}
+
+// distribution gives "4", or "64  PEs on each of 3 Nodes, 32 on 1 Node".
+func distribution(counts []int, things, holder string) string {
+	holders := map[int]int{}
+	for _, count := range counts {
+		holders[count]++
+	}
+	sizes := slices.Sorted(maps.Keys(holders))
+	switch {
+	case len(sizes) == 0:
+		return ""
+	case len(sizes) > 3:
+		return fmt.Sprintf("%s  %s at most, and %s at least", whole(sizes[len(sizes)-1]), things, whole(sizes[0]))
+	case len(counts) == 1 || len(sizes) == 1 && holder == "PE":
+		return whole(sizes[0])
+	}
+	var parts []string
+	for _, size := range slices.Backward(sizes) {
+		on := " on "
+		if len(parts) == 0 {
+			on = "  " + things + on
+		}
+		if holders[size] > 1 {
+			on += "each of "
+		}
+		parts = append(parts, whole(size)+on+document.Counted(holders[size], holder))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Details ends a report.
+func (r Run) Details(stacks Stacks) document.Facts {
+	var f facts
+	kind := "samp_cs_time"
+	if r.Run.Mode == experiment.Traced {
+		kind = "trace"
+	} else if r.Run.Settings["PAT_RT_EXPERIMENT"] == "samp_pc_time" {
+		kind = "samp_pc_time"
+	}
+	f.addText("experiment", "Experiment", kind)
+	f.add("sampling_interval", r.Run.Interval.Seconds(), "Sampling interval", fmt.Sprintf("%d microsecs", r.Run.Interval.Microseconds()))
+	f.add("samples", stacks.Samples, "Samples", document.Number(stacks.Samples, 0)+" in all PEs and threads")
+	f.add("cut_samples", stacks.cutSamples(), "Cut stacks", stacks.reasons())
+	r.probeCost(&f)
+	f.addText("original_program", "Original program", r.Run.Original)
+	if r.Run.Program != r.Run.Original {
+		f.addText("instrumented_program", "Instrumented program", r.Run.Program)
+	}
+	var words, settings []string
+	for _, word := range r.Run.Command {
+		words = append(words, text.Quote(word))
+	}
+	f.add("command", append([]string{}, r.Run.Command...), "Program invocation", strings.Join(words, " "))
+	f.addText("launcher", "Launcher", r.Run.Launcher)
+	for _, name := range slices.Sorted(maps.Keys(r.Run.Settings)) {
+		settings = append(settings, name+"="+text.Quote(r.Run.Settings[name]))
+	}
+	f.add("settings", maps.Collect(maps.All(r.Run.Settings)), "Runtime environment variables", strings.Join(settings, " "))
+	if !r.Run.Imported {
+		r.exitStatus(&f)
+	}
+	return f.Facts
+}
+
+func (r Run) probeCost(f *facts) {
+	var cost, cpu time.Duration
+	for _, process := range r.Processes {
+		cost, cpu = cost+process.ProbeCost, cpu+process.User+process.System
+	}
+	if cost == 0 && r.Run.Mode != experiment.Traced {
+		return
+	}
+	mean := cost.Seconds() / float64(max(len(r.Leaders()), 1))
+	f.add("probe_cost", mean, "Cost of the probes", fmt.Sprintf("%.6f secs per PE, %.1f%% of CPU time; traced times are net of it",
+		mean, 100*cost.Seconds()/max(cpu, cost, 1).Seconds()))
+}
+
+// Endings returns the process that tells how each PE ended: the last that its first process turned into by exec.
+func (r Run) Endings() (last []*experiment.Process) {
+	for i := range r.Processes {
+		process := &r.Processes[i]
+		if n := len(last) - 1; n < 0 || last[n].PE != process.PE {
+			last = append(last, process)
+		} else if last[n].Ending == experiment.Replaced && process.PID == last[n].PID {
+			last[n] = process
+		}
+	}
+	return last
+}
+
+func (r Run) exitStatus(f *facts) {
+	counts := map[string]int{}
+	for _, process := range r.Endings() {
+		status := cmp.Or(string(process.Ending), "unknown")
+		if process.Ending == experiment.Exited {
+			status = fmt.Sprint(process.Status)
+		}
+		counts[status]++
+	}
+	var parts []string
+	for _, status := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s for %s", strings.ReplaceAll(status, "cut-", "cut "), document.Counted(counts[status], "PE")))
+	}
+	f.add("exit_status", counts, "Exit Status", strings.Join(parts, ", "))
+}
+
+// Next ends a report with what to type. It adds the plan to the details.
+func (r Run) Next(d *document.Document) {
+	switch {
+	case r.Run.Mode != experiment.Traced && r.Plan != "":
+		d.Details = append(d.Details, document.Fact{Key: "plan", Value: r.Plan, Label: "Suggested trace options file", Text: r.Plan})
+		d.Next = append(d.Next, document.Step{Command: "pat-build -O " + text.Quote(r.Plan),
+			Purpose: "To trace what was hot, build this, run it as you ran the program, and report again"})
+	case !slices.ContainsFunc(d.Tables, func(t *document.Table) bool { return strings.HasPrefix(t.Name, "call") }):
+		d.Next = append(d.Next, document.Step{Command: "pat-report -O calltree,callers " + text.Quote(r.Path),
+			Purpose: "To see who calls what (pat-report -O -h lists the other reports)"})
+	}
+}

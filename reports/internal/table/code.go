@@ -1,0 +1,230 @@
+package table
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pat/internal/experiment"
+)
+
+const none = experiment.None
+
+// code says where in the program each context lies.
+type code struct {
+	*experiment.Experiment
+	groups  []string // of each function
+	roles   []role   // of each function
+	sites   []site   // of each context
+	counted map[experiment.Context]bool
+	probes  experiment.ContextID // an added context, on which the cost of the probes lies
+}
+
+// site is what a context inherits from the path above it. Absent parts are none.
+type site struct {
+	frame   int32 // the context whose row takes the values: a function, a region, or the head of a cut stack
+	line    int32 // the innermost Line, Loop and Inline of that frame
+	loop    int32
+	inline  int32
+	file    int32
+	peer    int32
+	bin     int32
+	cut     int32
+	hidden  bool // inside a function that is pruned away
+	sourced bool // lines and inlined functions are shown here
+	started bool // past the start-up code of the process or thread
+}
+
+func newCode(original *experiment.Experiment, prune bool) *code {
+	e := *original
+	e.Functions = append(slices.Clip(e.Functions), experiment.Function{Name: "(probes)", Group: "OVERHEAD", Module: none, Line: none})
+	if len(e.Contexts) == 0 {
+		e.Contexts = []experiment.Context{{Parent: none}}
+	}
+	e.Contexts = append(slices.Clip(e.Contexts), experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
+	attribution := e.Attribute(prune)
+	c := &code{Experiment: &e, groups: attribution.Groups, sites: make([]site, len(e.Contexts)), probes: int32(len(e.Contexts) - 1)}
+	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none, cut: none}
+	for id := int32(1); int(id) < len(e.Contexts); id++ {
+		c.sites[id] = c.descend(id, attribution.Owners[id] == id, prune)
+	}
+	for _, function := range e.Functions {
+		c.roles = append(c.roles, roleOf(function))
+	}
+	c.findCounted()
+	return c
+}
+
+func (c *code) descend(id experiment.ContextID, owner, prune bool) site {
+	context := c.Contexts[id]
+	s := c.sites[context.Parent]
+	enter := func(sourced, started bool) {
+		s.frame, s.line, s.loop, s.inline = id, none, none, none
+		s.hidden, s.sourced, s.started = false, sourced, s.started || started
+	}
+	switch kind := context.Kind; {
+	case kind == experiment.KindFunction && owner:
+		group := c.groups[context.Ref]
+		enter(!prune || group == experiment.GroupUser, !prune || group != experiment.GroupOther)
+	case kind == experiment.KindFunction:
+		s.hidden = true
+	case kind == experiment.KindRegion, kind == experiment.KindDetached:
+		enter(true, true)
+	case kind == experiment.KindCut:
+		enter(true, true)
+		s.cut = context.Ref
+	case kind == experiment.KindLine && s.sourced:
+		s.line = context.Ref
+	case kind == experiment.KindInline && s.sourced:
+		s.inline = context.Ref
+	case kind == experiment.KindLoop && !s.hidden:
+		s.loop = context.Ref
+	case kind == experiment.KindFile:
+		s.file = context.Ref
+	case kind == experiment.KindPeer:
+		s.peer = context.Ref
+	case kind == experiment.KindSize:
+		s.bin = context.Ref
+	}
+	return s
+}
+
+// findCounted lists the functions and loops that were counted with no calling context.
+func (c *code) findCounted() {
+	detached := map[experiment.ContextID]bool{} // true until a child turns up
+	for id, context := range c.Contexts {
+		if _, below := detached[context.Parent]; below {
+			detached[context.Parent], detached[int32(id)] = false, true
+		} else if context.Kind == experiment.KindDetached {
+			detached[int32(id)] = false
+		}
+	}
+	c.counted = map[experiment.Context]bool{}
+	for id, last := range detached {
+		if last {
+			c.counted[experiment.Context{Kind: c.Contexts[id].Kind, Ref: c.Contexts[id].Ref}] = true
+		}
+	}
+}
+
+// step is what one level makes of a context: a row's identity among its siblings.
+type step struct {
+	label   string
+	remark  string
+	id      int32 // tells apart functions and loops of one name
+	order   int32 // sorts numbered rows
+	group   string
+	blank   bool // holds what the level has no row for; left out when it has no siblings
+	counted bool // has calls with no calling context
+	adrift  bool // stands for the lack of a calling context
+}
+
+func blank(label string) step { return step{label: label, blank: true} }
+
+func (c *code) group(id experiment.ContextID) string {
+	switch frame := c.sites[id].frame; {
+	case frame == none:
+	case c.Contexts[frame].Kind == experiment.KindFunction:
+		return c.groups[c.Contexts[frame].Ref]
+	case c.Contexts[frame].Kind == experiment.KindRegion:
+		return experiment.GroupUser
+	}
+	return experiment.GroupOther
+}
+
+// frameStep names the frame that a context belongs to.
+func (c *code) frameStep(id experiment.ContextID) step {
+	frame := c.sites[id].frame
+	if frame == none {
+		return step{label: "(unknown)"}
+	}
+	switch context := c.Contexts[frame]; context.Kind {
+	case experiment.KindRegion:
+		return step{label: c.Labels[context.Ref], group: experiment.GroupUser}
+	case experiment.KindCut:
+		return step{label: "(callers unknown)", remark: c.Labels[context.Ref]}
+	case experiment.KindDetached:
+		return step{label: "(no calling context)", adrift: true}
+	default:
+		return c.functionStep(context.Ref)
+	}
+}
+
+// functionStep tells user functions apart by identity, since short names collide. A library's routine goes
+// by its name, so that its samples share a row with the calls that the runtime wrapped.
+func (c *code) functionStep(function int32) step {
+	s := step{label: c.Functions[function].Name, group: c.groups[function]}
+	switch s.group {
+	case experiment.GroupUser:
+		s.id, s.counted = function, c.counted[experiment.Context{Kind: experiment.KindFunction, Ref: function}]
+	case experiment.GroupMPI:
+		s.label = mpiName(s.label)
+	}
+	return s
+}
+
+var fortranMPI = regexp.MustCompile(`^[po]?mpi_([a-z])([a-z_]*?)(_f|_f08)?(ts)?_*$`)
+
+// mpiName gives the standard's name for the profiling and Fortran aliases of a routine.
+func mpiName(name string) string {
+	if match := fortranMPI.FindStringSubmatch(name); match != nil && (name[0] != 'o' || match[3] != "") {
+		return "MPI_" + strings.ToUpper(match[1]) + match[2]
+	}
+	if strings.HasPrefix(name, "PMPI") {
+		return name[1:]
+	}
+	return name
+}
+
+func (c *code) loopStep(loop int32) step {
+	return step{label: c.Loops[loop].Name, id: loop, counted: c.counted[experiment.Context{Kind: experiment.KindLoop, Ref: loop}]}
+}
+
+// line finds the source of a context. Traced values have no line, and get that of their loop or function.
+func (c *code) line(id experiment.ContextID) (experiment.Line, bool) {
+	s := c.sites[id]
+	line := int(s.line)
+	if line == none && s.loop != none {
+		line = c.Loops[s.loop].Line
+	}
+	if line == none && s.frame != none && c.Contexts[s.frame].Kind == experiment.KindFunction {
+		line = c.Functions[c.Contexts[s.frame].Ref].Line
+	}
+	if line == none || !s.sourced {
+		return experiment.Line{}, false
+	}
+	return c.Lines[line], true
+}
+
+// stack lists the frames from a context outwards, without the start-up code that lies outside the frame own.
+func (c *code) stack(id, own experiment.ContextID, show frameParts) []step {
+	var steps []step
+	line := int32(none)
+	for ; id > experiment.Root; id = c.Contexts[id].Parent {
+		switch context, s := c.Contexts[id], c.sites[id]; {
+		case s.frame == id && (s.started || id == own):
+			steps, line = append(steps, c.atLine(c.frameStep(id), line, show)), none
+		case context.Kind == experiment.KindLoop && show.loops && !s.hidden:
+			steps = append(steps, c.loopStep(context.Ref))
+		case !s.sourced:
+		case context.Kind == experiment.KindLine && line == none:
+			line = context.Ref
+		case context.Kind == experiment.KindInline:
+			inlined := step{label: c.Functions[context.Ref].Name, remark: "inlined"}
+			steps, line = append(steps, c.atLine(inlined, line, show)), none
+		}
+	}
+	return steps
+}
+
+func (c *code) atLine(s step, line int32, show frameParts) step {
+	if line != none && show.source {
+		s.label += ":" + path.Base(c.Lines[line].File)
+	}
+	if line != none && show.line {
+		s.label += fmt.Sprintf(":line.%d", c.Lines[line].Number)
+	}
+	return s
+}

@@ -1,0 +1,206 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pat/internal/experiment"
+	"pat/reports/internal/document"
+)
+
+// item is a choice for -d: a quantity, the ratio of two, a text, or a family of other items.
+type item struct {
+	names   string // the short name, then its aliases
+	heading string
+	about   string
+	scale   scale
+	of, per *quantity
+	text    func(*row) string
+	family  func(*experiment.Experiment) []*item
+
+	sampled string // the item that takes its place in a sampling run
+	needs   string // the run that would give it data
+	sparse  bool   // 0 means unknown
+	absent  absence
+}
+
+// absence says what becomes of a column that has no data at all.
+type absence int
+
+const (
+	kept absence = iota
+	keptIfTraced
+	dropped
+)
+
+// scale turns a quantity into a number for people.
+type scale struct {
+	unit     document.Unit
+	divisor  float64
+	decimals int
+}
+
+var (
+	inCounts    = scale{document.Count, 1, 1}
+	inWholes    = scale{document.Count, 1, 0}
+	inSeconds   = scale{document.Seconds, 1e9, 6}
+	inBytes     = scale{document.Bytes, 1, 1}
+	inMemory    = scale{document.MiBytes, 1 << 20, 1}
+	inMiBytes   = scale{document.MiBytes, 1 << 20, 6}
+	inMiBPerSec = scale{document.MiBPerSec, (1 << 20) / 1e9, 6}
+	inRatio     = scale{document.Ratio, 1, 2}
+	inPercent   = scale{document.Percent, 0.01, 1}
+	inWords     = scale{unit: document.Text}
+)
+
+const (
+	needsSamples  = "The run took no samples. Run for longer, or lower PAT_RT_SAMPLING_INTERVAL."
+	needsTracing  = "It takes a traced run: build with pat-build -O DIR/build-options.apa, -u or -T, and run again."
+	needsLoops    = "It takes a run with traced loops: build with pat-build -O DIR/build-options.apa or -L, and run again."
+	needsMPI      = "It takes a run of an MPI program that makes such calls."
+	needsFiles    = "It takes a run that reads or writes files."
+	needsCounters = "It takes a run with counters: set PAT_RT_PERFCTR, on a machine that offers them."
+	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
+)
+
+var items = []*item{
+	{names: "sa samples", heading: "Samp", about: "samples", scale: inCounts, of: samples, needs: needsSamples},
+	{names: "ti time", heading: "Time", about: "traced time", scale: inSeconds, of: wallTime, sampled: "sa", needs: needsTracing},
+	{names: "tr calls traces", heading: "Calls", about: "calls", scale: inCounts, of: calls,
+		needs: needsTracing, sparse: true, absent: keptIfTraced},
+	{names: "is", heading: "Incl Samp", about: "samples, with those of callees", scale: inCounts, of: inclusiveSamples,
+		needs: needsSamples},
+	{names: "it", heading: "Incl Time", about: "traced time, with that of callees", scale: inSeconds, of: inclusiveTime,
+		sampled: "is", needs: needsTracing},
+
+	{names: "LS", heading: "Loop Incl Samp", about: "samples in a loop, its inner loops and its callees", scale: inCounts,
+		of: inclusiveSamples, needs: needsSamples},
+	{names: "sl", heading: "Samp (Loop Adj.)", about: "samples in a loop's own instructions", scale: inCounts, of: loopSamples,
+		needs: needsSamples},
+	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", scale: inSeconds,
+		of: inclusiveTime, sampled: "LS", needs: needsLoops},
+	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees", scale: inSeconds,
+		of: loopTime, sampled: "sl", needs: needsLoops},
+	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", scale: inCounts, of: loopHits,
+		needs: needsLoops, sparse: true, absent: keptIfTraced},
+	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: trips, per: tripEntries,
+		needs: needsLoops, absent: keptIfTraced},
+	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: leastTrips, per: tripEntries,
+		needs: needsLoops, absent: keptIfTraced},
+	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: mostTrips, per: tripEntries,
+		needs: needsLoops, absent: keptIfTraced},
+	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords, text: loopNotes},
+
+	{names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too", scale: inSeconds, of: mpiTime, needs: needsMPI},
+	{names: "mn", heading: "MPI Calls", about: "MPI calls", scale: inCounts, of: mpiCalls, needs: needsMPI, sparse: true},
+	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", scale: inBytes, of: messageBytes, needs: needsMPI, absent: dropped},
+	{names: "mc", heading: "MPI Msg Count", about: "messages sent", scale: inCounts, of: messages, needs: needsMPI, absent: dropped},
+	{names: "ma", heading: "Avg MPI Msg Size", about: "bytes a message", scale: inBytes, of: messageBytes, per: messages,
+		needs: needsMPI, absent: dropped},
+	{names: "mS", about: "messages in each size bin that has any", family: sizeItems, needs: needsMPI},
+
+	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsFiles},
+	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsFiles},
+	{names: "rR", heading: "Read Rate MiBytes/sec", about: "rb over rt", scale: inMiBPerSec, of: readBytes, per: readTime},
+	{names: "rd", heading: "Reads", about: "calls that read", scale: inCounts, of: reads, needs: needsFiles},
+	{names: "rC", heading: "Bytes/ Call", about: "bytes a read", scale: inBytes, of: readBytes, per: reads},
+	{names: "wt", heading: "Write Time", about: "time writing files", scale: inSeconds, of: writeTime, needs: needsFiles},
+	{names: "wb", heading: "Write MiBytes", about: "data written", scale: inMiBytes, of: writeBytes, needs: needsFiles},
+	{names: "wR", heading: "Write Rate MiBytes/sec", about: "wb over wt", scale: inMiBPerSec, of: writeBytes, per: writeTime},
+	{names: "wr", heading: "Writes", about: "calls that write", scale: inCounts, of: writes, needs: needsFiles},
+	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
+
+	{names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime, needs: needsRun},
+	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater, needs: needsRun},
+	{names: "ut", heading: "User Time", about: "CPU time outside the kernel", scale: inSeconds, of: userTime, needs: needsRun},
+	{names: "kt", heading: "System Time", about: "CPU time in the kernel", scale: inSeconds, of: systemTime, needs: needsRun},
+	{names: "cp", heading: "CPU Time", about: "CPU time of threads", scale: inSeconds, of: cpuTime, needs: needsRun},
+	{names: "bt", heading: "Blocked Time", about: "time that a thread, or a PE's first, slept or waited for a device",
+		scale: inSeconds, of: blockedTime, needs: needsRun},
+	{names: "qt", heading: "Core Wait Time", about: "time that a thread, or a PE's first, waited for a core",
+		scale: inSeconds, of: queuedTime, needs: needsRun},
+	{names: "pf", heading: "Minor Page Faults", about: "page faults served from memory", scale: inCounts, of: minorFaults, needs: needsRun},
+	{names: "pF", heading: "Major Page Faults", about: "page faults served from a disk", scale: inCounts, of: majorFaults, needs: needsRun},
+	{names: "nt", heading: "Threads", about: "threads that took part in the work", scale: inCounts, of: threadCount},
+	{names: "co", heading: "Cores", about: "the cores that a thread may run on", scale: inWords, text: allowedCores},
+	{names: "sh", heading: "Sharing", about: "busy threads that outnumber those cores", scale: inWords, text: sharedCores},
+	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems, needs: needsCounters},
+}
+
+// unusedItems are CrayPat's, and mean nothing to Pat.
+var unusedItems = strings.Fields("Tc tt Hm LU Lz")
+
+func (i *item) key() string { return firstWord(i.names) }
+
+// plain tells whether the item has forms: a share, an imbalance and so on.
+func (i *item) plain() bool { return i.of != nil && i.per == nil }
+
+func sizeItems(*experiment.Experiment) (family []*item) {
+	for bin := range int32(len(experiment.SizeBins) + 1) {
+		inBin := func(c *code, id experiment.ContextID) bool { return c.sites[id].bin == bin }
+		family = append(family, &item{names: fmt.Sprintf("mS%d", bin), heading: binName(int(bin)) + " Count", scale: inCounts,
+			of: &quantity{metric: experiment.Messages, where: inBin}, needs: needsMPI, absent: dropped})
+	}
+	return family
+}
+
+// rates follow from pairs of counters, which go by PAPI's names or by perf's.
+var rates = []struct {
+	key, heading string
+	scale        scale
+	of, per      string
+}{
+	{"ipc", "Instructions per Cycle", inRatio, "PAPI_TOT_INS instructions", "PAPI_TOT_CYC cycles cpu-cycles"},
+	{"l1_misses", "L1 Data Miss Rate", inPercent, "PAPI_L1_DCM L1-dcache-load-misses", "PAPI_L1_DCA L1-dcache-loads"},
+	{"cache_misses", "Cache Miss Rate", inPercent, "PAPI_L3_TCM cache-misses", "PAPI_L3_TCA cache-references"},
+	{"branch_misses", "Branch Miss Rate", inPercent, "PAPI_BR_MSP branch-misses", "PAPI_BR_INS branches branch-instructions"},
+}
+
+func counterItems(e *experiment.Experiment) (family []*item) {
+	for i, name := range e.Run.Counters {
+		family = append(family, &item{names: name, heading: name, scale: inWholes, needs: needsCounters,
+			of: &quantity{metric: experiment.FirstCounter + experiment.Metric(i)}})
+	}
+	find := func(names string) int {
+		return slices.IndexFunc(e.Run.Counters, func(name string) bool { return hasWord(names, name) })
+	}
+	for _, rate := range rates {
+		if of, per := find(rate.of), find(rate.per); of != none && per != none {
+			family = append(family, &item{names: rate.key, heading: rate.heading, scale: rate.scale, of: family[of].of, per: family[per].of})
+		}
+	}
+	return family
+}
+
+func loopNotes(r *row) string {
+	if r.division == nil || r.division.key() != "lo" || r.blank {
+		return ""
+	}
+	loop := r.plan.code.Loops[r.id]
+	var notes []string
+	note := func(holds bool, text string) {
+		if holds {
+			notes = append(notes, text)
+		}
+	}
+	note(!loop.Innermost, "outer")
+	note(loop.Innermost && loop.VectorBits == 0, "scalar")
+	note(loop.Innermost && loop.VectorBits > 0, fmt.Sprintf("vector %d-bit", loop.VectorBits))
+	note(loop.Unrolled, "unrolled")
+	note(loop.Innermost && loop.HasCalls, "calls")
+	note(loop.Innermost && loop.HasDivisions, "divides")
+	return strings.Join(notes, ", ")
+}
+
+func allowedCores(r *row) string {
+	_, t := r.plan.machine.threadAt(r.key.place)
+	return t.Cores
+}
+
+func sharedCores(r *row) string {
+	if p, t := r.plan.machine.threadAt(r.key.place); p != nil && t.active {
+		return r.plan.machine.sharing(p.node, t.Cores)
+	}
+	return ""
+}

@@ -1,0 +1,159 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+
+	"pat/internal/experiment"
+)
+
+// division is a choice for -b. It divides either the code, by steps, or the machine, by place.
+type division struct {
+	names   string // the short name, then its aliases
+	heading string
+	about   string
+	steps   func(c *code, id experiment.ContextID, show frameParts) []step
+	place   func(p place, pe *pe, thread int) place
+	chain   bool // gives any number of steps, and a blank one last
+	subject bool // its rows say what was measured, and those below only divide that
+}
+
+var divisions = []*division{
+	{names: "gr group", heading: "Group", about: "the function's group, such as USER or MPI", steps: one(groupStep), subject: true},
+	{names: "fu function", heading: "Function", about: "function or API region", steps: one((*code).frameStep), subject: true},
+	{names: "so source", heading: "Source", about: "source file", steps: one(sourceStep)},
+	{names: "li line", heading: "Line", about: "source line", steps: one(lineStep)},
+	{names: "lo loop", heading: "Loop", about: "the innermost loop of the function", steps: one(innerLoopStep), subject: true},
+	{names: "ca callers", heading: "Caller", about: "callers, from the nearest outwards", steps: callerSteps, chain: true},
+	{names: "ct calltree", heading: "Calltree", about: "call tree, from main inwards", steps: treeSteps, chain: true, subject: true},
+	{names: "fi file", heading: "File Name", about: "the file that was read or written", steps: one(fileStep)},
+	{names: "de destination", heading: "Destination", about: "the PE that a message was sent to", steps: one(peerStep)},
+	{names: "sz size", heading: "Message Size", about: "the size bin of a message", steps: one(sizeStep)},
+	{names: "st stack", heading: "Stack", about: "whether the stack is whole, or why it was cut", steps: one(cutStep)},
+	{names: "pe", heading: "PE", about: "MPI rank, or the one process of a serial run",
+		place: func(p place, pe *pe, _ int) place { p.pe = pe.index; return p }},
+	{names: "th thread", heading: "Thread", about: "thread, numbered within its PE",
+		place: func(p place, _ *pe, thread int) place { p.thread = int32(thread); return p }},
+	{names: "pe.th", heading: "PE.Thread", about: "each thread of each PE",
+		place: func(p place, pe *pe, thread int) place { p.pe, p.thread = pe.index, int32(thread); return p }},
+	{names: "ni node nn", heading: "Node Id", about: "node, with its host name",
+		place: func(p place, pe *pe, _ int) place { p.node = pe.node; return p }},
+	{names: "to total", heading: "Total", about: "the total alone"},
+}
+
+func (d *division) key() string { return firstWord(d.names) }
+
+func (d *division) byPE() bool     { return d.key() == "pe" || d.key() == "pe.th" }
+func (d *division) byThread() bool { return d.key() == "th" || d.key() == "pe.th" }
+
+// frameParts is what callers and call trees show.
+type frameParts struct {
+	source, line, loops bool
+	depth               int // 0 for all
+}
+
+// end cuts a chain to its depth, and gives it its blank step.
+func (show frameParts) end(steps []step, label string) []step {
+	if show.depth > 0 && len(steps) > show.depth {
+		return append(steps[:show.depth], blank("(further)"))
+	}
+	return append(steps, blank(label))
+}
+
+func one(find func(*code, experiment.ContextID) step) func(*code, experiment.ContextID, frameParts) []step {
+	return func(c *code, id experiment.ContextID, _ frameParts) []step { return []step{find(c, id)} }
+}
+
+func groupStep(c *code, id experiment.ContextID) step {
+	return step{label: c.group(id), group: c.group(id)}
+}
+
+func sourceStep(c *code, id experiment.ContextID) step {
+	if line, known := c.line(id); known {
+		return step{label: line.File}
+	}
+	return blank("(no source)")
+}
+
+func lineStep(c *code, id experiment.ContextID) step {
+	line, known := c.line(id)
+	if !known {
+		return blank("(no line)")
+	}
+	s := step{label: fmt.Sprintf("line.%d", line.Number), order: int32(line.Number)}
+	if inline := c.sites[id].inline; inline != none {
+		s.remark = "in " + c.Functions[inline].Name
+	}
+	return s
+}
+
+func innerLoopStep(c *code, id experiment.ContextID) step {
+	if loop := c.sites[id].loop; loop != none {
+		return c.loopStep(loop)
+	}
+	return blank("(no loop)")
+}
+
+func callerSteps(c *code, id experiment.ContextID, show frameParts) (steps []step) {
+	if frame := c.sites[id].frame; frame != none {
+		steps = c.stack(c.Contexts[frame].Parent, none, show)
+	}
+	return show.end(steps, "(no caller)")
+}
+
+const exclusive = "(exclusive)"
+
+func treeSteps(c *code, id experiment.ContextID, show frameParts) []step {
+	steps := c.stack(id, c.sites[id].frame, show)
+	slices.Reverse(steps)
+	return show.end(steps, exclusive)
+}
+
+func fileStep(c *code, id experiment.ContextID) step {
+	if file := c.sites[id].file; file != none {
+		return step{label: c.Labels[file]}
+	}
+	return blank("(no file)")
+}
+
+func peerStep(c *code, id experiment.ContextID) step {
+	if peer := c.sites[id].peer; peer != none {
+		return step{label: fmt.Sprintf("to.%d", peer), order: peer}
+	}
+	return blank("(no destination)")
+}
+
+func sizeStep(c *code, id experiment.ContextID) step {
+	if bin := c.sites[id].bin; bin != none {
+		return step{label: binName(int(bin)), order: bin}
+	}
+	return blank("(no message)")
+}
+
+// binName gives "MsgSz <16", "16<= MsgSz <256" and so on.
+func binName(bin int) string {
+	size := func(bytes int64) string {
+		switch {
+		case bytes >= 1<<20:
+			return fmt.Sprintf("%dMiB", bytes>>20)
+		case bytes >= 1<<10:
+			return fmt.Sprintf("%dKiB", bytes>>10)
+		}
+		return fmt.Sprint(bytes)
+	}
+	name := "MsgSz"
+	if bin > 0 {
+		name = size(experiment.SizeBins[bin-1]) + "<= " + name
+	}
+	if bin < len(experiment.SizeBins) {
+		name += " <" + size(experiment.SizeBins[bin])
+	}
+	return name
+}
+
+func cutStep(c *code, id experiment.ContextID) step {
+	if cut := c.sites[id].cut; cut != none {
+		return step{label: "cut", remark: c.Labels[cut]}
+	}
+	return step{label: "whole"}
+}

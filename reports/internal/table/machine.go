@@ -1,0 +1,154 @@
+package table
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"pat/internal/experiment"
+	"pat/reports/internal/document"
+)
+
+// machine is where the program ran: the PEs that recorded, and their nodes.
+type machine struct {
+	pes       []*pe
+	ofProcess []*pe
+	hosts     []string
+	workers   bool                   // some thread is an OpenMP worker
+	busy      []map[string]int       // for each node, its busy threads by the cores that they may use
+	crowds    map[nodeCores]string   // answers of sharing
+	cores     map[string]map[int]any // answers of coreSet
+}
+
+type nodeCores struct {
+	node  int32
+	cores string
+}
+
+// pe is a rank with the children that it started.
+type pe struct {
+	index     int32 // in machine.pes
+	number    int
+	node      int32
+	first     int // index in Experiment.Processes of processes[0]
+	processes []experiment.Process
+	offsets   []int32 // for each process, the index in threads of its first
+	threads   []thread
+	active    int
+}
+
+type thread struct {
+	experiment.Thread
+	active bool // takes part in the work, unlike the helpers that an MPI library starts
+}
+
+// place is a part of the machine. Its fields are none where it takes in all.
+type place struct{ node, pe, thread int32 }
+
+var everywhere = place{none, none, none}
+
+func newMachine(e *experiment.Experiment) *machine {
+	m := &machine{ofProcess: make([]*pe, len(e.Processes)), crowds: map[nodeCores]string{}, cores: map[string]map[int]any{}}
+	nodes := map[string]int32{}
+	for i, process := range e.Processes {
+		if i == 0 || process.PE != e.Processes[i-1].PE {
+			if _, known := nodes[process.Host]; !known {
+				nodes[process.Host] = int32(len(m.hosts))
+				m.hosts, m.busy = append(m.hosts, process.Host), append(m.busy, map[string]int{})
+			}
+			m.pes = append(m.pes, &pe{index: int32(len(m.pes)), number: process.PE, node: nodes[process.Host], first: i})
+		}
+		p := m.pes[len(m.pes)-1]
+		p.processes, p.offsets, m.ofProcess[i] = e.Processes[p.first:i+1], append(p.offsets, int32(len(p.threads))), p
+		for _, t := range process.Threads {
+			p.threads = append(p.threads, thread{Thread: t})
+		}
+		if len(process.Threads) == 0 {
+			p.threads = append(p.threads, thread{})
+		}
+	}
+	for _, p := range m.pes {
+		m.surveyThreads(p)
+	}
+	return m
+}
+
+func (m *machine) surveyThreads(p *pe) {
+	var most time.Duration
+	for _, t := range p.threads {
+		most = max(most, t.CPU)
+	}
+	elapsed := p.elapsed()
+	for i := range p.threads {
+		t := &p.threads[i]
+		m.workers = m.workers || t.Worker
+		if t.active = i == 0 || t.Worker || t.CPU >= most/20; t.active {
+			p.active++
+		}
+		if t.Cores != "" && t.CPU+t.Runnable > elapsed/2 {
+			m.busy[p.node][t.Cores]++
+		}
+	}
+}
+
+// elapsed runs from the start of the PE to the end of its last process.
+func (p *pe) elapsed() (elapsed time.Duration) {
+	for _, process := range p.processes {
+		elapsed = max(elapsed, process.Start.Sub(p.processes[0].Start)+process.Elapsed)
+	}
+	return elapsed
+}
+
+// threadAt returns the thread that a place stands for: the first of a PE, and none above that.
+func (m *machine) threadAt(at place) (*pe, thread) {
+	if at.pe == none && len(m.pes) > 1 || at == everywhere {
+		return nil, thread{}
+	}
+	p := m.pes[max(at.pe, 0)]
+	return p, p.threads[max(at.thread, 0)]
+}
+
+// sharing says so when more busy threads are confined to a thread's cores than there are cores.
+func (m *machine) sharing(node int32, cores string) string {
+	crowd, known := m.crowds[nodeCores{node, cores}]
+	if known {
+		return crowd
+	}
+	own, threads := m.coreSet(cores), 0
+	for others, count := range m.busy[node] {
+		within := true
+		for core := range m.coreSet(others) {
+			if _, within = own[core]; !within {
+				break
+			}
+		}
+		if within {
+			threads += count
+		}
+	}
+	if threads > len(own) && len(own) > 0 {
+		crowd = fmt.Sprintf("%d threads on %s", threads, document.Counted(len(own), "core"))
+	}
+	m.crowds[nodeCores{node, cores}] = crowd
+	return crowd
+}
+
+// maxCores is the most that Linux can be built for.
+const maxCores = 8192
+
+// coreSet reads a list such as "0-3,8".
+func (m *machine) coreSet(list string) map[int]any {
+	if m.cores[list] == nil {
+		m.cores[list] = map[int]any{}
+		for span := range strings.SplitSeq(list, ",") {
+			low, high, _ := strings.Cut(span, "-")
+			first, err := strconv.Atoi(low)
+			last, _ := strconv.Atoi(high)
+			for core := first; err == nil && core <= min(max(first, last), maxCores); core++ {
+				m.cores[list][core] = nil
+			}
+		}
+	}
+	return m.cores[list]
+}

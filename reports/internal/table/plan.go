@@ -1,0 +1,225 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+
+	"pat/internal/experiment"
+)
+
+// plan is a spec bound to an experiment.
+//
+// Levels divide either the code or the machine, in any order. The two are kept apart: the code levels
+// alone make a tree of nodes, the place levels alone make a place, and a row is a node in a place.
+// So a value costs one look-up, from its context to a leaf of the tree, whatever the levels are.
+type plan struct {
+	*Spec
+	code       *code
+	machine    *machine
+	columns    []column
+	visible    []level
+	quantities []*quantity
+	estimates  int // the slot of estimatedTime, or none
+
+	places      []int // the indexes in visible of the place levels
+	peDepth     int   // the number of place levels that takes in the PE level, if there is one
+	threadDepth int   // likewise
+	overThreads bool  // imbalance is taken over threads
+	threadRule  string
+
+	reads    []bool // for each PE, whether filter_input lets it in
+	all      population
+	nodes    []population
+	limit    int             // levels from this one on are left out, in a first look
+	wanted   map[string]bool // the paths of the nodes that a first look showed
+	wantedPE map[int32]bool  // or its PEs
+}
+
+// population is the PEs of a place.
+type population struct {
+	pes     []*pe
+	threads int // the active ones
+}
+
+const (
+	never   = 1 << 20
+	leaders = "" // the threadRule that leaves out OpenMP workers
+)
+
+func newPlan(s *Spec, c *code, m *machine) *plan {
+	p := &plan{Spec: s, code: c, machine: m, estimates: none, peDepth: never, threadDepth: never, limit: never}
+	for _, column := range s.columns {
+		p.bind(column)
+	}
+	if slices.ContainsFunc(p.quantities, func(q *quantity) bool { return q.fromValues() && q.metric == experiment.Time }) {
+		p.estimates = p.slot(estimatedTime)
+	}
+	p.arrangeLevels()
+	p.reads, p.nodes = make([]bool, len(m.pes)), make([]population, len(m.hosts))
+	for i, pe := range m.pes {
+		if p.reads[i] = s.filter == nil || s.filter(pe.number) != 0; p.reads[i] {
+			for _, group := range []*population{&p.all, &p.nodes[pe.node]} {
+				group.pes, group.threads = append(group.pes, pe), group.threads+pe.active
+			}
+		}
+	}
+	return p
+}
+
+func (p *plan) bind(c column) {
+	if c.sampled != "" && isSampled(p.code.Experiment) {
+		c.item, _ = findItem(c.sampled)
+	}
+	if c.family != nil {
+		if c.key() == "P" && !p.counters {
+			return
+		}
+		for _, member := range c.family(p.code.Experiment) {
+			if member.plain() || c.form == plainForm {
+				p.bind(column{item: member, form: c.form})
+			}
+		}
+		return
+	}
+	// In a sampling run ti and sa are the same.
+	if !slices.ContainsFunc(p.columns, func(other column) bool { return other.item == c.item && other.form == c.form }) {
+		c.slot, c.perSlot = p.slot(c.of), p.slot(c.per)
+		p.columns = append(p.columns, c)
+	}
+}
+
+func (p *plan) slot(q *quantity) int {
+	if q != nil && !slices.Contains(p.quantities, q) {
+		p.quantities = append(p.quantities, q)
+	}
+	return slices.Index(p.quantities, q)
+}
+
+func (p *plan) arrangeLevels() {
+	var firstHidden, firstVisible *division
+	p.threadRule = p.settings["aggr_th"]
+	for _, l := range p.levels {
+		if l.byThread() {
+			p.threadRule = cmp.Or(p.threadRule, "sum")
+		}
+		if l.hidden {
+			if l.byPE() || l.byThread() {
+				firstHidden = cmp.Or(firstHidden, l.division)
+			}
+			continue
+		}
+		if l.place != nil {
+			p.places = append(p.places, len(p.visible))
+		}
+		if l.byPE() {
+			p.peDepth, firstVisible = len(p.places), cmp.Or(firstVisible, l.division)
+		}
+		if l.byThread() {
+			p.threadDepth, firstVisible = len(p.places), cmp.Or(firstVisible, l.division)
+		}
+		p.visible = append(p.visible, l)
+	}
+	over := cmp.Or(firstHidden, firstVisible)
+	p.overThreads = over != nil && over.byThread()
+}
+
+// depthBefore counts the place levels above a level.
+func (p *plan) depthBefore(level int) int {
+	depth, _ := slices.BinarySearch(p.places, level)
+	return depth
+}
+
+// depthAfter counts those down to the next code level.
+func (p *plan) depthAfter(level int) int {
+	for level++; level < len(p.visible) && p.visible[level].place != nil; {
+		level++
+	}
+	return p.depthBefore(level)
+}
+
+// placeOf returns the place of a thread, down to a number of place levels.
+func (p *plan) placeOf(pe *pe, thread, depth int) place {
+	at := everywhere
+	for _, level := range p.places[:depth] {
+		at = p.visible[level].place(at, pe, thread)
+	}
+	return at
+}
+
+func (p *plan) population(at place) population {
+	switch {
+	case at.pe != none:
+		return population{p.machine.pes[at.pe : at.pe+1], p.machine.pes[at.pe].active}
+	case at.node != none:
+		return p.nodes[at.node]
+	}
+	return p.all
+}
+
+// takes tells whether the table has any use for a context.
+func (p *plan) takes(id experiment.ContextID) bool {
+	if id == p.code.probes {
+		return p.settings["overhead"] == "include"
+	}
+	switch p.settings["messages"] {
+	case "sent":
+		return p.code.role(id) != collective
+	case "collective":
+		return p.code.role(id) == collective
+	}
+	return true
+}
+
+func (p *plan) needsValues() bool { return slices.ContainsFunc(p.quantities, (*quantity).fromValues) }
+
+// manyPEs is the size of job from which a second reading costs less than a row for every node in every PE.
+const manyPEs = 256
+
+// firstLook returns the plan for a reading that only finds out which rows will be shown, or nil if none is needed.
+// It stops above the PEs where thresholds will drop most of the code, and below them where a selector will drop most PEs.
+func (p *plan) firstLook() *plan {
+	if len(p.all.pes) < manyPEs || p.peDepth == never || !p.needsValues() || p.regroups() {
+		return nil
+	}
+	at := p.places[p.peDepth-1]
+	look := *p
+	switch {
+	case slices.ContainsFunc(p.visible[:at], func(l level) bool { return l.steps != nil && l.key() != "gr" }):
+		look.limit = at
+	case at+1 < len(p.visible) && p.visible[at].source != "":
+		look.limit = at + 1
+	default:
+		return nil
+	}
+	return &look
+}
+
+// learn narrows the plan to the rows that a first look showed.
+func (p *plan) learn(look *plan, total *row) {
+	wanted, wantedPE := map[string]bool{}, map[int32]bool{}
+	var visit func(r *row)
+	visit = func(r *row) {
+		wanted[r.path], wantedPE[r.key.pe] = true, true
+		for _, child := range r.children {
+			visit(child)
+		}
+	}
+	visit(total)
+	if look.limit == p.places[p.peDepth-1] {
+		p.wanted = wanted
+	} else {
+		p.wantedPE = wantedPE
+	}
+}
+
+// ruleFor returns how a level's rows make up the row above, where that is done after the reading.
+func (p *plan) ruleFor(d *division) string {
+	if d.byPE() || d.byThread() {
+		return ""
+	}
+	return p.settings["aggr_"+d.key()]
+}
+
+func (p *plan) regroups() bool {
+	return slices.ContainsFunc(p.visible, func(l level) bool { return p.ruleFor(l.division) != "" })
+}

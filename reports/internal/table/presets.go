@@ -1,0 +1,196 @@
+package table
+
+import (
+	"slices"
+	"strings"
+
+	"pat/internal/experiment"
+)
+
+// Preset is a predefined report: a choice for -O.
+type Preset struct {
+	names    string // the name, then its aliases
+	title    string
+	columns  string
+	levels   string
+	settings string
+	note     string
+	needs    string // the run that would give it rows, where its first column does not tell
+	also     string // a preset that follows it where there is room for several tables
+	parts    string // the presets that it stands for, when it is no table itself
+}
+
+const (
+	sampleColumns  = "sa%@0.95,sa,imb_sa,imb_sa%"
+	timeColumns    = "ti%@0.95,ti,imb_ti,imb_ti%,tr"
+	balanceColumns = "ti%@0.95,ti,mc,mb,ma"
+	messageColumns = "mb%,mb,mc@,mS"
+	loopColumns    = "LT%@0.95,LT,tl,Lc@,La,Lm,LM,Ln"
+	loopLevel      = "lo=/LOOP/"
+	withSource     = "show_ca=fu,so,li"
+
+	exclusiveNote = "A function's row leaves out the functions that it calls, and takes in those inlined into it."
+	callersNote   = "Below each function are its callers, then theirs, each with the part that it led to."
+	treeNote      = "A row takes in all that it calls; (exclusive) is its own part. Calls are the row's own."
+	loopNote      = "Incl takes in inner loops and callees; Loop Adj. leaves them out. The loops are those of the machine code: " +
+		"one trip of a vector or unrolled loop does the work of several in the source."
+	balanceNote = "The PEs shown are those with the most, the median and the least; -s pe=ALL shows all."
+	messageNote = "The messages that each call sent, by size in bytes and by caller."
+	needsHot    = "No loop was found with that share of the run; -T shows all."
+)
+
+var presets = []*Preset{
+	{names: "samp_profile", title: "Profile by Function", columns: sampleColumns, levels: "gr,fu,pe=HIDE", note: exclusiveNote},
+	{names: "samp_profile+src", title: "Profile by Group, Function, and Line", columns: sampleColumns, levels: "gr,fu,so,li,pe=HIDE",
+		note: "The source lines on which each function's samples fell. Code built without -g has none."},
+	{names: "profile", title: "Profile by Function Group and Function", columns: timeColumns, levels: "gr,fu,pe=HIDE",
+		note: exclusiveNote},
+	{names: "profile+src", title: "Profile by Function Group and Function, with Source", columns: timeColumns,
+		levels: "gr,fu,so,li,pe=HIDE", note: "Traced time stands at the first line of its function or loop."},
+	{names: "profile+hwpc", title: "Profile by Function Group and Function", columns: timeColumns + ",P", levels: "gr,fu,pe=HIDE",
+		settings: "show_data=rows", note: exclusiveNote},
+	{names: "profile_max", title: "Profile of maximum function times", columns: "ti%@0.95,ti,imb_ti,imb_ti%", levels: "fu,pe=[max,min]",
+		settings: "aggr_pe=max,percent=largest,total=hide", note: "Shares are of the largest row."},
+	{names: "profile_inclusive", title: "Inclusive Profile by Function", columns: "it%@0.95,it,ti,tr", levels: "fu,pe=HIDE",
+		note: "Incl takes in all that a function calls, and counts a recursive function once."},
+	{names: "callers ca", title: "Profile by Function and Callers", columns: "ti%@0.95,ti,tr", levels: "gr,fu,ca,pe=HIDE",
+		note: callersNote},
+	{names: "callers+src ca+src", title: "Profile by Function and Callers, with Line Numbers", columns: "ti%@0.95,ti,tr",
+		levels: "gr,fu,ca,pe=HIDE", settings: withSource, note: callersNote},
+	{names: "calltree ct", title: "Function Calltree View", columns: "ti%@0.95,ti,tr", levels: "ct,pe=HIDE", note: treeNote},
+	{names: "calltree+src ct+src", title: "Calltree View with Callsite Line Numbers", columns: "ti%@0.95,ti,tr", levels: "ct,pe=HIDE",
+		settings: withSource, note: treeNote},
+	{names: "traced_functions", title: "Traced Functions", columns: "tr@", levels: "gr,fu,pe=HIDE", settings: "sort_by_fu=yes",
+		note: "Every function whose calls were counted and that ran."},
+
+	{names: "loop_times profile_loops", title: "Inclusive and Exclusive Time in Loops", columns: loopColumns,
+		levels: loopLevel + ",pe=HIDE", settings: "total=hide", note: loopNote, needs: needsHot},
+	{names: "loop_callers", title: "Loop Stats by Callers", columns: loopColumns, levels: loopLevel + ",ca,pe=HIDE",
+		settings: "total=hide", note: loopNote, needs: needsHot},
+	{names: "loop_calltree", title: "Calltree View with Loops", columns: "ti%@0.95,ti,tr,Lc,La", levels: "ct,pe=HIDE",
+		settings: "show_ca=fu,lo", note: treeNote},
+	{names: "samp_loops", title: "Inclusive and Exclusive Samples in Loops", columns: "LS%@0.95,LS,sl,Ln", levels: loopLevel + ",pe=HIDE",
+		settings: "total=hide", note: loopNote, needs: needsHot},
+
+	{names: "load_balance lb", parts: "load_balance_program load_balance_group load_balance_function"},
+	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]", note: balanceNote},
+	{names: "load_balance_group", title: "Load Balance across PEs by FunctionGroup", columns: "ti%@0.95,ti", levels: "gr,pe=[mmm]",
+		note: balanceNote},
+	{names: "load_balance_function", title: "Load Balance across PEs by Function", columns: "ti%@0.95,ti", levels: "gr,fu,pe=[mmm]",
+		note: balanceNote},
+	{names: "load_balance_sm", title: "Load Balance with MPI Sent Message Stats", columns: "mt%@0.95,mt,mc,mb,ma", levels: "pe=[mmm]",
+		settings: "messages=sent", note: balanceNote},
+	{names: "load_balance_cm", title: "Load Balance with MPI Collective Message Stats", columns: "mt%@0.95,mt,mc,mb,ma",
+		levels: "pe=[mmm]", settings: "messages=collective", note: balanceNote},
+
+	{names: "thread_times", title: "Program Time by Thread", columns: "ti%,ti", levels: "th,pe=HIDE", settings: "sort_by_th=yes"},
+	{names: "load_imbalance_thread", title: "Load Imbalance by Thread", columns: "max_ti,imb_ti,imb_ti%", levels: "th,pe=HIDE",
+		settings: "sort_by_th=yes", note: "Each thread is set against the threads of the same number in the other PEs."},
+	{names: "profile_pe_th", title: "Profile by Function, PE, and Thread", columns: timeColumns, levels: "gr,fu,pe=[mmm],th=[mmm]"},
+	{names: "profile_th_pe", title: "Profile by Function, Thread, and PE", columns: timeColumns, levels: "gr,fu,th=[mmm],pe=[mmm]"},
+	{names: "profile_pe.th", title: "Profile by Function over All Threads", columns: timeColumns, levels: "gr,fu,pe.th=HIDE"},
+
+	{names: "mpi_time", title: "MPI Time and Calls by Function", columns: "mt%,mt,imb_mt,imb_mt%,mn,mb", levels: "gr,fu,pe=HIDE",
+		note: "Wall time in each MPI routine, waiting included. It is measured, not sampled."},
+	{names: "mpi_callers", title: "MPI Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE", note: messageNote},
+	{names: "mpi_sm_callers", title: "MPI Sent Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
+		settings: "messages=sent", note: messageNote},
+	{names: "mpi_coll_callers", title: "MPI Collective Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
+		settings: "messages=collective", note: messageNote},
+	{names: "mpi_dest_bytes", title: "MPI Sent Message Bytes by Destination PE", columns: "mb%,mb,mc@", levels: "pe,de",
+		settings: "messages=sent,aggr_pe=sum,sort_by_pe=yes", note: "Below each PE are the world ranks that it sent to."},
+	{names: "mpi_dest_counts", title: "MPI Sent Message Counts by Destination PE", columns: "mc%,mc@,mS", levels: "pe,de",
+		settings: "messages=sent,aggr_pe=sum,sort_by_pe=yes", note: "Below each PE are the world ranks that it sent to."},
+
+	{names: "io", parts: "read_stats write_stats"},
+	{names: "read_stats", title: "File Input Stats by Filename", columns: "rt,rb,rR,rd@,rC", levels: "fi,pe=HIDE"},
+	{names: "write_stats", title: "File Output Stats by Filename", columns: "wt,wb,wR,wr@,wC", levels: "fi,pe=HIDE"},
+
+	{names: "program_time himem", title: "Wall Clock Time, Memory High Water Mark", columns: "pt,hm", levels: "pe=[mmm]",
+		note: balanceNote, also: "program_usage"},
+	{names: "program_usage", title: "CPU Time, Waiting, and Page Faults", columns: "ut,kt,bt,qt,pf,pF", levels: "pe=[mmm]",
+		note: "User and system time are of all threads. Blocked time and the wait for a core are the first thread's; samples see neither."},
+	{names: "hwpc", title: "Program HW Performance Counter Data", columns: "P", levels: "pe=HIDE", settings: "show_data=rows"},
+	{names: "affinity", title: "Cores by PE and Thread", columns: "cp,qt,co,sh", levels: "ni,pe,th",
+		settings: "sort_by_ni=yes,sort_by_pe=yes,sort_by_th=yes",
+		note:     "Sharing marks busy threads that are confined to fewer cores than they need."},
+	{names: "nids", title: "PEs by Node", columns: "pt,hm,nt", levels: "ni,pe", settings: "sort_by_ni=yes,sort_by_pe=yes"},
+}
+
+// unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
+var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_rank_order mpi_sm_rank_order mpi_hy_rank_order heap heap_hiwater
+	heap_leaks heap_program program_energy mesh_xyz nwpc hbm_*`)
+
+// defaults are the tables of the default report. It shows the first always, and the others where they have data.
+var defaults = []struct {
+	name  string // of a preset, and then any settings that keep it short
+	suits func(*experiment.Experiment) bool
+}{
+	{"samp_profile", isSampled},
+	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
+	{"samp_profile+src", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
+	{"loop_times", func(e *experiment.Experiment) bool { return len(e.Loops) > 0 }},
+	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
+	{"thread_times", hasWorkers},
+	{"mpi_time", isSampled},
+	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
+	{"read_stats fi=[max10]", nil},
+	{"write_stats fi=[max10]", nil},
+	{"hwpc", nil},
+	{"program_time", nil},
+	{"program_usage", nil},
+}
+
+func isSampled(e *experiment.Experiment) bool { return e.Run.Mode != experiment.Traced }
+
+func hasWorkers(e *experiment.Experiment) bool {
+	return slices.ContainsFunc(e.Processes, func(p experiment.Process) bool {
+		return slices.ContainsFunc(p.Threads, func(t experiment.Thread) bool { return t.Worker })
+	})
+}
+
+// Name is the preset's first name.
+func (p *Preset) Name() string { return firstWord(p.names) }
+
+func findPreset(name string) (*Preset, []string) {
+	return find(presets, func(p *Preset) string { return p.names }, name)
+}
+
+// Defaults returns the presets of the default report for an experiment.
+func Defaults(e *experiment.Experiment) (suited []*Preset) {
+	for _, d := range defaults {
+		if d.suits == nil || d.suits(e) {
+			name, settings, _ := strings.Cut(d.name, " ")
+			preset, _ := findPreset(name)
+			shortened := *preset
+			shortened.settings += "," + settings
+			suited = append(suited, &shortened)
+		}
+	}
+	return suited
+}
+
+// Presets returns the tables that a name stands for, with those that follow them if there is room.
+// A name that Pat knows but has no use for gives none.
+func Presets(name string, room bool) ([]*Preset, error) {
+	preset, names := findPreset(name)
+	if preset == nil {
+		for _, unused := range unusedPresets {
+			if prefix, open := strings.CutSuffix(unused, "*"); name == unused || open && strings.HasPrefix(name, prefix) {
+				return nil, nil
+			}
+		}
+		return nil, word{name, "-O", name, 0}.unknown("report or option file", names)
+	}
+	tables, more := []*Preset{preset}, ""
+	if preset.parts != "" {
+		tables, more = nil, preset.parts
+	} else if room {
+		more = preset.also
+	}
+	for name := range strings.FieldsSeq(more) {
+		part, _ := findPreset(name)
+		tables = append(tables, part)
+	}
+	return tables, nil
+}

@@ -1,0 +1,107 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"pat/internal/experiment"
+	"pat/internal/text"
+	"pat/reports/internal/document"
+)
+
+// table turns the arrangement into its part of a document.
+func (a *arrangement) table() *document.Table {
+	p := a.plan
+	t := &document.Table{Name: p.Preset.Name(), Title: p.title, Options: p.Options(), HideTotal: p.hideTotal, Layout: p.layout(),
+		Notes: []string{}, Columns: []document.Column{}, Levels: []document.Level{}}
+	for _, c := range a.columns {
+		t.Columns = append(t.Columns, c.describe())
+	}
+	for _, l := range p.levels {
+		t.Levels = append(t.Levels, document.Level{Key: l.key(), Heading: l.heading, Selector: l.source, Hidden: l.hidden})
+	}
+	if t.Missing = a.missing(); t.Missing == "" {
+		t.Total = a.total.publish()
+		t.Notes = a.notes(t)
+	}
+	return t
+}
+
+func (r *row) publish() *document.Row {
+	published := &document.Row{Label: r.label, Level: "to", Remark: r.remark}
+	if r.division != nil {
+		published.Level = r.division.key()
+		named := r.division.subject && r.division.key() != "gr"
+		published.Estimated = named && r.plan.estimates != none && r.stats[r.plan.estimates].sum > 0
+	}
+	for _, c := range r.columns {
+		published.Cells = append(published.Cells, r.cell(c))
+	}
+	for _, child := range r.children {
+		published.Children = append(published.Children, child.publish())
+	}
+	return published
+}
+
+// missing says why the table has nothing to show, if so.
+func (a *arrangement) missing() string {
+	p := a.plan
+	if len(p.all.pes) == 0 && p.filter != nil {
+		return fmt.Sprintf("No PE that recorded meets filter_input=%s.", text.Quote(p.settings["filter_input"]))
+	}
+	if !slices.ContainsFunc(a.columns, a.total.holds) {
+		if len(p.columns) == 0 && !p.counters {
+			return "-H leaves the counters out."
+		}
+		return cmp.Or(append(slices.Clone(p.columns), p.Spec.columns...)[0].needs, "The run measured nothing of the kind.")
+	}
+	if len(a.total.children) > 0 || !p.hideTotal {
+		return ""
+	}
+	for _, c := range a.columns {
+		if c.limited && !a.total.holds(c) {
+			return c.needs
+		}
+	}
+	return cmp.Or(p.Preset.needs, "No row passes the selectors and thresholds; -T drops the thresholds.")
+}
+
+func (a *arrangement) notes(t *document.Table) []string {
+	p := a.plan
+	notes := []string{}
+	note := func(holds bool, format string, arguments ...any) {
+		if holds {
+			notes = append(notes, fmt.Sprintf(format, arguments...))
+		}
+	}
+	shows := func(is func(column) bool) bool { return slices.ContainsFunc(a.columns, is) }
+	pes := document.Counted(len(p.all.pes), "PE")
+	note(p.Preset.note != "" && !p.altered && (p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
+		"%s", p.Preset.note)
+	note(shows(func(c column) bool { return c.of == wallTime }) && p.Preset.note == exclusiveNote,
+		"The time of a function that was not traced is in its nearest traced caller.")
+	note(len(p.all.pes) > 1, "Numbers are the %s %s.", ruleNames[p.settings["aggr_pe"]], pes)
+	if shows(func(c column) bool { return c.of != nil && c.of.timed }) {
+		note(p.threadRule == leaders && p.machine.workers, "OpenMP workers are left out of times and samples; -s aggr_th=sum adds them.")
+		note(p.threadRule != leaders && p.all.threads > len(p.all.pes), "A PE has the %s its threads.", ruleNames[p.threadRule])
+	}
+	note(p.overThreads && shows(func(c column) bool { return c.form.spreads }), "Imbalance is taken over threads.")
+	for _, c := range a.columns {
+		note(a.trimmed && c.threshold > 0, "Rows up to %g%s are left out; -T shows them.", c.threshold, c.thresholdUnit())
+	}
+	for _, l := range p.visible {
+		note(len(a.total.children) == 0 && l.source != "" && !l.picks(), "No row that is large enough matches %s=%s.", l.key(), l.source)
+	}
+	estimated := map[bool]bool{}
+	t.Walk(func(r *document.Row, path []*document.Row) {
+		if r.Estimated {
+			estimated[len(path) > 1 && (path[0].Label == experiment.GroupMPISync || path[0].Label == experiment.GroupMPI)] = true
+		}
+	})
+	note(estimated[false], "An (estimated) row has exact counts, but its time was worked out from samples, not measured.")
+	note(estimated[true], "An (estimated) MPI row has exact counts, but its time was worked out, not measured call by call.")
+	return notes
+}
+
+var ruleNames = map[string]string{"": "mean over", "avg": "mean over", "sum": "sum over", "max": "maximum over", "select0": "first of"}

@@ -1,0 +1,136 @@
+package table
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"pat/internal/experiment"
+)
+
+// quantity is something that the engine adds up for every row. Columns are computed from quantities.
+// It comes from the values of a metric, or else from the facts about a PE or a thread.
+type quantity struct {
+	metric    experiment.Metric
+	where     func(c *code, id experiment.ContextID) bool // nil takes every context
+	ofPE      func(p *pe) float64
+	ofThread  func(t experiment.Thread) float64
+	estimated bool // takes only the values that are estimates
+	inclusive bool // also goes, once, to the rows of the contexts above
+	timed     bool // threads combine as aggr_th says, and do not simply add up
+	leading   bool // a PE has the amount of its first thread
+	own       bool // in a call tree, leaves out the functions below
+	extreme   bool // combines by maximum
+	least     bool // an extreme that is kept as ceiling minus the amount, so that 0 still means no data
+}
+
+// ceiling leaves every whole number below it exact in a float64.
+const ceiling = 1 << 52
+
+func (q *quantity) fromValues() bool { return q.ofPE == nil && q.ofThread == nil }
+
+var (
+	samples          = &quantity{metric: experiment.Samples, timed: true}
+	inclusiveSamples = &quantity{metric: experiment.Samples, timed: true, inclusive: true}
+	wallTime         = &quantity{metric: experiment.Time, timed: true}
+	inclusiveTime    = &quantity{metric: experiment.Time, timed: true, inclusive: true}
+	estimatedTime    = &quantity{metric: experiment.Time, estimated: true, own: true}
+	calls            = &quantity{metric: experiment.Calls, where: isCall, own: true}
+
+	loopSamples = &quantity{metric: experiment.Samples, where: inLoop, timed: true}
+	loopTime    = &quantity{metric: experiment.Time, where: inLoop, timed: true}
+	loopHits    = &quantity{metric: experiment.Calls, where: isLoop, own: true}
+	trips       = &quantity{metric: experiment.Trips, own: true}
+	tripEntries = &quantity{metric: experiment.TripEntries, own: true}
+	leastTrips  = &quantity{metric: experiment.TripsMin, extreme: true, least: true, own: true}
+	mostTrips   = &quantity{metric: experiment.TripsMax, extreme: true, own: true}
+
+	mpiTime      = &quantity{metric: experiment.Time, where: inGroups(experiment.GroupMPI, experiment.GroupMPISync), timed: true}
+	mpiCalls     = &quantity{metric: experiment.Calls, where: inGroups(experiment.GroupMPI), own: true}
+	messages     = &quantity{metric: experiment.Messages}
+	messageBytes = &quantity{metric: experiment.BytesSent}
+
+	readTime   = &quantity{metric: experiment.Time, where: onFile(readsFile)}
+	reads      = &quantity{metric: experiment.Calls, where: onFile(readsFile)}
+	readBytes  = &quantity{metric: experiment.BytesRead}
+	writeTime  = &quantity{metric: experiment.Time, where: onFile(writesFile)}
+	writes     = &quantity{metric: experiment.Calls, where: onFile(writesFile)}
+	writeBytes = &quantity{metric: experiment.BytesWritten}
+
+	processTime = &quantity{ofPE: func(p *pe) float64 { return float64(p.elapsed()) }}
+	highWater   = &quantity{ofPE: highestWater}
+	userTime    = overProcesses(func(p *experiment.Process) int64 { return int64(p.User) })
+	systemTime  = overProcesses(func(p *experiment.Process) int64 { return int64(p.System) })
+	minorFaults = overProcesses(func(p *experiment.Process) int64 { return p.MinorFaults })
+	majorFaults = overProcesses(func(p *experiment.Process) int64 { return p.MajorFaults })
+	threadCount = &quantity{ofPE: func(p *pe) float64 { return float64(p.active) }}
+
+	cpuTime     = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(t.CPU) }}
+	queuedTime  = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(t.Runnable) }, leading: true}
+	blockedTime = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(blocked(t)) }, leading: true}
+)
+
+func blocked(t experiment.Thread) time.Duration { return max(t.Elapsed-t.CPU-t.Runnable, 0) }
+
+func highestWater(p *pe) (bytes float64) {
+	for _, process := range p.processes {
+		bytes = max(bytes, float64(process.HighWater))
+	}
+	return bytes
+}
+
+func overProcesses(amount func(*experiment.Process) int64) *quantity {
+	return &quantity{ofPE: func(p *pe) (sum float64) {
+		for i := range p.processes {
+			sum += float64(amount(&p.processes[i]))
+		}
+		return sum
+	}}
+}
+
+func isLoop(c *code, id experiment.ContextID) bool { return c.Contexts[id].Kind == experiment.KindLoop }
+func inLoop(c *code, id experiment.ContextID) bool { return c.sites[id].loop != none }
+
+// isCall leaves out entries to loops, and to functions that have no row. Those to
+// parallel regions that must not count have been taken out already: see reading.settleRegions.
+func isCall(c *code, id experiment.ContextID) bool { return !isLoop(c, id) && !c.sites[id].hidden }
+
+func inGroups(groups ...string) func(*code, experiment.ContextID) bool {
+	return func(c *code, id experiment.ContextID) bool { return slices.Contains(groups, c.group(id)) }
+}
+
+// role is what a wrapped call does. Calls and times on a file do not say which way the bytes went, so the name must.
+type role uint8
+
+const (
+	otherRole role = iota
+	readsFile
+	writesFile
+	collective
+)
+
+var roleNames = map[role]*regexp.Regexp{
+	readsFile:  regexp.MustCompile(`(?i)read|get|scan|recv|underflow`),
+	writesFile: regexp.MustCompile(`(?i)write|put|print|flush|sync|sendfile|overflow`),
+	collective: regexp.MustCompile(`(?i)^MPI_(I?(barrier|bcast|(ex)?scan)|.*(gather|scatter|alltoall|reduce))`),
+}
+
+func roleOf(function experiment.Function) role {
+	for _, r := range []role{collective, writesFile, readsFile} {
+		if function.Group != "" && roleNames[r].MatchString(function.Name) {
+			return r
+		}
+	}
+	return otherRole
+}
+
+func (c *code) role(id experiment.ContextID) role {
+	if frame := c.sites[id].frame; frame != none && c.Contexts[frame].Kind == experiment.KindFunction {
+		return c.roles[c.Contexts[frame].Ref]
+	}
+	return otherRole
+}
+
+func onFile(r role) func(*code, experiment.ContextID) bool {
+	return func(c *code, id experiment.ContextID) bool { return c.sites[id].file != none && c.role(id) == r }
+}
