@@ -59,7 +59,8 @@ func (f *File) answersTo(loop *Loop, number, line, address string) bool {
 		return address == "" || address == loop.Address.String()
 	}
 	// The line depends on whether the source could be read, then and now.
-	return line == strconv.Itoa(loop.Place.Line) || line == strconv.Itoa(loop.testLine) || len(f.loopStatements(loop.Place.File)) == 0
+	return line == strconv.Itoa(loop.Place.Line) || line == strconv.Itoa(loop.testLine) ||
+		len(f.loopStatements(loop.Place.File)) == 0
 }
 
 func listLoops(loops []*Loop) string {
@@ -111,7 +112,7 @@ func (f *File) loopsAtLine(file string, line int) (found []*Loop, err error) {
 	case nearest != nil:
 		return nil, fmt.Errorf("no loop of the machine code starts at %s:%d; the nearest is at line %d", file, line, nearest.Place.Line)
 	}
-	return nil, fmt.Errorf("no loop of the machine code starts at or near %s:%d; the compiler may have unrolled or replaced it", file, line)
+	return nil, fmt.Errorf("no loop starts at or near %s:%d; the compiler may have unrolled or replaced it", file, line)
 }
 
 func distance(loop *Loop, line int) int { return max(loop.Place.Line-line, line-loop.Place.Line) }

@@ -25,7 +25,8 @@ func (f *File) testPlace(g *flow.Graph, index int) Place {
 		}
 		code := g.Code(edge.From)
 		places := f.places(code[len(code)-1].Address)
-		if last := len(places) - 1; last >= 0 && (best == nil || cmp.Or(len(places)-len(best), places[last].Line-best[len(best)-1].Line) < 0) {
+		last := len(places) - 1
+		if last >= 0 && (best == nil || cmp.Or(len(places)-len(best), places[last].Line-best[len(best)-1].Line) < 0) {
 			best = places
 		}
 	}
@@ -46,7 +47,8 @@ func (f *File) places(address Addr) []Place {
 	}
 	places := []Place{at}
 	for _, inline := range inlines {
-		if file := inline.At.File; inline.At.Line != 0 && !strings.Contains(file, "/include/c++/") && !strings.HasPrefix(file, "/usr/include/") {
+		file := inline.At.File
+		if inline.At.Line != 0 && !strings.Contains(file, "/include/c++/") && !strings.HasPrefix(file, "/usr/include/") {
 			places = append(places, inline.At)
 		}
 	}
@@ -88,7 +90,8 @@ func (f *File) findStatement(loop *Loop, taken []*statements.Loop) *statements.L
 		}
 		wholeArrays := oneLine && s.Fortran && s.End-s.Line > 5 // an array assignment is a loop with no statement
 		inner := slices.ContainsFunc(taken, func(t *statements.Loop) bool { return t.Holds(s.Line) && t.Holds(s.End) })
-		if s.HasDirective() && !inner && (!wholeArrays || len(taken) > 0) && 100*c.votes >= 85*most && (best == nil || c.depth > best.depth) {
+		eligible := s.HasDirective() && !inner && (!wholeArrays || len(taken) > 0)
+		if eligible && 100*c.votes >= 85*most && (best == nil || c.depth > best.depth) {
 			best = c
 		}
 	}

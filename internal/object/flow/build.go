@@ -179,10 +179,13 @@ func (b *builder) nothingFollows(call int) bool {
 }
 
 func (b *builder) settleSwitches() {
+	alike := func(x, y Switch) bool {
+		return x.Jump == y.Jump && x.Bounded == y.Bounded && slices.Equal(x.Targets, y.Targets)
+	}
 	b.cutBlocks()
 	for range mostRounds {
 		found := b.findSwitches()
-		if slices.EqualFunc(found, b.Switches, func(x, y Switch) bool { return x.Jump == y.Jump && slices.Equal(x.Targets, y.Targets) }) {
+		if slices.EqualFunc(found, b.Switches, alike) {
 			return
 		}
 		b.Switches = found
@@ -268,7 +271,8 @@ func (b *builder) connectBlock(block int) Ending {
 func (b *builder) resumeAfterCalls() {
 	for block := range len(b.Blocks) - 1 {
 		this, next := &b.Blocks[block], &b.Blocks[block+1]
-		if this.Ending == Stops && b.last(block).IsCall() && next.Start == this.End && b.isOrphan(block+1) && !has(b.Labels, next.Start) {
+		afterCall := this.Ending == Stops && b.last(block).IsCall() && next.Start == this.End
+		if afterCall && b.isOrphan(block+1) && !has(b.Labels, next.Start) {
 			this.Ending = Continues
 			b.connect(block, block+1, Fall)
 			if this.Reachable {

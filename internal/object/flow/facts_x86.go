@@ -2,6 +2,7 @@ package flow
 
 import (
 	"container/heap"
+	"maps"
 	"math/bits"
 	"slices"
 
@@ -41,42 +42,69 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 	} else if onlyCopies := count[x86.Scalar] == 0 && 4*count[x86.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
 		facts.VectorBits = width[x86.PackedMove]
 	}
-	_, back := g.follow(loop)
-	facts.Unrolled = isUnrolled(code, &back)
+	facts.Unrolled = g.isUnrolled(loop)
 	return facts
 }
 
-// isUnrolled looks for one instruction repeated at even distances that add up to the stride of a trip.
-func isUnrolled(code []*x86.Inst, back *terms) bool {
-	type stream struct {
-		opcode [3]uint8
-		mem    x86.Mem
-		vector bool
-	}
+// stream is one kind of instruction that steps through memory from trip to trip.
+type stream struct {
+	opcode      [3]uint8
+	base, index x86.Reg // as of the loop's header
+	scale       int64
+	stride      int64
+	vector      bool
+}
+
+// streams returns the offsets, within one trip, of a loop's streams.
+func (g *Graph) streams(loop int) map[stream][]int64 {
 	streams := map[stream][]int64{}
-	for _, inst := range code {
-		if inst.HasMem && inst.Operation().Op != x86.LoadAddress {
-			s := stream{[3]uint8{inst.Map, inst.Opcode, inst.Prefix}, inst.Mem, inst.Work() >= x86.Packed}
-			s.mem.Disp = 0
-			streams[s] = append(streams[s], inst.Displacement())
-		}
-	}
-	for s, offsets := range streams {
-		slices.Sort(offsets)
-		offsets = slices.Compact(offsets)
-		copies := int64(len(offsets))
-		if copies < 2 || bits.OnesCount(uint(copies)) != 1 {
+	starts, _, back := g.follow(loop)
+	for _, block := range g.Loops[loop].Blocks {
+		if g.Blocks[block].Loop != loop {
 			continue
 		}
-		stride := back.step(s.mem.Base) + back.step(s.mem.Index)*int64(s.mem.Scale)
-		distance := offsets[1] - offsets[0]
-		even := offsets[copies-1]-offsets[0] == (copies-1)*distance && max(stride, -stride) == copies*distance
-		// Two scalars side by side may be a complex number, unless an index counts them singly.
-		if even && (s.vector || copies > 2 || int64(s.mem.Scale) == distance) {
-			return true
+		state := *starts[block]
+		value := func(r x86.Reg) term {
+			if r >= x86.RIP || state[r].width == 0 {
+				return term{origin: x86.NoReg}
+			}
+			return state[r]
+		}
+		for _, inst := range g.Code(block) {
+			prefetch := inst.Map == 1 && inst.Opcode == 0x18
+			if inst.HasMem && !prefetch && !inst.IsPadding() && inst.Operation().Op != x86.LoadAddress {
+				base, index, scale := value(inst.Mem.Base), value(inst.Mem.Index), int64(inst.Mem.Scale)
+				stride := back.step(base.origin) + back.step(index.origin)*scale
+				opcode := [3]uint8{inst.Map, inst.Opcode, inst.Prefix}
+				s := stream{opcode, base.origin, index.origin, scale, stride, inst.Work() >= x86.Packed}
+				if stride != 0 {
+					streams[s] = append(streams[s], inst.Displacement()+base.offset+index.offset*scale)
+				}
+			}
+			state.run(&inst)
 		}
 	}
-	return false
+	return streams
+}
+
+// isUnrolled looks for an instruction repeated at even distances that add up to the stride of a trip. A loop over
+// small arrays does that too, but it also touches something just once a trip.
+func (g *Graph) isUnrolled(loop int) bool {
+	type array struct{ base, index x86.Reg }
+	touches := map[array]int{}
+	repeated := false
+	for s, offsets := range g.streams(loop) {
+		touches[array{s.base, s.index}] += len(offsets)
+		slices.Sort(offsets)
+		offsets = slices.Compact(offsets)
+		if copies := int64(len(offsets)); copies > 1 && bits.OnesCount(uint(copies)) == 1 {
+			distance := offsets[1] - offsets[0]
+			even := offsets[copies-1]-offsets[0] == (copies-1)*distance && max(s.stride, -s.stride) == copies*distance
+			// Two scalars side by side may be a complex number, unless an index counts them singly.
+			repeated = repeated || even && (s.vector || copies > 2 || s.scale == distance)
+		}
+	}
+	return repeated && !slices.Contains(slices.Collect(maps.Values(touches)), 1)
 }
 
 // Shape is what a function's code says about the length of a call to it.

@@ -78,10 +78,10 @@ func (t *terms) meet(other *terms) (changed bool) {
 	return changed
 }
 
-// follow returns the registers at the end of each block of a loop, and as they come back to its header.
-func (g *Graph) follow(index int) (ends map[int]*terms, back terms) {
+// follow returns the registers at the start and end of each block of a loop, and as they come back to its header.
+func (g *Graph) follow(index int) (starts, ends map[int]*terms, back terms) {
 	loop := &g.Loops[index]
-	starts, ends := map[int]*terms{loop.Header: {}}, map[int]*terms{}
+	starts, ends = map[int]*terms{loop.Header: {}}, map[int]*terms{}
 	for r := range starts[loop.Header] {
 		starts[loop.Header][r] = term{origin: x86.Reg(r), width: 8}
 	}
@@ -109,7 +109,7 @@ func (g *Graph) follow(index int) (ends map[int]*terms, back terms) {
 	for _, edge := range loop.Backs[1:] {
 		back.meet(ends[edge.From])
 	}
-	return ends, back
+	return starts, ends, back
 }
 
 // step is what a register gains in every trip, or 0.
@@ -126,7 +126,7 @@ func (g *Graph) Induction(index int) (best Induction, found bool) {
 	if g.computed || !g.followsOnlyEdges(loop) {
 		return best, false
 	}
-	ends, back := g.follow(index)
+	_, ends, back := g.follow(index)
 	for r := x86.RAX; r <= x86.R15; r++ {
 		width := back[r].width
 		if r == x86.RSP || back.step(r) == 0 || int(width) <= best.Width {

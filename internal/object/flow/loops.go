@@ -195,30 +195,3 @@ func (g *Graph) findEdges(index int) {
 		}
 	}
 }
-
-// findTest looks for a loop whose first branch can leave it, and whose trips end with no branch that can.
-func (g *Graph) findTest(index int) int {
-	loop := &g.Loops[index]
-	exits := map[int]bool{}
-	for _, edge := range loop.Exits {
-		exits[edge.From] = exits[edge.From] || edge.Kind != Exception
-	}
-	for _, back := range loop.Backs {
-		latch := back.From
-		if preds := g.Blocks[latch].Preds; len(g.Code(latch)) == 1 && len(preds) == 1 && !exits[latch] && preds[0].From != loop.Header {
-			latch = preds[0].From // a lone jump back
-		}
-		if exits[latch] {
-			return None
-		}
-	}
-	for block := loop.Header; g.Blocks[block].Loop == index; block++ {
-		if exits[block] {
-			return block
-		}
-		if !g.last(block).IsCall() {
-			break
-		}
-	}
-	return None
-}

@@ -56,7 +56,9 @@ func (m *Image) owns(hot, part Part) bool {
 		if part.Start > hot.Start && !m.jumpsInside(part, hot) {
 			return false
 		}
-		return slices.ContainsFunc(m.jumpsOut(hot), func(j x86.Inst) bool { return j.Target() == part.Start && m.isSplit(hot, &j, part) })
+		return slices.ContainsFunc(m.jumpsOut(hot), func(j x86.Inst) bool {
+			return j.Target() == part.Start && m.isSplit(hot, &j, part)
+		})
 	}
 	if slices.ContainsFunc(m.jumpsOut(hot), func(j x86.Inst) bool { return part.holds(j.Target()) }) {
 		return true

@@ -167,12 +167,17 @@ func (b *builder) mayBeCase(target Addr, bounded bool) bool {
 		return b.image.IsCode(target - 1)
 	}
 	part, found := b.image.partAt(target)
-	return b.PartAt(target-1) != nil || found && (b.isOwnColdPart(part) || target == part.Start && b.image.isCold(part))
+	previous, _ := b.image.partAt(target - 1)
+	return previous.End == target && target != 0 || found && (target == part.Start || b.isOwnColdPart(part))
 }
 
 func (b *builder) isOwnColdPart(part Part) bool {
 	before := b.image.recordBefore(part.FDE)
-	return before != nil && b.PartAt(before.Start) != nil && (b.image.isCold(part) || b.image.jumpsInside(part, *b.PartAt(before.Start)))
+	if before == nil || b.PartAt(before.Start) == nil {
+		return false
+	}
+	nameless := len(b.image.SymbolsAt(part.Start)) == 0
+	return b.image.isCold(part) || nameless && (part.Start < before.Start || b.image.jumpsInside(part, *b.PartAt(before.Start)))
 }
 
 // coldCases returns the cases that lie in cold parts which are not yet in the graph.

@@ -9,31 +9,28 @@ import (
 // searchLength bounds how many instructions are searched for the pieces of one switch, other than its constants.
 const searchLength = 200
 
-// before returns the only instruction that can run just before another, and the edge between them, if any.
-func (b *builder) before(i int) (previous int, edge *Edge) {
+// isFiller reports whether a block is padding that never runs.
+func (b *builder) isFiller(block int) bool {
+	return len(b.Blocks[block].Preds) == 0 && !b.Blocks[block].Reachable && b.isPadding(block)
+}
+
+// before returns the only instruction that can run just before another, or None.
+func (b *builder) before(i int) int {
 	block := &b.Blocks[b.facts[i].block]
 	if i > block.First {
-		return i - 1, nil
+		return i - 1
 	}
-	for n, e := range block.Preds {
-		if from := &b.Blocks[e.From]; len(from.Preds) == 0 && !from.Reachable && b.isPadding(e.From) {
-			continue
-		}
-		if edge != nil {
-			return None, nil
-		}
-		edge = &block.Preds[n]
+	preds := slices.DeleteFunc(slices.Clone(block.Preds), func(e Edge) bool { return b.isFiller(e.From) })
+	if len(preds) != 1 || has(b.Entries, block.Start) {
+		return None
 	}
-	if edge == nil || has(b.Entries, block.Start) {
-		return None, nil
-	}
-	return b.Blocks[edge.From].Limit - 1, edge
+	return b.Blocks[preds[0].From].Limit - 1
 }
 
 // origin finds the one instruction that gave a register the value it has at another, looking through copies.
 func (b *builder) origin(at int, r x86.Reg) (int, x86.Operation) {
 	for range searchLength {
-		if at, _ = b.before(at); at == None {
+		if at = b.before(at); at == None {
 			break
 		}
 		if !b.Insts[at].Effects().Writes.Has(r) {
@@ -134,67 +131,4 @@ func source(inst *x86.Inst, place x86.Operand) x86.Operand {
 		return o.From
 	}
 	return x86.Operand{}
-}
-
-// bound returns how many values an index can have at an instruction, or 0. That is exact when a comparison gave it:
-// a mask may allow for more values than the table has entries.
-func (b *builder) bound(at int, index x86.Reg) (count int, exact bool) {
-	place := x86.Operand{Kind: x86.InRegister, Reg: index}
-	extra := None // what the last branch adds to the constant that it compares with
-	for range searchLength {
-		var edge *Edge
-		if at, edge = b.before(at); at == None {
-			break
-		}
-		inst := &b.Insts[at]
-		o, effects := inst.Operation(), inst.Effects()
-		if condition, ok := inst.Condition(); ok && edge != nil {
-			if edge.Kind == Fall {
-				condition ^= 1
-			}
-			if n := slices.Index([]x86.Condition{x86.Below, x86.BelowOrEqual}, condition); n != None {
-				extra = n
-			}
-		}
-		small := o.From.Kind == x86.Constant && o.From.Value < mostCases
-		if effects.FlagsWritten != 0 {
-			if extra != None && o.Op == x86.Compare && small && same(place, o.To) {
-				if n := unsigned(o.From.Value, o.Width); n < mostCases {
-					return int(n) + extra, true
-				}
-			}
-			extra = None
-		}
-		if !disturbs(inst, o, effects, place) {
-			continue
-		}
-		switch {
-		case !same(o.To, place):
-			return 0, false
-		case o.Op == x86.And && small && o.From.Value >= 0:
-			return int(o.From.Value) + 1, false
-		case o.Op != x86.Move && o.Op != x86.ZeroExtend && o.Op != x86.SignExtend:
-			return 0, false
-		}
-		place = o.From
-	}
-	return 0, false
-}
-
-func unsigned(value int64, width uint8) uint64 {
-	return uint64(value) << (64 - 8*width) >> (64 - 8*width)
-}
-
-// same reports whether two operands are one place, whatever their widths.
-func same(a, b x86.Operand) bool {
-	return a.Kind == b.Kind && a.Kind != x86.Constant && a.Reg == b.Reg && a.Mem == b.Mem && a.Mem.Base != x86.RIP
-}
-
-// disturbs reports whether an instruction may change what is in a place.
-func disturbs(inst *x86.Inst, o x86.Operation, effects x86.Effects, place x86.Operand) bool {
-	if place.Kind != x86.InMemory {
-		return effects.Writes.Has(place.Reg)
-	}
-	stores := inst.HasMem && !inst.IsPadding() && o.Op != x86.Compare && (o.Op == x86.Other || o.To.Kind == x86.InMemory)
-	return stores || inst.IsCall() || effects.Writes.Has(place.Mem.Base) || effects.Writes.Has(place.Mem.Index)
 }

@@ -94,3 +94,17 @@ func (i *Inst) Displacement() int64 {
 	}
 	return int64(i.Mem.Disp) * int64(i.Size)
 }
+
+// IsVectorMove reports whether it copies all or part of a vector register, to or from anywhere.
+func (i *Inst) IsVectorMove() bool {
+	return i.IsVectorStore() || i.Map == 1 && (i.Opcode|1 == 0x11 || i.Opcode|1 == 0x29 || i.Opcode|1 == 0x6f || i.Opcode|1 == 0x7f)
+}
+
+// IsVectorStore reports whether it is one of the common stores of a vector register, or of part of one.
+func (i *Inst) IsVectorStore() bool {
+	switch i.Opcode {
+	case 0x11, 0x13, 0x17, 0x29, 0x2b, 0x7f, 0xd6, 0xe7:
+		return i.Map == 1 && i.HasMem
+	}
+	return false
+}

@@ -1,0 +1,47 @@
+package statements
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func check(t *testing.T, scan func([]byte) []Loop, text string, want []Loop) {
+	for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n")} {
+		if got := scan([]byte(text)); !slices.Equal(got, want) {
+			t.Errorf("got  %v\nwant %v", got, want)
+		}
+	}
+}
+
+func TestC(t *testing.T) {
+	check(t, inC, `void f(void) { // for (
+#pragma omp parallel \
+    for
+  for (i = 0;
+       i < n; i++)
+    while (g("for }", '('))
+      if (a) { b(); }
+      else c();
+  /* while (
+   */ for (;;) {
+    d();
+  }
+}`, []Loop{{4, 2, 5, 8, false}, {6, 6, 6, 8, false}, {10, 10, 10, 12, false}})
+}
+
+func TestFortran(t *testing.T) {
+	check(t, inFortran, `double precision done
+!$OMP PARALLEL DO &
+!$OMP PRIVATE(j)
+rows: DO k = 1, n
+  ! do not
+  do 10 j = 1, n
+  do 10, i = 1, n
+10 continue
+END DO rows
+!$OMP END PARALLEL DO
+do while (x)
+  done = 1
+enddo`, []Loop{{4, 2, 4, 9, true}, {6, 6, 6, 8, true}, {7, 7, 7, 8, true}, {11, 11, 11, 13, true}})
+}
