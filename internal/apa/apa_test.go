@@ -22,14 +22,17 @@ func example() *x.Experiment {
 		Contexts: []x.Context{{Parent: x.None}},
 		Loops: []x.Loop{
 			{Name: "grid::relax<>.LOOP.1.li.33", Function: 1, Parent: x.None, Instructions: 10},
-			{Name: "grid::relax<>.LOOP.2.li.35", Function: 1, Parent: 0, Innermost: true, Instructions: 24, VectorBits: 256, HasDivisions: true},
+			{Name: "grid::relax<>.LOOP.2.li.35", Function: 1, Parent: 0, Innermost: true,
+				Instructions: 24, VectorBits: 256, HasDivisions: true},
 			{Name: "scale.LOOP.1.li.7", Function: 2, Parent: x.None, Instructions: 6, HasCalls: true},
 			{Name: "scale.LOOP.2.li.8", Function: 2, Parent: 2, Innermost: true, Instructions: 5},
 		},
 	}
 	function := func(name, symbol string, module int, shape x.Shape) int32 {
 		size := uint64(4 * shape.Instructions)
-		e.Functions = append(e.Functions, x.Function{Name: name, Symbol: symbol, Module: module, Size: size, Line: x.None, Shape: shape})
+		e.Functions = append(e.Functions, x.Function{
+			Name: name, Symbol: symbol, Module: module, Size: size, Line: x.None, Shape: shape,
+		})
 		return int32(len(e.Functions) - 1)
 	}
 	var values [2][]x.Value

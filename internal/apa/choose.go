@@ -105,7 +105,8 @@ func (p *Plan) afford(events string, cost float64) string {
 	budget := overheadLimit(p.e.Run) / 2
 	switch {
 	case cost > budget:
-		return fmt.Sprintf("too short: counting its %s would add about %.2g%% to the run, so sampling covers it", events, min(cost, 99))
+		return fmt.Sprintf("too short: counting its %s would add about %.2g%% to the run, so sampling covers it",
+			events, min(cost, 99))
 	case cost > negligible && p.spent+cost > budget:
 		return fmt.Sprintf("too short: counting its %s would add about %.2g%%, and hotter code has used up the %g%% allowed",
 			events, cost, budget)

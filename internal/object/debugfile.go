@@ -31,7 +31,9 @@ func (f *File) findDebugFile() *mapping {
 			path = f.Path
 		}
 		dir, _ := filepath.Abs(filepath.Dir(path)) // fails only where no relative path would open
-		paths = append(paths, filepath.Join(dir, link), filepath.Join(dir, ".debug", link), filepath.Join(f.DebugRoot, dir, link))
+		for _, dir := range []string{dir, filepath.Join(dir, ".debug"), filepath.Join(f.DebugRoot, dir)} {
+			paths = append(paths, filepath.Join(dir, link))
+		}
 	}
 	var problem error
 	for _, path := range paths {
@@ -77,7 +79,7 @@ func (m *mapping) debugSection(name string) *elf.Section {
 
 // readDWARF is elf.File.DWARF without its costs: that copies every section, and unpacks in turn even those that
 // describe variables.
-func (m *mapping) readDWARF() (*dwarf.Data, error) {
+func (m *mapping) readDWARF() (data *dwarf.Data, lineSection []byte, err error) {
 	names := [...]string{"abbrev", "info", "line", "ranges", "str", "addr", "line_str", "str_offsets", "rnglists"}
 	var contents [len(names)][]byte
 	var unpacking errgroup.Group
@@ -92,13 +94,13 @@ func (m *mapping) readDWARF() (*dwarf.Data, error) {
 		}
 	}
 	if err := unpacking.Wait(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	data, err := dwarf.New(contents[0], nil, nil, contents[1], contents[2], nil, contents[3], contents[4])
+	data, err = dwarf.New(contents[0], nil, nil, contents[1], contents[2], nil, contents[3], contents[4])
 	for i := 5; i < len(names) && err == nil; i++ {
 		err = data.AddSection(".debug_"+names[i], contents[i])
 	}
-	return data, err
+	return data, contents[2], err
 }
 
 func (m *mapping) unpack(s *elf.Section) ([]byte, error) {

@@ -38,7 +38,8 @@ func (f *File) Find(word string) []*Function {
 	}
 	if qualified {
 		return filter(found, func(fn *Function) bool {
-			return fn.file != "" && filepath.Base(fn.file) == filepath.Base(which) || fmt.Sprintf("%#x", uint64(fn.Address)) == which
+			inFile := fn.file != "" && filepath.Base(fn.file) == filepath.Base(which)
+			return inFile || fmt.Sprintf("%#x", uint64(fn.Address)) == which
 		})
 	}
 	return found

@@ -84,7 +84,8 @@ func TestFunctionsUnderEachLinker(t *testing.T) {
 			}
 			for _, symbol := range symbolsByNM(t, path) {
 				fn, part := f.FunctionAt(symbol.End - 1)
-				if fn == nil || part.Start != symbol.Start || part.End != symbol.End || !slices.Contains(f.Find(symbol.Symbol), fn) {
+				if fn == nil || part.Start != symbol.Start || part.End != symbol.End ||
+					!slices.Contains(f.Find(symbol.Symbol), fn) {
 					t.Errorf("nm has %+v, but there lies %+v", symbol, part)
 				}
 			}
@@ -107,7 +108,8 @@ func TestFunctionsUnderEachLinker(t *testing.T) {
 					t.Errorf("%s finds another function", f.ExactName(fn))
 				}
 			}
-			call := regexp.MustCompile(`call +([0-9a-f]+) <puts[@$]`).FindStringSubmatch(testkit.Run(t, ".", "objdump", "-d", path))
+			listing := testkit.Run(t, ".", "objdump", "-d", path)
+			call := regexp.MustCompile(`call +([0-9a-f]+) <puts[@$]`).FindStringSubmatch(listing)
 			address, _ := strconv.ParseUint(call[1], 16, 64)
 			if stub, part := f.FunctionAt(Addr(address) + 2); stub == nil || stub.Name() != "puts@plt" || part.Kind != Stub {
 				t.Errorf("the stub of puts is %+v", part)
@@ -134,7 +136,8 @@ func TestOpenMPBodiesJoinTheirFunction(t *testing.T) {
 		t.Run(compiler, func(t *testing.T) {
 			f := mustOpen(t, compileNames(t, compiler+" -fopenmp teams.cc"))
 			for _, word := range []string{"relax<int>", "grid::relax<double>(double)"} {
-				if fn := findOne(t, f, word); fn.Name() != "grid::relax<>" || fn.Parts[0].Kind != Entry || countParts(fn, Parallel) != 2 {
+				fn := findOne(t, f, word)
+				if fn.Name() != "grid::relax<>" || fn.Parts[0].Kind != Entry || countParts(fn, Parallel) != 2 {
 					t.Errorf("%s is %s with the parts %+v", word, fn.Name(), fn.Parts)
 				}
 			}

@@ -63,9 +63,9 @@ func (f *File) debugFile() *mapping {
 func (f *File) readUnits() (units *source.Units) {
 	if m := f.debugFile(); m != nil {
 		f.readDebug(func() error {
-			data, err := m.readDWARF()
+			data, lines, err := m.readDWARF()
 			if err == nil {
-				units, err = source.ReadUnits(data, func(address uint64) bool { return f.codeEnd(Addr(address)) != 0 })
+				units, err = source.ReadUnits(data, lines, func(address uint64) bool { return f.codeEnd(Addr(address)) != 0 })
 			}
 			return err
 		})

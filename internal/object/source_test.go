@@ -44,7 +44,8 @@ func TestSourceAgreesWithAddr2line(t *testing.T) {
 			var addresses []Addr
 			arguments := []string{"-f", "-i", "-a", "-e", path}
 			for _, symbol := range symbolsByNM(t, path) {
-				for address := symbol.Start; address < min(symbol.End, symbol.Start+300) && symbol.Symbol != "_start"; address++ {
+				end := min(symbol.End, symbol.Start+300)
+				for address := symbol.Start; address < end && symbol.Symbol != "_start"; address++ {
 					addresses, arguments = append(addresses, address), append(arguments, fmt.Sprintf("%#x", uint64(address)))
 				}
 			}
@@ -77,12 +78,14 @@ func TestSourceAgreesWithAddr2line(t *testing.T) {
 func checkHelper(t *testing.T, f *File) {
 	t.Helper()
 	helper := findOne(t, f, "helper@one.c")
-	if at, producer := f.Declaration(helper); filepath.Base(at.File) != "one.c" || at.Line != 14 || !strings.Contains(producer, "-O2") {
+	at, producer := f.Declaration(helper)
+	if filepath.Base(at.File) != "one.c" || at.Line != 14 || !strings.Contains(producer, "-O2") {
 		t.Errorf("helper is declared at %v and built by %q", at, producer)
 	}
 	for address := helper.Address; address < helper.Parts[0].End; address++ {
 		if at, inlines := f.Source(address); len(inlines) == 2 {
-			got := fmt.Sprintln(at.Line, inlines[0].Name, inlines[0].Declared.Line, inlines[0].At.Line, inlines[1].Name, inlines[1].At.Line)
+			got := fmt.Sprintln(at.Line, inlines[0].Name, inlines[0].Declared.Line, inlines[0].At.Line,
+				inlines[1].Name, inlines[1].At.Line)
 			if want := "17 middle 7 9 innermost 4\n"; got == want {
 				return
 			}
@@ -94,7 +97,8 @@ func checkHelper(t *testing.T, f *File) {
 // The debug information of dropped code lies at address 0, and reaches over code that was kept.
 func TestDroppedCodeLendsNoLines(t *testing.T) {
 	for _, linker := range []string{"bfd", "gold", "lld"} {
-		f := mustOpen(t, compileNames(t, "gcc -O2 -g -DDROPPED -ffunction-sections -Wl,--gc-sections -fuse-ld="+linker+threeFiles))
+		path := compileNames(t, "gcc -O2 -g -DDROPPED -ffunction-sections -Wl,--gc-sections -fuse-ld="+linker+threeFiles)
+		f := mustOpen(t, path)
 		checkHelper(t, f)
 		if at, _ := f.Source(findOne(t, f, "_start").Address); at.Line != 0 {
 			t.Errorf("%s: _start is at %v", linker, at)
@@ -123,7 +127,8 @@ func TestSeparateDebugFiles(t *testing.T) {
 		other := compileNames(t, "gcc -O1 -g -Wl,--build-id="+id+threeFiles)
 		testkit.Run(t, dir, "mv", other, "app.debug")
 		stale := mustOpen(t, path)
-		if stale.HasDebugInfo() || stale.Find("helper") != nil || !strings.Contains(fmt.Sprint(stale.DebugProblem()), "another build") {
+		if stale.HasDebugInfo() || stale.Find("helper") != nil ||
+			!strings.Contains(fmt.Sprint(stale.DebugProblem()), "another build") {
 			t.Errorf("with build id %s, another build's debug file gives the problem %v", id, stale.DebugProblem())
 		}
 	}
@@ -132,7 +137,8 @@ func TestSeparateDebugFiles(t *testing.T) {
 func TestSplitDWARFKeepsLinesAndSaysSo(t *testing.T) {
 	for _, version := range []string{"-gdwarf-4", "-gdwarf-5"} {
 		f := mustOpen(t, compileNames(t, "gcc -O2 -gsplit-dwarf "+version+threeFiles))
-		if at, _ := f.Source(findOne(t, f, "f").Address); at.Line != 11 || !strings.Contains(fmt.Sprint(f.DebugProblem()), "split-dwarf") {
+		at, _ := f.Source(findOne(t, f, "f").Address)
+		if at.Line != 11 || !strings.Contains(fmt.Sprint(f.DebugProblem()), "split-dwarf") {
 			t.Errorf("%s: f is at %v, and the problem is %v", version, at, f.DebugProblem())
 		}
 	}
@@ -152,8 +158,22 @@ func TestUnitThatEndsWithinANumber(t *testing.T) {
 	}
 }
 
+func TestLineTableThatClaimsBillionsOfDirectories(t *testing.T) {
+	path := compileNames(t, "gcc -O2 -gdwarf-5"+threeFiles)
+	data, _ := os.ReadFile(path)
+	const directoryCount = 33 // its offset in what GCC writes
+	copy(data[mustOpen(t, path).Image.File.Section(".debug_line").Offset+directoryCount:], "\xff\xff\xff\xff\xff\x7f")
+	f, err := FromBytes("app", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if at, _ := f.Source(findOne(t, f, "f").Address); at.Line != 0 || !strings.Contains(fmt.Sprint(f.DebugProblem()), "header") {
+		t.Errorf("f is at %v, and the problem is %v", at, f.DebugProblem())
+	}
+}
+
 func TestDamagedFilesGiveErrorsOrAnswers(t *testing.T) {
-	sound, err := os.ReadFile(compileNames(t, "gcc -O2 -g -ffunction-sections -Wl,--gc-sections,-z,noseparate-code one.c three.c -Dtwo=three"))
+	sound, err := os.ReadFile(compileNames(t, "gcc -O2 -g -Wl,-z,noseparate-code one.c three.c -Dtwo=three"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -118,7 +118,8 @@ func (f *File) readSymbols() []symbol {
 			}
 			untyped := kind == elf.STT_NOTYPE && (!local || s.Size > 0)
 			isCode := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC || untyped
-			if !isCode || s.Section == elf.SHN_UNDEF || s.Section == elf.SHN_ABS || s.Name == "" || f.codeEnd(Addr(s.Value)) == 0 {
+			isDefined := s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS
+			if !isCode || !isDefined || s.Name == "" || f.codeEnd(Addr(s.Value)) == 0 {
 				continue
 			}
 			name, version, versioned := strings.Cut(s.Name, "@")
@@ -141,7 +142,8 @@ func (f *File) readSymbols() []symbol {
 		if a.start != b.start {
 			return cmp.Compare(a.start, b.start)
 		}
-		return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()),
+			cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 	})
 	return slices.CompactFunc(symbols, func(a, b symbol) bool { return a.start == b.start && a.name == b.name })
 }

@@ -60,7 +60,8 @@ func (b *binaries) frames(module experiment.Module, offset uint64) []pprof.Frame
 	at, inlines := file.Source(address)
 	frames := []pprof.Frame{{Name: function.Name(), Symbol: file.ExactName(function), File: at.File, Line: at.Line}}
 	for _, inline := range inlines {
-		frames = append(frames, pprof.Frame{Name: inline.Name, Symbol: inline.Symbol, File: inline.At.File, Line: inline.At.Line})
+		at = inline.At
+		frames = append(frames, pprof.Frame{Name: inline.Name, Symbol: inline.Symbol, File: at.File, Line: at.Line})
 	}
 	return frames
 }

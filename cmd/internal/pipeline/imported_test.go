@@ -25,7 +25,8 @@ func importedShare(t *testing.T, path, function string) (*experiment.Experiment,
 		for _, v := range values {
 			total += float64(v.Amount)
 			for c := e.Contexts[v.Context]; c.Kind != experiment.KindRoot; c = e.Contexts[c.Parent] {
-				if (c.Kind == experiment.KindFunction || c.Kind == experiment.KindInline) && e.Functions[c.Ref].Name == function {
+				if (c.Kind == experiment.KindFunction || c.Kind == experiment.KindInline) &&
+					e.Functions[c.Ref].Name == function {
 					within += float64(v.Amount)
 					break
 				}
@@ -46,7 +47,8 @@ int main() { grid::relax(0.2); }`
 		t.Fatal(err)
 	}
 	app, path := filepath.Join(dir, "app"), filepath.Join(dir, "cpu.prof")
-	testkit.Run(t, ".", "g++", "-O2", "-g", "-I../../../test/testdata/common", app+".cc", "-o", app, "-Wl,--no-as-needed", "-lprofiler")
+	testkit.Run(t, ".", "g++", "-O2", "-g", "-I../../../test/testdata/common",
+		app+".cc", "-o", app, "-Wl,--no-as-needed", "-lprofiler")
 	testkit.Run(t, dir, "env", "CPUPROFILE="+path, app)
 	for _, function := range []string{"grid::relax<>", "spin"} {
 		if _, share := importedShare(t, path, function); share < 0.7 {

@@ -34,7 +34,8 @@ func example() *x.Experiment {
 		Labels: []string{"no unwind record"},
 		Contexts: []x.Context{
 			{Parent: x.None}, {Parent: 0, Kind: x.KindFunction, Ref: 0}, {Parent: 1, Kind: x.KindLine, Ref: 0},
-			{Parent: 2, Kind: x.KindFunction, Ref: 1}, {Parent: 3, Kind: x.KindLoop, Ref: 0}, {Parent: 4, Kind: x.KindLine, Ref: 1},
+			{Parent: 2, Kind: x.KindFunction, Ref: 1}, {Parent: 3, Kind: x.KindLoop, Ref: 0},
+			{Parent: 4, Kind: x.KindLine, Ref: 1},
 			{Parent: 5, Kind: x.KindInline, Ref: 2}, {Parent: 6, Kind: x.KindLine, Ref: 2},
 			{Parent: 0, Kind: x.KindCut, Ref: 0}, {Parent: 8, Kind: x.KindFunction, Ref: 1},
 		},
@@ -78,7 +79,8 @@ func flatten(e *x.Experiment) []string {
 					path = " cut: " + e.Labels[c.Ref] + path
 				}
 			}
-			totals[fmt.Sprintf("%d.%d %s%s", e.Processes[process].PE, v.Thread, []string{"samples", "time", "calls"}[v.Metric], path)] += v.Amount
+			metric := []string{"samples", "time", "calls"}[v.Metric]
+			totals[fmt.Sprintf("%d.%d %s%s", e.Processes[process].PE, v.Thread, metric, path)] += v.Amount
 		}
 		return nil
 	})
@@ -119,7 +121,9 @@ func TestRoundTripKeepsRanksThreadsAndInlines(t *testing.T) {
 func TestPprofNamesTheFunctionsWithNoBinary(t *testing.T) {
 	path := save(t, func(w *bytes.Buffer) error { return Write(w, example(), WriteOptions{}) })
 	top := strings.Join(strings.Fields(testkit.Run(t, ".", "go", "tool", "pprof", "-top", "-sample_index=cpu", path)), " ")
-	for _, want := range []string{"File: app", "750ms 75.00% grid::norm<> (inline)", "250ms 25.00% 100% 1000ms 100% grid::relax<>"} {
+	for _, want := range []string{
+		"File: app", "750ms 75.00% grid::norm<> (inline)", "250ms 25.00% 100% 1000ms 100% grid::relax<>",
+	} {
 		if !strings.Contains(top, want) {
 			t.Errorf("%q is missing from %s", want, top)
 		}
@@ -148,7 +152,8 @@ func TestCPUTimeAloneBecomesWholeSamples(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	withValue := func(value int64) func(*bytes.Buffer) error {
-		p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples"}}, Sample: []*profile.Sample{{Value: []int64{value}}}}
+		p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples"}}}
+		p.Sample = []*profile.Sample{{Value: []int64{value}}}
 		return func(w *bytes.Buffer) error { return p.Write(w) }
 	}
 	for want, write := range map[string]func(*bytes.Buffer) error{
@@ -162,7 +167,8 @@ func TestRefusals(t *testing.T) {
 		},
 	} {
 		path := save(t, write)
-		if _, err := Read(path, ReadOptions{}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+		_, err := Read(path, ReadOptions{})
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -79,7 +79,9 @@ func (t *tree) stepsOf(location *profile.Location) (steps []experiment.Context) 
 func (t *tree) frames(location *profile.Location, module experiment.Module) (frames []Frame) {
 	for _, line := range slices.Backward(location.Line) {
 		f := line.Function
-		frame := Frame{Name: cmp.Or(f.Name, f.SystemName), Symbol: cmp.Or(f.SystemName, f.Name), File: f.Filename, Line: int(line.Line)}
+		frame := Frame{
+			Name: cmp.Or(f.Name, f.SystemName), Symbol: cmp.Or(f.SystemName, f.Name), File: f.Filename, Line: int(line.Line),
+		}
 		if frame.Name == "" {
 			continue
 		}

@@ -250,11 +250,13 @@ func (b *builder) location(innermost lineID) *profile.Location {
 		if l.source != none {
 			source = b.e.Lines[l.source]
 		}
-		location.Line = append(location.Line, profile.Line{Function: b.function(l.function, source.File), Line: int64(source.Number)})
+		function := b.function(l.function, source.File)
+		location.Line = append(location.Line, profile.Line{Function: function, Line: int64(source.Number)})
 	}
 	if l.function.kind == experiment.KindFunction {
 		id := uint64(b.e.Functions[l.function.ref].Module + 1)
-		location.Mapping = b.profile.Mapping[slices.IndexFunc(b.profile.Mapping, func(m *profile.Mapping) bool { return m.ID == id })]
+		mappings := b.profile.Mapping
+		location.Mapping = mappings[slices.IndexFunc(mappings, func(m *profile.Mapping) bool { return m.ID == id })]
 	}
 	b.locations[innermost] = location
 	b.profile.Location = append(b.profile.Location, location)

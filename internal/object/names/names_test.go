@@ -81,8 +81,10 @@ func TestQuery(t *testing.T) {
 		{"other::step", "__solver_MOD_step", NoFit},
 	} {
 		display := Display(test.symbol)
-		if got := NewQuery(test.query).Fit(test.symbol, display); got != test.want || got != NoFit && Key(test.query) != Key(display) {
-			t.Errorf("%s against %s: got %d, want %d; keys %q and %q", test.query, display, got, test.want, Key(test.query), Key(display))
+		got := NewQuery(test.query).Fit(test.symbol, display)
+		if got != test.want || got != NoFit && Key(test.query) != Key(display) {
+			t.Errorf("%s against %s: got %d, want %d; keys %q and %q",
+				test.query, display, got, test.want, Key(test.query), Key(display))
 		}
 	}
 }

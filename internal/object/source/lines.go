@@ -44,6 +44,11 @@ func (t *lineTable) place(file, line int64) Place {
 // readLines returns what it could read, even with an error.
 func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
 	table := &lineTable{}
+	if offset, has := entry.Val(dwarf.AttrStmtList).(int64); has {
+		if err := checkLineHeader(u.lineSection, offset); err != nil {
+			return table, err
+		}
+	}
 	reader, err := u.data.LineReader(entry)
 	if reader == nil {
 		return table, err

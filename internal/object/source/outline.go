@@ -81,7 +81,8 @@ func (u *Units) readOutline(unit *dwarf.Entry) (*outline, error) {
 			return o, errTooDeep
 		case !entry.Children && len(levels) == 1:
 			return o, nil
-		case entry.Tag == dwarf.TagInlinedSubroutine || entry.Tag == dwarf.TagSubprogram && entry.Val(dwarf.AttrDeclaration) != nil:
+		case entry.Tag == dwarf.TagInlinedSubroutine,
+			entry.Tag == dwarf.TagSubprogram && entry.Val(dwarf.AttrDeclaration) != nil:
 			reader.SkipChildren()
 		case entry.Children:
 			levels = append(levels, inner)

@@ -31,10 +31,11 @@ const attrGNUSplitName dwarf.Attr = 0x2130
 
 // Units is the debug information of one file. It is safe for concurrent use.
 type Units struct {
-	data   *dwarf.Data
-	isCode func(address uint64) bool
-	all    []*unit // by offset
-	ranges ranges[*unit]
+	data        *dwarf.Data
+	lineSection []byte
+	isCode      func(address uint64) bool
+	all         []*unit // by offset
+	ranges      ranges[*unit]
 
 	described sync.Map // Functions by the offset of their entry
 }
@@ -46,8 +47,8 @@ type unit struct {
 }
 
 // ReadUnits reads the first entry of each unit. Along with an error, it returns the units before the damage.
-func ReadUnits(data *dwarf.Data, isCode func(address uint64) bool) (*Units, error) {
-	u := &Units{data: data, isCode: isCode}
+func ReadUnits(data *dwarf.Data, lineSection []byte, isCode func(address uint64) bool) (*Units, error) {
+	u := &Units{data: data, lineSection: lineSection, isCode: isCode}
 	defer func() { u.ranges.sort() }()
 	const maxPadding = 4096 // at a unit that ends within a number, debug/dwarf gives null entries for ever
 	for reader, padding := data.Reader(), 0; ; reader.SkipChildren() {
