@@ -1,0 +1,233 @@
+package commands
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"pat/cmd/internal/pipeline"
+	"pat/internal/apa"
+	"pat/internal/text"
+	"pat/rewrite"
+	"pat/sampler"
+)
+
+// BuildRequest is what all of pat-build's options add up to.
+type BuildRequest struct {
+	pipeline.Build
+	Restore, Verbose bool
+	Warnings         []string
+
+	sample bool
+	files  []os.FileInfo // the option files that were read
+}
+
+const optionsVariable = "PAT_BUILD_OPTIONS"
+
+// ParseBuild reads PAT_BUILD_OPTIONS, then the arguments. Each outranks what came before, and the files that it names.
+func ParseBuild(arguments []string) (*BuildRequest, error) {
+	r := &BuildRequest{Build: pipeline.Build{Settings: map[string]string{}}}
+	words, err := text.Line{Place: optionsVariable, Text: os.Getenv(optionsVariable)}.Words()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.read(words, optionsVariable); err != nil {
+		return nil, err
+	}
+	if err := r.read(arguments, ""); err != nil {
+		return nil, err
+	}
+	if r.Program == "" {
+		return nil, errors.New("name the program, as in: pat-build app")
+	}
+	if r.sample && r.IsTracing() {
+		r.Warnings = append(r.Warnings, "both sampling and tracing were asked for; this is a tracing build, which also samples")
+	}
+	return r, nil
+}
+
+// read takes in one line of options. Its place is empty for the command line.
+func (r *BuildRequest) read(words []string, place string) error {
+	var options BuildOptions
+	command := Build(&options)
+	if err := command.Parse(words); err != nil {
+		return at(place, err)
+	}
+	for _, path := range options.OptionFiles {
+		if strings.EqualFold(path, "apa") {
+			r.sample = true
+		} else if err := r.readFile(path); err != nil {
+			return at(place, err)
+		}
+	}
+	if err := options.takeOperands(command.Flags.Args(), place); err != nil {
+		return at(place, err)
+	}
+	return at(place, r.add(options, place))
+}
+
+func (o *BuildOptions) takeOperands(operands []string, place string) error {
+	switch {
+	case len(operands) == 0:
+		return nil
+	case place != "":
+		return fmt.Errorf("%s is not an option; name a function with -T, and the program with -U", text.Quote(operands[0]))
+	case len(operands) > 2:
+		return fmt.Errorf("%s is one operand too many: give the program and, if you like, the output; part lists with commas",
+			text.Quote(operands[2]))
+	case len(operands) == 2 && o.Output != "" && o.Output != operands[1]:
+		return fmt.Errorf("the output is named twice, as %s and %s", text.Quote(o.Output), text.Quote(operands[1]))
+	case len(operands) == 2:
+		o.Output = operands[1]
+	}
+	o.Program = operands[0]
+	return nil
+}
+
+// readFile reads each file once, so that one that names itself does no harm.
+func (r *BuildRequest) readFile(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("-O %s: %w%s", text.Quote(path), errors.Unwrap(err), text.DidYouMean(path, []string{"apa"}))
+	case info.IsDir():
+		return r.readFile(path + "/" + apa.FileName)
+	case slices.ContainsFunc(r.files, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
+		return nil
+	}
+	r.files = append(r.files, info)
+	words, err := apa.ReadOptions(path)
+	for err == nil && len(words) > 0 {
+		var line []string
+		place := words[0].Place
+		for ; len(words) > 0 && words[0].Place == place; words = words[1:] {
+			line = append(line, words[0].Text)
+		}
+		err = r.read(line, place)
+	}
+	return err
+}
+
+func (r *BuildRequest) add(o BuildOptions, place string) error {
+	r.Program, r.Output = cmp.Or(o.Program, r.Program), cmp.Or(o.Output, r.Output)
+	r.Overwrite, r.DryRun, r.Verbose = r.Overwrite || o.Force, r.DryRun || o.DryRun, r.Verbose || o.Verbose
+	r.Restore, r.sample, r.Targets.User = r.Restore || o.Restore, r.sample || o.Sample, r.Targets.User || o.User
+	r.Trace = r.Trace || o.Trace || len(o.FunctionFiles) > 0
+	for _, list := range o.Groups {
+		if err := r.addGroups(list, place); err != nil {
+			return err
+		}
+	}
+	for _, directive := range o.Directives {
+		if err := r.addDirective(directive, place); err != nil {
+			return err
+		}
+	}
+	r.Targets.Functions = appendNames(r.Targets.Functions, place, o.Functions...)
+	r.Targets.Loops = appendNames(r.Targets.Loops, place, o.Loops...)
+	for _, path := range o.FunctionFiles {
+		lines, err := text.ReadLines(path)
+		if err != nil {
+			return err
+		}
+		for _, line := range lines {
+			names, _, _ := strings.Cut(strings.ReplaceAll(line.Text, "\t", " "), " #")
+			r.Targets.Functions = appendNames(r.Targets.Functions, line.Place, names)
+		}
+	}
+	return nil
+}
+
+func (r *BuildRequest) addGroups(list, place string) error {
+	groups, warnings, err := pipeline.ParseGroups(list)
+	r.Trace, r.Groups = true, append(r.Groups, groups...)
+	r.warn(place, warnings...)
+	return err
+}
+
+// idleDirectives steer how CrayPat relinks, which Pat has no need to do.
+var idleDirectives = strings.Fields(`link-instr link-fatal link-ignore link-ignore-libs link-map link-minus-u link-objs link-symbol
+	addsym-archive addsym-weak force-instr invalid trace-args trace-complex trace-debug trace-file trace-gpu trace-max trace-obj-size
+	trace-skip varargs`)
+
+func (r *BuildRequest) addDirective(directive, place string) error {
+	name, value, _ := strings.Cut(directive, "=")
+	switch name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value); {
+	case name == "rtenv":
+		return r.addSetting(value, place)
+	case name == "trace-text-size":
+		size, err := strconv.ParseUint(value, 10, 64)
+		if err != nil {
+			return fmt.Errorf("-D%s is not valid; give a number of bytes, as in -Dtrace-text-size=800", directive)
+		}
+		r.Targets.MinSize = size
+	case slices.Contains(idleDirectives, name):
+		r.warn(place, "-D"+name+" means nothing to Pat, and is ignored")
+	default:
+		hint := text.DidYouMean(name, append([]string{"rtenv", "trace-text-size"}, idleDirectives...))
+		return fmt.Errorf("there is no directive %q%s", name, cmp.Or(hint, "; give -Drtenv=NAME=value or -Dtrace-text-size=N"))
+	}
+	return nil
+}
+
+func (r *BuildRequest) addSetting(setting, place string) error {
+	name, value, found := strings.Cut(setting, "=")
+	if !found || strings.Contains(setting, "\x00") {
+		return fmt.Errorf("-Drtenv=%s is not valid; give a name and a value, as in -Drtenv=PAT_RT_SAMPLING_INTERVAL=1000", setting)
+	}
+	name, value = strings.ToUpper(strings.TrimSpace(name)), strings.TrimSpace(value)
+	if name == "PAT_RT_GROUPS" {
+		return r.addGroups(value, place)
+	}
+	warning, err := sampler.CheckSetting(name, value)
+	if warning != "" {
+		r.warn(place, warning)
+		return nil
+	}
+	r.Settings[name] = value
+	r.Trace = r.Trace || name == "PAT_RT_EXPERIMENT" && strings.EqualFold(value, "trace")
+	return err
+}
+
+func (r *BuildRequest) warn(place string, warnings ...string) {
+	for _, warning := range warnings {
+		r.Warnings = append(r.Warnings, at(place, errors.New(warning)).Error())
+	}
+}
+
+func at(place string, err error) error {
+	if err == nil || place == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}
+
+// appendNames splits lists at their commas, but for those within a pattern or a C++ name's brackets.
+func appendNames(words []rewrite.Word, place string, lists ...string) []rewrite.Word {
+	for _, list := range lists {
+		var name string
+		for parts := strings.Split(list, ","); len(parts) > 0; parts = parts[1:] {
+			if name += parts[0]; len(parts) > 1 && isUnfinished(strings.Trim(name, ` "'`)) {
+				name += ","
+				continue
+			}
+			if name = strings.Trim(name, ` "'`); name != "" {
+				words = append(words, rewrite.Word{Text: name, Place: place})
+			}
+			name = ""
+		}
+	}
+	return words
+}
+
+func isUnfinished(name string) bool {
+	if pattern, found := strings.CutPrefix(strings.TrimPrefix(name, "!"), "/"); found {
+		return !strings.Contains(pattern, "/")
+	}
+	name = strings.NewReplacer("operator<<", "", "operator<", "").Replace(name)
+	return strings.Count(name, "(") > strings.Count(name, ")") || strings.Count(name, "<") > strings.Count(name, ">")
+}

@@ -1,0 +1,42 @@
+// Pat-build writes a copy of a linked program that samples or traces itself.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"pat/cmd/internal/cli"
+	"pat/cmd/internal/commands"
+	"pat/cmd/internal/pipeline"
+)
+
+func main() {
+	command := commands.Build(&commands.BuildOptions{})
+	command.Main(func(ctx context.Context) error {
+		request, err := commands.ParseBuild(os.Args[1:])
+		if err != nil {
+			return err
+		}
+		for _, warning := range request.Warnings {
+			command.Warn(warning)
+		}
+		var progress cli.Progress
+		request.Progress = progress.Show
+		var built *pipeline.Built
+		if request.Restore {
+			built, err = request.Build.Restore()
+		} else {
+			built, err = request.Instrument(ctx)
+		}
+		progress.Clear()
+		if err != nil {
+			return err
+		}
+		for _, warning := range built.Warnings {
+			command.Warn(warning)
+		}
+		_, err = fmt.Print(summary(request, built))
+		return err
+	})
+}

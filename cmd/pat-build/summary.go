@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"pat/cmd/internal/commands"
+	"pat/cmd/internal/pipeline"
+	"pat/internal/text"
+	"pat/rewrite"
+)
+
+// listed is how many of a file's functions, and of its loops, are named without -v.
+const listed = 20
+
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, arguments ...any) {
+	p.WriteString(text.Printable(fmt.Sprintf(format, arguments...)) + "\n")
+}
+
+// summary says what was traced, what was refused and why, and what to type next.
+func summary(request *commands.BuildRequest, built *pipeline.Built) string {
+	var p page
+	for _, traced := range built.Traced {
+		p.traced(traced, request.Verbose)
+	}
+	if len(built.Groups) > 0 {
+		p.line("Tracing library groups: %s", strings.Join(built.Groups, ", "))
+	}
+	p.refusals(built.Refusals)
+	if request.Verbose {
+		for _, library := range built.Runtime {
+			p.line("Loading %s", library)
+		}
+	}
+	purpose := "samples"
+	if request.Restore {
+		purpose = "is plain"
+	} else if built.Tracing {
+		purpose = "traces"
+	}
+	output := text.Quote(built.Output)
+	switch {
+	case request.DryRun:
+		p.line("Would write %s, which %s.", output, purpose)
+	case request.Restore:
+		p.line("Wrote %s, which %s.", output, purpose)
+	default:
+		p.line("Wrote %s, which %s. Run it as you would the program, then report:", output, purpose)
+		p.nextCommands(built)
+	}
+	return p.String()
+}
+
+func (p *page) traced(traced rewrite.Traced, verbose bool) {
+	what := count(len(traced.Functions), "function")
+	if len(traced.Loops) > 0 {
+		what += " and " + count(len(traced.Loops), "loop")
+	}
+	p.line("Tracing %s in %s:", what, filepath.Base(traced.Original))
+	for _, names := range [][]string{traced.Functions, traced.Loops} {
+		for i, name := range names {
+			if i == listed && !verbose {
+				p.line("  and %d more, which -v lists", len(names)-i)
+				break
+			}
+			p.line("  %s", name)
+		}
+	}
+	if verbose {
+		p.line("  (written to %s)", traced.Output)
+	}
+}
+
+func (p *page) refusals(refusals []rewrite.Refusal) {
+	if len(refusals) > 0 {
+		p.line("Not traced:")
+	}
+	for _, refusal := range slices.CompactFunc(slices.Clone(refusals), func(a, b rewrite.Refusal) bool {
+		return a.Name == b.Name && a.Module == b.Module && a.Reason == b.Reason
+	}) {
+		if refusal.Module != "" {
+			refusal.Name += " in " + filepath.Base(refusal.Module)
+		}
+		p.line("  %s: %s", refusal.Name, refusal.Reason)
+	}
+}
+
+func (p *page) nextCommands(built *pipeline.Built) {
+	run, kind := built.Output, "s"
+	if !strings.Contains(run, "/") {
+		run = "./" + run
+	}
+	if run = text.Quote(run); built.UsesMPI {
+		run = "mpirun -n 4 " + run
+	}
+	if built.Tracing {
+		kind = "t"
+	}
+	p.line("  %s", run)
+	p.line("  pat-report %s+*%s", text.Quote(filepath.Base(built.Output)), kind)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

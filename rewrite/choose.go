@@ -1,0 +1,282 @@
+package rewrite
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"pat/internal/object"
+	"pat/internal/text"
+)
+
+// chooser marks in each module the functions and loops that the targets mean.
+type chooser struct {
+	*build
+	user, system []*module // the executable is the first of the user's
+	excluded     map[*object.Function]bool
+}
+
+// match is a function and the module that holds it.
+type match struct {
+	module   *module
+	function *object.Function
+}
+
+func (b *build) choose(ctx context.Context) error {
+	if b.Targets == nil {
+		return nil
+	}
+	if err := b.executable.readCode(); err != nil {
+		return err
+	}
+	c := chooser{build: b, user: []*module{b.executable}, excluded: map[*object.Function]bool{}}
+	if b.Targets.User || len(b.Targets.Functions)+len(b.Targets.Loops) > 0 {
+		c.sortLibraries()
+	}
+	for _, pass := range []func(context.Context) error{c.exclude, c.chooseFunctions, c.chooseLoops} {
+		if err := pass(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chooser) sortLibraries() {
+	for _, m := range c.libraries {
+		switch {
+		case m.path == "":
+			c.warn("%s was not found, so nothing in it is traced; load the modules, or set the LD_LIBRARY_PATH, that the job will have",
+				m.library.Names[0])
+		case c.Targets.IsSystemLibrary(m.path):
+			c.system = append(c.system, m)
+		default:
+			if err := m.readCode(); err != nil {
+				c.warn("nothing is traced in %v", err)
+			} else {
+				c.user = append(c.user, m)
+			}
+		}
+	}
+}
+
+func (c *chooser) exclude(ctx context.Context) error {
+	for _, word := range c.Targets.Functions {
+		name, excludes := strings.CutPrefix(word.Text, "!")
+		if !excludes {
+			continue
+		}
+		matches, err := c.find(ctx, Word{strings.TrimSpace(name), word.Place})
+		if err != nil {
+			return err
+		}
+		if len(matches) == 0 {
+			c.warn("%s%s excludes nothing%s", word.at(), word.Text, c.suggest(name))
+		}
+		for _, match := range matches {
+			c.excluded[match.function] = true
+		}
+	}
+	return nil
+}
+
+func (c *chooser) chooseFunctions(ctx context.Context) error {
+	for _, word := range c.Targets.Functions {
+		if strings.HasPrefix(word.Text, "!") {
+			continue
+		}
+		matches, err := c.find(ctx, word)
+		if err == nil && len(matches) == 0 {
+			err = c.notFound(word, false)
+		}
+		if err != nil {
+			return err
+		}
+		for _, match := range matches {
+			if !isPattern(word.Text) || match.function.Size() >= c.Targets.MinSize {
+				c.add(match)
+			}
+		}
+	}
+	for _, m := range c.user {
+		if m != c.executable && !c.Targets.User {
+			break
+		}
+		for _, fn := range m.code.Functions() {
+			if c.Targets.User && fn.Size() >= c.Targets.MinSize || m == c.executable && fn.Symbol == "main" {
+				c.add(match{m, fn})
+			}
+		}
+	}
+	return nil
+}
+
+func (c *chooser) add(found match) {
+	if found.module.functions == nil {
+		found.module.functions = map[*object.Function]bool{}
+	}
+	if !c.excluded[found.function] {
+		found.module.functions[found.function] = true
+	}
+}
+
+// find looks for a pattern in the user's code. A name that is not there may be in a system library.
+func (c *chooser) find(ctx context.Context, word Word) ([]match, error) {
+	if isPattern(word.Text) {
+		pattern, err := regexp.Compile(word.Text[1 : len(word.Text)-1])
+		if err != nil {
+			return nil, fmt.Errorf("%s%s: %w", word.at(), word.Text, err)
+		}
+		return c.search(ctx, c.user, func(code *object.File) []*object.Function { return code.Match(pattern) })
+	}
+	named := func(code *object.File) []*object.Function { return code.Find(word.Text) }
+	matches, err := c.search(ctx, c.user, named)
+	if err == nil && len(matches) == 0 {
+		matches, err = c.search(ctx, c.system, named)
+	}
+	// One file's whole name outranks the end of a name in another.
+	whole := slices.DeleteFunc(slices.Clone(matches), func(m match) bool {
+		return m.function.Symbol != word.Text && m.function.Name() != word.Text
+	})
+	return slices.DeleteFunc(matches, func(m match) bool {
+		return len(whole) > 0 && !slices.ContainsFunc(whole, func(w match) bool { return w.module == m.module })
+	}), err
+}
+
+// search asks all modules at once: the first question to each makes it read its symbols.
+func (c *chooser) search(ctx context.Context, modules []*module, ask func(*object.File) []*object.Function) ([]match, error) {
+	found := make([][]match, len(modules))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, m := range modules {
+		c.Progress("Reading symbols", i, len(modules))
+		group.Go(func() error {
+			if ctx.Err() == nil && m.readCode() == nil {
+				for _, fn := range ask(m.code) {
+					found[i] = append(found[i], match{m, fn})
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(found...), err
+}
+
+func (c *chooser) chooseLoops(ctx context.Context) error {
+	for _, word := range c.Targets.Loops {
+		if strings.EqualFold(word.Text, "all") {
+			if err := c.chooseAllLoops(ctx); err != nil {
+				return err
+			}
+			continue
+		}
+		found, problem := c.findLoops(c.user, word)
+		if !found && problem == nil {
+			found, problem = c.findLoops(c.system, word)
+		}
+		switch {
+		case found:
+		case problem == nil:
+			problem = c.notFound(word, true)
+			if problem != nil {
+				return problem
+			}
+		case word.Place == "":
+			return problem
+		default:
+			c.refuseWord(word, true, problem.Error())
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *chooser) findLoops(modules []*module, word Word) (found bool, problem error) {
+	for _, m := range modules {
+		if m.readCode() != nil {
+			continue
+		}
+		loops, err := m.code.FindLoops(word.Text)
+		if problem == nil {
+			problem = err
+		}
+		for _, loop := range loops {
+			found = true
+			// Loops in a file are mostly Pat's own choice, and must stay within the bound on cost.
+			c.addLoop(m, loop, word.Place == "")
+			c.add(match{m, loop.Function})
+		}
+	}
+	return found, problem
+}
+
+func (c *chooser) chooseAllLoops(ctx context.Context) error {
+	for _, m := range slices.Concat(c.user, c.system) {
+		done := 0
+		for fn := range m.functions {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			c.Progress("Finding loops in "+filepath.Base(m.path), done, len(m.functions))
+			for _, loop := range m.code.Loops(fn).All {
+				c.addLoop(m, loop, false)
+			}
+			done++
+		}
+	}
+	return nil
+}
+
+func (c *chooser) addLoop(m *module, loop *object.Loop, named bool) {
+	if m.loops == nil {
+		m.loops = map[object.Addr]chosenLoop{}
+	}
+	m.loops[loop.Address] = chosenLoop{loop, named || m.loops[loop.Address].named}
+}
+
+// notFound is an error for a word on the command line, and a refusal for one in a file.
+func (c *chooser) notFound(word Word, loop bool) error {
+	where := filepath.Base(c.executable.path) + " or the libraries that it is linked with"
+	reason := "it is not in " + where + " (it may have been inlined, or be in a plug-in, which Pat samples but cannot trace)"
+	if isPattern(word.Text) {
+		reason = "it matches no function in " + where + ", system libraries aside"
+	}
+	if reason += c.suggest(word.Text); word.Place == "" {
+		return fmt.Errorf("cannot trace %s: %s", word.Text, reason)
+	}
+	c.refuseWord(word, loop, reason)
+	return nil
+}
+
+func (c *chooser) refuseWord(word Word, loop bool, reason string) {
+	c.Refusals = append(c.Refusals, Refusal{Name: word.Text, Loop: loop, Reason: word.at() + reason})
+}
+
+func (c *chooser) suggest(name string) string {
+	const maxSuggestions = 10 // each compares the name with every function's
+	if isPattern(name) || len(c.Refusals)+len(c.Warnings) >= maxSuggestions {
+		return ""
+	}
+	var names []string
+	for _, m := range c.user {
+		names = append(names, m.code.Names()...)
+	}
+	return text.DidYouMean(name, names)
+}
+
+func isPattern(word string) bool {
+	return len(word) > 2 && strings.HasPrefix(word, "/") && strings.HasSuffix(word, "/")
+}
+
+// at starts a message about the word.
+func (w Word) at() string {
+	if w.Place == "" {
+		return ""
+	}
+	return w.Place + ": "
+}

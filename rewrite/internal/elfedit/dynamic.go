@@ -1,0 +1,58 @@
+package elfedit
+
+import (
+	"debug/elf"
+	"slices"
+)
+
+// String is a dynamic entry that names a library or a search path.
+type String struct {
+	Tag   elf.DynTag
+	Value string
+}
+
+func holdsString(d elf.Dyn64) bool {
+	tag := elf.DynTag(d.Tag)
+	return tag == elf.DT_NEEDED || tag == elf.DT_SONAME || tag == elf.DT_RPATH || tag == elf.DT_RUNPATH
+}
+
+// Strings returns the file's DT_NEEDED, DT_SONAME, DT_RPATH and DT_RUNPATH entries, in order.
+func (f *File) Strings() []String {
+	var entries []String
+	for _, d := range f.dynamic {
+		if holdsString(d) {
+			value, _ := stringAt(f.strings, d.Val)
+			entries = append(entries, String{elf.DynTag(d.Tag), value})
+		}
+	}
+	return entries
+}
+
+// withStrings returns the dynamic entries with other strings in place of the file's, and the string table that
+// they need. Old strings keep their offsets, which symbols and versions use too.
+func (f *File) withStrings(entries []String) (dynamic []elf.Dyn64, table []byte) {
+	offsets := map[String]uint64{}
+	for _, d := range f.dynamic {
+		if holdsString(d) {
+			value, _ := stringAt(f.strings, d.Val)
+			offsets[String{elf.DynTag(d.Tag), value}] = d.Val
+		}
+	}
+	table = f.strings
+	for _, entry := range entries {
+		offset, found := offsets[entry]
+		if !found {
+			offset = uint64(len(table))
+			table = append(table, entry.Value+"\x00"...)
+		}
+		dynamic = append(dynamic, elf.Dyn64{Tag: int64(entry.Tag), Val: offset})
+	}
+	return append(dynamic, slices.DeleteFunc(slices.Clone(f.dynamic), holdsString)...), table
+}
+
+// encodeDynamic fills a dynamic section of a given size; what is left over is DT_NULL.
+func encodeDynamic(entries []elf.Dyn64, size uint64) []byte {
+	content := make([]byte, size)
+	copy(content, encode(entries))
+	return content
+}

@@ -1,0 +1,262 @@
+package elfedit
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"slices"
+)
+
+// Edit is all that is done to a file.
+type Edit struct {
+	Strings     []String // in place of the file's
+	Notes       []byte
+	Segments    []Segment // at addresses that Place gave
+	Patches     []Patch
+	Symbols     []Symbol // for a file that has a symbol table
+	FrameHeader Extent   // the new PT_GNU_EH_FRAME, unless empty
+}
+
+// Segment is new content to load.
+type Segment struct {
+	Address  uint64
+	Flags    elf.ProgFlag
+	Content  []byte
+	Sections []Section
+}
+
+// Section names a part of a new segment. An old section of the same name gives way to it.
+type Section struct {
+	Name string
+	Extent
+}
+
+// Patch replaces bytes of the file.
+type Patch struct {
+	Address uint64
+	Content []byte
+}
+
+// Symbol is a function in a new segment.
+type Symbol struct {
+	Name string
+	Extent
+}
+
+// spareEntries lets other tools add to a dynamic section that has moved.
+const spareEntries = 4
+
+// editor builds the output: the file's loaded part, the new segments, the rest of the file, and new tables.
+type editor struct {
+	*File
+	undo     undo
+	inserted []byte // the new segments, which go in at undo.Cut
+	appended []byte
+	loads    []elf.Prog64 // the new segments' headers
+	room     Extent       // what the longer program header table takes
+	moves    []move
+}
+
+// move is a block of metadata and its new place.
+type move struct {
+	from, to Extent
+}
+
+// Apply returns the edited file, in pieces to be written in turn. It spends the File.
+func (f *File) Apply(edit Edit) ([][]byte, error) {
+	e := &editor{File: f, undo: undo{Size: uint64(len(f.data))}}
+	for _, s := range f.segments {
+		if isLoad(s) && s.Filesz > 0 {
+			e.undo.Cut = max(e.undo.Cut, s.Off+s.Filesz)
+		}
+	}
+	for _, patch := range edit.Patches {
+		offset, found := f.offsetOf(patch.Address, uint64(len(patch.Content)))
+		if !found {
+			return nil, fmt.Errorf("it has no bytes at %#x", patch.Address)
+		}
+		e.overwrite(offset, patch.Content)
+	}
+	for _, s := range edit.Segments {
+		e.load(s.Address, s.Flags, s.Content)
+	}
+	notes, err := e.addMetadata(edit)
+	if err != nil {
+		return nil, err
+	}
+	e.inserted = append(e.inserted, make([]byte, -len(e.inserted)&(maxAlignment-1))...)
+	e.undo.Inserted = uint64(len(e.inserted))
+	e.writeSegments(edit.FrameHeader, notes)
+	if err := e.writeSections(edit, notes); err != nil {
+		return nil, err
+	}
+	e.overwrite(0, encode(e.header))
+	return e.undo.seal(e.data[:e.undo.Cut], e.inserted, e.data[e.undo.Cut:], e.appended), nil
+}
+
+// maxAlignment is the most that metadata and unloaded sections need.
+const maxAlignment = 64
+
+// addMetadata clears the way for the program headers, and loads what moved and the notes. It returns their place.
+func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
+	dynamic, strings := e.withStrings(edit.Strings)
+	old := *e.segment(elf.PT_DYNAMIC)
+	stringsAt := e.Value(elf.DT_STRTAB)
+	moving, err := e.makeRoom(edit, uint64(len(dynamic)+1)*dynamicSize > old.Filesz, len(strings) > len(e.strings))
+	if err != nil {
+		return notes, err
+	}
+
+	// The loader writes to the dynamic section, so a moved one has a segment to itself, before the rest.
+	address := max(imageEnd(e.segments), imageEnd(e.loads))
+	var writable Extent
+	if i := slices.IndexFunc(moving, func(block Extent) bool { return block.has(old.Vaddr) }); i >= 0 {
+		writable = Extent{address, uint64(len(dynamic)+1+spareEntries) * dynamicSize}
+		e.moves = append(e.moves, move{moving[i], writable})
+		moving = slices.Delete(moving, i, i+1)
+		address = alignUp(writable.end(), pageSize)
+	}
+	var constant []byte
+	add := func(content []byte, alignment uint64) Extent {
+		constant = append(constant, make([]byte, -uint64(len(constant))&(alignment-1))...)
+		place := Extent{address + uint64(len(constant)), uint64(len(content))}
+		constant = append(constant, content...)
+		return place
+	}
+	for _, block := range moving {
+		content := e.At(block.Address, block.Size)
+		if content == nil || block.has(stringsAt) && block != (Extent{stringsAt, uint64(len(e.strings))}) {
+			return notes, damaged("its table at %#x has a wrong size", block.Address)
+		}
+		if block.has(stringsAt) {
+			content = strings
+		}
+		e.moves = append(e.moves, move{block, add(content, 8)})
+	}
+	notes = add(edit.Notes, 8)
+
+	for i, d := range dynamic {
+		if pointsAtTable(d) {
+			dynamic[i].Val = e.moved(Extent{Address: d.Val}).Address
+		} else if elf.DynTag(d.Tag) == elf.DT_STRSZ {
+			dynamic[i].Val = uint64(len(strings))
+		}
+	}
+	if writable.Size > 0 {
+		e.load(writable.Address, elf.PF_R|elf.PF_W, encodeDynamic(dynamic, writable.Size))
+	} else {
+		e.overwrite(old.Off, encodeDynamic(dynamic, old.Filesz))
+	}
+	e.load(address, elf.PF_R, constant)
+	return notes, nil
+}
+
+// makeRoom returns the blocks that must move, because they grow or are in the way of the new program headers.
+func (e *editor) makeRoom(edit Edit, moveDynamic, moveStrings bool) (moving []Extent, err error) {
+	headers := len(edit.Segments) + 2 // the metadata's segment and the notes
+	if moveDynamic {
+		headers++
+	}
+	if edit.FrameHeader.Size > 0 && e.segment(elf.PT_GNU_EH_FRAME) == nil {
+		headers++
+	}
+	if e.room, err = e.overrun(headers); err != nil {
+		return nil, err
+	}
+	dynamic, foundDynamic := e.segment(elf.PT_DYNAMIC).Vaddr, false
+	for _, block := range e.movable() {
+		if block.overlaps(e.room) || moveDynamic && block.has(dynamic) || moveStrings && block.has(e.Value(elf.DT_STRTAB)) {
+			moving = append(moving, block)
+			foundDynamic = foundDynamic || block.has(dynamic)
+		}
+	}
+	switch {
+	case foundDynamic && !moveDynamic:
+		return e.makeRoom(edit, true, moveStrings)
+	case moveDynamic && !foundDynamic:
+		return nil, damaged("its dynamic section is not loaded")
+	case !e.isVacant(e.room, moving):
+		return nil, errNoRoom
+	}
+	return moving, nil
+}
+
+// moved returns the new place of something. What filled a block that grew grows with it.
+func (e *editor) moved(old Extent) Extent {
+	for _, m := range e.moves {
+		if old.Address == m.from.Address && old.Size > 0 && (old.Size == m.from.Size || m.to.Size != m.from.Size) {
+			return m.to
+		}
+		if m.from.has(old.Address) {
+			return Extent{m.to.Address + old.Address - m.from.Address, old.Size}
+		}
+	}
+	return old
+}
+
+// load adds a segment at the start of a page.
+func (e *editor) load(address uint64, flags elf.ProgFlag, content []byte) {
+	offset, size := alignUp(e.undo.Cut+uint64(len(e.inserted)), pageSize), uint64(len(content))
+	e.inserted = append(e.inserted, make([]byte, offset-e.undo.Cut-uint64(len(e.inserted)))...)
+	e.inserted = append(e.inserted, content...)
+	e.loads = append(e.loads, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(flags), Off: offset,
+		Vaddr: address, Paddr: address, Filesz: size, Memsz: size, Align: pageSize})
+}
+
+// newOffset returns where in the output an address of a new segment is.
+func (e *editor) newOffset(address uint64) uint64 {
+	for _, s := range e.loads {
+		if address-s.Vaddr <= s.Filesz && address-s.Vaddr < alignUp(s.Filesz, pageSize) {
+			return s.Off + address - s.Vaddr
+		}
+	}
+	return 0
+}
+
+// shifted returns where in the output an offset of the input is.
+func (e *editor) shifted(offset uint64) uint64 {
+	if offset >= e.undo.Cut {
+		return offset + e.undo.Inserted
+	}
+	return offset
+}
+
+func (e *editor) overwrite(offset uint64, content []byte) {
+	old := e.data[offset:][:len(content)]
+	if !bytes.Equal(old, content) {
+		e.undo.Changes = append(e.undo.Changes, change{offset, bytes.Clone(old)})
+		copy(old, content)
+	}
+}
+
+func (e *editor) writeSegments(frameHeader, notes Extent) {
+	point := func(s *elf.Prog64, at Extent) {
+		s.Off, s.Vaddr, s.Paddr, s.Filesz, s.Memsz = e.newOffset(at.Address), at.Address, at.Address, at.Size, at.Size
+	}
+	add := func(kind elf.ProgType) *elf.Prog64 {
+		e.segments = append(e.segments, elf.Prog64{Type: uint32(kind), Flags: uint32(elf.PF_R), Align: 4})
+		return &e.segments[len(e.segments)-1]
+	}
+	for i, s := range e.segments {
+		if old := (Extent{s.Vaddr, s.Filesz}); holdsMetadata(s) && e.moved(old) != old {
+			point(&e.segments[i], e.moved(old))
+		} else if s.Filesz > 0 {
+			e.segments[i].Off = e.shifted(s.Off)
+		}
+	}
+	if frameHeader.Size > 0 {
+		s := e.segment(elf.PT_GNU_EH_FRAME)
+		if s == nil {
+			s = add(elf.PT_GNU_EH_FRAME)
+		}
+		point(s, frameHeader)
+	}
+	point(add(elf.PT_NOTE), notes)
+	e.segments = orderSegments(append(e.segments, e.loads...))
+	if table := e.segment(elf.PT_PHDR); table != nil {
+		table.Filesz = uint64(len(e.segments)) * segmentSize
+		table.Memsz = table.Filesz
+	}
+	e.header.Phnum = uint16(len(e.segments))
+	e.overwrite(e.header.Phoff, encode(e.segments))
+}

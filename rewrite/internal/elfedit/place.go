@@ -1,0 +1,66 @@
+package elfedit
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"slices"
+)
+
+// ErrOutOfReach says that new code fits nowhere near enough to the old.
+var ErrOutOfReach = errors.New("no free addresses lie within reach of its code")
+
+// Place finds addresses for new segments of the given sizes, all within reach of the addresses from lowest
+// to highest. It tries above the file's image, then between its segments, then below it.
+func (f *File) Place(lowest, highest uint64, sizes ...uint64) ([]uint64, error) {
+	var total uint64
+	addresses := make([]uint64, len(sizes))
+	for i, size := range sizes {
+		addresses[i] = total
+		total += alignUp(max(size, 1), pageSize)
+	}
+	for _, start := range f.freeAddresses(total) {
+		if max(highest, start+total)-min(lowest, start) <= reach {
+			for i := range addresses {
+				addresses[i] += start
+			}
+			return addresses, nil
+		}
+	}
+	return nil, ErrOutOfReach
+}
+
+func (f *File) freeAddresses(size uint64) []uint64 {
+	loads := slices.DeleteFunc(slices.Clone(f.segments), func(s elf.Prog64) bool { return !isLoad(s) })
+	slices.SortFunc(loads, func(a, b elf.Prog64) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
+	starts := []uint64{imageEnd(loads)}
+	for i := 1; i < len(loads); i++ {
+		if start := imageEnd(loads[:i]); start+size <= loads[i].Vaddr&^(pageSize-1) {
+			starts = append(starts, start)
+		}
+	}
+	if first := loads[0].Vaddr &^ (pageSize - 1); elf.Type(f.header.Type) == elf.ET_EXEC && first >= lowestAddress+size {
+		starts = append(starts, first-size)
+	}
+	return starts
+}
+
+// imageEnd returns the first page above all the segments that are loaded.
+func imageEnd(segments []elf.Prog64) (end uint64) {
+	for _, s := range segments {
+		if isLoad(s) {
+			end = max(end, alignUp(s.Vaddr+s.Memsz, pageSize))
+		}
+	}
+	return end
+}
+
+// orderSegments puts new PT_LOADs among the old by address, and other new headers last. Segments below the image
+// are the exception: they follow the others, because kernels before 5.18 find the program headers from the first.
+func orderSegments(segments []elf.Prog64) []elf.Prog64 {
+	first := slices.IndexFunc(segments, isLoad)
+	base := segments[first].Vaddr
+	loads := slices.DeleteFunc(slices.Clone(segments), func(s elf.Prog64) bool { return !isLoad(s) })
+	slices.SortStableFunc(loads, func(a, b elf.Prog64) int { return cmp.Compare(a.Vaddr-base, b.Vaddr-base) })
+	return slices.Insert(slices.DeleteFunc(segments, isLoad), first, loads...)
+}

@@ -1,0 +1,149 @@
+// Package rewrite instruments a linked program: it adds the runtime to what the program loads, and puts probes
+// around chosen functions and loops, in the program and in copies of its libraries. It needs only the linked files.
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"pat/internal/probe"
+	"pat/rewrite/internal/elfedit"
+	"pat/rewrite/internal/loader"
+)
+
+// Program is an executable and the libraries that it loads. It serves for one call of Instrument or Restore.
+type Program struct {
+	executable *module
+	libraries  []*module // in the loader's order, with those that were not found
+}
+
+// Request says how to instrument a program.
+type Request struct {
+	Output   string
+	Runtime  []string // absolute paths of the libraries to load first
+	Settings []string // NAME=value, for the runtime
+	Targets  *Targets // nil for a sampling build
+	DryRun   bool     // do all but write
+	Progress func(step string, done, total int)
+}
+
+// Targets says what to trace. The program's main is traced too, unless excluded.
+type Targets struct {
+	// Functions are names, /patterns/, and either after a ! to exclude what it matches.
+	Functions []Word
+	// Loops are functions, loops' names, file:line, or "all" for the loops of every traced function.
+	Loops []Word
+	// User asks for every function outside the system libraries.
+	User            bool
+	IsSystemLibrary func(path string) bool
+	MinSize         uint64 // in bytes, for functions that are not asked for by name
+	TimeAll         bool   // give timing probes even to functions that are plainly too short for them
+}
+
+// Word is something that a user wrote.
+type Word struct {
+	Text string
+	// Place is "file:line", or empty on a command line. A name that is not found is an error there, but only a
+	// refusal in a file, which may come from a run with plug-ins or from an earlier build.
+	Place string
+}
+
+// Result says what was done.
+type Result struct {
+	Traced   []Traced
+	Refusals []Refusal
+	Warnings []string
+}
+
+// Traced is what is traced in one file.
+type Traced struct {
+	Original, Output string
+	Functions, Loops []string
+}
+
+// Refusal is something that was asked for and is not traced.
+type Refusal = probe.Refusal
+
+// Open reads a program, which may have been instrumented before. Close it when done.
+func Open(path string) (*Program, error) {
+	executable := &module{path: path}
+	if err := executable.read(); err != nil {
+		return nil, err
+	}
+	p := &Program{executable: executable}
+	if executable.file.Interpreter() == "" {
+		problem := errors.New("it is a shared library; give the program that uses it, and name the library's functions with -T")
+		if elf.DynFlag1(executable.file.Value(elf.DT_FLAGS_1))&elf.DF_1_PIE != 0 {
+			problem = explain(elfedit.ErrStatic, nil)
+		}
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, problem), p.Close())
+	}
+	for _, library := range loader.Libraries(executable.file, executable.origin) {
+		p.libraries = append(p.libraries, &module{path: library.Path, original: library.Path, library: library})
+	}
+	return p, nil
+}
+
+// Close releases the files.
+func (p *Program) Close() error {
+	err := p.executable.close()
+	for _, library := range p.libraries {
+		err = errors.Join(err, library.close())
+	}
+	return err
+}
+
+// Libraries returns the paths of the libraries that the program loads at its start, or the names of those not found.
+func (p *Program) Libraries() []string {
+	paths := make([]string, len(p.libraries))
+	for i, m := range p.libraries {
+		paths[i] = cmp.Or(m.path, m.library.Names[0])
+	}
+	return paths
+}
+
+// Instrument writes the instrumented program, and traced copies of its libraries in the folder Output.lib.
+// It replaces what is there, and leaves nothing when it fails.
+func (p *Program) Instrument(ctx context.Context, request Request) (*Result, error) {
+	output, err := filepath.Abs(request.Output)
+	if err != nil {
+		return nil, err
+	}
+	if request.Progress == nil {
+		request.Progress = func(string, int, int) {}
+	}
+	b := &build{Program: p, Request: request, output: output}
+	defer b.files.discard()
+	for _, pass := range []func(context.Context) error{b.choose, b.copyLibraries, b.editExecutable} {
+		if err := cmp.Or(pass(ctx), ctx.Err()); err != nil {
+			return nil, err
+		}
+	}
+	if request.DryRun {
+		return &b.Result, nil
+	}
+	return &b.Result, b.commit()
+}
+
+// Restore writes the plain program that an instrumented one was made from.
+// It is the original byte for byte, unless a tool such as strip has changed the instrumented one.
+func (p *Program) Restore(output string) (*Result, error) {
+	m := p.executable
+	if !m.wasInstrumented {
+		return nil, fmt.Errorf("%s is not instrumented, so there is nothing to restore", m.path)
+	}
+	var files outputs
+	defer files.discard()
+	if err := files.add(output, m.mapping.Info.Mode(), m.data); err != nil {
+		return nil, err
+	}
+	var result Result
+	if m.usesOrigin() && !isSameFile(filepath.Dir(output), m.origin) {
+		result.Warnings = []string{fmt.Sprintf("%s finds its libraries through $ORIGIN, so it belongs in %s", output, m.origin)}
+	}
+	return &result, files.commit()
+}

@@ -1,0 +1,173 @@
+package rewrite
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"hash/fnv"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"pat/internal/object"
+	"pat/internal/probe"
+	"pat/rewrite/internal/elfedit"
+	"pat/rewrite/internal/relocate"
+)
+
+// trace adds to a draft the traced copies of a module's chosen code. It leaves the plan's id 0 when there are none.
+func (b *build) trace(ctx context.Context, m *module, d *draft, output string) error {
+	if len(m.functions)+len(m.loops) == 0 {
+		return nil
+	}
+	request := m.request()
+	request.TimeAll = b.Targets.TimeAll
+	plan, err := relocate.Prepare(ctx, m.code.Image, request, func(done, total int) {
+		b.Progress("Tracing "+filepath.Base(m.path), done, total)
+	})
+	if err != nil {
+		b.refuseAll(m, "its file cannot be rewritten: "+err.Error())
+		return ctx.Err()
+	}
+	if len(plan.Sites) > 0 {
+		err := d.addCode(m, plan)
+		if errors.Is(err, elfedit.ErrOutOfReach) {
+			b.refuseAll(m, "its file has over 2 GiB of static data, which leaves no room for probes within reach of the code; "+
+				"samples are still taken, and linking with -no-pie or -Wl,-z,max-page-size=0x200000 makes room")
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.path, err)
+		}
+		b.Traced = append(b.Traced, m.describe(plan.Sites, output))
+	}
+	for _, refusal := range plan.Refusals {
+		b.refuse(m, refusal)
+	}
+	return nil
+}
+
+func (m *module) request() (request relocate.Request) {
+	for fn := range m.functions {
+		for i, part := range fn.Parts {
+			// A split part is reached through its function, unless that is gone.
+			if part.Kind != object.Cold && (part.Kind != object.Split || i == 0) {
+				request.Functions = append(request.Functions, relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel})
+			}
+		}
+	}
+	slices.SortFunc(request.Functions, func(a, b relocate.Function) int { return cmp.Compare(a.Entry, b.Entry) })
+	for _, header := range slices.Sorted(maps.Keys(m.loops)) {
+		request.Loops = append(request.Loops, relocate.Loop{Header: header, Named: m.loops[header].named})
+	}
+	return request
+}
+
+// addCode gives the plan its addresses, and puts the result in the draft.
+func (d *draft) addCode(m *module, plan *relocate.Plan) error {
+	at, err := m.file.Place(uint64(plan.Lowest), uint64(plan.Highest), plan.DataSize, plan.CodeSize, plan.ReadOnlySize)
+	if err != nil {
+		return err
+	}
+	data, code, constant := at[0], at[1], at[2]
+	id := planID(m, plan)
+	out, err := plan.Place(relocate.Addresses{Data: object.Addr(data), Code: object.Addr(code), ReadOnly: object.Addr(constant)}, id)
+	if err != nil {
+		return err
+	}
+	whole := func(name string, address uint64, content []byte) []elfedit.Section {
+		return []elfedit.Section{{Name: name, Extent: elfedit.Extent{Address: address, Size: uint64(len(content))}}}
+	}
+	d.Segments = []elfedit.Segment{
+		{Address: data, Flags: elf.PF_R | elf.PF_W, Content: out.Data, Sections: whole(".pat.data", data, out.Data)},
+		{Address: code, Flags: elf.PF_R | elf.PF_X, Content: out.Code, Sections: whole(".pat.text", code, out.Code)},
+		{Address: constant, Flags: elf.PF_R, Content: out.ReadOnly, Sections: []elfedit.Section{
+			{Name: ".eh_frame_hdr", Extent: extent(out.FrameHeader)},
+			{Name: ".eh_frame", Extent: extent(out.Frames)},
+			{Name: ".pat.rodata", Extent: extent(out.Tables)},
+		}},
+	}
+	d.FrameHeader = extent(out.FrameHeader)
+	for _, patch := range out.Patches {
+		d.Patches = append(d.Patches, elfedit.Patch{Address: uint64(patch.Address), Content: patch.Bytes})
+	}
+	for _, c := range out.Copies {
+		d.Symbols = append(d.Symbols, elfedit.Symbol{Name: m.copyName(c.Original), Extent: extent(c.Extent)})
+	}
+
+	undo := &d.manifest.Undo
+	for _, patch := range d.Patches {
+		old := bytes.Clone(m.file.At(patch.Address, uint64(len(patch.Content))))
+		undo.Bytes = append(undo.Bytes, probe.Bytes{Address: patch.Address, Content: old})
+	}
+	const descriptorMark = 8 // the bytes by which the runtime knows a descriptor
+	undo.Bytes = append(undo.Bytes, probe.Bytes{Address: data, Content: make([]byte, descriptorMark)})
+	undo.FrameHeader, undo.FrameHeaderSize = m.file.FrameHeader().Address, m.file.FrameHeader().Size
+	d.manifest.Plan, d.manifest.Sites, d.manifest.Map = id, plan.Sites, out.Map
+	return nil
+}
+
+func extent(e relocate.Extent) elfedit.Extent {
+	return elfedit.Extent{Address: uint64(e.Address), Size: e.Size}
+}
+
+// planID differs between builds whose raw files would mean different things.
+func planID(m *module, plan *relocate.Plan) uint64 {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, crc32.ChecksumIEEE(m.data), plan.Sites, plan.CodeSize)
+	return hash.Sum64() | 1
+}
+
+// copyName is the symbol of a copy. Debuggers show the suffix as they do a compiler's: "f() [clone .pat]".
+func (m *module) copyName(original object.Addr) string {
+	if original == 0 {
+		return "pat_probes"
+	}
+	if _, part := m.code.FunctionAt(original); part != nil && part.Symbol != "" {
+		return part.Symbol + ".pat"
+	}
+	return m.code.AddressName(original) + ".pat"
+}
+
+func (m *module) describe(sites []probe.Site, output string) Traced {
+	traced := Traced{Original: m.original, Output: output}
+	seen := map[*object.Function]bool{}
+	for _, site := range sites {
+		if site.Loop {
+			traced.Loops = append(traced.Loops, m.nameOf(object.Addr(site.Address), true))
+		} else if fn, _ := m.code.FunctionAt(object.Addr(site.Address)); fn != nil && !seen[fn] {
+			seen[fn] = true
+			traced.Functions = append(traced.Functions, fn.Name())
+		}
+	}
+	return traced
+}
+
+func (m *module) nameOf(address object.Addr, loop bool) string {
+	if chosen, found := m.loops[address]; loop && found {
+		return chosen.Name
+	}
+	if fn, _ := m.code.FunctionAt(address); fn != nil {
+		return fn.Name()
+	}
+	return m.code.AddressName(address)
+}
+
+func (b *build) refuse(m *module, r relocate.Refusal) {
+	b.Refusals = append(b.Refusals,
+		Refusal{Module: m.original, Name: m.nameOf(r.Address, r.Loop), Address: uint64(r.Address), Loop: r.Loop, Reason: r.Reason})
+}
+
+func (b *build) refuseAll(m *module, reason string) {
+	request := m.request()
+	for _, fn := range request.Functions {
+		b.refuse(m, relocate.Refusal{Address: fn.Entry, Reason: reason})
+	}
+	for _, loop := range request.Loops {
+		b.refuse(m, relocate.Refusal{Address: loop.Header, Loop: true, Reason: reason})
+	}
+}
