@@ -159,24 +159,31 @@ static uint64_t ticks_of_timing_a_call(void) {
     return cost;
 }
 
-// Polls are timed, or not, for a whole period between two samples. A cut within the period would
+// Calls are timed, or not, for a whole period between two samples. A cut within the period would
 // always leave the sample in its untimed part, and the timed part would count twice.
+static void apply_limit(struct callers *callers) {
+    // Polls lose little by an estimate, since they never sleep. The rest of the limit is left to traced functions.
+    static const unsigned divisors[HASTY_SORTS] = {[HASTY_POLL] = 10, [HASTY_MESSAGE] = 2};
+    enum { ALWAYS_AFFORDABLE = 50000, WHOLE_RUN = 100 * 100 };
+    uint64_t limit = callers->sampled_ticks / WHOLE_RUN * (uint64_t)settings.overhead_limit;
+    for (enum hasty sort = 0; sort < HASTY_SORTS; sort++) {
+        uint64_t calls = callers->guard.timed_calls[sort];
+        callers->guard.is_over_limit[sort] =
+            calls > ALWAYS_AFFORDABLE && calls * ticks_of_timing_a_call() > limit / divisors[sort];
+    }
+}
+
 void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t samples) {
-    // Counting has a cost too, and traced functions need most of the limit.
-    enum { SHARE_OF_LIMIT = 10, WHOLE_RUN = 100 * 100 };
     struct callers *callers = &thread->callers;
-    struct guard *guard = &callers->guard;
     uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
     uint64_t sampled_ticks = samples * (settings.interval_ns / MICROSECOND) * ticks_per_microsecond;
+    callers->sampled_ticks += sampled_ticks;
     if (!is_inside_call(thread, stack_pointer))
         callers_abandon(callers);
-    else if (guard->is_untimed)
-        guard->node->values[XF_TICKS] += (int64_t)sampled_ticks;
-    if (settings.overhead_limit == OVERHEAD_OFF)
-        return;
-    callers->polling_allowance += sampled_ticks * (uint64_t)settings.overhead_limit / WHOLE_RUN / SHARE_OF_LIMIT;
-    guard->skips_polls =
-        guard->timed_polls && guard->timed_polls * ticks_of_timing_a_call() > callers->polling_allowance;
+    else if (callers->guard.is_untimed)
+        callers->guard.node->values[XF_TICKS] += (int64_t)sampled_ticks;
+    if (settings.overhead_limit != OVERHEAD_OFF)
+        apply_limit(callers);
 }
 
 struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count) {

@@ -19,14 +19,17 @@ struct wrapped {
     xf_id group_label;
 };
 
+// Calls that may come millions of times a second. Each sort has its own share of PAT_RT_OVERHEAD_LIMIT.
+enum hasty { HASTY_POLL, HASTY_MESSAGE, HASTY_SORTS };
+
 // The wrapped call that a thread is in. The sampling handler reads and writes this too.
 struct guard {
     uintptr_t cfa; // the wrapper's, or 0 outside any call
     uintptr_t return_address;
     struct xf_node *node;
     bool is_untimed;
-    bool skips_polls;     // timing them has used up its share of the run, until a later sample
-    uint64_t timed_polls; // so far
+    bool is_over_limit[HASTY_SORTS]; // until a later sample
+    uint64_t timed_calls[HASTY_SORTS];
 };
 
 struct call {
@@ -51,16 +54,15 @@ static inline void call_start_clock(struct call call) {
         call.node->values[XF_TICKS] -= (int64_t)ticks();
 }
 
-// For a call that never blocks and may come millions of times a second. Once the clock would
-// cost too much, such calls get their time from the samples that fall in them.
-static inline void call_start_poll_clock(struct call call) {
+// While the clock would cost too much, these calls get their time from the samples that fall in them.
+static inline void call_start_hasty_clock(struct call call, enum hasty sort) {
     if (!call.node)
         return;
-    if (call.guard->skips_polls) {
+    if (call.guard->is_over_limit[sort]) {
         call.guard->is_untimed = true;
         call.node->values[XF_UNTIMED]++;
     } else {
-        call.guard->timed_polls++;
+        call.guard->timed_calls[sort]++;
         call_start_clock(call);
     }
 }

@@ -23,7 +23,7 @@ struct known_stack {
 // It starts as zeros.
 struct callers {
     struct guard guard;
-    uint64_t polling_allowance; // in ticks: what timing the polls may have cost by now
+    uint64_t sampled_ticks; // the thread's CPU time, as far as samples tell
     struct tree tree;
     unsigned evictions;
     struct known_stack known[KNOWN_SETS][KNOWN_WAYS];

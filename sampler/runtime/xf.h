@@ -217,7 +217,7 @@ enum xf_call_value {
     XF_CALL_VALUES,
 };
 
-// Calls whose share of XF_TICKS is an estimate: they polled too often to be timed, or never returned.
+// Calls whose share of XF_TICKS is an estimate: they came too fast to be timed, or never returned.
 enum xf_wrapped_value { XF_UNTIMED = XF_CALL_VALUES, XF_WRAPPED_VALUES };
 
 enum xf_messages_value { XF_MESSAGE_COUNT, XF_MESSAGE_BYTES, XF_MESSAGES_VALUES };

@@ -61,5 +61,11 @@ static inline struct call begin(const struct invocation *invocation) {
     return call_begin(&invocation->function->wrapped, invocation->cfa);
 }
 
-runner run_plain, run_poll, run_free, run_send, run_plan, run_start, run_init, run_collective, run_open, run_read,
-    run_write;
+static inline struct call begin_hasty(const struct invocation *invocation, enum hasty sort) {
+    struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
+    call_start_hasty_clock(call, sort);
+    return call;
+}
+
+runner run_plain, run_wait, run_poll, run_free, run_send, run_plan, run_start, run_init, run_collective, run_open,
+    run_read, run_write;

@@ -128,7 +128,7 @@ void post_messages(const struct invocation *invocation, struct outbox *outbox) {
 }
 
 int run_send(struct invocation *invocation) {
-    struct call call = begin(invocation);
+    struct call call = begin_hasty(invocation, HASTY_MESSAGE);
     int error = proceed(invocation);
     call_stop_clock(call);
     if (call.node && !error)

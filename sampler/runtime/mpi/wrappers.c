@@ -49,9 +49,15 @@ int run_plain(struct invocation *invocation) {
     return error;
 }
 
+int run_wait(struct invocation *invocation) {
+    struct call call = begin_hasty(invocation, HASTY_MESSAGE);
+    int error = proceed(invocation);
+    call_end(call);
+    return error;
+}
+
 int run_poll(struct invocation *invocation) {
-    struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
-    call_start_poll_clock(call);
+    struct call call = begin_hasty(invocation, HASTY_POLL);
     int error = proceed(invocation);
     call_end(call);
     return error;
