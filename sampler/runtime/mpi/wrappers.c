@@ -104,13 +104,35 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
     }
 
-#define ONE(name, count, ...) DEFINE(name, count, __VA_ARGS__)
-#define DEFINE(base, count, ...)                                                                                       \
+// What run_send, run_wait and run_poll do, without the three calls on the way there.
+#define DIRECT_WRAPPER(symbol, function, name, arity)                                                                  \
+    EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
+        void *cfa = __builtin_dwarf_cfa();                                                                             \
+        int (*next)(WORDS_##arity(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);               \
+        if (!next || sync_is_asked)                                                                                    \
+            return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
+        unsigned frees = handles_frees();                                                                              \
+        struct call call = pat_call_enter(&function.wrapped, cfa);                                                     \
+        call_start_hasty_clock(call, function.run == run_poll ? HASTY_POLL : HASTY_MESSAGE);                           \
+        int error = next(WORDS_##arity(VALUE));                                                                        \
+        call_stop_clock(call);                                                                                         \
+        if (function.rule && call.node && !error)                                                                      \
+            post_messages(&(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)}, cfa, frees},           \
+                          &(struct outbox){.call = call.node});                                                        \
+        call_leave(call);                                                                                              \
+        return error;                                                                                                  \
+    }
+
+#define ONE(name, count, ...) DEFINE(WRAPPER, name, count, __VA_ARGS__)
+#define HOT(name, count, ...) DEFINE(DIRECT_WRAPPER, name, count, __VA_ARGS__)
+#define DEFINE(wrapper, base, count, ...)                                                                              \
     static struct function function_##base = {.wrapped = {"MPI_" #base, "MPI", 0, 0}, .arity = count, __VA_ARGS__};    \
-    WRAPPER(MPI_##base, function_##base, PUBLIC_NAME, count)                                                           \
-    WRAPPER(PMPI_##base, function_##base, PROFILING_NAME, count)
+    wrapper(MPI_##base, function_##base, PUBLIC_NAME, count)                                                           \
+        wrapper(PMPI_##base, function_##base, PROFILING_NAME, count)
 
 #define TWO(name, arity, ...) ONE(name, arity, __VA_ARGS__) ONE(name##_c, arity, .is_large = true, __VA_ARGS__)
+
+#define HOT_TWO(name, arity, ...) HOT(name, arity, __VA_ARGS__) ONE(name##_c, arity, .is_large = true, __VA_ARGS__)
 
 #define TO_PEER(place) .rule = to_peer, .sent = {2, 3}, .peer = 4, .communicator = place
 #define SYNCHRONIZES(name)                                                                                             \
