@@ -16,6 +16,7 @@ type Builder struct {
 	parallels map[codeKey]int
 	labels    map[string]int
 	contexts  map[contextKey]ContextID
+	paces     map[ContextID]int
 	notes     map[[2]string]int
 }
 
@@ -44,6 +45,7 @@ func NewBuilder() *Builder {
 		parallels:  map[codeKey]int{},
 		labels:     map[string]int{},
 		contexts:   map[contextKey]ContextID{},
+		paces:      map[ContextID]int{},
 		notes:      map[[2]string]int{},
 	}
 }

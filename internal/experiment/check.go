@@ -3,6 +3,7 @@ package experiment
 import (
 	"errors"
 	"fmt"
+	"math"
 )
 
 // MaxPEs bounds the ranks of a job.
@@ -11,7 +12,7 @@ const MaxPEs = 1 << 26
 // Check finds the first thing that would make a reader of the tables go wrong. It does not read
 // the blocks: see CheckValues and CheckTimeline.
 func (e *Experiment) Check() error {
-	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkProcesses} {
+	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkPaces, e.checkProcesses} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -72,7 +73,7 @@ func (e *Experiment) checkContexts() error {
 	refs := [kindCount]int{
 		KindFunction: len(e.Functions), KindInline: len(e.Functions), KindLine: len(e.Lines), KindLoop: len(e.Loops),
 		KindParallel: len(e.Parallels), KindRegion: len(e.Labels), KindCut: len(e.Labels), KindFile: len(e.Labels),
-		KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
+		KindParty: math.MaxInt32, KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
 	}
 	for i := 1; i < len(e.Contexts); i++ {
 		switch c := e.Contexts[i]; {

@@ -39,6 +39,7 @@ const (
 	KindFile          // Labels: the file that the call above read or wrote
 	KindPeer          // the world rank that the call above sent to
 	KindSize          // the size bin of the call above: an index into SizeBins, or len(SizeBins)
+	KindParty         // a digest of the ranks that the collective above ran among: see Pace
 	kindCount
 )
 

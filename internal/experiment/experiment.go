@@ -21,6 +21,7 @@ type Experiment struct {
 	Labels    []string  // names of regions and files, and reasons for cut stacks
 	Contexts  []Context // Contexts[Root] is the root; a parent precedes its children
 	Processes []Process // ordered by PE; each PE's first process is the one that the launcher started
+	Paces     []Pace    // emptied by SplitWaits
 	Notes     []Note
 	Blocks    []Block // in process order; the processes of one PE share a block
 	Origin    Origin

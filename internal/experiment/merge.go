@@ -43,6 +43,10 @@ func (b *Builder) Append(part *Experiment) ([]Block, error) {
 		b.Note(note.Kind, note.Text, note.PEs...)
 	}
 	contexts := b.appendTables(part)
+	for _, pace := range part.Paces {
+		pace.Context = contexts[pace.Context]
+		b.Pace(pace)
+	}
 	var blocks []Block
 	for _, block := range part.Blocks {
 		blocks = append(blocks, renumbered{block, contexts, len(b.Processes)})

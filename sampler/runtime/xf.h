@@ -183,7 +183,8 @@ enum xf_kind {
     // it the world rank plus one, or 0 for no one rank. values: enum xf_messages_value.
     XF_MESSAGES,
     // The part of the collective above that one set of ranks took part in, and that has ended.
-    // key: a digest of the set, the same in all of them. values: enum xf_call_value.
+    // key: a digest of the set above bit 32, the same in all of them, and below it their number.
+    // values: enum xf_call_value.
     XF_PARTY,
     // An OpenMP parallel region, as started by the frame above. key: xf_code of its body. detail: 1 when
     // it is inside another. It has no values, and no shares when another tool held OMPT.

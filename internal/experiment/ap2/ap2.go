@@ -50,8 +50,9 @@ type code struct {
 	Loops     *[]experiment.Loop
 	Parallels *[]experiment.Parallel
 	Labels    *[]string
+	Paces     *[]experiment.Pace
 }
 
 func codeOf(e *experiment.Experiment) *code {
-	return &code{&e.Modules, &e.Functions, &e.Lines, &e.Loops, &e.Parallels, &e.Labels}
+	return &code{&e.Modules, &e.Functions, &e.Lines, &e.Loops, &e.Parallels, &e.Labels, &e.Paces}
 }

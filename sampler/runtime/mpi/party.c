@@ -82,7 +82,7 @@ uint64_t party_digest(struct party *party) {
         uint64_t digest = mix(0, (uint64_t)party->size);
         for (size_t i = 0; i < COUNT_OF(members); i++)
             digest = mix(digest, (uint64_t)party_world_rank(party, members[i]));
-        party->digest = digest | 1;
+        party->digest = digest << 32 | (uint32_t)party->size;
     }
     return party->digest;
 }

@@ -28,7 +28,7 @@ struct party *party_of(const struct invocation *invocation);
 // NO_PEER for a process of another job.
 int party_world_rank(struct party *party, int peer);
 
-// The same in all its ranks, and not 0. Only for an intra-communicator.
+// The key of its XF_PARTY nodes, the same in all its ranks. Only for an intra-communicator.
 uint64_t party_digest(struct party *party);
 
 bool party_is_within_world(struct party *party);
