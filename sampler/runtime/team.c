@@ -25,9 +25,9 @@ xf_id team_find_region(const void *body, void *cfa) {
     struct thread *thread = current_thread;
     if (!thread || !store_is_recording() || thread->teams.depth >= MAX_TEAM_DEPTH)
         return 0;
-    bool is_nested = thread->teams.depth > 0 || thread->teams.levels[0].region;
+    const struct xf_node *outer = innermost()->share;
     xf_code code = code_of(&thread->teams, (uintptr_t)body);
-    struct xf_node *node = call_site_child(thread, (uintptr_t)cfa, XF_PARALLEL, code, is_nested);
+    struct xf_node *node = call_site_child(thread, (uintptr_t)cfa, XF_PARALLEL, code, outer ? store_id(outer) : 0);
     if (!node)
         store_count_loss(XF_LOSS_NO_SPACE);
     return node ? store_id(node) : 0;

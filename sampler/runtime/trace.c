@@ -131,7 +131,7 @@ void trace_thread_begin(struct thread *thread) {
         return;
     trace->base = (struct open_call){.node = thread->calls.root};
     trace->top = &trace->base;
-    trace->guard = trace->always_in_c;
+    trace->guard = trace->always_in_c = thread->counters.totals != NULL;
     trace->first_ticks = trace->first_ticks ?: ticks();
     probe_local.state = trace;
     cost_measure(thread);

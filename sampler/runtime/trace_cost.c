@@ -11,6 +11,7 @@
 
 enum {
     GRACE_CALLS = 100000,           // the little more: about 3 ms
+    MOST_GRACE_TICKS = 20000000,    // where reading counters makes each call dearer
     NODE_COST_IN_CALLS = 8,         // a new node takes a search, and its share of a page of the file
     MAX_NODES = 1 << 17,            // past these, a site that needs another is demoted
     WHOLE = 10000,                  // 100%, in the units of the limit
@@ -99,8 +100,10 @@ void cost_review(struct trace_state *trace, struct site site, const struct xf_no
     if (calls % PROBE_REVIEW_PERIOD == 0)
         trace->spent += PROBE_REVIEW_PERIOD * cost;
     uint64_t elapsed = ticks() - trace->first_ticks;
+    uint64_t grace = (uint64_t)GRACE_CALLS * call_cost.whole;
+    const uint64_t most_grace = (uint64_t)MOST_GRACE_TICKS * XF_COST_SCALE;
     uint64_t allowance =
-        (uint64_t)GRACE_CALLS * call_cost.whole + elapsed / WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE;
+        (grace < most_grace ? grace : most_grace) + elapsed / WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE;
     bool is_too_dear = trace->spent + calls * cost > allowance;
     bool is_too_wide = trace->node_count > MAX_NODES && node && node->values[XF_CALLS] == 0;
     if (is_too_wide || (is_too_dear && (settings.overhead_limit == 0 || !is_long_beside(node, cost))))

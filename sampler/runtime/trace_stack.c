@@ -17,10 +17,17 @@ enum { RECURSION_REACH = 16 };
 
 static const uintptr_t always_leaving = (uintptr_t)1 << PROBE_LIMIT_BITS;
 
+static void mark_counters(struct trace_state *trace, struct xf_node *node, int sign) {
+    struct thread *thread = (struct thread *)((char *)trace - offsetof(struct thread, trace));
+    if (thread->counters.totals)
+        counters_mark(thread, node == trace->scratch ? NULL : node, sign);
+}
+
 static void close_top(struct trace_state *trace, uint64_t now) {
     int64_t *time = &trace->top->node->values[XF_TICKS];
     if (*time < 0) // else a longjmp cut its probe short
         *time += (int64_t)now;
+    mark_counters(trace, trace->top->node, 1);
     keep_order();
     trace->top--;
     probe_local.limit = trace->top->limit;
@@ -61,6 +68,7 @@ void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
     trace->top++;
     probe_local.limit = limit;
     keep_order();
+    mark_counters(trace, node, -1);
     node->values[XF_TICKS] -= (int64_t)ticks();
 }
 

@@ -186,8 +186,8 @@ enum xf_kind {
     // key: a digest of the set above bit 32, the same in all of them, and below it their number.
     // values: enum xf_call_value.
     XF_PARTY,
-    // An OpenMP parallel region, as started by the frame above. key: xf_code of its body. detail: 1 when
-    // it is inside another. It has no values, and no shares when another tool held OMPT.
+    // An OpenMP parallel region, as started by the frame above. key: xf_code of its body. detail: xf_id
+    // of the XF_SHARE that it is nested in, or 0. It has no values, and no shares when another tool held OMPT.
     XF_PARALLEL,
     // One thread's part in a region, below a root. key: xf_id of the XF_PARALLEL. detail: the size of
     // the team. values: enum xf_share_value.

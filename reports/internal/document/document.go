@@ -98,6 +98,8 @@ const (
 	Bytes     Unit = "bytes"
 	MiBytes   Unit = "MiB"
 	MiBPerSec Unit = "MiB/s"
+	Joules    Unit = "joules"
+	Watts     Unit = "watts"
 	Ratio     Unit = "ratio"
 	Text      Unit = "text"
 )

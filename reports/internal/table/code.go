@@ -24,17 +24,18 @@ type code struct {
 
 // site is what a context inherits from the path above it. Absent parts are none.
 type site struct {
-	frame   int32 // the context whose row takes the values: a function, a region, or the head of a cut stack
-	line    int32 // the innermost Line, Loop and Inline of that frame
-	loop    int32
-	inline  int32
-	file    int32
-	peer    int32
-	bin     int32
-	cut     int32
-	hidden  bool // inside a function that is pruned away
-	sourced bool // lines and inlined functions are shown here
-	started bool // past the start-up code of the process or thread
+	frame    int32 // the context whose row takes the values: a function, a region, or the head of a cut stack
+	line     int32 // the innermost Line, Loop and Inline of that frame
+	loop     int32
+	inline   int32
+	file     int32
+	peer     int32
+	bin      int32
+	cut      int32
+	parallel int32 // the innermost region, whichever frame started it
+	hidden   bool  // inside a function that is pruned away
+	sourced  bool  // lines and inlined functions are shown here
+	started  bool  // past the start-up code of the process or thread
 }
 
 func newCode(original *experiment.Experiment, prune bool) *code {
@@ -46,7 +47,8 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	e.Contexts = append(slices.Clip(e.Contexts), experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
 	attribution := e.Attribute(prune)
 	c := &code{Experiment: &e, groups: attribution.Groups, sites: make([]site, len(e.Contexts)), probes: int32(len(e.Contexts) - 1)}
-	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none, cut: none}
+	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none, cut: none,
+		parallel: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
 		c.sites[id] = c.descend(id, attribution.Owners[id] == id, prune)
 	}
@@ -81,6 +83,8 @@ func (c *code) descend(id experiment.ContextID, owner, prune bool) site {
 		s.inline = context.Ref
 	case kind == experiment.KindLoop && !s.hidden:
 		s.loop = context.Ref
+	case kind == experiment.KindParallel:
+		s.parallel = context.Ref
 	case kind == experiment.KindFile:
 		s.file = context.Ref
 	case kind == experiment.KindPeer:

@@ -51,6 +51,8 @@ var (
 	inMiBPerSec = scale{document.MiBPerSec, (1 << 20) / 1e9, 6}
 	inRatio     = scale{document.Ratio, 1, 2}
 	inPercent   = scale{document.Percent, 0.01, 1}
+	inJoules    = scale{document.Joules, 1e6, 3}
+	inWatts     = scale{document.Watts, 1e6 / 1e9, 1}
 	inWords     = scale{unit: document.Text}
 )
 
@@ -61,6 +63,8 @@ const (
 	needsMPI      = "It takes a run of an MPI program that makes such calls."
 	needsFiles    = "It takes a run that reads or writes files."
 	needsCounters = "It takes a run with counters: set PAT_RT_PERFCTR, on a machine that offers them."
+	needsRegions  = "It takes a run of a program with OpenMP parallel regions."
+	needsEnergy   = "It takes a run on nodes whose meters, in /sys/class/powercap, you are allowed to read."
 	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
 )
 
@@ -100,6 +104,19 @@ var items = []*item{
 		needs: needsMPI, absent: dropped},
 	{names: "mS", about: "messages in each size bin that has any", family: sizeItems, needs: needsMPI},
 
+	{names: "ot", heading: "Time", about: "wall time in OpenMP regions and outside them, in sampling runs too", scale: inSeconds,
+		of: phaseTime, needs: needsRegions},
+	{names: "oi", heading: "Imb. Time", about: "the work of a region's busiest thread, less the mean", scale: inSeconds,
+		of: teamImbalance, needs: needsRegions, sparse: true},
+	{names: "oc", heading: "Calls", about: "teams started for a region", scale: inCounts, of: teams, needs: needsRegions, sparse: true},
+	{names: "on", heading: "Threads", about: "their mean size", scale: inCounts, of: teamEntries, per: teams, needs: needsRegions},
+	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", scale: inSeconds, of: teamWork,
+		needs: needsRegions, sparse: true},
+	{names: "ob", heading: "Wait", about: "the rest of their time in it, mostly at barriers", scale: inSeconds, of: teamWait,
+		needs: needsRegions},
+	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait, per: timeInTeams,
+		needs: needsRegions},
+
 	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsFiles},
 	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsFiles},
 	{names: "rR", heading: "Read Rate MiBytes/sec", about: "rb over rt", scale: inMiBPerSec, of: readBytes, per: readTime},
@@ -125,6 +142,12 @@ var items = []*item{
 	{names: "nt", heading: "Threads", about: "threads that took part in the work", scale: inCounts, of: threadCount},
 	{names: "co", heading: "Cores", about: "the cores that a thread may run on", scale: inWords, text: allowedCores},
 	{names: "sh", heading: "Sharing", about: "busy threads that outnumber those cores", scale: inWords, text: sharedCores},
+	{names: "ep", heading: "Processor Energy (J)", about: "energy of a node's processors", scale: inJoules, of: packageEnergy,
+		needs: needsEnergy, sparse: true},
+	{names: "em", heading: "Memory Energy (J)", about: "energy of its memory", scale: inJoules, of: memoryEnergy,
+		needs: needsEnergy, absent: dropped},
+	{names: "ew", heading: "Node Power (W)", about: "the mean power of both", scale: inWatts, of: nodeEnergy, per: meteredTime,
+		needs: needsEnergy},
 	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems, needs: needsCounters},
 }
 
@@ -154,6 +177,8 @@ var rates = []struct {
 	{"ipc", "Instructions per Cycle", inRatio, "PAPI_TOT_INS instructions", "PAPI_TOT_CYC cycles cpu-cycles"},
 	{"l1_misses", "L1 Data Miss Rate", inPercent, "PAPI_L1_DCM L1-dcache-load-misses", "PAPI_L1_DCA L1-dcache-loads"},
 	{"cache_misses", "Cache Miss Rate", inPercent, "PAPI_L3_TCM cache-misses", "PAPI_L3_TCA cache-references"},
+	{"load_misses", "Last Cache Load Miss Rate", inPercent, "PAPI_L3_LDM LLC-load-misses", "PAPI_L3_DCR LLC-loads"},
+	{"tlb_misses", "Data TLB Miss Rate", inPercent, "PAPI_TLB_DM dTLB-load-misses", "dTLB-loads PAPI_L1_DCA"},
 	{"branch_misses", "Branch Miss Rate", inPercent, "PAPI_BR_MSP branch-misses", "PAPI_BR_INS branches branch-instructions"},
 }
 

@@ -24,6 +24,8 @@ var divisions = []*division{
 	{names: "so source", heading: "Source", about: "source file", steps: one(sourceStep)},
 	{names: "li line", heading: "Line", about: "source line", steps: one(lineStep)},
 	{names: "lo loop", heading: "Loop", about: "the innermost loop of the function", steps: one(innerLoopStep), subject: true},
+	{names: "ph phase", heading: "Phase", about: "inside OpenMP parallel regions, or outside them", steps: one(phaseStep)},
+	{names: "re region", heading: "Region", about: "the innermost OpenMP parallel region", steps: one(regionStep), subject: true},
 	{names: "ca callers", heading: "Caller", about: "callers, from the nearest outwards", steps: callerSteps, chain: true},
 	{names: "ct calltree", heading: "Calltree", about: "call tree, from main inwards", steps: treeSteps, chain: true, subject: true},
 	{names: "fi file", heading: "File Name", about: "the file that was read or written", steps: one(fileStep)},

@@ -36,6 +36,7 @@ type pe struct {
 	offsets   []int32 // for each process, the index in threads of its first
 	threads   []thread
 	active    int
+	onNode    int // the PEs of its node, itself included
 }
 
 type thread struct {
@@ -68,7 +69,12 @@ func newMachine(e *experiment.Experiment) *machine {
 			p.threads = append(p.threads, thread{})
 		}
 	}
+	onNode := make([]int, len(m.hosts))
 	for _, p := range m.pes {
+		onNode[p.node]++
+	}
+	for _, p := range m.pes {
+		p.onNode = onNode[p.node]
 		m.surveyThreads(p)
 	}
 	return m

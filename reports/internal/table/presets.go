@@ -83,6 +83,11 @@ var presets = []*Preset{
 	{names: "load_balance_cm", title: "Load Balance with MPI Collective Message Stats", columns: "mt%@0.95,mt,mc,mb,ma",
 		levels: "pe=[mmm]", settings: "messages=collective", note: balanceNote},
 
+	{names: "omp openmp", title: "OpenMP Regions and Serial Time", columns: "ot%@0.95,ot,oi,oW,oc,on", levels: "ph,re,pe=HIDE",
+		note: "Wall time, measured. Imb. is the work of a region's busiest thread less the mean, and Wait% the share of " +
+			"its threads' time that was not work. -O omp_threads shows each thread."},
+	{names: "omp_threads", title: "OpenMP Work and Wait by Thread", columns: "ow%@0.95,ow,ob,oW", levels: "re,th,pe=HIDE",
+		settings: "sort_by_th=yes", note: "Wait is a thread's time in a region, at barriers or being woken, that was not work."},
 	{names: "thread_times", title: "Program Time by Thread", columns: "ti%,ti", levels: "th,pe=HIDE", settings: "sort_by_th=yes"},
 	{names: "load_imbalance_thread", title: "Load Imbalance by Thread", columns: "max_ti,imb_ti,imb_ti%", levels: "th,pe=HIDE",
 		settings: "sort_by_th=yes", note: "Each thread is set against the threads of the same number in the other PEs."},
@@ -111,6 +116,8 @@ var presets = []*Preset{
 	{names: "program_usage", title: "CPU Time, Waiting, and Page Faults", columns: "ut,kt,bt,qt,pf,pF", levels: "pe=[mmm]",
 		note: "User and system time are of all threads. Blocked time and the wait for a core are the first thread's; samples see neither."},
 	{names: "hwpc", title: "Program HW Performance Counter Data", columns: "P", levels: "pe=HIDE", settings: "show_data=rows"},
+	{names: "program_energy", title: "Program Energy and Power by Node", columns: "ep,em,ew", levels: "ni,pe=HIDE",
+		settings: "aggr_pe=sum", note: "The meters cover whole nodes, with whatever else ran on them."},
 	{names: "affinity", title: "Cores by PE and Thread", columns: "cp,qt,co,sh", levels: "ni,pe,th",
 		settings: "sort_by_ni=yes,sort_by_pe=yes,sort_by_th=yes",
 		note:     "Sharing marks busy threads that are confined to fewer cores than they need."},
@@ -119,7 +126,7 @@ var presets = []*Preset{
 
 // unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
 var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_rank_order mpi_sm_rank_order mpi_hy_rank_order heap heap_hiwater
-	heap_leaks heap_program program_energy mesh_xyz nwpc hbm_*`)
+	heap_leaks heap_program mesh_xyz nwpc hbm_*`)
 
 // defaults are the tables of the default report. It shows the first always, and the others where they have data.
 var defaults = []struct {
@@ -131,12 +138,14 @@ var defaults = []struct {
 	{"samp_profile+src", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
 	{"loop_times", func(e *experiment.Experiment) bool { return len(e.Loops) > 0 }},
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
+	{"omp", nil},
 	{"thread_times", hasWorkers},
 	{"mpi_time", isSampled},
 	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
 	{"read_stats fi=[max10]", nil},
 	{"write_stats fi=[max10]", nil},
 	{"hwpc", nil},
+	{"program_energy", nil},
 	{"program_time", nil},
 	{"program_usage", nil},
 }

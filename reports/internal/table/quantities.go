@@ -12,6 +12,7 @@ import (
 // It comes from the values of a metric, or else from the facts about a PE or a thread.
 type quantity struct {
 	metric    experiment.Metric
+	plus      []experiment.Metric                         // others that are added to it
 	where     func(c *code, id experiment.ContextID) bool // nil takes every context
 	ofPE      func(p *pe) float64
 	ofThread  func(t experiment.Thread) float64

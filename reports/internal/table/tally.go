@@ -144,7 +144,11 @@ func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
 			return
 		}
 	}
-	for _, f := range r.of(q.metric, thread) {
+	facts := r.of(q.metric, thread)
+	for _, metric := range q.plus {
+		facts = slices.Concat(facts, r.of(metric, thread))
+	}
+	for _, f := range facts {
 		if f.worker && !workers || q.estimated && !f.estimated || q.where != nil && !q.where(t.code, f.context) {
 			continue
 		}
