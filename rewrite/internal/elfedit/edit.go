@@ -117,12 +117,13 @@ func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
 		address = alignUp(writable.end(), pageSize)
 	}
 	var constant []byte
-	add := func(content []byte, alignment uint64) Extent {
-		constant = append(constant, make([]byte, -uint64(len(constant))&(alignment-1))...)
+	add := func(content []byte) Extent {
+		constant = append(constant, make([]byte, -len(constant)&7)...)
 		place := Extent{address + uint64(len(constant)), uint64(len(content))}
 		constant = append(constant, content...)
 		return place
 	}
+	notes = add(edit.Notes) // first, as llvm-strip misplaces a segment that starts with the interpreter's name
 	for _, block := range moving {
 		content := e.At(block.Address, block.Size)
 		if content == nil || block.has(stringsAt) && block != (Extent{stringsAt, uint64(len(e.strings))}) {
@@ -131,9 +132,12 @@ func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
 		if block.has(stringsAt) {
 			content = strings
 		}
-		e.moves = append(e.moves, move{block, add(content, 8)})
+		e.moves = append(e.moves, move{block, add(content)})
+		if block.Address < e.room.end()+pageSize { // zeros show a later edit that the place is free, even with no section headers
+			offset, _ := e.offsetOf(block.Address, block.Size)
+			e.overwrite(offset, make([]byte, min(block.Size, pageSize)))
+		}
 	}
-	notes = add(edit.Notes, 8)
 
 	for i, d := range dynamic {
 		if pointsAtTable(d) {

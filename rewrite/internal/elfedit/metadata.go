@@ -105,7 +105,7 @@ func (f *File) isVacant(room Extent, moving []Extent) bool {
 			continue
 		}
 		if f.sections == nil && b != 0 || slices.ContainsFunc(f.sections, func(s section) bool {
-			return isAllocated(s.Section64) && hasContent(s.Section64) && s.name != vacatedName && Extent{s.Addr, s.Size}.has(address)
+			return isAllocated(s.Section64) && hasContent(s.Section64) && !s.isVacated() && Extent{s.Addr, s.Size}.has(address)
 		}) {
 			return false
 		}

@@ -55,12 +55,18 @@ func imageEnd(segments []elf.Prog64) (end uint64) {
 	return end
 }
 
-// orderSegments puts new PT_LOADs among the old by address, and other new headers last. Segments below the image
-// are the exception: they follow the others, because kernels before 5.18 find the program headers from the first.
+// orderSegments sorts the program headers as linkers do, with PT_LOADs by address. Segments below the image are the
+// exception: they follow the others, because kernels before 5.18 find the program headers from the first.
 func orderSegments(segments []elf.Prog64) []elf.Prog64 {
-	first := slices.IndexFunc(segments, isLoad)
-	base := segments[first].Vaddr
-	loads := slices.DeleteFunc(slices.Clone(segments), func(s elf.Prog64) bool { return !isLoad(s) })
-	slices.SortStableFunc(loads, func(a, b elf.Prog64) int { return cmp.Compare(a.Vaddr-base, b.Vaddr-base) })
-	return slices.Insert(slices.DeleteFunc(segments, isLoad), first, loads...)
+	base := segments[slices.IndexFunc(segments, isLoad)].Vaddr
+	rank := func(s elf.Prog64) int {
+		return -slices.Index([]elf.ProgType{elf.PT_LOAD, elf.PT_INTERP, elf.PT_PHDR}, elf.ProgType(s.Type))
+	}
+	slices.SortStableFunc(segments, func(a, b elf.Prog64) int {
+		if isLoad(a) && isLoad(b) {
+			return cmp.Compare(a.Vaddr-base, b.Vaddr-base)
+		}
+		return cmp.Compare(rank(a), rank(b))
+	})
+	return segments
 }

@@ -1,16 +1,18 @@
 package elfedit
 
 import (
+	"cmp"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 const (
 	notesName = ".note.pat"
-	// vacatedName covers where metadata was. Given a hole instead, strip would lay the segment out anew.
-	vacatedName = ".pat.vacated"
+	// vacatedPrefix and a number name a place where metadata was.
+	vacatedPrefix = ".pat.vacated."
 	// oldPrefix goes before the name of a section that a new one replaces.
 	oldPrefix = ".pat.old"
 )
@@ -22,12 +24,11 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 	}
 	symbols := slices.IndexFunc(e.sections, func(s section) bool { return elf.SectionType(s.Type) == elf.SHT_SYMTAB })
 	var symbolTable, symbolNames []byte
-	var symbolsAt uint64
 	if symbols >= 0 {
-		symbolTable, symbolsAt = e.content(e.sections[symbols].Section64), e.sections[symbols].Off
+		symbolTable = e.content(e.sections[symbols].Section64)
 		symbolNames = e.content(e.sections[e.sections[symbols].Link].Section64)
 	}
-	e.moveSymbols(symbolTable, symbolsAt, e.moveSections())
+	e.moveSections()
 	for _, segment := range edit.Segments {
 		for _, s := range segment.Sections {
 			e.giveWay(s.Name)
@@ -69,46 +70,36 @@ func (f *File) encodeSections() (table []byte) {
 	return table
 }
 
-// moveSections follows the metadata that moved, and returns how far each section went, by index.
-func (e *editor) moveSections() map[uint16]uint64 {
-	shifts := map[uint16]uint64{}
+// moveSections gives the metadata that moved new headers. The old ones cover what is left of the places it vacated:
+// strip would close a hole, and patchelf takes the first headers to be in the order of the file.
+func (e *editor) moveSections() {
+	newIndex := map[uint32]uint32{}
 	for i, s := range e.sections {
-		old := Extent{s.Addr, s.Size}
 		if !isAllocated(s.Section64) {
 			e.sections[i].Off = e.shifted(s.Off)
 			continue
 		}
-		if !hasContent(s.Section64) {
-			continue
+		old := Extent{s.Addr, s.Size}
+		if place := e.moved(old); place != old && hasContent(s.Section64) && !s.isVacated() {
+			newIndex[uint32(i)] = uint32(len(e.sections))
+			moved := s
+			moved.Addr, moved.Size, moved.Off = place.Address, place.Size, e.newOffset(place.Address)
+			e.sections = append(e.sections, moved)
+			e.sections[i] = section{name: fmt.Sprint(vacatedPrefix, len(e.sections)), Section64: elf.Section64{
+				Type: uint32(elf.SHT_PROGBITS), Flags: s.Flags & uint64(elf.SHF_ALLOC|elf.SHF_WRITE),
+				Addr: s.Addr, Off: s.Off, Size: s.Size, Addralign: 1}}
 		}
-		// What is left of the old place, once the program headers have taken their part.
-		left := old
-		if old.overlaps(e.room) {
-			left.Address = min(e.room.end(), old.end())
-			left.Size = old.end() - left.Address
-		}
-		offset := s.Off + left.Address - old.Address
-		if place := e.moved(old); place != old {
-			e.sections[i].Addr, e.sections[i].Size, e.sections[i].Off = place.Address, place.Size, e.newOffset(place.Address)
-			shifts[uint16(i)] = place.Address - old.Address
-			e.addSection(vacatedName, elf.SHT_PROGBITS, elf.SectionFlag(s.Flags)&(elf.SHF_ALLOC|elf.SHF_WRITE), left, offset)
-		} else if left != old { // an earlier edit vacated it
-			e.sections[i].Addr, e.sections[i].Size, e.sections[i].Off, e.sections[i].Addralign = left.Address, left.Size, offset, 1
+		if left := &e.sections[i]; left.isVacated() && e.room.has(left.Addr) {
+			taken := e.room.end() - left.Addr
+			left.Addr, left.Off, left.Size = left.Addr+taken, left.Off+taken, left.Size-min(taken, left.Size)
 		}
 	}
-	return shifts
-}
-
-const symbolSectionAt, symbolValueAt = 6, 8
-
-// moveSymbols keeps symbols such as _DYNAMIC within their sections.
-func (e *editor) moveSymbols(table []byte, offset uint64, shifts map[uint16]uint64) {
-	for at := 0; at+elf.Sym64Size <= len(table); at += elf.Sym64Size {
-		if shift, found := shifts[binary.LittleEndian.Uint16(table[at+symbolSectionAt:])]; found {
-			e.overwrite(offset+uint64(at+symbolValueAt), encode(binary.LittleEndian.Uint64(table[at+symbolValueAt:])+shift))
-		}
+	for i, s := range e.sections {
+		e.sections[i].Link = cmp.Or(newIndex[s.Link], s.Link)
 	}
 }
+
+func (s section) isVacated() bool { return strings.HasPrefix(s.name, vacatedPrefix) }
 
 // addSymbols makes them global, as only the end of the table is free: relocations may hold the indexes of the rest.
 func (e *editor) addSymbols(table, names []byte, symbols []Symbol) (newTable, newNames []byte) {
