@@ -1,0 +1,83 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+func init() {
+	benchmarks["probes"] = benchmark{[]string{"gcc", "uftrace"}, probes}
+	benchmarks["apa-lmp"] = benchmark{[]string{"lmp"}, func(b *bench) { b.bothPhases("lmp", 1.02, melt()...) }}
+	benchmarks["apa-hpcc"] = benchmark{[]string{"hpcc"}, apaHPCC}
+	benchmarks["apa-sqlite3"] = benchmark{[]string{"sqlite3"}, func(b *bench) {
+		b.bothPhases("sqlite3", 1.1, ":memory:", ".read queries.sql")
+	}}
+	benchmarks["apa-cc1plus"] = benchmark{[]string{"g++"}, apaCompiler}
+	benchmarks["rewriting"] = benchmark{[]string{"lmp", "objdump", "ldd"}, rewriting}
+}
+
+func probes(b *bench) {
+	b.run("gcc", "-O2", "-g", "calls.c", "-o", "calls")
+	b.run("pat-build", "-T", "tiny,small", "-L", "looping", "calls")
+	least := func(command ...string) float64 {
+		var times []float64
+		for range pairs {
+			times = append(times, b.number(command...))
+		}
+		return slices.Min(times)
+	}
+	plain, plainLoop := least("./calls", "small"), least("./calls", "looping")
+	floor := least("./calls", "clocked") - plain
+	peer := least("uftrace", "record", "--no-libcall", "-P", "^small$", "./calls", "small") - plain
+	timed := least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "small") - plain
+	show("a plain call", plain, "ns")
+	show("added by two rdtsc (the floor)", floor, "ns")
+	show("added by uftrace record -P", peer, "ns")
+	show("added to a timed call", timed, "ns")
+	showTarget("  over the floor", timed/floor, "x", 1.2)
+	showTarget("  over uftrace", timed/peer, "x", 0.2)
+	showTarget("added to a call that is counted from the start", least("./calls+pat", "tiny")-least("./calls", "tiny"), "ns", 1)
+	showTarget("added to a demoted call", least("./calls+pat", "small")-plain, "ns", 4)
+	show("added to a timed hit of a loop", least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "looping")-plainLoop, "ns")
+	show("added to a demoted hit of a loop", least("./calls+pat", "looping")-plainLoop, "ns")
+}
+
+// bothPhases samples a program, traces what the plan chooses, and compares that run with a plain one.
+func (b *bench) bothPhases(program string, most float64, arguments ...string) {
+	name := program[strings.LastIndex(program, "/")+1:]
+	b.run("pat-build", program)
+	b.run(append([]string{"./" + name + "+pat"}, arguments...)...)
+	b.run("pat-report", b.only(name+"+pat+*"))
+	b.run("pat-build", "-O", b.only(name+"+pat+*/build-options.apa"))
+	plain := append([]string{program}, arguments...)
+	show(name+" against itself (the error)", b.ratio(plain, plain), "x")
+	showTarget(name+"+apa", b.ratio(append([]string{"./" + name + "+apa"}, arguments...), plain), "x", most)
+}
+
+// apaHPCC runs the packaged example on one rank.
+func apaHPCC(b *bench) {
+	b.run("sh", "-c", `sed -E 's/^[0-9]+( +[PQ]s)/1\1/; s/^[0-9]+( +Ns)/1800\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt`)
+	b.bothPhases("hpcc", 1.02)
+}
+
+func apaCompiler(b *bench) {
+	b.run("g++", "-E", "library.cc", "-o", "library.ii")
+	compiler := strings.TrimSpace(b.run("g++", "-print-prog-name=cc1plus").output)
+	b.bothPhases(compiler, 1.1, "-quiet", "-fpreprocessed", "-O2", "library.ii", "-o", "/dev/null")
+}
+
+func rewriting(b *bench) {
+	library := regexp.MustCompile(`/\S*liblammps\S*`).FindString(b.run("sh", "-c", `ldd "$(command -v lmp)"`).output)
+	var pat, peer []time.Duration
+	var peakMiB float64
+	for range 3 {
+		ours := b.run("pat-build", "-f", "-u", "-D", "trace-text-size=0", "lmp")
+		pat, peakMiB = append(pat, ours.wall), max(peakMiB, ours.peakMiB)
+		peer = append(peer, b.run("sh", "-c", `objdump -d "$0" >/dev/null`, library).wall)
+	}
+	show("objdump -d on liblammps", milliseconds(median(peer)), "ms")
+	showTarget("pat-build -u lmp: every function of it and its libraries", milliseconds(median(pat)), "ms", milliseconds(median(peer))/2)
+	showTarget("  its memory", peakMiB, "MiB", 500)
+}
