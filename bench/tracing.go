@@ -40,8 +40,8 @@ func probes(b *bench) {
 	showTarget("  over uftrace", timed/peer, "x", 0.2)
 	showTarget("added to a call that is counted from the start", least("./calls+pat", "tiny")-least("./calls", "tiny"), "ns", 1)
 	showTarget("added to a demoted call", least("./calls+pat", "small")-plain, "ns", 4)
-	show("added to a timed hit of a loop", least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "looping")-plainLoop, "ns")
-	show("added to a demoted hit of a loop", least("./calls+pat", "looping")-plainLoop, "ns")
+	show("added to a call with a loop, both timed", least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "looping")-plainLoop, "ns")
+	show("added to a call with a loop, both demoted", least("./calls+pat", "looping")-plainLoop, "ns")
 }
 
 // bothPhases samples a program, traces what the plan chooses, and compares that run with a plain one.

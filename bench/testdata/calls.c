@@ -1,10 +1,8 @@
 // Prints the nanoseconds that one call takes: the least of many batches.
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <x86intrin.h>
 
 #define KEPT __attribute__((noipa))
 
@@ -31,8 +29,7 @@ KEPT long looping(long x) {
 KEPT long clocked(long x) {
     if (never)
         abort();
-    uint64_t start = __rdtsc();
-    never = (__rdtsc() - start) >> 62;
+    __asm__ volatile("rdtsc; rdtsc" : : : "rax", "rdx");
     return x * 3 + (x >> 7);
 }
 
@@ -45,7 +42,7 @@ static double now_ns(void) {
 enum { BATCHES = 200, BATCH_SIZE = 10000 };
 
 #define MEASURE(function)                                                                                              \
-    for (int batch = 0; batch < BATCHES && strcmp(arguments[1], #function) == 0; batch++) {                            \
+    for (int batch = 0; batch < BATCHES && strcmp(name, #function) == 0; batch++) {                                    \
         double start = now_ns();                                                                                       \
         for (long i = 0; i < BATCH_SIZE; i++)                                                                          \
             function(i);                                                                                               \
@@ -53,13 +50,16 @@ enum { BATCHES = 200, BATCH_SIZE = 10000 };
         least = each < least ? each : least;                                                                           \
     }
 
-int main(int count, char **arguments) {
+// It is not traced, so its calls go by way of the old entries, as most do.
+KEPT double measure(const char *name) {
     double least = 1e9;
-    if (count != 2)
-        return 2;
     MEASURE(tiny)
     MEASURE(small)
     MEASURE(looping)
     MEASURE(clocked)
-    printf("%.3f\n", least);
+    return least;
+}
+
+int main(int count, char **arguments) {
+    printf("%.3f\n", measure(arguments[count - 1]));
 }

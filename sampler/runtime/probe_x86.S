@@ -9,13 +9,15 @@
 #define RED_ZONE 128
 #define DIRECTION_FLAG 0x400
 
-.macro routine name
+// The depth is how far the stack pointer is below the return address as the routine starts.
+.macro routine name, depth=0
     .globl \name
     .hidden \name
     .type \name, @function
     .p2align 6
 \name:
     .cfi_startproc
+    .cfi_adjust_cfa_offset \depth
     endbr64
 .endm
 
@@ -134,8 +136,7 @@ end_routine probe_enter
 
 // Closes the open calls at and below the frame in %rcx. It is jumped to, with the program's %rcx on
 // the stack, then a red zone, then the address to return to.
-routine probe_leave
-    .cfi_def_cfa_offset 8 + RED_ZONE + 8
+routine probe_leave, (8 + RED_ZONE)
     save_rax_and_flags
     save %rdx, %rsi, %rdi
     mov probe_local@gottpoff(%rip), %rax

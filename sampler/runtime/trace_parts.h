@@ -4,11 +4,11 @@
 #include "thread.h"
 #include "xf_slots.h"
 
-// A traced function or loop, as one thread sees it.
+// A traced function or loop, as one thread sees it. It fits in two registers.
 struct site {
-    xf_count *count; // the start of its slot; NULL if the thread cannot have one
-    uint64_t key;    // of its nodes
-    bool is_loop;
+    xf_count *count;   // the start of its slot; NULL if the thread cannot have one
+    uint64_t key : 63; // of its nodes
+    uint64_t is_loop : 1;
 };
 
 // Keeps the compiler from moving stores across it, for the sake of signal handlers.
