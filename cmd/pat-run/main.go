@@ -29,6 +29,8 @@ func main() {
 		if command.Flags.NArg() == 0 {
 			return errors.New("name the program to run, as in: pat-run ./app")
 		}
-		return pipeline.Launch{Command: command.Flags.Args(), Trace: options.Trace, Sampling: options.Sampling}.Exec(ctx)
+		return pipeline.Launch{
+			Command: command.Flags.Args(), Trace: options.Trace, Groups: options.Groups, Sampling: options.Sampling, Warn: command.Warn,
+		}.Exec(ctx)
 	})
 }

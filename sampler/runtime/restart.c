@@ -93,11 +93,16 @@ void restart_if_mpi_is_unwrapped(void) {
 
 void keep_mpi_wrappers_from_children(void) {
     char *preloaded = (char *)environment("LD_PRELOAD");
-    char *name = preloaded ? strstr(preloaded, WRAPPERS) : NULL;
-    if (!name || name > preloaded + strcspn(preloaded, " :"))
+    char *entry = preloaded ? strstr(preloaded, WRAPPERS) : NULL;
+    if (!entry)
         return;
-    const char *rest = name + text_length(WRAPPERS);
-    rest += *rest != '\0';
-    while ((*preloaded++ = *rest++))
+    const char *rest = entry + text_length(WRAPPERS);
+    while (entry > preloaded && !strchr(" :", entry[-1]))
+        entry--;
+    if (*rest)
+        rest++;
+    else if (entry > preloaded)
+        entry--;
+    while ((*entry++ = *rest++))
         ;
 }

@@ -4,5 +4,5 @@
 // Does not return if the program needs the wrappers and lacks them. To be called before it has done anything.
 void restart_if_mpi_is_unwrapped(void);
 
-// Takes the wrappers off the front of LD_PRELOAD.
+// Takes the wrappers out of LD_PRELOAD.
 void keep_mpi_wrappers_from_children(void);

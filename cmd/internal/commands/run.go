@@ -5,6 +5,7 @@ import "pat/cmd/internal/cli"
 // RunOptions are the flags of pat-run.
 type RunOptions struct {
 	Trace    bool
+	Groups   []string
 	Sampling string
 	Runtime  bool
 }
@@ -15,6 +16,7 @@ func Run(options *RunOptions) cli.Command {
 	flags.SetInterspersed(false)
 	flags.StringVarP(&options.Sampling, "sample", "s", "", "what a sample holds: `cs,time` (a call stack, the default) or pc,time")
 	flags.BoolVarP(&options.Trace, "trace", "w", false, "make it a tracing run; to trace the program's own functions, use pat-build")
+	flags.StringArrayVarP(&options.Groups, "groups", "g", nil, "trace these library `groups`, such as mpi,heap; implies -w")
 	flags.BoolVar(&options.Runtime, "runtime", false, "build the runtime library if need be, print its path, and run nothing")
 	return cli.Command{
 		Name:     "pat-run",
@@ -24,6 +26,7 @@ func Run(options *RunOptions) cli.Command {
 		Examples: []cli.Example{
 			{Line: "pat-run ./app input.dat", Purpose: "Sample a serial or threaded program."},
 			{Line: "mpirun -n 4 pat-run ./app", Purpose: "Sample each rank: pat-run goes after the launcher."},
+			{Line: "mpirun -n 4 pat-run -g mpi python3 app.py", Purpose: "Trace MPI in a program that loads it as it runs."},
 		},
 	}
 }
