@@ -1,0 +1,89 @@
+package reports
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"pat/internal/experiment"
+	"pat/reports/internal/fixture"
+	"pat/reports/internal/table"
+)
+
+func readDoc(t *testing.T, name string) string {
+	t.Helper()
+	page, err := os.ReadFile("../docs/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+// checkEnd regenerates a page from a heading on.
+func checkEnd(t *testing.T, name, end string) {
+	t.Helper()
+	heading, _, _ := strings.Cut(end[1:], "\n")
+	start, _, _ := strings.Cut(readDoc(t, name), "\n"+heading+"\n")
+	checkFile(t, "../docs/"+name, start+end)
+}
+
+func TestTablesPage(t *testing.T) {
+	var page strings.Builder
+	cell := strings.NewReplacer("|", `\|`).Replace
+	for _, choices := range table.AllChoices() {
+		fmt.Fprintf(&page, "\n## %s (%s)\n\n", choices.Title, choices.Option)
+		if choices.Option == "-O" {
+			page.WriteString("| Name | Title | Options |\n|---|---|---|\n")
+		} else {
+			page.WriteString("| Name | Meaning |\n|---|---|\n")
+		}
+		for _, choice := range choices.Rows {
+			fmt.Fprintf(&page, "| `%s` | %s |", cell(choice.Name), cell(choice.About))
+			if choices.Option == "-O" {
+				page.WriteString(strings.Replace(" `"+cell(choice.Options)+"` |", "`` ", "", 1))
+			}
+			page.WriteString("\n")
+		}
+	}
+	checkEnd(t, "tables.md", page.String())
+}
+
+func TestNumbersPageListsTheLibraries(t *testing.T) {
+	page := "\n## The list of system libraries\n\n| Group | Names |\n|---|---|\n"
+	for _, libraries := range experiment.SystemLibraries {
+		page += fmt.Sprintf("| %s | `%s` |\n", libraries.Group, strings.Join(libraries.Patterns, " "))
+	}
+	checkEnd(t, "numbers.md", page)
+}
+
+func TestJSONPageNamesEveryField(t *testing.T) {
+	e := fixture.Traced()
+	e.Notes = []experiment.Note{{Kind: experiment.MissingRank, PEs: []int{1}}}
+	page := readDoc(t, "json.md")
+	var check func(value any)
+	check = func(value any) {
+		list, _ := value.([]any)
+		for _, member := range list {
+			check(member)
+		}
+		object, _ := value.(map[string]any)
+		for key, member := range object {
+			if !strings.Contains(page, "`"+key+"`") {
+				t.Fatalf("docs/json.md does not describe %q", key)
+			}
+			if key != "exit_status" {
+				check(member)
+			}
+		}
+	}
+	for _, output := range []string{report(t, e, "-f json -s pe=ALL"), report(t, fixture.Sampled(), "-f json -O ct"),
+		report(t, fixture.Sampled(), "-f json -O hwpc")} {
+		var whole any
+		if err := json.Unmarshal([]byte(output), &whole); err != nil {
+			t.Fatal(err)
+		}
+		check(whole)
+	}
+}

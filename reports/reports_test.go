@@ -1,0 +1,235 @@
+package reports
+
+import (
+	"context"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"pat/internal/experiment"
+	"pat/reports/internal/fixture"
+)
+
+func wantParts(t *testing.T, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if absent, negated := strings.CutPrefix(part, "NOT "); strings.Contains(got, absent) == negated {
+			t.Errorf("want %q in:\n%s", part, got)
+		}
+	}
+}
+
+func TestFixturesAreValid(t *testing.T) {
+	for name, run := range runs {
+		if err := run().Check(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+// Scripts count lines and characters, so this table is written out and is not among the golden files.
+func TestLayout(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 4, 1)
+	b.Add("main > grid::relax<>", experiment.Samples, 800, 680, 700)
+	b.Add("main > residual", experiment.Samples, 312, 296)
+	b.Add("main > in libmpi.so.40 MPI_Allreduce", experiment.Samples, 300, 140)
+	wantParts(t, report(t, b.Experiment, ""), "\n\nNumber of PEs (MPI ranks):    4\n\n", "\nNumbers of Threads per PE:    1\n", `
+Table 1:  Profile by Function
+
+  Samp% |    Samp |  Imb. |  Imb. | Group
+        |         |  Samp | Samp% |  Function
+        |         |       |       |   PE=HIDE
+`+"       "+`
+ 100.0% | 1,200.0 |    -- |    -- | Total
+|----------------------------------------------------
+|  85.0% | 1,020.0 |    -- |    -- | USER
+||---------------------------------------------------
+||  60.0% |   720.0 |  80.0 | 13.3% | grid::relax<>
+||  25.0% |   300.0 |  12.0 |  5.1% | residual
+||===================================================
+|  15.0% |   180.0 | 120.0 | 53.3% | MPI
+||---------------------------------------------------
+||  15.0% |   180.0 | 120.0 | 53.3% | MPI_Allreduce
+|====================================================
+`)
+}
+
+func TestPublishedImbalance(t *testing.T) {
+	for _, row := range []struct {
+		pes, sum, most int64
+		want           string
+	}{{24, 1716, 745, "| 71.5 | 673.5 | 94.3% | f"}, {768, 56_414_899, 112_538, "| 73,456.9 | 39,081.1 | 34.8% | f"}} {
+		b := fixture.New(experiment.Sampled, int(row.pes), 1)
+		each := (row.sum - row.most) / (row.pes - 1)
+		b.Add("f", experiment.Samples, row.most, row.sum-row.most-each*(row.pes-2), each)
+		wantParts(t, tables(t, b.Experiment, "-O samp_profile"), row.want)
+	}
+}
+
+func TestMistakesArePointedAt(t *testing.T) {
+	for line, want := range map[string]string{
+		"-d ti%,tme":                   "unknown column \"tme\"; did you mean \"time\"? pat-report -d -h lists them\n  -d ti%,tme\n         ^",
+		"-d imb_smples%":               "did you mean \"samples\"? pat-report -d -h lists them\n  -d imb_smples%\n         ^",
+		"-d ti@lots":                   "must be a number, 0 or more, such as 0.95\n  -d ti@lots\n        ^",
+		"-d imb_La":                    "La is not a sum",
+		"-d Ln":                        "no column of numbers",
+		"-b gr,funtion":                "did you mean \"function\"? pat-report -b -h lists them\n  -b gr,funtion\n        ^",
+		"-b pe=[max,mim]":              "did you mean",
+		"-b pe=[mmm":                   "lacks its closing ]",
+		"-b fu=/a(/":                   "missing closing )",
+		"-b th,pe.th":                  "as th has already",
+		"-s aggr_th=summ":              "did you mean \"sum\"?\n  -s aggr_th=summ\n             ^",
+		"-s pe=ALL,sort_by_pee=yes":    "did you mean \"sort_by_pe\"?",
+		"-s percent":                   "percent needs a value: percent=absolute|relative|largest",
+		"-s filter_input=pe<4&&rank>1": "\n  -s filter_input=pe<4&&rank>1\n                        ^",
+		"-s apa_max_count=-1":          "whole number",
+		"-O caltree":                   "did you mean \"calltree\"?",
+		"-f jsn":                       "did you mean \"json\"?",
+		"-f csv -O io":                 "holds one table",
+	} {
+		if _, err := New(optionsOf(t, line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v; want %s", line, err, want)
+		}
+	}
+}
+
+func TestKnownWordsWithNoUseWarnOnce(t *testing.T) {
+	options := optionsOf(t, "-O acc_time -s ap2=x,ap2=y -f otf2")
+	var warnings []string
+	options.Warn = func(message string) { warnings = append(warnings, message) }
+	r, err := New(options)
+	if err != nil || len(warnings) != 3 {
+		t.Fatal(err, warnings)
+	}
+	var output strings.Builder
+	if err := r.Write(t.Context(), &output, Input{Experiment: fixture.Sampled()}); err != nil {
+		t.Fatal(err)
+	}
+	wantParts(t, strings.Join(warnings, "\n")+output.String(), "acc_time", "key ap2", "otf2", "Table 1:  Profile by Function\n")
+}
+
+func TestSpellingsAgree(t *testing.T) {
+	want := tables(t, fixture.Traced(), "-d ti%@1,tr -b fu=/a|e/,pe=[max,min] -s sort_by_pe=yes")
+	got := tables(t, fixture.Traced(), `-d ' TIME% @ 1%, calls,' -b 'Function = /a|e/ , PE=[MAX, min]' -s "table.sort_by_pe = 'Yes'"`)
+	if same := strings.NewReplacer("[MAX, min]", "[max,min]"); same.Replace(got) != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 6, 1)
+	b.Add("main", experiment.Samples, 3)
+	b.Add("cut too deep > f", experiment.Samples, 1)
+	b.Run.PEs = 8
+	for _, pe := range []int{1, 2, 3, 5} {
+		b.Processes[pe].Ending = experiment.CutShort
+	}
+	b.Processes[0].Ending = experiment.Running
+	b.Processes[4].Losses = map[string]int64{"the file could not grow": 1200}
+	b.Notes = append(b.Notes, experiment.Note{Kind: experiment.MissingRank, Text: "No data.", PEs: []int{6, 7}})
+	for _, name := range strings.Fields("a b c d e") {
+		b.Notes = append(b.Notes, experiment.Note{Kind: experiment.RefusedFunction, Text: "Refused " + name})
+	}
+	top, details, _ := strings.Cut(report(t, b.Experiment, ""), "Table 1:")
+	wantParts(t, top, "8  (6 recorded)", "still running on PE 0.", "cut short on PEs 1-3,5:", "Too few samples: 24.", "25% of the samples lack",
+		"on PE 4: the file could not grow (1,200)", "No data. (PEs 6-7)", "Refused c", "NOT Refused d", "and 2 more")
+	wantParts(t, details, "Exit Status:  0 for 1 PE, cut short for 4 PEs, running for 1 PE")
+	wantParts(t, report(t, b.Experiment, "-v -O program_time"), "Refused e", "NOT Too few samples")
+	wantParts(t, report(t, fixture.Sampled(), ""), "NOT WARNING")
+}
+
+func TestChildrenOfAPEAreItsThreads(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 2, 1)
+	b.Add("main", experiment.Samples, 100, 50)
+	b.Run.PEs, b.Processes[1].PE, b.Processes[1].Child = 1, 0, true
+	b.Processes[1].Start = b.Run.Start.Add(time.Second)
+	b.Blocks = []experiment.Block{append(b.Blocks[0].(experiment.MemoryBlock), b.Blocks[1].(experiment.MemoryBlock)...)}
+	wantParts(t, report(t, b.Experiment, "-f csv -d sa,pt,hm,ut -b th"), "0,150.0,13.001000,41.0,22.000000,Total", "1,50.0,,,,thread.1")
+}
+
+func TestRegionStandsForAnInlinedFunction(t *testing.T) {
+	b := fixture.New(experiment.Traced, 1, 2)
+	for path, calls := range map[string]int64{"main > f > parallel 1": 60, "main > f > parallel 2": 7, "main > g > parallel 3": 40} {
+		b.Add(path, experiment.Calls, calls)
+		b.AddValue(path, experiment.Value{Metric: experiment.Calls, Thread: 1}, calls)
+	}
+	b.Add("main > g", experiment.Calls, 20)
+	wantParts(t, report(t, b.Experiment, "-f csv -d tr -b fu"), "1,60.0,f,", "1,20.0,g,")
+}
+
+func TestAliasesOfAnMPIRoutineShareARow(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 1, 1)
+	for _, name := range strings.Fields("MPI_Comm_rank PMPI_Comm_rank mpi_comm_rank_ pmpi_comm_rank__ ompi_comm_rank_f mpi_comm_rank_f08_") {
+		b.Add("main > in libmpi.so.40 "+name, experiment.Samples, 1)
+	}
+	b.Add("main > in libmpi.so.40 ompi_request_wait", experiment.Samples, 1)
+	wantParts(t, report(t, b.Experiment, "-f csv -d sa -b fu"), "1,6.0,MPI_Comm_rank,", "1,1.0,ompi_request_wait,")
+}
+
+func TestEmptyExperiments(t *testing.T) {
+	none := fixture.New(experiment.Traced, 0, 0).Experiment
+	for _, e := range []*experiment.Experiment{fixture.New(experiment.Sampled, 2, 1).Experiment, none} {
+		for _, preset := range presetNames() {
+			wantParts(t, report(t, e, "-O "+preset), "Table 1:", "NOT NaN")
+			if got := report(t, e, "-f json -O "+preset); !json.Valid([]byte(got)) {
+				t.Errorf("-O %s gives %s", preset, got)
+			}
+		}
+	}
+	wantParts(t, report(t, none, ""), "No data. It takes a traced run")
+}
+
+func TestNamesStayText(t *testing.T) {
+	const name = "=cmd|' /c';\"x\",\x1b[2J\n%s漢"
+	b := fixture.New(experiment.Sampled, 1, 1)
+	b.Add("main > region "+name, experiment.Samples, 500)
+	b.Run.Command = []string{name}
+	for _, line := range []string{"", "-O ct -s show_data=csv", "-s show_data=rows", "-f csv", "-f folded"} {
+		wantParts(t, report(t, b.Experiment, line), "NOT \x1b", `\x1b[2J\n%s漢`)
+	}
+	records, err := csv.NewReader(strings.NewReader(report(t, b.Experiment, "-f csv -d sa -b fu"))).ReadAll()
+	if err != nil || len(records) != 3 || !strings.HasPrefix(records[2][2], "'=cmd") {
+		t.Errorf("the CSV reads as %q, %v", records, err)
+	}
+	if folded := report(t, b.Experiment, "-f folded"); strings.Count(folded, ";") != 1 {
+		t.Errorf("a name adds a frame: %s", folded)
+	}
+}
+
+func TestFailuresAreReturned(t *testing.T) {
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer full.Close()
+	for _, format := range Formats() {
+		if err := mustNew(t, "-f "+format).Write(t.Context(), full, Input{Experiment: fixture.Sampled()}); !errors.Is(err, syscall.ENOSPC) {
+			t.Errorf("-f %s on a full disk gives %v", format, err)
+		}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := mustNew(t, "").Write(ctx, io.Discard, Input{Experiment: fixture.Sampled()}); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupt gives %v", err)
+	}
+}
+
+func BenchmarkTenThousandRanks(b *testing.B) {
+	in := Input{Experiment: fixture.Large(10_000)}
+	for _, line := range []string{"", "-O ct", "-O load_balance_function"} {
+		b.Run(line, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := mustNew(b, line).Write(b.Context(), io.Discard, in); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
