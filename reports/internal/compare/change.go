@@ -75,6 +75,7 @@ func (c comparison) row(label, level string, a, b amount) *document.Row {
 		row.Remark = "only in B"
 	case b == amount{}:
 		row.Remark = "only in A"
+	case math.Abs(change) < threshold*a.seconds:
 	case change < 0:
 		row.Remark = "faster"
 	case change > 0:

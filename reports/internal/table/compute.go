@@ -34,7 +34,7 @@ func (e *Engine) Compute(ctx context.Context, specs ...*Spec) ([]*document.Table
 	for _, spec := range specs {
 		p := newPlan(spec, e.code, e.machine)
 		plans = append(plans, p)
-		if look := p.firstLook(); look != nil {
+		if look := p.firstLook(); look != nil && len(p.all.pes) >= manyPEs {
 			looks, lookers = append(looks, look), append(lookers, p)
 		}
 	}

@@ -178,7 +178,7 @@ const manyPEs = 256
 // firstLook returns the plan for a reading that only finds out which rows will be shown, or nil if none is needed.
 // It stops above the PEs where thresholds will drop most of the code, and below them where a selector will drop most PEs.
 func (p *plan) firstLook() *plan {
-	if len(p.all.pes) < manyPEs || p.peDepth == never || !p.needsValues() || p.regroups() {
+	if p.peDepth == never || !p.needsValues() || p.regroups() {
 		return nil
 	}
 	at := p.places[p.peDepth-1]

@@ -23,7 +23,7 @@ func init() {
 }
 
 var someSteps = []string{"main", "f", "g", "g", "line a.c:1", "line b.c:2", "inline h", "loop f.LOOP.1.li.1", "loop f.LOOP.2.li.2", "region #1.r",
-	"in libm.so.6 exp", "in libc.so.6 qsort", "MPI MPI_Send", "file out", "peer 1", "size 2"}
+	"in libm.so.6 exp", "in libc.so.6 qsort", "MPI MPI_Send", "parallel 1", "file out", "peer 1", "size 2"}
 
 // anyRun also returns the sum of all its samples.
 func anyRun(t *rapid.T) (*experiment.Experiment, float64) {
@@ -42,7 +42,7 @@ func anyRun(t *rapid.T) (*experiment.Experiment, float64) {
 }
 
 func anyLevels(t *rapid.T) string {
-	all := strings.Fields("gr fu so li lo ca ct fi de sz st pe th ni")
+	all := strings.Fields("gr fu so li lo ph re ca ct fi de sz st pe th ni")
 	levels := rapid.SliceOfNDistinct(rapid.SampledFrom(all), 1, 5, rapid.ID).Draw(t, "levels")
 	if i := slices.Index(levels, "pe"); i >= 0 && !slices.Contains(levels, "th") && rapid.Bool().Draw(t, "joined") {
 		levels[i] = "pe.th"
@@ -50,7 +50,7 @@ func anyLevels(t *rapid.T) string {
 	return strings.Join(levels, ",")
 }
 
-func compute(t rapid.TB, e *experiment.Experiment, prune bool, spec *Spec) *document.Table {
+func compute(t *rapid.T, e *experiment.Experiment, prune bool, spec *Spec) *document.Table {
 	tables, err := New(e, prune, nil).Compute(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
@@ -106,7 +106,7 @@ func TestOrderOfReadingChangesNothing(t *testing.T) {
 }
 
 func TestFirstLookSavesRowsAndChangesNothing(t *testing.T) {
-	engine := New(fixture.Large(manyPEs), true, nil)
+	engine := New(fixture.Large(24), true, nil)
 	for _, levels := range []string{"gr,fu,pe=[mmm]", "pe=[max,min],fu,li", "ni,ct,pe=[max2],so", "fu,fi,pe.th=[mmm]", "gr,pe=7,fu"} {
 		spec := MustParse("sa%@5,sa,imb_sa", levels)
 		whole, narrowed := newPlan(spec, engine.code, engine.machine), newPlan(spec, engine.code, engine.machine)

@@ -27,17 +27,25 @@ type stat struct {
 	count         int
 }
 
+func (s *stat) add(amount float64, first bool) {
+	if s.count == 0 || amount > s.max {
+		s.max = amount
+	}
+	if s.count == 0 || amount < s.min {
+		s.min = amount
+	}
+	if first {
+		s.first = amount
+	}
+	s.sum += amount
+	s.count++
+}
+
 func (s *stat) merge(other stat) {
 	if s.count == 0 {
 		*s = other
 	} else if other.count > 0 {
-		s.sum, s.first, s.count = s.sum+other.sum, s.first+other.first, s.count+other.count
-		if other.max > s.max {
-			s.max = other.max
-		}
-		if other.min < s.min {
-			s.min = other.min
-		}
+		*s = stat{s.sum + other.sum, max(s.max, other.max), min(s.min, other.min), s.first + other.first, s.count + other.count}
 	}
 }
 
@@ -59,18 +67,16 @@ func newTally(p *plan) *tally {
 	return t
 }
 
-// use makes room on a sheet for a node and those above it.
+// use makes room on a sheet for a new node and those above it.
 func (t *tally) use(s *sheet, n int32) {
 	if missing := len(t.nodes) - len(s.used); missing > 0 {
 		s.used = append(s.used, make([]bool, missing)...)
 		s.amounts = append(s.amounts, make([]float64, missing*len(t.quantities))...)
 	}
-	if !s.used[n] {
-		if n > 0 && !s.used[t.parents[n]] {
-			t.use(s, t.parents[n])
-		}
-		s.used[n], s.order = true, append(s.order, n)
+	if n > 0 && !s.used[t.parents[n]] {
+		t.use(s, t.parents[n])
 	}
+	s.used[n], s.order = true, append(s.order, n)
 }
 
 func (t *tally) cell(s *sheet, n int32, slot int) *float64 {
@@ -115,17 +121,16 @@ func (t *tally) gather(s *sheet, r *reading, thread int) {
 			}
 		}
 	}
-	for _, n := range slices.Backward(s.order) {
-		if n == 0 {
-			break
-		}
-		above := t.amounts(s, t.parents[n])
-		for slot, amount := range t.amounts(s, n) {
-			if q := t.quantities[slot]; q.extreme {
-				above[slot] = max(above[slot], amount)
-			} else if !q.inclusive {
-				above[slot] += amount
-			}
+}
+
+// rollUp carries a quantity from the leaves of a sheet to the nodes above.
+func (t *tally) rollUp(s *sheet, slot int) {
+	amounts, count, extreme := s.amounts[slot:], len(t.quantities), t.quantities[slot].extreme
+	for _, n := range slices.Backward(s.order[1:]) {
+		if amount, above := amounts[int(n)*count], &amounts[int(t.parents[n])*count]; extreme {
+			*above = max(*above, amount)
+		} else {
+			*above += amount
 		}
 	}
 }
@@ -148,7 +153,8 @@ func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
 	for _, metric := range q.plus {
 		facts = slices.Concat(facts, r.of(metric, thread))
 	}
-	for _, f := range facts {
+	for i := range facts {
+		f := &facts[i]
 		if f.worker && !workers || q.estimated && !f.estimated || q.where != nil && !q.where(t.code, f.context) {
 			continue
 		}
@@ -160,14 +166,20 @@ func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
 				*t.cell(s, n, slot) += f.amount * weight
 			}
 		case q.extreme:
+			amount, cell := f.amount, t.cell(s, leaf, slot)
 			if q.least {
-				f.amount = ceiling - f.amount
+				amount = ceiling - amount
 			}
-			cell := t.cell(s, leaf, slot)
-			*cell = max(*cell, f.amount)
+			*cell = max(*cell, amount)
 		default:
-			*t.cell(s, leaf, slot) += f.amount * weight
+			if int(leaf) >= len(s.used) || !s.used[leaf] {
+				t.use(s, leaf)
+			}
+			s.amounts[int(leaf)*len(t.quantities)+slot] += f.amount * weight
 		}
+	}
+	if len(facts) > 0 && len(s.order) > 0 && !q.inclusive {
+		t.rollUp(s, slot)
 	}
 }
 
@@ -185,6 +197,7 @@ func (t *tally) keepLargest() {
 
 // fold moves a sheet into the rows.
 func (t *tally) fold(s *sheet, pe *pe, thread int) {
+	count := len(t.quantities)
 	for depth := 0; depth <= t.depthBefore(t.limit); depth++ {
 		// A thread's sheet makes the rows of threads, and tells the rows above how threads differ.
 		own := (depth >= t.threadDepth) == (thread != none)
@@ -198,24 +211,35 @@ func (t *tally) fold(s *sheet, pe *pe, thread int) {
 			if node := &t.nodes[n]; depth < node.from || depth > node.to || depth >= t.peDepth && !t.wants(node, pe, depth) {
 				continue
 			}
-			stats := t.row(rowKey{n, at})
-			for slot, amount := range t.amounts(s, n) {
-				one := stat{sum: amount, max: amount, min: amount, count: 1}
-				if first {
-					one.first = amount
-				}
+			// The common case, spelt out since a call costs as much as all the rest.
+			var stats []stat
+			if depth == 0 && int(n) < len(t.plain) && t.plain[n] != 0 {
+				stats = t.stats[int(t.plain[n]-1)*t.width:]
+			} else {
+				stats = t.row(rowKey{n, at})
+			}
+			for slot, amount := range s.amounts[int(n)*count:][:count] {
 				if own {
-					stats[slot].merge(one)
+					stats[slot].add(amount, first)
 				}
 				if spreads {
-					stats[len(t.quantities)+slot].merge(one)
+					stats[count+slot].add(amount, first)
 				}
 			}
 		}
 	}
-	for _, n := range s.order {
-		s.used[n] = false
-		clear(t.amounts(s, n))
+	s.wipe(count)
+}
+
+func (s *sheet) wipe(count int) {
+	if len(s.order) > len(s.used)/16 {
+		clear(s.used)
+		clear(s.amounts)
+	} else {
+		for _, n := range s.order {
+			s.used[n] = false
+			clear(s.amounts[int(n)*count:][:count])
+		}
 	}
 	s.order = s.order[:0]
 }
@@ -224,7 +248,7 @@ func (t *tally) fold(s *sheet, pe *pe, thread int) {
 func (t *tally) wants(n *node, pe *pe, depth int) bool {
 	switch {
 	case t.wanted != nil:
-		return n.from >= t.peDepth || t.wanted[n.path]
+		return t.wanted[n.path]
 	case t.wantedPE != nil:
 		return t.wantedPE[pe.index] || depth == t.peDepth && n.from < t.peDepth
 	}

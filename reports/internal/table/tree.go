@@ -31,24 +31,21 @@ type nodeKey struct {
 }
 
 func newTree(p *plan) tree {
-	t := tree{plan: p, index: map[nodeKey]int32{}, parents: []int32{none}}
+	t := tree{plan: p, index: map[nodeKey]int32{}, parents: []int32{none}, leaves: make([]int32, len(p.code.Contexts))}
 	t.nodes = []node{{step: step{label: "Total"}, level: none, to: p.depthAfter(none)}}
 	return t
 }
 
 func (t *tree) leaf(id experiment.ContextID) int32 {
-	if t.leaves == nil {
-		t.leaves = make([]int32, len(t.code.Contexts))
-	}
 	if t.leaves[id] == 0 {
-		t.leaves[id] = t.grow(id)
+		t.grow(id)
 	}
 	return t.leaves[id] - 1
 }
 
-func (t *tree) grow(id experiment.ContextID) int32 {
-	if !t.takes(id) {
-		return none
+func (t *tree) grow(id experiment.ContextID) {
+	if t.leaves[id] = none; !t.takes(id) {
+		return
 	}
 	leaf := int32(0)
 	for i, level := range t.visible[:min(t.limit, len(t.visible))] {
@@ -58,7 +55,7 @@ func (t *tree) grow(id experiment.ContextID) int32 {
 			}
 		}
 	}
-	return leaf + 1
+	t.leaves[id] = leaf + 1
 }
 
 func (t *tree) child(parent int32, s step, level int) int32 {
@@ -71,8 +68,8 @@ func (t *tree) child(parent int32, s step, level int) int32 {
 		n.to = n.from
 	}
 	if t.limit != never || t.wanted != nil {
-		// A blank row that stands alone is spliced out, so it goes by its parent's path.
-		if n.path = t.nodes[parent].path; !s.blank {
+		// A blank row that stands alone is spliced out, so it goes by its parent's path. So do those below the PEs.
+		if n.path = t.nodes[parent].path; !s.blank && n.from < t.peDepth {
 			n.path += fmt.Sprintf("\x00%s\x00%d", s.label, s.id)
 		}
 	}
