@@ -25,17 +25,21 @@ func sampledRun(name string, pes int, samples map[string]int64) Input {
 }
 
 func TestCompare(t *testing.T) {
-	before := sampledRun("before.ap2", 1, map[string]int64{"tuned > loop tuned.LOOP.1.li.10": 400, "same": 400, "worse": 100, "gone": 50})
-	after := sampledRun("after.ap2", 1, map[string]int64{"tuned > loop tuned.LOOP.1.li.14": 200, "same": 430, "worse": 160, "new": 40})
+	before := sampledRun("before.ap2", 1,
+		map[string]int64{"tuned > loop tuned.LOOP.1.li.10": 400, "same": 400, "worse": 100, "gone": 50})
+	after := sampledRun("after.ap2", 1,
+		map[string]int64{"tuned > loop tuned.LOOP.1.li.14": 200, "same": 430, "worse": 160, "new": 40})
 	slower := fixture.Traced()
 	slower.Blocks[0].(experiment.MemoryBlock)[0].Values[1].Amount += int64(4 * time.Second)
 	var output strings.Builder
-	for _, pair := range [][2]Input{{before, after}, {{Experiment: fixture.Traced(), Path: "a"}, {Experiment: slower, Path: "b"}}} {
+	for _, pair := range [][2]Input{{before, after},
+		{{Experiment: fixture.Traced(), Path: "a"}, {Experiment: slower, Path: "b"}}} {
 		if err := mustNew(t, "").Compare(t.Context(), &output, pair[0], pair[1]); err != nil {
 			t.Fatal(err)
 		}
 	}
-	wantParts(t, output.String(), "tuned (faster)", "same (within noise)", "worse (slower)", "gone (only in A)", "new (only in B)",
+	wantParts(t, output.String(), "tuned (faster)", "same (within noise)", "worse (slower)", "gone (only in A)",
+		"new (only in B)",
 		"-50.0% | 4.000000 | 2.000000 | tuned.LOOP.1.li.14 (faster)", "main (slower)")
 	checkFile(t, "testdata/compare.rpt", output.String())
 }
@@ -52,7 +56,8 @@ func TestScaling(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	wantParts(t, output.String(), "serial (stops scaling at 2 cores)", "stalls (stops scaling at 4 cores)", "| scales\n", "2.73 |      68.2%")
+	wantParts(t, output.String(), "serial (stops scaling at 2 cores)", "stalls (stops scaling at 4 cores)", "| scales\n",
+		"2.73 |      68.2%")
 	checkFile(t, "testdata/scaling.rpt", output.String())
 	if err := mustNew(t, "").Scaling(t.Context(), io.Discard, inputs[0], inputs[0]); err == nil {
 		t.Error("runs of one size are said to scale")

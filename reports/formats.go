@@ -27,8 +27,10 @@ type format struct {
 }
 
 var formats = []format{
-	{name: "rpt", write: func(r *Report, w io.Writer, d *document.Document) error { return write.Text(w, d, r.options.Verbose) }},
-	{name: "csv", oneTable: true, write: func(_ *Report, w io.Writer, d *document.Document) error { return write.CSV(w, d.Tables[0]) }},
+	{name: "rpt",
+		write: func(r *Report, w io.Writer, d *document.Document) error { return write.Text(w, d, r.options.Verbose) }},
+	{name: "csv", oneTable: true,
+		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.CSV(w, d.Tables[0]) }},
 	{name: "json", write: func(_ *Report, w io.Writer, d *document.Document) error { return write.JSON(w, d) }},
 	{name: "folded", oneTable: true, stacks: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.Folded(w, d.Tables[0]) }},
@@ -58,7 +60,8 @@ func findFormat(name string, warn func(string)) (format, error) {
 		warn(fmt.Sprintf("Pat has no format %s, and writes text", name))
 		return formats[0], nil
 	}
-	return format{}, fmt.Errorf("-f is %q, and takes %s%s", name, strings.Join(Formats(), ", "), text.DidYouMean(name, Formats()))
+	return format{}, fmt.Errorf("-f is %q, and takes %s%s", name, strings.Join(Formats(), ", "),
+		text.DidYouMean(name, Formats()))
 }
 
 // IsReport tells whether -O knows a name, so that it is not that of a file.

@@ -27,7 +27,8 @@ func checkFile(t *testing.T, path, got string) {
 		}
 	}
 	if want, _ := os.ReadFile(path); got != string(want) {
-		t.Errorf("%s is stale; if the change is meant, run go test ./reports -update\n%s", path, diff.Diff(path, want, "got", []byte(got)))
+		t.Errorf("%s is stale; if the change is meant, run go test ./reports -update\n%s", path,
+			diff.Diff(path, want, "got", []byte(got)))
 	}
 }
 
@@ -40,7 +41,8 @@ func optionsOf(t testing.TB, line string) Options {
 	}
 	var options Options
 	var request Table
-	switches := map[string]*bool{"-T": &options.NoThresholds, "-P": &options.NoPruning, "-H": &options.NoCounters, "-v": &options.Verbose}
+	switches := map[string]*bool{"-T": &options.NoThresholds, "-P": &options.NoPruning, "-H": &options.NoCounters,
+		"-v": &options.Verbose}
 	values := map[string]*string{"-O": &request.Report, "-d": &request.Columns, "-b": &request.Levels, "-f": &options.Format}
 	for i := 0; i < len(words); i++ {
 		if on := switches[words[i]]; on != nil {

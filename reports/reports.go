@@ -228,7 +228,9 @@ func (r *Report) Scaling(ctx context.Context, w io.Writer, inputs ...Input) erro
 	for _, in := range inputs {
 		runs = append(runs, in.run())
 	}
-	return r.sideBySide(w, func(options compare.Options) (*document.Document, error) { return compare.Scaling(ctx, runs, options) })
+	return r.sideBySide(w, func(options compare.Options) (*document.Document, error) {
+		return compare.Scaling(ctx, runs, options)
+	})
 }
 
 func (r *Report) sideBySide(w io.Writer, build func(compare.Options) (*document.Document, error)) error {

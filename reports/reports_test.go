@@ -74,7 +74,8 @@ func TestPublishedImbalance(t *testing.T) {
 
 func TestMistakesArePointedAt(t *testing.T) {
 	for line, want := range map[string]string{
-		"-d ti%,tme":                   "unknown column \"tme\"; did you mean \"time\"? pat-report -d -h lists them\n  -d ti%,tme\n         ^",
+		"-d ti%,tme": "unknown column \"tme\"; did you mean \"time\"? pat-report -d -h lists them" +
+			"\n  -d ti%,tme\n         ^",
 		"-d imb_smples%":               "did you mean \"samples\"? pat-report -d -h lists them\n  -d imb_smples%\n         ^",
 		"-d ti@lots":                   "must be a number, 0 or more, such as 0.95\n  -d ti@lots\n        ^",
 		"-d imb_La":                    "La is not a sum",
@@ -116,7 +117,8 @@ func TestKnownWordsWithNoUseWarnOnce(t *testing.T) {
 
 func TestSpellingsAgree(t *testing.T) {
 	want := tables(t, fixture.Traced(), "-d ti%@1,tr -b fu=/a|e/,pe=[max,min] -s sort_by_pe=yes")
-	got := tables(t, fixture.Traced(), `-d ' TIME% @ 1%, calls,' -b 'Function = /a|e/ , PE=[MAX, min]' -s "table.sort_by_pe = 'Yes'"`)
+	got := tables(t, fixture.Traced(),
+		`-d ' TIME% @ 1%, calls,' -b 'Function = /a|e/ , PE=[MAX, min]' -s "table.sort_by_pe = 'Yes'"`)
 	if same := strings.NewReplacer("[MAX, min]", "[max,min]"); same.Replace(got) != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -137,7 +139,8 @@ func TestWarnings(t *testing.T) {
 		b.Notes = append(b.Notes, experiment.Note{Kind: experiment.RefusedFunction, Text: "Refused " + name})
 	}
 	top, details, _ := strings.Cut(report(t, b.Experiment, ""), "Table 1:")
-	wantParts(t, top, "8  (6 recorded)", "still running on PE 0.", "cut short on PEs 1-3,5:", "Too few samples: 24.", "25% of the samples lack",
+	wantParts(t, top, "8  (6 recorded)", "still running on PE 0.", "cut short on PEs 1-3,5:", "Too few samples: 24.",
+		"25% of the samples lack",
 		"on PE 4: the file could not grow (1,200)", "No data. (PEs 6-7)", "Refused c", "NOT Refused d", "and 2 more")
 	wantParts(t, details, "Exit Status:  0 for 1 PE, cut short for 4 PEs, running for 1 PE")
 	wantParts(t, report(t, b.Experiment, "-v -O program_time"), "Refused e", "NOT Too few samples")
@@ -150,12 +153,14 @@ func TestChildrenOfAPEAreItsThreads(t *testing.T) {
 	b.Run.PEs, b.Processes[1].PE, b.Processes[1].Child = 1, 0, true
 	b.Processes[1].Start = b.Run.Start.Add(time.Second)
 	b.Blocks = []experiment.Block{append(b.Blocks[0].(experiment.MemoryBlock), b.Blocks[1].(experiment.MemoryBlock)...)}
-	wantParts(t, report(t, b.Experiment, "-f csv -d sa,pt,hm,ut -b th"), "0,150.0,13.001000,41.0,22.000000,Total", "1,50.0,,,,thread.1")
+	wantParts(t, report(t, b.Experiment, "-f csv -d sa,pt,hm,ut -b th"), "0,150.0,13.001000,41.0,22.000000,Total",
+		"1,50.0,,,,thread.1")
 }
 
 func TestRegionStandsForAnInlinedFunction(t *testing.T) {
 	b := fixture.New(experiment.Traced, 1, 2)
-	for path, calls := range map[string]int64{"main > f > parallel 1": 60, "main > f > parallel 2": 7, "main > g > parallel 3": 40} {
+	for path, calls := range map[string]int64{"main > f > parallel 1": 60, "main > f > parallel 2": 7,
+		"main > g > parallel 3": 40} {
 		b.Add(path, experiment.Calls, calls)
 		b.AddValue(path, experiment.Value{Metric: experiment.Calls, Thread: 1}, calls)
 	}
@@ -165,7 +170,8 @@ func TestRegionStandsForAnInlinedFunction(t *testing.T) {
 
 func TestAliasesOfAnMPIRoutineShareARow(t *testing.T) {
 	b := fixture.New(experiment.Sampled, 1, 1)
-	for _, name := range strings.Fields("MPI_Comm_rank PMPI_Comm_rank mpi_comm_rank_ pmpi_comm_rank__ ompi_comm_rank_f mpi_comm_rank_f08_") {
+	const aliases = "MPI_Comm_rank PMPI_Comm_rank mpi_comm_rank_ pmpi_comm_rank__ ompi_comm_rank_f mpi_comm_rank_f08_"
+	for name := range strings.FieldsSeq(aliases) {
 		b.Add("main > in libmpi.so.40 "+name, experiment.Samples, 1)
 	}
 	b.Add("main > in libmpi.so.40 ompi_request_wait", experiment.Samples, 1)
@@ -209,7 +215,8 @@ func TestFailuresAreReturned(t *testing.T) {
 	}
 	defer full.Close()
 	for _, format := range Formats() {
-		if err := mustNew(t, "-f "+format).Write(t.Context(), full, Input{Experiment: fixture.Sampled()}); !errors.Is(err, syscall.ENOSPC) {
+		if err := mustNew(t, "-f "+format).Write(t.Context(), full, Input{Experiment: fixture.Sampled()}); !errors.Is(err,
+			syscall.ENOSPC) {
 			t.Errorf("-f %s on a full disk gives %v", format, err)
 		}
 	}

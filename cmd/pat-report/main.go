@@ -89,7 +89,8 @@ func (j *job) checkOperands(operands []string) error {
 	case o.Compare && o.Scaling:
 		return errors.New("give --compare or --scaling, not both")
 	case o.Compare && len(operands) != 2:
-		return fmt.Errorf("--compare takes two experiments, not %d, as in: pat-report --compare before.ap2 after.ap2", len(operands))
+		return fmt.Errorf("--compare takes two experiments, not %d, as in: pat-report --compare before.ap2 after.ap2",
+			len(operands))
 	case o.Scaling && len(operands) < 2:
 		return errors.New("--scaling takes two experiments or more, as in: pat-report --scaling 1.ap2 2.ap2 4.ap2")
 	case len(operands) == 0:
@@ -101,8 +102,9 @@ func (j *job) checkOperands(operands []string) error {
 }
 
 func (j *job) open(ctx context.Context, operand string) (reports.Input, *pipeline.Source, error) {
-	e, source, err := pipeline.Open(ctx, operand, pipeline.OpenOptions{PlanKeys: j.report.Settings("apa_"), Program: j.options.Program,
-		Together: j.isFormat("ap2"), Progress: j.progress.Show, Warn: j.warn})
+	e, source, err := pipeline.Open(ctx, operand,
+		pipeline.OpenOptions{PlanKeys: j.report.Settings("apa_"), Program: j.options.Program,
+			Together: j.isFormat("ap2"), Progress: j.progress.Show, Warn: j.warn})
 	if err != nil {
 		return reports.Input{}, nil, err
 	}

@@ -87,7 +87,8 @@ func (j *job) tables(o *commands.ReportOptions, place string, depth int) ([]repo
 	}
 	for i := range tables {
 		t, over := &tables[i], o.Table
-		t.Columns, t.Levels, t.Caption = cmp.Or(over.Columns, t.Columns), cmp.Or(over.Levels, t.Levels), cmp.Or(over.Caption, t.Caption)
+		t.Columns, t.Levels, t.Caption = cmp.Or(over.Columns, t.Columns), cmp.Or(over.Levels, t.Levels),
+			cmp.Or(over.Caption, t.Caption)
 		t.Settings = slices.Concat(t.Settings, over.Settings)
 	}
 	return tables, nil

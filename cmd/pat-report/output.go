@@ -49,10 +49,11 @@ func (j *job) withOutput(operands []string, write func(io.Writer) error) error {
 }
 
 func isData(path string, info fs.FileInfo, operands []string) bool {
-	return filepath.Ext(path) == ".ap2" || filepath.Ext(path) == ".xf" || slices.ContainsFunc(operands, func(operand string) bool {
-		other, err := os.Stat(operand)
-		return err == nil && os.SameFile(info, other)
-	})
+	return filepath.Ext(path) == ".ap2" || filepath.Ext(path) == ".xf" ||
+		slices.ContainsFunc(operands, func(operand string) bool {
+			other, err := os.Stat(operand)
+			return err == nil && os.SameFile(info, other)
+		})
 }
 
 // writeThrough opens the file at the first write, so that a failure before it leaves the file as it was.

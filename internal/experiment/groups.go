@@ -43,7 +43,8 @@ var SystemLibraries = []Libraries{
 	{GroupMPI, strings.Fields(`libmpi libmpi_* libmpi-* libmpich* libmpicxx* libmpifort* libfmpich* libmpl libopa libpat*mpi*
 		libopen-pal libopen-rte libprrte libmca_* mca_* pmix_mca_* libpmi libpmi2 libpmix libpals libhwloc hwloc_*
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
-		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi libxpmem libugni`)},
+		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
+		libxpmem libugni`)},
 	{GroupOpenMP, strings.Fields(`libgomp libgomp-* libomp libiomp5 libnvomp libcraymp libmkl_*_thread`)},
 	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
@@ -69,13 +70,13 @@ var routines = []struct {
 	{GroupMPI, regexp.MustCompile(`^P?MPIX?_`)},
 	{GroupOpenMP, regexp.MustCompile(`^(GOMP_|omp_|__kmpc_)`)},
 	{GroupPthread, regexp.MustCompile(`^_*(GI_+)?(pthread_|sem_|lll_lock)`)},
-	{GroupHeap, regexp.MustCompile(`^_*(GI_+)?(libc_)?((m|c|re|v|aligned_)alloc|c?free|(posix_)?memalign|s?brk|mmap(64)?|munmap|` +
-		`mremap|int_(malloc|free|realloc)|operator (new|delete)(\[\])?)$`)},
+	{GroupHeap, regexp.MustCompile(`^_*(GI_+)?(libc_)?((m|c|re|v|aligned_)alloc|c?free|(posix_)?memalign|s?brk|` +
+		`mmap(64)?|munmap|mremap|int_(malloc|free|realloc)|operator (new|delete)(\[\])?)$`)},
 	{GroupString, regexp.MustCompile(`^_*(GI_+)?(w?mem(cpy|pcpy|move|set|cmp|r?chr|mem)|bzero|bcmp|` +
 		`st[rp]n?(len|cpy|cat|cmp|casecmp|r?chr|chrnul|str|dup|c?spn|tok))(_|$)`)},
-	{GroupIO, regexp.MustCompile(`^_*(GI_+)?(libc_|IO_(new_)?|isoc\d+_)?(p?(read|write)v?|f?(open|close|sync|seeko?)|openat|creat|` +
-		`lseek|fdatasync|f(read|write|flush|gets|getc|putc)|f?puts|v?f?(printf|scanf)|getline)(64)?(_chk|_unlocked)?$|` +
-		`^_gfortran_(st|transfer)_|^std::(basic_(filebuf|[io]?f?stream)|[io]stream|__ostream_insert)`)},
+	{GroupIO, regexp.MustCompile(`^_*(GI_+)?(libc_|IO_(new_)?|isoc\d+_)?(p?(read|write)v?|f?(open|close|sync|seeko?)|` +
+		`openat|creat|lseek|fdatasync|f(read|write|flush|gets|getc|putc)|f?puts|v?f?(printf|scanf)|getline)` +
+		`(64)?(_chk|_unlocked)?$|^_gfortran_(st|transfer)_|^std::(basic_(filebuf|[io]?f?stream)|[io]stream|__ostream_insert)`)},
 }
 
 // UserLibraries reads the user's changes to the list. With an error it also returns the items that are sound.

@@ -23,7 +23,8 @@ type ReportOptions struct {
 // Report defines pat-report.
 func Report(options *ReportOptions) cli.Command {
 	flags := cli.NewFlags()
-	flags.StringArrayVarP(&options.Reports, "report", "O", nil, "predefined reports or option files, as a `list`; -O -h lists the reports")
+	flags.StringArrayVarP(&options.Reports, "report", "O", nil,
+		"predefined reports or option files, as a `list`; -O -h lists the reports")
 	flags.StringVarP(&options.Table.Columns, "columns", "d", "", "the columns, as a `list`; -d -h lists them")
 	flags.StringVarP(&options.Table.Levels, "levels", "b", "", "the levels of rows, as a `list`; -b -h lists them")
 	flags.StringArrayVarP(&options.Table.Settings, "set", "s", nil, "settings, as a list of `key=value`; -s -h lists them")
@@ -32,7 +33,8 @@ func Report(options *ReportOptions) cli.Command {
 	flags.BoolVarP(&options.NoCounters, "no-counters", "H", false, "leave out the counters")
 	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "show the -d, -b and -s of each table, and every warning")
 	flags.StringVarP(&options.Table.Caption, "caption", "C", "", "the table's `title`")
-	flags.StringVarP(&options.Format, "format", "f", "", "the output's `format`: "+strings.Join(reports.Formats(), ", ")+"; the first is text")
+	flags.StringVarP(&options.Format, "format", "f", "",
+		"the output's `format`: "+strings.Join(reports.Formats(), ", ")+"; the first is text")
 	flags.StringVarP(&options.Output, "output", "o", "", "write to this `file`, and not to standard output")
 	flags.StringVarP(&options.Program, "program", "i", "", "the `path` of the executable, if it has moved since the run")
 	flags.BoolVar(&options.Compare, "compare", false, "show what got faster and slower from the first of two runs to the second")
@@ -47,7 +49,8 @@ func Report(options *ReportOptions) cli.Command {
 		Flags:    flags,
 		Examples: []cli.Example{
 			{Line: "pat-report app+pat+8123-0s", Purpose: "Where the time went, and the command to type next."},
-			{Line: "pat-report -O ca+src,load_balance app+pat+8123-0s", Purpose: "Who calls the hot functions, and how the ranks differ."},
+			{Line: "pat-report -O ca+src,load_balance app+pat+8123-0s",
+				Purpose: "Who calls the hot functions, and how the ranks differ."},
 			{Line: "pat-report -d ti%@1,ti,tr -b fu,pe=[mmm] -f csv exp.ap2", Purpose: "A table of your own, for a script."},
 			{Line: "pat-report --compare before.ap2 after.ap2", Purpose: "What a change did."},
 		},

@@ -23,7 +23,8 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 	d := newDocument(profiles)
 	d.Header = append(d.Header, document.Fact{Key: "elapsed", Value: []float64{a.elapsed, b.elapsed}, Label: "Wall clock time",
 		Text: document.Number(a.elapsed, 6) + " secs in A, " + document.Number(b.elapsed, 6) + " secs in B"})
-	d.Tables = []*document.Table{c.table("compare_functions", document.Level{Key: "fu", Heading: "Function"}, "Calls", a.functions, b.functions)}
+	d.Tables = []*document.Table{c.table("compare_functions", document.Level{Key: "fu", Heading: "Function"}, "Calls",
+		a.functions, b.functions)}
 	loops := c.table("compare_loops", document.Level{Key: "lo", Heading: "Loop"}, "Hits", renameMoved(a.loops, b.loops), b.loops)
 	if len(loops.Total.Children) > 0 {
 		loops.HideTotal, loops.Notes = true, append(loops.Notes, "A loop's time takes in its inner loops and callees.")
@@ -39,14 +40,16 @@ type comparison struct {
 
 func (c comparison) table(name string, level document.Level, counts string, before, after map[string]amount) *document.Table {
 	t := &document.Table{Name: name, Title: "Change from A to B by " + level.Heading, Levels: []document.Level{level},
-		Columns: []document.Column{seconds("change", "Change"), percent("change%", "Change%"), seconds("A", "Time A"), seconds("B", "Time B")},
-		Notes:   []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
-		Total:   c.row("Total", "to", c.a.total, c.b.total)}
+		Columns: []document.Column{seconds("change", "Change"), percent("change%", "Change%"), seconds("A", "Time A"),
+			seconds("B", "Time B")},
+		Notes: []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
+		Total: c.row("Total", "to", c.a.total, c.b.total)}
 	if c.traced {
 		t.Columns = append(t.Columns, document.Column{Key: "count_A", Heading: counts + " A", Unit: document.Count, Decimals: 1},
 			document.Column{Key: "count_B", Heading: counts + " B", Unit: document.Count, Decimals: 1})
 	} else {
-		t.Notes = append(t.Notes, "A change within noise is under two standard errors of the sampling; a busy machine adds more.")
+		t.Notes = append(t.Notes,
+			"A change within noise is under two standard errors of the sampling; a busy machine adds more.")
 	}
 	both := maps.Clone(before)
 	maps.Copy(both, after)

@@ -51,8 +51,10 @@ func (s scaling) program() *document.Table {
 	t := &document.Table{Name: "scaling_program", Title: "Speed-up and Efficiency", HideTotal: true,
 		Notes:  []string{"Time is the wall time of the slowest PE. Cores are PEs times their working threads.", kind},
 		Levels: []document.Level{{Key: "run", Heading: "Run"}},
-		Columns: []document.Column{{Key: "cores", Heading: "Cores", Unit: document.Count}, {Key: "pes", Heading: "PEs", Unit: document.Count},
-			seconds("time", "Time"), {Key: "speedup", Heading: "Speed-up", Unit: document.Ratio, Decimals: 2}, percent("efficiency", "Efficiency")}}
+		Columns: []document.Column{{Key: "cores", Heading: "Cores", Unit: document.Count},
+			{Key: "pes", Heading: "PEs", Unit: document.Count},
+			seconds("time", "Time"), {Key: "speedup", Heading: "Speed-up", Unit: document.Ratio, Decimals: 2},
+			percent("efficiency", "Efficiency")}}
 	t.Total = &document.Row{Label: "Total", Level: "to", Cells: make([]any, len(t.Columns))}
 	for _, p := range s.runs {
 		ideal := s.ideal(base.elapsed, base, p)
@@ -64,7 +66,8 @@ func (s scaling) program() *document.Table {
 }
 
 func (s scaling) functions(traced bool) *document.Table {
-	t := &document.Table{Name: "scaling_functions", Title: "Scaling by Function", Levels: []document.Level{{Key: "fu", Heading: "Function"}},
+	t := &document.Table{Name: "scaling_functions", Title: "Scaling by Function",
+		Levels:  []document.Level{{Key: "fu", Heading: "Function"}},
 		Columns: []document.Column{seconds("lost", "Lost Time"), percent("efficiency", "Efficiency")},
 		Notes: []string{measureNote(traced), "Lost Time is what the largest run takes beyond ideal scaling from the smallest. " +
 			"A function stops scaling at the first run that gains less than half of what it should, beyond sampling noise."}}

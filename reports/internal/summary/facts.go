@@ -121,7 +121,8 @@ func (r Run) Details(stacks Stacks) document.Facts {
 		kind = "samp_pc_time"
 	}
 	f.addText("experiment", "Experiment", kind)
-	f.add("sampling_interval", r.Run.Interval.Seconds(), "Sampling interval", fmt.Sprintf("%d microsecs", r.Run.Interval.Microseconds()))
+	f.add("sampling_interval", r.Run.Interval.Seconds(), "Sampling interval",
+		fmt.Sprintf("%d microsecs", r.Run.Interval.Microseconds()))
 	f.add("samples", stacks.Samples, "Samples", document.Number(stacks.Samples, 0)+" in all PEs and threads")
 	f.add("cut_samples", stacks.cutSamples(), "Cut stacks", stacks.reasons())
 	r.probeCost(&f)
@@ -154,8 +155,9 @@ func (r Run) probeCost(f *facts) {
 		return
 	}
 	mean := cost.Seconds() / float64(max(len(r.Leaders()), 1))
-	f.add("probe_cost", mean, "Cost of the probes", fmt.Sprintf("%.6f secs per PE, %.1f%% of CPU time; traced times are net of it",
-		mean, 100*cost.Seconds()/max(cpu, cost, 1).Seconds()))
+	f.add("probe_cost", mean, "Cost of the probes",
+		fmt.Sprintf("%.6f secs per PE, %.1f%% of CPU time; traced times are net of it",
+			mean, 100*cost.Seconds()/max(cpu, cost, 1).Seconds()))
 }
 
 // Endings returns the process that tells how each PE ended: the last that its first process turned into by exec.
@@ -182,7 +184,8 @@ func (r Run) exitStatus(f *facts) {
 	}
 	var parts []string
 	for _, status := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%s for %s", strings.ReplaceAll(status, "cut-", "cut "), document.Counted(counts[status], "PE")))
+		parts = append(parts, fmt.Sprintf("%s for %s", strings.ReplaceAll(status, "cut-", "cut "),
+			document.Counted(counts[status], "PE")))
 	}
 	f.add("exit_status", counts, "Exit Status", strings.Join(parts, ", "))
 }
@@ -191,7 +194,8 @@ func (r Run) exitStatus(f *facts) {
 func (r Run) Next(d *document.Document) {
 	switch {
 	case r.Run.Mode != experiment.Traced && r.Plan != "":
-		d.Details = append(d.Details, document.Fact{Key: "plan", Value: r.Plan, Label: "Suggested trace options file", Text: r.Plan})
+		d.Details = append(d.Details,
+			document.Fact{Key: "plan", Value: r.Plan, Label: "Suggested trace options file", Text: r.Plan})
 		d.Next = append(d.Next, document.Step{Command: "pat-build -O " + text.Quote(r.Plan),
 			Purpose: "To trace what was hot, build this, run it as you ran the program, and report again"})
 	case !slices.ContainsFunc(d.Tables, func(t *document.Table) bool { return strings.HasPrefix(t.Name, "call") }):

@@ -26,7 +26,8 @@ func ReadStacks(t *document.Table) Stacks {
 	if t.Total == nil {
 		return Stacks{}
 	}
-	return Stacks{t.Total.Number(0), slices.DeleteFunc(t.Total.Children, func(row *document.Row) bool { return row.Label == "whole" })}
+	cut := slices.DeleteFunc(t.Total.Children, func(row *document.Row) bool { return row.Label == "whole" })
+	return Stacks{t.Total.Number(0), cut}
 }
 
 func (s Stacks) cutSamples() (sum float64) {
@@ -64,7 +65,8 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 		warn("running", pes, "The program is still running%s. The numbers are those so far.", r.on(pes))
 	}
 	if pes := ended[experiment.CutShort]; len(pes) > 0 {
-		warn("cut-short", pes, "The run was cut short%s: it was killed or it crashed. The numbers cover what ran until then.", r.on(pes))
+		warn("cut-short", pes, "The run was cut short%s: it was killed or it crashed. The numbers cover what ran until then.",
+			r.on(pes))
 	}
 	if stacks.Samples < enoughSamples && slices.ContainsFunc(tables, restsOnSamples) {
 		doubt := "No share can be given."

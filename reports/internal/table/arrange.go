@@ -29,7 +29,8 @@ func (t *tally) arrange() *arrangement {
 		}
 	}
 	a.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool {
-		return c.text == nil && !a.total.holds(c) && (c.absent == dropped || c.absent == keptIfTraced && isSampled(t.code.Experiment))
+		return c.text == nil && !a.total.holds(c) &&
+			(c.absent == dropped || c.absent == keptIfTraced && isSampled(t.code.Experiment))
 	})
 	a.choose(a.total, false)
 	return a
@@ -140,7 +141,8 @@ func (a *arrangement) choose(r *row, matched bool) bool {
 
 // empty tells whether nothing at or below a row has data.
 func (r *row) empty() bool {
-	return !slices.ContainsFunc(r.columns, r.holds) && !slices.ContainsFunc(r.children, func(child *row) bool { return !child.empty() })
+	return !slices.ContainsFunc(r.columns, r.holds) &&
+		!slices.ContainsFunc(r.children, func(child *row) bool { return !child.empty() })
 }
 
 // addIdlePEs gives a row to the PEs that never reached r, since they may be its minimum or its median.

@@ -17,7 +17,8 @@ type Choice struct{ Name, About, Options string }
 
 // AllChoices lists the grammar.
 func AllChoices() []Choices {
-	reports, columns, shapes := Choices{"-O", "Reports", nil}, Choices{"-d", "Columns", nil}, Choices{"-d", "Forms of a column", nil}
+	reports, columns, shapes := Choices{"-O", "Reports", nil}, Choices{"-d", "Columns", nil},
+		Choices{"-d", "Forms of a column", nil}
 	levels, settings := Choices{"-b", "Levels", nil}, Choices{"-s", "Keys", nil}
 	list := func(names string) string { return strings.ReplaceAll(names, " ", ", ") }
 	for _, p := range presets {

@@ -40,14 +40,18 @@ type site struct {
 
 func newCode(original *experiment.Experiment, prune bool) *code {
 	e := *original
-	e.Functions = append(slices.Clip(e.Functions), experiment.Function{Name: "(probes)", Group: "OVERHEAD", Module: none, Line: none})
+	e.Functions = append(slices.Clip(e.Functions),
+		experiment.Function{Name: "(probes)", Group: "OVERHEAD", Module: none, Line: none})
 	if len(e.Contexts) == 0 {
 		e.Contexts = []experiment.Context{{Parent: none}}
 	}
-	e.Contexts = append(slices.Clip(e.Contexts), experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
+	e.Contexts = append(slices.Clip(e.Contexts),
+		experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
 	attribution := e.Attribute(prune)
-	c := &code{Experiment: &e, groups: attribution.Groups, sites: make([]site, len(e.Contexts)), probes: int32(len(e.Contexts) - 1)}
-	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none, cut: none,
+	c := &code{Experiment: &e, groups: attribution.Groups, sites: make([]site, len(e.Contexts)),
+		probes: int32(len(e.Contexts) - 1)}
+	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none,
+		cut:      none,
 		parallel: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
 		c.sites[id] = c.descend(id, attribution.Owners[id] == id, prune)
@@ -183,7 +187,8 @@ func mpiName(name string) string {
 }
 
 func (c *code) loopStep(loop int32) step {
-	return step{label: c.Loops[loop].Name, id: loop, counted: c.counted[experiment.Context{Kind: experiment.KindLoop, Ref: loop}]}
+	return step{label: c.Loops[loop].Name, id: loop,
+		counted: c.counted[experiment.Context{Kind: experiment.KindLoop, Ref: loop}]}
 }
 
 // line finds the source of a context. Traced values have no line, and get that of their loop or function.

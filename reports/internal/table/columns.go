@@ -70,7 +70,8 @@ const (
 
 var items = []*item{
 	{names: "sa samples", heading: "Samp", about: "samples", scale: inCounts, of: samples, needs: needsSamples},
-	{names: "ti time", heading: "Time", about: "traced time", scale: inSeconds, of: wallTime, sampled: "sa", needs: needsTracing},
+	{names: "ti time", heading: "Time", about: "traced time", scale: inSeconds, of: wallTime, sampled: "sa",
+		needs: needsTracing},
 	{names: "tr calls traces", heading: "Calls", about: "calls", scale: inCounts, of: calls,
 		needs: needsTracing, sparse: true, absent: keptIfTraced},
 	{names: "is", heading: "Incl Samp", about: "samples, with those of callees", scale: inCounts, of: inclusiveSamples,
@@ -84,22 +85,27 @@ var items = []*item{
 		needs: needsSamples},
 	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", scale: inSeconds,
 		of: inclusiveTime, sampled: "LS", needs: needsLoops},
-	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees", scale: inSeconds,
-		of: loopTime, sampled: "sl", needs: needsLoops},
+	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees",
+		scale: inSeconds,
+		of:    loopTime, sampled: "sl", needs: needsLoops},
 	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", scale: inCounts, of: loopHits,
 		needs: needsLoops, sparse: true, absent: keptIfTraced},
 	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: trips, per: tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
-	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: leastTrips, per: tripEntries,
+	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: leastTrips,
+		per:   tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
 	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: mostTrips, per: tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
 	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords, text: loopNotes},
 
-	{names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too", scale: inSeconds, of: mpiTime, needs: needsMPI},
+	{names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too", scale: inSeconds, of: mpiTime,
+		needs: needsMPI},
 	{names: "mn", heading: "MPI Calls", about: "MPI calls", scale: inCounts, of: mpiCalls, needs: needsMPI, sparse: true},
-	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", scale: inBytes, of: messageBytes, needs: needsMPI, absent: dropped},
-	{names: "mc", heading: "MPI Msg Count", about: "messages sent", scale: inCounts, of: messages, needs: needsMPI, absent: dropped},
+	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", scale: inBytes, of: messageBytes, needs: needsMPI,
+		absent: dropped},
+	{names: "mc", heading: "MPI Msg Count", about: "messages sent", scale: inCounts, of: messages, needs: needsMPI,
+		absent: dropped},
 	{names: "ma", heading: "Avg MPI Msg Size", about: "bytes a message", scale: inBytes, of: messageBytes, per: messages,
 		needs: needsMPI, absent: dropped},
 	{names: "mS", about: "messages in each size bin that has any", family: sizeItems, needs: needsMPI},
@@ -108,8 +114,10 @@ var items = []*item{
 		of: phaseTime, needs: needsRegions},
 	{names: "oi", heading: "Imb. Time", about: "the work of a region's busiest thread, less the mean", scale: inSeconds,
 		of: teamImbalance, needs: needsRegions, sparse: true},
-	{names: "oc", heading: "Calls", about: "teams started for a region", scale: inCounts, of: teams, needs: needsRegions, sparse: true},
-	{names: "on", heading: "Threads", about: "their mean size", scale: inCounts, of: teamEntries, per: teams, needs: needsRegions},
+	{names: "oc", heading: "Calls", about: "teams started for a region", scale: inCounts, of: teams, needs: needsRegions,
+		sparse: true},
+	{names: "on", heading: "Threads", about: "their mean size", scale: inCounts, of: teamEntries, per: teams,
+		needs: needsRegions},
 	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", scale: inSeconds, of: teamWork,
 		needs: needsRegions, sparse: true},
 	{names: "ob", heading: "Wait", about: "the rest of their time in it, mostly at barriers", scale: inSeconds, of: teamWait,
@@ -129,7 +137,8 @@ var items = []*item{
 	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
 
 	{names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime, needs: needsRun},
-	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater, needs: needsRun},
+	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater,
+		needs: needsRun},
 	{names: "ut", heading: "User Time", about: "CPU time outside the kernel", scale: inSeconds, of: userTime, needs: needsRun},
 	{names: "kt", heading: "System Time", about: "CPU time in the kernel", scale: inSeconds, of: systemTime, needs: needsRun},
 	{names: "cp", heading: "CPU Time", about: "CPU time of threads", scale: inSeconds, of: cpuTime, needs: needsRun},
@@ -137,8 +146,10 @@ var items = []*item{
 		scale: inSeconds, of: blockedTime, needs: needsRun},
 	{names: "qt", heading: "Core Wait Time", about: "time that a thread, or a PE's first, waited for a core",
 		scale: inSeconds, of: queuedTime, needs: needsRun},
-	{names: "pf", heading: "Minor Page Faults", about: "page faults served from memory", scale: inCounts, of: minorFaults, needs: needsRun},
-	{names: "pF", heading: "Major Page Faults", about: "page faults served from a disk", scale: inCounts, of: majorFaults, needs: needsRun},
+	{names: "pf", heading: "Minor Page Faults", about: "page faults served from memory", scale: inCounts, of: minorFaults,
+		needs: needsRun},
+	{names: "pF", heading: "Major Page Faults", about: "page faults served from a disk", scale: inCounts, of: majorFaults,
+		needs: needsRun},
 	{names: "nt", heading: "Threads", about: "threads that took part in the work", scale: inCounts, of: threadCount},
 	{names: "co", heading: "Cores", about: "the cores that a thread may run on", scale: inWords, text: allowedCores},
 	{names: "sh", heading: "Sharing", about: "busy threads that outnumber those cores", scale: inWords, text: sharedCores},
@@ -148,7 +159,8 @@ var items = []*item{
 		needs: needsEnergy, absent: dropped},
 	{names: "ew", heading: "Node Power (W)", about: "the mean power of both", scale: inWatts, of: nodeEnergy, per: meteredTime,
 		needs: needsEnergy},
-	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems, needs: needsCounters},
+	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems,
+		needs: needsCounters},
 }
 
 // unusedItems are CrayPat's, and mean nothing to Pat.
@@ -192,7 +204,8 @@ func counterItems(e *experiment.Experiment) (family []*item) {
 	}
 	for _, rate := range rates {
 		if of, per := find(rate.of), find(rate.per); of != none && per != none {
-			family = append(family, &item{names: rate.key, heading: rate.heading, scale: rate.scale, of: family[of].of, per: family[per].of})
+			family = append(family, &item{names: rate.key, heading: rate.heading, scale: rate.scale, of: family[of].of,
+				per: family[per].of})
 		}
 	}
 	return family

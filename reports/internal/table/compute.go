@@ -140,7 +140,8 @@ func (r *reading) visit(process int, values []experiment.Value) error {
 	offset, threads := r.pe.offsets[process-r.pe.first], r.pe.threads
 	for _, v := range values {
 		if index, thread := metricIndex(v.Metric), offset+v.Thread; index < len(r.facts) && int(thread) < len(threads) {
-			r.facts[index] = append(r.facts[index], fact{float64(v.Amount), v.Context, thread, v.Estimated, threads[thread].Worker})
+			r.facts[index] = append(r.facts[index],
+				fact{float64(v.Amount), v.Context, thread, v.Estimated, threads[thread].Worker})
 		}
 	}
 	return nil
@@ -186,7 +187,8 @@ func (r *reading) settleRegions() {
 	chosen := map[int]int32{}
 	for region, count := range starts {
 		function := c.Parallels[region].Function
-		if best, any := chosen[function]; !entered[function] && (!any || count > starts[best] || count == starts[best] && region < best) {
+		if best, any := chosen[function]; !entered[function] &&
+			(!any || count > starts[best] || count == starts[best] && region < best) {
 			chosen[function] = region
 		}
 	}

@@ -14,7 +14,8 @@ const maxCondition = 64 << 10
 
 func (s *Spec) setFilter(_ string, value word) error {
 	if len(value.text) > maxCondition {
-		return value.errorf("the condition is over %d KiB long; shorten it with ranges such as 'pe>=8 && pe<16'", maxCondition>>10)
+		return value.errorf("the condition is over %d KiB long; shorten it with ranges such as 'pe>=8 && pe<16'",
+			maxCondition>>10)
 	}
 	files := token.NewFileSet()
 	tree, err := parser.ParseExprFrom(files, "", value.text, 0)
@@ -26,7 +27,8 @@ func (s *Spec) setFilter(_ string, value word) error {
 		value = value.part(files.Position(bad.Pos()).Offset, files.Position(bad.End()).Offset)
 	}
 	if err != nil || bad != nil {
-		return value.errorf("cannot read %q; write a condition of pe, whole numbers and + - * / %% == != < <= > >= && || ! ( )", value.text)
+		return value.errorf("cannot read %q; write a condition of pe, whole numbers and "+
+			"+ - * / %% == != < <= > >= && || ! ( )", value.text)
 	}
 	return nil
 }

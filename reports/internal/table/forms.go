@@ -17,7 +17,8 @@ type form struct {
 }
 
 var (
-	plainForm   = &form{pattern: "x", heading: "x", about: "the mean over PEs, unless aggr_pe says otherwise", value: (*row).amount}
+	plainForm = &form{pattern: "x", heading: "x", about: "the mean over PEs, unless aggr_pe says otherwise",
+		value: (*row).amount}
 	shareForm   = &form{pattern: "x%", heading: "x%", about: "its share of the total", value: (*row).share, percent: true}
 	runningForm = &form{pattern: "cum_x%", heading: "Cum. x%", about: "its share with those of the siblings above it",
 		value: (*row).runningShare, percent: true}
@@ -25,7 +26,8 @@ var (
 		plainForm,
 		shareForm,
 		runningForm,
-		{pattern: "imb_x", heading: "Imb. x", about: "imbalance: the maximum less the mean", value: (*row).imbalance, spreads: true},
+		{pattern: "imb_x", heading: "Imb. x", about: "imbalance: the maximum less the mean", value: (*row).imbalance,
+			spreads: true},
 		{pattern: "imb_x%", heading: "Imb. x%", about: "imbalance as a percentage; 100 when one PE does all",
 			value: (*row).imbalancePercent, percent: true, spreads: true},
 		{pattern: "max_x", heading: "Max x", about: "the most of any PE", value: statistic("max"), spreads: true},
@@ -72,7 +74,8 @@ func (c column) describe() document.Column {
 	if c.form.percent {
 		shown = inPercent
 	}
-	return document.Column{Key: c.name(), Heading: fill(c.form.heading, cmp.Or(c.heading, c.key())), Unit: shown.unit, Decimals: shown.decimals}
+	return document.Column{Key: c.name(), Heading: fill(c.form.heading, cmp.Or(c.heading, c.key())), Unit: shown.unit,
+		Decimals: shown.decimals}
 }
 
 func (c column) thresholdUnit() string {

@@ -169,7 +169,8 @@ func parseForm(name word) (found *form, bare word) {
 	for _, f := range forms {
 		at := strings.LastIndex(f.pattern, "x")
 		prefix, suffix := f.pattern[:at], f.pattern[at+1:]
-		if end := len(name.text) - len(suffix); end >= at && strings.EqualFold(name.text[:at], prefix) && name.text[end:] == suffix {
+		if end := len(name.text) - len(suffix); end >= at && strings.EqualFold(name.text[:at], prefix) &&
+			name.text[end:] == suffix {
 			found, bare = f, name.part(at, end)
 		}
 	}
@@ -293,5 +294,6 @@ func (s selector) matches(r *row) bool {
 		return s.pattern.MatchString(r.label) || r.division.place != nil && r.remark != "" && s.pattern.MatchString(r.remark)
 	}
 	return strings.EqualFold(s.name, r.label) || strings.HasSuffix(r.label, "/"+s.name) ||
-		s.name == strconv.Itoa(int(r.order)) && strings.HasSuffix(r.label, "."+s.name) || r.division.place != nil && s.name == r.remark
+		s.name == strconv.Itoa(int(r.order)) && strings.HasSuffix(r.label, "."+s.name) || r.division.place != nil &&
+		s.name == r.remark
 }

@@ -19,15 +19,18 @@ type division struct {
 }
 
 var divisions = []*division{
-	{names: "gr group", heading: "Group", about: "the function's group, such as USER or MPI", steps: one(groupStep), subject: true},
+	{names: "gr group", heading: "Group", about: "the function's group, such as USER or MPI", steps: one(groupStep),
+		subject: true},
 	{names: "fu function", heading: "Function", about: "function or API region", steps: one((*code).frameStep), subject: true},
 	{names: "so source", heading: "Source", about: "source file", steps: one(sourceStep)},
 	{names: "li line", heading: "Line", about: "source line", steps: one(lineStep)},
 	{names: "lo loop", heading: "Loop", about: "the innermost loop of the function", steps: one(innerLoopStep), subject: true},
 	{names: "ph phase", heading: "Phase", about: "inside OpenMP parallel regions, or outside them", steps: one(phaseStep)},
-	{names: "re region", heading: "Region", about: "the innermost OpenMP parallel region", steps: one(regionStep), subject: true},
+	{names: "re region", heading: "Region", about: "the innermost OpenMP parallel region", steps: one(regionStep),
+		subject: true},
 	{names: "ca callers", heading: "Caller", about: "callers, from the nearest outwards", steps: callerSteps, chain: true},
-	{names: "ct calltree", heading: "Calltree", about: "call tree, from main inwards", steps: treeSteps, chain: true, subject: true},
+	{names: "ct calltree", heading: "Calltree", about: "call tree, from main inwards", steps: treeSteps, chain: true,
+		subject: true},
 	{names: "fi file", heading: "File Name", about: "the file that was read or written", steps: one(fileStep)},
 	{names: "de destination", heading: "Destination", about: "the PE that a message was sent to", steps: one(peerStep)},
 	{names: "sz size", heading: "Message Size", about: "the size bin of a message", steps: one(sizeStep)},

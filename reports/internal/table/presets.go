@@ -32,8 +32,8 @@ const (
 	exclusiveNote = "A function's row leaves out the functions that it calls, and takes in those inlined into it."
 	callersNote   = "Below each function are its callers, then theirs, each with the part that it led to."
 	treeNote      = "A row takes in all that it calls; (exclusive) is its own part. Calls are the row's own."
-	loopNote      = "Incl takes in inner loops and callees; Loop Adj. leaves them out. The loops are those of the machine code: " +
-		"one trip of a vector or unrolled loop does the work of several in the source."
+	loopNote      = "Incl takes in inner loops and callees; Loop Adj. leaves them out. " +
+		"One trip of a vector or unrolled loop does the work of several in the source."
 	balanceNote = "The PEs shown are those with the most, the median and the least; -s pe=ALL shows all."
 	messageNote = "The messages that each call sent, by size in bytes and by caller."
 	needsHot    = "No loop was found with that share of the run; -T shows all."
@@ -41,15 +41,18 @@ const (
 
 var presets = []*Preset{
 	{names: "samp_profile", title: "Profile by Function", columns: sampleColumns, levels: "gr,fu,pe=HIDE", note: exclusiveNote},
-	{names: "samp_profile+src", title: "Profile by Group, Function, and Line", columns: sampleColumns, levels: "gr,fu,so,li,pe=HIDE",
-		note: "The source lines on which each function's samples fell. Code built without -g has none."},
+	{names: "samp_profile+src", title: "Profile by Group, Function, and Line", columns: sampleColumns,
+		levels: "gr,fu,so,li,pe=HIDE",
+		note:   "The source lines on which each function's samples fell. Code built without -g has none."},
 	{names: "profile", title: "Profile by Function Group and Function", columns: timeColumns, levels: "gr,fu,pe=HIDE",
 		note: exclusiveNote},
 	{names: "profile+src", title: "Profile by Function Group and Function, with Source", columns: timeColumns,
 		levels: "gr,fu,so,li,pe=HIDE", note: "Traced time stands at the first line of its function or loop."},
-	{names: "profile+hwpc", title: "Profile by Function Group and Function", columns: timeColumns + ",P", levels: "gr,fu,pe=HIDE",
+	{names: "profile+hwpc", title: "Profile by Function Group and Function", columns: timeColumns + ",P",
+		levels:   "gr,fu,pe=HIDE",
 		settings: "show_data=rows", note: exclusiveNote},
-	{names: "profile_max", title: "Profile of maximum function times", columns: "ti%@0.95,ti,imb_ti,imb_ti%", levels: "fu,pe=[max,min]",
+	{names: "profile_max", title: "Profile of maximum function times", columns: "ti%@0.95,ti,imb_ti,imb_ti%",
+		levels:   "fu,pe=[max,min]",
 		settings: "aggr_pe=max,percent=largest,total=hide", note: "Shares are of the largest row."},
 	{names: "profile_inclusive", title: "Inclusive Profile by Function", columns: "it%@0.95,it,ti,tr", levels: "fu,pe=HIDE",
 		note: "Incl takes in all that a function calls, and counts a recursive function once."},
@@ -58,7 +61,8 @@ var presets = []*Preset{
 	{names: "callers+src ca+src", title: "Profile by Function and Callers, with Line Numbers", columns: "ti%@0.95,ti,tr",
 		levels: "gr,fu,ca,pe=HIDE", settings: withSource, note: callersNote},
 	{names: "calltree ct", title: "Function Calltree View", columns: "ti%@0.95,ti,tr", levels: "ct,pe=HIDE", note: treeNote},
-	{names: "calltree+src ct+src", title: "Calltree View with Callsite Line Numbers", columns: "ti%@0.95,ti,tr", levels: "ct,pe=HIDE",
+	{names: "calltree+src ct+src", title: "Calltree View with Callsite Line Numbers", columns: "ti%@0.95,ti,tr",
+		levels:   "ct,pe=HIDE",
 		settings: withSource, note: treeNote},
 	{names: "traced_functions", title: "Traced Functions", columns: "tr@", levels: "gr,fu,pe=HIDE", settings: "sort_by_fu=yes",
 		note: "Every function whose calls were counted and that ran."},
@@ -69,16 +73,21 @@ var presets = []*Preset{
 		settings: "total=hide", note: loopNote, needs: needsHot},
 	{names: "loop_calltree", title: "Calltree View with Loops", columns: "ti%@0.95,ti,tr,Lc,La", levels: "ct,pe=HIDE",
 		settings: "show_ca=fu,lo", note: treeNote},
-	{names: "samp_loops", title: "Inclusive and Exclusive Samples in Loops", columns: "LS%@0.95,LS,sl,Ln", levels: loopLevel + ",pe=HIDE",
+	{names: "samp_loops", title: "Inclusive and Exclusive Samples in Loops", columns: "LS%@0.95,LS,sl,Ln", levels: loopLevel +
+		",pe=HIDE",
 		settings: "total=hide", note: loopNote, needs: needsHot},
 
 	{names: "load_balance lb", parts: "load_balance_program load_balance_group load_balance_function"},
-	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]", note: balanceNote},
-	{names: "load_balance_group", title: "Load Balance across PEs by FunctionGroup", columns: "ti%@0.95,ti", levels: "gr,pe=[mmm]",
+	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]",
 		note: balanceNote},
-	{names: "load_balance_function", title: "Load Balance across PEs by Function", columns: "ti%@0.95,ti", levels: "gr,fu,pe=[mmm]",
-		note: balanceNote},
-	{names: "load_balance_sm", title: "Load Balance with MPI Sent Message Stats", columns: "mt%@0.95,mt,mc,mb,ma", levels: "pe=[mmm]",
+	{names: "load_balance_group", title: "Load Balance across PEs by FunctionGroup", columns: "ti%@0.95,ti",
+		levels: "gr,pe=[mmm]",
+		note:   balanceNote},
+	{names: "load_balance_function", title: "Load Balance across PEs by Function", columns: "ti%@0.95,ti",
+		levels: "gr,fu,pe=[mmm]",
+		note:   balanceNote},
+	{names: "load_balance_sm", title: "Load Balance with MPI Sent Message Stats", columns: "mt%@0.95,mt,mc,mb,ma",
+		levels:   "pe=[mmm]",
 		settings: "messages=sent", note: balanceNote},
 	{names: "load_balance_cm", title: "Load Balance with MPI Collective Message Stats", columns: "mt%@0.95,mt,mc,mb,ma",
 		levels: "pe=[mmm]", settings: "messages=collective", note: balanceNote},
@@ -88,19 +97,24 @@ var presets = []*Preset{
 			"its threads' time that was not work. -O omp_threads shows each thread."},
 	{names: "omp_threads", title: "OpenMP Work and Wait by Thread", columns: "ow%@0.95,ow,ob,oW", levels: "re,th,pe=HIDE",
 		settings: "sort_by_th=yes", note: "Wait is a thread's time in a region, at barriers or being woken, that was not work."},
-	{names: "thread_times", title: "Program Time by Thread", columns: "ti%,ti", levels: "th,pe=HIDE", settings: "sort_by_th=yes"},
+	{names: "thread_times", title: "Program Time by Thread", columns: "ti%,ti", levels: "th,pe=HIDE",
+		settings: "sort_by_th=yes"},
 	{names: "load_imbalance_thread", title: "Load Imbalance by Thread", columns: "max_ti,imb_ti,imb_ti%", levels: "th,pe=HIDE",
 		settings: "sort_by_th=yes", note: "Each thread is set against the threads of the same number in the other PEs."},
-	{names: "profile_pe_th", title: "Profile by Function, PE, and Thread", columns: timeColumns, levels: "gr,fu,pe=[mmm],th=[mmm]"},
-	{names: "profile_th_pe", title: "Profile by Function, Thread, and PE", columns: timeColumns, levels: "gr,fu,th=[mmm],pe=[mmm]"},
+	{names: "profile_pe_th", title: "Profile by Function, PE, and Thread", columns: timeColumns,
+		levels: "gr,fu,pe=[mmm],th=[mmm]"},
+	{names: "profile_th_pe", title: "Profile by Function, Thread, and PE", columns: timeColumns,
+		levels: "gr,fu,th=[mmm],pe=[mmm]"},
 	{names: "profile_pe.th", title: "Profile by Function over All Threads", columns: timeColumns, levels: "gr,fu,pe.th=HIDE"},
 
 	{names: "mpi_time", title: "MPI Time and Calls by Function", columns: "mt%,mt,imb_mt,imb_mt%,mn,mb", levels: "gr,fu,pe=HIDE",
 		note: "Wall time in each MPI routine, waiting included. It is measured, not sampled."},
-	{names: "mpi_callers", title: "MPI Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE", note: messageNote},
+	{names: "mpi_callers", title: "MPI Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
+		note: messageNote},
 	{names: "mpi_sm_callers", title: "MPI Sent Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
 		settings: "messages=sent", note: messageNote},
-	{names: "mpi_coll_callers", title: "MPI Collective Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
+	{names: "mpi_coll_callers", title: "MPI Collective Message Stats by Caller", columns: messageColumns,
+		levels:   "fu,ca,pe=HIDE",
 		settings: "messages=collective", note: messageNote},
 	{names: "mpi_dest_bytes", title: "MPI Sent Message Bytes by Destination PE", columns: "mb%,mb,mc@", levels: "pe,de",
 		settings: "messages=sent,aggr_pe=sum,sort_by_pe=yes", note: "Below each PE are the world ranks that it sent to."},
@@ -114,7 +128,8 @@ var presets = []*Preset{
 	{names: "program_time himem", title: "Wall Clock Time, Memory High Water Mark", columns: "pt,hm", levels: "pe=[mmm]",
 		note: balanceNote, also: "program_usage"},
 	{names: "program_usage", title: "CPU Time, Waiting, and Page Faults", columns: "ut,kt,bt,qt,pf,pF", levels: "pe=[mmm]",
-		note: "User and system time are of all threads. Blocked time and the wait for a core are the first thread's; samples see neither."},
+		note: "User and system time are of all threads. " +
+			"Blocked time and the wait for a core are the first thread's; samples see neither."},
 	{names: "hwpc", title: "Program HW Performance Counter Data", columns: "P", levels: "pe=HIDE", settings: "show_data=rows"},
 	{names: "program_energy", title: "Program Energy and Power by Node", columns: "ep,em,ew", levels: "ni,pe=HIDE",
 		settings: "aggr_pe=sum", note: "The meters cover whole nodes, with whatever else ran on them."},

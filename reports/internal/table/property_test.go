@@ -22,7 +22,8 @@ func init() {
 	}
 }
 
-var someSteps = []string{"main", "f", "g", "g", "line a.c:1", "line b.c:2", "inline h", "loop f.LOOP.1.li.1", "loop f.LOOP.2.li.2", "region #1.r",
+var someSteps = []string{"main", "f", "g", "g", "line a.c:1", "line b.c:2", "inline h", "loop f.LOOP.1.li.1",
+	"loop f.LOOP.2.li.2", "region #1.r",
 	"in libm.so.6 exp", "in libc.so.6 qsort", "MPI MPI_Send", "parallel 1", "file out", "peer 1", "size 2"}
 
 // anyRun also returns the sum of all its samples.
@@ -61,7 +62,8 @@ func compute(t *rapid.T, e *experiment.Experiment, prune bool, spec *Spec) *docu
 func TestChildrenSumToTheirParent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		e, sum := anyRun(t)
-		spec := MustParse("sum_sa,sa,sum_is", anyLevels(t), "aggr_th=sum,show_ca=fu,li,lo", fmt.Sprint("max_depth=", rapid.IntRange(0, 3).Draw(t, "depth")))
+		spec := MustParse("sum_sa,sa,sum_is", anyLevels(t), "aggr_th=sum,show_ca=fu,li,lo",
+			fmt.Sprint("max_depth=", rapid.IntRange(0, 3).Draw(t, "depth")))
 		table := compute(t, e, rapid.Bool().Draw(t, "prune"), spec)
 		if total := table.Total; total.Number(0) != sum || total.Number(2) != sum || total.Number(1) != sum/float64(e.Run.PEs) {
 			t.Fatalf("the total is %v, and the samples are %v", total.Cells, sum)
@@ -107,7 +109,8 @@ func TestOrderOfReadingChangesNothing(t *testing.T) {
 
 func TestFirstLookSavesRowsAndChangesNothing(t *testing.T) {
 	engine := New(fixture.Large(24), true, nil)
-	for _, levels := range []string{"gr,fu,pe=[mmm]", "pe=[max,min],fu,li", "ni,ct,pe=[max2],so", "fu,fi,pe.th=[mmm]", "gr,pe=7,fu"} {
+	for _, levels := range []string{"gr,fu,pe=[mmm]", "pe=[max,min],fu,li", "ni,ct,pe=[max2],so", "fu,fi,pe.th=[mmm]",
+		"gr,pe=7,fu"} {
 		spec := MustParse("sa%@5,sa,imb_sa", levels)
 		whole, narrowed := newPlan(spec, engine.code, engine.machine), newPlan(spec, engine.code, engine.machine)
 		look := narrowed.firstLook()
@@ -130,7 +133,8 @@ func TestFirstLookSavesRowsAndChangesNothing(t *testing.T) {
 }
 
 func TestAnyWordsAreRefusedOrComputed(t *testing.T) {
-	pieces := strings.Fields(`ti sa tr P mS Ln co Lm imb_ cum_ % @ 1 , , , = = [ ] / !x ' \ max mmm HIDE fu pe th ct ni é İ aggr_ sum filter_input <`)
+	pieces := strings.Fields(`ti sa tr P mS Ln co Lm imb_ cum_ % @ 1 , , , = = [ ] / !x ' \
+		max mmm HIDE fu pe th ct ni é İ aggr_ sum filter_input <`)
 	engine := New(fixture.Traced(), true, nil)
 	rapid.Check(t, func(t *rapid.T) {
 		for range 30 {

@@ -77,13 +77,15 @@ func (a *arrangement) notes(t *document.Table) []string {
 	}
 	shows := func(is func(column) bool) bool { return slices.ContainsFunc(a.columns, is) }
 	pes := document.Counted(len(p.all.pes), "PE")
-	note(p.Preset.note != "" && !p.altered && (p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
+	note(p.Preset.note != "" && !p.altered &&
+		(p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
 		"%s", p.Preset.note)
 	note(shows(func(c column) bool { return c.of == wallTime }) && p.Preset.note == exclusiveNote,
 		"The time of a function that was not traced is in its nearest traced caller.")
 	note(len(p.all.pes) > 1, "Numbers are the %s %s.", ruleNames[p.settings["aggr_pe"]], pes)
 	if shows(func(c column) bool { return c.of != nil && c.of.timed }) {
-		note(p.threadRule == leaders && p.machine.workers, "OpenMP workers are left out of times and samples; -s aggr_th=sum adds them.")
+		note(p.threadRule == leaders && p.machine.workers,
+			"OpenMP workers are left out of times and samples; -s aggr_th=sum adds them.")
 		note(p.threadRule != leaders && p.all.threads > len(p.all.pes), "A PE has the %s its threads.", ruleNames[p.threadRule])
 	}
 	note(p.overThreads && shows(func(c column) bool { return c.form.spreads }), "Imbalance is taken over threads.")
@@ -91,7 +93,8 @@ func (a *arrangement) notes(t *document.Table) []string {
 		note(a.trimmed && c.threshold > 0, "Rows up to %g%s are left out; -T shows them.", c.threshold, c.thresholdUnit())
 	}
 	for _, l := range p.visible {
-		note(len(a.total.children) == 0 && l.source != "" && !l.picks(), "No row that is large enough matches %s=%s.", l.key(), l.source)
+		note(len(a.total.children) == 0 && l.source != "" && !l.picks(), "No row that is large enough matches %s=%s.", l.key(),
+			l.source)
 	}
 	estimated := map[bool]bool{}
 	t.Walk(func(r *document.Row, path []*document.Row) {
@@ -104,4 +107,5 @@ func (a *arrangement) notes(t *document.Table) []string {
 	return notes
 }
 
-var ruleNames = map[string]string{"": "mean over", "avg": "mean over", "sum": "sum over", "max": "maximum over", "select0": "first of"}
+var ruleNames = map[string]string{"": "mean over", "avg": "mean over", "sum": "sum over", "max": "maximum over",
+	"select0": "first of"}

@@ -19,12 +19,16 @@ type key struct {
 }
 
 var keys = []*key{
-	{name: "LEVEL", values: "SELECTOR", about: "change a level's selector, as in pe=ALL; pe and th are added to a table without them",
+	{name: "LEVEL", values: "SELECTOR",
+		about: "change a level's selector, as in pe=ALL; pe and th are added to a table without them",
 		apply: (*Spec).setSelector},
 	{name: "sort_by_LEVEL", values: "no|yes", about: "order a level's rows by name or number, not by size"},
-	{name: "aggr_LEVEL", values: "sum|avg|max|select0", about: "how a level's rows make up the row above; select0 takes the first"},
-	{name: "filter_input", values: "CONDITION", about: "read only some PEs, as in 'pe<10' or 'pe%2==0 && pe!=4'", apply: (*Spec).setFilter},
-	{name: "min_ITEM_pct", values: "NUMBER", about: "change the threshold on a share, as in min_sa_pct=5", apply: (*Spec).setThreshold},
+	{name: "aggr_LEVEL", values: "sum|avg|max|select0",
+		about: "how a level's rows make up the row above; select0 takes the first"},
+	{name: "filter_input", values: "CONDITION", about: "read only some PEs, as in 'pe<10' or 'pe%2==0 && pe!=4'",
+		apply: (*Spec).setFilter},
+	{name: "min_ITEM_pct", values: "NUMBER", about: "change the threshold on a share, as in min_sa_pct=5",
+		apply: (*Spec).setThreshold},
 	{name: "percent", values: "absolute|relative|largest", about: "shares are of the total, the row above, or the largest row"},
 	{name: "total", values: "show|hide", about: "the Total row",
 		apply: func(s *Spec, _ string, value word) error { s.hideTotal = value.text == "hide"; return nil }},
@@ -36,11 +40,13 @@ var keys = []*key{
 			s.show.depth, err = strconv.Atoi(value.text)
 			return err
 		}},
-	{name: "messages", values: "all|sent|collective", about: "take only point-to-point and one-sided calls, or only collectives"},
+	{name: "messages", values: "all|sent|collective",
+		about: "take only point-to-point and one-sided calls, or only collectives"},
 	{name: "overhead", values: "exclude|include", about: "show the measured cost of the probes as a row"},
 	{name: "traced_functions", values: "hide|show", about: "add a table of every function with counted calls", general: true},
 	{name: "labels", values: "no|yes", about: "with -f pprof: label each sample with its rank and thread", general: true},
-	{name: "scaling", values: "strong|weak", about: "with --scaling: whether the problem stays the same or grows", general: true},
+	{name: "scaling", values: "strong|weak", about: "with --scaling: whether the problem stays the same or grows",
+		general: true},
 	{name: "apa_max_count", values: "COUNT", about: "the most functions that the .apa file traces (200)", general: true},
 	{name: "apa_min_pct", values: "NUMBER", about: "the least share of a function that it traces (1)", general: true},
 	{name: "apa_max_cum_pct", values: "NUMBER", about: "the share after which it takes no more functions (90)", general: true},
@@ -55,7 +61,8 @@ func (k *key) match(name string) (subject string, ok bool) {
 	for _, hole := range []string{"LEVEL", "ITEM"} {
 		if prefix, suffix, open := strings.Cut(k.name, hole); open {
 			lower := strings.ToLower(name)
-			if len(lower) != len(name) || len(name) < len(prefix+suffix) || !strings.HasPrefix(lower, prefix) || !strings.HasSuffix(lower, suffix) {
+			if len(lower) != len(name) || len(name) < len(prefix+suffix) || !strings.HasPrefix(lower, prefix) ||
+				!strings.HasSuffix(lower, suffix) {
 				return "", false
 			}
 			name = name[len(prefix) : len(name)-len(suffix)]
@@ -81,7 +88,8 @@ func (k *key) check(value word) (word, error) {
 	switch choices := strings.Split(k.values, "|"); {
 	case len(choices) > 1:
 		if !slices.Contains(choices, strings.ToLower(value.text)) {
-			return value, value.errorf("%q is not one of %s%s", value.text, strings.Join(choices, ", "), text.DidYouMean(value.text, choices))
+			return value, value.errorf("%q is not one of %s%s", value.text, strings.Join(choices, ", "),
+				text.DidYouMean(value.text, choices))
 		}
 		value.text = strings.ToLower(value.text)
 	case k.values == "NUMBER":
@@ -101,7 +109,8 @@ func (s *Spec) parseSettings(list string) error {
 		w := words[i]
 		name, _, found := w.cut("=")
 		// A shell takes the quotes off show_ca='fu,so,li'.
-		for ; found && strings.HasSuffix(name.text, "show_ca") && i+1 < len(words) && !strings.Contains(words[i+1].text, "="); i++ {
+		for ; found && strings.HasSuffix(name.text, "show_ca") && i+1 < len(words) &&
+			!strings.Contains(words[i+1].text, "="); i++ {
 			w.text = list[w.at : words[i+1].at+len(words[i+1].text)]
 		}
 		if err := s.parseSetting(w); err != nil {

@@ -107,7 +107,8 @@ func (s *Spec) Options() string {
 	for _, l := range s.levels {
 		levels = append(levels, strings.TrimSuffix(l.key()+"="+l.source, "="))
 	}
-	options := fmt.Sprintf("-d %s -b %s", text.Quote(strings.Join(columns, ",")), text.Quote(cmp.Or(strings.Join(levels, ","), "to")))
+	options := fmt.Sprintf("-d %s -b %s", text.Quote(strings.Join(columns, ",")),
+		text.Quote(cmp.Or(strings.Join(levels, ","), "to")))
 	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
 		if !slices.ContainsFunc(keys, func(k *key) bool { return k.general && k.name == name }) {
 			options += " -s " + text.Quote(name+"="+s.settings[name])

@@ -98,7 +98,8 @@ func align(cells [][]string, columns []document.Column) ([]string, error) {
 	}
 	var output strings.Builder
 	table := tablewriter.NewTable(&output,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{Borders: tw.BorderNone, Symbols: tw.NewSymbols(tw.StyleASCII)})),
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{Borders: tw.BorderNone,
+			Symbols: tw.NewSymbols(tw.StyleASCII)})),
 		tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: alignment}),
 		tablewriter.WithRowAutoWrap(tw.WrapNone), tablewriter.WithTrimSpace(tw.Off), tablewriter.WithTrimLine(tw.Off),
 		tablewriter.WithEastAsian(tw.Off))
