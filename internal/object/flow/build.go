@@ -20,7 +20,8 @@ const mostRounds = 8
 // builder holds what is known of each instruction while blocks are being cut.
 type builder struct {
 	*Graph
-	facts []instFacts
+	facts   []instFacts
+	answers map[question]answer // about the blocks as they are now cut
 }
 
 type instFacts struct {

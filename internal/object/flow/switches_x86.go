@@ -35,6 +35,7 @@ const mostCases = 1 << 20
 func (b *builder) findSwitches() []Switch {
 	var found []Switch
 	var tables []Addr
+	b.answers = map[question]answer{}
 	for block := range b.Blocks {
 		if b.last(block).Flow != x86.IndirectJump {
 			continue

@@ -63,28 +63,54 @@ func (b *builder) constant(at int, r x86.Reg) (Addr, bool) {
 	return b.reachingConstant(start, true)
 }
 
-// reachingConstant searches backwards from a place. With doubtCalls, it leaves out the paths from a call straight
+// A question asks which constant reaches a place. With doubtCalls, it leaves out the paths from a call straight
 // into a join, since they are false if the call never returns.
+type question struct {
+	place
+	doubtCalls bool
+}
+
+type answer struct {
+	value Addr
+	ok    bool
+}
+
+// reachingConstant searches backwards from a place. It remembers what it learns of the places on the way,
+// since an interpreter has hundreds of jumps whose searches would each cover the whole function.
 func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok bool) {
-	seen := map[place]bool{}
-	for work := []place{start}; len(work) > 0; {
-		p := work[len(work)-1]
-		work = work[:len(work)-1]
+	type visit struct {
+		place
+		from int // the visit that led here
+	}
+	visits, seen := []visit{{start, None}}, map[place]bool{}
+	fail := func(n int) (Addr, bool) {
+		for ; n != None; n = visits[n].from {
+			b.answers[question{visits[n].place, doubtCalls}] = answer{}
+		}
+		return 0, false
+	}
+	for n := 0; n < len(visits); n++ {
+		p := visits[n].place
 		block := &b.Blocks[b.facts[p.at].block]
+		if known, found := b.answers[question{p, doubtCalls}]; found && !known.ok {
+			return fail(n)
+		} else if found {
+			p.operand = x86.Operand{Kind: x86.Constant, Value: int64(known.value)}
+		}
 		for ; p.at > block.First && p.operand.Kind != x86.Constant; p.at-- {
 			if p.operand = source(&b.Insts[p.at-1], p.operand); p.operand.Kind == 0 {
-				return 0, false
+				return fail(n)
 			}
 		}
 		if p.operand.Kind == x86.Constant {
 			if ok && value != Addr(p.operand.Value) {
-				return 0, false
+				return fail(0)
 			}
 			value, ok = Addr(p.operand.Value), true
 			continue
 		}
 		if has(b.Entries, block.Start) || len(seen) > 4*len(b.Blocks) {
-			return 0, false
+			return fail(n)
 		}
 		for _, edge := range block.Preds {
 			if doubtCalls && edge.Kind == Fall && len(block.Preds) > 1 && b.endsInCall(edge.From) {
@@ -92,11 +118,16 @@ func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok
 			}
 			next := place{b.Blocks[edge.From].Limit - 1, source(b.last(edge.From), p.operand)}
 			if next.operand.Kind == 0 {
-				return 0, false
+				return fail(n)
 			}
 			if !seen[next] {
-				seen[next], work = true, append(work, next)
+				seen[next], visits = true, append(visits, visit{next, n})
 			}
+		}
+	}
+	for _, v := range visits {
+		if ok && b.Blocks[b.facts[v.at].block].Reachable { // elsewhere, no value at all may arrive
+			b.answers[question{v.place, doubtCalls}] = answer{value, true}
 		}
 	}
 	return value, ok
