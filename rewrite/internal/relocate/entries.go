@@ -38,8 +38,10 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 	g := c.graph
 	for _, t := range targets {
 		switch loop := g.LoopAt(t.address); {
-		case !t.isLoop && c.entries[t.address] != nil:
+		case c.isEntry(t):
 			c.addFunction(t, timeAll)
+		case !t.isLoop && problems[t.address] == nil && slices.ContainsFunc(targets, c.isEntry):
+			// With no symbols, a cold part passes for a function. It is traced as a part of its own one.
 		case !t.isLoop:
 			t.refusal = cmp.Or(problems[t.address], fmt.Errorf("it is a part of the function at %v", g.Entry))
 		case loop == flow.None || g.Loops[loop].Address != t.address:
@@ -52,6 +54,8 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 	}
 	return nil
 }
+
+func (c *copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
 
 // checkGroup refuses code whose copy would behave differently.
 func (c *copier) checkGroup() error {
