@@ -168,6 +168,18 @@ func TestRegionStandsForAnInlinedFunction(t *testing.T) {
 	wantParts(t, report(t, b.Experiment, "-f csv -d tr -b fu"), "1,60.0,f,", "1,20.0,g,")
 }
 
+func TestOpenMPBodyIsOneStepWithItsFunction(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 1, 1)
+	b.Add("main > f > in libgomp.so.1 GOMP_parallel > f", experiment.Samples, 1)
+	b.Add("main > f > f > parallel 1", experiment.Samples, 2)
+	b.Add("main > f > f", experiment.Samples, 4)
+	b.Add("main > f > in libgomp.so.1 GOMP_parallel > in libgomp.so.1 wait", experiment.Samples, 8)
+	b.Add("main > inline g > g > parallel 2", experiment.Samples, 16)
+	wantParts(t, report(t, b.Experiment, "-f folded"), "main;f 3\n", "main;f;f 4\n", "main;f;GOMP_parallel 8\n", "main;g 16\n")
+	wantParts(t, report(t, b.Experiment, "-f folded -b fu,ca"), "f;main 3\n", "g;main 16\n")
+	wantParts(t, report(t, b.Experiment, "-f folded -P"), "main;f;GOMP_parallel;f 1\n")
+}
+
 func TestAliasesOfAnMPIRoutineShareARow(t *testing.T) {
 	b := fixture.New(experiment.Sampled, 1, 1)
 	const aliases = "MPI_Comm_rank PMPI_Comm_rank mpi_comm_rank_ pmpi_comm_rank__ ompi_comm_rank_f mpi_comm_rank_f08_"

@@ -107,6 +107,9 @@ func (j *job) readOptionFile(path string, depth int) ([]reports.Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(lines) == 0 {
+		return nil, fmt.Errorf("%s holds no options; write some in it, such as -d ti,tr -b fu", path)
+	}
 	var file commands.ReportOptions
 	command := commands.Report(&file)
 	for _, line := range lines {

@@ -1,8 +1,6 @@
 package table
 
 import (
-	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +13,7 @@ const none = experiment.None
 // code says where in the program each context lies.
 type code struct {
 	*experiment.Experiment
+	prune   bool
 	groups  []string // of each function
 	roles   []role   // of each function
 	sites   []site   // of each context
@@ -48,13 +47,13 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	e.Contexts = append(slices.Clip(e.Contexts),
 		experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
 	attribution := e.Attribute(prune)
-	c := &code{Experiment: &e, groups: attribution.Groups, sites: make([]site, len(e.Contexts)),
+	c := &code{Experiment: &e, prune: prune, groups: attribution.Groups, sites: make([]site, len(e.Contexts)),
 		probes: int32(len(e.Contexts) - 1)}
 	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none,
 		cut:      none,
 		parallel: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
-		c.sites[id] = c.descend(id, attribution.Owners[id] == id, prune)
+		c.sites[id] = c.descend(id, attribution.Owners[id] == id)
 	}
 	for _, function := range e.Functions {
 		c.roles = append(c.roles, roleOf(function))
@@ -63,7 +62,7 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	return c
 }
 
-func (c *code) descend(id experiment.ContextID, owner, prune bool) site {
+func (c *code) descend(id experiment.ContextID, owner bool) site {
 	context := c.Contexts[id]
 	s := c.sites[context.Parent]
 	enter := func(sourced, started bool) {
@@ -73,7 +72,7 @@ func (c *code) descend(id experiment.ContextID, owner, prune bool) site {
 	switch kind := context.Kind; {
 	case kind == experiment.KindFunction && owner:
 		group := c.groups[context.Ref]
-		enter(!prune || group == experiment.GroupUser, !prune || group != experiment.GroupOther)
+		enter(!c.prune || group == experiment.GroupUser, !c.prune || group != experiment.GroupOther)
 	case kind == experiment.KindFunction:
 		s.hidden = true
 	case kind == experiment.KindRegion, kind == experiment.KindDetached:
@@ -205,35 +204,4 @@ func (c *code) line(id experiment.ContextID) (experiment.Line, bool) {
 		return experiment.Line{}, false
 	}
 	return c.Lines[line], true
-}
-
-// stack lists the frames from a context outwards, without the start-up code that lies outside the frame own.
-func (c *code) stack(id, own experiment.ContextID, show frameParts) []step {
-	var steps []step
-	line := int32(none)
-	for ; id > experiment.Root; id = c.Contexts[id].Parent {
-		switch context, s := c.Contexts[id], c.sites[id]; {
-		case s.frame == id && (s.started || id == own):
-			steps, line = append(steps, c.atLine(c.frameStep(id), line, show)), none
-		case context.Kind == experiment.KindLoop && show.loops && !s.hidden:
-			steps = append(steps, c.loopStep(context.Ref))
-		case !s.sourced:
-		case context.Kind == experiment.KindLine && line == none:
-			line = context.Ref
-		case context.Kind == experiment.KindInline:
-			inlined := step{label: c.Functions[context.Ref].Name, remark: "inlined"}
-			steps, line = append(steps, c.atLine(inlined, line, show)), none
-		}
-	}
-	return steps
-}
-
-func (c *code) atLine(s step, line int32, show frameParts) step {
-	if line != none && show.source {
-		s.label += ":" + path.Base(c.Lines[line].File)
-	}
-	if line != none && show.line {
-		s.label += fmt.Sprintf(":line.%d", c.Lines[line].Number)
-	}
-	return s
 }

@@ -99,17 +99,15 @@ func innerLoopStep(c *code, id experiment.ContextID) step {
 	return blank("(no loop)")
 }
 
-func callerSteps(c *code, id experiment.ContextID, show frameParts) (steps []step) {
-	if frame := c.sites[id].frame; frame != none {
-		steps = c.stack(c.Contexts[frame].Parent, none, show)
-	}
+func callerSteps(c *code, id experiment.ContextID, show frameParts) []step {
+	_, steps := c.stack(id, show)
 	return show.end(steps, "(no caller)")
 }
 
 const exclusive = "(exclusive)"
 
 func treeSteps(c *code, id experiment.ContextID, show frameParts) []step {
-	steps := c.stack(id, c.sites[id].frame, show)
+	steps, _ := c.stack(id, show)
 	slices.Reverse(steps)
 	return show.end(steps, exclusive)
 }

@@ -150,7 +150,7 @@ var defaults = []struct {
 }{
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
-	{"samp_profile+src", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
+	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
 	{"loop_times", func(e *experiment.Experiment) bool { return len(e.Loops) > 0 }},
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
 	{"omp", nil},
