@@ -28,6 +28,9 @@ type match struct {
 	function *object.Function
 }
 
+// startUpCode is what the compiler links into every file. It is not the user's, and has no unwind records.
+var startUpCode = strings.Fields("_init _fini frame_dummy register_tm_clones deregister_tm_clones __do_global_dtors_aux")
+
 func (b *build) choose(ctx context.Context) error {
 	if b.Targets == nil {
 		return nil
@@ -108,7 +111,8 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 			break
 		}
 		for _, fn := range m.code.Functions() {
-			if c.Targets.User && fn.Size() >= c.Targets.MinSize || m == c.executable && fn.Symbol == "main" {
+			isUsers := c.Targets.User && fn.Size() >= c.Targets.MinSize && !slices.Contains(startUpCode, fn.Symbol)
+			if isUsers || m == c.executable && fn.Symbol == "main" {
 				c.add(match{m, fn})
 			}
 		}
@@ -264,7 +268,11 @@ func (c *chooser) suggest(name string) string {
 	}
 	var names []string
 	for _, m := range c.user {
-		names = append(names, m.code.Names()...)
+		for _, known := range m.code.Names() {
+			// A name may lack its outer namespaces.
+			parts := strings.Split(known, "::")
+			names = append(names, strings.Join(parts[max(len(parts)-1-strings.Count(name, "::"), 0):], "::"))
+		}
 	}
 	return text.DidYouMean(name, names)
 }

@@ -53,9 +53,8 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 
 func (m *module) request() (request relocate.Request) {
 	for fn := range m.functions {
-		for i, part := range fn.Parts {
-			// A split part is reached through its function, unless that is gone.
-			if part.Kind != object.Cold && (part.Kind != object.Split || i == 0) {
+		for _, part := range fn.Parts {
+			if part.Kind != object.Cold {
 				request.Functions = append(request.Functions, relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel})
 			}
 		}

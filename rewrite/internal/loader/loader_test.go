@@ -1,0 +1,38 @@
+package loader
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"pat/internal/testkit"
+	"pat/rewrite/internal/elfedit"
+)
+
+func TestAgreesWithTheLoader(t *testing.T) {
+	for _, program := range []string{"/usr/bin/lmp", "/usr/bin/hpcc", "/usr/bin/sqlite3"} {
+		testkit.Need(t, "ldd", program)
+		var want, got []string
+		for _, match := range regexp.MustCompile(`=> (\S+)`).FindAllStringSubmatch(testkit.Run(t, "", "ldd", program), -1) {
+			want = append(want, match[1])
+		}
+		data, err := os.ReadFile(program)
+		if err != nil {
+			t.Fatal(err)
+		}
+		file, err := elfedit.Parse(data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, library := range Libraries(file, filepath.Dir(program)) {
+			if library.Path != file.Interpreter() {
+				got = append(got, library.Path)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s loads\n%q\nbut ldd says\n%q", program, got, want)
+		}
+	}
+}
