@@ -73,11 +73,11 @@ func rewriting(b *bench) {
 	var pat, peer []time.Duration
 	var peakMiB float64
 	for range 3 {
-		ours := b.run("pat-build", "-f", "-u", "-D", "trace-text-size=0", "lmp")
+		ours := b.run("env", "PAT_SYSTEM_LIBRARIES=liblammps=USER,*", "pat-build", "-f", "-u", "lmp")
 		pat, peakMiB = append(pat, ours.wall), max(peakMiB, ours.peakMiB)
 		peer = append(peer, b.run("sh", "-c", `objdump -d "$0" >/dev/null`, library).wall)
 	}
 	show("objdump -d on liblammps", milliseconds(median(peer)), "ms")
-	showTarget("pat-build -u lmp: every function of it and its libraries", milliseconds(median(pat)), "ms", milliseconds(median(peer))/2)
+	showTarget("pat-build, tracing every function of liblammps", milliseconds(median(pat)), "ms", milliseconds(median(peer))/2)
 	showTarget("  its memory", peakMiB, "MiB", 500)
 }

@@ -1,6 +1,6 @@
 package relocate
 
-// Tables and registers hold addresses in the old code. A switch table that has been recognised is cloned,
+// Tables and registers hold addresses in the old code. A switch table whose length is proved is cloned,
 // which costs nothing at run time. Any other jump looks its target up in a table with an entry for each
 // byte of the old code. What is not found there is taken for a tail call; were it inside the function
 // after all, the old code would still run correctly.
@@ -22,7 +22,7 @@ func (c *copier) findSwitches() {
 	for i := range c.graph.Switches {
 		s := &c.graph.Switches[i]
 		load := &c.graph.Insts[s.Load]
-		if s.Relocated || load.Encoding != x86.Legacy || load.RIPAt != 0 || load.ImmAt != 0 {
+		if !s.Bounded || s.Relocated || load.Encoding != x86.Legacy || load.RIPAt != 0 || load.ImmAt != 0 {
 			continue
 		}
 		if c.switches == nil {

@@ -1,0 +1,146 @@
+package relocate
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"pat/internal/object/flow"
+	"pat/internal/object/unwind"
+	"pat/internal/object/x86"
+	"pat/internal/testkit"
+)
+
+var somewhere = Addresses{Data: 0x10000000, Code: 0x10001000, ReadOnly: 0x20000000}
+
+// wholeLibrary asks for every function of libstdc++, which has loops, switches, cold parts and exceptions.
+func wholeLibrary(t *testing.T) (*flow.Image, Request) {
+	data, err := os.ReadFile(strings.TrimSpace(testkit.Run(t, ".", "g++", "-print-file-name=libstdc++.so.6")))
+	file, err2 := elf.NewFile(bytes.NewReader(data))
+	if err := errors.Join(err, err2); err != nil {
+		t.Fatal(err)
+	}
+	image, err := flow.NewImage(file, data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var request Request
+	fdes, _ := image.FDEs()
+	for _, fde := range fdes {
+		request.Functions = append(request.Functions, Function{Entry: fde.Start})
+	}
+	return image, request
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Each copied instruction must name what its original named, unwind as it did, and land where it landed.
+func TestCopiesMatchTheirOriginals(t *testing.T) {
+	image, request := wholeLibrary(t)
+	plan := must(Prepare(t.Context(), image, request, nil))
+	out := must(plan.Place(somewhere, 1))
+	spans, oldFrames := must(out.Map.Unpack()), must(image.FDEs())
+	frames := must(unwind.Parse(out.ReadOnly[out.Frames.Address-somewhere.ReadOnly:][:out.Frames.Size], out.Frames.Address))
+	if len(frames) != len(oldFrames)+len(out.Copies) {
+		t.Fatalf("%d FDEs, for %d old ones and %d copies", len(frames), len(oldFrames), len(out.Copies))
+	}
+	original := func(address flow.Addr) flow.Addr {
+		old, _ := spans.Original(uint64(address))
+		return flow.Addr(old)
+	}
+	copyOf, pads := map[flow.Addr]flow.Addr{}, 0
+	for _, c := range out.Copies[1:] {
+		fde, oldFDE := &frames[frames.Find(c.Address)], &oldFrames[oldFrames.Find(c.Original)]
+		var lsda *unwind.LSDA
+		if fde.LSDA != 0 {
+			lsda = must(fde.ParseLSDA(out.ReadOnly[fde.LSDA-somewhere.ReadOnly:]))
+		}
+		oldLSDA := must(image.LSDA(oldFDE))
+		if lsda != nil && fmt.Sprint(lsda.Types, lsda.Actions) != fmt.Sprint(oldLSDA.Types, oldLSDA.Actions) {
+			t.Fatalf("the copy of %v catches other types", c.Original)
+		}
+		for _, i := range must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
+			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == x86.Jump {
+				continue
+			}
+			old := must(x86.Decode(image.From(original(i.Address)), original(i.Address)))
+			copyOf[old.Address] = i.Address
+			if i.Flow != old.Flow || i.RIPAt != 0 && i.RIPTarget() != old.RIPTarget() {
+				t.Fatalf("%v, copied from %v, is %+v and not %+v", i.Address, old.Address, i, old)
+			}
+			if !i.IsCall() && i.Flow != x86.Branch {
+				continue
+			}
+			row, oldRow := must(fde.RowAt(i.Address)), must(oldFDE.RowAt(old.Address))
+			if fmt.Sprint(row.CFA, row.Rules, row.ArgsSize) != fmt.Sprint(oldRow.CFA, oldRow.Rules, oldRow.ArgsSize) {
+				t.Fatalf("the copy of %v unwinds by %+v, not %+v", old.Address, row, oldRow)
+			}
+			site, oldSite := callSiteAt(lsda, i.Address), callSiteAt(oldLSDA, old.Address)
+			if i.IsCall() && ((site.End == 0) != (oldSite.End == 0) || site.Action != oldSite.Action ||
+				original(site.LandingPad) != oldSite.LandingPad) {
+				t.Fatalf("the copy of %v has the call site %+v, for %+v", old.Address, site, oldSite)
+			}
+			if site.LandingPad != 0 {
+				pads++
+			}
+		}
+	}
+	if len(plan.Sites) < 2000 || len(plan.Refusals) > 20 || pads < 1000 {
+		t.Errorf("%d sites, %d landing pads, and the refusals %v", len(plan.Sites), pads, plan.Refusals)
+	}
+
+	loops := 0
+	for _, site := range plan.Sites {
+		g := must(image.Function(flow.Addr(site.Address)))
+		for _, loop := range g.Loops {
+			if moved, found := copyOf[loop.Address]; found && len(loop.Blocks) == 1 {
+				if loops++; moved%Alignment != loop.Address%Alignment {
+					t.Errorf("the loop at %v moved to %v", loop.Address, moved)
+				}
+			}
+		}
+	}
+	if loops < 100 {
+		t.Errorf("only %d loops were compared", loops)
+	}
+}
+
+func callSiteAt(lsda *unwind.LSDA, address flow.Addr) unwind.CallSite {
+	for i := 0; lsda != nil && i < len(lsda.CallSites); i++ {
+		if site := lsda.CallSites[i]; address >= site.Start && address < site.End {
+			return site
+		}
+	}
+	return unwind.CallSite{}
+}
+
+func TestWhatCannotBeDone(t *testing.T) {
+	image, request := wholeLibrary(t)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Prepare(cancelled, image, request, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("after cancelling: %v", err)
+	}
+
+	last := request.Functions[len(request.Functions)-1]
+	plan := must(Prepare(t.Context(), image, Request{
+		Functions: []Function{{Entry: 1}, last, last},
+		Loops:     []Loop{{Header: last.Entry + 1}},
+	}, nil))
+	if len(plan.Sites) != 1 || len(plan.Refusals) != 2 || plan.Refusals[0].Address != 1 || !plan.Refusals[1].Loop {
+		t.Errorf("the sites are %v and the refusals %v", plan.Sites, plan.Refusals)
+	}
+	if _, err := plan.Place(Addresses{Data: 3 << 30, Code: 3<<30 + 4096, ReadOnly: 3<<30 + 8192}, 1); err == nil {
+		t.Error("code was placed out of reach")
+	}
+}
