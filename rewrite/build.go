@@ -45,8 +45,8 @@ func (d *draft) insert(index int, tag elf.DynTag, value string) {
 func (d *draft) replace(index int, value string) {
 	entry := &d.Strings[index]
 	if entry.Value != value {
-		// The latest change is undone first.
-		d.manifest.Undo.Strings = slices.Insert(d.manifest.Undo.Strings, 0, probe.String{Tag: entry.Tag, Old: entry.Value, New: value})
+		change := probe.String{Tag: entry.Tag, Old: entry.Value, New: value}
+		d.manifest.Undo.Strings = slices.Insert(d.manifest.Undo.Strings, 0, change) // the latest is undone first
 		entry.Value = value
 	}
 }

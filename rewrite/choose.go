@@ -54,7 +54,7 @@ func (c *chooser) sortLibraries() {
 	for _, m := range c.libraries {
 		switch {
 		case m.path == "":
-			c.warn("%s was not found, so nothing in it is traced; load the modules, or set the LD_LIBRARY_PATH, that the job will have",
+			c.warn("%s was not found, so nothing in it is traced; give pat-build the job's modules and LD_LIBRARY_PATH",
 				m.library.Names[0])
 		case c.Targets.IsSystemLibrary(m.path):
 			c.system = append(c.system, m)

@@ -34,7 +34,8 @@ func (o *outputs) add(path string, mode fs.FileMode, pieces ...[]byte) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s, which is a folder or a device; name a file with -o", path)
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode.Perm()))
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode.Perm()))
 	if err != nil {
 		return cannotWrite(path, err)
 	}

@@ -55,7 +55,8 @@ func (m *module) request() (request relocate.Request) {
 	for fn := range m.functions {
 		for _, part := range fn.Parts {
 			if part.Kind != object.Cold {
-				request.Functions = append(request.Functions, relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel})
+				request.Functions = append(request.Functions,
+					relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel})
 			}
 		}
 	}
@@ -74,7 +75,8 @@ func (d *draft) addCode(m *module, plan *relocate.Plan) error {
 	}
 	data, code, constant := at[0], at[1], at[2]
 	id := planID(m, plan)
-	out, err := plan.Place(relocate.Addresses{Data: object.Addr(data), Code: object.Addr(code), ReadOnly: object.Addr(constant)}, id)
+	places := relocate.Addresses{Data: object.Addr(data), Code: object.Addr(code), ReadOnly: object.Addr(constant)}
+	out, err := plan.Place(places, id)
 	if err != nil {
 		return err
 	}
@@ -157,8 +159,8 @@ func (m *module) nameOf(address object.Addr, loop bool) string {
 }
 
 func (b *build) refuse(m *module, r relocate.Refusal) {
-	b.Refusals = append(b.Refusals,
-		Refusal{Module: m.original, Name: m.nameOf(r.Address, r.Loop), Address: uint64(r.Address), Loop: r.Loop, Reason: r.Reason})
+	b.Refusals = append(b.Refusals, Refusal{Module: m.original, Name: m.nameOf(r.Address, r.Loop),
+		Address: uint64(r.Address), Loop: r.Loop, Reason: r.Reason})
 }
 
 func (b *build) refuseAll(m *module, reason string) {

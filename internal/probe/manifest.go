@@ -160,7 +160,8 @@ func ownNotes(file *elf.File) (notes []note) {
 				break
 			}
 			if string(data[at+noteHeaderSize:][:nameSize]) == noteOwner {
-				notes = append(notes, note{segment.Off + uint64(at), binary.LittleEndian.Uint32(data[at+8:]), data[start:][:size]})
+				kind := binary.LittleEndian.Uint32(data[at+8:])
+				notes = append(notes, note{segment.Off + uint64(at), kind, data[start:][:size]})
 			}
 			at = start + (size+3)&^3
 		}

@@ -44,7 +44,7 @@ func Build(options *BuildOptions) cli.Command {
 		Flags:    flags,
 		Examples: []cli.Example{
 			{Line: "pat-build app", Purpose: "Write app+pat, which samples."},
-			{Line: "pat-build -O app+pat+8123-0s/build-options.apa", Purpose: "Write app+apa, which traces what that run found hot."},
+			{Line: "pat-build -O app+pat+8123-0s/build-options.apa", Purpose: "Write app+apa, which traces what was hot."},
 			{Line: "pat-build -g mpi -T solve,exchange -L solve app", Purpose: "Trace MPI, two functions, and the loops of one."},
 			{Line: "pat-build --restore app -f -o app", Purpose: "Make an instrumented program plain again."},
 		},

@@ -101,6 +101,9 @@ func (r *BuildRequest) readFile(path string) error {
 	}
 	r.files = append(r.files, info)
 	words, err := apa.ReadOptions(path)
+	if err == nil && len(words) == 0 {
+		return fmt.Errorf("%s holds no options", path)
+	}
 	for err == nil && len(words) > 0 {
 		var line []string
 		place := words[0].Place
@@ -134,6 +137,9 @@ func (r *BuildRequest) add(o BuildOptions, place string) error {
 		if err != nil {
 			return err
 		}
+		if len(lines) == 0 {
+			r.warn(place, path+" names no functions")
+		}
 		for _, line := range lines {
 			names, _, _ := strings.Cut(strings.ReplaceAll(line.Text, "\t", " "), " #")
 			r.Targets.Functions = appendNames(r.Targets.Functions, line.Place, names)
@@ -150,9 +156,9 @@ func (r *BuildRequest) addGroups(list, place string) error {
 }
 
 // idleDirectives steer how CrayPat relinks, which Pat has no need to do.
-var idleDirectives = strings.Fields(`link-instr link-fatal link-ignore link-ignore-libs link-map link-minus-u link-objs link-symbol
-	addsym-archive addsym-weak force-instr invalid trace-args trace-complex trace-debug trace-file trace-gpu trace-max trace-obj-size
-	trace-skip varargs`)
+var idleDirectives = strings.Fields(`link-instr link-fatal link-ignore link-ignore-libs link-map link-minus-u link-objs
+	link-symbol addsym-archive addsym-weak force-instr invalid trace-args trace-complex trace-debug trace-file trace-gpu
+	trace-max trace-obj-size trace-skip varargs`)
 
 func (r *BuildRequest) addDirective(directive, place string) error {
 	name, value, _ := strings.Cut(directive, "=")
@@ -177,7 +183,7 @@ func (r *BuildRequest) addDirective(directive, place string) error {
 func (r *BuildRequest) addSetting(setting, place string) error {
 	name, value, found := strings.Cut(setting, "=")
 	if !found || strings.Contains(setting, "\x00") {
-		return fmt.Errorf("-Drtenv=%s is not valid; give a name and a value, as in -Drtenv=PAT_RT_SAMPLING_INTERVAL=1000", setting)
+		return fmt.Errorf("-Drtenv=%s is not valid; give a name and a value, as in -Drtenv=PAT_RT_CALLSTACK=20", setting)
 	}
 	name, value = strings.ToUpper(strings.TrimSpace(name)), strings.TrimSpace(value)
 	if name == "PAT_RT_GROUPS" {

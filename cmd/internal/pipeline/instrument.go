@@ -55,7 +55,8 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 	libraries, groups := program.Libraries(), slices.Compact(slices.Sorted(slices.Values(b.Groups)))
 	built := &Built{Output: output, Tracing: b.IsTracing(), UsesMPI: usesMPI(libraries), Groups: groups,
 		Runtime: runtimeLibraries(runtime, groups, libraries)}
-	request := rewrite.Request{Output: output, Runtime: built.Runtime, Settings: b.settings(groups), DryRun: b.DryRun, Progress: b.Progress}
+	request := rewrite.Request{Output: output, Runtime: built.Runtime, Settings: b.settings(groups),
+		DryRun: b.DryRun, Progress: b.Progress}
 	if built.Tracing {
 		if _, err := experiment.UserLibraries(); err != nil {
 			return nil, err
@@ -131,5 +132,6 @@ func findInput(name string) (string, error) {
 	}
 	neighbours, _ := filepath.Glob("*")
 	hint := text.DidYouMean(name, slices.DeleteFunc(neighbours, func(other string) bool { return other == name }))
-	return "", fmt.Errorf("there is no program %s in the working directory or on PATH%s", text.Quote(name), cmp.Or(hint, "; give its path"))
+	return "", fmt.Errorf("there is no program %s in the working directory or on PATH%s",
+		text.Quote(name), cmp.Or(hint, "; give its path"))
 }

@@ -33,7 +33,7 @@ func ParseGroups(list string) (groups, warnings []string, err error) {
 		if _, isTraced := traceGroups[name]; isTraced {
 			groups = append(groups, name)
 		} else if slices.Contains(otherGroups, name) {
-			warnings = append(warnings, fmt.Sprintf("the group %s is not supported, and is ignored; its time is still sampled", name))
+			warnings = append(warnings, "the group "+name+" is not supported, and is ignored; its time is still sampled")
 		} else if hint := text.DidYouMean(name, append(TraceGroups(), otherGroups...)); hint != "" {
 			return nil, nil, fmt.Errorf("there is no trace group %q%s", name, hint)
 		} else {
@@ -56,7 +56,8 @@ func runtimeLibraries(runtime string, groups, libraries []string) []string {
 	}
 	paths := []string{runtime}
 	for _, group := range groups {
-		if path := filepath.Join(filepath.Dir(runtime), traceGroups[group]); traceGroups[group] != "" && !slices.Contains(paths, path) {
+		path := filepath.Join(filepath.Dir(runtime), traceGroups[group])
+		if traceGroups[group] != "" && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}

@@ -233,17 +233,18 @@ func (e *editor) overwrite(offset uint64, content []byte) {
 	}
 }
 
+func point(s *elf.Prog64, offset uint64, at Extent) {
+	s.Off, s.Vaddr, s.Paddr, s.Filesz, s.Memsz = offset, at.Address, at.Address, at.Size, at.Size
+}
+
 func (e *editor) writeSegments(frameHeader, notes Extent) {
-	point := func(s *elf.Prog64, at Extent) {
-		s.Off, s.Vaddr, s.Paddr, s.Filesz, s.Memsz = e.newOffset(at.Address), at.Address, at.Address, at.Size, at.Size
-	}
 	add := func(kind elf.ProgType) *elf.Prog64 {
 		e.segments = append(e.segments, elf.Prog64{Type: uint32(kind), Flags: uint32(elf.PF_R), Align: 4})
 		return &e.segments[len(e.segments)-1]
 	}
 	for i, s := range e.segments {
 		if old := (Extent{s.Vaddr, s.Filesz}); holdsMetadata(s) && e.moved(old) != old {
-			point(&e.segments[i], e.moved(old))
+			point(&e.segments[i], e.newOffset(e.moved(old).Address), e.moved(old))
 		} else if s.Filesz > 0 {
 			e.segments[i].Off = e.shifted(s.Off)
 		}
@@ -253,9 +254,9 @@ func (e *editor) writeSegments(frameHeader, notes Extent) {
 		if s == nil {
 			s = add(elf.PT_GNU_EH_FRAME)
 		}
-		point(s, frameHeader)
+		point(s, e.newOffset(frameHeader.Address), frameHeader)
 	}
-	point(add(elf.PT_NOTE), notes)
+	point(add(elf.PT_NOTE), e.newOffset(notes.Address), notes)
 	e.segments = orderSegments(append(e.segments, e.loads...))
 	if table := e.segment(elf.PT_PHDR); table != nil {
 		table.Filesz = uint64(len(e.segments)) * segmentSize

@@ -27,7 +27,8 @@ func Map(path string) (*Mapping, error) {
 	if !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil, ErrNotELF
 	}
-	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_NORESERVE)
+	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_NORESERVE)
 	return &Mapping{data, info}, err
 }
 

@@ -97,7 +97,7 @@ func (f *File) Disarm(entries []String, patches []Patch, frameHeader Extent) err
 
 	offset, found := f.offsetOf(frameHeader.Address, frameHeader.Size)
 	if s := f.segment(elf.PT_GNU_EH_FRAME); s != nil && found && frameHeader.Size > 0 {
-		s.Off, s.Vaddr, s.Paddr, s.Filesz, s.Memsz = offset, frameHeader.Address, frameHeader.Address, frameHeader.Size, frameHeader.Size
+		point(s, offset, frameHeader)
 		copy(f.data[f.header.Phoff:], encode(f.segments))
 		f.returnNames()
 	}

@@ -9,13 +9,13 @@ import (
 const cachePath = "/etc/ld.so.cache"
 
 // readCache returns the paths that ldconfig recorded, by name. Like the loader, it does without a bad cache.
-func readCache(path string) map[string]string {
+func readCache() map[string]string {
 	const (
 		magic                     = "glibc-ld.so.cache1.1"
 		headerSize, entrySize     = 48, 24
 		nameAt, pathAt, variantAt = 4, 8, 16
 	)
-	data, _ := os.ReadFile(path)
+	data, _ := os.ReadFile(cachePath)
 	start := bytes.Index(data, []byte(magic)) // before glibc 2.32, an older table comes first
 	if start < 0 || len(data) < start+headerSize {
 		return nil

@@ -39,7 +39,7 @@ type search struct {
 
 // Libraries returns all that a program loads when it starts, in the loader's order.
 func Libraries(program *elfedit.File, origin string) []*Object {
-	s := search{interpreter: program.Interpreter(), cache: sync.OnceValue(func() map[string]string { return readCache(cachePath) })}
+	s := search{interpreter: program.Interpreter(), cache: sync.OnceValue(readCache)}
 	if interpreter, err := filepath.EvalSymlinks(s.interpreter); err == nil {
 		s.system = filepath.Dir(interpreter)
 	}
