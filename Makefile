@@ -1,25 +1,48 @@
 PREFIX ?= $(HOME)/.local
 REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 COMMANDS := $(notdir $(wildcard cmd/pat-*))
+MODULES := perftools-base perftools perftools-preload perftools-lite perftools-lite-events perftools-lite-loops
+VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
+MAINTAINER ?= The Pat maintainers
 C_SOURCES := $(shell find . -name '*.[ch]' -not -path './build/*')
 export CGO_ENABLED := 0
 
-.PHONY: build install test lint bench demo clean
+.PHONY: build install dist test lint bench demo clean
 
+# build/ is itself a prefix, which works where it lies or wherever it is copied.
 build:
 	go build -trimpath -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
-	mkdir -p -m 755 build/lib/pat
-	build/bin/pat-run --runtime
-
-install: build
-	install -d '$(PREFIX)/bin'
-	for command in $(COMMANDS); do \
-		install build/bin/$$command '$(PREFIX)/bin/' && \
-		ln -sf $$command '$(PREFIX)/bin/'$$(echo $$command | tr - _) || exit; \
+	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
+	@# This builds the runtime and the linker shims.
+	build/bin/pat-build --lite >/dev/null
+	@set -e; for command in $(COMMANDS); do \
+		underscored=$$(echo $$command | tr - _); \
+		build/bin/$$command --write-manual >build/share/man/man1/$$command.1; \
+		build/bin/$$command --write-completion >build/share/bash-completion/completions/$$command; \
+		ln -sf $$command build/bin/$$underscored; \
+		ln -sf $$command.1 build/share/man/man1/$$underscored.1; \
+		ln -sf $$command build/share/bash-completion/completions/$$underscored; \
 	done
-	install -d '$(PREFIX)/lib/pat'
-	cp -R --remove-destination build/lib/pat/. '$(PREFIX)/lib/pat'
-	chmod -R a+rX '$(PREFIX)/lib/pat'
+	@for module in $(MODULES); do cp share/modulefile build/share/modulefiles/$$module || exit; done
+	@cp docs/*.md build/share/doc/pat/
+	@chmod -R a+rX,go-w $(INSTALLED)
+
+INSTALLED = $(addprefix build/,bin lib share)
+
+# Files are replaced and not written over, so jobs that are running keep the ones that they have.
+install: build
+	umask 022 && mkdir -p '$(DESTDIR)$(PREFIX)' && cp -R --remove-destination $(INSTALLED) '$(DESTDIR)$(PREFIX)/'
+
+DIST ?= build/dist
+dist:
+	rm -rf '$(DIST)/deb'
+	$(MAKE) install DESTDIR='$(DIST)/deb' PREFIX=/usr
+	tar -C '$(DIST)/deb' --owner=0 --group=0 --transform 's,^usr,pat-$(VERSION),S' -czf '$(DIST)/pat-$(VERSION)-linux-x86_64.tar.gz' usr
+	install -d '$(DIST)/deb/DEBIAN'
+	sed -e 's/@VERSION@/$(VERSION)/' -e 's/@MAINTAINER@/$(MAINTAINER)/' -e "s/@GLIBC@/$$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)/" \
+		share/debian-control >'$(DIST)/deb/DEBIAN/control'
+	dpkg-deb --root-owner-group -Zgzip --build '$(DIST)/deb' '$(DIST)'
+	rm -r '$(DIST)/deb'
 
 test:
 	go test -trimpath -count=1 -timeout 14m ./...

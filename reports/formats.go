@@ -23,12 +23,14 @@ type format struct {
 	write    func(*Report, io.Writer, *document.Document) error
 	export   func(*Report, io.Writer, *experiment.Experiment) error
 	oneTable bool
+	brief    bool // it fits about one screen
 	stacks   bool // its table has no thresholds, and is the call tree of all samples unless another is asked for
 }
 
 var formats = []format{
 	{name: "rpt",
 		write: func(r *Report, w io.Writer, d *document.Document) error { return write.Text(w, d, r.options.Verbose) }},
+	{name: "summary", brief: true, write: func(_ *Report, w io.Writer, d *document.Document) error { return write.Brief(w, d) }},
 	{name: "csv", oneTable: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.CSV(w, d.Tables[0]) }},
 	{name: "json", write: func(_ *Report, w io.Writer, d *document.Document) error { return write.JSON(w, d) }},

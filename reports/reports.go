@@ -172,12 +172,19 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	}
 	d.Warnings = run.Warnings(stacks, d.Tables)
 	run.Next(d)
+	if r.format.brief {
+		return d, shorten(ctx, d, engine, run)
+	}
 	return d, nil
 }
 
 // specsFor returns the tables to compute, and whether those after the first are shown only where they have data.
 func (r *Report) specsFor(e *experiment.Experiment) (specs []*table.Spec, optional bool, err error) {
 	specs, optional = slices.Clone(r.specs), len(r.specs) == 0
+	if optional && r.format.brief {
+		specs, err = briefSpecs(e)
+		return specs, true, err
+	}
 	var presets []*table.Preset
 	var request table.Request
 	if optional {

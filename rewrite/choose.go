@@ -39,7 +39,7 @@ func (b *build) choose(ctx context.Context) error {
 		return err
 	}
 	c := chooser{build: b, user: []*module{b.executable}, excluded: map[*object.Function]bool{}}
-	if b.Targets.User || len(b.Targets.Functions)+len(b.Targets.Loops) > 0 {
+	if !b.Targets.Sparing && (b.Targets.User || len(b.Targets.Functions)+len(b.Targets.Loops) > 0) {
 		c.sortLibraries()
 	}
 	for _, pass := range []func(context.Context) error{c.exclude, c.chooseFunctions, c.chooseLoops} {
@@ -111,13 +111,21 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 			break
 		}
 		for _, fn := range m.code.Functions() {
-			isUsers := c.Targets.User && fn.Size() >= c.Targets.MinSize && !slices.Contains(startUpCode, fn.Symbol)
-			if isUsers || m == c.executable && fn.Symbol == "main" {
+			if c.Targets.User && c.isWorthTracing(m, fn) || m == c.executable && fn.Symbol == "main" {
 				c.add(match{m, fn})
 			}
 		}
 	}
 	return nil
+}
+
+func (c *chooser) isWorthTracing(m *module, fn *object.Function) bool {
+	// With no loop, a smaller function may be over in ten nanoseconds, and even counting it would show.
+	const tiny = 512
+	if fn.Size() < c.Targets.MinSize || slices.Contains(startUpCode, fn.Symbol) {
+		return false
+	}
+	return !c.Targets.Sparing || fn.Size() >= tiny || len(m.code.Loops(fn).All) > 0
 }
 
 func (c *chooser) add(found match) {

@@ -41,7 +41,9 @@ type Targets struct {
 	User            bool
 	IsSystemLibrary func(path string) bool
 	MinSize         uint64 // in bytes, for functions that are not asked for by name
-	TimeAll         bool   // give timing probes even to functions that are plainly too short for them
+	// Sparing narrows User to the executable, and leaves its tiniest functions to sampling.
+	Sparing bool
+	TimeAll bool // give timing probes even to functions that are plainly too short for them
 }
 
 // Word is something that a user wrote.

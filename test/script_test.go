@@ -66,6 +66,7 @@ func setUp(env *testscript.Env) error {
 	env.Vars = append(env.Vars,
 		"PATH="+filepath.Join(prefix, "bin")+":"+os.Getenv("PATH"),
 		"HOME="+env.WorkDir,
+		"REAL_HOME="+os.Getenv("HOME"), // where Go keeps its caches
 		"PREFIX="+prefix,
 		"ROOT="+root,
 		"COMMON="+common,

@@ -8,15 +8,22 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/lite"
 	"pat/cmd/internal/pipeline"
 )
 
 func main() {
 	command := commands.Build(&commands.BuildOptions{})
 	command.Main(func(ctx context.Context) error {
+		if lite.IsShim(os.Args[0]) {
+			return lite.Link(ctx, os.Args)
+		}
 		request, err := commands.ParseBuild(os.Args[1:])
 		if err != nil {
 			return err
+		}
+		if request.Lite != "" {
+			return lite.Enter(ctx, request.Lite, request.LiteCommand)
 		}
 		for _, warning := range request.Warnings {
 			command.Warn(warning)

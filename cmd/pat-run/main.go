@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 
+	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/lite"
 	"pat/cmd/internal/pipeline"
 	"pat/sampler"
 )
@@ -29,8 +31,50 @@ func main() {
 		if command.Flags.NArg() == 0 {
 			return errors.New("name the program to run, as in: pat-run ./app")
 		}
+		if options.BothPhases {
+			return runBothPhases(ctx, command)
+		}
+		if err := applyMode(&options); err != nil {
+			return err
+		}
 		return pipeline.Launch{
-			Command: command.Flags.Args(), Trace: options.Trace, Groups: options.Groups, Sampling: options.Sampling, Warn: command.Warn,
+			Command: command.Flags.Args(), Trace: options.Trace, Groups: options.Groups, Sampling: options.Sampling,
+			Summary: options.Report, Warn: command.Warn,
 		}.Exec(ctx)
 	})
+}
+
+func applyMode(options *commands.RunOptions) error {
+	if options.Mode == "" {
+		return nil
+	}
+	mode, err := lite.ParseMode(options.Mode)
+	if mode == lite.Loops {
+		return errors.New("tracing loops takes a rewritten program; use pat-run --apa, or pat-build -L")
+	}
+	options.Report, options.Trace = true, options.Trace || mode == lite.Events
+	return err
+}
+
+func runBothPhases(ctx context.Context, command cli.Command) error {
+	if command.Flags.NFlag() > 1 {
+		return errors.New("--apa takes no other option; for more choice, take the phases in turn with pat-build")
+	}
+	if _, size, _ := sampler.Task(); size > 1 {
+		return errors.New("--apa goes before the launcher, as in: pat-run --apa -- mpirun -n 4 ./app")
+	}
+	var progress cli.Progress
+	defer progress.Clear()
+	return pipeline.BothPhases{
+		Command: command.Flags.Args(),
+		ReadPlan: func(path string) (pipeline.Build, error) {
+			request, err := commands.ParseBuild([]string{"-O", path})
+			if err != nil {
+				return pipeline.Build{}, err
+			}
+			return request.Build, nil
+		},
+		Say:      func(message string) { progress.Clear(); command.Say(message) },
+		Progress: progress.Show,
+	}.Run(ctx, os.Stderr)
 }

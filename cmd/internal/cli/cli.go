@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -39,6 +41,10 @@ func NewFlags() *pflag.FlagSet {
 	flags.SetOutput(io.Discard)
 	flags.BoolP("help", "h", false, "print this help")
 	flags.BoolP("version", "V", false, "print the version")
+	for _, name := range []string{"write-manual", "write-completion"} {
+		flags.Bool(name, false, "for the Makefile")
+		flags.Lookup(name).Hidden = true
+	}
 	return flags
 }
 
@@ -53,13 +59,15 @@ func (c Command) Parse(arguments []string) error {
 	if err := c.Flags.Parse(arguments); err != nil {
 		return c.explain(err)
 	}
-	if asked, _ := c.Flags.GetBool("help"); asked {
-		fmt.Print(c.Help())
-		return Exit(0)
+	pages := map[string]func() string{
+		"help": c.Help, "version": func() string { return version.String() + "\n" },
+		"write-manual": c.manual, "write-completion": c.completion,
 	}
-	if asked, _ := c.Flags.GetBool("version"); asked {
-		fmt.Println(version.String())
-		return Exit(0)
+	for _, name := range slices.Sorted(maps.Keys(pages)) {
+		if asked, _ := c.Flags.GetBool(name); asked {
+			fmt.Print(pages[name]())
+			return Exit(0)
+		}
 	}
 	return nil
 }
@@ -68,7 +76,7 @@ func (c Command) explain(err error) error {
 	var unknown *pflag.NotExistError
 	if errors.As(err, &unknown) && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
-		c.Flags.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		c.eachFlag(func(flag *pflag.Flag, _ []string) { names = append(names, "--"+flag.Name) })
 		if hint := text.DidYouMean("--"+unknown.GetSpecifiedName(), names); hint != "" {
 			return fmt.Errorf("%w%s", err, hint)
 		}
@@ -91,10 +99,11 @@ func (c Command) Help() string {
 
 // Warn prints a warning on standard error.
 func (c Command) Warn(message string) {
-	c.say("warning: " + message)
+	c.Say("warning: " + message)
 }
 
-func (c Command) say(message string) {
+// Say prints a message on standard error.
+func (c Command) Say(message string) {
 	lines := strings.Split(message, "\n")
 	for i := range lines {
 		lines[i] = text.Printable(lines[i])
@@ -118,10 +127,10 @@ func (c Command) Main(run func(context.Context) error) {
 	case err == nil || errors.Is(err, syscall.EPIPE):
 	case errors.As(err, &status):
 	case ctx.Err() != nil:
-		c.say("interrupted")
+		c.Say("interrupted")
 		status = 130
 	default:
-		c.say(err.Error())
+		c.Say(err.Error())
 		status = 1
 	}
 	os.Exit(int(status))

@@ -10,7 +10,7 @@ import (
 // BuildOptions are the flags of pat-build, as one command line or one line of a file gives them.
 type BuildOptions struct {
 	OptionFiles, Groups, Functions, FunctionFiles, Loops, Directives []string
-	Output, Program                                                  string
+	Output, Program, Lite                                            string
 	Sample, Trace, User, Force, Restore, DryRun, Verbose             bool
 }
 
@@ -35,6 +35,9 @@ func Build(options *BuildOptions) cli.Command {
 	flags.StringVarP(&options.Program, "program", "U", "", "the `program`, where no operand names it")
 	flags.BoolVarP(&options.Force, "force", "f", false, "replace the output if it exists")
 	flags.BoolVar(&options.Restore, "restore", false, "write the plain program that an instrumented one was made from")
+	flags.StringVar(&options.Lite, "lite", "",
+		"instrument what a build links, in a `mode` of samples, events or loops: run the command after --, or print the shell's settings")
+	flags.Lookup("lite").NoOptDefVal = "samples"
 	flags.BoolVarP(&options.DryRun, "dry-run", "n", false, "say what would be done, and write nothing")
 	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "list all that is traced, and the libraries that are added")
 	return cli.Command{
@@ -46,6 +49,7 @@ func Build(options *BuildOptions) cli.Command {
 			{Line: "pat-build app", Purpose: "Write app+pat, which samples."},
 			{Line: "pat-build -O app+pat+8123-0s/build-options.apa", Purpose: "Write app+apa, which traces what was hot."},
 			{Line: "pat-build -g mpi -T solve,exchange -L solve app", Purpose: "Trace MPI, two functions, and the loops of one."},
+			{Line: "pat-build --lite -- make", Purpose: "Build programs that end each run with a summary."},
 			{Line: "pat-build --restore app -f -o app", Purpose: "Make an instrumented program plain again."},
 		},
 	}

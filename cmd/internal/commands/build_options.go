@@ -21,6 +21,8 @@ type BuildRequest struct {
 	pipeline.Build
 	Restore, Verbose bool
 	Warnings         []string
+	Lite             string // the mode of --lite, which builds nothing itself
+	LiteCommand      []string
 
 	sample bool
 	files  []os.FileInfo // the option files that were read
@@ -41,7 +43,7 @@ func ParseBuild(arguments []string) (*BuildRequest, error) {
 	if err := r.read(arguments, ""); err != nil {
 		return nil, err
 	}
-	if r.Program == "" {
+	if r.Program == "" && r.Lite == "" {
 		return nil, errors.New("name the program, as in: pat-build app")
 	}
 	if r.sample && r.IsTracing() {
@@ -56,6 +58,13 @@ func (r *BuildRequest) read(words []string, place string) error {
 	command := Build(&options)
 	if err := command.Parse(words); err != nil {
 		return at(place, err)
+	}
+	if options.Lite != "" {
+		if place != "" || command.Flags.NFlag() > 1 {
+			return at(place, errors.New("--lite stands alone on the command line, as in: pat-build --lite=events -- make"))
+		}
+		r.Lite, r.LiteCommand = options.Lite, command.Flags.Args()
+		return nil
 	}
 	for _, path := range options.OptionFiles {
 		if strings.EqualFold(path, "apa") {

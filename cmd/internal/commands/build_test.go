@@ -18,6 +18,9 @@ func TestBuildManualNamesEveryFlagAndGroup(t *testing.T) {
 	}
 	var wanted []string
 	Build(&BuildOptions{}).Flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			return
+		}
 		wanted = append(wanted, "`--"+flag.Name+"`")
 		if flag.Shorthand != "" {
 			wanted = append(wanted, "`-"+flag.Shorthand)

@@ -4,10 +4,13 @@ import "pat/cmd/internal/cli"
 
 // RunOptions are the flags of pat-run.
 type RunOptions struct {
-	Trace    bool
-	Groups   []string
-	Sampling string
-	Runtime  bool
+	Trace      bool
+	Groups     []string
+	Sampling   string
+	Runtime    bool
+	Report     bool
+	Mode       string
+	BothPhases bool
 }
 
 // Run defines pat-run.
@@ -17,6 +20,9 @@ func Run(options *RunOptions) cli.Command {
 	flags.StringVarP(&options.Sampling, "sample", "s", "", "what a sample holds: `cs,time` (a call stack, the default) or pc,time")
 	flags.BoolVarP(&options.Trace, "trace", "w", false, "make it a tracing run; to trace the program's own functions, use pat-build")
 	flags.StringArrayVarP(&options.Groups, "groups", "g", nil, "trace these library `groups`, such as mpi,heap; implies -w")
+	flags.BoolVarP(&options.Report, "report", "r", false, "end the job with a summary on standard error")
+	flags.StringVarP(&options.Mode, "mode", "m", "", "a lite `mode`: lite-samples is -r, and lite-events is -r -w")
+	flags.BoolVar(&options.BothPhases, "apa", false, "run the whole command twice, sampled and then traced, and report; it goes before the launcher")
 	flags.BoolVar(&options.Runtime, "runtime", false, "build the runtime library if need be, print its path, and run nothing")
 	return cli.Command{
 		Name:     "pat-run",
@@ -26,6 +32,7 @@ func Run(options *RunOptions) cli.Command {
 		Examples: []cli.Example{
 			{Line: "pat-run ./app input.dat", Purpose: "Sample a serial or threaded program."},
 			{Line: "mpirun -n 4 pat-run ./app", Purpose: "Sample each rank: pat-run goes after the launcher."},
+			{Line: "pat-run --apa -- mpirun -n 4 ./app", Purpose: "Take a job through both phases."},
 			{Line: "mpirun -n 4 pat-run -g mpi python3 app.py", Purpose: "Trace MPI in a program that loads it as it runs."},
 		},
 	}

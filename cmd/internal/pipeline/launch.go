@@ -19,6 +19,7 @@ import (
 type Launch struct {
 	Command  []string
 	Trace    bool
+	Summary  bool
 	Groups   []string // as -g gives them; each may be a list
 	Warn     func(message string)
 	Sampling string // as -s gives it; empty for the default
@@ -33,6 +34,11 @@ func (l Launch) Exec(ctx context.Context) error {
 	}
 	if err := l.chooseExperiment(); err != nil {
 		return err
+	}
+	if l.Summary {
+		if err := os.Setenv(SummarySetting, "1"); err != nil {
+			return err
+		}
 	}
 	groups, err := l.chooseGroups()
 	if err != nil {

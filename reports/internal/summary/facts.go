@@ -203,3 +203,8 @@ func (r Run) Next(d *document.Document) {
 			Purpose: "To see who calls what (pat-report -O -h lists the other reports)"})
 	}
 }
+
+// FullReport is the step from a summary to the whole report.
+func (r Run) FullReport() document.Step {
+	return document.Step{Command: "pat-report " + text.Quote(r.Path), Purpose: "For the full report"}
+}

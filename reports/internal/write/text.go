@@ -25,6 +25,7 @@ const (
 type page struct {
 	bytes.Buffer
 	verbose bool
+	compact bool            // no blank lines between facts
 	said    map[string]bool // a note stands before the first table that it concerns
 }
 
@@ -42,7 +43,16 @@ func (p *page) paragraph(words string) {
 
 // Text writes a report for people, in CrayPat's layout. Verbose adds each table's options, and every warning.
 func Text(w io.Writer, d *document.Document, verbose bool) error {
-	p := &page{verbose: verbose, said: map[string]bool{}}
+	return (&page{verbose: verbose}).write(w, d)
+}
+
+// Brief writes the same layout in fewer lines.
+func Brief(w io.Writer, d *document.Document) error {
+	return (&page{compact: true}).write(w, d)
+}
+
+func (p *page) write(w io.Writer, d *document.Document) error {
+	p.said = map[string]bool{}
 	p.line("%s", version.String())
 	p.facts(d.Header)
 	p.warnings(d.Warnings)
@@ -74,7 +84,9 @@ func (p *page) facts(facts document.Facts) {
 		if fact.Label == "" {
 			continue
 		}
-		p.line("")
+		if !p.compact {
+			p.line("")
+		}
 		if first, rest, _ := strings.Cut(fact.Text, "  "); strings.HasPrefix(fact.Label, "Number") {
 			p.line("%s", strings.TrimSpace(fmt.Sprintf("%-27s%4s  %s", fact.Label+":", first, rest)))
 		} else {
