@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
+	"pat/internal/experiment/pprof"
+	"pat/sampler"
+)
+
+// Finish does what ends a run: it brings the directory's index, profile and plan up to date.
+func Finish(ctx context.Context, directory string) error {
+	var failure error
+	_, source, err := Open(ctx, directory, OpenOptions{Warn: func(message string) { failure = errors.New(message) }})
+	if err != nil {
+		return err
+	}
+	return errors.Join(failure, source.Close())
+}
+
+func openDirectory(ctx context.Context, directory string, options OpenOptions) (*experiment.Experiment, *Source, error) {
+	settings, err := planSettings(options.PlanKeys)
+	if err != nil {
+		return nil, nil, err
+	}
+	source := &Source{Path: directory, Directory: directory, Index: filepath.Join(directory, indexName)}
+	e, file, indexErr := readIndex(source.Index)
+	source.file = file
+	raw, err := sampler.ListRawFiles(filepath.Join(directory, rawFolderName))
+	isKept := indexErr == nil && (err != nil || isCurrent(e, raw, options))
+	team := newTeam(directory, raw, options)
+	switch {
+	case isKept && team.rank > 0:
+		return nil, nil, errors.Join(ErrOtherTask, source.Close())
+	case isKept:
+	case errors.Is(indexErr, ap2.ErrNewer), (err != nil || len(raw.Names()) == 0) && !errors.Is(indexErr, fs.ErrNotExist):
+		return nil, nil, indexErr
+	case err != nil:
+		return nil, nil, err
+	default:
+		_ = source.Close() // the old index, which was only read
+		if team.rank > 0 {
+			return nil, nil, team.help(ctx)
+		}
+		if e, err = source.convert(ctx, team, options); err != nil {
+			return nil, nil, err
+		}
+	}
+	if source.Index != "" {
+		source.writeProfile(e, !isKept, options)
+		source.writePlan(e, settings, !isKept, options)
+	}
+	return e, source, nil
+}
+
+// convert makes the index. Where it cannot be kept, the report still comes, and Index is left empty.
+func (s *Source) convert(ctx context.Context, team *team, options OpenOptions) (*experiment.Experiment, error) {
+	defer team.disband()
+	attempt := func(folder string) (*draft, *experiment.Experiment, error) {
+		d, err := newDraft(folder)
+		if err != nil {
+			return nil, nil, err
+		}
+		e, err := convertInto(d, s.Index, func() error { return team.lead(ctx, d) })
+		return d, e, err
+	}
+	d, e, err := attempt(s.Directory)
+	var unwritten error
+	if _, isOfDisk := errors.AsType[*fs.PathError](err); isOfDisk {
+		unwritten = err
+		d, e, err = attempt(os.TempDir())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.file = d.File; unwritten == nil {
+		// A kill may come at any step, and must not leave an old profile or plan beside a new index.
+		_ = os.Remove(filepath.Join(s.Directory, profileName))
+		s.removeUneditedPlan()
+		unwritten = d.publish(s.Index)
+	}
+	if unwritten != nil {
+		options.Warn(fmt.Sprintf("cannot write %s (%v), so each report converts the raw files again; "+
+			"pat-report -f ap2 -o FILE keeps the result elsewhere", s.Index, causeOf(unwritten)))
+		s.Index = ""
+	}
+	return e, nil
+}
+
+func causeOf(err error) error {
+	if pathErr, found := errors.AsType[*fs.PathError](err); found {
+		return pathErr.Err
+	}
+	return err
+}
+
+// writeProfile complains only when the index is new: an old directory may well be read-only.
+func (s *Source) writeProfile(e *experiment.Experiment, isNew bool, options OpenOptions) {
+	path := filepath.Join(s.Directory, profileName)
+	if exists(path) {
+		return
+	}
+	if err := publish(path, func(w io.Writer) error { return pprof.Write(w, e, pprof.WriteOptions{}) }); err != nil && isNew {
+		options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
+	}
+}

@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"bytes"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"pat/internal/apa"
+	"pat/internal/experiment"
+)
+
+// A plan ends with a checksum of the rest, by which Pat knows one that nobody has edited.
+const planSeal = "# pat-report may write this file anew until you edit it. Checksum "
+
+func sealed(plan []byte) []byte {
+	return fmt.Appendf(slices.Clip(plan), "%s%08x\n", planSeal, crc32.ChecksumIEEE(plan))
+}
+
+func isUnedited(path string) bool {
+	content, err := os.ReadFile(path)
+	plan, _, _ := bytes.Cut(content, []byte(planSeal))
+	return err == nil && bytes.Equal(content, sealed(plan))
+}
+
+func planSettings(keys map[string]string) (apa.Settings, error) {
+	settings := apa.DefaultSettings()
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if err := settings.Set(key, keys[key]); err != nil {
+			return settings, err
+		}
+	}
+	return settings, nil
+}
+
+func (s *Source) removeUneditedPlan() {
+	if path := filepath.Join(s.Directory, apa.FileName); isUnedited(path) {
+		_ = os.Remove(path) // what would stop this also stops the index, which is reported
+	}
+}
+
+func (s *Source) writePlan(e *experiment.Experiment, settings apa.Settings, isNew bool, options OpenOptions) {
+	if e.Run.Mode != experiment.Sampled {
+		return
+	}
+	path, isAsked := filepath.Join(s.Directory, apa.FileName), len(options.PlanKeys) > 0
+	switch {
+	case !exists(path) || isAsked && isUnedited(path):
+		err := publish(path, func(w io.Writer) error {
+			plan, err := apa.Choose(e, settings)
+			var content bytes.Buffer
+			if err == nil {
+				err = plan.Write(&content)
+			}
+			if err == nil {
+				_, err = w.Write(sealed(content.Bytes()))
+			}
+			return err
+		})
+		if err != nil && (isNew || isAsked) {
+			options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
+		}
+	case isAsked:
+		options.Warn(fmt.Sprintf("%s has been edited, so the apa_ keys leave it as it is; remove it to get a new one", path))
+	}
+	if exists(path) {
+		s.Plan = path
+	}
+}

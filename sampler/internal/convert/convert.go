@@ -1,0 +1,193 @@
+// Package convert turns the raw files of a run into an experiment.
+//
+// The files are cut into batches. Each becomes a small experiment of its own, on any core or in any
+// task of a launcher, and these are appended to the whole in order. So only the tables and a few
+// batches are ever in memory, and the result does not depend on who did which part.
+package convert
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
+)
+
+// Options steer a conversion. The zero value is ready.
+type Options struct {
+	// Program is another place to look for the executable.
+	Program string
+	// Shares is how many tasks divide the work.
+	Shares int
+	// Converted returns a share that another task has converted, or nil to have it converted here.
+	Converted func(share int) *experiment.Experiment
+	Progress  func(step string, done, total int)
+}
+
+// Convert writes the whole run as an index.
+func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error {
+	c := f.start(w, options)
+	defer c.binaries.close()
+	err := c.run(ctx, func(yield func(piece) bool) {
+		for share := range max(options.Shares, 1) {
+			batches := c.share(share)
+			if options.Converted != nil && len(batches) > 0 {
+				if part := options.Converted(share); part != nil {
+					if !yield(func(context.Context) (*experiment.Experiment, error) { return part, nil }) {
+						return
+					}
+					continue
+				}
+			}
+			if !c.yieldBatches(batches, yield) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if len(c.whole.Processes) == 0 {
+		return c.nothingReadable()
+	}
+	c.whole.Run.PEs = max(c.whole.Run.PEs, f.files[len(f.files)-1].pe+1)
+	if !f.isSingle {
+		noteMissingRanks(c.whole, f.files)
+	}
+	c.whole.Notes = tidyNotes(c.whole.Notes)
+	return c.writer.Finish(c.whole.Experiment)
+}
+
+// ConvertShare writes one of Options.Shares, for Options.Converted to give to the task that makes the whole.
+func (f *Files) ConvertShare(ctx context.Context, w io.Writer, share int, options Options) error {
+	c := f.start(w, options)
+	defer c.binaries.close()
+	c.whole.Run = experiment.Run{Mode: experiment.Sampled, PEs: 1}
+	batches := c.share(share)
+	if err := c.run(ctx, func(yield func(piece) bool) { c.yieldBatches(batches, yield) }); err != nil {
+		return err
+	}
+	for _, batch := range batches {
+		c.whole.Run.PEs = max(c.whole.Run.PEs, batch[len(batch)-1].pe+1)
+	}
+	return c.writer.Finish(c.whole.Experiment)
+}
+
+type conversion struct {
+	*Files
+	options  Options
+	pes      int
+	batches  [][]rawFile
+	binaries *binaries
+	whole    *experiment.Builder
+	writer   *ap2.Writer
+}
+
+func (f *Files) start(w io.Writer, options Options) *conversion {
+	return &conversion{f, options, f.jobSize(), f.batches(), newBinaries(options.Program), experiment.NewBuilder(), ap2.NewWriter(w)}
+}
+
+func (c *conversion) share(share int) [][]rawFile {
+	shares := max(c.options.Shares, 1)
+	return c.batches[share*len(c.batches)/shares : (share+1)*len(c.batches)/shares]
+}
+
+// piece makes a part of the experiment.
+type piece func(context.Context) (*experiment.Experiment, error)
+
+func (c *conversion) yieldBatches(batches [][]rawFile, yield func(piece) bool) bool {
+	for _, files := range batches {
+		if !yield(func(ctx context.Context) (*experiment.Experiment, error) { return c.convertBatch(ctx, files) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// run makes and compresses the pieces in parallel. They take turns only to be appended, and to be written.
+func (c *conversion) run(ctx context.Context, pieces func(yield func(piece) bool)) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0) + 2) // some wait for their turn
+	var appending, writing turn
+	for makePart := range pieces {
+		if groupCtx.Err() != nil {
+			break
+		}
+		appending, writing = appending.next(), writing.next()
+		appending, writing := appending, writing
+		group.Go(func() error { return c.add(groupCtx, makePart, appending, writing) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	c.binaries.noteDebugProblems(c.whole)
+	return ctx.Err()
+}
+
+func (c *conversion) add(ctx context.Context, makePart piece, appending, writing turn) error {
+	part, err := makePart(ctx)
+	if err != nil {
+		return err
+	}
+	var blocks []experiment.Block
+	var done int
+	if err := appending.take(ctx, func() (err error) {
+		blocks, err = c.whole.Append(part)
+		done = c.whole.Origin.Files
+		return err
+	}); err != nil {
+		return err
+	}
+	packed := make([]ap2.Packed, len(blocks))
+	for i, block := range blocks {
+		if packed[i], err = ap2.Pack(block); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return writing.take(ctx, func() error {
+		for _, block := range packed {
+			if err := c.writer.Add(block); err != nil {
+				return err
+			}
+		}
+		if c.options.Progress != nil {
+			c.options.Progress("Converting raw files", done, len(c.files))
+		}
+		return nil
+	})
+}
+
+// turn is a place in a queue. The zero value comes before the first.
+type turn struct{ before, done chan struct{} }
+
+func (t turn) next() turn { return turn{t.done, make(chan struct{})} }
+
+// take does the work after that of the turn before. A failure ends the context, and so frees those who wait.
+func (t turn) take(ctx context.Context, work func() error) error {
+	if t.before != nil {
+		select {
+		case <-t.before:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	close(t.done)
+	return nil
+}
+
+func (c *conversion) nothingReadable() error {
+	if len(c.whole.Notes) == 0 {
+		return fmt.Errorf("%s holds no raw files; look for a warning from Pat in the job's output, and run it again", c.folder)
+	}
+	return fmt.Errorf("no raw file in %s can be used. %s", c.folder, c.whole.Notes[0].Text)
+}

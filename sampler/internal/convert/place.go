@@ -1,0 +1,170 @@
+package convert
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"pat/internal/experiment"
+	"pat/internal/object"
+)
+
+// place is all that is known of one instruction. It is worked out once for the whole run.
+type place struct {
+	function *function // nil in code of Pat's own, but for a probe that belongs to one function
+	address  object.Addr
+	part     object.PartKind // of a cold part, that of the part that it was split from
+	body     *body           // the OpenMP body that it lies in
+	loops    []*object.Loop  // outermost first
+	line     object.Place
+	inlines  []object.Inline
+	inProbe  bool
+}
+
+// function is a row of the profile. Its Module and Line are set when it enters a batch's tables.
+type function struct {
+	experiment.Function
+	binary   *binary
+	declared object.Place
+	loops    *object.Loops // nil outside user code
+	isOpenMP bool          // part of the OpenMP runtime
+}
+
+type body struct {
+	address object.Addr
+	line    object.Place
+}
+
+// once returns the value kept under a key, which only one caller computes.
+func once[Value any](values *sync.Map, key any, compute func() Value) Value {
+	get, found := values.Load(key)
+	if !found {
+		get, _ = values.LoadOrStore(key, sync.OnceValue(compute))
+	}
+	return get.(func() Value)()
+}
+
+// placeAt takes a link-time address of the file that ran.
+func (b *binary) placeAt(address uint64) *place {
+	return once(&b.places, address, func() *place {
+		b.open()
+		original, inProbe := b.spans.Original(address)
+		p := &place{address: object.Addr(original), inProbe: inProbe}
+		if !b.isOwn && !(inProbe && original == 0) {
+			b.describe(p)
+		}
+		return p
+	})
+}
+
+func (b *binary) describe(p *place) {
+	var found *object.Function
+	var part *object.Part
+	if b.file != nil {
+		found, part = b.file.FunctionAt(p.address)
+	}
+	if found == nil {
+		p.function = b.namedFunction(fmt.Sprintf("%s+%v", filepath.Base(b.module.Path), p.address), "", p.address)
+		return
+	}
+	p.function = b.functionOf(found)
+	if part.Kind == object.Cold {
+		if _, hot := b.file.FunctionAt(part.Hot); hot != nil {
+			part = hot
+		}
+	}
+	p.part = part.Kind
+	if p.function.loops != nil {
+		p.loops = p.function.loops.At(p.address)
+	}
+	if b.module.DebugInfo {
+		p.line, p.inlines = b.file.Source(p.address)
+	}
+	if part.Kind == object.Parallel {
+		p.body = &body{address: part.Start}
+		if b.module.DebugInfo {
+			p.body.line, _ = b.file.Source(part.Start)
+		}
+	}
+}
+
+// namedFunction stands for code of which only a name is known.
+func (b *binary) namedFunction(name, group string, address object.Addr) *function {
+	return once(&b.functions, [2]string{name, group}, func() *function {
+		b.open()
+		return &function{
+			Function: experiment.Function{Name: name, Symbol: name, Group: group, Address: uint64(address)},
+			binary:   b, isOpenMP: b.group == experiment.GroupOpenMP,
+		}
+	})
+}
+
+func (b *binary) functionOf(found *object.Function) *function {
+	return once(&b.functions, found, func() *function {
+		f := &function{binary: b, isOpenMP: b.group == experiment.GroupOpenMP}
+		f.Function = experiment.Function{Name: found.Name(), Symbol: found.Symbol, Address: uint64(found.Address), Size: found.Size()}
+		for _, prefix := range []string{"GOMP_", "gomp_", "__kmp"} { // linked statically
+			f.isOpenMP = f.isOpenMP || strings.HasPrefix(found.Symbol, prefix)
+		}
+		if b.module.DebugInfo {
+			f.declared, f.Producer = b.file.Declaration(found)
+		}
+		if b.group == experiment.GroupUser || b.plan != 0 {
+			f.Symbol = b.file.ExactName(found)
+			f.loops = b.file.Loops(found)
+			shape := f.loops.Shape()
+			f.Shape = experiment.Shape{
+				Instructions: shape.Instructions, ShortestPath: shape.ShortestPath, Loops: shape.Loops, Calls: shape.Calls,
+			}
+			if f.loops.Problem != nil {
+				f.Shape.Untraceable = f.loops.Problem.Error()
+			}
+		}
+		return f
+	})
+}
+
+// mainFunction is what the first thread's untraced time belongs to, even where no symbol says which it is.
+func (b *binary) mainFunction() *function {
+	return once(&b.functions, "main", func() *function {
+		if b.open(); b.file != nil {
+			for _, found := range b.file.Find("main") {
+				if found.Symbol == "main" {
+					return b.functionOf(found)
+				}
+			}
+		}
+		return b.namedFunction("main", "", 0)
+	})
+}
+
+// site is a traced function or loop.
+type site struct {
+	*place
+	loop   *object.Loop // nil for a function
+	stride uint64
+}
+
+func (b *binary) siteAt(index uint64, isLoop bool) *site {
+	type siteKey uint64
+	return once(&b.places, siteKey(index), func() *site {
+		if b.open(); index >= uint64(len(b.sites)) || b.placeAt(b.sites[index].Address).function == nil {
+			name := fmt.Sprintf("%s+function.%d", filepath.Base(b.module.Path), index)
+			if isLoop {
+				name = fmt.Sprintf("%s+loop.%d", filepath.Base(b.module.Path), index)
+			}
+			return &site{place: &place{function: b.namedFunction(name, "", 0)}}
+		}
+		s := &site{place: b.placeAt(b.sites[index].Address), stride: b.sites[index].Stride}
+		if b.sites[index].Loop {
+			s.loop = &object.Loop{Name: fmt.Sprintf("%s.LOOP.0.at.%v", s.function.Name, s.address), Address: s.address}
+			for _, loop := range s.loops {
+				if loop.Address == s.address {
+					s.loop = loop
+				}
+			}
+		}
+		return s
+	})
+}

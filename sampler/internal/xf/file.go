@@ -1,0 +1,126 @@
+package xf
+
+import (
+	"cmp"
+	"slices"
+)
+
+// None is the index of nothing.
+const None = -1
+
+// File is what could be read of a raw file. Its indexes are in range, and its keys and values
+// are as they were found.
+type File struct {
+	Header
+	Size    int64 // bytes on disk
+	Texts   []Text
+	Modules []Module
+	Events  []Event
+	Threads []Thread // by number; there is at least one
+	Nodes   []Node   // by ID, so a parent precedes its children
+	Slots   []Slots
+	// Damage is the first thing found wrong, as a clause about the file, or "".
+	Damage string
+}
+
+// Text is a text record.
+type Text struct {
+	ID   ID
+	Key  TextKey
+	Text string
+}
+
+// Module is a file that the process had loaded.
+type Module struct {
+	ModuleRecord
+	Path string
+}
+
+// Event is a counter that was asked for.
+type Event struct {
+	State uint32
+	Name  string
+}
+
+// Thread is a thread's record with its moments, in the order of time.
+type Thread struct {
+	ThreadRecord
+	ID      ID
+	Moments []Moment
+}
+
+// Node is a node of one of a thread's trees.
+type Node struct {
+	ID          ID
+	Kind        Kind
+	Parent      int32 // index into Nodes; None for a root, and where the parent is lost
+	Thread      int32 // index into Threads
+	Key, Detail uint64
+	Values      []int64
+}
+
+// Value returns one of the node's values, or 0 when it has no such value.
+func (n *Node) Value(index int) int64 {
+	if index >= len(n.Values) {
+		return 0
+	}
+	return n.Values[index]
+}
+
+// Slots holds one thread's exact counts in one traced module.
+type Slots struct {
+	SlotsRecord
+	Thread int32 // index into Threads
+	Calls  []Count
+	Loops  []LoopSlot
+}
+
+// NodeAt returns the index of the node that a key names, or None.
+func (f *File) NodeAt(id uint64) int32 {
+	low, high := 0, len(f.Nodes)
+	for low < high {
+		if middle := (low + high) / 2; uint64(f.Nodes[middle].ID) < id {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low == len(f.Nodes) || uint64(f.Nodes[low].ID) != id {
+		return None
+	}
+	return int32(low)
+}
+
+// Label returns the text that a key names.
+func (f *File) Label(id uint64) string {
+	index, found := slices.BinarySearchFunc(f.Texts, id, func(t Text, id uint64) int { return cmp.Compare(uint64(t.ID), id) })
+	if !found {
+		return "(name lost)"
+	}
+	return f.Texts[index].Text
+}
+
+// TextsOf returns the texts of one key, in order.
+func (f *File) TextsOf(key TextKey) (texts []string) {
+	for _, t := range f.Texts {
+		if t.Key == key {
+			texts = append(texts, t.Text)
+		}
+	}
+	return texts
+}
+
+// Text returns the first text of a key, or "".
+func (f *File) Text(key TextKey) string {
+	for _, t := range f.Texts {
+		if t.Key == key {
+			return t.Text
+		}
+	}
+	return ""
+}
+
+// Progress is a number that grows whenever the process records a sample, or more of the file arrives.
+func (f *File) Progress() uint64 {
+	return f.ElapsedNs + uint64(f.Pages) + uint64(f.Ending) + uint64(f.Size)
+}

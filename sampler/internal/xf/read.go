@@ -1,0 +1,260 @@
+package xf
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// MaxSize bounds what is read of a file. The runtime stops at a quarter of it.
+const MaxSize = 1 << 30
+
+// ErrForeign is the error for a file that does not start as a raw file does.
+var ErrForeign = errors.New("it is not a raw file of Pat's, or its start is damaged; Pat does not read CrayPat's own .xf files")
+
+// Reader reads one file after another in the same memory: a File is valid until the next read.
+type Reader struct {
+	words []uint64
+	file  File
+}
+
+// Read reads a file that may be cut short, damaged or growing. Where a node-local file holds a
+// later state of the same process, that is read instead. Errors are clauses about the file.
+func (r *Reader) Read(path string) (*File, error) {
+	f, err := r.readPath(path)
+	if err != nil || f.Ending == Exited || f.Text(TextLocalFile) == "" {
+		return f, err
+	}
+	local, err := new(Reader).readPath(f.Text(TextLocalFile))
+	if err != nil || local.Job != f.Job || local.PID != f.PID || local.PE != f.PE || local.ElapsedNs < f.ElapsedNs {
+		return f, nil
+	}
+	return local, nil
+}
+
+// The file is copied, not mapped: a mapping could change between a check and a use, or be cut.
+func (r *Reader) readPath(path string) (*File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return r.Parse(file, info.Size())
+}
+
+func unreadable(err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return fmt.Errorf("it cannot be read: %w", err)
+}
+
+// Parse reads a file of some size from anywhere.
+func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
+	data, err := r.fill(source, min(size, PageSize))
+	if err != nil {
+		return nil, err
+	}
+	header, _ := split[Header](data)
+	switch {
+	case size == 0:
+		return nil, errors.New("it is empty, as when a process is killed at its very start")
+	case !bytes.HasPrefix([]byte(Magic), data[:min(len(data), len(Magic))]):
+		return nil, ErrForeign
+	case header == nil:
+		return nil, fmt.Errorf("it is cut short inside its header, after %d bytes", size)
+	case header.Version != Version:
+		return nil, fmt.Errorf("its format is version %d and this Pat reads %d; use the Pat that ran the program", header.Version, Version)
+	}
+	f := &r.file
+	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0]}
+	claimed := int64(f.Pages) * PageSize
+	if claimed == 0 {
+		f.Damaged("its header claims no pages")
+		claimed = size
+	}
+	if data, err = r.fill(source, min(size, claimed, MaxSize)); err != nil {
+		return nil, err
+	}
+	if int64(len(data)) < claimed {
+		f.Damaged("it is cut short, at %d of its %d bytes", len(data), claimed)
+	}
+	p := parser{File: f, moments: map[ID][]Moment{}}
+	p.readBlocks(data)
+	p.link()
+	return f, nil
+}
+
+func (r *Reader) fill(source io.ReaderAt, size int64) ([]byte, error) {
+	words := int(size+7) / 8
+	r.words = slices.Grow(r.words[:0], words)[:words]
+	data := bytesOf(r.words...)[:size]
+	count, err := source.ReadAt(data, 0)
+	if err != nil && err != io.EOF {
+		return nil, unreadable(err)
+	}
+	return data[:count], nil
+}
+
+// Damaged notes what is wrong, unless something else was found first.
+func (f *File) Damaged(format string, arguments ...any) {
+	if f.Damage == "" {
+		f.Damage = fmt.Sprintf(format, arguments...)
+	}
+}
+
+// Until link runs, the Parent and Thread fields hold IDs.
+type parser struct {
+	*File
+	moments map[ID][]Moment
+}
+
+func (p *parser) readBlocks(data []byte) {
+	for at := PageSize; at < len(data); at += PageSize {
+		b, _ := split[block](data[at:])
+		if b == nil || b.Used == 0 {
+			continue
+		}
+		end := at + int(b.Used)
+		if b.Used%8 != 0 || int64(end) > max(int64(p.Pages)*PageSize, int64(len(data))) {
+			p.Damaged("the block at byte %d claims %d bytes", at, b.Used)
+			continue
+		}
+		// Only a single large record makes a block span pages; a false size must not hide the blocks that follow.
+		first, _ := split[record](data[at+sizeOf[block]():])
+		if b.Used > PageSize && (first == nil || first.size()+sizeOf[block]() != int(b.Used)) {
+			p.Damaged("the block at byte %d claims %d bytes", at, b.Used)
+			end = at + PageSize
+		}
+		p.readRecords(data[:min(end, len(data))], at+sizeOf[block](), b.Thread)
+		at = (end - 1) / PageSize * PageSize
+	}
+}
+
+func (p *parser) readRecords(data []byte, at int, thread ID) {
+	for at < len(data) {
+		r, _ := split[record](data[at:])
+		if r == nil || r.size() == 0 || at+r.size() > len(data) {
+			p.Damaged("the record at byte %d does not fit its block", at)
+			return
+		}
+		if !p.readRecord(r.recordType(), data[at:at+r.size()], ID(at/8), thread) {
+			p.Damaged("the record at byte %d is too short for its type", at)
+		}
+		at += r.size()
+	}
+}
+
+func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool {
+	head, rest := split[keyed](data)
+	switch recordType {
+	case typeNode:
+		n, values := split[nodeRecord](data)
+		if n == nil {
+			return false
+		}
+		p.Nodes = append(p.Nodes, Node{id, n.Kind, int32(n.Parent), int32(thread), n.Key, n.Detail, view[int64](values)})
+	case typeText:
+		p.Texts = append(p.Texts, Text{id, TextKey(head.Key), textOf(rest)})
+	case typeEvent:
+		p.Events = append(p.Events, Event{head.Key, textOf(rest)})
+	case typeMoments:
+		p.moments[thread] = append(p.moments[thread], view[Moment](rest)...)
+	case typeModule:
+		m, path := split[ModuleRecord](data)
+		if m == nil || int(m.BuildIDSize) > len(m.BuildID) {
+			return false
+		}
+		p.Modules = append(p.Modules, Module{*m, textOf(path)})
+	case typeThread:
+		t, _ := split[ThreadRecord](data)
+		if t == nil {
+			return false
+		}
+		p.Threads = append(p.Threads, Thread{ThreadRecord: *t, ID: id})
+	case typeSlots:
+		s, slots := split[SlotsRecord](data)
+		if s == nil {
+			return false
+		}
+		calls, loops := int(s.FunctionCount)*sizeOf[Count](), int(s.LoopCount)*sizeOf[LoopSlot]()
+		if calls+loops > len(slots) {
+			return false
+		}
+		p.Slots = append(p.Slots, Slots{*s, int32(thread), view[Count](slots[:calls]), view[LoopSlot](slots[calls:][:loops])})
+	}
+	return true
+}
+
+func textOf(data []byte) string {
+	text, _, _ := bytes.Cut(data, []byte{0})
+	return string(text)
+}
+
+func (p *parser) link() {
+	slices.SortStableFunc(p.Threads, func(a, b Thread) int { return cmp.Compare(a.Number, b.Number) })
+	indexes := make(map[int32]int32, len(p.Threads))
+	for i := range p.Threads {
+		t := &p.Threads[i]
+		indexes[int32(t.ID)] = int32(i)
+		t.Moments = withoutStale(p.moments[t.ID][:min(int(t.MomentCount), len(p.moments[t.ID]))])
+	}
+	if len(p.Threads) == 0 {
+		p.Threads = []Thread{{ThreadRecord: ThreadRecord{TID: p.PID, Lives: 1}}}
+	}
+	threadOf := func(id int32) int32 {
+		index, found := indexes[id]
+		if !found {
+			p.Damaged("the record of a thread is lost")
+		}
+		return index
+	}
+	for i := range p.Slots {
+		p.Slots[i].Thread = threadOf(p.Slots[i].Thread)
+	}
+	for i := range p.Nodes {
+		n := &p.Nodes[i]
+		if n.Parent = p.parentOf(i); n.Parent != None {
+			n.Thread = p.Nodes[n.Parent].Thread
+		} else {
+			n.Thread = threadOf(n.Thread)
+		}
+	}
+}
+
+func (p *parser) parentOf(i int) int32 {
+	id := ID(p.Nodes[i].Parent)
+	if p.Nodes[i].Kind == KindRoot {
+		return None
+	}
+	if i > 0 && p.Nodes[i-1].ID == id {
+		return int32(i - 1)
+	}
+	parent := p.NodeAt(uint64(id))
+	if parent == None || int(parent) >= i {
+		p.Damaged("the node at byte %d has lost its parent", int(p.Nodes[i].ID)*8)
+		return None
+	}
+	return parent
+}
+
+// withoutStale drops what a kill left behind while the moments were being thinned.
+func withoutStale(moments []Moment) []Moment {
+	kept := moments[:0]
+	for _, m := range moments {
+		if last := len(kept) - 1; last < 0 || m.Samples() >= kept[last].Samples() || m.Centisecond() > kept[last].Centisecond() {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
