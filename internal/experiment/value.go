@@ -39,6 +39,12 @@ const (
 	TeamWait      // the rest of its time in them: at barriers, and being woken
 	SerialTime    // on the root: the time of a process with regions that lay outside all of them
 
+	// These lie on calls that allocate, with -g heap.
+	BytesAllocated // in all
+	BytesAtPeak    // held when the process held the most
+	BytesLeaked    // never freed
+	BlocksLeaked
+
 	metricCount
 
 	// FirstCounter+i is the counter named Run.Counters[i].

@@ -65,6 +65,7 @@ const (
 	needsCounters = "It takes a run with counters: set PAT_RT_PERFCTR, on a machine that offers them."
 	needsRegions  = "It takes a run of a program with OpenMP parallel regions."
 	needsEnergy   = "It takes a run on nodes whose meters, in /sys/class/powercap, you are allowed to read."
+	needsHeap     = "It takes a run with -g heap, given to pat-build or pat-run."
 	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
 )
 
@@ -135,6 +136,12 @@ var items = []*item{
 	{names: "wR", heading: "Write Rate MiBytes/sec", about: "wb over wt", scale: inMiBPerSec, of: writeBytes, per: writeTime},
 	{names: "wr", heading: "Writes", about: "calls that write", scale: inCounts, of: writes, needs: needsFiles},
 	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
+
+	{names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes, of: allocatedBytes, needs: needsHeap},
+	{names: "pb", heading: "Heap HiWater MiBytes", about: "heap memory held when a process held the most", scale: inMiBytes,
+		of: peakBytes, needs: needsHeap},
+	{names: "lb", heading: "Not Freed MiBytes", about: "heap memory never freed", scale: inMiBytes, of: leakedBytes, needs: needsHeap},
+	{names: "lk", heading: "Not Freed Blocks", about: "the blocks that it lies in", scale: inCounts, of: leakedBlocks, needs: needsHeap},
 
 	{names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime, needs: needsRun},
 	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater,

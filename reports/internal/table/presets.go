@@ -125,6 +125,13 @@ var presets = []*Preset{
 	{names: "read_stats", title: "File Input Stats by Filename", columns: "rt,rb,rR,rd@,rC", levels: "fi,pe=HIDE"},
 	{names: "write_stats", title: "File Output Stats by Filename", columns: "wt,wb,wR,wr@,wC", levels: "fi,pe=HIDE"},
 
+	{names: "heap", title: "Heap Allocations by Caller", columns: "ab%@0.95,ab,tr", levels: "fu,ca,pe=HIDE", note: callersNote},
+	{names: "heap_hiwater", title: "Heap Memory at the High Water Mark, by Caller", columns: "pb%@0.95,pb", levels: "ca,pe=HIDE",
+		settings: withSource, note: "Who held the heap at the moment when each process held the most."},
+	{names: "heap_leaks", title: "Heap Leaks by Caller", columns: "lb%@0.95,lb,lk", levels: "ca,pe=HIDE", settings: withSource,
+		note: "Memory that was still allocated at the end, whether or not the program could reach it."},
+	{names: "heap_program", title: "Heap Usage by PE", columns: "ab,pb,lb,lk", levels: "pe=[mmm]", note: balanceNote},
+
 	{names: "program_time himem", title: "Wall Clock Time, Memory High Water Mark", columns: "pt,hm", levels: "pe=[mmm]",
 		note: balanceNote, also: "program_usage"},
 	{names: "program_usage", title: "CPU Time, Waiting, and Page Faults", columns: "ut,kt,bt,qt,pf,pF", levels: "pe=[mmm]",
@@ -140,8 +147,7 @@ var presets = []*Preset{
 }
 
 // unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
-var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_rank_order mpi_sm_rank_order mpi_hy_rank_order heap heap_hiwater
-	heap_leaks heap_program mesh_xyz nwpc hbm_*`)
+var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_rank_order mpi_sm_rank_order mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
 
 // defaults are the tables of the default report. It shows the first always, and the others where they have data.
 var defaults = []struct {
@@ -159,6 +165,8 @@ var defaults = []struct {
 	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
 	{"read_stats fi=[max10]", nil},
 	{"write_stats fi=[max10]", nil},
+	{"heap_hiwater max_depth=2", nil},
+	{"heap_leaks max_depth=2", nil},
 	{"hwpc", nil},
 	{"program_energy", nil},
 	{"program_time", nil},

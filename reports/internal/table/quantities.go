@@ -58,6 +58,11 @@ var (
 	writes     = &quantity{metric: experiment.Calls, where: onFile(writesFile)}
 	writeBytes = &quantity{metric: experiment.BytesWritten}
 
+	allocatedBytes = &quantity{metric: experiment.BytesAllocated}
+	peakBytes      = &quantity{metric: experiment.BytesAtPeak}
+	leakedBytes    = &quantity{metric: experiment.BytesLeaked}
+	leakedBlocks   = &quantity{metric: experiment.BlocksLeaked}
+
 	processTime = &quantity{ofPE: func(p *pe) float64 { return float64(p.elapsed()) }}
 	highWater   = &quantity{ofPE: highestWater}
 	userTime    = overProcesses(func(p *experiment.Process) int64 { return int64(p.User) })
