@@ -40,7 +40,7 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 		return err
 	}
 	if j.options.Finish != "" {
-		return pipeline.Finish(ctx, j.options.Finish)
+		return pipeline.Finish(ctx, j.options.Finish, os.Stderr)
 	}
 	if listing := j.listing(); listing != "" {
 		_, err := fmt.Print(listing)

@@ -163,7 +163,7 @@ static uint64_t ticks_of_timing_a_call(void) {
 // always leave the sample in its untimed part, and the timed part would count twice.
 static void apply_limit(struct callers *callers) {
     // Polls lose little by an estimate, since they never sleep. The rest of the limit is left to traced functions.
-    static const unsigned divisors[HASTY_SORTS] = {[HASTY_POLL] = 10, [HASTY_MESSAGE] = 2};
+    static const unsigned divisors[HASTY_SORTS] = {[HASTY_POLL] = 10, [HASTY_MESSAGE] = 2, [HASTY_LIBRARY] = 2};
     enum { ALWAYS_AFFORDABLE = 50000, WHOLE_RUN = 100 * 100 };
     uint64_t limit = callers->sampled_ticks / WHOLE_RUN * (uint64_t)settings.overhead_limit;
     for (enum hasty sort = 0; sort < HASTY_SORTS; sort++) {

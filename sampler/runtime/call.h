@@ -20,7 +20,7 @@ struct wrapped {
 };
 
 // Calls that may come millions of times a second. Each sort has its own share of PAT_RT_OVERHEAD_LIMIT.
-enum hasty { HASTY_POLL, HASTY_MESSAGE, HASTY_SORTS };
+enum hasty { HASTY_POLL, HASTY_MESSAGE, HASTY_LIBRARY, HASTY_SORTS };
 
 // The wrapped call that a thread is in. The sampling handler reads and writes this too.
 struct guard {

@@ -11,6 +11,7 @@ extern char diversion_entries[] __attribute__((visibility("hidden")));
 static struct diversion {
     void *target;
     struct wrapped wrapped;
+    bool may_block; // so samples cannot stand in for its clock
 } diversions[MAX_DIVERSIONS];
 static unsigned diversion_count;
 
@@ -26,7 +27,8 @@ void *diversion_to(void *target, const char *name, const char *group) {
         if (!label)
             return NULL;
         const struct xf_text *kept = store_at(label);
-        diversions[diversion_count++] = (struct diversion){target, {.name = kept->text, .group = group}};
+        diversions[diversion_count++] = (struct diversion){
+            target, {.name = kept->text, .group = group}, text_equal(group, "HDF5") || text_equal(group, "NETCDF")};
     }
     return diversion_entries + index * DIVERSION_SIZE;
 }
@@ -41,7 +43,11 @@ struct passage diversion_begin(unsigned index, char *cfa, struct call *call) {
     uintptr_t arguments_end = (uintptr_t)cfa + COPIED_ARGUMENT_BYTES;
     bool is_mapped = thread && (((uintptr_t)cfa >= thread->stack.low && arguments_end <= thread->stack.high) ||
                                 is_readable(arguments_end));
-    *call = is_mapped ? call_begin(&diversions[index].wrapped, cfa) : (struct call){0};
+    *call = is_mapped ? pat_call_enter(&diversions[index].wrapped, cfa) : (struct call){0};
+    if (diversions[index].may_block)
+        call_start_clock(*call);
+    else
+        call_start_hasty_clock(*call, HASTY_LIBRARY);
     return (struct passage){diversions[index].target, call->node != NULL};
 }
 

@@ -56,7 +56,12 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return writeReport(ctx, w, traced, reports.Options{Progress: b.Progress, Warn: b.Say})
+	e, source, err := Open(ctx, traced, OpenOptions{Progress: b.Progress, Warn: b.Say})
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return writeReport(ctx, w, e, source, reports.Options{Progress: b.Progress, Warn: b.Say})
 }
 
 // phase builds the program, runs it in the place of the command's word, and returns the experiment directory.

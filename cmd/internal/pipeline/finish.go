@@ -12,17 +12,22 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
+	"pat/reports"
 	"pat/sampler"
 )
 
-// Finish does what ends a run: it brings the directory's index, profile and plan up to date.
-func Finish(ctx context.Context, directory string) error {
+// Finish does what ends a run: it brings the directory's index, profile and plan up to date, and
+// writes the summary if the run asked for one.
+func Finish(ctx context.Context, directory string, summary io.Writer) error {
 	var failure error
-	_, source, err := Open(ctx, directory, OpenOptions{Warn: func(message string) { failure = errors.New(message) }})
+	e, source, err := Open(ctx, directory, OpenOptions{Warn: func(message string) { failure = errors.New(message) }})
 	if err != nil {
 		return err
 	}
-	return errors.Join(failure, source.Close())
+	if e.Run.Settings[SummarySetting] == "1" {
+		err = writeReport(ctx, summary, e, source, reports.Options{Format: "summary"})
+	}
+	return errors.Join(failure, err, source.Close())
 }
 
 func openDirectory(ctx context.Context, directory string, options OpenOptions) (*experiment.Experiment, *Source, error) {

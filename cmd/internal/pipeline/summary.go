@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"pat/internal/experiment"
 	"pat/reports"
 )
 
@@ -16,22 +17,17 @@ import (
 const SummarySetting = "PAT_RT_REPORT_SUMMARY"
 
 // writeReport reports on an experiment directory, and keeps a copy in it.
-func writeReport(ctx context.Context, w io.Writer, directory string, options reports.Options) error {
+func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, source *Source, options reports.Options) error {
 	report, err := reports.New(options)
 	if err != nil {
 		return err
 	}
-	e, source, err := Open(ctx, directory, OpenOptions{Progress: options.Progress, Warn: options.Warn})
-	if err != nil {
-		return err
-	}
-	defer source.Close()
 	var page bytes.Buffer
 	if err := report.Write(ctx, &page, reports.Input{Experiment: e, Path: source.Path, Plan: source.Plan}); err != nil {
 		return err
 	}
 	// The copy comes first, since no one may be listening any more.
-	folder := filepath.Join(directory, "rpt-files")
+	folder := filepath.Join(source.Directory, "rpt-files")
 	if err = os.MkdirAll(folder, 0o777); err == nil {
 		err = renameio.WriteFile(filepath.Join(folder, "RUNTIME.rpt"), page.Bytes(), 0o666, renameio.WithTempDir(folder))
 	}

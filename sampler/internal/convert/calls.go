@@ -23,6 +23,7 @@ type calls struct {
 	entries  map[*function]*entries
 
 	callsToFiles map[int32]int64 // by the node of the wrapped call
+	lastPeak     int64           // the number of the heap's highest
 }
 
 // kind says how the nodes of one kind are converted, other than those that hold samples.
@@ -43,6 +44,7 @@ func init() {
 		xf.KindSite:   {add: (*recording).addSite, isTimed: true},
 		xf.KindRegion: {add: (*recording).addCalls, isTimed: true},
 		xf.KindCall:   {step: (*recording).belowWrapped, add: (*recording).addWrapped, isTimed: true},
+		xf.KindHeap:   {add: (*recording).addHeap},
 		xf.KindFile:   {step: (*recording).belowFile, add: (*recording).addFile, isTimed: true},
 	}
 }

@@ -195,6 +195,12 @@ const (
 
 	FileBytesRead    = 2
 	FileBytesWritten = 3
+
+	HeapBytesAllocated = 0
+	HeapBlocksHeld     = 1
+	HeapBytesHeld      = 2
+	HeapBytesAtPeak    = 3
+	HeapPeakNumber     = 4
 )
 
 type nodeRecord struct {

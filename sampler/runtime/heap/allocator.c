@@ -31,7 +31,9 @@ static void prepare(void) {
     ({                                                                                                                 \
         static struct wrapped wrapped = {#name, "HEAP", 0, 0};                                                         \
         prepare();                                                                                                     \
-        CALL_BEGIN(&wrapped);                                                                                          \
+        struct call begun = pat_call_enter(&wrapped, __builtin_dwarf_cfa());                                           \
+        call_start_hasty_clock(begun, HASTY_LIBRARY);                                                                  \
+        begun;                                                                                                         \
     })
 
 #define ALLOCATOR(name, parameters, arguments, size)                                                                   \
