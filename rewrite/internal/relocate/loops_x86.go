@@ -44,7 +44,7 @@ func (c *copier) loopExitProbe(loop *tracedLoop, edge flow.Edge) {
 		c.ask(x86.RAX, x86.RAX, request(loop.site, probe.EventLoopExit))
 		c.branch(always, done)
 	})
-	c.loadSlots(x86.RCX, done)
+	c.loadSlots(x86.RCX, byRuntime) // a forked child has none yet, but may have been born in this loop
 	c.requireOwnHit(loop, byRuntime)
 	isTrip := edge.From != loop.Test || edge.Kind == flow.Exception
 	switch {
