@@ -1,0 +1,105 @@
+package test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
+)
+
+func init() { commands["traced"] = traced }
+
+// traced PATTERN prints what was counted in each experiment that matches, over all its threads:
+//
+//	solve calls=12
+//	main>step>solve calls=10
+//	solve detached=2
+//	solve.LOOP.1.li.40 hits=12 trips=90 least=1 most=20
+func traced(ts *testscript.TestScript, _ bool, arguments []string) {
+	directories, err := filepath.Glob(ts.MkAbs(arguments[0]))
+	ts.Check(err)
+	for _, directory := range directories {
+		file, err := os.Open(filepath.Join(directory, "index.ap2"))
+		ts.Check(err)
+		e, err := ap2.ReadFile(file)
+		ts.Check(err)
+		counts := tally{}
+		for _, block := range e.Blocks {
+			ts.Check(block.Values(func(_ int, values []experiment.Value) error {
+				for _, value := range values {
+					counts.add(e, value)
+				}
+				return nil
+			}))
+		}
+		ts.Check(file.Close())
+		fmt.Fprintln(ts.Stdout(), "==", filepath.Base(directory))
+		for _, row := range slices.SortedFunc(maps.Keys(counts), func(a, b tallyRow) int {
+			return slices.Compare([]string{a.name, a.label}, []string{b.name, b.label})
+		}) {
+			counts.print(ts, row)
+		}
+	}
+}
+
+type tallyRow struct{ name, label string }
+
+type tally map[tallyRow]map[experiment.Metric]int64
+
+func (t tally) add(e *experiment.Experiment, value experiment.Value) {
+	if value.Metric < experiment.Calls || value.Metric > experiment.TripsMax || e.Contexts[value.Context].Kind == experiment.KindParallel {
+		return
+	}
+	name, path, isDetached := "", "", false
+	for id := value.Context; id != experiment.Root; id = e.Contexts[id].Parent {
+		step := ""
+		switch context := e.Contexts[id]; context.Kind {
+		case experiment.KindFunction:
+			step = e.Functions[context.Ref].Name
+		case experiment.KindLoop:
+			step = e.Loops[context.Ref].Name
+		case experiment.KindDetached:
+			isDetached = true
+		}
+		if name == "" {
+			name, path = step, step
+		} else if step != "" {
+			path = step + ">" + path
+		}
+	}
+	label := "calls"
+	if e.Contexts[value.Context].Kind == experiment.KindLoop {
+		label = "hits"
+	}
+	t.combine(tallyRow{name, label}, value)
+	if isDetached {
+		t.combine(tallyRow{name, "detached"}, value)
+	} else if path != name {
+		t.combine(tallyRow{path, label}, value)
+	}
+}
+
+func (t tally) combine(row tallyRow, value experiment.Value) {
+	if t[row] == nil {
+		t[row] = map[experiment.Metric]int64{}
+	}
+	if before, known := t[row][value.Metric]; known {
+		value.Amount = value.Metric.Combine(before, value.Amount)
+	}
+	t[row][value.Metric] = value.Amount
+}
+
+func (t tally) print(ts *testscript.TestScript, row tallyRow) {
+	m := t[row]
+	fmt.Fprintf(ts.Stdout(), "%s %s=%d", row.name, row.label, m[experiment.Calls])
+	if row.label == "hits" && m[experiment.TripEntries] > 0 {
+		fmt.Fprintf(ts.Stdout(), " trips=%d least=%d most=%d", m[experiment.Trips], m[experiment.TripsMin], m[experiment.TripsMax])
+	}
+	fmt.Fprintln(ts.Stdout())
+}
