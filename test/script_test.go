@@ -50,6 +50,7 @@ func TestScripts(t *testing.T) {
 				Dir:                 filepath.Join("testdata", area.Name()),
 				Setup:               setUp,
 				Cmds:                commands,
+				Condition:           condition,
 				RequireExplicitExec: true,
 			})
 		})

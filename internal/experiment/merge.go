@@ -47,9 +47,14 @@ func (b *Builder) Append(part *Experiment) ([]Block, error) {
 		pace.Context = contexts[pace.Context]
 		b.Pace(pace)
 	}
+	// Nodes of different makes count different events.
+	var counters []Metric
+	for _, name := range part.Run.Counters {
+		counters = append(counters, CounterMetric(&b.Run.Counters, name))
+	}
 	var blocks []Block
 	for _, block := range part.Blocks {
-		blocks = append(blocks, renumbered{block, contexts, len(b.Processes)})
+		blocks = append(blocks, renumbered{block, contexts, counters, len(b.Processes)})
 	}
 	b.Processes = append(b.Processes, part.Processes...)
 	return blocks, nil
@@ -136,6 +141,7 @@ func (b *Builder) appendTables(part *Experiment) []ContextID {
 type renumbered struct {
 	block        Block
 	contexts     []ContextID
+	counters     []Metric
 	firstProcess int
 }
 
@@ -145,6 +151,9 @@ func (r renumbered) Values(visit func(int, []Value) error) error {
 		copied = append(copied[:0], values...)
 		for i := range copied {
 			copied[i].Context = r.contexts[copied[i].Context]
+			if metric := copied[i].Metric; metric >= FirstCounter {
+				copied[i].Metric = r.counters[metric-FirstCounter]
+			}
 		}
 		return visit(r.firstProcess+process, copied)
 	})

@@ -1,6 +1,9 @@
 package experiment
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Value is one measurement of one thread in one context. It is exclusive: it leaves out what
 // the contexts below hold. A key may repeat, and its values then combine as the metric says.
@@ -50,6 +53,14 @@ const (
 	// FirstCounter+i is the counter named Run.Counters[i].
 	FirstCounter Metric = 1000
 )
+
+// CounterMetric returns the metric of a counter, which it adds to the list of a run's counters unless it is there.
+func CounterMetric(counters *[]string, name string) Metric {
+	if !slices.Contains(*counters, name) {
+		*counters = append(slices.Clip(*counters), name)
+	}
+	return FirstCounter + Metric(slices.Index(*counters, name))
+}
 
 // Combine joins two amounts of the metric.
 func (m Metric) Combine(a, b int64) int64 {

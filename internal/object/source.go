@@ -113,6 +113,17 @@ func (f *File) Source(address Addr) (at Place, inlines []Inline) {
 	return places[0], inlines
 }
 
+// Opening returns where the code that starts at an address is introduced: for an OpenMP body, its directive.
+func (f *File) Opening(start Addr) (at Place) {
+	if units := f.debug.units(); units != nil {
+		f.readDebug(func() (err error) {
+			at, err = units.OpeningLine(uint64(start))
+			return err
+		})
+	}
+	return at
+}
+
 func (f *File) inline(fn source.Function) Inline {
 	inline := Inline{Name: fn.Qualified, Symbol: names.Parse(fn.Symbol).Base, Declared: fn.Declared}
 	name, known := f.debug.names.Load(inline.Symbol)

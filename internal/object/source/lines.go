@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"io"
 	"path/filepath"
@@ -15,12 +16,23 @@ type lineTable struct {
 // row holds from its address up to the next row's.
 type row struct {
 	address uint64
-	file    int32
-	line    int32
+	spot
+	opening spot // the first statement at that address; optimised code has several
 }
+
+type spot struct{ file, line int32 }
 
 // Line returns the place of the statement at an address, within whatever was inlined there.
 func (u *Units) Line(address uint64) (Place, error) {
+	return u.placeOfRow(address, func(r row) spot { return r.spot })
+}
+
+// OpeningLine returns the place of the first statement at the start of a function.
+func (u *Units) OpeningLine(address uint64) (Place, error) {
+	return u.placeOfRow(address, func(r row) spot { return cmp.Or(r.opening, r.spot) })
+}
+
+func (u *Units) placeOfRow(address uint64, pick func(row) spot) (Place, error) {
 	unit, found := u.ranges.find(address)
 	if !found {
 		return Place{}, nil
@@ -30,7 +42,7 @@ func (u *Units) Line(address uint64) (Place, error) {
 	if !found {
 		return Place{}, err
 	}
-	r := rows[sort.Search(len(rows), func(i int) bool { return rows[i].address > address })-1]
+	r := pick(rows[sort.Search(len(rows), func(i int) bool { return rows[i].address > address })-1])
 	return table.place(int64(r.file), int64(r.line)), err
 }
 
@@ -63,7 +75,10 @@ func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
 	var line dwarf.LineEntry
 	for err = reader.Next(&line); err == nil; err = reader.Next(&line) {
 		last := len(rows) - 1
-		next := row{line.Address, numbers[line.File], int32(line.Line)}
+		next := row{address: line.Address, spot: spot{numbers[line.File], int32(line.Line)}}
+		if line.IsStmt {
+			next.opening = next.spot
+		}
 		switch {
 		case line.EndSequence:
 			if last >= 0 && u.isCode(rows[0].address) {
@@ -71,6 +86,7 @@ func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
 			}
 			rows = nil
 		case last >= 0 && rows[last].address == next.address:
+			next.opening = cmp.Or(rows[last].opening, next.opening)
 			rows[last] = next
 		case last < 0 || rows[last].address < next.address:
 			rows = append(rows, next)

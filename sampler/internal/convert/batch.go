@@ -22,6 +22,7 @@ type batch struct {
 	places    map[codeKey]*place
 	frames    map[frameKey]*stack
 	cuts      map[string]*stack
+	counters  []string
 	start     *stack // where every stack begins
 
 	// lastValue and lastMoment hold, for each context, where its latest one was put, so that the next may join it.
@@ -67,7 +68,7 @@ func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experi
 		}
 	}
 	if len(block) > 0 {
-		b.Blocks = []experiment.Block{block}
+		b.Blocks, b.Run.Counters = []experiment.Block{block}, b.counters
 	}
 	return b.Experiment, ctx.Err()
 }
@@ -98,6 +99,8 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile) res
 	}
 	r.addSamples()
 	r.addMeasurements()
+	r.addRegions()
+	r.addCounters()
 	r.noteTracing()
 	for _, warning := range raw.TextsOf(xf.TextWarning) {
 		b.Note(experiment.RuntimeWarning, "The run warned: "+warning+".", file.pe)

@@ -59,9 +59,6 @@ func (r *recording) addMeasurements() {
 			measured = append(measured, int32(i))
 		}
 	}
-	if len(measured) == 0 && !r.isTraced {
-		return
-	}
 	if raw.LastTicks > raw.StartTicks {
 		r.nsPerTick = float64(r.process.Elapsed) / float64(raw.LastTicks-raw.StartTicks)
 	}

@@ -84,7 +84,7 @@ func (b *binary) describe(p *place) {
 	if part.Kind == object.Parallel {
 		p.body = &body{address: part.Start}
 		if b.module.DebugInfo {
-			p.body.line, _ = b.file.Source(part.Start)
+			p.body.line = b.file.Opening(part.Start)
 		}
 	}
 }

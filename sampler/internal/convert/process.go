@@ -38,6 +38,9 @@ func describeProcess(raw *xf.File) experiment.Process {
 	} else if isAlive(p) {
 		p.Ending = experiment.Running
 	}
+	if !p.Child {
+		p.PackageEnergy, p.MemoryEnergy = amount(raw.PackageMicrojoules), amount(raw.MemoryMicrojoules)
+	}
 	for i, count := range raw.Losses {
 		if count == 0 || lossReasons[i] == "" {
 			continue

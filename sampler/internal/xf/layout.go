@@ -201,6 +201,27 @@ const (
 	HeapBytesHeld      = 2
 	HeapBytesAtPeak    = 3
 	HeapPeakNumber     = 4
+
+	WorkTicks = 2
+)
+
+// The states of an event.
+const (
+	EventCounted = iota
+	EventUnknown
+	EventAbsent
+	EventDenied
+	EventTooMany
+)
+
+// Indexes into the values of a KindCounts node, and its flags.
+const (
+	CountFlags = 0
+	FirstCount = 1
+
+	CountsOpen   = 1
+	CountsScaled = 2
+	CountsClosed = 4
 )
 
 type nodeRecord struct {

@@ -1,0 +1,22 @@
+package test
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// condition adds [perf-events] to those of testscript: many containers forbid even software events.
+func condition(name string) (bool, error) {
+	if name != "perf-events" {
+		return false, fmt.Errorf("there is no condition %q", name)
+	}
+	event := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Bits: unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv}
+	event.Size = uint32(unsafe.Sizeof(event))
+	file, err := unix.PerfEventOpen(&event, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	if err != nil {
+		return false, nil
+	}
+	return true, unix.Close(file)
+}
