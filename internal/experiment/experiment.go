@@ -92,5 +92,6 @@ const (
 	CopyNotLoaded    NoteKind = "copy-not-loaded" // a traced copy of a library was not the one that ran
 	MissingCounter   NoteKind = "missing-counter"
 	MissingRegions   NoteKind = "missing-regions" // OpenMP regions ran, but could not be measured
+	UnwrappedMPI     NoteKind = "unwrapped-mpi"
 	RuntimeWarning   NoteKind = "runtime-warning"
 )

@@ -20,7 +20,6 @@ enum { MAX_SUFFIX = 10000, LONGEST_ENTRY = 128 };
 
 char experiment_directory[PATH_MAX];
 static char preferred[PATH_MAX];
-// As the launcher gave it. MPI may correct the one in the raw file.
 static unsigned running_rank;
 
 // The path of an entry of a directory, valid until the next call.

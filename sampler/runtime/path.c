@@ -31,8 +31,14 @@ struct xf_node *path_insert(struct thread *thread, struct tree *tree, const stru
         descend(&descent, XF_TEAM, thread->team);
     if (unwinder->cut)
         descend(&descent, XF_CUT, unwinder->cut);
+    const struct guard *guard = &thread->callers.guard;
+    const struct xf_node *wrapped = guard->cfa ? guard->node : NULL;
     for (unsigned i = unwinder->frame_count; i-- > skipped;) {
         mark_open_calls(&descent, &thread->trace, unwinder->frames[i].cfa);
+        if (wrapped && tree == &thread->samples && unwinder->frames[i].cfa <= guard->cfa) {
+            descend(&descent, XF_WITHIN, store_id(wrapped));
+            wrapped = NULL;
+        }
         descend(&descent, XF_FRAME, unwinder->frames[i].code);
     }
     mark_open_calls(&descent, &thread->trace, 0);

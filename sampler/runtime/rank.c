@@ -93,14 +93,16 @@ bool pat_rank_prepare(void) {
 }
 
 static void take_place(unsigned rank, unsigned size) {
-    bool had_no_launcher = store->pe_count == 1 && size > 1;
-    if (had_no_launcher && rank == 0)
-        warn("this job's launcher is not one that Pat knows, so each of the %u ranks writes a directory of its own",
-             size);
-    if (had_no_launcher && process_is_first())
-        store->pe = rank;
-    if (had_no_launcher || (store->pe_count == 0 && rank == store->pe))
+    if (store->pe_count == 0 && rank == store->pe)
         store->pe_count = size;
+    if (store->pe_count != 1 || size == 1)
+        return;
+    char text[256];
+    FORMAT(text,
+           "this is rank %u of %u, but its launcher is not one that Pat knows, so each rank writes a directory of its "
+           "own, as PE 0",
+           rank, size);
+    (rank == 0 ? pat_rank_warn : pat_rank_note)(text);
 }
 
 bool pat_rank_join(unsigned rank, unsigned size) {

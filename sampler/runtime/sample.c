@@ -82,8 +82,8 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
         registers_of_context(registers, context);
         uintptr_t stack_pointer = registers[REGISTER_STACK];
         unwind(&thread->sample_unwinder, registers, thread->stack, settings.callers);
-        record(thread, samples);
         callers_sample(thread, stack_pointer, samples);
+        record(thread, samples);
         backing_tend();
     }
     return true;

@@ -58,6 +58,14 @@ func (s *Source) Close() error {
 // Open reads whatever a user may give to pat-report: an experiment directory, its index or its xf-files,
 // one raw file, any .ap2 file, or a pprof profile. It first brings a directory's results up to date.
 func Open(ctx context.Context, operand string, options OpenOptions) (*experiment.Experiment, *Source, error) {
+	e, source, err := openAsStored(ctx, operand, options)
+	if err == nil {
+		e.SplitWaits()
+	}
+	return e, source, err
+}
+
+func openAsStored(ctx context.Context, operand string, options OpenOptions) (*experiment.Experiment, *Source, error) {
 	if options.Warn == nil {
 		options.Warn = func(string) {}
 	}

@@ -101,7 +101,9 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile) res
 	r.addMeasurements()
 	r.addRegions()
 	r.addCounters()
+	r.addPaces()
 	r.noteTracing()
+	r.noteUnwrappedMPI()
 	for _, warning := range raw.TextsOf(xf.TextWarning) {
 		b.Note(experiment.RuntimeWarning, "The run warned: "+warning+".", file.pe)
 	}

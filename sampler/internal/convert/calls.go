@@ -22,7 +22,7 @@ type calls struct {
 	untimed  map[untimedKey]bool
 	entries  map[*function]*entries
 
-	callsToFiles map[int32]int64 // by the node of the wrapped call
+	callsOfParts map[int32]int64 // by the node of the wrapped call
 	lastPeak     int64           // the number of the heap's highest
 }
 
@@ -41,11 +41,13 @@ var kinds map[xf.Kind]kind
 
 func init() {
 	kinds = map[xf.Kind]kind{
-		xf.KindSite:   {add: (*recording).addSite, isTimed: true},
-		xf.KindRegion: {add: (*recording).addCalls, isTimed: true},
-		xf.KindCall:   {step: (*recording).belowWrapped, add: (*recording).addWrapped, isTimed: true},
-		xf.KindHeap:   {add: (*recording).addHeap},
-		xf.KindFile:   {step: (*recording).belowFile, add: (*recording).addFile, isTimed: true},
+		xf.KindSite:     {add: (*recording).addSite, isTimed: true},
+		xf.KindRegion:   {add: (*recording).addCalls, isTimed: true},
+		xf.KindCall:     {step: (*recording).belowWrapped, add: (*recording).addWrapped, isTimed: true},
+		xf.KindMessages: {step: (*recording).belowMessages, add: (*recording).addMessages},
+		xf.KindParty:    {step: (*recording).belowParty, add: (*recording).addCalls, isTimed: true},
+		xf.KindFile:     {step: (*recording).belowFile, add: (*recording).addFile, isTimed: true},
+		xf.KindHeap:     {add: (*recording).addHeap},
 	}
 }
 
@@ -134,21 +136,21 @@ func (r *recording) belowWrapped(parent experiment.ContextID, n *xf.Node) experi
 	return r.belowFunction(parent, r.binaries.wrapped.namedFunction(r.raw.Label(n.Key), r.raw.Label(n.Detail), 0))
 }
 
-// The calls that went to a file are that file's, and the rest the wrapped function's own.
+// The calls that went to a file or a party of ranks are its, and the rest the wrapped function's own.
 func (r *recording) addWrapped(node int32, n *xf.Node) {
-	r.add(n.Thread, r.contextOf(node), experiment.Calls, max(n.Value(xf.Calls)-r.fileCalls()[node], 0))
+	r.add(n.Thread, r.contextOf(node), experiment.Calls, max(n.Value(xf.Calls)-r.partCalls()[node], 0))
 }
 
-func (r *recording) fileCalls() map[int32]int64 {
-	if r.callsToFiles == nil {
-		r.callsToFiles = map[int32]int64{}
+func (r *recording) partCalls() map[int32]int64 {
+	if r.callsOfParts == nil {
+		r.callsOfParts = map[int32]int64{}
 		for i := range r.raw.Nodes {
-			if n := &r.raw.Nodes[i]; n.Kind == xf.KindFile {
-				r.callsToFiles[n.Parent] += n.Value(xf.Calls)
+			if n := &r.raw.Nodes[i]; n.Kind == xf.KindFile || n.Kind == xf.KindParty {
+				r.callsOfParts[n.Parent] += n.Value(xf.Calls)
 			}
 		}
 	}
-	return r.callsToFiles
+	return r.callsOfParts
 }
 
 func (r *recording) belowFile(parent experiment.ContextID, n *xf.Node) experiment.ContextID {

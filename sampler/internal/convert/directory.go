@@ -111,9 +111,12 @@ func (f *Files) batches() (batches [][]rawFile) {
 // jobSize is the ranks that the first readable header speaks of, or 0.
 func (f *Files) jobSize() int {
 	var reader xf.Reader
-	for _, file := range f.files {
+	for i, file := range f.files {
 		if header, err := reader.Read(f.path(file.name)); err == nil && header.PECount <= experiment.MaxPEs {
-			return int(header.PECount)
+			// A script that starts an MPI program may not know what the program learns from MPI.
+			if header.PECount > 0 || i+1 == len(f.files) || f.files[i+1].pe != file.pe {
+				return int(header.PECount)
+			}
 		}
 	}
 	return 0

@@ -53,7 +53,9 @@ func (r *recording) pathOf(node int32) *path {
 			starter := r.pathOf(r.raw.NodeAt(n.Key))
 			return &path{open: xf.None, traced: starter.traced, route: starter.route}
 		case xf.KindWithin:
-			return r.within(n)
+			if open := r.raw.NodeAt(n.Key); open == xf.None || r.raw.Nodes[open].Kind != xf.KindCall {
+				return r.within(n)
+			}
 		case xf.KindFrame:
 			if r.isTraced && !r.stackOf(node).isStarting {
 				return r.throughFrame(*above, r.placeOf(xf.Code(n.Key)), n.Thread)

@@ -83,6 +83,8 @@ func (r *recording) stackOf(node int32) *stack {
 		case xf.KindWithin:
 			if open := r.raw.NodeAt(n.Key); open != xf.None && r.raw.Nodes[open].Kind == xf.KindRegion {
 				return stackAt(r.belowRegion(above.callee, &r.raw.Nodes[open]), nil)
+			} else if open != xf.None && r.raw.Nodes[open].Kind == xf.KindCall {
+				return r.withinMPI(above, &r.raw.Nodes[open])
 			}
 		}
 		return above

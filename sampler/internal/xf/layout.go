@@ -193,6 +193,9 @@ const (
 
 	Untimed = 2
 
+	MessageCount = 0
+	MessageBytes = 1
+
 	FileBytesRead    = 2
 	FileBytesWritten = 3
 
