@@ -3,6 +3,8 @@
 // closing barrier ends, so a reader takes its wait to be the region's time less its work.
 #include "team.h"
 
+#include "facts.h"
+#include "settings.h"
 #include "thread.h"
 
 static struct membership *innermost(void) {
@@ -12,6 +14,37 @@ static struct membership *innermost(void) {
 
 static bool is_working(const struct membership *member) {
     return member->is_alone || member->is_in_task || !member->is_waiting;
+}
+
+// In a traced run a wait is kept as a wrapped call is, so that the traced function around it is not charged.
+static struct xf_node *find_wait(struct thread *thread) {
+    static xf_id name;
+    static xf_id group;
+    const struct trace_state *trace = &thread->trace;
+    bool is_timed = trace_depth(trace) > 0 || (settings.tracing && thread->record->number == 0);
+    if (!is_timed || thread->callers.guard.cfa)
+        return NULL;
+    if (!__atomic_load_n(&name, __ATOMIC_ACQUIRE)) {
+        group = facts_add_text(XF_TEXT_LABEL, "OMP");
+        __atomic_store_n(&name, facts_add_text(XF_TEXT_LABEL, "(OpenMP wait)"), __ATOMIC_RELEASE);
+    }
+    struct tree *shares = &thread->teams.shares;
+    struct xf_node *caller = shares->root;
+    if (trace_depth(trace) > 0)
+        caller = tree_child(shares, caller, XF_WITHIN, store_id(trace->top->node), 0, 1);
+    return caller && name ? tree_child(shares, caller, XF_CALL, name, group, XF_CALL_VALUES) : NULL;
+}
+
+static void begin_wait(struct membership *member, int64_t now) {
+    member->wait = find_wait(current_thread);
+    if (member->wait)
+        member->wait->values[XF_TICKS] -= now;
+}
+
+static void end_wait(struct membership *member, int64_t now) {
+    if (member->wait)
+        member->wait->values[XF_TICKS] += now;
+    member->wait = NULL;
 }
 
 static xf_code code_of(struct teams *teams, uintptr_t address) {
@@ -51,6 +84,7 @@ void team_end(void) {
         return;
     int64_t now = (int64_t)ticks();
     member->share->values[XF_TICKS] += now;
+    end_wait(member, now);
     if (is_working(member))
         member->share->values[XF_WORK_TICKS] += now;
 }
@@ -70,6 +104,8 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
         return;
     if (!is_starter) {
         team_leave();
+        if (member->wait)
+            end_wait(member, (int64_t)ticks());
         *member = (struct membership){.region = region};
         team_set_attached(true);
     }
@@ -79,7 +115,12 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
         return;
     member->share->values[XF_CALLS]++;
     member->share->values[XF_TICKS] -= (int64_t)member->start;
-    member->share->values[XF_WORK_TICKS] -= (int64_t)(member->is_alone ? member->start : ticks());
+    int64_t now = (int64_t)(member->is_alone ? member->start : ticks());
+    member->share->values[XF_WORK_TICKS] -= now;
+    if (is_starter && !member->is_alone) {
+        begin_wait(member, (int64_t)member->start);
+        end_wait(member, now);
+    }
 }
 
 void team_leave(void) {
@@ -91,8 +132,14 @@ static bool change(struct membership *member, bool *state, bool value) {
     bool before = *state;
     bool was_working = is_working(member);
     *state = value;
-    if (member->share && was_working != is_working(member))
-        member->share->values[XF_WORK_TICKS] += was_working ? (int64_t)ticks() : -(int64_t)ticks();
+    if (!member->share || was_working == is_working(member))
+        return before;
+    int64_t now = (int64_t)ticks();
+    member->share->values[XF_WORK_TICKS] += was_working ? now : -now;
+    if (was_working)
+        begin_wait(member, now);
+    else
+        end_wait(member, now);
     return before;
 }
 
@@ -104,6 +151,11 @@ bool team_set_waiting(bool is_waiting) {
 bool team_set_in_task(bool is_in_task) {
     struct membership *member = innermost();
     return member && change(member, &member->is_in_task, is_in_task);
+}
+
+bool pat_team_is_waiting(void) {
+    const struct membership *member = innermost();
+    return member && !is_working(member);
 }
 
 bool team_set_attached(bool is_attached) {

@@ -2,6 +2,7 @@
 // thread, and does nothing in one that is not measured.
 #pragma once
 
+#include "interpose.h"
 #include "modules.h"
 #include "tree.h"
 
@@ -11,6 +12,7 @@ enum { MAX_TEAM_DEPTH = 16 };
 struct membership {
     xf_id region;          // an XF_PARALLEL; 0 when the region is not measured
     struct xf_node *share; // this thread's XF_SHARE in it, once it has joined
+    struct xf_node *wait;  // the XF_CALL that takes its present wait, in a traced run
     uint64_t start;        // when this thread started the team
     bool is_alone;
     bool is_waiting; // in a barrier, or done with the body
@@ -40,6 +42,9 @@ void team_leave(void);
 // so small that reading the clock for each would slow them.
 bool team_set_waiting(bool is_waiting);
 bool team_set_in_task(bool is_in_task);
+
+// Whether the thread is at a barrier or between regions.
+EXPORT bool pat_team_is_waiting(void);
 
 // A worker stands in a team only while it does that team's work, so that no caller is charged with its idling.
 // Returns whether it stood in one before.

@@ -168,6 +168,11 @@ func (c *code) functionStep(function int32) step {
 		s.id, s.counted = function, c.counted[experiment.Context{Kind: experiment.KindFunction, Ref: function}]
 	case experiment.GroupMPI:
 		s.label = mpiName(s.label)
+	case experiment.GroupOpenMP:
+		// Distributions strip libgomp, and workers idle in functions that it does not export.
+		if c.prune && strings.Contains(s.label, "+0x") {
+			s.label = "(OpenMP runtime)"
+		}
 	}
 	return s
 }

@@ -6,7 +6,11 @@
 #include <semaphore.h>
 
 #include "call.h"
+#include "team.h"
 #include "versions_x86.h"
+
+// An OpenMP runtime's sleep at a barrier is timed already.
+#define WAIT_BEGIN(wrapped) (pat_team_is_waiting() ? (struct call){0} : CALL_BEGIN(wrapped))
 
 static void end_wait(void *call) {
     call_end(*(struct call *)call);
@@ -15,7 +19,7 @@ static void end_wait(void *call) {
 // A thread may be cancelled while it waits.
 #define RETURN_AFTER_WAIT(name, wait)                                                                                  \
     static struct wrapped wrapped = {#name, "PTHREAD", 0, 0};                                                          \
-    struct call call = CALL_BEGIN(&wrapped);                                                                           \
+    struct call call = WAIT_BEGIN(&wrapped);                                                                           \
     int result;                                                                                                        \
     pthread_cleanup_push(end_wait, &call);                                                                             \
     result = wait;                                                                                                     \
@@ -33,7 +37,7 @@ static void end_wait(void *call) {
         if (tried != EBUSY)                                                                                            \
             return tried;                                                                                              \
         static struct wrapped wrapped = {#name, "PTHREAD", 0, 0};                                                      \
-        struct call call = CALL_BEGIN(&wrapped);                                                                       \
+        struct call call = WAIT_BEGIN(&wrapped);                                                                       \
         int result = NEXT(name) arguments;                                                                             \
         call_end(call);                                                                                                \
         return result;                                                                                                 \
