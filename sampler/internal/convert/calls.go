@@ -133,6 +133,9 @@ func (r *recording) addCalls(node int32, n *xf.Node) {
 }
 
 func (r *recording) belowWrapped(parent experiment.ContextID, n *xf.Node) experiment.ContextID {
+	if r.isMPICall(n) {
+		parent = r.aboveBindings(parent)
+	}
 	return r.belowFunction(parent, r.binaries.wrapped.namedFunction(r.raw.Label(n.Key), r.raw.Label(n.Detail), 0))
 }
 

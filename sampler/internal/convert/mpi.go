@@ -4,6 +4,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"pat/internal/experiment"
 	"pat/sampler/internal/xf"
@@ -61,10 +62,29 @@ func (r *recording) addPaces() {
 	}
 }
 
+func (r *recording) isMPICall(call *xf.Node) bool {
+	group := r.raw.Label(call.Detail)
+	return group == experiment.GroupMPI || group == experiment.GroupMPISync
+}
+
+// aboveBindings leaves out the frames of a Fortran or C++ binding, so that a call's caller is the program.
+func (b *batch) aboveBindings(context experiment.ContextID) experiment.ContextID {
+	for at := context; at != experiment.Root; at = b.Contexts[at].Parent {
+		if c := b.Contexts[at]; c.Kind == experiment.KindFunction {
+			module := b.Modules[b.Functions[c.Ref].Module]
+			if module.Executable || !strings.HasPrefix(filepath.Base(module.Path), "libmpi") {
+				break
+			}
+			context = c.Parent
+		}
+	}
+	return context
+}
+
 // withinMPI gives the samples inside an MPI call to the function that its time goes to. Their own frames
 // may go by another name: a Fortran binding's, or MPI_Barrier for the barrier of PAT_RT_MPI_SYNC.
 func (r *recording) withinMPI(above *stack, call *xf.Node) *stack {
-	if group := r.raw.Label(call.Detail); group != experiment.GroupMPI && group != experiment.GroupMPISync {
+	if !r.isMPICall(call) {
 		return above
 	}
 	return stackAt(r.belowWrapped(above.callee, call), above.caller)
