@@ -37,7 +37,8 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 		width[work] = max(width[work], 8*int(inst.Vector))
 	}
 	facts.Instructions = len(code)
-	if count[x86.Packed] > count[x86.Scalar] {
+	// A vector loop that must add in order does so with one scalar instruction for each lane.
+	if lanes := width[x86.Packed] / 64; count[x86.Packed]*lanes > count[x86.Scalar] {
 		facts.VectorBits = width[x86.Packed]
 	} else if onlyCopies := count[x86.Scalar] == 0 && 4*count[x86.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
 		facts.VectorBits = width[x86.PackedMove]
