@@ -147,6 +147,17 @@ func TestWarnings(t *testing.T) {
 	wantParts(t, report(t, fixture.Sampled(), ""), "NOT WARNING")
 }
 
+func TestIdleHelpersAndABusyMachine(t *testing.T) {
+	b := fixture.New(experiment.Traced, 1, 1)
+	b.Add("main", experiment.Time, 1e9)
+	b.Add("main", experiment.Samples, 100)
+	process := &b.Processes[0]
+	process.Threads[0].Runnable = process.Elapsed / 2
+	process.Threads = append(process.Threads, experiment.Thread{CPU: time.Millisecond}, experiment.Thread{})
+	wantParts(t, report(t, b.Experiment, ""), "per PE:    1  (and up to 2 mostly idle)", "waited for a core 50% of the time")
+	wantParts(t, report(t, b.Experiment, "-O samp_profile"), "NOT waited for a core")
+}
+
 func TestChildrenOfAPEAreItsThreads(t *testing.T) {
 	b := fixture.New(experiment.Sampled, 2, 1)
 	b.Add("main", experiment.Samples, 100, 50)

@@ -59,7 +59,7 @@ var SystemLibraries = []Libraries{
 	{GroupOther, strings.Fields(`libc libc-2.* ld-linux* ld-2.* linux-vdso ?vdso? ?vsyscall? libdl libdl-2.* librt librt-2.*
 		libutil libresolv libnss_* libnuma libgcc_s libatomic libstdc++ libc++ libc++abi libunwind libgfortran libgfortran-*
 		libflang* libFortranRuntime libifcore* libifport libintlc libirc libnvf libnvc libnvcpumath lib[fu] libfi libcsup
-		libstd-* libpat libpat[-_]*`)},
+		lib[altm]san libubsan libhwasan libclang_rt.* libstd-* libpat libpat[-_]*`)},
 }
 
 // routines sorts the functions of the general libraries, those in ETC, by their names.

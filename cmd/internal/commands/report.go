@@ -29,7 +29,7 @@ func Report(options *ReportOptions) cli.Command {
 	flags.StringVarP(&options.Table.Levels, "levels", "b", "", "the levels of rows, as a `list`; -b -h lists them")
 	flags.StringArrayVarP(&options.Table.Settings, "set", "s", nil, "settings, as a list of `key=value`; -s -h lists them")
 	flags.BoolVarP(&options.NoThresholds, "no-thresholds", "T", false, "show the small rows too")
-	flags.BoolVarP(&options.NoPruning, "no-pruning", "P", false, "show the functions inside system libraries, and start-up code")
+	flags.BoolVarP(&options.NoPruning, "no-pruning", "P", false, "show the functions inside system libraries")
 	flags.BoolVarP(&options.NoCounters, "no-counters", "H", false, "leave out the counters")
 	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "show the -d, -b and -s of each table, and every warning")
 	flags.StringVarP(&options.Table.Caption, "caption", "C", "", "the table's `title`")

@@ -12,6 +12,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
+	"pat/reports/internal/table"
 )
 
 // Run is an experiment, and where it lies.
@@ -57,16 +58,17 @@ func (r Run) Header() document.Facts {
 	f.add("pes", pes, "Number of PEs (MPI ranks)", whole(pes)+recorded)
 	f.add("pes_recorded", len(leaders), "", "")
 
-	perHost, perPE := map[string]int{}, map[int]int{}
+	perHost := map[string]int{}
 	for _, leader := range leaders {
 		perHost[leader.Host]++
 	}
-	for _, process := range r.Processes {
-		perPE[process.PE] = max(perPE[process.PE], len(process.Threads), 1)
-	}
 	f.add("nodes", len(perHost), "Numbers of PEs per Node", distribution(slices.Collect(maps.Values(perHost)), "PEs", "Node"))
-	threads := slices.Collect(maps.Values(perPE))
-	f.add("threads_per_pe", slices.Max(append(threads, 1)), "Numbers of Threads per PE", distribution(threads, "threads", "PE"))
+	threads, idle := table.Threads(r.Experiment)
+	perPE := distribution(threads, "threads", "PE")
+	if most := slices.Max(append(idle, 0)); most > 0 {
+		perPE += fmt.Sprintf("  (and up to %s mostly idle)", whole(most))
+	}
+	f.add("threads_per_pe", slices.Max(append(threads, 1)), "Numbers of Threads per PE", perPE)
 	if !r.Run.Start.IsZero() {
 		f.add("start", r.Run.Start, "Execution start time", r.Run.Start.Format(time.ANSIC))
 	}

@@ -80,6 +80,23 @@ func newMachine(e *experiment.Experiment) *machine {
 	return m
 }
 
+// Threads counts, for each PE, the threads that take part in the work, and the others.
+func Threads(e *experiment.Experiment) (working, idle []int) {
+	for _, p := range newMachine(e).pes {
+		working, idle = append(working, p.active), append(idle, len(p.threads)-p.active)
+	}
+	return working, idle
+}
+
+// queuedShare is the part of their time that the PEs' first threads waited for a core.
+func (m *machine) queuedShare() float64 {
+	var queued, elapsed float64
+	for _, p := range m.pes {
+		queued, elapsed = queued+p.threads[0].Runnable.Seconds(), elapsed+p.threads[0].Elapsed.Seconds()
+	}
+	return queued / max(elapsed, 1)
+}
+
 func (m *machine) surveyThreads(p *pe) {
 	var most time.Duration
 	for _, t := range p.threads {
@@ -89,7 +106,7 @@ func (m *machine) surveyThreads(p *pe) {
 	for i := range p.threads {
 		t := &p.threads[i]
 		m.workers = m.workers || t.Worker
-		if t.active = i == 0 || t.Worker || t.CPU >= most/20; t.active {
+		if t.active = i == 0 || t.Worker || t.CPU > most/20; t.active {
 			p.active++
 		}
 		if t.Cores != "" && t.CPU+t.Runnable > elapsed/2 {

@@ -89,6 +89,11 @@ func (a *arrangement) notes(t *document.Table) []string {
 		note(p.threadRule != leaders && p.all.threads > len(p.all.pes), "A PE has the %s its threads.", ruleNames[p.threadRule])
 	}
 	note(p.overThreads && shows(func(c column) bool { return c.form.spreads }), "Imbalance is taken over threads.")
+	if shows(func(c column) bool { return c.scale == inSeconds && c.of.fromValues() }) {
+		queued := p.machine.queuedShare()
+		note(queued > 0.1, "The machine was busy: these are wall times, and the program waited for a core %.0f%% of the time.",
+			100*queued)
+	}
 	for _, c := range a.columns {
 		note(a.trimmed && c.threshold > 0, "Rows up to %g%s are left out; -T shows them.", c.threshold, c.thresholdUnit())
 	}
