@@ -13,12 +13,11 @@ const none = experiment.None
 // code says where in the program each context lies.
 type code struct {
 	*experiment.Experiment
-	prune   bool
-	groups  []string // of each function
-	roles   []role   // of each function
-	sites   []site   // of each context
-	counted map[experiment.Context]bool
-	probes  experiment.ContextID // an added context, on which the cost of the probes lies
+	prune  bool
+	groups []string             // of each function
+	roles  []role               // of each function
+	sites  []site               // of each context
+	probes experiment.ContextID // an added context, on which the cost of the probes lies
 }
 
 // site is what a context inherits from the path above it. Absent parts are none.
@@ -33,6 +32,7 @@ type site struct {
 	cut      int32
 	parallel int32 // the innermost region, whichever frame started it
 	hidden   bool  // inside a function that is pruned away
+	detached bool  // has no calling context
 	sourced  bool  // lines and inlined functions are shown here
 	started  bool  // past the start-up code of the process or thread
 }
@@ -58,7 +58,6 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	for _, function := range e.Functions {
 		c.roles = append(c.roles, roleOf(function))
 	}
-	c.findCounted()
 	return c
 }
 
@@ -75,8 +74,11 @@ func (c *code) descend(id experiment.ContextID, owner bool) site {
 		enter(!c.prune || group == experiment.GroupUser, !c.prune || group != experiment.GroupOther)
 	case kind == experiment.KindFunction:
 		s.hidden = true
-	case kind == experiment.KindRegion, kind == experiment.KindDetached:
+	case kind == experiment.KindRegion:
 		enter(true, true)
+	case kind == experiment.KindDetached:
+		enter(true, true)
+		s.detached = true
 	case kind == experiment.KindCut:
 		enter(true, true)
 		s.cut = context.Ref
@@ -98,22 +100,17 @@ func (c *code) descend(id experiment.ContextID, owner bool) site {
 	return s
 }
 
-// findCounted lists the functions and loops that were counted with no calling context.
-func (c *code) findCounted() {
-	detached := map[experiment.ContextID]bool{} // true until a child turns up
-	for id, context := range c.Contexts {
-		if _, below := detached[context.Parent]; below {
-			detached[context.Parent], detached[int32(id)] = false, true
-		} else if context.Kind == experiment.KindDetached {
-			detached[int32(id)] = false
-		}
+// routine is a function or a loop, wherever it was called from.
+type routine struct {
+	kind experiment.Kind
+	ref  int32
+}
+
+func (c *code) routineAt(id experiment.ContextID) routine {
+	if c.Contexts[id].Kind == experiment.KindParallel {
+		id = c.sites[id].frame
 	}
-	c.counted = map[experiment.Context]bool{}
-	for id, last := range detached {
-		if last {
-			c.counted[experiment.Context{Kind: c.Contexts[id].Kind, Ref: c.Contexts[id].Ref}] = true
-		}
-	}
+	return routine{c.Contexts[id].Kind, c.Contexts[id].Ref}
 }
 
 // step is what one level makes of a context: a row's identity among its siblings.
@@ -123,9 +120,9 @@ type step struct {
 	id      int32 // tells apart functions and loops of one name
 	order   int32 // sorts numbered rows
 	group   string
-	blank   bool // holds what the level has no row for; left out when it has no siblings
-	counted bool // has calls with no calling context
-	adrift  bool // stands for the lack of a calling context
+	routine routine // of user code
+	blank   bool    // holds what the level has no row for; left out when it has no siblings
+	adrift  bool    // stands for the lack of a calling context
 }
 
 func blank(label string) step { return step{label: label, blank: true} }
@@ -165,7 +162,7 @@ func (c *code) functionStep(function int32) step {
 	s := step{label: c.Functions[function].Name, group: c.groups[function]}
 	switch s.group {
 	case experiment.GroupUser:
-		s.id, s.counted = function, c.counted[experiment.Context{Kind: experiment.KindFunction, Ref: function}]
+		s.id, s.routine = function, routine{experiment.KindFunction, function}
 	case experiment.GroupMPI:
 		s.label = mpiName(s.label)
 	case experiment.GroupOpenMP:
@@ -191,8 +188,7 @@ func mpiName(name string) string {
 }
 
 func (c *code) loopStep(loop int32) step {
-	return step{label: c.Loops[loop].Name, id: loop,
-		counted: c.counted[experiment.Context{Kind: experiment.KindLoop, Ref: loop}]}
+	return step{label: c.Loops[loop].Name, id: loop, routine: routine{experiment.KindLoop, loop}}
 }
 
 // line finds the source of a context. Traced values have no line, and get that of their loop or function.

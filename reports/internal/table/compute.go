@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"context"
+	"maps"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -65,7 +66,8 @@ func (e *Engine) scan(ctx context.Context, plans []*plan) ([]*tally, error) {
 	var done atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range readers {
-		r := &reading{Engine: e, read: read, facts: make([][]fact, metricCount+len(e.code.Run.Counters))}
+		r := &reading{Engine: e, read: read, counted: map[routine]bool{},
+			facts: make([][]fact, metricCount+len(e.code.Run.Counters))}
 		for _, p := range plans {
 			r.tallies = append(r.tallies, newTally(p))
 		}
@@ -96,6 +98,10 @@ func (e *Engine) scan(ctx context.Context, plans []*plan) ([]*tally, error) {
 		for i, t := range r.tallies {
 			first.tallies[i].merge(t)
 		}
+		maps.Copy(first.counted, r.counted)
+	}
+	for _, p := range plans {
+		p.counted = first.counted
 	}
 	return first.tallies, nil
 }
@@ -114,6 +120,7 @@ type reading struct {
 	*Engine
 	tallies []*tally
 	read    []bool // for each PE; shared by the readers
+	counted map[routine]bool
 	pe      *pe
 	facts   [][]fact // by metricIndex
 	sorted  bool     // by thread
@@ -158,6 +165,11 @@ func (r *reading) flush() {
 		}
 	}
 	r.settleRegions()
+	for _, f := range r.facts[experiment.Calls] {
+		if f.amount > 0 && r.code.sites[f.context].detached {
+			r.counted[r.code.routineAt(f.context)] = true
+		}
+	}
 	for _, t := range r.tallies {
 		if t.reads[r.pe.index] {
 			t.add(r)

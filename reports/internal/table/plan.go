@@ -19,7 +19,8 @@ type plan struct {
 	columns    []column
 	visible    []level
 	quantities []*quantity
-	estimates  int // the slot of estimatedTime, or none
+	estimates  bool             // the quantities include estimatedTime and estimatedOutsideLoops
+	counted    map[routine]bool // what has calls with no calling context; known once the values are read
 
 	places      []int // the indexes in visible of the place levels
 	peDepth     int   // the number of place levels that takes in the PE level, if there is one
@@ -47,12 +48,12 @@ const (
 )
 
 func newPlan(s *Spec, c *code, m *machine) *plan {
-	p := &plan{Spec: s, code: c, machine: m, estimates: none, peDepth: never, threadDepth: never, limit: never}
+	p := &plan{Spec: s, code: c, machine: m, peDepth: never, threadDepth: never, limit: never}
 	for _, column := range s.columns {
 		p.bind(column)
 	}
 	if slices.ContainsFunc(p.quantities, func(q *quantity) bool { return q.fromValues() && q.metric == experiment.Time }) {
-		p.estimates = p.slot(estimatedTime)
+		p.estimates, p.quantities = true, append(p.quantities, estimatedTime, estimatedOutsideLoops)
 	}
 	p.arrangeLevels()
 	p.reads, p.nodes = make([]bool, len(m.pes)), make([]population, len(m.hosts))

@@ -31,9 +31,7 @@ func (a *arrangement) table() *document.Table {
 func (r *row) publish() *document.Row {
 	published := &document.Row{Label: r.label, Level: "to", Remark: r.remark}
 	if r.division != nil {
-		published.Level = r.division.key()
-		named := r.division.subject && r.division.key() != "gr"
-		published.Estimated = named && r.plan.estimates != none && r.stats[r.plan.estimates].sum > 0
+		published.Level, published.Estimated = r.division.key(), r.estimated()
 	}
 	for _, c := range r.columns {
 		published.Cells = append(published.Cells, r.cell(c))

@@ -38,6 +38,9 @@ var (
 	estimatedTime    = &quantity{metric: experiment.Time, estimated: true, own: true}
 	calls            = &quantity{metric: experiment.Calls, where: isCall, own: true}
 
+	estimatedOutsideLoops = &quantity{metric: experiment.Time, estimated: true, own: true,
+		where: func(c *code, id experiment.ContextID) bool { return !inLoop(c, id) }}
+
 	loopSamples = &quantity{metric: experiment.Samples, where: inLoop, timed: true}
 	loopTime    = &quantity{metric: experiment.Time, where: inLoop, timed: true}
 	loopHits    = &quantity{metric: experiment.Calls, where: isLoop, own: true}

@@ -61,8 +61,20 @@ func (r *row) has(q *quantity) bool {
 		return r.key.code == 0 && (q.ofThread != nil || r.key.thread == none)
 	}
 	// What was counted with no calling context cannot be shared out among callers.
-	return !q.own || !r.subject().counted || !r.within(func(r *row) bool { return r.division.chain }) ||
+	return !q.own || !r.plan.counted[r.subject().routine] || !r.within(func(r *row) bool { return r.division.chain }) ||
 		r.within(func(r *row) bool { return r.adrift })
+}
+
+// estimated tells whether a function's or a loop's own time is an estimate. That of a loop is taken out of
+// the measured time around it, so it leaves a timed function's row as exact as it was.
+func (r *row) estimated() bool {
+	if !r.plan.estimates || !r.division.subject || r.division.key() == "gr" {
+		return false
+	}
+	if r.routine.kind == experiment.KindLoop || r.plan.counted[r.routine] {
+		return r.stats[r.plan.slot(estimatedTime)].sum > 0
+	}
+	return r.stats[r.plan.slot(estimatedOutsideLoops)].sum > 0
 }
 
 func (r *row) within(is func(*row) bool) bool {
