@@ -208,7 +208,7 @@ func TestOnlyWhatWasNotTimedIsEstimated(t *testing.T) {
 
 func TestAliasesOfAnMPIRoutineShareARow(t *testing.T) {
 	b := fixture.New(experiment.Sampled, 1, 1)
-	const aliases = "MPI_Comm_rank PMPI_Comm_rank mpi_comm_rank_ pmpi_comm_rank__ ompi_comm_rank_f mpi_comm_rank_f08_"
+	const aliases = "MPI_COMM_RANK PMPI_Comm_rank mpi_comm_rank_ pmpi_comm_rank__ ompi_comm_rank_f mpi_comm_rank_f08_"
 	for name := range strings.FieldsSeq(aliases) {
 		b.Add("main > in libmpi.so.40 "+name, experiment.Samples, 1)
 	}

@@ -178,6 +178,9 @@ var fortranMPI = regexp.MustCompile(`^[po]?mpi_([a-z])([a-z_]*?)(_f|_f08)?(ts)?_
 
 // mpiName gives the standard's name for the profiling and Fortran aliases of a routine.
 func mpiName(name string) string {
+	if name == strings.ToUpper(name) && strings.Contains(name, "MPI_") {
+		name = strings.ToLower(name)
+	}
 	if match := fortranMPI.FindStringSubmatch(name); match != nil && (name[0] != 'o' || match[3] != "") {
 		return "MPI_" + strings.ToUpper(match[1]) + match[2]
 	}

@@ -48,6 +48,12 @@ const (
 )
 
 func newPlan(s *Spec, c *code, m *machine) *plan {
+	// A sampling run counts only the calls that the runtime wraps, which would leave a preset's Calls nearly empty.
+	if isSampled(c.Experiment) && !s.ownColumns && s.columns[0].of != calls {
+		sampled := *s
+		sampled.columns = slices.DeleteFunc(slices.Clone(s.columns), func(c column) bool { return c.of == calls })
+		s = &sampled
+	}
 	p := &plan{Spec: s, code: c, machine: m, peDepth: never, threadDepth: never, limit: never}
 	for _, column := range s.columns {
 		p.bind(column)

@@ -73,9 +73,9 @@ var presets = []*Preset{
 		settings: "total=hide", note: loopNote, needs: needsHot},
 	{names: "loop_calltree", title: "Calltree View with Loops", columns: "ti%@0.95,ti,tr,Lc,La", levels: "ct,pe=HIDE",
 		settings: "show_ca=fu,lo", note: treeNote},
-	{names: "samp_loops", title: "Inclusive and Exclusive Samples in Loops", columns: "LS%@0.95,LS,sl,Ln", levels: loopLevel +
-		",pe=HIDE",
-		settings: "total=hide", note: loopNote, needs: needsHot},
+	{names: "samp_loops", title: "Profile by Loop", columns: "sa%@0.95,sa,imb_sa%,LS,Ln", levels: loopLevel + ",pe=HIDE",
+		settings: "total=hide", needs: needsHot,
+		note: "Samp is in a loop's own instructions; Incl takes in its inner loops and callees. -O loop_times sorts by that."},
 
 	{names: "load_balance lb", parts: "load_balance_program load_balance_group load_balance_function"},
 	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]",
@@ -157,7 +157,8 @@ var defaults = []struct {
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
 	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
-	{"loop_times", func(e *experiment.Experiment) bool { return len(e.Loops) > 0 }},
+	{"samp_loops min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Loops) > 0 }},
+	{"loop_times", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Loops) > 0 }},
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
 	{"omp", nil},
 	{"thread_times", hasWorkers},

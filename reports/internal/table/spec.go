@@ -31,15 +31,16 @@ type Spec struct {
 	Preset   *Preset
 	Warnings []string
 
-	title     string
-	altered   bool // the preset's note may not hold
-	columns   []column
-	levels    []level
-	settings  map[string]string
-	hideTotal bool
-	show      frameParts
-	filter    formula
-	counters  bool
+	title      string
+	altered    bool // the preset's note may not hold
+	ownColumns bool
+	columns    []column
+	levels     []level
+	settings   map[string]string
+	hideTotal  bool
+	show       frameParts
+	filter     formula
+	counters   bool
 }
 
 // custom supplies what a table of the user's own leaves out.
@@ -49,7 +50,7 @@ var custom = &Preset{columns: timeColumns, levels: "gr,fu,pe=HIDE"}
 func Parse(r Request) (*Spec, error) {
 	preset := cmp.Or(r.Preset, custom)
 	s := &Spec{Preset: preset, title: cmp.Or(r.Title, preset.title), settings: map[string]string{}, counters: !r.NoCounters}
-	s.altered = r.Columns != "" || r.Levels != ""
+	s.altered, s.ownColumns = r.Columns != "" || r.Levels != "", r.Columns != ""
 	if err := s.parseColumns(cmp.Or(r.Columns, preset.columns)); err != nil {
 		return nil, err
 	}
