@@ -2,13 +2,18 @@ package test
 
 import (
 	"fmt"
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 // condition adds [perf-events] to those of testscript: many containers forbid even software events.
+// It adds [root] too, for the lines that need a namespace or another user.
 func condition(name string) (bool, error) {
+	if name == "root" {
+		return os.Getuid() == 0, nil
+	}
 	if name != "perf-events" {
 		return false, fmt.Errorf("there is no condition %q", name)
 	}

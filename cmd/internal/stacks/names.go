@@ -1,0 +1,164 @@
+package stacks
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"pat/internal/experiment"
+	"pat/internal/object"
+	"pat/internal/object/remote"
+	"pat/internal/probe"
+)
+
+// namer turns addresses into frames.
+type namer struct {
+	whole  bool // keep the insides of system libraries
+	frames map[remote.Frame][]Frame
+	spans  map[*remote.Module]probe.Spans
+}
+
+func newNamer(whole bool) *namer {
+	return &namer{whole, map[remote.Frame][]Frame{}, map[*remote.Module]probe.Spans{}}
+}
+
+var cutReasons = map[remote.Cut]string{
+	remote.NoTable:    "(callers unknown: no unwind table)",
+	remote.BadTable:   "(callers unknown: the stack or its unwind table is damaged)",
+	remote.Unreadable: "(callers unknown: the stack cannot be followed)",
+	remote.TooDeep:    "(callers unknown: the stack is too deep)",
+}
+
+// name also says whether the stack holds user code, or may do so.
+func (n *namer) name(raw remote.Stack) (stack Stack, isUsers bool) {
+	for _, at := range slices.Backward(raw.Frames) {
+		if n.frames[at] == nil {
+			n.frames[at] = n.describe(at)
+		}
+		stack = append(stack, n.frames[at]...)
+	}
+	isUsers = raw.Cut != remote.Whole || slices.ContainsFunc(stack, isUserCode)
+	if !n.whole {
+		stack = fold(stack)
+	}
+	stack = foldRecursion(stack)
+	if raw.Cut != remote.Whole {
+		stack = slices.Insert(stack, 0, Frame{Function: cutReasons[raw.Cut], IsSystem: true})
+	}
+	return stack, isUsers
+}
+
+func isUserCode(f Frame) bool { return !f.IsSystem }
+
+// What a static program holds of libc's start-up.
+var startUp = regexp.MustCompile(`^(_start|__libc_start_(call_)?main(_impl)?|start_thread|_*clone3?)$`)
+
+// describe returns the function at an address, and those inlined there.
+func (n *namer) describe(at remote.Frame) []Frame {
+	if at.Module == nil {
+		return []Frame{{Function: "(code outside every file)"}}
+	}
+	frame := Frame{Function: "(unreadable file)", Module: filepath.Base(at.Module.Path), IsSystem: experiment.IsSystemLibrary(at.Module.Path)}
+	file := at.Module.File
+	if file == nil {
+		return []Frame{frame}
+	}
+	original, _ := n.spansOf(at.Module).Original(uint64(at.Address))
+	address := object.Addr(original)
+	frame.Function = file.AddressName(address)
+	if function, part := file.FunctionAt(address); function != nil {
+		frame.Function = function.Name()
+		if part.Kind == object.Parallel {
+			frame.Function += " (OpenMP)"
+		}
+	}
+	frame.IsSystem = frame.IsSystem || startUp.MatchString(frame.Function)
+	if frame.IsSystem && !n.whole {
+		return []Frame{frame}
+	}
+	place, inlines := file.Source(address)
+	frame.File, frame.Line = place.File, place.Line
+	frames := []Frame{frame}
+	for _, inline := range inlines {
+		frame.Function, frame.File, frame.Line = inline.Name, inline.At.File, inline.At.Line
+		frames = append(frames, frame)
+	}
+	return frames
+}
+
+// spansOf leads from the traced copies of functions back to the originals, which have the names and lines.
+func (n *namer) spansOf(module *remote.Module) probe.Spans {
+	spans, isKnown := n.spans[module]
+	if !isKnown {
+		if manifest, _ := probe.ManifestOf(module.File.Image.File); manifest != nil {
+			spans, _ = manifest.Map.Unpack()
+		}
+		n.spans[module] = spans
+	}
+	return spans
+}
+
+var mpiRoutine = regexp.MustCompile(`^P?(MPIX?_[A-Z][a-z0-9_]+)$`)
+
+// fold leaves of each stretch of system code the routine that user code called, and nothing of what called user code first.
+func fold(stack Stack) (folded Stack) {
+	for at := max(0, slices.IndexFunc(stack, isUserCode)); at < len(stack); {
+		isStaticMPI := !stack[at].IsSystem && mpiRoutine.MatchString(stack[at].Function)
+		if !stack[at].IsSystem && !isStaticMPI {
+			folded = append(folded, stack[at])
+			at++
+			continue
+		}
+		length := slices.IndexFunc(stack[at:], isUserCode)
+		if length <= 0 {
+			length = len(stack) - at
+		}
+		if at == 0 && !isStaticMPI { // all of it is system code, so the innermost says most
+			return Stack{stack[len(stack)-1]}
+		}
+		folded = append(folded, Frame{Function: calledRoutine(stack[at : at+length]), IsSystem: true})
+		at += length
+	}
+	return folded
+}
+
+// An MPI routine goes by its name in C, whichever binding or wrapper led to it.
+func calledRoutine(stretch Stack) string {
+	for _, frame := range stretch {
+		if match := mpiRoutine.FindStringSubmatch(frame.Function); match != nil {
+			return match[1]
+		}
+	}
+	for _, frame := range stretch {
+		if !strings.HasPrefix(frame.Module, "libpat") {
+			return strings.TrimPrefix(frame.Function, "__GI_")
+		}
+	}
+	return stretch[0].Function
+}
+
+// foldRecursion shows once a cycle of frames that comes many times in a row.
+func foldRecursion(stack Stack) (folded Stack) {
+	const longestCycle, leastRepeats = 16, 4
+	for at := 0; at < len(stack); {
+		length, repeats := 1, 1
+		for cycle := 1; cycle <= longestCycle && repeats == 1; cycle++ {
+			end := at + cycle
+			for end < len(stack) && stack[end] == stack[end-cycle] {
+				end++
+			}
+			if (end-at)/cycle >= leastRepeats {
+				length, repeats = cycle, (end-at)/cycle
+			}
+		}
+		folded = append(folded, stack[at:at+length]...)
+		if repeats > 1 {
+			remark := fmt.Sprintf("(recursion: %s repeated %d times)", count(length, "frame", "frames"), repeats)
+			folded = append(folded, Frame{Function: remark, IsSystem: true})
+		}
+		at += length * repeats
+	}
+	return folded
+}

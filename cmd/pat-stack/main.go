@@ -1,0 +1,77 @@
+// Pat-stack shows where the ranks of a job are.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"pat/cmd/internal/cli"
+	"pat/cmd/internal/commands"
+	"pat/cmd/internal/stacks"
+	"pat/internal/experiment"
+)
+
+func main() {
+	var options commands.StackOptions
+	command := commands.Stack(&options)
+	command.Main(func(ctx context.Context) error {
+		if err := command.Parse(os.Args[1:]); err != nil {
+			return err
+		}
+		if _, err := experiment.UserLibraries(); err != nil {
+			command.Warn(err.Error())
+		}
+		job, err := look(ctx, command.Flags.Args(), options)
+		if job == nil {
+			return err
+		}
+		if problems, hasStacks := job.Problems(); !hasStacks {
+			return errors.New("cannot read " + strings.Join(problems, "\ncannot read "))
+		}
+		return write(job, options.Output)
+	})
+}
+
+func look(ctx context.Context, operands []string, options commands.StackOptions) (*stacks.Job, error) {
+	const mostSnapshots = 1000
+	switch {
+	case len(operands) == 0 && options.Job == "":
+		return nil, errors.New("name a launcher's pid, ranks' pids, a program or an experiment directory, as in: pat-stack 8123")
+	case options.Snapshots < 1 || options.Snapshots > mostSnapshots:
+		return nil, fmt.Errorf("-n %d is out of range; give a number of snapshots from 1 to %d", options.Snapshots, mostSnapshots)
+	case options.Interval < 0:
+		return nil, fmt.Errorf("-i %v is negative; give a time such as 2s", options.Interval)
+	}
+	var progress cli.Progress
+	defer progress.Clear()
+	return stacks.Together(ctx, func() (*stacks.Job, error) {
+		targets, err := stacks.Find(operands, options.Job)
+		if err != nil {
+			return nil, err
+		}
+		return stacks.Look{Snapshots: options.Snapshots, Interval: options.Interval, Whole: options.Whole, Progress: progress.Show}.At(ctx, targets)
+	})
+}
+
+func write(job *stacks.Job, path string) error {
+	content := job.Text()
+	if _, err := os.Stdout.Write(content); err != nil || path == "" {
+		return err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".dot") {
+		content = job.Dot(true)
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, content, 0o666) // a pipe or a device must not be replaced
+	}
+	if err := renameio.WriteFile(path, content, 0o666); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
