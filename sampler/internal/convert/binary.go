@@ -59,6 +59,9 @@ type binary struct {
 }
 
 func newBinaries(program string) *binaries {
+	if program != "" {
+		program, _ = filepath.Abs(program) // "" when there is no working directory
+	}
 	nowhere := func(name string) *binary {
 		return &binary{group: experiment.GroupUser, open: func() {}, module: experiment.Module{Path: name}}
 	}

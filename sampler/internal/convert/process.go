@@ -115,6 +115,9 @@ func (r *recording) describeRun() experiment.Run {
 	if executable := r.modules[1]; executable != nil {
 		executable.open()
 		run.Program, run.Original = executable.path, executable.module.Path
+		if executable.manifest != nil && executable.manifest.Original == "" {
+			run.Program = run.Original // it is plain, though it may have moved
+		}
 	}
 	run.Interval, run.Launcher, run.PatVersion = time.Duration(amount(raw.IntervalNs)), raw.Text(xf.TextLauncher), version.Number
 	run.CPU = experiment.CPU{Model: strings.TrimSpace(raw.Text(xf.TextCPU)), VectorBits: int(raw.VectorBits)}

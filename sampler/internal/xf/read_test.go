@@ -1,0 +1,90 @@
+package xf
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func example() (w *Writer, thread, leaf ID) {
+	w = NewWriter(Header{Job: 7, PID: 9})
+	w.Text(TextHost, "node1")
+	w.Module(Module{ModuleRecord{Number: 1}, "/bin/app"})
+	thread = w.Thread(ThreadRecord{TID: 9})
+	leaf = w.Node(thread, 0, KindRoot, 0, 0, 0)
+	for i := range 200 {
+		leaf = w.Node(thread, leaf, KindFrame, uint64(i), 0, 1)
+	}
+	w.Slots(thread, Slots{Calls: slices.Repeat([]Count{-3}, 600), Loops: []LoopSlot{{Hits: demoted - 2}}})
+	return w, thread, leaf
+}
+
+func parse(data []byte) (*File, error) {
+	return new(Reader).Parse(bytes.NewReader(data), int64(len(data)))
+}
+
+func TestUnknownRecordsAndEmptyPagesAreSkipped(t *testing.T) {
+	w, thread, leaf := example()
+	w.add(thread, 200, make([]byte, 40))
+	w.data = append(w.data, make([]byte, PageSize)...)
+	w.Moments(thread, []Moment{NewMoment(leaf, 0, 5)})
+	f, err := parse(w.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f.Damage != "" || f.Text(TextHost) != "node1" || f.Modules[0].Path != "/bin/app" || len(f.Nodes) != 201 ||
+		f.Nodes[200].Parent != 199 || f.Slots[0].Calls[599].Calls() != 3 || f.Slots[0].Loops[0].Hits.Calls() != 2 ||
+		f.NodeAt(uint64(f.Threads[0].Moments[0].Node())) != 200 {
+		t.Errorf("read %+v", f)
+	}
+}
+
+func TestAFileCutAnywhereSaysSoAndKeepsWhatCameBefore(t *testing.T) {
+	w, _, _ := example()
+	data := w.Bytes()
+	nodes := 0
+	for size := 0; size < len(data); size += 3 {
+		f, err := parse(data[:size])
+		if (err != nil) != (size < sizeOf[Header]()) || err == nil && (f.Damage == "" || len(f.Nodes) < nodes) {
+			t.Fatalf("cut at %d: %v, %+v", size, err, f)
+		}
+		if err == nil {
+			nodes = len(f.Nodes)
+		}
+	}
+	if nodes != 201 {
+		t.Errorf("%d nodes with only the end cut", nodes)
+	}
+}
+
+func TestAKillWhileThinningLeavesNoMomentTwice(t *testing.T) {
+	w, thread, leaf := example()
+	w.Moments(thread, []Moment{
+		NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3), NewMoment(leaf, 0, 2), NewMoment(leaf, 0, 3), NewMoment(leaf, 0, 4),
+	})
+	f, _ := parse(w.Bytes())
+	if want := []Moment{NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3), NewMoment(leaf, 0, 4)}; !slices.Equal(f.Threads[0].Moments, want) {
+		t.Errorf("moments %x, want %x", f.Threads[0].Moments, want)
+	}
+}
+
+func TestTheLocalFileOfTheSameProcessIsPreferred(t *testing.T) {
+	copied, local := filepath.Join(t.TempDir(), "pe.0.xf"), filepath.Join(t.TempDir(), "local")
+	w, _, _ := example()
+	w.Text(TextLocalFile, local)
+	write := func(path string, job, elapsed uint64) {
+		w.Job, w.ElapsedNs = job, elapsed
+		if err := os.WriteFile(path, w.Bytes(), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(copied, 7, 1)
+	for job, want := range map[uint64]uint64{7: 2, 8: 1} {
+		write(local, job, 2)
+		if f, err := new(Reader).Read(copied); err != nil || f.ElapsedNs != want {
+			t.Errorf("with a local file of job %d: %v, %+v", job, err, f)
+		}
+	}
+}
