@@ -55,7 +55,8 @@ func mpiTotals(ts *testscript.TestScript, _ bool, arguments []string) {
 		}
 		for _, pe := range pes {
 			if view == "-times" {
-				fmt.Fprintf(out, "%s pe.%d %.6f%s\n", name, pe, float64(r.times[pe])/1e9, map[bool]string{true: " estimated"}[r.estimated[pe]])
+				mark := map[bool]string{true: " estimated"}[r.estimated[pe]]
+				fmt.Fprintf(out, "%s pe.%d %.6f%s\n", name, pe, float64(r.times[pe])/1e9, mark)
 			}
 			isStartOrEnd := strings.HasPrefix(name, "MPI_Init") || strings.HasPrefix(name, "MPI_Finalize")
 			if !isStartOrEnd && (longest[pe] == "" || r.times[pe] > routines[longest[pe]].times[pe]) {
@@ -110,12 +111,15 @@ func readRoutines(ts *testscript.TestScript, pattern string) (map[string]*routin
 		for call.Kind != experiment.KindFunction && call.Kind != experiment.KindRoot {
 			call = e.Contexts[call.Parent]
 		}
-		if v.Metric == experiment.Samples || call.Kind == experiment.KindRoot || !strings.HasPrefix(e.Functions[call.Ref].Group, "MPI") {
+		if v.Metric == experiment.Samples || call.Kind == experiment.KindRoot ||
+			!strings.HasPrefix(e.Functions[call.Ref].Group, "MPI") {
 			return
 		}
 		function := e.Functions[call.Ref]
 		if routines[function.Name] == nil {
-			routines[function.Name] = &routine{function.Group, map[experiment.Metric]int64{}, map[string]int64{}, map[int]int64{}, map[int]bool{}}
+			routines[function.Name] = &routine{
+				function.Group, map[experiment.Metric]int64{}, map[string]int64{}, map[int]int64{}, map[int]bool{},
+			}
 		}
 		r := routines[function.Name]
 		r.totals[v.Metric] += v.Amount

@@ -23,7 +23,8 @@ func part(first, limit, pes int, spent func(pe int) []collective) *Experiment {
 			line := b.Context(Root, KindLine, b.Line(Line{"a.c", c.line}))
 			party := b.Context(b.Context(line, KindFunction, function), KindParty, c.digest)
 			b.Pace(Pace{party, c.size, 1, c.calls, c.time})
-			values = append(values, Value{Amount: c.time, Context: party, Metric: Time}, Value{Amount: c.calls, Context: party, Metric: Calls})
+			values = append(values,
+				Value{Amount: c.time, Context: party, Metric: Time}, Value{Amount: c.calls, Context: party, Metric: Calls})
 		}
 		block = append(block, Measurements{Process: len(b.Processes), Values: values})
 		b.Processes = append(b.Processes, Process{PE: pe, Threads: []Thread{{}}})

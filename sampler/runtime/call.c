@@ -125,6 +125,7 @@ static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
     guard->return_address = *return_slot(cfa);
     guard->node = NULL;
     guard->is_untimed = false;
+    guard->repeats_left = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     guard->cfa = cfa;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -164,13 +165,15 @@ static uint64_t ticks_of_timing_a_call(void) {
 static void apply_limit(struct callers *callers) {
     // Polls lose little by an estimate, since they never sleep. The rest of the limit is left to traced functions.
     static const unsigned divisors[HASTY_SORTS] = {[HASTY_POLL] = 10, [HASTY_MESSAGE] = 2, [HASTY_LIBRARY] = 2};
-    enum { ALWAYS_AFFORDABLE = 50000, WHOLE_RUN = 100 * 100 };
+    enum { ALWAYS_AFFORDABLE = 50000, POLL_REPEATS = 255, WHOLE_RUN = 100 * 100 };
     uint64_t limit = callers->sampled_ticks / WHOLE_RUN * (uint64_t)settings.overhead_limit;
     for (enum hasty sort = 0; sort < HASTY_SORTS; sort++) {
         uint64_t calls = callers->guard.timed_calls[sort];
         callers->guard.is_over_limit[sort] =
             calls > ALWAYS_AFFORDABLE && calls * ticks_of_timing_a_call() > limit / divisors[sort];
     }
+    // In a tracing run a poll's time is taken out of its caller's, so that must be right.
+    callers->guard.repeats_allowed = settings.tracing ? 0 : POLL_REPEATS;
 }
 
 void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t samples) {

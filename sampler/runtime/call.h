@@ -30,6 +30,11 @@ struct guard {
     bool is_untimed;
     bool is_over_limit[HASTY_SORTS]; // until a later sample
     uint64_t timed_calls[HASTY_SORTS];
+    // An untimed poll may be repeated this often, from the same place, before its callers are checked again.
+    unsigned repeats_allowed;
+    unsigned repeats_left;
+    const struct wrapped *repeated;
+    uintptr_t repeated_cfa;
 };
 
 struct call {

@@ -61,9 +61,9 @@ static inline struct call begin(const struct invocation *invocation) {
     return call_begin(&invocation->function->wrapped, invocation->cfa);
 }
 
-static inline struct call begin_hasty(const struct invocation *invocation, enum hasty sort) {
-    struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
-    call_start_hasty_clock(call, sort);
+static inline struct call begin_message(struct wrapped *wrapped, void *cfa) {
+    struct call call = pat_call_enter(wrapped, cfa);
+    call_start_hasty_clock(call, HASTY_MESSAGE);
     return call;
 }
 

@@ -128,7 +128,7 @@ void post_messages(const struct invocation *invocation, struct outbox *outbox) {
 }
 
 int run_send(struct invocation *invocation) {
-    struct call call = begin_hasty(invocation, HASTY_MESSAGE);
+    struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     call_stop_clock(call);
     if (call.node && !error)

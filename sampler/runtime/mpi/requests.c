@@ -41,7 +41,7 @@ int run_start(struct invocation *invocation) {
     for (int i = 0; plans && i < count; i++)
         plans[i] = handles_remove(REQUEST, handle_at(requests, i));
 
-    struct call call = begin_hasty(invocation, HASTY_MESSAGE);
+    struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     call_stop_clock(call);
     for (int i = 0; plans && i < count; i++) {

@@ -49,15 +49,45 @@ int run_plain(struct invocation *invocation) {
     return error;
 }
 
+// In a loop that does little but poll, checking the stack would cost more than the poll. So an untimed
+// poll that comes straight after another, from the same instruction and depth, is taken to have its callers.
+static inline __attribute__((always_inline)) struct call begin_poll(struct wrapped *wrapped, void *frame) {
+    static THREAD_LOCAL struct guard *own_guard;
+    const uintptr_t *cfa = frame;
+    struct guard *guard = own_guard;
+    if (guard && !guard->cfa && guard->repeated == wrapped && guard->repeated_cfa == (uintptr_t)cfa &&
+        guard->return_address == cfa[-1]) {
+        // Up to here a signal handler's wrapped call may come between, and it leaves no repeats.
+        guard->cfa = (uintptr_t)cfa;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        if (guard->repeats_left) {
+            guard->repeats_left--;
+            guard->node->values[XF_CALLS]++;
+            guard->node->values[XF_UNTIMED]++;
+            return (struct call){guard->node, guard};
+        }
+        guard->cfa = 0;
+    }
+    struct call call = pat_call_enter(wrapped, frame);
+    call_start_hasty_clock(call, HASTY_POLL);
+    if (call.node && call.guard->is_untimed) {
+        own_guard = guard = call.guard;
+        guard->repeats_left = guard->repeats_allowed;
+        guard->repeated = wrapped;
+        guard->repeated_cfa = (uintptr_t)cfa;
+    }
+    return call;
+}
+
 int run_wait(struct invocation *invocation) {
-    struct call call = begin_hasty(invocation, HASTY_MESSAGE);
+    struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     call_end(call);
     return error;
 }
 
 int run_poll(struct invocation *invocation) {
-    struct call call = begin_hasty(invocation, HASTY_POLL);
+    struct call call = begin_poll(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     call_end(call);
     return error;
@@ -112,8 +142,8 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         if (!next || sync_is_asked)                                                                                    \
             return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
         unsigned frees = handles_frees();                                                                              \
-        struct call call = pat_call_enter(&function.wrapped, cfa);                                                     \
-        call_start_hasty_clock(call, function.run == run_poll ? HASTY_POLL : HASTY_MESSAGE);                           \
+        struct call call =                                                                                             \
+            function.run == run_poll ? begin_poll(&function.wrapped, cfa) : begin_message(&function.wrapped, cfa);     \
         int error = next(WORDS_##arity(VALUE));                                                                        \
         call_stop_clock(call);                                                                                         \
         if (function.rule && call.node && !error)                                                                      \
