@@ -34,10 +34,14 @@ static void run_body(void *argument) {
 static body_function *task_bodies[TASK_STUBS];
 
 void gomp_run_task(void *data, unsigned stub) {
+    if (team_is_in_task()) {
+        task_bodies[stub](data);
+        return;
+    }
     bool was_attached = team_set_attached(true);
-    bool was_in_task = team_set_in_task(true);
+    team_set_in_task(true);
     task_bodies[stub](data);
-    team_set_in_task(was_in_task);
+    team_set_in_task(false);
     team_set_attached(was_attached);
 }
 
@@ -95,7 +99,7 @@ static body_function *stub_for(body_function *body) {
     EXPORT long name(long argument) {                                                                                  \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, __builtin_return_address(0));           \
         __typeof__(&name) next = runtime->entries[ENTRY_##name];                                                       \
-        if (runtime->is_llvm)                                                                                          \
+        if (runtime->is_llvm || team_is_in_task())                                                                     \
             return next(argument);                                                                                     \
         bool was_waiting = team_set_waiting(true);                                                                     \
         long result = next(argument);                                                                                  \

@@ -63,6 +63,8 @@ static void on_implicit_task(int endpoint, ompt_data *parallel, ompt_data *task,
 // given. Before OpenMP 5.1 that barrier has no kind of its own, but it alone has no address.
 static void on_wait(int kind, int endpoint, ompt_data *parallel, ompt_data *task, const void *code) {
     (void)task;
+    if (team_is_in_task())
+        return;
     if (endpoint == SCOPE_BEGIN && (kind == BARRIER_IMPLICIT_PARALLEL || (kind <= BARRIER_IMPLICIT && !code))) {
         is_in_closing_barrier = true;
         team_leave();
@@ -77,10 +79,9 @@ static void on_wait(int kind, int endpoint, ompt_data *parallel, ompt_data *task
 static void on_task_schedule(ompt_data *prior, int status, ompt_data *next) {
     (void)prior;
     (void)status;
-    if (!next)
-        return;
-    team_set_in_task(*next != IMPLICIT_TASK);
-    team_set_attached(*next != IMPLICIT_TASK || !is_in_closing_barrier);
+    bool is_explicit = next && *next != IMPLICIT_TASK;
+    if (next && team_set_in_task(is_explicit) != is_explicit)
+        team_set_attached(is_explicit || !is_in_closing_barrier);
 }
 
 static int initialize(ompt_lookup *lookup, int device, ompt_data *tool) {

@@ -153,6 +153,11 @@ bool team_set_in_task(bool is_in_task) {
     return member && change(member, &member->is_in_task, is_in_task);
 }
 
+bool team_is_in_task(void) {
+    const struct membership *member = innermost();
+    return member && member->is_in_task;
+}
+
 bool pat_team_is_waiting(void) {
     const struct membership *member = innermost();
     return member && !is_working(member);

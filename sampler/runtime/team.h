@@ -43,6 +43,8 @@ void team_leave(void);
 bool team_set_waiting(bool is_waiting);
 bool team_set_in_task(bool is_in_task);
 
+bool team_is_in_task(void);
+
 // Whether the thread is at a barrier or between regions.
 EXPORT bool pat_team_is_waiting(void);
 

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -109,7 +110,12 @@ func (m *machine) surveyThreads(p *pe) {
 		if t.active = i == 0 || t.Worker || t.CPU > most/20; t.active {
 			p.active++
 		}
-		if t.Cores != "" && t.CPU+t.Runnable > elapsed/2 {
+		// A team's threads want their cores at the same time, however long the serial parts are.
+		least := elapsed / 2
+		if t.Worker || i == 0 && slices.ContainsFunc(p.threads, func(t thread) bool { return t.Worker }) {
+			least = elapsed / 20
+		}
+		if t.Cores != "" && t.CPU+t.Runnable > least {
 			m.busy[p.node][t.Cores]++
 		}
 	}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"path"
 
 	"pat/internal/experiment"
 )
@@ -35,6 +34,5 @@ func regionStep(c *code, id experiment.ContextID) step {
 	if region.Line == none {
 		return step{label: fmt.Sprintf("%s.REGION@%#x", name, region.Address), id: index}
 	}
-	line := c.Lines[region.Line]
-	return step{label: fmt.Sprintf("%s.REGION@li.%d", name, line.Number), remark: path.Base(line.File), id: index}
+	return step{label: fmt.Sprintf("%s.REGION@li.%d", name, c.Lines[region.Line].Number), id: index}
 }
