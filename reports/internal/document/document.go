@@ -16,7 +16,8 @@ type Document struct {
 	Header   Facts     `json:"header"`
 	Warnings []Message `json:"warnings"` // what makes the numbers less than trustworthy
 	Tables   []*Table  `json:"tables"`
-	Findings []Message `json:"findings"`
+	Verdict  *Verdict  `json:"verdict,omitempty"`
+	Findings []Finding `json:"findings"` // doubts first, then by the seconds that they could save
 	Details  Facts     `json:"details"`
 	Next     []Step    `json:"next"`
 }
@@ -41,7 +42,7 @@ func (facts Facts) MarshalJSON() ([]byte, error) {
 	return json.Marshal(values)
 }
 
-// Message is a warning or a finding.
+// Message is a warning.
 type Message struct {
 	Kind string `json:"kind"`
 	Text string `json:"text"`

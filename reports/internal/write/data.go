@@ -22,7 +22,7 @@ const Schema = 1
 func JSON(w io.Writer, d *document.Document) error {
 	whole := *d
 	whole.Warnings = append([]document.Message{}, d.Warnings...)
-	whole.Findings = append([]document.Message{}, d.Findings...)
+	whole.Findings = append([]document.Finding{}, d.Findings...)
 	whole.Tables = append([]*document.Table{}, d.Tables...)
 	whole.Next = append([]document.Step{}, d.Next...)
 	return json.NewEncoder(w).Encode(struct {

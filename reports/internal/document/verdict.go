@@ -1,0 +1,48 @@
+package document
+
+// Verdict is a run at a glance. Its times are wall time, as the mean over the PEs that recorded.
+type Verdict struct {
+	Elapsed      float64      `json:"elapsed"`
+	Parts        []Part       `json:"parts"`        // those that took any time, always in the same order; they add up to Elapsed
+	Efficiencies []Efficiency `json:"efficiencies"` // those of MPI need several PEs, and those of OpenMP a team
+}
+
+// Part is one use of a run's time.
+type Part struct {
+	Key     string  `json:"key"` // compute, mpi, mpi_wait, openmp_wait, io, system, core_wait or blocked
+	Label   string  `json:"label"`
+	Seconds float64 `json:"seconds"`
+	Percent float64 `json:"percent"`
+}
+
+// Efficiency is one of the POP efficiencies.
+type Efficiency struct {
+	Key   string  `json:"key"` // parallel, load_balance, communication; openmp_parallel, openmp_serial, and so on
+	Label string  `json:"label"`
+	Value float64 `json:"value"` // from 0 to 1
+	Low   bool    `json:"low"`
+}
+
+// Finding is something that could make the run faster, or a doubt about the measurement.
+type Finding struct {
+	Kind    string  `json:"kind"`    // the rule that raised it, or Healthy
+	Seconds float64 `json:"seconds"` // the most wall time that it could save; 0 for a doubt
+	Percent float64 `json:"percent"` // the same, as a share of the run
+	Title   string  `json:"title"`   // a few words, with no full stop
+	Text    string  `json:"text"`    // the evidence, in whole sentences
+	Place   *Place  `json:"place,omitempty"`
+	PEs     []int   `json:"pes,omitempty"`
+	Advice  string  `json:"advice,omitempty"`  // the next step, in whole sentences
+	Command string  `json:"command,omitempty"` // the same, for a shell
+	Table   string  `json:"table,omitempty"`   // the name, for -O, of the table that holds the evidence
+}
+
+// Healthy is the kind of the one finding of a run in which no rule found anything.
+const Healthy = "healthy"
+
+// Place is a place in the user's program. Code without debug information has only its function.
+type Place struct {
+	Function string `json:"function"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+}
