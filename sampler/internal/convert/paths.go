@@ -58,7 +58,11 @@ func (r *recording) pathOf(node int32) *path {
 			}
 		case xf.KindFrame:
 			if r.isTraced && !r.stackOf(node).isStarting {
-				return r.throughFrame(*above, r.placeOf(xf.Code(n.Key)), n.Thread)
+				below := r.throughFrame(*above, r.placeOf(xf.Code(n.Key)), n.Thread)
+				if r.isNamelessMain(n) {
+					below.route = above.route
+				}
+				return below
 			}
 		}
 		if step := kinds[n.Kind].step; step != nil {
@@ -76,6 +80,12 @@ func (r *recording) pathOf(node int32) *path {
 
 func openPath(node int32, at position) *path {
 	return &path{open: node, traced: at, route: at}
+}
+
+// isNamelessMain says whether a frame is the one for which a stripped program's path has a "main" already.
+func (r *recording) isNamelessMain(n *xf.Node) bool {
+	return n.Thread == 0 && r.stackOf(n.Parent).isStarting && r.keyOf(xf.Code(n.Key)).binary.isExecutable &&
+		r.executable().mainFunction().Address == 0
 }
 
 func (r *recording) threadPath(thread int32) *path {
