@@ -47,7 +47,8 @@ func (e *Experiment) checkCode() error {
 	isLine := func(line int) bool { return line == None || within(line, len(e.Lines)) }
 	for i, f := range e.Functions {
 		if !within(f.Module, len(e.Modules)) || !isLine(f.Line) {
-			return fmt.Errorf("function %d (%q) names module %d and line %d, and one does not exist", i, f.Name, f.Module, f.Line)
+			return fmt.Errorf("function %d (%q) names module %d and line %d, and one does not exist", i, f.Name, f.Module,
+				f.Line)
 		}
 	}
 	for i, loop := range e.Loops {

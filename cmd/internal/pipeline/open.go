@@ -113,7 +113,8 @@ func experimentsIn(folder string) string {
 	entries, _ := os.ReadDir(folder) // it is only a hint
 	var found []string
 	for _, entry := range entries {
-		if len(found) < mostOffered && entry.IsDir() && strings.Contains(entry.Name(), "+") && exists(folder, entry.Name(), rawFolderName) {
+		if len(found) < mostOffered && entry.IsDir() && strings.Contains(entry.Name(), "+") &&
+			exists(folder, entry.Name(), rawFolderName) {
 			found = append(found, filepath.Join(folder, entry.Name()))
 		}
 	}

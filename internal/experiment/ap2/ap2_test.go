@@ -28,7 +28,8 @@ func example() *experiment.Experiment {
 	start := time.Unix(1e9, 5).UTC()
 	b.Run = experiment.Run{
 		Mode: experiment.Traced, Program: "/app+apa", Original: "/app", Command: []string{"app", "-n"}, Start: start,
-		Interval: time.Millisecond, PEs: 3, Launcher: "srun", UsesMPI: true, CPU: experiment.CPU{Model: "m", MHz: 1, VectorBits: 2},
+		Interval: time.Millisecond, PEs: 3, Launcher: "srun", UsesMPI: true,
+		CPU:      experiment.CPU{Model: "m", MHz: 1, VectorBits: 2},
 		Settings: map[string]string{"PAT_RT_CALLSTACK": "9"}, Counters: []string{"cycles"}, PatVersion: "0.1.0",
 	}
 	b.Origin = experiment.Origin{Job: 1<<64 - 1, Files: 2, Unsettled: map[string]uint64{"pe.2.xf": 4}}
@@ -47,8 +48,9 @@ func example() *experiment.Experiment {
 	b.Note(experiment.MissingRank, "One is missing.", 1)
 	for i, pe := range []int{0, 2} {
 		b.Processes = append(b.Processes, experiment.Process{
-			PE: pe, PID: 7, Child: true, Host: "h", Program: "/app", Start: start, Elapsed: 1, Ending: experiment.Exited, Status: 2,
-			User: 3, System: 4, HighWater: 5, MinorFaults: 6, MajorFaults: 7, ProbeCost: 8, Losses: map[string]int64{"lost": 9},
+			PE: pe, PID: 7, Child: true, Host: "h", Program: "/app", Start: start, Elapsed: 1, Ending: experiment.Exited,
+			Status: 2,
+			User:   3, System: 4, HighWater: 5, MinorFaults: 6, MajorFaults: 7, ProbeCost: 8, Losses: map[string]int64{"lost": 9},
 			Threads: []experiment.Thread{{}, {TID: 8, Worker: true, Lives: 1, Elapsed: 2, CPU: 3, Runnable: 4, Cores: "0-3"}},
 		})
 		b.Blocks = append(b.Blocks, experiment.MemoryBlock{{
@@ -148,7 +150,8 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"impossible value":               numbers(valuesMember(0), 0, 1, 0, 99, 1),
 		"impossible moment":              numbers(timelinesMember(0), 0, 1, 1, 0, experiment.MaxBins, 0, 1),
 	} {
-		if _, err := readAll(data); err == nil || !strings.HasPrefix(err.Error(), "x.ap2 ") || !strings.Contains(err.Error(), want) {
+		if _, err := readAll(data); err == nil || !strings.HasPrefix(err.Error(), "x.ap2 ") ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -167,7 +170,8 @@ func TestAChangedByteIsNoticedOrHarmless(t *testing.T) {
 
 // A change to the archive only meets a checksum, so members are fuzzed too.
 func FuzzIndex(f *testing.F) {
-	names := []string{formatMember, runMember, codeMember, contextsMember, processesMember(0), valuesMember(0), timelinesMember(0)}
+	names := []string{formatMember, runMember, codeMember, contextsMember, processesMember(0), valuesMember(0),
+		timelinesMember(0)}
 	f.Add(uint8(len(names)), store(example()))
 	for i, name := range names {
 		repack(name, func(content string) string { f.Add(uint8(i), []byte(content)); return content })

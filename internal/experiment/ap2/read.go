@@ -85,7 +85,8 @@ func (a *archive) damaged(err error) error {
 
 func (a *archive) load(f format) (*experiment.Experiment, error) {
 	if min(f.Blocks, f.ProcessMembers) < 0 || max(f.Blocks, f.ProcessMembers) > len(a.members) {
-		return nil, fmt.Errorf("it claims %d blocks and %d lists of processes in %d members", f.Blocks, f.ProcessMembers, len(a.members))
+		return nil, fmt.Errorf("it claims %d blocks and %d lists of processes in %d members", f.Blocks, f.ProcessMembers,
+			len(a.members))
 	}
 	e := &experiment.Experiment{}
 	processes := make([][]experiment.Process, f.ProcessMembers)

@@ -127,9 +127,9 @@ func (w *Writer) put(name string, m member) error {
 	if m.size > maxMember {
 		return fmt.Errorf("%s takes %d bytes, and the format allows %d; record fewer ranks or threads", name, m.size, maxMember)
 	}
-	const deflateVersion, firstOf1980 = 20, 1<<5 | 1
+	const deflateVersion = 20
 	content, err := w.archive.CreateRaw(&zip.FileHeader{
-		Name: name, Method: zip.Deflate, ReaderVersion: deflateVersion, ModifiedDate: firstOf1980,
+		Name: name, Method: zip.Deflate, ReaderVersion: deflateVersion,
 		CRC32: m.checksum, CompressedSize64: uint64(len(m.compressed)), UncompressedSize64: uint64(m.size),
 	})
 	if err != nil {

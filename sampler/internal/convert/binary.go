@@ -105,7 +105,9 @@ func (all *binaries) noteDebugProblems(whole *experiment.Builder) {
 }
 
 func (b *binary) load(program string) {
-	b.module = experiment.Module{Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable}
+	b.module = experiment.Module{
+		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable,
+	}
 	if b.isOwn {
 		return
 	}
@@ -136,7 +138,8 @@ func (b *binary) loadFile(path string) error {
 		return err
 	}
 	errRebuilt := errors.New("it was rebuilt after the run")
-	if !info.Mode().IsRegular() || b.buildIDSize == 0 && (uint64(info.Size()) != b.size || uint64(info.ModTime().UnixNano()) != b.mtimeNs) {
+	if !info.Mode().IsRegular() || b.buildIDSize == 0 &&
+		(uint64(info.Size()) != b.size || uint64(info.ModTime().UnixNano()) != b.mtimeNs) {
 		return errRebuilt
 	}
 	manifest, err := probe.ReadManifest(path)

@@ -17,7 +17,8 @@ import (
 func tracedExample() *xf.Writer {
 	const start = 5000
 	w := xf.NewWriter(xf.Header{
-		Flags: xf.Traced, PECount: 1, IntervalNs: 1e7, StartTicks: start, LastTicks: start + 1000, ElapsedNs: uint64(time.Second),
+		Flags: xf.Traced, PECount: 1, IntervalNs: 1e7, StartTicks: start, LastTicks: start + 1000,
+		ElapsedNs: uint64(time.Second),
 	})
 	w.Module(xf.Module{ModuleRecord: xf.ModuleRecord{Number: 1, Plan: 1}, Path: "/removed/app"})
 	site := func(index uint64) uint64 { return uint64(xf.NewCode(1, index)) }
@@ -31,7 +32,8 @@ func tracedExample() *xf.Writer {
 	w.Slots(first, xf.Slots{SlotsRecord: cost, Calls: []xf.Count{-2, -11, -(1 << 33)}})
 
 	within := w.Node(first, w.Node(first, 0, xf.KindRoot, 0, 0, 0), xf.KindWithin, uint64(outer), 0, 0)
-	call := w.Node(first, within, xf.KindCall, uint64(w.Text(xf.TextLabel, "write")), uint64(w.Text(xf.TextLabel, "IO")), 5, 50, 0)
+	call := w.Node(first, within, xf.KindCall, uint64(w.Text(xf.TextLabel, "write")), uint64(w.Text(xf.TextLabel, "IO")), 5,
+		50, 0)
 	w.Node(first, call, xf.KindFile, uint64(w.Text(xf.TextLabel, "out.dat")), 0, 4, 40, 0, 4096)
 
 	second := w.Thread(xf.ThreadRecord{Number: 1})

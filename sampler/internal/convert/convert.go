@@ -88,7 +88,9 @@ type conversion struct {
 }
 
 func (f *Files) start(w io.Writer, options Options) *conversion {
-	return &conversion{f, options, f.jobSize(), f.batches(), newBinaries(options.Program), experiment.NewBuilder(), ap2.NewWriter(w)}
+	return &conversion{
+		f, options, f.jobSize(), f.batches(), newBinaries(options.Program), experiment.NewBuilder(), ap2.NewWriter(w),
+	}
 }
 
 func (c *conversion) share(share int) [][]rawFile {

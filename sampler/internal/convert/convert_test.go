@@ -154,7 +154,8 @@ func TestDamagedAndMissingRanksAreNamedAndTheRestReported(t *testing.T) {
 		notes += fmt.Sprintln(note.PEs, note.Text)
 	}
 	for _, want := range []string{
-		"[1] pe.1.xf is damaged: it is cut short", "[2] pe.2.xf is left out: it is empty", "[3] pe.3.xf is left out: it is not a raw",
+		"[1] pe.1.xf is damaged: it is cut short", "[2] pe.2.xf is left out: it is empty",
+		"[3] pe.3.xf is left out: it is not a raw",
 		"[4] pe.4.xf is left out: it holds PE 1", "[5] pe.5.xf is left out: it is of another run", "[6 8] 2 of the 9 ranks",
 	} {
 		if !strings.Contains(notes, want) {

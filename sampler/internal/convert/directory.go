@@ -63,7 +63,8 @@ func Single(path string) (*Files, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &Files{folder: filepath.Dir(path), files: []rawFile{{name: filepath.Base(path), pe: int(file.PE)}}, isSingle: true}, nil
+	return &Files{folder: filepath.Dir(path), files: []rawFile{{name: filepath.Base(path), pe: int(file.PE)}},
+		isSingle: true}, nil
 }
 
 // Names returns the names of the files.

@@ -23,9 +23,10 @@ func (r *recording) noteTracing() {
 	}
 	for _, library := range executable.manifest.Libraries {
 		if !slices.ContainsFunc(r.modules, func(b *binary) bool { return b != nil && b.plan == library.Plan }) {
-			r.Note(experiment.CopyNotLoaded, fmt.Sprintf("Nothing in %s was traced, because its traced copy, %s, was not loaded. "+
-				"Check that the copy is there and that the program uses this library, or run pat-build again.",
-				library.Original, library.Copy), r.pe)
+			r.Note(experiment.CopyNotLoaded,
+				fmt.Sprintf("Nothing in %s was traced, because its traced copy, %s, was not loaded. "+
+					"Check that the copy is there and that the program uses this library, or run pat-build again.",
+					library.Original, library.Copy), r.pe)
 		}
 	}
 }
@@ -59,9 +60,10 @@ func noteMissingRanks(whole *experiment.Builder, files []rawFile) {
 		}
 	}
 	if len(missing) > 0 {
-		whole.Note(experiment.MissingRank, fmt.Sprintf("%d of the %d ranks left no raw file, and the figures are those of the rest. "+
-			"They did not start, ran without Pat, or could not write here; look for a warning in the job's output.",
-			len(missing), whole.Run.PEs), missing...)
+		whole.Note(experiment.MissingRank,
+			fmt.Sprintf("%d of the %d ranks left no raw file, and the figures are those of the rest. "+
+				"They did not start, ran without Pat, or could not write here; look for a warning in the job's output.",
+				len(missing), whole.Run.PEs), missing...)
 	}
 }
 
@@ -95,7 +97,9 @@ func tidyNotes(notes []experiment.Note) (tidy []experiment.Note) {
 			return cmp.Or(slices.Compare(a.PEs, b.PEs), cmp.Compare(a.Text, b.Text))
 		})
 		if len(some) > mostOfAKind+1 {
-			rest := experiment.Note{Kind: kind, Text: fmt.Sprintf("%d more notes of this kind are left out.", len(some)-mostOfAKind)}
+			rest := experiment.Note{
+				Kind: kind, Text: fmt.Sprintf("%d more notes of this kind are left out.", len(some)-mostOfAKind),
+			}
 			for _, note := range some[mostOfAKind:] {
 				rest.PEs = append(rest.PEs, note.PEs...)
 			}

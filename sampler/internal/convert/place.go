@@ -103,7 +103,9 @@ func (b *binary) namedFunction(name, group string, address object.Addr) *functio
 func (b *binary) functionOf(found *object.Function) *function {
 	return once(&b.functions, found, func() *function {
 		f := &function{binary: b, isOpenMP: b.group == experiment.GroupOpenMP}
-		f.Function = experiment.Function{Name: found.Name(), Symbol: found.Symbol, Address: uint64(found.Address), Size: found.Size()}
+		f.Function = experiment.Function{
+			Name: found.Name(), Symbol: found.Symbol, Address: uint64(found.Address), Size: found.Size(),
+		}
 		for _, prefix := range []string{"GOMP_", "gomp_", "__kmp"} { // linked statically
 			f.isOpenMP = f.isOpenMP || strings.HasPrefix(found.Symbol, prefix)
 		}

@@ -28,9 +28,12 @@ func amount(raw uint64) int64 { return int64(min(raw, largestAmount)) }
 
 func describeProcess(raw *xf.File) experiment.Process {
 	p := experiment.Process{
-		PE: int(raw.PE), PID: int(raw.PID), Child: raw.Flags&xf.Child != 0, Host: raw.Text(xf.TextHost), Program: raw.Text(xf.TextProgram),
-		Start: time.Unix(0, int64(raw.StartUnixNs)).UTC(), Elapsed: time.Duration(amount(raw.ElapsedNs)), Ending: experiment.CutShort,
-		User: time.Duration(amount(raw.UserNs)), System: time.Duration(amount(raw.SystemNs)), HighWater: amount(raw.HighWaterBytes),
+		PE: int(raw.PE), PID: int(raw.PID), Child: raw.Flags&xf.Child != 0, Host: raw.Text(xf.TextHost),
+		Program: raw.Text(xf.TextProgram),
+		Start:   time.Unix(0, int64(raw.StartUnixNs)).UTC(), Elapsed: time.Duration(amount(raw.ElapsedNs)),
+		Ending: experiment.CutShort,
+		User:   time.Duration(amount(raw.UserNs)), System: time.Duration(amount(raw.SystemNs)),
+		HighWater:   amount(raw.HighWaterBytes),
 		MinorFaults: amount(raw.MinorFaults), MajorFaults: amount(raw.MajorFaults),
 	}
 	if raw.Ending == xf.Exited {

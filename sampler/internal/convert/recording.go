@@ -134,7 +134,8 @@ func (r *recording) addValue(v experiment.Value) {
 	last := slotOf(&r.lastValue, v.Context)
 	if int(*last) < len(r.values) {
 		earlier := &r.values[*last]
-		if earlier.Context == v.Context && earlier.Thread == v.Thread && earlier.Metric == v.Metric && earlier.Estimated == v.Estimated {
+		if earlier.Context == v.Context && earlier.Thread == v.Thread && earlier.Metric == v.Metric &&
+			earlier.Estimated == v.Estimated {
 			earlier.Amount = min(v.Metric.Combine(earlier.Amount, v.Amount), largestAmount)
 			return
 		}

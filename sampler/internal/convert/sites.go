@@ -144,7 +144,8 @@ func (r *recording) addUntimed() {
 		}
 		t.calls, t.trips = t.calls-timed.calls, t.trips-min(timed.trips, t.trips)
 		s := r.siteAt(key.code)
-		r.addTally(key.thread, r.enterSite(position{context: r.Context(experiment.Root, experiment.KindDetached, 0)}, s).context, s, t)
+		r.addTally(key.thread, r.enterSite(position{context: r.Context(experiment.Root, experiment.KindDetached, 0)},
+			s).context, s, t)
 	}
 }
 

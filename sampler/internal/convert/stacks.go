@@ -79,7 +79,9 @@ func (r *recording) stackOf(node int32) *stack {
 			return r.cutStack(reason)
 		case xf.KindTeam:
 			starter := r.stackOf(r.raw.NodeAt(n.Key))
-			return &stack{context: starter.context, callee: starter.callee, caller: starter.caller, isOutermost: true, isStarting: true}
+			return &stack{
+				context: starter.context, callee: starter.callee, caller: starter.caller, isOutermost: true, isStarting: true,
+			}
 		case xf.KindWithin:
 			if open := r.raw.NodeAt(n.Key); open != xf.None && r.raw.Nodes[open].Kind == xf.KindRegion {
 				return stackAt(r.belowRegion(above.callee, &r.raw.Nodes[open]), nil)
@@ -168,7 +170,8 @@ func isStartUp(f *function, isOutermost bool) bool {
 	if f.binary.group != experiment.GroupOther {
 		return isOutermost && (f.Symbol == "_start" || f.binary.isExecutable && strings.Contains(f.Symbol, "+0x"))
 	}
-	return isOutermost || f.Symbol == "start_thread" || strings.HasPrefix(f.Symbol, "__libc_start_") || strings.Contains(f.Symbol, "+0x")
+	return isOutermost || f.Symbol == "start_thread" || strings.HasPrefix(f.Symbol, "__libc_start_") ||
+		strings.Contains(f.Symbol, "+0x")
 }
 
 func (r *recording) timeline() experiment.Timeline {

@@ -37,7 +37,8 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"offsetof(struct xf_event, name)": sizeOf[keyed](), "offsetof(struct xf_moments, moments)": sizeOf[keyed](),
 		"XF_VERSION": Version, "XF_PAGE": PageSize, "XF_MODULE_SHIFT": moduleShift, "XF_MOMENTS_PER_RECORD": momentsPerRecord,
 		"XF_DEMOTED": demoted, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
-		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered, "XF_LOSS_TOO_DEEP": LossTooDeep,
+		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
+		"XF_LOSS_TOO_DEEP": LossTooDeep,
 		"XF_LOSS_NO_TIMER": LossNoTimer, "XF_LOSS_NO_COUNTERS": LossNoCounters,
 		"XF_TEXT": typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_MOMENTS": typeMoments, "XF_NODE": typeNode,
 		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent,
@@ -55,7 +56,8 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	} {
 		assert(name, value)
 	}
-	fmt.Fprintf(&source, `return __builtin_memcmp(XF_MAGIC, %q, 9) || __builtin_memcmp(&(struct xf_moment){1, 2, 3}, &(uint64_t){%d}, 8) ||
+	fmt.Fprintf(&source, `return __builtin_memcmp(XF_MAGIC, %q, 9) ||
+		__builtin_memcmp(&(struct xf_moment){1, 2, 3}, &(uint64_t){%d}, 8) ||
 		__builtin_memcmp(&(struct xf_record){5, 7}, &(uint32_t){%d}, 4); }`, Magic, NewMoment(1, 2, 3), record(5|7<<8))
 	folder := t.TempDir()
 	if err := os.WriteFile(filepath.Join(folder, "layout.c"), []byte(source.String()), 0o666); err != nil {

@@ -74,7 +74,8 @@ func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
 	case header == nil:
 		return nil, fmt.Errorf("it is cut short inside its header, after %d bytes", size)
 	case header.Version != Version:
-		return nil, fmt.Errorf("its format is version %d and this Pat reads %d; use the Pat that ran the program", header.Version, Version)
+		return nil, fmt.Errorf("its format is version %d and this Pat reads %d; use the Pat that ran the program",
+			header.Version, Version)
 	}
 	f := &r.file
 	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0]}

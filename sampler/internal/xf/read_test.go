@@ -65,7 +65,8 @@ func TestAKillWhileThinningLeavesNoMomentTwice(t *testing.T) {
 		NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3), NewMoment(leaf, 0, 2), NewMoment(leaf, 0, 3), NewMoment(leaf, 0, 4),
 	})
 	f, _ := parse(w.Bytes())
-	if want := []Moment{NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3), NewMoment(leaf, 0, 4)}; !slices.Equal(f.Threads[0].Moments, want) {
+	if want := []Moment{NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3),
+		NewMoment(leaf, 0, 4)}; !slices.Equal(f.Threads[0].Moments, want) {
 		t.Errorf("moments %x, want %x", f.Threads[0].Moments, want)
 	}
 }
