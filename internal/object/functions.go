@@ -133,6 +133,7 @@ func (f *File) readFunctions() *table {
 	err := contain(func() error {
 		pieces := f.readPieces()
 		f.nameImplementations(pieces)
+		f.nameMain(pieces)
 		f.nameOutlined(pieces)
 		functions = group(pieces)
 		return nil

@@ -183,3 +183,22 @@ func (f *File) nameImplementations(pieces []piece) {
 		}
 	}
 }
+
+// nameMain finds main in a stripped program: it is the last function whose address the start-up code takes.
+func (f *File) nameMain(pieces []piece) {
+	entry := Addr(f.mapping.Entry)
+	i := pieceAt(pieces, entry)
+	if i < 0 || pieces[i].start != entry || !isProgramStart(f.Image.Bytes(entry, pieces[i].end)) {
+		return
+	}
+	var main *piece
+	for _, target := range references(f.Image.Bytes(entry, pieces[i].end), entry, false) {
+		if j := pieceAt(pieces, target); j >= 0 && pieces[j].start == target {
+			main = &pieces[j]
+		}
+	}
+	if main != nil && main.nameless {
+		main.symbol = symbol{Parsed: names.Whole("main"), name: "main", start: main.start}
+		main.aliases = []symbol{main.symbol}
+	}
+}
