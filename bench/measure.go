@@ -39,6 +39,10 @@ func (b *bench) start(command []string) (wait func() cost) {
 	process := exec.Command(command[0], command[1:]...)
 	var output, complaints bytes.Buffer
 	process.Dir, process.Stdout, process.Stderr = b.folder, &output, &complaints
+	// Two Open MPI programs that start at once would race to make the same temporary folder.
+	temporary, err := os.MkdirTemp(b.folder, "tmp")
+	check(err)
+	process.Env = append(os.Environ(), "TMPDIR="+temporary)
 	began := time.Now()
 	check(process.Start())
 	return func() cost {

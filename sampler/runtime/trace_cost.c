@@ -10,8 +10,9 @@
 #include "settings.h"
 
 enum {
-    GRACE_CALLS = 100000,           // the little more: about 3 ms
-    MOST_GRACE_TICKS = 20000000,    // where reading counters makes each call dearer
+    GRACE_CALLS = 100000,        // the little more: about 3 ms
+    MOST_GRACE_TICKS = 20000000, // where reading counters makes each call dearer
+    MARGIN = 2, // among real code, with cold caches and branches, a probe costs up to this many times what was measured
     NODE_COST_IN_CALLS = 8,         // a new node takes a search, and its share of a page of the file
     MAX_NODES = 1 << 17,            // past these, a site that needs another is demoted
     WHOLE = 10000,                  // 100%, in the units of the limit
@@ -102,8 +103,8 @@ void cost_review(struct trace_state *trace, struct site site, const struct xf_no
     uint64_t elapsed = ticks() - trace->first_ticks;
     uint64_t grace = (uint64_t)GRACE_CALLS * call_cost.whole;
     const uint64_t most_grace = (uint64_t)MOST_GRACE_TICKS * XF_COST_SCALE;
-    uint64_t allowance =
-        (grace < most_grace ? grace : most_grace) + elapsed / WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE;
+    uint64_t allowance = (grace < most_grace ? grace : most_grace) +
+                         elapsed / WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE / MARGIN;
     bool is_too_dear = trace->spent + calls * cost > allowance;
     bool is_too_wide = trace->node_count > MAX_NODES && node && node->values[XF_CALLS] == 0;
     if (is_too_wide || (is_too_dear && (settings.overhead_limit == 0 || !is_long_beside(node, cost))))

@@ -40,10 +40,39 @@ func (c *copier) addLoop(index int, named bool) {
 	switch facts := g.Facts(index); {
 	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
 		loop.trips, site.Stride = fromInduction, uint64(max(loop.induction.Step, -loop.induction.Step))
-	case named || !loop.Innermost || facts.HasCalls || facts.Instructions >= bodyWorthCounting:
+	case named || c.hasLongTrips(index, facts.Instructions):
 		loop.trips, site.Stride = countedTrips, 1
 	}
 	c.loops[index], c.sites = loop, append(c.sites, site)
+}
+
+// hasLongTrips reports whether counting a trip is cheap beside making one.
+func (c *copier) hasLongTrips(index, instructions int) bool {
+	g := c.graph
+	loop := &g.Loops[index]
+	isInterpreter := slices.ContainsFunc(loop.Blocks, func(block int) bool {
+		b := &g.Blocks[block]
+		return b.Loop == index && (b.Ending == flow.Switches || b.Ending == flow.Computed)
+	})
+	if !isInterpreter && (!loop.Innermost || instructions >= bodyWorthCounting) {
+		return true
+	}
+	// Otherwise there must be a call on every way round.
+	seen := map[int]bool{}
+	for work := []int{loop.Header}; len(work) > 0; work = work[1:] {
+		if slices.ContainsFunc(g.Code(work[0]), func(i x86.Inst) bool { return i.IsCall() }) {
+			continue
+		}
+		for _, edge := range g.Blocks[work[0]].Succs {
+			if edge.To == loop.Header {
+				return false
+			}
+			if g.InLoop(edge.To, index) && !seen[edge.To] {
+				seen[edge.To], work = true, append(work, edge.To)
+			}
+		}
+	}
+	return true
 }
 
 // findInduction looks for a register that tells the trips on every way out. A call is one of those,
