@@ -40,7 +40,8 @@ func probes(b *bench) {
 	showTarget("  over uftrace", timed/peer, "x", 0.2)
 	showTarget("added to a call that is counted from the start", least("./calls+pat", "tiny")-least("./calls", "tiny"), "ns", 1)
 	showTarget("added to a demoted call", least("./calls+pat", "small")-plain, "ns", 4)
-	show("added to a call with a loop, both timed", least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "looping")-plainLoop, "ns")
+	timedLoop := least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "looping")
+	show("added to a call with a loop, both timed", timedLoop-plainLoop, "ns")
 	show("added to a call with a loop, both demoted", least("./calls+pat", "looping")-plainLoop, "ns")
 }
 
@@ -58,7 +59,8 @@ func (b *bench) bothPhases(program string, most float64, arguments ...string) {
 
 // apaHPCC runs the packaged example on one rank.
 func apaHPCC(b *bench) {
-	b.run("sh", "-c", `sed -E 's/^[0-9]+( +[PQ]s)/1\1/; s/^[0-9]+( +Ns)/1800\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt`)
+	const example = "/usr/share/doc/hpcc/examples/_hpccinf.txt"
+	b.run("sh", "-c", `sed -E 's/^[0-9]+( +[PQ]s)/1\1/; s/^[0-9]+( +Ns)/1800\1/' "$0" >hpccinf.txt`, example)
 	b.bothPhases("hpcc", 1.02)
 }
 

@@ -53,7 +53,8 @@ type tallyRow struct{ name, label string }
 type tally map[tallyRow]map[experiment.Metric]int64
 
 func (t tally) add(e *experiment.Experiment, value experiment.Value) {
-	if value.Metric < experiment.Calls || value.Metric > experiment.TripsMax || e.Contexts[value.Context].Kind == experiment.KindParallel {
+	isCount := value.Metric >= experiment.Calls && value.Metric <= experiment.TripsMax
+	if !isCount || e.Contexts[value.Context].Kind == experiment.KindParallel {
 		return
 	}
 	name, path, isDetached := "", "", false
