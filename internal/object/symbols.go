@@ -166,8 +166,8 @@ func pieceAt(pieces []piece, address Addr) int {
 	return sort.Search(len(pieces), func(i int) bool { return pieces[i].start > address }) - 1
 }
 
-// nameImplementations gives a name to the nameless code that a resolver chooses from. Without it, the exp and
-// memcpy of a stripped C library would show as addresses.
+// nameImplementations gives a resolver's name to the private code that it chooses from. Without it, the exp and
+// memset of the C library would show as addresses, or as __memset_avx2_unaligned_erms.
 func (f *File) nameImplementations(pieces []piece) {
 	for i := range pieces {
 		resolver := &pieces[i]
@@ -175,13 +175,17 @@ func (f *File) nameImplementations(pieces []piece) {
 			continue
 		}
 		for _, target := range references(f.Image.Bytes(resolver.start, resolver.end), resolver.start, false) {
-			if j := pieceAt(pieces, target); j >= 0 && pieces[j].start == target && pieces[j].nameless {
+			if j := pieceAt(pieces, target); j >= 0 && pieces[j].start == target && pieces[j].isPrivate() {
 				p := &pieces[j]
 				p.Parsed, p.unit, p.nameless = resolver.Parsed, resolver.unit, false
 				p.Kind = Clone
 			}
 		}
 	}
+}
+
+func (s *symbol) isPrivate() bool {
+	return s.nameless || !s.exported && s.Kind != Clone && strings.HasPrefix(s.name, "__")
 }
 
 // nameMain finds main in a stripped program: it is the last function whose address the start-up code takes.

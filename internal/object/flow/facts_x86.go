@@ -18,6 +18,10 @@ type Facts struct {
 	HasDivisions bool
 }
 
+// Compilers stop unrolling well short of this many instructions. A longer loop that repeats itself
+// has had its small inner loops flattened, and still makes one trip for each of the source's.
+const longestUnrolled = 300
+
 // Facts describes a loop.
 func (g *Graph) Facts(loop int) (facts Facts) {
 	var code []*x86.Inst
@@ -43,7 +47,7 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 	} else if onlyCopies := count[x86.Scalar] == 0 && 4*count[x86.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
 		facts.VectorBits = width[x86.PackedMove]
 	}
-	facts.Unrolled = g.isUnrolled(loop)
+	facts.Unrolled = len(code) <= longestUnrolled && g.isUnrolled(loop)
 	return facts
 }
 
