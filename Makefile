@@ -24,7 +24,7 @@ build:
 		ln -sf $$command build/share/bash-completion/completions/$$underscored; \
 	done
 	@for module in $(MODULES); do cp share/modulefile build/share/modulefiles/$$module || exit; done
-	@cp docs/*.md build/share/doc/pat/
+	@cp docs/*.md examples/heat.c build/share/doc/pat/
 	@chmod -R a+rX,go-w $(INSTALLED)
 
 INSTALLED = $(addprefix build/,bin lib share)

@@ -42,7 +42,7 @@ func (c Command) manual() string {
 	for _, example := range c.Examples {
 		fmt.Fprintf(&page, ".TP\n\\fB%s\\fR\n\\&%s\n", escape(example.Line), escape(example.Purpose))
 	}
-	page.WriteString(".SH SEE ALSO\nThe manual, in share/doc/pat under the prefix that Pat is installed in.\n")
+	page.WriteString(".SH SEE ALSO\nThe manual: run pat\\-help, or see share/doc/pat under the prefix that Pat is installed in.\n")
 	return page.String()
 }
 

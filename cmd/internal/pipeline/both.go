@@ -30,7 +30,7 @@ type BothPhases struct {
 
 // Run runs the job twice, and writes the report of the second run.
 func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
-	at, program, err := programIn(b.Command)
+	at, program, err := ProgramIn(b.Command)
 	if err != nil {
 		return err
 	}
@@ -111,9 +111,9 @@ func experimentsOf(program string) (directories []string) {
 
 var launcherName = regexp.MustCompile(`^((mpi|orte|prte|s|ap|js|ib)run|mpiexec|flux|env|time|nice|numactl|taskset|stdbuf)(\.\w+)?$`)
 
-// programIn finds the word that names the user's program, and its path. A launcher's options may
+// ProgramIn finds the word that names the user's program, and its path. A launcher's options may
 // have values such as "node" that are also on PATH, so a bare name must be the last resort.
-func programIn(command []string) (word int, path string, err error) {
+func ProgramIn(command []string) (word int, path string, err error) {
 	if !launcherName.MatchString(filepath.Base(command[0])) {
 		path, _, err = findProgram(command[0])
 		return 0, path, err
