@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -23,6 +25,11 @@ func main() {
 	command.Main(func(ctx context.Context) error {
 		if err := command.Parse(os.Args[1:]); err != nil {
 			return err
+		}
+		if options.Crash != "" {
+			// The job is ending, and neither that nor a terminal that it does not own may stop the report.
+			signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTTOU)
+			return stacks.ReportCrash(options.Crash, os.Stderr)
 		}
 		if _, err := experiment.UserLibraries(); err != nil {
 			command.Warn(err.Error())
@@ -52,6 +59,11 @@ func look(ctx context.Context, operands []string, options commands.StackOptions)
 	defer progress.Clear()
 	return stacks.Together(ctx, func() (*stacks.Job, error) {
 		targets, err := stacks.Find(operands, options.Job)
+		if errors.Is(err, stacks.ErrNoProcess) && len(operands) == 1 {
+			if job := stacks.Saved(operands[0], options.Whole); job != nil {
+				return job, nil
+			}
+		}
 		if err != nil {
 			return nil, err
 		}

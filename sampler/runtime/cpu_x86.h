@@ -53,6 +53,12 @@ static inline __attribute__((always_inline)) void registers_here(uintptr_t regis
                      : "rax", "memory");
 }
 
+// Goes back from the first instruction of a function to a byte of the call.
+static inline void registers_before_call(uintptr_t registers[REGISTER_COUNT]) {
+    registers[REGISTER_PC] = *(const uintptr_t *)registers[REGISTER_STACK] - 1;
+    registers[REGISTER_STACK] += sizeof(uintptr_t);
+}
+
 // Whether code is a PLT stub's `[endbr64] [bnd] jmp *slot(%rip)`. lld gives these no unwind table.
 static inline bool is_linkage_stub(const uint8_t *code, const uint8_t *end) {
     if (end - code >= 7 && code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa)

@@ -131,6 +131,7 @@ static void replace(uint64_t job) {
     if (!belongs_to(job)) {
         for (size_t i = 0; i < COUNT_OF(results); i++)
             SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "%s", results[i]), 0);
+        empty_folder(inside(experiment_directory, "atp"), "");
         remove_raw_files();
         make_folder(inside(experiment_directory, "xf-files/job-%lx", job));
     }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backing.h"
+#include "crash.h"
 #include "directory.h"
 #include "interpose.h"
 #include "job.h"
@@ -19,16 +20,16 @@
 #include "usage.h"
 
 // The command is linked beside the runtime, which is all that an instrumented program knows of Pat.
-static const char *converter_path(void) {
+const char *command_path(const char *name) {
     static char path[PATH_MAX];
-    const struct module *runtime = module_at((uintptr_t)converter_path);
+    const struct module *runtime = module_at((uintptr_t)command_path);
     const char *library = runtime ? runtime->record->path : "";
-    FORMAT(path, "%.*spat-report", (int)(base_name(library) - library), library);
+    FORMAT(path, "%.*s%s", (int)(base_name(library) - library), library, name);
     return path;
 }
 
 static pid_t start_converter(void) {
-    const char *arguments[] = {converter_path(), "--finish", experiment_directory, NULL};
+    const char *arguments[] = {command_path("pat-report"), "--finish", experiment_directory, NULL};
     bool can_speak = messages_can_be_shown();
     // The program's handler must not hear of a child that it did not start.
     signal(SIGCHLD, SIG_DFL);
@@ -88,6 +89,7 @@ static void discard(void) {
 
 static void finish(int status, bool is_orderly) {
     static bool has_finished;
+    crash_at_exit();
     // A vfork child shares this memory, but is not the process that it describes.
     if (!process_is_measured() || SYSTEM(getpid, 0) != store->pid ||
         __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "backing.h"
+#include "crash.h"
 #include "energy.h"
 #include "facts.h"
 #include "files.h"
@@ -142,6 +143,7 @@ static void start(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     finish_at_exit();
     signals_start();
+    crash_start();
     streams_start();
     libraries_divert_calls();
     threads_start();

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
+#include "crash.h"
 #include "interpose.h"
 #include "sample.h"
 
@@ -35,6 +36,8 @@ static void pass_to_program(int number, siginfo_t *signal, ucontext_t *context) 
 static void handle(int number, siginfo_t *signal, void *context) {
     while (parks_threads)
         sleep_ns(SECOND);
+    if (crash_attend(signal, context))
+        return;
     if (!sampling_handle(signal, context) && program_handles_signal())
         pass_to_program(number, signal, context);
 }
@@ -101,6 +104,8 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
         replace_program_action(action, old);
         return 0;
     }
+    if (crash_watches(number))
+        return crash_replace_action(number, action, old);
     // A sample on top of a handler could overflow its alternate stack.
     struct sigaction shielded;
     bool shields = action && action->sa_flags & SA_ONSTACK && !sigismember(&action->sa_mask, SAMPLING_SIGNAL);
@@ -118,10 +123,10 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
 }
 
 static sighandler_t set_handler(sighandler_t (*next)(int, sighandler_t), int number, sighandler_t handler, int flags) {
-    if (!is_started || number != SAMPLING_SIGNAL)
+    if (!is_started || (number != SAMPLING_SIGNAL && !crash_watches(number)))
         return next(number, handler);
     struct sigaction old;
-    replace_program_action(&(struct sigaction){.sa_handler = handler, .sa_flags = flags}, &old);
+    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, &old);
     return old.sa_handler;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <threads.h>
 
+#include "crash.h"
 #include "interpose.h"
 #include "process.h"
 #include "sample.h"
@@ -137,6 +138,7 @@ static void end_life(void *unused) {
     trace_thread_end(thread);
     update_record(thread);
     counters_close(thread);
+    crash_leave_thread(thread);
     current_thread = NULL;
     give_back(thread);
     restore_signals(signals);
@@ -145,6 +147,7 @@ static void end_life(void *unused) {
 static void enter(struct thread *thread) {
     // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
     pthread_setspecific(ending_key, thread);
+    crash_enter_thread(thread);
     begin_life(thread);
     trace_thread_begin(thread);
 }

@@ -34,6 +34,7 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
     size_t stack_size;
+    void *spare_stack; // for the handler of a stack overflow
     enum { THREAD_STARTING, THREAD_LIVE, THREAD_ENDED } state;
     struct thread *next;
 

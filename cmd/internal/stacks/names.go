@@ -60,7 +60,7 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	if at.Module == nil {
 		return []Frame{{Function: "(code outside every file)"}}
 	}
-	frame := Frame{Function: "(unreadable file)", Module: filepath.Base(at.Module.Path), IsSystem: experiment.IsSystemLibrary(at.Module.Path)}
+	frame := Frame{Function: "(file removed or rebuilt)", Module: filepath.Base(at.Module.Path), IsSystem: experiment.IsSystemLibrary(at.Module.Path)}
 	file := at.Module.File
 	if file == nil {
 		return []Frame{frame}

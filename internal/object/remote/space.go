@@ -45,7 +45,12 @@ func Mappings(pid int) ([]Mapping, error) {
 // Modules opens each file once, however many processes map it. The zero value is ready, and it is safe for concurrent use.
 type Modules struct {
 	lock   sync.Mutex
-	opened map[Mapping]*Module // by Path and Inode
+	opened map[identity]*Module
+}
+
+type identity struct {
+	path, buildID string
+	inode         uint64
 }
 
 // Close releases the files.
@@ -57,16 +62,33 @@ func (ms *Modules) Close() {
 	}
 }
 
-func (ms *Modules) open(pid int, m Mapping) *Module {
+// Recorded returns a module of a process that is gone. It has no file if that was rebuilt since.
+func (ms *Modules) Recorded(path, buildID string) *Module {
+	return ms.once(identity{path: path, buildID: buildID}, path, func() (*object.File, error) {
+		if !strings.HasPrefix(path, "/") {
+			return openVDSO()
+		}
+		file, err := object.Open(path)
+		if err == nil && file.BuildID() != buildID {
+			return nil, file.Close()
+		}
+		return file, err
+	})
+}
+
+func (ms *Modules) mapped(pid int, m Mapping) *Module {
+	path := strings.TrimSuffix(m.Path, " (deleted)")
+	return ms.once(identity{path: m.Path, inode: m.Inode}, path, func() (*object.File, error) { return openMapped(pid, m, path) })
+}
+
+func (ms *Modules) once(key identity, path string, open func() (*object.File, error)) *Module {
 	ms.lock.Lock()
 	defer ms.lock.Unlock()
-	key := Mapping{Path: m.Path, Inode: m.Inode}
 	if ms.opened[key] == nil {
 		if ms.opened == nil {
-			ms.opened = map[Mapping]*Module{}
+			ms.opened = map[identity]*Module{}
 		}
-		path := strings.TrimSuffix(m.Path, " (deleted)")
-		file, _ := openMapped(pid, m, path) // code that cannot be read stays nameless, and cuts its stacks
+		file, _ := open() // code that cannot be read stays nameless, and cuts its stacks
 		ms.opened[key] = newModule(path, file)
 	}
 	return ms.opened[key]
@@ -170,7 +192,7 @@ func (s *Space) Locate(address uint64) Frame {
 		return Frame{nil, object.Addr(address)}
 	}
 	if r.module == nil {
-		r.module = s.modules.open(s.pid, r.Mapping)
+		r.module = s.modules.mapped(s.pid, r.Mapping)
 	}
 	if r.module.File != nil {
 		if linked, isLoaded := r.module.File.AddressOf(address - r.Start + r.Offset); isLoaded {

@@ -22,9 +22,10 @@ var ErrUnwritable = errors.New("cannot write Pat's runtime")
 const (
 	stampName     = "stamp"
 	converterName = "pat-report"
+	mergerName    = "pat-stack"
 )
 
-// Provide makes folder hold the libraries built from source, and a link to the converter.
+// Provide makes folder hold the libraries built from source, and links to the converter and to pat-stack, which lies beside it.
 // It returns the core library's path.
 //
 // Each file arrives by a rename, so any number of processes may do this at once, and programs
@@ -41,10 +42,12 @@ func Provide(ctx context.Context, source fs.FS, folder, converter string) (strin
 			return "", err
 		}
 	}
-	link := filepath.Join(folder, converterName)
-	if target, _ := os.Readlink(link); target != converter {
-		if err := renameio.Symlink(converter, link); err != nil {
-			return "", fmt.Errorf("%w: %w", ErrUnwritable, err)
+	for name, command := range map[string]string{converterName: converter, mergerName: filepath.Join(filepath.Dir(converter), mergerName)} {
+		link := filepath.Join(folder, name)
+		if target, _ := os.Readlink(link); target != command {
+			if err := renameio.Symlink(command, link); err != nil {
+				return "", fmt.Errorf("%w: %w", ErrUnwritable, err)
+			}
 		}
 	}
 	return core, refuseShared(folder)

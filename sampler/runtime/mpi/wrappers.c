@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "crash.h"
 #include "messages.h"
 #include "rank.h"
 #include "sync.h"
@@ -47,6 +48,11 @@ int run_plain(struct invocation *invocation) {
     int error = proceed(invocation);
     call_end(call);
     return error;
+}
+
+int run_abort(struct invocation *invocation) {
+    pat_crash_abort((int)argument(invocation, 2));
+    return run_plain(invocation);
 }
 
 // In a loop that does little but poll, checking the stack would cost more than the poll. So an untimed
