@@ -29,7 +29,8 @@ func submatches(pattern, text string) (found []string) {
 // explains tells whether pat-help, given some words, shows a topic or an entry that holds the last.
 func explains(words ...string) (shown string, isExplained bool) {
 	output, err := exec.Command(installed("pat-help"), words...).Output()
-	return string(output), err == nil && strings.Contains(string(output), words[len(words)-1]) && !strings.HasPrefix(string(output), "There is no topic")
+	shown = string(output)
+	return shown, err == nil && strings.Contains(shown, words[len(words)-1]) && !strings.HasPrefix(shown, "There is no topic")
 }
 
 func TestHelpCoversEveryFlag(t *testing.T) {
@@ -54,13 +55,14 @@ func TestHelpCoversEveryFlag(t *testing.T) {
 
 func TestHelpCoversEveryVariable(t *testing.T) {
 	t.Parallel()
+	isSource, isTest := regexp.MustCompile(`\.(go|c|h)$`), regexp.MustCompile(`_test\.go$|testdata|testkit`)
 	var sources strings.Builder
 	for _, setting := range sampler.Settings() {
 		sources.WriteString(`"` + setting.Name + `"`)
 	}
 	for _, folder := range []string{"cmd", "internal", "reports", "rewrite", "sampler"} {
 		err := filepath.WalkDir(filepath.Join("..", folder), func(path string, _ fs.DirEntry, err error) error {
-			if regexp.MustCompile(`\.(go|c|h)$`).MatchString(path) && !regexp.MustCompile(`_test\.go$|testdata|testkit`).MatchString(path) {
+			if isSource.MatchString(path) && !isTest.MatchString(path) {
 				var source []byte
 				source, err = os.ReadFile(path)
 				sources.Write(source)

@@ -103,7 +103,7 @@ func TestHelpKeysOnATerminal(t *testing.T) {
 	term.press("repotr\r", `did you mean "report"\?.*> `)
 	term.press("/SIGURG\r", `\d  running how-sampling-works.*quits\n.*> `)
 	term.press("?\r", `Go back.*quits\n.*> `)
-	term.press("doctor\r", `file system.*quits\n.*> `)
+	term.press("pat-help doctor\r", `file system.*quits\n.*> `)
 	term.press(".\r", `\n`)
 	term.ends(0)
 }

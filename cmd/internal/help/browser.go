@@ -61,7 +61,8 @@ func (b *browser) run(ctx context.Context, words []string) error {
 		if err != nil {
 			return err
 		}
-		switch lines, err = b.answer(ctx, strings.Fields(line)); {
+		// The pages show whole commands, and people type them as they stand.
+		switch lines, err = b.answer(ctx, strings.Fields(strings.TrimPrefix(line, "pat-help "))); {
 		case err == nil || err == errChecksFailed:
 		case errors.As(err, new(cli.Exit)) || ctx.Err() != nil:
 			return err

@@ -76,11 +76,13 @@ func findQuestion(word string) (question, error) {
 }
 
 // askUntil asks again after an answer that does not pass.
-func (s *screen) askUntil(ctx context.Context, prompt, answer string, check func(string) error) (_ string, err error) {
+func (s *screen) askUntil(ctx context.Context, prompt, answer string, check func(string) error) (string, error) {
 	for {
-		if answer, err = s.ask(ctx, prompt, answer, nil); err != nil {
+		typed, err := s.ask(ctx, prompt, answer, nil)
+		if err != nil {
 			return "", err
 		}
+		answer = cmp.Or(typed, answer) // a dumb terminal cannot start a line with the suggestion
 		problem := check(answer)
 		if problem == nil {
 			return answer, nil
@@ -188,7 +190,8 @@ func whyHang(j job) []step {
 		return append(steps, say("For all the nodes at once, with the job's number from squeue in place of JOB:",
 			"srun --overlap --jobid JOB --ntasks-per-node 1 pat-stack -j JOB"))
 	}
-	return append(steps, say("For a job on several nodes, run that under the launcher, once on each; see pat-help stack several-nodes."))
+	return append(steps, say("For a job on several nodes, run that under the launcher, once on each; "+
+		"see pat-help stack several-nodes."))
 }
 
 func slowIO(j job) []step {

@@ -20,6 +20,9 @@ var actions = map[string]func(ctx context.Context, s *screen, operands []string)
 func Run(ctx context.Context, words []string) error {
 	var s screen
 	defer s.close()
+	if len(words) == 2 && actions[words[0]] != nil && (words[1] == "-h" || words[1] == "--help") {
+		words = []string{"help", words[0]}
+	}
 	if len(words) > 0 {
 		if action := actions[strings.ToLower(words[0])]; action != nil {
 			return s.act(action(ctx, &s, words[1:]))

@@ -86,7 +86,7 @@ func startLine(ctx context.Context, program string, earlier *experiment.Run) str
 	if !strings.Contains(program, "/") {
 		program = "./" + program
 	}
-	line, ranks, launcher := operand(program), 2, ""
+	line, ranks, family, launcher := operand(program), 2, mpiOf(program), ""
 	if earlier != nil {
 		for _, argument := range earlier.Command[min(1, len(earlier.Command)):] {
 			line += " " + text.Quote(argument)
@@ -96,10 +96,9 @@ func startLine(ctx context.Context, program string, earlier *experiment.Run) str
 		}
 		ranks = earlier.PEs
 		launcher = map[string]string{"srun": "srun", "Flux": "flux run", "PALS": "mpiexec"}[earlier.Launcher]
-	}
-	family := mpiOf(program)
-	if i := slices.IndexFunc(mpis, func(m mpi) bool { return earlier != nil && m.name == earlier.Launcher }); family == nil && i >= 0 {
-		family = &mpis[i]
+		if i := slices.IndexFunc(mpis, func(m mpi) bool { return m.name == earlier.Launcher }); family == nil && i >= 0 {
+			family = &mpis[i]
+		}
 	}
 	if launcher == "" && family != nil {
 		launcher, _ = family.launcher(ctx)

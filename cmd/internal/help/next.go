@@ -86,9 +86,9 @@ func stepsFrom(ctx context.Context, newest item, older []item) []step {
 	case plainProgram:
 		return []step{buildSampling(newest)}
 	case samplingProgram:
-		return []step{runProgram(ctx, newest, older, name+" samples itself. Run it to find what is hot")}
+		return adviseRun(ctx, newest, older, name+" samples itself. Run it to find what is hot")
 	case tracingProgram:
-		return []step{runProgram(ctx, newest, older, name+" traces itself. Run it for exact calls and times")}
+		return adviseRun(ctx, newest, older, name+" traces itself. Run it for exact calls and times")
 	case plan:
 		return []step{buildTracing(newest.path, name+" is a plan for tracing. Build the program that it describes:")}
 	case copiedIndex:
@@ -128,6 +128,14 @@ func isInstrumented(path string) bool {
 	return found.original != ""
 }
 
+func adviseRun(ctx context.Context, program item, older []item, why string) []step {
+	steps := []step{runProgram(ctx, program, older, why)}
+	if program.dropsShortRuns {
+		steps = append(steps, say("In lite mode a very short serial run leaves nothing. To keep it, set PAT_RT_MIN_TIME=0."))
+	}
+	return steps
+}
+
 // runProgram repeats the ranks and arguments of the program's last run, if there is one.
 func runProgram(ctx context.Context, program item, older []item, why string) step {
 	for _, earlier := range older {
@@ -152,8 +160,13 @@ func afterRun(run item, older []item) []step {
 	if e.Run.Mode == experiment.Sampled {
 		steps = []step{say(name+" is a sampled run. Read where its time went:", "pat-report "+name)}
 	}
+	if i := slices.IndexFunc(e.Processes, func(p experiment.Process) bool { return !p.Child && p.Status != 0 }); i >= 0 {
+		steps = append(steps, say(fmt.Sprintf("It ended with exit status %d. If it lacked its arguments or input, "+
+			"run it again with them before you go on.", e.Processes[i].Status)))
+	}
+	family := run.family()
 	for _, earlier := range older {
-		if earlier.stage == run.stage && earlier.family() == run.family() {
+		if earlier.stage == run.stage && earlier.family() == family {
 			steps = append(steps, say("See what has changed since the run before:",
 				"pat-report --compare "+operand(earlier.path)+" "+name))
 			break

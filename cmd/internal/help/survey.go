@@ -30,10 +30,11 @@ const (
 
 // item is a program, an experiment or a plan that the user has.
 type item struct {
-	path     string
-	stage    stage
-	made     time.Time
-	original string // of an instrumented program
+	path           string
+	stage          stage
+	made           time.Time
+	original       string // of an instrumented program
+	dropsShortRuns bool
 }
 
 func (i item) isProgram() bool {
@@ -169,6 +170,7 @@ func (i *item) inspectProgram() bool {
 		if i.stage, i.original = samplingProgram, manifest.Original; manifest.Tracing {
 			i.stage = tracingProgram
 		}
+		i.dropsShortRuns = strings.Contains(strings.Join(manifest.Settings, " "), "PAT_RT_MIN_TIME=")
 	}
 	return file.Type == elf.ET_EXEC || isPIE
 }

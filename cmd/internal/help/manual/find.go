@@ -44,6 +44,13 @@ func (t *Topic) follow(words []string, nearby [][]*Topic, far []*Topic) Found {
 	asksForTerm := len(words) == 1 || flag.MatchString(words[0])
 	if asksForTerm {
 		if found := t.lookUp(word); !found.IsEmpty() {
+			// A plain word, such as "loops", may be some table's term by chance.
+			titled := descend(t.Top().All()[1:], words, hasTitleWord).Topics
+			isHere := func(topic *Topic) bool { return topic.page() == t.page() }
+			if i := slices.IndexFunc(titled, isHere); i >= 0 && !isHere(found.Entries[0].Topic) {
+				return Found{Topics: titled[i : i+1]}
+			}
+			found.Topics = appendNew(titled, found.Topics)
 			return found
 		}
 	}
@@ -96,6 +103,10 @@ func startsName(t *Topic, name string) bool { return strings.HasPrefix(t.Name, n
 
 func startsTitleWord(t *Topic, name string) bool {
 	return strings.Contains("-"+slug(t.Title), "-"+name)
+}
+
+func hasTitleWord(t *Topic, name string) bool {
+	return strings.Contains("-"+slug(t.Title)+"-", "-"+name+"-")
 }
 
 // lookUp finds a term on this page, or else on any. Letter case tells short terms apart, such as -T and -t.

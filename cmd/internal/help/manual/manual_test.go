@@ -17,9 +17,10 @@ var pages = fstest.MapFS{
 	"apples.md": page("# Growing apples", "Set `PAT_RT_RAIN=1`, or `PAT_SUN`. See [the options](pat-report.md#options).",
 		"## When to pick", "In autumn.", "### Ladders", "| Name | Meaning |\n|---|---|\n| `-O cider` | Pressed in autumn |"),
 	"pat-report.md": page("# pat-report", "```\n# no heading\npat-report run    # a comment\n```", "## Options",
-		"| Option | Long | Meaning |\n|---|---|---|\n| `-T f` | `--top` | Big |\n| `-t` | | Small, unlike `-T` |\n| `-O name` | | One |",
+		"| Option | Long | Meaning |\n|---|---|---|\n| `-T f` | `--top` | Big |\n"+
+			"| `-t` | | Small, unlike `-T` |\n| `-O name` | | One |",
 		"## Output (-o)", "| Name | Meaning |\n|---|---|\n| `callers, ca` | Who calls |\n| `PAT_RT_RAIN` | Wet |"),
-	"pat-run.md": page("# pat-run", "## Options", "| Option | Meaning |\n|---|---|\n| `-t` | Trace |"),
+	"pat-run.md": page("# pat-run", "## Options", "| Option | Meaning |\n|---|---|\n| `-t` | Trace |\n| `growing` | Up |\n| `to` | Where |"),
 	"running.md": page("# Running"),
 }
 
@@ -66,6 +67,8 @@ func TestFind(t *testing.T) {
 		{"", "-O", "[-O in report options]"},
 		{"", "report -O ca", "[callers, in report output]"},
 		{"", "cider", "[-O in apples when-to-pick ladders]"},
+		{"", "growing", "[growing in run options], apples"},
+		{"apples", "to", "apples when-to-pick"},
 		{"", "call", "[callers, in report output]"},
 		{"apples", "PAT_RT_RAIN", "[PAT_RT_RAIN in report output], apples"},
 		{"", "rain", "[PAT_RT_RAIN in report output], apples"},
