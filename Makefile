@@ -4,13 +4,13 @@ COMMANDS := $(notdir $(wildcard cmd/pat-*))
 MODULES := perftools-base perftools perftools-preload perftools-lite perftools-lite-events perftools-lite-loops
 VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
 MAINTAINER ?= The Pat maintainers
-C_SOURCES := $(shell find . -name '*.[ch]' -not -path './build/*')
+C_SOURCES := $(shell find . -name '*.[ch]' -not -name pat_apif.h -not -path './build/*')
 export CGO_ENABLED := 0
 
-.PHONY: build install dist test lint bench demo clean
+.PHONY: build api install dist test lint bench demo clean
 
 # build/ is itself a prefix, which works where it lies or wherever it is copied.
-build:
+build: api
 	go build -trimpath -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
 	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
 	@# This builds the runtime and the linker shims.
@@ -27,7 +27,17 @@ build:
 	@cp docs/*.md examples/heat.c build/share/doc/pat/
 	@chmod -R a+rX,go-w $(INSTALLED)
 
-INSTALLED = $(addprefix build/,bin lib share)
+INSTALLED = $(addprefix build/,bin include lib share)
+
+# Not cc, which on a Cray links MPI. A .mod file suits one compiler, so the module's source goes beside it.
+API_CC ?= $(firstword $(shell command -v gcc; command -v clang))
+api:
+	install -d build/include build/lib/pkgconfig
+	cp sampler/api/pat_api.h sampler/api/pat_apif.h sampler/api/pat_api.f90 build/include/
+	sed 's/@VERSION@/$(VERSION)/' sampler/api/pat.pc >build/lib/pkgconfig/pat.pc
+	$(API_CC) -std=gnu11 -O2 -fPIC -Wall -Wextra -c sampler/api/pat_api.c -o build/pat_api.o
+	$(AR) rcs build/lib/libpat_api.a build/pat_api.o
+	if command -v gfortran >/dev/null; then gfortran -fsyntax-only -Jbuild/include sampler/api/pat_api.f90; fi
 
 # Files are replaced and not written over, so jobs that are running keep the ones that they have.
 install: build

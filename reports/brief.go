@@ -18,11 +18,14 @@ const (
 	briefFindings  = 3
 )
 
-// briefSpecs returns the tables of a summary: the profile, and the loops if they were traced.
+// briefSpecs returns the tables of a summary: the profile, the loops if they were traced, and any API regions.
 func briefSpecs(e *experiment.Experiment) ([]*table.Spec, error) {
 	names := []string{"samp_profile"}
 	if e.Run.Mode == experiment.Traced {
 		names = []string{"profile", "loop_times"}
+	}
+	if slices.ContainsFunc(e.Contexts, func(c experiment.Context) bool { return c.Kind == experiment.KindRegion }) {
+		names = append(names, "regions")
 	}
 	var specs []*table.Spec
 	for _, name := range names {
@@ -52,6 +55,7 @@ func shorten(ctx context.Context, d *document.Document, engine *table.Engine, ru
 		t.Notes = nil
 		keepLargest(t, "fu", briefFunctions)
 		keepLargest(t, "lo", briefLoops)
+		keepLargest(t, "ar", briefFunctions)
 	}
 	d.Next = slices.Insert(d.Next, 0, run.FullReport())
 	return nil

@@ -31,6 +31,9 @@ type match struct {
 // startUpCode is what the compiler links into every file. It is not the user's, and has no unwind records.
 var startUpCode = strings.Fields("_init _fini frame_dummy register_tm_clones deregister_tm_clones __do_global_dtors_aux")
 
+// apiCode is the library of Pat's API, which a program links statically.
+var apiCode = regexp.MustCompile(`^(?i:pat_(api_|region_|record|counters|flush_buffer|heap_stats|(tracing|sampling)_state))`)
+
 func (b *build) choose(ctx context.Context) error {
 	if b.Targets == nil {
 		return nil
@@ -122,7 +125,7 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 func (c *chooser) isWorthTracing(m *module, fn *object.Function) bool {
 	// With no loop, a smaller function may be over in ten nanoseconds, and even counting it would show.
 	const tiny = 512
-	if fn.Size() < c.Targets.MinSize || slices.Contains(startUpCode, fn.Symbol) {
+	if fn.Size() < c.Targets.MinSize || slices.Contains(startUpCode, fn.Symbol) || apiCode.MatchString(fn.Symbol) {
 		return false
 	}
 	return !c.Targets.Sparing || fn.Size() >= tiny || len(m.code.Loops(fn).All) > 0

@@ -43,7 +43,11 @@ func CheckSetting(name, value string) (warning string, err error) {
 			return name + " is not supported, and is ignored", nil
 		case "SETTING":
 			pattern, expected := row.fields[1], row.fields[2]
-			if !regexp.MustCompile(`(?is)^(` + pattern + `)?$`).MatchString(strings.TrimSpace(value)) {
+			matches := regexp.MustCompile(`(?is)^(` + pattern + `)?$`).MatchString
+			if value := strings.TrimSpace(value); !matches(value) {
+				if strings.Trim(value, "0123456789.") == "" && matches(value+"s") {
+					return "", fmt.Errorf("%s=%s has no unit; for seconds, write %ss", name, value, value)
+				}
 				return "", fmt.Errorf("%s=%s is not valid; give %s", name, value, expected)
 			}
 		}

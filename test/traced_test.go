@@ -65,6 +65,8 @@ func (t tally) add(e *experiment.Experiment, value experiment.Value) {
 			step = e.Functions[context.Ref].Name
 		case experiment.KindLoop:
 			step = e.Loops[context.Ref].Name
+		case experiment.KindRegion:
+			step = e.Labels[context.Ref]
 		case experiment.KindDetached:
 			isDetached = true
 		}

@@ -10,7 +10,8 @@ type Process struct {
 	Host    string
 	Program string
 	Start   time.Time
-	Elapsed time.Duration // up to the last sign of life, when it did not end by itself
+	Elapsed time.Duration // less any pauses; up to the last sign of life, when it did not end by itself
+	Window  *Window       `json:",omitempty"` // nil when it recorded all along
 	Ending  Ending
 	Status  int // the exit status, when Ending is Exited
 
@@ -27,6 +28,13 @@ type Process struct {
 	ProbeCost time.Duration    // what the probes took in all; traced times are already net of it
 	Losses    map[string]int64 // what could not be recorded, by reason
 	Threads   []Thread         // Threads[0] is the first thread
+}
+
+// Window is the part of its life that a process recorded. All of its values, times and usage are of that part.
+type Window struct {
+	From, To time.Duration // since Start: the beginning of the first part, and the end of the last
+	Parts    int           // 0 when it never recorded
+	Lifetime time.Duration // pauses included
 }
 
 // Ending says how a process's data ends.

@@ -17,6 +17,7 @@
 #include "store.h"
 #include "system.h"
 #include "text.h"
+#include "window.h"
 
 enum { LEAST_GROWTH = 16 * XF_PAGE };
 static const uint64_t copy_period_ns = 5ull * SECOND;
@@ -36,8 +37,16 @@ static struct {
     bool has_warned;
 } backing;
 
+// Then pat-ctl removes the files, which is no mishap.
+static bool is_cancelled(void) {
+    const struct xf_commands *commands = (const struct xf_commands *)pat_window.commands;
+    return store->control == XF_CANCELLED ||
+           (commands->count &&
+            commands->latest[(commands->count - 1) % XF_COMMANDS_KEPT] % XF_CONTROLS == XF_CANCELLED);
+}
+
 static void warn_once(long error, const char *consequence) {
-    if (!__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED))
+    if (!is_cancelled() && !__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED))
         warn("cannot write %s: %s. %s", raw_path, error_text(error), consequence);
 }
 
@@ -104,12 +113,38 @@ static long map_file(const char *path, int flags) {
     return 0;
 }
 
+enum { LOCAL_FOLDERS = 3 };
+
+static bool name_local_file(char path[PATH_MAX], unsigned choice, const char *raw_file) {
+    const char *folders[LOCAL_FOLDERS] = {environment("TMPDIR") ?: "", "/tmp", "/dev/shm"};
+    return format(path, PATH_MAX, "%s/pat-%lx-%s", folders[choice], store->job, base_name(raw_file)) &&
+           folders[choice][0] == '/';
+}
+
+static const struct xf_header *map_header(const char *path) {
+    long file = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file < 0)
+        return NULL;
+    struct stat status = {0};
+    SYSTEM(fstat, file, &status);
+    bool is_fit = status.st_uid == SYSTEM(geteuid, 0) && status.st_size >= XF_PAGE;
+    long mapping = is_fit ? SYSTEM(mmap, 0, XF_PAGE, PROT_READ, MAP_SHARED, file) : -1;
+    SYSTEM(close, file);
+    return mapping < 0 ? NULL : (const struct xf_header *)mapping;
+}
+
+const struct xf_header *backing_map_header(const char *raw_file) {
+    static char path[PATH_MAX];
+    const struct xf_header *header = NULL;
+    for (unsigned choice = 0; !header && backing.mapped != raw_path && choice < LOCAL_FOLDERS; choice++)
+        header = name_local_file(path, choice, raw_file) ? map_header(path) : NULL;
+    return header ?: map_header(raw_file);
+}
+
 static void map_local_file(void) {
-    const char *folders[] = {environment("TMPDIR"), "/tmp", "/dev/shm"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        if (!folders[i] || folders[i][0] != '/')
+    for (unsigned choice = 0; choice < LOCAL_FOLDERS; choice++) {
+        if (!name_local_file(local_path, choice, raw_path))
             continue;
-        FORMAT(local_path, "%s/pat-%lx-%s", folders[i], store->job, base_name(raw_path));
         long error = map_file(local_path, O_CREAT | O_EXCL);
         if (!error) {
             store_text(&(struct writer){0}, XF_TEXT_LOCAL_FILE, local_path);
@@ -138,8 +173,10 @@ static long copy_to_raw_file(void) {
 bool backing_attach(const char *raw_file) {
     FORMAT(raw_path, "%s", raw_file);
     backing.is_attached = true;
+    store->flags &= ~(uint32_t)XF_COPIED;
     if (map_file(raw_path, 0) == 0)
         return true;
+    store->flags |= XF_COPIED;
     map_local_file();
     long error = copy_to_raw_file();
     if (!error)
@@ -185,7 +222,12 @@ bool backing_reserve(size_t size) {
 void backing_tend(void) {
     // A young run is copied more often, so that a kill never takes more than half of it.
     uint64_t period = backing.copied_at_ns < copy_period_ns ? backing.copied_at_ns : copy_period_ns;
-    if (!backing.is_attached || backing.mapped == raw_path || store->elapsed_ns < backing.copied_at_ns + period)
+    if (store->elapsed_ns >= backing.copied_at_ns + period)
+        backing_flush();
+}
+
+void backing_flush(void) {
+    if (!backing.is_attached || backing.mapped == raw_path || is_cancelled())
         return;
     if (__atomic_test_and_set(&backing.is_copying, __ATOMIC_ACQUIRE))
         return;

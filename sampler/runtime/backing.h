@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "xf.h"
+
 // Puts an empty file behind the store, keeping what the store holds. No other thread may be
 // writing. On failure it warns, removes the file and returns false.
 bool backing_attach(const char *raw_file);
@@ -14,6 +16,12 @@ bool backing_reserve(size_t size);
 
 // Where the raw file is only a copy, renews it if it is old.
 void backing_tend(void);
+
+// The same, however new it is.
+void backing_flush(void);
+
+// Maps, to read, the live header of this user's process with that raw file. NULL when there is none.
+const struct xf_header *backing_map_header(const char *raw_file);
 
 // Completes the raw file. Warns and returns false when it is lost.
 bool backing_close(void);

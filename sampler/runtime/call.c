@@ -109,7 +109,7 @@ void callers_abandon(struct callers *callers) {
         return;
     struct xf_node *node = callers->guard.node;
     if (node && node->values[XF_TICKS] < 0) {
-        node->values[XF_TICKS] += (int64_t)ticks();
+        stop_clock(&node->values[XF_TICKS], window_clock());
         node->values[XF_UNTIMED]++;
     }
 }
@@ -135,7 +135,7 @@ static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
 struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
     uintptr_t cfa = (uintptr_t)frame;
-    if (!thread || !store_is_recording() || !take_guard(thread, cfa))
+    if (!thread || !window_is_recording() || !take_guard(thread, cfa))
         return (struct call){0};
     struct guard *guard = &thread->callers.guard;
     struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
@@ -203,6 +203,14 @@ struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_ki
     if (takes_guard)
         __atomic_store_n(&callers->guard.cfa, 0, __ATOMIC_RELEASE);
     return node;
+}
+
+struct xf_node *call_site(struct thread *thread, uintptr_t cfa) {
+    bool takes_guard = take_guard(thread, cfa);
+    struct xf_node *caller = find_node(thread, NULL, cfa);
+    if (takes_guard)
+        __atomic_store_n(&thread->callers.guard.cfa, 0, __ATOMIC_RELEASE);
+    return caller;
 }
 
 void callers_forget(struct callers *callers) {

@@ -11,6 +11,7 @@
 #include "interpose.h"
 #include "store.h"
 #include "system.h"
+#include "window.h"
 
 struct wrapped {
     const char *name;
@@ -56,7 +57,7 @@ static inline void call_leave(struct call call) {
 
 static inline void call_start_clock(struct call call) {
     if (call.node)
-        call.node->values[XF_TICKS] -= (int64_t)ticks();
+        call.node->values[XF_TICKS] -= window_clock();
 }
 
 // While the clock would cost too much, these calls get their time from the samples that fall in them.
@@ -75,7 +76,7 @@ static inline void call_start_hasty_clock(struct call call, enum hasty sort) {
 // Details may be added after this, and before call_leave.
 static inline void call_stop_clock(struct call call) {
     if (call.node && call.node->values[XF_TICKS] < 0)
-        call.node->values[XF_TICKS] += (int64_t)ticks();
+        stop_clock(&call.node->values[XF_TICKS], window_clock());
 }
 
 #define CALL_BEGIN(wrapped) call_begin(wrapped, __builtin_dwarf_cfa())

@@ -34,6 +34,9 @@ struct callers {
 struct thread;
 struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail);
 
+// The node of those callers themselves, or NULL.
+struct xf_node *call_site(struct thread *thread, uintptr_t cfa);
+
 // In a forked child: the nodes are the parent's.
 void callers_forget(struct callers *callers);
 

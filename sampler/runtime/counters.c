@@ -73,12 +73,18 @@ void counters_start(struct thread *thread) {
         store_count_loss(XF_LOSS_NO_COUNTERS);
         return;
     }
-    for (unsigned i = 0; i < event_count; i++) {
+    for (unsigned i = 0; i < event_count; i++)
         counters->earlier[i] = totals->values[XF_FIRST_COUNT + i];
-        if (counters->open[i].group_size)
-            SYSTEM(ioctl, counters->open[i].file, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP);
-    }
     counters->totals = totals;
+    counters_switch(thread, pat_window.is_open);
+}
+
+void counters_switch(struct thread *thread, bool counts) {
+    const struct counters *counters = &thread->counters;
+    for (unsigned i = 0; counters->totals && i < counters->open_count; i++)
+        if (counters->open[i].group_size && is_still_ours(&counters->open[i]))
+            SYSTEM(ioctl, counters->open[i].file, counts ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                   PERF_IOC_FLAG_GROUP);
 }
 
 void counters_close(struct thread *thread) {

@@ -21,6 +21,8 @@ struct counters {
 
 // Called in the thread itself.
 void counters_start(struct thread *thread);
+// Counts stand still while the window is closed. Any thread may call it.
+void counters_switch(struct thread *thread, bool counts);
 // Also called in a forked child, for each of its parent's threads.
 void counters_close(struct thread *thread);
 

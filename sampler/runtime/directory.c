@@ -84,7 +84,11 @@ static long publish(const struct launch *launch) {
     static char draft[PATH_MAX];
     int parent = (int)(base_name(experiment_directory) - experiment_directory);
     FORMAT(draft, "%.*s.pat-%lx-%u", parent, experiment_directory, launch->job, launch->rank);
-    long error = make_folder(draft);
+    // A job of one rank races with no other rank, and so needs no draft that a kill could leave behind.
+    bool is_direct = launch->size == 1 && make_folder(experiment_directory) == 0;
+    if (is_direct)
+        FORMAT(draft, "%s", experiment_directory);
+    long error = is_direct ? 0 : make_folder(draft);
     if (error == -ENOENT) {
         make_parents(draft);
         error = make_folder(draft);

@@ -7,6 +7,7 @@
 #include "store.h"
 #include "system.h"
 #include "text.h"
+#include "window.h"
 
 // A meter wraps round in some minutes at full power.
 static const uint64_t period_ns = 10ull * SECOND;
@@ -75,7 +76,8 @@ void energy_renew(uint64_t monotonic_ns, bool is_last) {
         uint64_t now;
         if (!read_number(meter->zone, "energy_uj", &now))
             continue;
-        *meter->sum += now - meter->last + (now < meter->last ? meter->range : 0);
+        if (pat_window.is_open)
+            *meter->sum += now - meter->last + (now < meter->last ? meter->range : 0);
         meter->last = now;
     }
     __atomic_clear(&is_reading, __ATOMIC_RELEASE);

@@ -95,12 +95,16 @@ static void finish(int status, bool is_orderly) {
         __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
         return;
     usage_renew();
+    if (store->control == XF_CANCELLED)
+        return;
     if (job_is_too_short()) {
         discard();
         return;
     }
     if (process_is_first() ? !process_attach_file() : !backing_is_attached())
         return;
+    if (is_orderly)
+        regions_check_closed(current_thread);
     // In a child, a thread that the fork left behind may hold the loader's lock.
     if (is_orderly && process_is_first())
         modules_scan();

@@ -23,6 +23,14 @@ const struct place *job_identify(void) {
     return &place;
 }
 
+bool job_is_inherited(void) {
+    return place.is_inherited;
+}
+
+unsigned job_launched_rank(void) {
+    return place.launch.rank;
+}
+
 static uint64_t own_job(void) {
     struct utsname system = {0};
     SYSTEM(uname, &system);

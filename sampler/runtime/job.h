@@ -12,6 +12,10 @@ struct place {
 
 const struct place *job_identify(void);
 
+bool job_is_inherited(void);
+// The rank that the launcher gave, which names the raw files.
+unsigned job_launched_rank(void);
+
 // Notes the process's place in the raw file's header. False when its rank is not to record.
 bool job_join(void);
 

@@ -22,7 +22,7 @@ static void thin(struct moments *moments, struct xf_thread *thread) {
 static bool make_room(struct moments *moments, struct xf_thread *thread) {
     struct xf_moments **record = &moments->records[thread->moment_count / XF_MOMENTS_PER_RECORD];
     struct writer writer = {.thread = store_id(thread)};
-    if (!*record && (*record = store_reserve(&writer, XF_MOMENTS, sizeof **record)))
+    if (!*record && store_has_room(ROOM_FOR_STACKS) && (*record = store_reserve(&writer, XF_MOMENTS, sizeof **record)))
         store_commit(&writer, &(*record)->record);
     return *record != NULL;
 }

@@ -5,6 +5,7 @@
 // it: when the calling context has been seen before, enter and leave do all their work here. Whatever
 // is unusual goes to trace_serve, which does the same work in C.
 #include "probe.h"
+#include "window.h"
 
 #define RED_ZONE 128
 #define DIRECTION_FLAG 0x400
@@ -60,11 +61,26 @@
     restore rax
 .endm
 
-.macro read_clock
+// Leaves window_clock() in %rax, or jumps if that takes more than its first lines. %rdx is not kept.
+.macro read_clock otherwise
+    mov own_window + WINDOW_COMMANDS(%rip), %rdx
+    mov (%rdx), %rdx
+    cmp own_window + WINDOW_PLAIN(%rip), %rdx
+    jne \otherwise
     rdtsc
     shl $32, %rdx
     or %rdx, %rax
+    cmp own_window + WINDOW_DUE(%rip), %rax
+    jae \otherwise
+    sub own_window + WINDOW_LAG(%rip), %rax
 .endm
+
+    .hidden own_window
+
+    .section .rodata
+    .p2align 3
+.Lalways_leaving:
+    .quad 1 << PROBE_LIMIT_BITS
 
     .text
 
@@ -102,21 +118,23 @@ routine probe_enter
     mov OPEN_NODE(%rdi), %rdx
     cmp STATE_CACHE + CACHED_PARENT(%rax), %rdx
     jne .Lgive_up_entering
-    mov STATE_CACHE + CACHED_NODE(%rax), %rcx
+    mov STATE_CACHE + CACHED_NODE(%rax), %rdi
+    read_clock .Lgive_up_entering
+    mov %rdi, %rcx
 
     // A context that is cached was within the depth limit.
+    mov STATE_TOP(%rsi), %rdi
     add $OPEN_SIZE, %rdi
     lea frame(%rsp), %rdx
-    movabs $1 << PROBE_LIMIT_BITS, %rax
-    sub %rdx, %rax
     mov %rcx, OPEN_NODE(%rdi)
     mov %rdx, OPEN_STACK(%rdi)
-    mov %rax, OPEN_LIMIT(%rdi)
+    neg %rdx
+    add .Lalways_leaving(%rip), %rdx
+    mov %rdx, OPEN_LIMIT(%rdi)
     mov %rdi, STATE_TOP(%rsi)
-    mov probe_local@gottpoff(%rip), %rdx
-    mov %rax, %fs:LOCAL_LIMIT(%rdx)
+    mov probe_local@gottpoff(%rip), %rdi
+    mov %rdx, %fs:LOCAL_LIMIT(%rdi)
     incq NODE_CALLS(%rcx)
-    read_clock
     sub %rax, NODE_TICKS(%rcx)
     movq $0, STATE_GUARD(%rsi)
 .Lentered:
@@ -149,12 +167,15 @@ routine probe_leave, (8 + RED_ZONE)
     jne .Lgive_up_leaving
     cmp OPEN_STACK - OPEN_SIZE(%rdi), %rcx
     je .Lgive_up_leaving
+    read_clock .Lgive_up_leaving
+    mov probe_local@gottpoff(%rip), %rcx
+    mov OPEN_LIMIT - OPEN_SIZE(%rdi), %rdx
+    mov %rdx, %fs:LOCAL_LIMIT(%rcx)
     mov OPEN_NODE(%rdi), %rcx
     sub $OPEN_SIZE, %rdi
-    mov OPEN_LIMIT(%rdi), %rdx
-    mov %rdx, %fs:LOCAL_LIMIT(%rax)
-    read_clock
     add %rax, NODE_TICKS(%rcx)
+    js .Lclock_went_back
+.Lclosed:
     mov %rdi, STATE_TOP(%rsi)
     movq $0, STATE_GUARD(%rsi)
 .Lleft:
@@ -165,6 +186,9 @@ routine probe_leave, (8 + RED_ZONE)
     lower_stack -RED_ZONE
     ret
     .cfi_restore_state
+.Lclock_went_back:
+    movq $0, NODE_TICKS(%rcx)
+    jmp .Lclosed
 .Lgive_up_leaving:
     movq $0, STATE_GUARD(%rsi)
 .Lleave_in_c:

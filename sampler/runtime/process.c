@@ -21,10 +21,12 @@
 #include "restart.h"
 #include "settings.h"
 #include "signals.h"
+#include "steer.h"
 #include "streams.h"
 #include "text.h"
 #include "thread.h"
 #include "usage.h"
+#include "window.h"
 
 unsigned pat_fork_count;
 
@@ -48,9 +50,12 @@ static void stop_measuring(void) {
 bool process_attach_file(void) {
     if (backing_is_attached() || !is_measured)
         return is_measured;
+    if (!window_is_open() && store->control >= XF_STOPPED && !process_is_first())
+        return false;
     signal_mask signals = block_all_signals();
     if (!backing_is_attached() && !job_attach_raw_file())
         stop_measuring();
+    steer_listen();
     restore_signals(signals);
     return is_measured;
 }
@@ -87,6 +92,7 @@ static void after_fork_in_child(void) {
         store->flags |= XF_CHILD;
         memset(store->losses, 0, sizeof store->losses);
         usage_start();
+        steer_restart();
         modules_after_fork();
         threads_restart();
     } else {
@@ -147,6 +153,7 @@ static void start(void) {
     streams_start();
     libraries_divert_calls();
     threads_start();
+    steer_start();
 }
 
 // With two installations of the runtime in one process, the first in the search order does the work.

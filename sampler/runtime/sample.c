@@ -11,6 +11,7 @@
 #include "settings.h"
 #include "signals.h"
 #include "usage.h"
+#include "window.h"
 
 enum { NO_TIMER = -1 };
 
@@ -42,15 +43,17 @@ static uint64_t take_due_samples(struct thread *thread) {
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t due = cpu_ns < thread->next_sample_ns ? 0 : 1 + (cpu_ns - thread->next_sample_ns) / settings.interval_ns;
     thread->next_sample_ns += due * settings.interval_ns;
-    thread->record->cpu_ns = thread->cpu_base_ns + cpu_ns;
-    return store_is_recording() ? due : 0;
+    if (pat_window.is_open)
+        thread->record->cpu_ns = thread->cpu_base_ns + cpu_ns;
+    return due;
 }
 
 static void record(struct thread *thread, uint64_t samples) {
     uint64_t now_ns = usage_renew();
     energy_renew(now_ns, false);
     counters_read(thread, NULL);
-    thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
+    if (pat_window.is_open && now_ns > thread->born_ns)
+        thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
     struct xf_node *node = path_insert(thread, &thread->samples, &thread->sample_unwinder, 0);
     node->values[0] += (int64_t)samples;
     moments_add(&thread->moments, thread->record, node, samples, usage_age_ns(now_ns));
@@ -62,7 +65,7 @@ void sampling_stop(struct thread *thread) {
     SYSTEM(timer_delete, thread->timer);
     thread->timer = NO_TIMER;
     uint64_t samples = take_due_samples(thread);
-    if (!samples || !thread->routine)
+    if (!samples || !thread->routine || !window_is_recording())
         return;
     struct unwinder *unwinder = &thread->sample_unwinder;
     uintptr_t routine = (uintptr_t)thread->routine;
@@ -77,14 +80,18 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
         return false;
     struct thread *thread = current_thread;
     uint64_t samples = thread ? take_due_samples(thread) : 0;
-    if (samples && (job_is_too_short() || process_attach_file())) {
+    if (!samples || !(job_is_too_short() || process_attach_file()))
+        return true;
+    if (window_is_recording()) {
         uintptr_t registers[REGISTER_COUNT];
         registers_of_context(registers, context);
         uintptr_t stack_pointer = registers[REGISTER_STACK];
         unwind(&thread->sample_unwinder, registers, thread->stack, settings.callers);
         callers_sample(thread, stack_pointer, samples);
         record(thread, samples);
-        backing_tend();
+    } else if (store->ending == XF_UNFINISHED) {
+        energy_renew(usage_renew(), false);
     }
+    backing_tend();
     return true;
 }

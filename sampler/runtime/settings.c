@@ -82,6 +82,13 @@ static void check(enum setting setting) {
     if (!values[setting] || regcomp(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
         return;
     if (regexec(&pattern, values[setting], 0, NULL, 0) != 0) {
+        char seconds[32];
+        if (FORMAT(seconds, "%ss", values[setting]) && !values[setting][strspn(values[setting], "0123456789.")] &&
+            regexec(&pattern, seconds, 0, NULL, 0) == 0) {
+            say("pat[FATAL]: " PREFIX "%s=%s has no unit, so the program was not started; for seconds, write %s",
+                variable->name, values[setting], seconds);
+            SYSTEM(exit_group, 1);
+        }
         say("pat[FATAL]: " PREFIX "%s=%s is not valid, so the program was not started; give %s", variable->name,
             values[setting], variable->expected);
         SYSTEM(exit_group, 1);
@@ -103,7 +110,15 @@ static int hundredths(const char *value) {
     return result;
 }
 
+static size_t bytes(const char *value) {
+    size_t count = take_number(&value);
+    int unit = toupper((unsigned char)value[strspn(value, " ")]);
+    return count << (unit == 'K' ? 10 : unit == 'M' ? 20 : 30);
+}
+
 static void interpret(void) {
+    if (values[SETTING_DATA_LIMIT])
+        store_limit(bytes(values[SETTING_DATA_LIMIT]));
     settings.tracing = setting_is(SETTING_EXPERIMENT, "trace");
     settings.interval_ns = number(SETTING_SAMPLING_INTERVAL, 10000) * MICROSECOND;
     uint64_t callers = number(SETTING_CALLSTACK, setting_is(SETTING_EXPERIMENT, "samp_pc_time") ? 0 : MAX_FRAMES);
@@ -159,15 +174,18 @@ uint64_t setting_duration_ns(enum setting setting, uint64_t otherwise) {
     static const struct {
         const char *name;
         uint64_t ns;
-    } units[] = {{"ms", MILLISECOND}, {"m", 60ull * SECOND}, {"h", 3600ull * SECOND}};
+    } units[] = {{"ms", MILLISECOND}, {"m", 60ull * SECOND}, {"min", 60ull * SECOND}, {"h", 3600ull * SECOND}};
     const char *value = values[setting];
     if (!value)
         return otherwise;
-    uint64_t count = take_number(&value);
+    uint64_t unit = SECOND;
     for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcasecmp(value, units[i].name) == 0)
-            return count * units[i].ns;
-    return count * SECOND;
+        if (strcasecmp(value + strspn(value, "0123456789. "), units[i].name) == 0)
+            unit = units[i].ns;
+    uint64_t ns = take_number(&value) * unit;
+    for (value += *value == '.'; isdigit((unsigned char)*value); value++)
+        ns += (unit /= 10) * (uint64_t)(*value - '0');
+    return ns;
 }
 
 bool settings_select_rank(unsigned rank) {

@@ -7,7 +7,7 @@
 #include "system.h"
 #include "text.h"
 
-enum { MAX_FILE_SIZE = 256 << 20 };
+enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20 };
 
 struct xf_header *store;
 size_t store_capacity;
@@ -24,6 +24,14 @@ bool store_open(void) {
     store->version = XF_VERSION;
     store->pages = 1;
     return true;
+}
+
+void store_limit(size_t size) {
+    size = size < LEAST_LIMIT ? LEAST_LIMIT : size / XF_PAGE * XF_PAGE;
+    if (size >= store_capacity)
+        return;
+    SYSTEM(munmap, (char *)store + size, store_capacity - size);
+    store_capacity = size;
 }
 
 static struct xf_block *take_pages(uint32_t count) {

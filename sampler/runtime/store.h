@@ -13,6 +13,16 @@ extern size_t store_capacity;
 // Sets aside the address range, as private memory with an empty header. backing.h gives it a file.
 bool store_open(void);
 
+// The eighths of the file that each kind of detail may fill.
+enum room { ROOM_FOR_SITES = 4, ROOM_FOR_STACKS = 6, ROOM_FOR_FRAMES = 7 };
+
+static inline bool store_has_room(enum room room) {
+    return (size_t)store->pages * XF_PAGE < store_capacity / 8 * room;
+}
+
+// Lowers the capacity to that of PAT_RT_DATA_LIMIT, before there is a file.
+void store_limit(size_t size);
+
 // Appends records to blocks of its own. One flow of control at a time may use it.
 struct writer {
     struct xf_block *block;

@@ -21,7 +21,7 @@ static struct xf_node *find_wait(struct thread *thread) {
     static xf_id name;
     static xf_id group;
     const struct trace_state *trace = &thread->trace;
-    bool is_timed = trace_depth(trace) > 0 || (settings.tracing && thread->record->number == 0);
+    bool is_timed = settings.tracing && (trace_depth(trace) > 0 || thread->record->number == 0);
     if (!is_timed || thread->callers.guard.cfa)
         return NULL;
     if (!__atomic_load_n(&name, __ATOMIC_ACQUIRE)) {
@@ -43,7 +43,7 @@ static void begin_wait(struct membership *member, int64_t now) {
 
 static void end_wait(struct membership *member, int64_t now) {
     if (member->wait)
-        member->wait->values[XF_TICKS] += now;
+        stop_clock(&member->wait->values[XF_TICKS], now);
     member->wait = NULL;
 }
 
@@ -56,7 +56,8 @@ static xf_code code_of(struct teams *teams, uintptr_t address) {
 
 xf_id team_find_region(const void *body, void *cfa) {
     struct thread *thread = current_thread;
-    if (!thread || !store_is_recording() || thread->teams.depth >= MAX_TEAM_DEPTH)
+    // A region that starts in a pause may last beyond it.
+    if (!thread || store->control >= XF_STOPPED || thread->teams.depth >= MAX_TEAM_DEPTH)
         return 0;
     const struct xf_node *outer = innermost()->share;
     xf_code code = code_of(&thread->teams, (uintptr_t)body);
@@ -71,7 +72,7 @@ void team_start(xf_id region) {
         current_thread->teams.depth++;
     struct membership *member = innermost();
     if (member)
-        *member = (struct membership){.region = region, .start = region ? ticks() : 0};
+        *member = (struct membership){.region = region, .start = region ? (uint64_t)window_clock() : 0};
 }
 
 void team_end(void) {
@@ -82,11 +83,11 @@ void team_end(void) {
     current_thread->teams.depth--;
     if (!member || !member->share)
         return;
-    int64_t now = (int64_t)ticks();
-    member->share->values[XF_TICKS] += now;
+    int64_t now = window_clock();
+    stop_clock(&member->share->values[XF_TICKS], now);
     end_wait(member, now);
     if (is_working(member))
-        member->share->values[XF_WORK_TICKS] += now;
+        stop_clock(&member->share->values[XF_WORK_TICKS], now);
 }
 
 static struct xf_node *find_share(struct thread *thread, xf_id region, unsigned size) {
@@ -105,7 +106,7 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
     if (!is_starter) {
         team_leave();
         if (member->wait)
-            end_wait(member, (int64_t)ticks());
+            end_wait(member, window_clock());
         *member = (struct membership){.region = region};
         team_set_attached(true);
     }
@@ -113,9 +114,9 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
     member->share = member->region ? find_share(current_thread, member->region, size) : NULL;
     if (!member->share)
         return;
-    member->share->values[XF_CALLS]++;
+    member->share->values[XF_CALLS] += window_is_open();
     member->share->values[XF_TICKS] -= (int64_t)member->start;
-    int64_t now = (int64_t)(member->is_alone ? member->start : ticks());
+    int64_t now = member->is_alone ? (int64_t)member->start : window_clock();
     member->share->values[XF_WORK_TICKS] -= now;
     if (is_starter && !member->is_alone) {
         begin_wait(member, (int64_t)member->start);
@@ -134,12 +135,14 @@ static bool change(struct membership *member, bool *state, bool value) {
     *state = value;
     if (!member->share || was_working == is_working(member))
         return before;
-    int64_t now = (int64_t)ticks();
-    member->share->values[XF_WORK_TICKS] += was_working ? now : -now;
-    if (was_working)
+    int64_t now = window_clock();
+    if (was_working) {
+        stop_clock(&member->share->values[XF_WORK_TICKS], now);
         begin_wait(member, now);
-    else
+    } else {
+        member->share->values[XF_WORK_TICKS] -= now;
         end_wait(member, now);
+    }
     return before;
 }
 

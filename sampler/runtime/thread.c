@@ -38,7 +38,7 @@ static bool add_record(struct thread *thread) {
     thread->teams = (struct teams){0};
     callers_forget(&thread->callers);
     thread->next = threads;
-    threads = thread;
+    __atomic_store_n(&threads, thread, __ATOMIC_RELEASE);
     return tree_start(&thread->calls, store_id(record)) && tree_start(&thread->samples, store_id(record));
 }
 
@@ -99,17 +99,50 @@ static clockid_t cpu_clock_of(unsigned tid) {
     return (clockid_t)(~tid << 3 | scheduler_clock_of_thread);
 }
 
-static void update_record(struct thread *thread) {
+static void update_times(struct thread *thread, uint64_t at_ns, bool reads_waits) {
     struct xf_thread *record = thread->record;
-    uint64_t age = clock_ns(CLOCK_MONOTONIC) - thread->born_ns;
-    counters_read(thread, NULL);
-    record->elapsed_ns = thread->elapsed_base_ns + age;
-    record->cpu_ns = thread->cpu_base_ns + clock_ns(cpu_clock_of(record->tid));
-    SYSTEM(sched_getaffinity, record->tid, sizeof record->cores, record->cores);
-    // Opening a file would be a large part of a very short thread's life.
-    uint64_t runnable = age > 10 * MILLISECOND ? runnable_ns(record->tid) : 0;
+    record->elapsed_ns = thread->elapsed_base_ns + (at_ns > thread->born_ns ? at_ns - thread->born_ns : 0);
+    uint64_t cpu = clock_ns(cpu_clock_of(record->tid));
+    if (cpu)
+        record->cpu_ns = thread->cpu_base_ns + cpu;
+    uint64_t runnable = reads_waits ? runnable_ns(record->tid) : 0;
     if (runnable)
         record->runnable_ns = thread->runnable_base_ns + runnable;
+}
+
+static void resume_times(struct thread *thread, uint64_t at_ns, bool reads_waits) {
+    struct xf_thread *record = thread->record;
+    thread->elapsed_base_ns = record->elapsed_ns;
+    thread->born_ns = at_ns > thread->born_ns ? at_ns : thread->born_ns;
+    thread->cpu_base_ns = record->cpu_ns - clock_ns(cpu_clock_of(record->tid));
+    if (reads_waits)
+        thread->runnable_base_ns = record->runnable_ns - runnable_ns(record->tid);
+}
+
+static void update_record(struct thread *thread) {
+    struct xf_thread *record = thread->record;
+    bool is_open = window_is_open();
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    counters_read(thread, NULL);
+    SYSTEM(sched_getaffinity, record->tid, sizeof record->cores, record->cores);
+    // Opening a file would be a large part of a very short thread's life.
+    if (is_open)
+        update_times(thread, now_ns, now_ns - thread->born_ns > 10 * MILLISECOND);
+}
+
+// The list only ever grows at its head, so it needs no lock.
+void threads_follow_window(bool opens, uint64_t at_ns, bool reads_waits) {
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        if (thread->state != THREAD_LIVE)
+            continue;
+        (opens ? resume_times : update_times)(thread, at_ns, reads_waits);
+        counters_switch(thread, opens);
+    }
+}
+
+void threads_mark_slots(void) {
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        trace_mark_slots(thread);
 }
 
 static void begin_life(struct thread *thread) {
@@ -135,6 +168,7 @@ static void end_life(void *unused) {
     signal_mask signals = block_all_signals();
     sampling_stop(thread);
     callers_abandon(&thread->callers);
+    regions_check_closed(thread);
     trace_thread_end(thread);
     update_record(thread);
     counters_close(thread);

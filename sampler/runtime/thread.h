@@ -6,6 +6,7 @@
 #include "callers.h"
 #include "counters.h"
 #include "moments.h"
+#include "region.h"
 #include "team.h"
 #include "trace.h"
 #include "tree.h"
@@ -40,6 +41,7 @@ struct thread {
 
     struct unwinder sample_unwinder;
     struct callers callers;
+    struct regions regions;
 };
 
 // NULL in a thread that is not measured.
@@ -52,6 +54,10 @@ void threads_before_fork(void);
 void threads_after_fork(void);
 // In a forked child whose store is new: the calling thread goes on as the first.
 void threads_restart(void);
+
+// Leaves out of the threads' records what happens while the window is closed. The sampling handler may call these.
+void threads_follow_window(bool opens, uint64_t at_ns, bool reads_waits);
+void threads_mark_slots(void);
 
 // Brings every live thread's record up to date, as the process ends.
 void threads_finish(void);

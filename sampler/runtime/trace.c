@@ -72,7 +72,8 @@ uint64_t trace_bind(const struct dl_phdr_info *module, unsigned number) {
 
 static struct xf_slots *add_slots(const struct thread *thread, const struct probe_descriptor *module) {
     struct writer writer = {.thread = store_id(thread->record)};
-    size_t size = module->function_count * sizeof(xf_count) + module->loop_count * sizeof(struct xf_loop_slot);
+    size_t size = module->function_count * (sizeof(xf_count) + sizeof(xf_mark)) +
+                  module->loop_count * (sizeof(struct xf_loop_slot) + sizeof(struct xf_loop_marks));
     struct xf_slots *slots = store_reserve(&writer, XF_SLOTS, sizeof *slots + size);
     bool is_kept = slots != NULL;
     if (!is_kept) {
@@ -95,6 +96,8 @@ static struct xf_slots *attach(struct thread *thread, const struct probe_descrip
     if (!*slots) {
         signal_mask signals = block_all_signals();
         *slots = *slots ?: add_slots(thread, module);
+        if (*slots && !pat_window.is_open)
+            mark_slots(*slots);
         restore_signals(signals);
     }
     if (*slots)
@@ -125,13 +128,20 @@ struct site site_of_function(const struct thread *thread, xf_count *count) {
     return (struct site){0};
 }
 
+void start_shadow_stack(struct thread *thread) {
+    struct trace_state *trace = &thread->trace;
+    trace->base = (struct open_call){.node = thread->calls.root};
+    keep_order();
+    trace->top = &trace->base;
+    trace->guard = trace->always_in_c = thread->counters.totals != NULL;
+    trace_follow_team(thread);
+}
+
 void trace_thread_begin(struct thread *thread) {
     struct trace_state *trace = &thread->trace;
     if (!settings.tracing)
         return;
-    trace->base = (struct open_call){.node = thread->calls.root};
-    trace->top = &trace->base;
-    trace->guard = trace->always_in_c = thread->counters.totals != NULL;
+    start_shadow_stack(thread);
     trace->first_ticks = trace->first_ticks ?: ticks();
     probe_local.state = trace;
     cost_measure(thread);
@@ -139,10 +149,11 @@ void trace_thread_begin(struct thread *thread) {
 
 // The thread keeps its slots, so that what runs after this, such as other keys' destructors, is still counted.
 void trace_thread_end(struct thread *thread) {
-    if (!probe_local.state)
+    if (!thread->trace.top)
         return;
     close_hits_below(thread, thread->stack.high - 1);
     close_all_calls(thread);
+    thread->regions.depth = thread->regions.excess = 0;
     probe_local.state = NULL;
 }
 
@@ -175,7 +186,7 @@ void trace_leave_parent(struct thread *thread) {
     for (unsigned i = 0; i < inherited_count; i++) {
         const struct xf_node *node = trace->open[i].node;
         inherited[i].key = node->key;
-        inherited[i].detail = node->detail;
+        inherited[i].detail = node->kind == XF_REGION ? 0 : node->detail;
         inherited[i].stack = trace->open[i].stack;
         inherited[i].kind = node->kind;
         inherited[i].value_count = node->record.words - sizeof *node / 8;
@@ -187,6 +198,11 @@ void trace_leave_parent(struct thread *thread) {
 
 void trace_resume_in_child(struct thread *thread) {
     trace_thread_begin(thread);
+    if (thread->regions.depth > 0)
+        start_shadow_stack(thread);
+    thread->regions.timed = 0;
+    for (unsigned i = 0; i < thread->regions.depth; i++)
+        thread->regions.open[i].site = NULL;
     for (unsigned i = 0; i < inherited_count; i++) {
         struct xf_node *node = tree_child(&thread->calls, thread->trace.top->node, inherited[i].kind, inherited[i].key,
                                           inherited[i].detail, inherited[i].value_count);

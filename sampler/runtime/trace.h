@@ -42,6 +42,7 @@ struct trace_state {
     struct open_call base;
     struct open_call open[MAX_OPEN_CALLS]; // outermost first
     struct xf_slots *slots[MAX_TRACED_MODULES];
+    xf_id newest_node;
 };
 
 static inline unsigned trace_depth(const struct trace_state *trace) {
@@ -55,6 +56,9 @@ uint64_t trace_bind(const struct dl_phdr_info *module, unsigned number);
 // Each is called in the thread itself. A thread's state may serve a later thread.
 void trace_thread_begin(struct thread *thread);
 void trace_thread_end(struct thread *thread);
+
+// Marks the thread's slots with the state of the window. Any thread may call it.
+void trace_mark_slots(struct thread *thread);
 
 // Called in an OpenMP worker with no open call, after thread->team has changed.
 void trace_follow_team(struct thread *thread);

@@ -94,6 +94,8 @@ static bool is_long_beside(const struct xf_node *node, uint64_t cost) {
 }
 
 void cost_review(struct trace_state *trace, struct site site, const struct xf_node *node) {
+    if (store->course.state >= XF_STOPPED && *site.count <= 0)
+        *site.count += XF_DEMOTED;
     if (settings.overhead_limit == OVERHEAD_OFF || trace->scratch || *site.count > -PROBE_REVIEW_PERIOD)
         return;
     uint64_t calls = (uint64_t)(-*site.count);

@@ -34,8 +34,11 @@ static void close_hit(struct xf_loop_slot *slot) {
     slot->trips += trips;
     raise_to(&slot->most, trips);
     raise_to(&slot->not_least, ~trips);
-    if (slot->node) {
-        uint64_t *values = (uint64_t *)((struct xf_node *)store_at(slot->node))->values;
+    uint64_t *values = (uint64_t *)((struct xf_node *)store_at(slot->node & ~XF_HIT_UNCOUNTED))->values;
+    bool counts = pat_window.is_open;
+    if (slot->node)
+        values[XF_CALLS] += (uint64_t)(counts - !(slot->node & XF_HIT_UNCOUNTED));
+    if (slot->node && counts) {
         values[XF_TRIPS] += trips;
         raise_to(&values[XF_MOST_TRIPS], trips);
         raise_to(&values[XF_NOT_LEAST_TRIPS], ~trips);
@@ -106,6 +109,7 @@ void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64
     if (*site.count > 0)
         return;
     close_calls_below(thread, frame);
+    xf_id mark = pat_window.is_open ? 0 : XF_HIT_UNCOUNTED;
     struct xf_node *node = open_site(thread, site, frame, 0);
-    slot->node = node ? store_id(node) : 0;
+    slot->node = node ? store_id(node) | mark : 0;
 }

@@ -27,6 +27,8 @@ static inline bool is_deeper(const struct thread *thread, uintptr_t frame, uintp
 // trace.c: gives the thread its slots on first use.
 struct site site_in(struct thread *thread, const struct probe_descriptor *module, unsigned index);
 struct site site_of_function(const struct thread *thread, xf_count *count);
+// A sampled thread needs a shadow stack only once it begins a region.
+void start_shadow_stack(struct thread *thread);
 
 // trace_stack.c: the shadow stack. open_site returns NULL when the call cannot be timed.
 struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller);
@@ -34,6 +36,16 @@ void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame);
 void close_calls_below(struct thread *thread, uintptr_t frame);
 void close_loop(struct thread *thread, struct site site, uintptr_t frame);
 void close_all_calls(struct thread *thread);
+// Puts on it those of the thread's regions that are not.
+void open_regions(struct thread *thread);
+// Ends all regions but so many. The calls that were entered inside them go on.
+void close_regions(struct thread *thread, unsigned kept);
+// False in a signal handler that has interrupted a probe.
+bool trace_take_guard(struct thread *thread, uintptr_t frame);
+void trace_drop_guard(struct thread *thread);
+
+// trace_marks.c
+void mark_slots(struct xf_slots *slots);
 
 // trace_loops.c
 void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64_t induction);

@@ -8,6 +8,8 @@
 
 #include <signal.h>
 
+#include "settings.h"
+
 // The kernel puts more than this between a handler and the code that it interrupts.
 enum { SMALLEST_SIGNAL_FRAME = 1024 };
 
@@ -17,17 +19,23 @@ enum { RECURSION_REACH = 16 };
 
 static const uintptr_t always_leaving = (uintptr_t)1 << PROBE_LIMIT_BITS;
 
+static struct thread *thread_of(struct trace_state *trace) {
+    return (struct thread *)((char *)trace - offsetof(struct thread, trace));
+}
+
 static void mark_counters(struct trace_state *trace, struct xf_node *node, int sign) {
-    struct thread *thread = (struct thread *)((char *)trace - offsetof(struct thread, trace));
+    struct thread *thread = thread_of(trace);
     if (thread->counters.totals)
         counters_mark(thread, node == trace->scratch ? NULL : node, sign);
 }
 
-static void close_top(struct trace_state *trace, uint64_t now) {
+static void close_top(struct trace_state *trace, int64_t now) {
     int64_t *time = &trace->top->node->values[XF_TICKS];
     if (*time < 0) // else a longjmp cut its probe short
-        *time += (int64_t)now;
+        stop_clock(time, now);
     mark_counters(trace, trace->top->node, 1);
+    if (trace->top->node->kind == XF_REGION)
+        thread_of(trace)->regions.timed--;
     keep_order();
     trace->top--;
     probe_local.limit = trace->top->limit;
@@ -39,8 +47,9 @@ static bool has_open_calls(const struct trace_state *trace) {
 
 void close_calls_below(struct thread *thread, uintptr_t frame) {
     struct trace_state *trace = &thread->trace;
-    for (uint64_t now = 0; has_open_calls(trace) && is_deeper(thread, trace->top->stack, frame);)
-        close_top(trace, now = now ?: ticks());
+    for (int64_t now = 0; has_open_calls(trace) && is_deeper(thread, trace->top->stack, frame);)
+        close_top(trace, now = now ?: window_clock());
+    open_regions(thread);
 }
 
 void close_loop(struct thread *thread, struct site site, uintptr_t frame) {
@@ -50,12 +59,13 @@ void close_loop(struct thread *thread, struct site site, uintptr_t frame) {
         call--;
     if (call->stack != frame)
         return;
-    for (uint64_t now = ticks(); trace->top >= call;)
+    for (int64_t now = window_clock(); trace->top >= call;)
         close_top(trace, now);
+    open_regions(thread);
 }
 
 void close_all_calls(struct thread *thread) {
-    for (uint64_t now = ticks(); has_open_calls(&thread->trace);)
+    for (int64_t now = window_clock(); has_open_calls(&thread->trace);)
         close_top(&thread->trace, now);
 }
 
@@ -68,8 +78,42 @@ void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
     trace->top++;
     probe_local.limit = limit;
     keep_order();
+    if (node->kind == XF_REGION)
+        thread->regions.timed++;
     mark_counters(trace, node, -1);
-    node->values[XF_TICKS] -= (int64_t)ticks();
+    node->values[XF_TICKS] -= window_clock();
+}
+
+// A region takes the frame of the call around it, so that the end of that call takes the slow path.
+void open_regions(struct thread *thread) {
+    struct trace_state *trace = &thread->trace;
+    const struct regions *regions = &thread->regions;
+    while (regions->timed < regions->depth && trace_depth(trace) < MAX_OPEN_CALLS) {
+        const struct region *region = &regions->open[regions->timed];
+        xf_id site = region->site && !settings.tracing ? store_id(region->site) : 0;
+        struct xf_node *node =
+            tree_child(&thread->calls, trace->top->node, XF_REGION, region->label, site, XF_CALL_VALUES);
+        if (!node)
+            return;
+        open_node(thread, node, has_open_calls(trace) ? trace->top->stack : thread->stack.high - 1);
+    }
+}
+
+void close_regions(struct thread *thread, unsigned kept) {
+    struct trace_state *trace = &thread->trace;
+    const struct open_call *innermost = trace->top;
+    for (int64_t now = window_clock(); thread->regions.timed > kept;)
+        close_top(trace, now);
+    thread->regions.depth = kept;
+    for (const struct open_call *call = trace->top + 1; call <= innermost; call++) {
+        const struct xf_node *was = call->node;
+        struct xf_node *node = was->kind == XF_REGION
+                                   ? NULL
+                                   : tree_child(&thread->calls, trace->top->node, was->kind, was->key, was->detail,
+                                                was->record.words - sizeof *was / 8);
+        if (node)
+            open_node(thread, node, call->stack);
+    }
 }
 
 static struct cached_context *cached_context(struct trace_state *trace, const void *slot, uintptr_t caller) {
@@ -89,14 +133,16 @@ static struct xf_node *search_tree(struct thread *thread, struct site site, uint
     if (trace->scratch)
         return trace->scratch;
     bool is_too_deep = trace_depth(trace) == MAX_OPEN_CALLS;
-    bool leaves_room_for_samples = (size_t)store->pages * XF_PAGE < store_capacity / 2;
     struct xf_node *node = NULL;
-    if (!is_too_deep && leaves_room_for_samples)
+    if (!is_too_deep && store_has_room(ROOM_FOR_SITES))
         node = tree_child(&thread->calls, trace->top->node, XF_SITE, site.key, is_recursive(trace, site) ? 0 : caller,
                           site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
     if (!node)
         store_count_loss(is_too_deep ? XF_LOSS_TOO_DEEP : XF_LOSS_NO_SPACE);
-    cost_of_search(trace, node && node->values[XF_CALLS] == 0);
+    bool is_new = node && store_id(node) > trace->newest_node;
+    if (is_new)
+        trace->newest_node = store_id(node);
+    cost_of_search(trace, is_new);
     return node;
 }
 
@@ -118,7 +164,7 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
         keep_order();
         cached->slot = site.count;
     }
-    node->values[XF_CALLS]++;
+    node->values[XF_CALLS] += pat_window.is_open;
     open_node(thread, node, frame);
     return node;
 }
@@ -129,6 +175,21 @@ static bool is_in_probe(const struct trace_state *trace, uintptr_t frame) {
     stack_t alternate = {0};
     return frame + SMALLEST_SIGNAL_FRAME < trace->guard ||
            (SYSTEM(sigaltstack, 0, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK);
+}
+
+bool trace_take_guard(struct thread *thread, uintptr_t frame) {
+    if (!thread->trace.top)
+        start_shadow_stack(thread);
+    if (is_in_probe(&thread->trace, frame))
+        return false;
+    thread->trace.guard = frame;
+    keep_order();
+    return true;
+}
+
+void trace_drop_guard(struct thread *thread) {
+    keep_order();
+    thread->trace.guard = thread->trace.always_in_c;
 }
 
 static void serve(struct thread *thread, unsigned event, struct site site, uintptr_t frame, uint64_t value) {
@@ -158,7 +219,7 @@ void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t valu
     struct trace_state *trace = probe_local.state;
     if (!trace)
         return;
-    struct thread *thread = (struct thread *)((char *)trace - offsetof(struct thread, trace));
+    struct thread *thread = thread_of(trace);
     unsigned event = request % (1 << PROBE_EVENT_BITS);
     struct site site = {0};
     if (event != PROBE_TIMED_EXIT && event != PROBE_RESYNC) {
@@ -167,18 +228,23 @@ void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t valu
         if (!site.count)
             return;
     }
+    if (window_is_behind()) {
+        // A probe that has counted its call did so after the change.
+        if (event == PROBE_TIMED_ENTRY)
+            ++*site.count;
+        pat_window_catch_up();
+        if (event == PROBE_TIMED_ENTRY)
+            --*site.count;
+    }
     if (event == PROBE_COUNT || event == PROBE_CALL || event == PROBE_LOOP_ENTRY)
         --*site.count;
     if (event == PROBE_COUNT || (event == PROBE_CALL && *site.count > 0))
         return;
-    if (is_in_probe(trace, frame)) {
+    if (!trace_take_guard(thread, frame)) {
         if (event == PROBE_CALL || event == PROBE_TIMED_ENTRY || event == PROBE_LOOP_ENTRY)
             store_count_loss(XF_LOSS_REENTERED);
         return;
     }
-    trace->guard = frame;
-    keep_order();
     serve(thread, event, site, frame, value);
-    keep_order();
-    trace->guard = trace->always_in_c;
+    trace_drop_guard(thread);
 }

@@ -22,15 +22,27 @@ bool tree_start(struct tree *tree, xf_id thread) {
 }
 
 // Each bit of the hash picks a side, so the search stays short with no rebalancing and no table to grow.
-struct xf_node *tree_child(struct tree *tree, struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail,
-                           unsigned value_count) {
+static inline xf_id *link_to(struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail) {
     xf_id *link = &parent->children;
     for (uint64_t hash = mix(key, detail << 1); *link; hash >>= 1) {
         struct xf_node *node = store_at(*link);
         if (node->key == key && node->detail == detail && node->kind == kind)
-            return node;
+            break;
         link = &node->siblings[hash & 1];
     }
+    return link;
+}
+
+struct xf_node *tree_find(struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail) {
+    xf_id id = *link_to(parent, kind, key, detail);
+    return id ? store_at(id) : NULL;
+}
+
+struct xf_node *tree_child(struct tree *tree, struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail,
+                           unsigned value_count) {
+    xf_id *link = link_to(parent, kind, key, detail);
+    if (*link)
+        return store_at(*link);
     struct xf_node *node = add(tree, store_id(parent), kind, key, detail, value_count);
     if (node)
         *link = store_id(node);

@@ -14,3 +14,5 @@ bool tree_start(struct tree *tree, xf_id thread);
 // Finds or adds a child. A new one has value_count values, all zero. NULL when the file is full.
 struct xf_node *tree_child(struct tree *tree, struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail,
                            unsigned value_count);
+
+struct xf_node *tree_find(struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail);

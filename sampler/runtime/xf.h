@@ -21,12 +21,13 @@ typedef uint32_t xf_id;
 typedef uint64_t xf_code;
 enum { XF_MODULE_SHIFT = 48 };
 
-enum xf_control { XF_RECORDING, XF_PAUSED, XF_STOPPED, XF_CANCELLED };
+enum xf_control { XF_RECORDING, XF_PAUSED, XF_STOPPED, XF_CANCELLED, XF_CONTROLS };
 enum xf_ending { XF_UNFINISHED, XF_EXITED };
 
 enum xf_header_flag {
     XF_CHILD = 1,  // started by another process of its PE
     XF_TRACED = 2, // a tracing run
+    XF_COPIED = 4, // the file in the experiment directory is only a copy
 };
 
 enum xf_loss {
@@ -35,13 +36,44 @@ enum xf_loss {
     XF_LOSS_TOO_DEEP,    // calls not timed, because too many traced calls were open
     XF_LOSS_NO_TIMER,    // threads not sampled
     XF_LOSS_NO_COUNTERS, // threads whose events were not counted, for want of descriptors
+    XF_LOSS_DATA_LIMIT,  // stacks kept without their callers, because the file was near its limit
     XF_LOSS_SLOTS = 16,
+};
+
+// The part of its life that a process has recorded. It is all zeros until that has first been paused.
+struct xf_window {
+    uint64_t last_clock; // last_ticks on the clock that times calls, which stands still in a pause
+    uint64_t opened_ns;  // for the first time, since the start of the process
+    uint64_t closed_ns;  // for the last time
+    uint32_t closings;   // other than by starting paused
+    uint32_t is_closed;
+};
+
+// What decides whether a process records. Times are on the node's monotonic clock.
+struct xf_course {
+    uint32_t state;     // enum xf_control
+    uint32_t is_on;     // the switch that PAT_RT_RECORD, PAT_record and pat-ctl share
+    uint64_t since_ns;  // when all this held
+    uint64_t starts_ns; // the end of PAT_RT_START_AFTER, or 0 once that has passed
+    uint64_t left_ns;   // of PAT_RT_DURATION; all ones without it
+    uint64_t obeyed;    // how many of the rank's commands
+    uint64_t settings;  // a digest of those that it began with
+};
+
+enum { XF_COMMANDS_KEPT = 64 };
+
+// What pat-ctl has told a rank. Only pat-ctl writes this, and only in the rank's first raw file.
+struct xf_commands {
+    uint64_t count;
+    uint64_t visitor; // a digest of the last launch of pat-ctl to have been on this node
+    // A ring. Each is a monotonic time, but for its remainder by XF_CONTROLS, which is an enum xf_control.
+    uint64_t latest[XF_COMMANDS_KEPT];
 };
 
 struct xf_header {
     char magic[8];
     uint32_t version;
-    uint32_t control; // enum xf_control; the one word that other processes write
+    uint32_t control; // enum xf_control; XF_STOPPED too, once the process is ending
     uint64_t job;     // equal in all processes of one run
     uint32_t pe;
     uint32_t pe_count;
@@ -67,6 +99,9 @@ struct xf_header {
     // What the whole node used meanwhile, where that can be read. They mean nothing in a child.
     uint64_t package_microjoules;
     uint64_t memory_microjoules;
+    struct xf_window window;
+    struct xf_course course;
+    struct xf_commands commands;
 };
 
 struct xf_block {
@@ -174,7 +209,8 @@ enum xf_kind {
     // A library call that the runtime wraps. key: xf_id of its name, a label. detail: xf_id of
     // its group's name. values: enum xf_call_value, then enum xf_wrapped_value.
     XF_CALL,
-    // A region marked through the API. key: xf_id of its label. values: enum xf_call_value.
+    // A region marked through the API. key: xf_id of its label. detail: in a sampling run, xf_id of
+    // the stack that began it, or 0. values: enum xf_call_value.
     XF_REGION,
     // The part of the call above that went to one file. key: xf_id of its name, a label.
     // values: enum xf_file_value.
@@ -208,12 +244,13 @@ enum xf_cut {
     XF_CUT_UNLOADING, // a library was being closed
     XF_CUT_BY_REQUEST,
     XF_CUT_THREAD_ENDED, // CPU time after a thread's last sample; only its start routine is known
+    XF_CUT_DATA_LIMIT,
 };
 
 enum xf_call_value {
     XF_CALLS,
     // Inclusive. The clock is subtracted at entry and added at exit, so a negative number is
-    // a call still open, which the header's last_ticks closes.
+    // a call still open, which the header's last_ticks closes or, after a pause, its last_clock.
     XF_TICKS,
     XF_CALL_VALUES,
 };

@@ -32,6 +32,22 @@ struct xf_loop_slot {
     uint32_t is_nested; // the open hit has put aside another, by recursion
 };
 
+// Set in a slot's node when the hit began in a pause, and so is not yet among that node's calls.
+// A hit counts, with all of its trips, if the window is open as it ends.
+#define XF_HIT_UNCOUNTED ((xf_id)1 << 31)
+
+// Slots count in pauses too, and marks say how much of that to keep. While the window is closed, a mark's low
+// bit is set, and above it is the count to keep. While it is open, that is the count to take away. So at each
+// change, the new number is the slot's count less the old. pat-ctl does this for a process that is blocked.
+typedef uint64_t xf_mark;
+
+struct xf_loop_marks {
+    xf_mark hits; // that have ended
+    xf_mark trips;
+    uint64_t most; // these two are as the window closed, and go back to the slot as it opens
+    uint64_t not_least;
+};
+
 // The values of a loop's XF_SITE node go on after enum xf_call_value, and cover its timed hits.
 enum xf_loop_value { XF_TRIPS = XF_CALL_VALUES, XF_MOST_TRIPS, XF_NOT_LEAST_TRIPS, XF_LOOP_VALUES };
 
@@ -52,5 +68,6 @@ struct xf_slots {
     struct xf_cost loop_cost;
     uint32_t untimed_cost; // of a demoted call, in the same units; for the report to state, since samples show it
     uint32_t unused;
-    xf_count calls[]; // one for each function; then a struct xf_loop_slot for each loop
+    // One for each function, then an xf_loop_slot for each loop, then their xf_mark and xf_loop_marks.
+    xf_count calls[];
 };

@@ -80,6 +80,9 @@ func (r Run) Header() document.Facts {
 		f.add("host", leaders[0].Host, "System name and speed", strings.TrimSpace(system+"  "+r.Run.CPU.Model))
 		f.add("cpu", r.Run.CPU.Model, "", "")
 	}
+	if window, isPartial := r.window(); isPartial {
+		f.add("window", window, "Recorded", window.String())
+	}
 	f.addText("path", "Current path to data file", r.Path)
 	return f.Facts
 }

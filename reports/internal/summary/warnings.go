@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
 )
@@ -68,7 +69,10 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 		warn("cut-short", pes, "The run was cut short%s: it was killed or it crashed. The numbers cover what ran until then.",
 			r.on(pes))
 	}
-	if stacks.Samples < enoughSamples && slices.ContainsFunc(tables, restsOnSamples) {
+	if r.recordedNothing() {
+		warn("nothing-recorded", nil, "Nothing was recorded, because recording was never on. "+
+			"See PAT_RT_RECORD, PAT_RT_START_AFTER and the program's calls of PAT_record, or use pat-ctl resume.")
+	} else if stacks.Samples < enoughSamples && slices.ContainsFunc(tables, restsOnSamples) {
 		doubt := "No share can be given."
 		if stacks.Samples > 0 {
 			doubt = fmt.Sprintf("A share may be off by %.0f points.", 100/math.Sqrt(stacks.Samples))
@@ -125,15 +129,7 @@ func listPEs(pes []int) string {
 	if len(pes) == 1 {
 		return fmt.Sprint("PE ", pes[0])
 	}
-	var ranges []string
-	for first, last := 0, 0; first < len(pes); first = last + 1 {
-		for last = first; last+1 < len(pes) && pes[last+1] == pes[last]+1; {
-			last++
-		}
-		if ranges = append(ranges, fmt.Sprint(pes[first])); last > first {
-			ranges[len(ranges)-1] += fmt.Sprint("-", pes[last])
-		}
-	}
+	ranges := strings.Split(text.Ranges(pes), ",")
 	if len(ranges) > maxRanges {
 		return fmt.Sprintf("%s: %s,...", document.Counted(len(pes), "PE"), strings.Join(ranges[:maxRanges], ","))
 	}

@@ -31,6 +31,7 @@ type site struct {
 	bin      int32
 	cut      int32
 	parallel int32 // the innermost region, whichever frame started it
+	region   int32 // the context of the innermost API region
 	hidden   bool  // inside a function that is pruned away
 	detached bool  // has no calling context
 	sourced  bool  // lines and inlined functions are shown here
@@ -51,7 +52,7 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 		probes: int32(len(e.Contexts) - 1)}
 	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none,
 		cut:      none,
-		parallel: none}
+		parallel: none, region: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
 		c.sites[id] = c.descend(id, attribution.Owners[id] == id)
 	}
@@ -75,7 +76,10 @@ func (c *code) descend(id experiment.ContextID, owner bool) site {
 	case kind == experiment.KindFunction:
 		s.hidden = true
 	case kind == experiment.KindRegion:
+		// A region has no code of its own, so it stands on the line of the function that it is in.
+		line, inline := s.line, s.inline
 		enter(true, true)
+		s.region, s.line, s.inline = id, line, inline
 	case kind == experiment.KindDetached:
 		enter(true, true)
 		s.detached = true

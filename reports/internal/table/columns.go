@@ -64,6 +64,7 @@ const (
 	needsFiles    = "It takes a run that reads or writes files."
 	needsCounters = "It takes a run with counters: set PAT_RT_PERFCTR, on a machine that offers them."
 	needsRegions  = "It takes a run of a program with OpenMP parallel regions."
+	needsAPI      = "It takes a run of a program that calls PAT_region_begin or PAT_region_push."
 	needsEnergy   = "It takes a run on nodes whose meters, in /sys/class/powercap, you are allowed to read."
 	needsHeap     = "It takes a run with -g heap, given to pat-build or pat-run."
 	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
@@ -125,6 +126,12 @@ var items = []*item{
 		needs: needsRegions},
 	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait, per: timeInTeams,
 		needs: needsRegions},
+
+	{names: "gt", heading: "Time", about: "wall time in API regions, in sampling runs too", scale: inSeconds, of: regionTime,
+		needs: needsAPI},
+	{names: "gn", heading: "Calls", about: "entries to an API region", scale: inCounts, of: regionEntries, needs: needsAPI,
+		sparse: true},
+	{names: "gs", heading: "Samp", about: "samples in API regions", scale: inCounts, of: regionSamples, needs: needsAPI},
 
 	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsFiles},
 	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsFiles},

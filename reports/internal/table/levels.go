@@ -28,6 +28,8 @@ var divisions = []*division{
 	{names: "ph phase", heading: "Phase", about: "inside OpenMP parallel regions, or outside them", steps: one(phaseStep)},
 	{names: "re region", heading: "Region", about: "the innermost OpenMP parallel region", steps: one(regionStep),
 		subject: true},
+	{names: "ar api_region", heading: "Region", about: "API regions, from the outermost inwards", steps: regionSteps, chain: true,
+		subject: true},
 	{names: "ca callers", heading: "Caller", about: "callers, from the nearest outwards", steps: callerSteps, chain: true},
 	{names: "ct calltree", heading: "Calltree", about: "call tree, from main inwards", steps: treeSteps, chain: true,
 		subject: true},

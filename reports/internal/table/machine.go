@@ -124,7 +124,10 @@ func (m *machine) surveyThreads(p *pe) {
 // elapsed runs from the start of the PE to the end of its last process.
 func (p *pe) elapsed() (elapsed time.Duration) {
 	for _, process := range p.processes {
-		elapsed = max(elapsed, process.Start.Sub(p.processes[0].Start)+process.Elapsed)
+		// What came before a child's start may not have been recorded.
+		if elapsed = max(elapsed, process.Elapsed); process.Window == nil && p.processes[0].Window == nil {
+			elapsed = max(elapsed, process.Start.Sub(p.processes[0].Start)+process.Elapsed)
+		}
 	}
 	return elapsed
 }

@@ -67,6 +67,9 @@ var presets = []*Preset{
 	{names: "traced_functions", title: "Traced Functions", columns: "tr@", levels: "gr,fu,pe=HIDE", settings: "sort_by_fu=yes",
 		note: "Every function whose calls were counted and that ran."},
 
+	{names: "regions", title: "Time in API Regions", columns: "gt%@0.95,gt,imb_gt,imb_gt%,gn,gs", levels: "ar,pe=HIDE",
+		note: "Wall time, measured. A row takes in all that its region calls, and the regions inside it."},
+
 	{names: "loop_times profile_loops", title: "Inclusive and Exclusive Time in Loops", columns: loopColumns,
 		levels: loopLevel + ",pe=HIDE", settings: "total=hide", note: loopNote, needs: needsHot},
 	{names: "loop_callers", title: "Loop Stats by Callers", columns: loopColumns, levels: loopLevel + ",ca,pe=HIDE",
@@ -157,6 +160,7 @@ var defaults = []struct {
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
 	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
+	{"regions", nil},
 	{"samp_loops min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Loops) > 0 }},
 	{"loop_times", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Loops) > 0 }},
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},

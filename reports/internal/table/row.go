@@ -153,7 +153,7 @@ func (r *row) evaluate() {
 	for _, child := range r.children {
 		child.evaluate()
 	}
-	if r.division != nil && r.division.key() == "ct" && !r.blank {
+	if r.division != nil && (r.division.key() == "ct" || r.division.key() == "ar") && !r.blank {
 		r.keepOwn()
 	}
 	r.values = make([]float64, len(r.plan.quantities))

@@ -47,14 +47,17 @@ func (r *recording) findTeams() (teams []*team, nested map[int32]float64) {
 	}
 	for i := range r.raw.Nodes {
 		n := &r.raw.Nodes[i]
-		if n.Kind != xf.KindShare || n.Value(xf.Calls) <= 0 {
+		if n.Kind != xf.KindShare {
 			continue
 		}
 		region := r.raw.NodeAt(n.Key)
 		if region == xf.None || r.raw.Nodes[region].Kind != xf.KindParallel {
 			continue
 		}
-		delete(unmeasured, n.Key)
+		// A team that began in a pause has time and no call.
+		if delete(unmeasured, n.Key); n.Value(xf.Calls) <= 0 && r.ticksOf(n, xf.Ticks)+r.ticksOf(n, xf.WorkTicks) == 0 {
+			continue
+		}
 		t := byKey[[2]uint64{n.Key, n.Detail}]
 		if t == nil {
 			t = &team{region: region, starter: xf.None}
@@ -85,7 +88,7 @@ func (r *recording) addTeam(t *team, nested map[int32]float64) {
 		n := &r.raw.Nodes[share]
 		// A thread that was in only some of the teams is taken to have been in average ones.
 		entries, work := n.Value(xf.Calls), r.ticksOf(n, xf.WorkTicks)
-		present := wall * float64(entries) / float64(calls)
+		present := wall * float64(max(entries, 1)) / float64(max(calls, 1))
 		r.add(n.Thread, context, experiment.TeamEntries, entries)
 		add(n.Thread, experiment.TeamWork, work-nested[share], false)
 		add(n.Thread, experiment.TeamWait, present-work, entries != calls)

@@ -47,6 +47,9 @@ func (r *recording) pathOf(node int32) *path {
 			return openPath(node, r.enterSite(r.atCallSite(above.traced, n.Detail), r.siteAt(xf.Code(n.Key))))
 		case xf.KindRegion:
 			at := above.traced
+			if site := r.raw.NodeAt(n.Detail); site != xf.None {
+				at.context = r.stackOf(site).callee
+			}
 			at.context = r.belowRegion(at.context, n)
 			return openPath(node, at)
 		case xf.KindTeam:

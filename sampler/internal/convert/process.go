@@ -1,14 +1,9 @@
 package convert
 
 import (
-	"bytes"
-	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"pat/internal/experiment"
 	"pat/internal/version"
@@ -20,6 +15,7 @@ var lossReasons = map[int]string{
 	xf.LossReentered:  "calls not timed, because they came from a signal handler that interrupted Pat",
 	xf.LossTooDeep:    "calls not timed, because too many traced calls were open",
 	xf.LossNoTimer:    "threads not sampled, because the kernel gave no timer",
+	xf.LossDataLimit:  "callers of new stacks, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
 	xf.LossNoCounters: "threads with no counters, for want of file descriptors",
 }
 
@@ -34,11 +30,11 @@ func describeProcess(raw *xf.File) experiment.Process {
 		Ending: experiment.CutShort,
 		User:   time.Duration(amount(raw.UserNs)), System: time.Duration(amount(raw.SystemNs)),
 		HighWater:   amount(raw.HighWaterBytes),
-		MinorFaults: amount(raw.MinorFaults), MajorFaults: amount(raw.MajorFaults),
+		MinorFaults: amount(raw.MinorFaults), MajorFaults: amount(raw.MajorFaults), Window: windowOf(raw),
 	}
 	if raw.Ending == xf.Exited {
 		p.Ending, p.Status = experiment.Exited, int(raw.Status)
-	} else if isAlive(p) {
+	} else if raw.IsAlive() {
 		p.Ending = experiment.Running
 	}
 	if !p.Child {
@@ -82,24 +78,6 @@ func coreList(mask []uint64) string {
 		}
 	}
 	return strings.Join(runs, ",")
-}
-
-// isAlive says whether a process runs on this host. A later one may have been given its pid.
-func isAlive(p experiment.Process) bool {
-	if host, _ := os.Hostname(); host != p.Host {
-		return false
-	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID))
-	const state, threads, startTime, tick = 0, 17, 19, 10 * time.Millisecond
-	fields := strings.Fields(string(status[bytes.LastIndexByte(status, ')')+1:]))
-	var uptime unix.Timespec
-	if err != nil || len(fields) <= startTime || fields[state] == "Z" && fields[threads] == "1" ||
-		unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
-		return false
-	}
-	ticks, _ := strconv.ParseInt(fields[startTime], 10, 64)
-	started := time.Now().Add(time.Duration(ticks)*tick - time.Duration(uptime.Nano()))
-	return started.Before(p.Start.Add(time.Second))
 }
 
 func (r *recording) describeRun() experiment.Run {

@@ -9,7 +9,7 @@ import (
 const None = -1
 
 // File is what could be read of a raw file. Its indexes are in range, and its keys and values
-// are as they were found.
+// are as they were found, but that ElapsedNs, LastTicks and the slots leave out pauses.
 type File struct {
 	Header
 	Size    int64 // bytes on disk
@@ -19,6 +19,8 @@ type File struct {
 	Threads []Thread // by number; there is at least one
 	Nodes   []Node   // by ID, so a parent precedes its children
 	Slots   []Slots
+	// LifetimeNs is ElapsedNs with the pauses.
+	LifetimeNs uint64
 	// Damage is the first thing found wrong, as a clause about the file, or "".
 	Damage string
 }
@@ -73,6 +75,10 @@ type Slots struct {
 	Thread int32 // index into Threads
 	Calls  []Count
 	Loops  []LoopSlot
+
+	id        ID
+	callMarks []mark
+	loopMarks []loopMarks
 }
 
 // NodeAt returns the index of the node that a key names, or None.
@@ -122,5 +128,5 @@ func (f *File) Text(key TextKey) string {
 
 // Progress is a number that grows whenever the process records a sample, or more of the file arrives.
 func (f *File) Progress() uint64 {
-	return f.ElapsedNs + uint64(f.Pages) + uint64(f.Ending) + uint64(f.Size)
+	return f.LifetimeNs + uint64(f.Pages) + uint64(f.Ending) + uint64(f.Size)
 }

@@ -48,6 +48,9 @@ type Header struct {
 	Losses                      [16]uint64
 	PackageMicrojoules          uint64
 	MemoryMicrojoules           uint64
+	Window                      Window
+	Course                      Course
+	Commands                    Commands
 }
 
 // Values of Header.Ending, Header.Flags and ThreadRecord.Flags.
@@ -55,6 +58,7 @@ const (
 	Exited = 1
 	Child  = 1
 	Traced = 2
+	Copied = 4
 	Worker = 1
 )
 
@@ -65,6 +69,7 @@ const (
 	LossTooDeep
 	LossNoTimer
 	LossNoCounters
+	LossDataLimit
 )
 
 type block struct {
@@ -180,6 +185,7 @@ const (
 	CutUnloading
 	CutByRequest
 	CutThreadEnded
+	CutDataLimit
 )
 
 // Indexes into the values of a site, a region, a wrapped call or a file, and those that follow in each.

@@ -24,6 +24,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	for name, value := range map[string]any{
 		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
 		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
+		"window": Window{}, "course": Course{}, "commands": Commands{}, "loop_marks": loopMarks{},
 	} {
 		layout := reflect.TypeOf(value)
 		assert("sizeof(struct xf_"+name+")", layout.Size())
@@ -40,6 +41,8 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
 		"XF_LOSS_TOO_DEEP": LossTooDeep,
 		"XF_LOSS_NO_TIMER": LossNoTimer, "XF_LOSS_NO_COUNTERS": LossNoCounters,
+		"XF_LOSS_DATA_LIMIT": LossDataLimit, "XF_CUT_DATA_LIMIT": CutDataLimit, "XF_COPIED": Copied, "XF_HIT_UNCOUNTED": hitUncounted,
+		"XF_RECORDING": Recording, "XF_PAUSED": Paused, "XF_STOPPED": Stopped, "XF_CANCELLED": Cancelled, "XF_CONTROLS": controls,
 		"XF_TEXT": typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_MOMENTS": typeMoments, "XF_NODE": typeNode,
 		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent,
 		"XF_TEXT_PROGRAM": TextProgram, "XF_TEXT_ARGUMENT": TextArgument, "XF_TEXT_HOST": TextHost, "XF_TEXT_CPU": TextCPU,

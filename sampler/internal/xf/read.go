@@ -32,7 +32,7 @@ func (r *Reader) Read(path string) (*File, error) {
 		return f, err
 	}
 	local, err := new(Reader).readPath(f.Text(TextLocalFile))
-	if err != nil || local.Job != f.Job || local.PID != f.PID || local.PE != f.PE || local.ElapsedNs < f.ElapsedNs {
+	if err != nil || local.Job != f.Job || local.PID != f.PID || local.PE != f.PE || local.LifetimeNs < f.LifetimeNs {
 		return f, nil
 	}
 	return local, nil
@@ -93,6 +93,7 @@ func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
 	p := parser{File: f, moments: map[ID][]Moment{}}
 	p.readBlocks(data)
 	p.link()
+	f.applyWindow()
 	return f, nil
 }
 
@@ -192,7 +193,10 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 		if calls+loops > len(slots) {
 			return false
 		}
-		p.Slots = append(p.Slots, Slots{*s, int32(thread), view[Count](slots[:calls]), view[LoopSlot](slots[calls:][:loops])})
+		p.Slots = append(p.Slots, Slots{
+			SlotsRecord: *s, Thread: int32(thread), Calls: view[Count](slots[:calls]), Loops: view[LoopSlot](slots[calls:][:loops]), id: id,
+		})
+		p.Slots[len(p.Slots)-1].readMarks(slots[calls+loops:])
 	}
 	return true
 }

@@ -1,0 +1,35 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"pat/internal/apa"
+	"pat/sampler"
+)
+
+// OpenJob finds the experiment directory that an operand stands for, and reads the state of its job.
+func OpenJob(ctx context.Context, operand string) (directory string, job *sampler.Job, err error) {
+	directory, found := experimentDirectory(operand)
+	if !found || !exists(directory, rawFolderName) {
+		near := filepath.Dir(operand)
+		if info, err := os.Stat(operand); err == nil && info.IsDir() {
+			near = operand
+		}
+		return "", nil, fmt.Errorf("%s is not the directory of a running experiment, which holds %s%s", operand, rawFolderName, experimentsIn(near))
+	}
+	job, err = sampler.OpenJob(ctx, filepath.Join(directory, rawFolderName))
+	return directory, job, err
+}
+
+// RemoveResults deletes what reports of a cancelled run have left, and then its directory.
+// It returns false when that stays, because it holds other files.
+func RemoveResults(directory string) bool {
+	for _, name := range []string{indexName, profileName, apa.FileName, "rpt-files/RUNTIME.rpt", "rpt-files"} {
+		_ = os.Remove(filepath.Join(directory, name)) // whatever is left keeps the directory
+	}
+	absolute, _ := filepath.Abs(directory) // it may be "."
+	return os.Remove(absolute) == nil || !exists(absolute)
+}

@@ -1,0 +1,127 @@
+package xf
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// IsAlive says whether the process runs on this host. A later one may have been given its pid.
+func (f *File) IsAlive() bool {
+	if host, _ := os.Hostname(); host != f.Text(TextHost) {
+		return false
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", f.PID))
+	const state, threads, startTime, tick = 0, 17, 19, 10 * time.Millisecond
+	fields := strings.Fields(string(status[bytes.LastIndexByte(status, ')')+1:]))
+	var uptime unix.Timespec
+	if err != nil || len(fields) <= startTime || fields[state] == "Z" && fields[threads] == "1" ||
+		unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
+		return false
+	}
+	ticks, _ := strconv.ParseInt(fields[startTime], 10, 64)
+	started := time.Now().Add(time.Duration(ticks)*tick - time.Duration(uptime.Nano()))
+	return started.Before(time.Unix(0, int64(f.StartUnixNs)).Add(time.Second))
+}
+
+// Live is the raw file of a running process, mapped so that it can be steered.
+type Live struct {
+	file *os.File
+	data []byte
+}
+
+// OpenLive maps as much as the file holds now.
+func OpenLive(path string) (*Live, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	l := &Live{file: file}
+	info, err := file.Stat()
+	if err == nil && info.Size() < PageSize {
+		err = ErrForeign
+	}
+	if err == nil {
+		l.data, err = unix.Mmap(int(file.Fd()), 0, int(min(info.Size(), MaxSize)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return l, nil
+}
+
+// Close unmaps the file.
+func (l *Live) Close() error { return errors.Join(unix.Munmap(l.data), l.file.Close()) }
+
+func (l *Live) header() *Header {
+	header, _ := split[Header](l.data)
+	return header
+}
+
+// Post adds a command to those of a rank, whose first file this must be, and returns their number.
+func (l *Live) Post(command Control) uint64 {
+	// Not every file system has locks. Without them, of two commands in the same instant one may be lost.
+	_ = unix.Flock(int(l.file.Fd()), unix.LOCK_EX)
+	defer unix.Flock(int(l.file.Fd()), unix.LOCK_UN)
+	commands, now := &l.header().Commands, Now()
+	count := atomic.LoadUint64(&commands.Count)
+	atomic.StoreUint64(&commands.Latest[count%uint64(len(commands.Latest))], now-now%uint64(controls)+uint64(command))
+	atomic.StoreUint64(&commands.Count, count+1)
+	return count + 1
+}
+
+// Sign leaves word for other nodes that a launch of pat-ctl has been on this one.
+func (l *Live) Sign(visitor uint64) { atomic.StoreUint64(&l.header().Commands.Visitor, visitor) }
+
+// Obeyed is how many of its rank's commands the process has followed.
+func (l *Live) Obeyed() uint64 { return atomic.LoadUint64(&l.header().Course.Obeyed) }
+
+// MarkSlots does what mark_slots in the runtime does, for a process that is blocked. Its probes may count
+// for a while after it wakes, before the runtime has a chance to.
+func (l *Live) MarkSlots(isClosed bool) error {
+	f, err := new(Reader).Parse(l.file, int64(len(l.data)))
+	if err != nil {
+		return err
+	}
+	live := parser{File: &File{}}
+	for _, slots := range f.Slots {
+		live.readRecord(typeSlots, l.data[int(slots.id)*8:][:slots.Record.size()], slots.id, 0)
+	}
+	for _, slots := range live.Slots {
+		for i := range slots.callMarks {
+			slots.callMarks[i].turn(slots.Calls[i].Calls(), isClosed)
+		}
+		for i := range slots.loopMarks {
+			slots.loopMarks[i].turn(&slots.Loops[i], isClosed)
+		}
+	}
+	return nil
+}
+
+func (m *mark) turn(total int64, isClosed bool) bool {
+	before := *m
+	if before.isClosed() == isClosed {
+		return false
+	}
+	*m = mark(total-int64(before>>1))<<1 | (before&1 ^ 1)
+	return true
+}
+
+func (m *loopMarks) turn(loop *LoopSlot, isClosed bool) {
+	if !m.Hits.turn(loop.Hits.Calls()-int64(min(loop.Frame, 1)), isClosed) {
+		return
+	}
+	m.Trips.turn(int64(loop.Trips), isClosed)
+	if isClosed {
+		m.Most, m.NotLeast = loop.Most, loop.NotLeast
+	} else {
+		loop.Most, loop.NotLeast = m.Most, m.NotLeast
+	}
+}

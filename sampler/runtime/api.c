@@ -1,0 +1,51 @@
+#include "api.h"
+
+#include "backing.h"
+#include "job.h"
+#include "process.h"
+#include "settings.h"
+#include "steer.h"
+#include "thread.h"
+#include "usage.h"
+
+enum { STATE_OFF, STATE_ON };
+
+static int record(enum api_scope scope, int state) {
+    if (!process_is_measured())
+        return STATE_OFF;
+    bool was_on = steer_is_on();
+    bool applies = scope == API_ANY_RUN || (scope == API_TRACING_RUN) == settings.tracing;
+    if (applies && (state == STATE_OFF || state == STATE_ON))
+        steer_switch(state == STATE_ON);
+    return was_on;
+}
+
+static unsigned long flush(void) {
+    if (!process_is_measured())
+        return 0;
+    usage_renew_all();
+    if (!job_is_too_short() && process_attach_file())
+        backing_flush();
+    return (unsigned long)store->pages * XF_PAGE;
+}
+
+static int counters(const char *names[], unsigned long values[], int room) {
+    int64_t counts[MAX_EVENTS];
+    if (values && event_count > 0 && !(current_thread && counters_read(current_thread, counts)))
+        return -1;
+    for (int i = 0; i < room && i < (int)event_count; i++) {
+        if (names)
+            names[i] = events[i].name;
+        if (values)
+            values[i] = (unsigned long)counts[i];
+    }
+    return (int)event_count;
+}
+
+EXPORT const struct api *pat_api_table(void) {
+    static const struct api api = {
+        sizeof api, record, region_begin, region_end, region_push, region_pop, flush, counters,
+    };
+    process_start();
+    return process_is_measured() ? &api : NULL;
+}
