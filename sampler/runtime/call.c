@@ -118,13 +118,14 @@ void callers_abandon(struct callers *callers) {
 static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
     struct guard *guard = &thread->callers.guard;
     if (guard->cfa) {
-        if (is_inside_call(thread, cfa))
+        guard->has_hidden_call = is_inside_call(thread, cfa);
+        if (guard->has_hidden_call)
             return false;
         callers_abandon(&thread->callers);
     }
     guard->return_address = *return_slot(cfa);
     guard->node = NULL;
-    guard->is_untimed = false;
+    guard->is_untimed = guard->has_hidden_call = false;
     guard->repeats_left = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     guard->cfa = cfa;
@@ -148,6 +149,18 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     return (struct call){node, guard};
 }
 
+void pat_call_allow_repeats(const struct wrapped *wrapped) {
+    enum { REPEATS = 255 };
+    struct thread *thread = current_thread;
+    struct guard *guard = &thread->callers.guard;
+    // With no guard, what another tool's wrapper passes on would count a second time.
+    if (guard->has_hidden_call || !guard->cfa)
+        return;
+    struct xf_node *const *holder = &(thread->trace.top ?: &thread->trace.base)->node;
+    guard->repeat = (struct repeat){wrapped, guard->cfa, guard->return_address, guard->node, holder, *holder};
+    guard->repeats_left = REPEATS;
+}
+
 static uint64_t ticks_of_timing_a_call(void) {
     enum { TRIALS = 8 };
     static uint64_t cost;
@@ -165,15 +178,20 @@ static uint64_t ticks_of_timing_a_call(void) {
 static void apply_limit(struct callers *callers) {
     // Polls lose little by an estimate, since they never sleep. The rest of the limit is left to traced functions.
     static const unsigned divisors[HASTY_SORTS] = {[HASTY_POLL] = 10, [HASTY_MESSAGE] = 2, [HASTY_LIBRARY] = 2};
-    enum { ALWAYS_AFFORDABLE = 50000, POLL_REPEATS = 255, WHOLE_RUN = 100 * 100 };
+    enum { ALWAYS_AFFORDABLE = 50000, WHOLE_RUN = 100 * 100 };
     uint64_t limit = callers->sampled_ticks / WHOLE_RUN * (uint64_t)settings.overhead_limit;
     for (enum hasty sort = 0; sort < HASTY_SORTS; sort++) {
         uint64_t calls = callers->guard.timed_calls[sort];
         callers->guard.is_over_limit[sort] =
             calls > ALWAYS_AFFORDABLE && calls * ticks_of_timing_a_call() > limit / divisors[sort];
     }
-    // In a tracing run a poll's time is taken out of its caller's, so that must be right.
-    callers->guard.repeats_allowed = settings.tracing ? 0 : POLL_REPEATS;
+}
+
+static bool is_in_repeat(const struct repeat *repeat, const struct unwinder *sample) {
+    for (unsigned i = 0; repeat->node && i + 1 < sample->frame_count; i++)
+        if (sample->frames[i].cfa == repeat->cfa)
+            return *return_slot(repeat->cfa) == repeat->return_address;
+    return false;
 }
 
 void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t samples) {
@@ -181,10 +199,14 @@ void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t sam
     uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
     uint64_t sampled_ticks = samples * (settings.interval_ns / MICROSECOND) * ticks_per_microsecond;
     callers->sampled_ticks += sampled_ticks;
-    if (!is_inside_call(thread, stack_pointer))
+    if (is_inside_call(thread, stack_pointer)) {
+        if (callers->guard.is_untimed)
+            callers->guard.node->values[XF_TICKS] += (int64_t)sampled_ticks;
+    } else {
         callers_abandon(callers);
-    else if (callers->guard.is_untimed)
-        callers->guard.node->values[XF_TICKS] += (int64_t)sampled_ticks;
+        if (is_in_repeat(&callers->guard.repeat, &thread->sample_unwinder))
+            callers->guard.repeat.node->values[XF_TICKS] += (int64_t)sampled_ticks;
+    }
     if (settings.overhead_limit != OVERHEAD_OFF)
         apply_limit(callers);
 }

@@ -23,6 +23,17 @@ struct wrapped {
 // Calls that may come millions of times a second. Each sort has its own share of PAT_RT_OVERHEAD_LIMIT.
 enum hasty { HASTY_POLL, HASTY_MESSAGE, HASTY_LIBRARY, HASTY_SORTS };
 
+// An untimed poll, which may be repeated for a while before its callers are checked again.
+struct repeat {
+    const struct wrapped *wrapped;
+    uintptr_t cfa;
+    uintptr_t return_address;
+    struct xf_node *node;
+    // Where the innermost traced call is kept, and what it was: the poll's time is taken out of that one's.
+    struct xf_node *const *holder_slot;
+    const struct xf_node *holder;
+};
+
 // The wrapped call that a thread is in. The sampling handler reads and writes this too.
 struct guard {
     uintptr_t cfa; // the wrapper's, or 0 outside any call
@@ -31,11 +42,9 @@ struct guard {
     bool is_untimed;
     bool is_over_limit[HASTY_SORTS]; // until a later sample
     uint64_t timed_calls[HASTY_SORTS];
-    // An untimed poll may be repeated this often, from the same place, before its callers are checked again.
-    unsigned repeats_allowed;
-    unsigned repeats_left;
-    const struct wrapped *repeated;
-    uintptr_t repeated_cfa;
+    bool has_hidden_call; // one was made from inside this one
+    int repeats_left;
+    struct repeat repeat;
 };
 
 struct call {
@@ -49,6 +58,25 @@ EXPORT struct call pat_call_enter(struct wrapped *wrapped, void *cfa);
 
 // Finds or adds a child of a call's node, or of such a child. NULL when the file is full.
 EXPORT struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count);
+
+// Lets the untimed call that is about to be left be repeated by call_repeat.
+EXPORT void pat_call_allow_repeats(const struct wrapped *wrapped);
+
+// In a loop that does little but poll, checking the stack would cost more than the poll. So a call that comes
+// straight after an untimed one, from the same instruction and depth, is taken to have its callers. This counts
+// it if so. It takes no guard, and needs no call_leave.
+static inline bool call_repeat(struct guard *guard, const struct wrapped *wrapped, const uintptr_t *cfa) {
+    if (!guard || guard->repeats_left <= 0)
+        return false;
+    const struct repeat *repeat = &guard->repeat;
+    if (repeat->cfa != (uintptr_t)cfa || repeat->return_address != cfa[-1] || repeat->wrapped != wrapped ||
+        *repeat->holder_slot != repeat->holder)
+        return false;
+    guard->repeats_left--;
+    repeat->node->values[XF_CALLS]++;
+    repeat->node->values[XF_UNTIMED]++;
+    return true;
+}
 
 static inline void call_leave(struct call call) {
     if (call.node)

@@ -55,35 +55,7 @@ int run_abort(struct invocation *invocation) {
     return run_plain(invocation);
 }
 
-// In a loop that does little but poll, checking the stack would cost more than the poll. So an untimed
-// poll that comes straight after another, from the same instruction and depth, is taken to have its callers.
-static inline __attribute__((always_inline)) struct call begin_poll(struct wrapped *wrapped, void *frame) {
-    static THREAD_LOCAL struct guard *own_guard;
-    const uintptr_t *cfa = frame;
-    struct guard *guard = own_guard;
-    if (guard && !guard->cfa && guard->repeated == wrapped && guard->repeated_cfa == (uintptr_t)cfa &&
-        guard->return_address == cfa[-1]) {
-        // Up to here a signal handler's wrapped call may come between, and it leaves no repeats.
-        guard->cfa = (uintptr_t)cfa;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        if (guard->repeats_left) {
-            guard->repeats_left--;
-            guard->node->values[XF_CALLS]++;
-            guard->node->values[XF_UNTIMED]++;
-            return (struct call){guard->node, guard};
-        }
-        guard->cfa = 0;
-    }
-    struct call call = pat_call_enter(wrapped, frame);
-    call_start_hasty_clock(call, HASTY_POLL);
-    if (call.node && call.guard->is_untimed) {
-        own_guard = guard = call.guard;
-        guard->repeats_left = guard->repeats_allowed;
-        guard->repeated = wrapped;
-        guard->repeated_cfa = (uintptr_t)cfa;
-    }
-    return call;
-}
+static THREAD_LOCAL struct guard *own_guard;
 
 int run_wait(struct invocation *invocation) {
     struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
@@ -93,8 +65,13 @@ int run_wait(struct invocation *invocation) {
 }
 
 int run_poll(struct invocation *invocation) {
-    struct call call = begin_poll(&invocation->function->wrapped, invocation->cfa);
+    struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
+    call_start_hasty_clock(call, HASTY_POLL);
     int error = proceed(invocation);
+    if (call.node && call.guard->is_untimed) {
+        own_guard = call.guard;
+        pat_call_allow_repeats(&invocation->function->wrapped);
+    }
     call_end(call);
     return error;
 }
@@ -140,7 +117,7 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
     }
 
-// What run_send, run_wait and run_poll do, without the three calls on the way there.
+// What run_send and run_wait do, without the three calls on the way there.
 #define DIRECT_WRAPPER(symbol, function, name, arity)                                                                  \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
         void *cfa = __builtin_dwarf_cfa();                                                                             \
@@ -148,8 +125,7 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         if (!next || sync_is_asked)                                                                                    \
             return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
         unsigned frees = handles_frees();                                                                              \
-        struct call call =                                                                                             \
-            function.run == run_poll ? begin_poll(&function.wrapped, cfa) : begin_message(&function.wrapped, cfa);     \
+        struct call call = begin_message(&function.wrapped, cfa);                                                      \
         int error = next(WORDS_##arity(VALUE));                                                                        \
         call_stop_clock(call);                                                                                         \
         if (function.rule && call.node && !error)                                                                      \
@@ -159,6 +135,20 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return error;                                                                                                  \
     }
 
+// A loop that polls between cache misses overlaps them only while few instructions lie between, so a repeat has no
+// frame. The other way must not return here either, as the caller's frame is what it checks.
+#define POLL_WRAPPER(symbol, function, name, arity)                                                                    \
+    static __attribute__((noinline)) int check_##symbol(WORDS_##arity(PARAMETER)) {                                    \
+        return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
+    }                                                                                                                  \
+    EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
+        int (*next)(WORDS_##arity(PARAMETER)) = function.next[name];                                                   \
+        if (!next || !call_repeat(own_guard, &function.wrapped, __builtin_dwarf_cfa()))                                \
+            next = check_##symbol;                                                                                     \
+        return next(WORDS_##arity(VALUE));                                                                             \
+    }
+
+#define POLL(name, count) DEFINE(POLL_WRAPPER, name, count, .run = run_poll)
 #define ONE(name, count, ...) DEFINE(WRAPPER, name, count, __VA_ARGS__)
 #define HOT(name, count, ...) DEFINE(DIRECT_WRAPPER, name, count, __VA_ARGS__)
 #define DEFINE(wrapper, base, count, ...)                                                                              \
