@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SIDE = 600, STEPS = 5000, STEPS_BETWEEN_CHECKS = 4 };
+enum { SIDE = 1024, STEPS = 1000, STEPS_BETWEEN_CHECKS = 10 };
 
 typedef double plate[SIDE][SIDE];
 
