@@ -153,8 +153,8 @@ func runProgram(ctx context.Context, program item, older []item, why string) ste
 func afterRun(run item, older []item) []step {
 	name, e := operand(run.path), run.index()
 	if e == nil || slices.ContainsFunc(e.Processes, func(p experiment.Process) bool { return p.Ending == experiment.Running }) {
-		return []step{say(name+" is a run that is still going, or has not been converted. Report on what it has recorded:",
-			"pat-report "+name)}
+		return []step{say(name+" is a run that is still going, or has not been converted. See which, and report on what it has:",
+			"pat-ctl status "+name, "pat-report "+name)}
 	}
 	steps := []step{say(name+" is a traced run, so both phases are done. Read its calls and times:", "pat-report "+name)}
 	if e.Run.Mode == experiment.Sampled {
