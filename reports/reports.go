@@ -143,6 +143,7 @@ func (r *Report) HoldsSeveral() bool { return !r.format.oneTable && r.format.exp
 
 // Write reports on one experiment.
 func (r *Report) Write(ctx context.Context, w io.Writer, in Input) error {
+	in.Experiment = r.narrowed(in.Experiment)
 	if r.format.export != nil {
 		return r.format.export(r, w, in.Experiment)
 	}
@@ -171,6 +172,9 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 		}
 	}
 	d.Warnings = run.Warnings(stacks, d.Tables)
+	if err := r.addViews(ctx, d, engine); err != nil {
+		return nil, err
+	}
 	run.Next(d)
 	if r.format.brief {
 		return d, shorten(ctx, d, engine, run)

@@ -126,7 +126,9 @@ func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failur
 			continue
 		}
 		if j.onlyConverts() {
-			err = announce(w, source)
+			if err = j.removeSource(ctx, input, source); err == nil {
+				err = announce(w, source)
+			}
 		} else {
 			err = j.report.Write(ctx, w, input)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/term"
+
+	"pat/cmd/internal/pipeline"
+	"pat/reports"
 )
 
 // withOutput runs write on standard output, or on a file that appears only once it is whole.
@@ -43,6 +47,23 @@ func (j *job) withOutput(operands []string, write func(io.Writer) error) error {
 	}
 	defer file.Cleanup()
 	if err := write(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+// removeSource writes an index anew for -s source=no.
+func (j *job) removeSource(ctx context.Context, input reports.Input, source *pipeline.Source) error {
+	if !j.report.LeavesSourceOut() || len(input.Experiment.Sources) == 0 || source.Index == "" {
+		return nil
+	}
+	file, err := renameio.NewPendingFile(source.Index, renameio.WithTempDir(filepath.Dir(source.Index)),
+		renameio.WithExistingPermissions())
+	if err != nil {
+		return fmt.Errorf("cannot take the source out of %s: %w; name a copy with -o", source.Index, err)
+	}
+	defer file.Cleanup()
+	if err := j.report.Write(ctx, file, input); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

@@ -22,6 +22,7 @@ type Experiment struct {
 	Contexts  []Context // Contexts[Root] is the root; a parent precedes its children
 	Processes []Process // ordered by PE; each PE's first process is the one that the launcher started
 	Paces     []Pace    // emptied by SplitWaits
+	Sources   []Source  // of the hot functions
 	Notes     []Note
 	Blocks    []Block // in process order; the processes of one PE share a block
 	Origin    Origin

@@ -16,6 +16,7 @@ const (
 	formatMember   = "format.json"
 	runMember      = "run.json"
 	codeMember     = "code.json"
+	sourceMember   = "source.json"
 	contextsMember = "contexts"
 
 	// maxMember bounds what one member may unpack to.

@@ -100,6 +100,9 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 			return err
 		})
 	})
+	if a.members[sourceMember] != nil {
+		group.Go(func() error { return a.document(sourceMember, &e.Sources) })
+	}
 	for i := range processes {
 		group.Go(func() error { return a.document(processesMember(i), &processes[i]) })
 	}

@@ -90,6 +90,9 @@ func (w *Writer) Finish(e *experiment.Experiment) error {
 	}
 	documents = append(documents, document{codeMember, codeOf(e)}, document{runMember, runOf(e)},
 		document{formatMember, format{formatName, Version, len(documents), w.blocks}})
+	if len(e.Sources) > 0 {
+		documents = append(documents, document{sourceMember, e.Sources})
+	}
 	for _, d := range documents {
 		data, err := json.Marshal(d.content)
 		if err != nil {

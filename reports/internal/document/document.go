@@ -16,6 +16,7 @@ type Document struct {
 	Header   Facts     `json:"header"`
 	Warnings []Message `json:"warnings"` // what makes the numbers less than trustworthy
 	Tables   []*Table  `json:"tables"`
+	Listings []Listing `json:"listings,omitempty"`
 	Verdict  *Verdict  `json:"verdict,omitempty"`
 	Findings []Finding `json:"findings"` // doubts first, then by the seconds that they could save
 	Details  Facts     `json:"details"`

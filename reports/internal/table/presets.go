@@ -17,6 +17,7 @@ type Preset struct {
 	note     string
 	needs    string // the run that would give it rows, where its first column does not tell
 	also     string // a preset that follows it where there is room for several tables
+	view     bool   // the report is more than its columns and levels say: see views.go in reports
 	parts    string // the presets that it stands for, when it is no table itself
 }
 
@@ -64,6 +65,9 @@ var presets = []*Preset{
 	{names: "calltree+src ct+src", title: "Calltree View with Callsite Line Numbers", columns: "ti%@0.95,ti,tr",
 		levels:   "ct,pe=HIDE",
 		settings: withSource, note: treeNote},
+	{names: "source", title: "Profile by Function, with Annotated Source", columns: "sa%@0.95,sa", levels: "fu,pe=HIDE", view: true,
+		note: "In the listings, Samp is a line's own and Incl% takes in what it calls, inlined or not. " +
+			"A + starts a loop, with its mean trips if they were traced, and the width of its vectors."},
 	{names: "traced_functions", title: "Traced Functions", columns: "tr@", levels: "gr,fu,pe=HIDE", settings: "sort_by_fu=yes",
 		note: "Every function whose calls were counted and that ran."},
 

@@ -19,6 +19,8 @@ type key struct {
 }
 
 var keys = []*key{
+	// This comes before LEVEL, which would take it for the level "so".
+	{name: "source", values: "yes|no", about: "no leaves the text of your source out of a report or an .ap2 file", general: true},
 	{name: "LEVEL", values: "SELECTOR",
 		about: "change a level's selector, as in pe=ALL; pe and th are added to a table without them",
 		apply: (*Spec).setSelector},

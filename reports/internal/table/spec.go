@@ -110,6 +110,9 @@ func (s *Spec) Options() string {
 	}
 	options := fmt.Sprintf("-d %s -b %s", text.Quote(strings.Join(columns, ",")),
 		text.Quote(cmp.Or(strings.Join(levels, ","), "to")))
+	if s.Preset.view {
+		options = "-O " + s.Preset.Name() + " " + options
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
 		if !slices.ContainsFunc(keys, func(k *key) bool { return k.general && k.name == name }) {
 			options += " -s " + text.Quote(name+"="+s.settings[name])

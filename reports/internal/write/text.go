@@ -61,6 +61,7 @@ func (p *page) write(w io.Writer, d *document.Document) error {
 			return err
 		}
 	}
+	p.listings(d.Listings)
 	for _, finding := range d.Findings {
 		p.line("")
 		p.line("Observation:  %s", finding.Text)

@@ -6,6 +6,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -59,6 +60,7 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 		noteMissingRanks(c.whole, f.files)
 	}
 	c.whole.Notes = tidyNotes(c.whole.Notes)
+	c.whole.Sources = keepSources(c.whole.Experiment, c.samples)
 	return c.writer.Finish(c.whole.Experiment)
 }
 
@@ -85,11 +87,12 @@ type conversion struct {
 	binaries *binaries
 	whole    *experiment.Builder
 	writer   *ap2.Writer
+	samples  heat
 }
 
 func (f *Files) start(w io.Writer, options Options) *conversion {
 	return &conversion{
-		f, options, f.jobSize(), f.batches(), newBinaries(options.Program), experiment.NewBuilder(), ap2.NewWriter(w),
+		f, options, f.jobSize(), f.batches(), newBinaries(options.Program), experiment.NewBuilder(), ap2.NewWriter(w), heat{},
 	}
 }
 
@@ -144,16 +147,17 @@ func (c *conversion) add(ctx context.Context, makePart piece, appending, writing
 	}); err != nil {
 		return err
 	}
-	packed := make([]ap2.Packed, len(blocks))
+	packed, samples := make([]ap2.Packed, len(blocks)), heat{}
 	for i, block := range blocks {
 		if packed[i], err = ap2.Pack(block); err != nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), samples.read(block)); err != nil {
 			return err
 		}
 	}
 	return writing.take(ctx, func() error {
+		c.samples.add(samples)
 		for _, block := range packed {
 			if err := c.writer.Add(block); err != nil {
 				return err

@@ -1,0 +1,85 @@
+package experiment
+
+import (
+	"slices"
+	"strings"
+)
+
+// Source is what is kept of one source file: the stretches that hold hot functions.
+type Source struct {
+	File     string    // as in Lines
+	Newer    bool      `json:",omitempty"` // than the binary, so its lines may have moved
+	Problem  string    `json:",omitempty"` // why nothing of it is kept, such as "it does not exist"
+	Excerpts []Excerpt // in order, and apart
+}
+
+// Excerpt is consecutive lines, without their ends.
+type Excerpt struct {
+	First int // the number of Lines[0]
+	Lines []string
+}
+
+// Text returns a line, if it is kept.
+func (s *Source) Text(number int) (string, bool) {
+	for _, excerpt := range s.Excerpts {
+		if within(number-excerpt.First, len(excerpt.Lines)) {
+			return excerpt.Lines[number-excerpt.First], true
+		}
+	}
+	return "", false
+}
+
+// Passage is a function as it was written: one for all the places where it was inlined.
+type Passage struct {
+	Function string
+	File     string
+	Declared int // the line, or 0 where that is unknown or in another file
+}
+
+// PassageAt returns the passage that holds a KindLine context.
+func (e *Experiment) PassageAt(line ContextID) Passage {
+	passage := Passage{File: e.Lines[e.Contexts[line].Ref].File}
+	for id := line; id != Root; id = e.Contexts[id].Parent {
+		if c := e.Contexts[id]; c.Kind == KindFunction || c.Kind == KindInline {
+			function := e.Functions[c.Ref]
+			if passage.Function = function.Name; function.Line != None && e.Lines[function.Line].File == passage.File {
+				passage.Declared = e.Lines[function.Line].Number
+			}
+			break
+		}
+	}
+	return passage
+}
+
+// UserLine is the nearest line of the user's own at or above a context.
+type UserLine struct {
+	Context ContextID // of KindLine, or None
+	Calls   bool      // the context lies in a function that the line called
+}
+
+// The code in these folders comes with compilers, and nobody tunes it.
+var systemHeaders = []string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustc/"}
+
+// UserLines finds the user's line for each context. What was inlined from a system header is part of that line.
+func (e *Experiment) UserLines() []UserLine {
+	isOwn := make([]bool, len(e.Lines))
+	for i, line := range e.Lines {
+		isOwn[i] = line.Number > 0 &&
+			!slices.ContainsFunc(systemHeaders, func(folder string) bool { return strings.Contains(line.File, folder) })
+	}
+	groups := e.Groups()
+	lines, inUserCode := make([]UserLine, len(e.Contexts)), make([]bool, len(e.Contexts))
+	for id, c := range e.Contexts {
+		if c.Parent == None {
+			lines[id].Context = None
+			continue
+		}
+		lines[id], inUserCode[id] = lines[c.Parent], inUserCode[c.Parent]
+		if c.Kind == KindFunction {
+			lines[id].Calls, inUserCode[id] = true, groups[c.Ref] == GroupUser
+		} else if c.Kind == KindLine && inUserCode[id] && isOwn[c.Ref] {
+			lines[id] = UserLine{Context: ContextID(id)}
+		}
+	}
+	return lines
+}

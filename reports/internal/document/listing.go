@@ -1,0 +1,53 @@
+package document
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Listing is the source of one hot function, with what was measured beside each line.
+// Samples are taken over ranks and threads as in the tables, and shares are of the whole run.
+type Listing struct {
+	Function string       `json:"function"`
+	File     string       `json:"file"`
+	Samples  float64      `json:"samples"` // of its own lines
+	Percent  float64      `json:"percent"`
+	Remark   string       `json:"remark,omitempty"` // a sentence: why the text is missing, or may not be what ran
+	Lines    []ListedLine `json:"lines"`            // in order; the numbers jump where no text is kept
+}
+
+// ListedLine is one line of a listing.
+type ListedLine struct {
+	Number  int     `json:"number"`
+	Text    string  `json:"text"`
+	Samples float64 `json:"samples,omitempty"`
+	Percent float64 `json:"percent,omitempty"`
+	// Inclusive is a percentage that takes in what the line calls, inlined or not.
+	Inclusive float64     `json:"inclusive,omitempty"`
+	Depth     int         `json:"depth,omitempty"` // the loops around it, with one that starts here
+	Loop      *ListedLoop `json:"loop,omitempty"`  // that starts here
+}
+
+// ListedLoop is the hottest of the loops that the compiler made of one in the source.
+type ListedLoop struct {
+	Name       string  `json:"name"`
+	Last       int     `json:"last"`    // its last line with samples
+	Percent    float64 `json:"percent"` // of all those loops, with all inside them
+	Innermost  bool    `json:"innermost"`
+	VectorBits int     `json:"vector_bits"`     // 0 when scalar
+	Trips      float64 `json:"trips,omitempty"` // the mean, where a traced run counted them
+}
+
+// Margin is what a listing says of the loop, such as "1,000 trips, 256-bit".
+func (l *ListedLoop) Margin() string {
+	var facts []string
+	if l.Trips > 0 {
+		facts = append(facts, Number(l.Trips, 0)+" trips")
+	}
+	if l.VectorBits > 0 {
+		facts = append(facts, fmt.Sprintf("%d-bit", l.VectorBits))
+	} else if l.Innermost {
+		facts = append(facts, "scalar")
+	}
+	return strings.Join(facts, ", ")
+}

@@ -1,0 +1,74 @@
+package write
+
+import (
+	"fmt"
+	"strings"
+
+	"pat/reports/internal/document"
+)
+
+// nearby is how many lines are shown on each side of one that has something in the margin.
+const nearby = 2
+
+func (p *page) listings(listings []document.Listing) {
+	for _, listing := range listings {
+		p.line("")
+		p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, document.Number(listing.Percent, 1), listing.File)
+		if listing.Remark != "" {
+			p.paragraph(listing.Remark)
+		}
+		p.line("")
+		p.listedLines(listing.Lines)
+	}
+}
+
+func (p *page) listedLines(lines []document.ListedLine) {
+	shown, margins, width := make([]bool, len(lines)), make([]string, len(lines)), len("Loops")
+	for i, line := range lines {
+		if margins[i] = strings.Repeat("|", line.Depth); line.Loop != nil {
+			margins[i] = strings.Repeat("|", line.Depth-1) + "+ " + line.Loop.Margin()
+		}
+		width = max(width, len(margins[i]))
+		if i == 0 || line.Inclusive > 0 || line.Loop != nil || p.verbose {
+			for near := max(i-nearby, 0); near < min(i+nearby+1, len(lines)); near++ {
+				shown[near] = true
+			}
+		}
+	}
+	row := func(share, samples, inclusive, margin string, number any, text string) {
+		p.line("%s", strings.TrimRight(
+			fmt.Sprintf("%7s %9s %7s  %-*s %6v  %s", share, samples, inclusive, width, margin, number, text), " "))
+	}
+	cell := func(value float64, unit string) string {
+		if value == 0 {
+			return ""
+		}
+		return document.Number(value, 1) + unit
+	}
+	row("Samp%", "Samp", "Incl%", "Loops", "Line", "")
+	last := 0
+	for i, line := range lines {
+		if !shown[i] {
+			continue
+		}
+		if last != 0 && line.Number > last+1 {
+			row("", "", "", "", "...", "")
+		}
+		row(cell(line.Percent, "%"), cell(line.Samples, ""), cell(line.Inclusive, "%"), margins[i], line.Number,
+			withoutTabs(line.Text))
+		last = line.Number
+	}
+}
+
+func withoutTabs(text string) string {
+	const tabStop = 8
+	var spaced []rune
+	for _, r := range text {
+		if r != '\t' {
+			spaced = append(spaced, r)
+		} else {
+			spaced = append(spaced, []rune(strings.Repeat(" ", tabStop-len(spaced)%tabStop))...)
+		}
+	}
+	return string(spaced)
+}

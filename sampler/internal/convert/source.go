@@ -1,0 +1,182 @@
+package convert
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"pat/internal/experiment"
+	"pat/internal/text"
+)
+
+// The bounds on the source that an index keeps.
+const (
+	leastSourceShare = 0.001 // of the samples, in a function
+	mostPassages     = 200
+	mostSourceBytes  = 4 << 20
+	longestLine      = 400 // bytes
+
+	// Debug information does not say where a function ends, so some lines after its last sampled one are kept.
+	linesBefore, linesAfter = 2, 4
+)
+
+// heat holds the samples of each context, over all ranks.
+type heat map[experiment.ContextID]int64
+
+func (h heat) read(block experiment.Block) error {
+	return block.Values(func(_ int, values []experiment.Value) error {
+		for _, v := range values {
+			if v.Metric == experiment.Samples {
+				h[v.Context] += v.Amount
+			}
+		}
+		return nil
+	})
+}
+
+func (h heat) add(other heat) {
+	for context, samples := range other {
+		h[context] += samples
+	}
+}
+
+// passage is the lines that a function spans.
+type passage struct {
+	experiment.Passage
+	first, last int
+	module      int
+	samples     int64
+}
+
+// hotPassages returns the functions that are worth keeping, the hottest first.
+func hotPassages(e *experiment.Experiment, samples heat) []*passage {
+	lines, all := e.UserLines(), map[experiment.Passage]*passage{}
+	at := make([]*passage, len(lines))
+	modules := make([]int, len(lines))
+	var total int64
+	for i, c := range e.Contexts {
+		id := experiment.ContextID(i)
+		if c.Kind == experiment.KindFunction {
+			modules[id] = e.Functions[c.Ref].Module
+		} else if c.Parent != experiment.None {
+			modules[id] = modules[c.Parent]
+		}
+		if lines[id].Context == id {
+			key, number := e.PassageAt(id), e.Lines[c.Ref].Number
+			if all[key] == nil {
+				all[key] = &passage{Passage: key, first: cmp.Or(key.Declared, number), last: key.Declared, module: modules[id]}
+			}
+			p := all[key]
+			at[id], p.first, p.last = p, min(p.first, number), max(p.last, number)
+		}
+		if total += samples[id]; lines[id].Context != experiment.None {
+			at[lines[id].Context].samples += samples[id]
+		}
+	}
+	hot := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(p *passage) bool {
+		return float64(p.samples) <= leastSourceShare*float64(total)
+	})
+	slices.SortFunc(hot, func(a, b *passage) int {
+		return cmp.Or(cmp.Compare(b.samples, a.samples), cmp.Compare(a.File, b.File), a.Declared-b.Declared,
+			cmp.Compare(a.Function, b.Function))
+	})
+	return hot[:min(len(hot), mostPassages)]
+}
+
+// keepSources reads the hot functions. Each file is read once, and those with the hottest have first call on the room.
+func keepSources(e *experiment.Experiment, samples heat) (sources []experiment.Source) {
+	var files []string
+	passages := map[string][]*passage{}
+	for _, p := range hotPassages(e, samples) {
+		if passages[p.File] == nil {
+			files = append(files, p.File)
+		}
+		passages[p.File] = append(passages[p.File], p)
+	}
+	room := mostSourceBytes
+	for _, file := range files {
+		source, binary, path := experiment.Source{File: file}, e.Modules[passages[file][0].module].Path, file
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(binary), path)
+		}
+		built := e.Run.Start
+		if info, err := os.Stat(binary); err == nil && info.ModTime().Before(built) {
+			built = info.ModTime()
+		}
+		if lines, saved, err := readSource(path); err != nil {
+			source.Problem = err.Error()
+		} else if source.Excerpts = excerpts(lines, passages[file], &room); len(source.Excerpts) > 0 {
+			source.Newer = saved.After(built)
+		} else if room <= 0 {
+			source.Problem = fmt.Sprintf("hotter functions took the %d MiB that an index has for source", mostSourceBytes>>20)
+		} else {
+			source.Problem = "it is shorter than the file that was compiled"
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+func readSource(path string) (lines []string, saved time.Time, err error) {
+	defer func() {
+		if failure, found := errors.AsType[*fs.PathError](err); found {
+			err = fmt.Errorf("it could not be read (%w)", failure.Err)
+		}
+	}()
+	errNotText := fmt.Errorf("it is not a regular text file of at most %d MiB", text.MaxFileSize>>20)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, saved, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > text.MaxFileSize {
+		return nil, saved, errNotText
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, saved, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, info.Size()), unicode.BOMOverride(transform.Nop)))
+	if err == nil && slices.Contains(data, 0) {
+		err = errNotText
+	}
+	whole := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	return strings.Split(strings.TrimSuffix(whole, "\n"), "\n"), info.ModTime(), err
+}
+
+func excerpts(lines []string, passages []*passage, room *int) (kept []experiment.Excerpt) {
+	isKept := make([]bool, len(lines)+1) // by number
+	for _, p := range passages {
+		for number := max(p.first-linesBefore, 1); number <= min(p.last+linesAfter, len(lines)) && *room > 0; number++ {
+			if !isKept[number] {
+				isKept[number] = true
+				*room -= min(len(lines[number-1]), longestLine) + 1
+			}
+		}
+	}
+	for i, line := range lines {
+		if !isKept[i+1] {
+			continue
+		}
+		if !isKept[i] {
+			kept = append(kept, experiment.Excerpt{First: i + 1})
+		}
+		if len(line) > longestLine {
+			line = line[:longestLine] + "..."
+		}
+		last := &kept[len(kept)-1]
+		last.Lines = append(last.Lines, strings.ToValidUTF8(strings.Clone(line), "\uFFFD"))
+	}
+	return kept
+}
