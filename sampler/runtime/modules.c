@@ -25,6 +25,7 @@ static struct module modules[MAX_MODULES];
 static unsigned module_count;
 static unsigned closings_under_way;
 static uint64_t loads_and_unloads;
+static uint64_t unloads;
 
 static const void *find_note(const struct dl_phdr_info *info, const char *owner, unsigned type, size_t *size) {
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
@@ -139,23 +140,29 @@ static void add(const struct dl_phdr_info *info, bool can_unload) {
 
 struct scan {
     bool is_first;
+    bool follows_unload;
     unsigned cursor; // the loader's order seldom changes, so the next match is usually here
 };
+
+static bool is_same(const struct module *module, const struct dl_phdr_info *info, const struct scan *scan) {
+    if (!module->is_loaded || module->info.dlpi_phdr != info->dlpi_phdr || module->info.dlpi_name != info->dlpi_name)
+        return false;
+    if (!module->can_unload || !scan->follows_unload)
+        return true;
+    // Another file may have come to the same address since the last look.
+    struct module now = locate(info);
+    return now.end == module->end && now.unwind_index == module->unwind_index &&
+           text_equal(base_name(info->dlpi_name), base_name(module->record->path));
+}
 
 static int visit(struct dl_phdr_info *info, size_t size, void *state) {
     (void)size;
     struct scan *scan = state;
     for (unsigned tried = 0; tried < module_count; tried++) {
         struct module *module = &modules[scan->cursor++ % module_count];
-        if (module->is_loaded && module->info.dlpi_phdr == info->dlpi_phdr &&
-            module->info.dlpi_name == info->dlpi_name &&
-            (!module->can_unload || text_equal(base_name(info->dlpi_name), base_name(module->record->path)))) {
-            // Another file of that name may have come to the same address since the last look.
-            struct module now = locate(info);
-            if (now.end == module->end && now.unwind_index == module->unwind_index) {
-                module->last_seen = loads_and_unloads;
-                return 0;
-            }
+        if (is_same(module, info, scan)) {
+            module->last_seen = loads_and_unloads;
+            return 0;
         }
     }
     add(info, !scan->is_first);
@@ -169,7 +176,8 @@ static int scan_if_changed(struct dl_phdr_info *info, size_t size, void *unused)
     if (info->dlpi_adds + info->dlpi_subs == loads_and_unloads)
         return 1;
     loads_and_unloads = info->dlpi_adds + info->dlpi_subs;
-    dl_iterate_phdr(visit, &(struct scan){.is_first = module_count == 0});
+    dl_iterate_phdr(visit, &(struct scan){.is_first = module_count == 0, .follows_unload = info->dlpi_subs != unloads});
+    unloads = info->dlpi_subs;
     for (struct module *module = modules; module < modules + module_count; module++) {
         if (module->is_loaded && module->last_seen != loads_and_unloads) {
             __atomic_store_n(&module->is_loaded, false, __ATOMIC_RELEASE);
