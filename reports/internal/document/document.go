@@ -89,6 +89,20 @@ type Column struct {
 	Decimals int    `json:"-"`
 }
 
+// Format gives a cell of the column as people read it.
+func (c Column) Format(cell any) string {
+	switch cell := cell.(type) {
+	case string:
+		return cell
+	case float64:
+		if c.Unit == Percent {
+			return Number(cell, c.Decimals) + "%"
+		}
+		return Number(cell, c.Decimals)
+	}
+	return "--"
+}
+
 // Unit is what a column's numbers count.
 type Unit string
 

@@ -28,7 +28,7 @@ func (p *page) inColumns(t *document.Table) error {
 	t.Walk(func(row *document.Row, path []*document.Row) {
 		var texts []string
 		for i, column := range t.Columns {
-			texts = append(texts, text.Printable(cellText(row.Cells[i], column)))
+			texts = append(texts, text.Printable(column.Format(row.Cells[i])))
 		}
 		cells, labels, depths = append(cells, texts), append(labels, label(row)), append(depths, len(path))
 		labelWidth = max(labelWidth, utf8.RuneCountInString(label(row))+2*len(path))

@@ -157,19 +157,6 @@ func label(row *document.Row) string {
 	return row.Label
 }
 
-func cellText(cell any, column document.Column) string {
-	switch cell := cell.(type) {
-	case string:
-		return cell
-	case float64:
-		if column.Unit == document.Percent {
-			return document.Number(cell, column.Decimals) + "%"
-		}
-		return document.Number(cell, column.Decimals)
-	}
-	return "--"
-}
-
 // inRows gives each number a line, for tables with many columns.
 func (p *page) inRows(t *document.Table) {
 	const width = 78
@@ -182,7 +169,7 @@ func (p *page) inRows(t *document.Table) {
 			if column.Unit == document.Seconds && row.Cells[i] != nil {
 				unit = " secs"
 			}
-			p.line("  %-36s %22s%s", column.Heading, cellText(row.Cells[i], column), unit)
+			p.line("  %-36s %22s%s", column.Heading, column.Format(row.Cells[i]), unit)
 		}
 	})
 	p.line("%s", strings.Repeat("=", width))

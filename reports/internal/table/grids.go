@@ -1,0 +1,144 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"pat/internal/experiment"
+)
+
+// Grids are what pictures are drawn from. Unlike the rows of a table, they are binned as the values are read,
+// so their size does not grow with the square of the ranks, nor with ranks times moments.
+
+// Bins divides the ranks of a job evenly among a bounded number of bins.
+type Bins struct{ PEs, Width int }
+
+// NewBins gives each rank a bin of its own, if there are enough.
+func NewBins(e *experiment.Experiment, most int) Bins {
+	pes := max(e.Run.PEs, 1)
+	return Bins{pes, (pes + most - 1) / most}
+}
+
+// Count is the number of bins.
+func (b Bins) Count() int { return (b.PEs + b.Width - 1) / b.Width }
+
+// Of returns the bin of a rank.
+func (b Bins) Of(pe int) int { return pe / b.Width }
+
+// Range returns the first and the last rank of a bin.
+func (b Bins) Range(bin int) (first, last int) { return bin * b.Width, min((bin+1)*b.Width, b.PEs) - 1 }
+
+// Grid returns a row of zeros for each bin.
+func (b Bins) Grid(columns int) [][]float64 {
+	grid := make([][]float64, b.Count())
+	for i := range grid {
+		grid[i] = make([]float64, columns)
+	}
+	return grid
+}
+
+// Traffic is the sum of the point-to-point messages from each bin of ranks to each.
+type Traffic struct{ Bytes, Messages [][]float64 }
+
+// Traffic bins the table mpi_dest_bytes. It reads the PEs that the spec's filter lets in.
+func (e *Engine) Traffic(ctx context.Context, spec *Spec, bins Bins) (Traffic, error) {
+	p := newPlan(spec, e.code, e.machine)
+	t := Traffic{bins.Grid(bins.Count()), bins.Grid(bins.Count())}
+	return t, e.eachBlock(ctx, "Reading messages", func(block experiment.Block) error {
+		return block.Values(func(process int, values []experiment.Value) error {
+			pe := e.machine.ofProcess[process]
+			for _, v := range values {
+				peer := int(e.code.sites[v.Context].peer)
+				switch {
+				case peer == none || peer >= bins.PEs || !p.reads[pe.index]:
+				case v.Metric == experiment.BytesSent:
+					t.Bytes[bins.Of(pe.number)][bins.Of(peer)] += float64(v.Amount)
+				case v.Metric == experiment.Messages:
+					t.Messages[bins.Of(pe.number)][bins.Of(peer)] += float64(v.Amount)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// Activity says when the samples fell, on a clock that starts with the first process.
+type Activity struct {
+	Step    time.Duration          // the length of a column
+	Columns int                    // 0 when the run has no time to divide
+	Samples map[string][][]float64 // by group, bin of ranks and column; summed over the ranks of the bin
+	PEs     []int                  // how many were read in each bin
+}
+
+// samplesPerColumn keeps a column from showing mere chance.
+const samplesPerColumn = 5
+
+// Activity bins the timelines into at most some columns. As in a table, OpenMP workers are left out unless aggr_th is given.
+func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns int) (Activity, error) {
+	p := newPlan(spec, e.code, e.machine)
+	a := Activity{Samples: map[string][][]float64{}, PEs: make([]int, bins.Count())}
+	for _, pe := range p.all.pes {
+		a.PEs[bins.Of(pe.number)]++
+	}
+	start, length := span(e.code.Processes)
+	if length <= 0 {
+		return a, nil
+	}
+	a.Columns = int(max(min(time.Duration(columns), length/samplesPerColumn/max(e.code.Run.Interval, 1)), 1))
+	a.Step = length / time.Duration(a.Columns)
+	return a, e.eachBlock(ctx, "Reading timelines", func(block experiment.Block) error {
+		return block.Timelines(func(process int, timeline experiment.Timeline) error {
+			pe, own := e.machine.ofProcess[process], &e.code.Processes[process]
+			offset, width := own.Start.Sub(start).Seconds()/a.Step.Seconds(), timeline.BinWidth.Seconds()/a.Step.Seconds()
+			for _, m := range timeline.Moments {
+				if !p.reads[pe.index] || own.Threads[m.Thread].Worker && p.threadRule == leaders {
+					continue
+				}
+				group := e.code.group(m.Context)
+				if a.Samples[group] == nil {
+					a.Samples[group] = bins.Grid(a.Columns)
+				}
+				spread(a.Samples[group][bins.Of(pe.number)], float64(m.Samples), offset+float64(m.Bin)*width, width)
+			}
+			return nil
+		})
+	})
+}
+
+// span returns when the first process started, and how long it was until the last one ended.
+func span(processes []experiment.Process) (start time.Time, length time.Duration) {
+	for i := range processes {
+		if i == 0 || processes[i].Start.Before(start) {
+			start = processes[i].Start
+		}
+	}
+	for i := range processes {
+		length = max(length, processes[i].Start.Sub(start)+processes[i].Elapsed)
+	}
+	return start, length
+}
+
+// spread shares an amount among the columns that a stretch overlaps; giving it whole to one would draw stripes.
+func spread(columns []float64, amount, from, width float64) {
+	end := float64(len(columns))
+	to := min(from+width, end)
+	if from >= to {
+		columns[len(columns)-1] += amount
+		return
+	}
+	for edge := math.Floor(from); edge < to; edge++ {
+		columns[int(edge)] += amount * (min(edge+1, to) - max(edge, from)) / (to - from)
+	}
+}
+
+func (e *Engine) eachBlock(ctx context.Context, step string, read func(experiment.Block) error) error {
+	for i, block := range e.code.Blocks {
+		if err := cmp.Or(ctx.Err(), read(block)); err != nil {
+			return err
+		}
+		e.progress(step, i+1, len(e.code.Blocks))
+	}
+	return nil
+}
