@@ -166,7 +166,7 @@ func TestKillsLoseNothingAndLeaveNothing(t *testing.T) {
 	interrupted := 0
 	for kill := range kills {
 		forget()
-		if _, wasKilled := k.run(time.Duration(k.random.Float64()*float64(span)), false, report...); wasKilled {
+		if _, wasKilled := k.run(time.Duration(k.random.Float64()*1.3*float64(span)), false, report...); wasKilled {
 			interrupted++
 		}
 		k.checkNoStrayFile()

@@ -49,7 +49,8 @@ func main() {
 		}
 		verb := strings.ToLower(command.Flags.Arg(0))
 		if verb != "" && !slices.Contains(verbs, verb) {
-			return fmt.Errorf("%s is not one of %s%s", command.Flags.Arg(0), strings.Join(verbs, ", "), text.DidYouMean(verb, verbs))
+			return fmt.Errorf("%s is not one of %s%s", command.Flags.Arg(0), strings.Join(verbs, ", "),
+				text.DidYouMean(verb, verbs))
 		}
 		if command.Flags.NArg() != 2 {
 			return errors.New("give an action and one experiment directory, as in: pat-ctl status app+pat+8123-0s")
@@ -88,7 +89,8 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 		v.Warn(fmt.Sprintf("there is no raw file of %s, which may not have started, or not record", listPEs(absent)))
 	}
 	if unread := v.With(sampler.Unread); len(unread) > 0 {
-		err = errors.Join(err, fmt.Errorf("did not reach %s, whose raw files are damaged or just being made; try again", listPEs(unread)))
+		err = errors.Join(err, fmt.Errorf("did not reach %s, whose raw files are damaged or just being made; try again",
+			listPEs(unread)))
 	}
 	return errors.Join(err, v.unreached(v.Unsigned(ctx, signature, wait)))
 }
@@ -113,10 +115,12 @@ func (v *visit) change() error {
 		fmt.Printf("%s on %s. The program runs on.\n", change.done, listPEs(outcome.Obeying))
 	}
 	if len(outcome.Over) > 0 {
-		err = errors.Join(err, fmt.Errorf("recording on %s has ended for good, by pat-ctl stop or PAT_RT_DURATION", listPEs(outcome.Over)))
+		err = errors.Join(err, fmt.Errorf("recording on %s has ended for good, by pat-ctl stop or PAT_RT_DURATION",
+			listPEs(outcome.Over)))
 	}
 	if len(outcome.Deaf) > 0 {
-		err = errors.Join(err, fmt.Errorf("did not reach %s, which could map no file; next time, set TMPDIR to a local folder", listPEs(outcome.Deaf)))
+		err = errors.Join(err, fmt.Errorf("did not reach %s, which could map no file; next time, set TMPDIR to a local folder",
+			listPEs(outcome.Deaf)))
 	}
 	return err
 }

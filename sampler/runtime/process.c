@@ -67,6 +67,7 @@ static void before_fork(void) {
         process_attach_file();
     signal_mask signals = block_all_signals();
     threads_before_fork();
+    steer_before_fork();
     files_before_fork();
     facts_before_fork();
     signals_before_fork = signals;
@@ -90,6 +91,7 @@ static void after_fork_in_child(void) {
         backing_forget();
         store->pid = (uint32_t)SYSTEM(getpid, 0);
         store->flags |= XF_CHILD;
+        store->ending = XF_UNFINISHED; // the parent may have exited by now
         memset(store->losses, 0, sizeof store->losses);
         usage_start();
         steer_restart();

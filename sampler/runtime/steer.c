@@ -6,6 +6,7 @@
 #include "backing.h"
 #include "directory.h"
 #include "job.h"
+#include "process.h"
 #include "settings.h"
 #include "text.h"
 #include "thread.h"
@@ -125,7 +126,21 @@ void steer_start(void) {
     pat_window_catch_up();
 }
 
+// A child copies the header only once it runs, when its parent may have moved on.
+static struct xf_course course_at_fork;
+static struct window window_at_fork;
+
+void steer_before_fork(void) {
+    lock_take(&lock);
+    course_at_fork = store->course;
+    window_at_fork = pat_window;
+    lock_release(&lock);
+}
+
 void steer_restart(void) {
     lock = (struct lock){0};
+    store->course = course_at_fork;
+    store->control = process_is_measured() ? course_at_fork.state : XF_STOPPED;
+    pat_window = window_at_fork;
     window_restart();
 }

@@ -9,7 +9,8 @@ void steer_start(void);
 // Finds the rank's commands, once its first process has a raw file.
 void steer_listen(void);
 
-// In a forked child, whose clocks have begun again.
+// The second is called in the child, whose clocks have begun again. One thread at a time may fork.
+void steer_before_fork(void);
 void steer_restart(void);
 
 // Whether recording is switched on. It may yet be waiting for PAT_RT_START_AFTER, or be over.

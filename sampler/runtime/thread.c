@@ -137,6 +137,7 @@ void threads_follow_window(bool opens, uint64_t at_ns, bool reads_waits) {
             continue;
         (opens ? resume_times : update_times)(thread, at_ns, reads_waits);
         counters_switch(thread, opens);
+        thread->callers.guard.repeats_left = 0; // a poll that repeats does not look at the window
     }
 }
 

@@ -138,7 +138,9 @@ static struct xf_node *search_tree(struct thread *thread, struct site site, uint
         node = tree_child(&thread->calls, trace->top->node, XF_SITE, site.key, is_recursive(trace, site) ? 0 : caller,
                           site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
     if (!node)
-        store_count_loss(is_too_deep ? XF_LOSS_TOO_DEEP : XF_LOSS_NO_SPACE);
+        store_count_loss(is_too_deep                      ? XF_LOSS_TOO_DEEP
+                         : store_has_room(ROOM_FOR_SITES) ? XF_LOSS_NO_SPACE
+                                                          : XF_LOSS_DATA_LIMIT);
     bool is_new = node && store_id(node) > trace->newest_node;
     if (is_new)
         trace->newest_node = store_id(node);
@@ -165,6 +167,9 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
         cached->slot = site.count;
     }
     node->values[XF_CALLS] += pat_window.is_open;
+    // In a pause every call comes this way, and so costs as much again.
+    if (!pat_window.is_open)
+        cost_of_search(trace, false);
     open_node(thread, node, frame);
     return node;
 }

@@ -36,7 +36,7 @@ enum xf_loss {
     XF_LOSS_TOO_DEEP,    // calls not timed, because too many traced calls were open
     XF_LOSS_NO_TIMER,    // threads not sampled
     XF_LOSS_NO_COUNTERS, // threads whose events were not counted, for want of descriptors
-    XF_LOSS_DATA_LIMIT,  // stacks kept without their callers, because the file was near its limit
+    XF_LOSS_DATA_LIMIT,  // stacks and calls kept without callers, because the file was near its limit
     XF_LOSS_SLOTS = 16,
 };
 

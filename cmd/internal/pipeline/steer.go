@@ -18,7 +18,8 @@ func OpenJob(ctx context.Context, operand string) (directory string, job *sample
 		if info, err := os.Stat(operand); err == nil && info.IsDir() {
 			near = operand
 		}
-		return "", nil, fmt.Errorf("%s is not the directory of a running experiment, which holds %s%s", operand, rawFolderName, experimentsIn(near))
+		return "", nil, fmt.Errorf("%s is not the directory of a running experiment, which holds %s%s",
+			operand, rawFolderName, experimentsIn(near))
 	}
 	job, err = sampler.OpenJob(ctx, filepath.Join(directory, rawFolderName))
 	return directory, job, err

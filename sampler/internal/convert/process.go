@@ -15,7 +15,7 @@ var lossReasons = map[int]string{
 	xf.LossReentered:  "calls not timed, because they came from a signal handler that interrupted Pat",
 	xf.LossTooDeep:    "calls not timed, because too many traced calls were open",
 	xf.LossNoTimer:    "threads not sampled, because the kernel gave no timer",
-	xf.LossDataLimit:  "callers of new stacks, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
+	xf.LossDataLimit:  "callers of new stacks and calls, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
 	xf.LossNoCounters: "threads with no counters, for want of file descriptors",
 }
 

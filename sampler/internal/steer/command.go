@@ -137,7 +137,8 @@ func (j *Job) Remove(cancelled []int) (isGone bool, err error) {
 		return false, err
 	}
 	for _, entry := range entries {
-		if kind, _, _ := strings.Cut(entry.Name(), "-"); entry.IsDir() && slices.Contains([]string{"running", "job", "sync"}, kind) {
+		kind, _, _ := strings.Cut(entry.Name(), "-")
+		if entry.IsDir() && slices.Contains([]string{"running", "job", "sync"}, kind) {
 			_ = os.RemoveAll(filepath.Join(j.folder, entry.Name())) // another node may be at it too
 		}
 	}

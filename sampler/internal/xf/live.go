@@ -49,7 +49,8 @@ func OpenLive(path string) (*Live, error) {
 		err = ErrForeign
 	}
 	if err == nil {
-		l.data, err = unix.Mmap(int(file.Fd()), 0, int(min(info.Size(), MaxSize)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		size := int(min(info.Size(), MaxSize))
+		l.data, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())

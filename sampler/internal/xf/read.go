@@ -194,7 +194,8 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 			return false
 		}
 		p.Slots = append(p.Slots, Slots{
-			SlotsRecord: *s, Thread: int32(thread), Calls: view[Count](slots[:calls]), Loops: view[LoopSlot](slots[calls:][:loops]), id: id,
+			SlotsRecord: *s, Thread: int32(thread), id: id,
+			Calls: view[Count](slots[:calls]), Loops: view[LoopSlot](slots[calls:][:loops]),
 		})
 		p.Slots[len(p.Slots)-1].readMarks(slots[calls+loops:])
 	}
