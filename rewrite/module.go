@@ -147,7 +147,7 @@ func explain(err error, data []byte) error {
 	case errors.Is(err, elfedit.ErrOtherCPU):
 		return fmt.Errorf("%w; Pat measures 64-bit x86 programs", err)
 	case errors.Is(err, elfedit.ErrStatic):
-		return fmt.Errorf("%w, so Pat's runtime cannot be loaded into it; link it without -static", err)
+		return fmt.Errorf("%w, so Pat's runtime cannot be loaded into it; sample it with pat-run, or link it without -static", err)
 	}
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -73,6 +75,13 @@ func setUp(env *testscript.Env) error {
 		"COMMON="+common,
 		"CPATH="+common,
 	)
+	env.Vars = append(env.Vars, "GOCACHE="+goCache())
 	env.Vars = append(env.Vars, testkit.LoopbackMPI...)
 	return nil
 }
+
+// goCache spares the scripts that build a Go program from compiling its runtime.
+var goCache = sync.OnceValue(func() string {
+	folder, _ := exec.Command("go", "env", "GOCACHE").Output()
+	return strings.TrimSpace(string(folder))
+})

@@ -28,6 +28,9 @@ func main() {
 			}
 			return err
 		}
+		if len(options.Attach) > 0 || options.Node || command.Flags.Changed("duration") {
+			return attach(ctx, command, options)
+		}
 		if command.Flags.NArg() == 0 {
 			return errors.New("name the program to run, as in: pat-run ./app")
 		}
@@ -39,9 +42,26 @@ func main() {
 		}
 		return pipeline.Launch{
 			Command: command.Flags.Args(), Trace: options.Trace, Groups: options.Groups, Sampling: options.Sampling,
-			Summary: options.Report, Warn: command.Warn,
+			Summary: options.Report, Say: command.Say, Warn: command.Warn,
 		}.Exec(ctx)
 	})
+}
+
+func attach(ctx context.Context, command cli.Command, options commands.RunOptions) error {
+	switch {
+	case len(options.Attach) == 0 && !options.Node:
+		return errors.New("--duration goes with --attach or --node; to limit a program that pat-run starts, set PAT_RT_DURATION")
+	case len(options.Attach) > 0 && options.Node:
+		return errors.New("give --attach or --node, not both")
+	case command.Flags.NArg() > 0:
+		return fmt.Errorf("--attach and --node start no program, so %s is one word too many; part pids with commas", command.Flags.Arg(0))
+	case options.Trace || len(options.Groups) > 0 || options.BothPhases || options.Mode != "":
+		return errors.New("--attach and --node only sample; to trace, start the program under pat-run or pat-build")
+	case options.Duration <= 0 && command.Flags.Changed("duration"):
+		return fmt.Errorf("--duration %v is no time; give one such as 10s", options.Duration)
+	}
+	launch := pipeline.Launch{Sampling: options.Sampling, Summary: options.Report, Say: command.Say, Warn: command.Warn}
+	return launch.Attach(ctx, options.Attach, options.Duration)
 }
 
 func applyMode(options *commands.RunOptions) error {

@@ -46,6 +46,7 @@ const (
 	Replaced Ending = "replaced" // by exec
 	CutShort Ending = "cut-short"
 	Running  Ending = "running"
+	Detached Ending = "detached" // sampled from outside, by one who was not told how it ended
 )
 
 // Thread is one thread, or several short-lived ones that took turns in one record.

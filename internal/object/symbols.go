@@ -101,6 +101,8 @@ func (f *File) readSymbols() []symbol {
 	if len(static) == 0 {
 		if separate := f.debug.separate(); separate != nil {
 			static, _ = separate.Symbols()
+		} else {
+			static = f.mapping.goSymbols()
 		}
 	}
 	dynamic, _ := f.mapping.DynamicSymbols() // nor has a static file these

@@ -1,6 +1,10 @@
 package commands
 
-import "pat/cmd/internal/cli"
+import (
+	"time"
+
+	"pat/cmd/internal/cli"
+)
 
 // RunOptions are the flags of pat-run.
 type RunOptions struct {
@@ -11,6 +15,9 @@ type RunOptions struct {
 	Report     bool
 	Mode       string
 	BothPhases bool
+	Attach     []string
+	Node       bool
+	Duration   time.Duration
 }
 
 // Run defines pat-run.
@@ -23,6 +30,9 @@ func Run(options *RunOptions) cli.Command {
 	flags.BoolVarP(&options.Report, "report", "r", false, "end the job with a summary on standard error")
 	flags.StringVarP(&options.Mode, "mode", "m", "", "a lite `mode`: lite-samples is -r, and lite-events is -r -w")
 	flags.BoolVar(&options.BothPhases, "apa", false, "run the whole command twice, sampled and then traced, and report; it goes before the launcher")
+	flags.StringSliceVar(&options.Attach, "attach", nil, "sample what is running already: these `pids`, or a launcher's ranks")
+	flags.BoolVar(&options.Node, "node", false, "sample all the processes on this node that you may look into")
+	flags.DurationVar(&options.Duration, "duration", 0, "the `time` that --attach or --node lasts, such as 10s; else until Ctrl-C")
 	flags.BoolVar(&options.Runtime, "runtime", false, "build the runtime library if need be, print its path, and run nothing")
 	return cli.Command{
 		Name:     "pat-run",
@@ -32,6 +42,7 @@ func Run(options *RunOptions) cli.Command {
 		Examples: []cli.Example{
 			{Line: "pat-run ./app input.dat", Purpose: "Sample a serial or threaded program."},
 			{Line: "mpirun -n 4 pat-run ./app", Purpose: "Sample each rank: pat-run goes after the launcher."},
+			{Line: "pat-run --attach 8123 --duration 10s", Purpose: "Sample a job that is running already."},
 			{Line: "pat-run --apa -- mpirun -n 4 ./app", Purpose: "Take a job through both phases."},
 			{Line: "mpirun -n 4 pat-run -g mpi python3 app.py", Purpose: "Trace MPI in a program that loads it as it runs."},
 		},

@@ -21,24 +21,25 @@ type Launch struct {
 	Trace    bool
 	Summary  bool
 	Groups   []string // as -g gives them; each may be a list
+	Say      func(message string)
 	Warn     func(message string)
 	Sampling string // as -s gives it; empty for the default
 }
 
 // Exec replaces this process with the program, which thus keeps the pid, signals and descriptors
-// that a launcher gave it. It returns only with an error.
+// that a launcher gave it. A static or Go program runs as a child instead. It returns only with an error.
 func (l Launch) Exec(ctx context.Context) error {
 	program, libraries, err := findProgram(l.Command[0])
 	if err != nil {
 		return err
 	}
-	if err := l.chooseExperiment(); err != nil {
+	if err := l.export(); err != nil {
 		return err
 	}
-	if l.Summary {
-		if err := os.Setenv(SummarySetting, "1"); err != nil {
-			return err
-		}
+	if isOutside, err := l.isSampledFromOutside(program); err != nil {
+		return err
+	} else if isOutside {
+		return l.runOutside(ctx, program)
 	}
 	groups, err := l.chooseGroups()
 	if err != nil {
@@ -53,6 +54,16 @@ func (l Launch) Exec(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, l.Command, os.Environ()))
+}
+
+// export turns options into settings.
+func (l Launch) export() error {
+	if l.Summary {
+		if err := os.Setenv(SummarySetting, "1"); err != nil {
+			return err
+		}
+	}
+	return l.chooseExperiment()
 }
 
 func (l Launch) chooseExperiment() error {
@@ -104,9 +115,6 @@ func findProgram(name string) (string, []string, error) {
 	defer file.Close()
 	if file.Machine != elf.EM_X86_64 || file.Class != elf.ELFCLASS64 {
 		return "", nil, fmt.Errorf("%s is for another CPU (%v); Pat measures 64-bit x86 programs", program, file.Machine)
-	}
-	if !slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP }) {
-		return "", nil, fmt.Errorf("%s is statically linked, so Pat's runtime cannot be loaded into it; link it without -static", program)
 	}
 	libraries, _ := file.ImportedLibraries() // the loader has the last word on a damaged file
 	return program, libraries, nil

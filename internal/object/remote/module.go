@@ -3,6 +3,7 @@ package remote
 import (
 	"debug/elf"
 	"encoding/binary"
+	"os"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 type Module struct {
 	Path string
 	File *object.File // nil when it cannot be read
+	Info os.FileInfo  // of the file at Path when it was opened; nil when that was gone or was another
 
 	lock    sync.Mutex
 	entries func() frame.FrameDescriptionEntries

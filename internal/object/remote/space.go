@@ -90,6 +90,7 @@ func (ms *Modules) once(key identity, path string, open func() (*object.File, er
 		}
 		file, _ := open() // code that cannot be read stays nameless, and cuts its stacks
 		ms.opened[key] = newModule(path, file)
+		ms.opened[key].Info, _ = os.Stat(key.path) // a mapping of a replaced file has a path that names nothing
 	}
 	return ms.opened[key]
 }

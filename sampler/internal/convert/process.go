@@ -32,7 +32,9 @@ func describeProcess(raw *xf.File) experiment.Process {
 		HighWater:   amount(raw.HighWaterBytes),
 		MinorFaults: amount(raw.MinorFaults), MajorFaults: amount(raw.MajorFaults), Window: windowOf(raw),
 	}
-	if raw.Ending == xf.Exited {
+	if raw.Ending == xf.Exited && raw.Status == xf.UnknownStatus {
+		p.Ending = experiment.Detached
+	} else if raw.Ending == xf.Exited {
 		p.Ending, p.Status = experiment.Exited, int(raw.Status)
 	} else if raw.IsAlive() {
 		p.Ending = experiment.Running

@@ -62,6 +62,9 @@ const (
 	Worker = 1
 )
 
+// UnknownStatus is the Header.Status of a process that was sampled from outside, unless pat-run started it.
+const UnknownStatus = -1
+
 // Indexes into Header.Losses.
 const (
 	LossNoSpace = iota

@@ -2,7 +2,7 @@ package xf
 
 import "slices"
 
-// Writer makes a raw file as the runtime would, for tests and benchmarks.
+// Writer makes a raw file as the runtime would, for sampling from outside and for tests.
 type Writer struct {
 	Header
 	data   []byte
@@ -43,6 +43,11 @@ func (w *Writer) add(thread ID, recordType uint32, parts ...[]byte) ID {
 // Text adds a text.
 func (w *Writer) Text(key TextKey, text string) ID {
 	return w.add(0, typeText, bytesOf(keyed{Key: uint32(key)}), []byte(text+"\x00"))
+}
+
+// Event adds a counter.
+func (w *Writer) Event(state uint32, name string) {
+	w.add(0, typeEvent, bytesOf(keyed{Key: state}), []byte(name+"\x00"))
 }
 
 // Module adds a module.
