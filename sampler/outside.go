@@ -111,7 +111,7 @@ func leave(session *perf.Session, directory *perf.Directory) (string, error) {
 
 func setting(name string) string { return strings.TrimSpace(os.Getenv(settingPrefix + name)) }
 
-var outsideSettings = strings.Fields("EXPERIMENT SAMPLING_INTERVAL CALLSTACK EXPDIR_NAME EXPDIR_BASE EXPFILE_DIR REPORT_METHOD REPORT_SUMMARY")
+var outsideSettings = strings.Fields("EXPERIMENT SAMPLING_INTERVAL CALLSTACK EXPDIR_NAME EXPDIR_BASE REPORT_METHOD REPORT_SUMMARY")
 
 func (o Outside) newSession(pes int, counts bool) (*perf.Session, error) {
 	options := perf.Options{Interval: 10 * time.Millisecond, Callers: 511, Counts: counts, PEs: pes}

@@ -59,7 +59,9 @@ func (o Outside) Launch(program string, arguments []string) (directory string, s
 
 func catchSignals() chan os.Signal {
 	signals := make(chan os.Signal, 16)
-	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT} {
+	for _, s := range []os.Signal{
+		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT,
+	} {
 		if !signal.Ignored(s) {
 			signal.Notify(signals, s)
 		}

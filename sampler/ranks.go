@@ -28,7 +28,6 @@ func RankIn(environment map[string]string) (rank, size int, isRank bool) {
 type Unfinished struct {
 	Rank, Size, PID int
 	Host            string
-	IsChild         bool
 	IsLocal         bool // it ran on this node
 	IsRunning       bool // on this node, now
 }
@@ -47,9 +46,7 @@ func UnfinishedIn(directory string) (processes []Unfinished, err error) {
 		if err != nil || file.Ending == xf.Exited {
 			continue
 		}
-		p := Unfinished{
-			Rank: int(file.PE), Size: int(file.PECount), PID: int(file.PID), Host: file.Text(xf.TextHost), IsChild: file.Flags&xf.Child != 0,
-		}
+		p := Unfinished{Rank: int(file.PE), Size: int(file.PECount), PID: int(file.PID), Host: file.Text(xf.TextHost)}
 		if p.IsLocal = p.Host == host; p.IsLocal {
 			// The pid may have gone to another process, but that would not map the file.
 			maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))

@@ -54,7 +54,7 @@ func attach(ctx context.Context, command cli.Command, options commands.RunOption
 	case len(options.Attach) > 0 && options.Node:
 		return errors.New("give --attach or --node, not both")
 	case command.Flags.NArg() > 0:
-		return fmt.Errorf("--attach and --node start no program, so %s is one word too many; part pids with commas", command.Flags.Arg(0))
+		return fmt.Errorf("--attach and --node start no program, so %s is extra; part pids with commas", command.Flags.Arg(0))
 	case options.Trace || len(options.Groups) > 0 || options.BothPhases || options.Mode != "":
 		return errors.New("--attach and --node only sample; to trace, start the program under pat-run or pat-build")
 	case options.Duration <= 0 && command.Flags.Changed("duration"):

@@ -67,7 +67,9 @@ func look(ctx context.Context, operands []string, options commands.StackOptions)
 		if err != nil {
 			return nil, err
 		}
-		return stacks.Look{Snapshots: options.Snapshots, Interval: options.Interval, Whole: options.Whole, Progress: progress.Show}.At(ctx, targets)
+		return stacks.Look{
+			Snapshots: options.Snapshots, Interval: options.Interval, Whole: options.Whole, Progress: progress.Show,
+		}.At(ctx, targets)
 	})
 }
 

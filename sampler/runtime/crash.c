@@ -3,6 +3,7 @@
 // What is reported is the place of the first signal, and not that of the handler's last words.
 #include "crash.h"
 
+#include "message.h"
 #include "postmortem.h"
 #include "process.h"
 #include "signals.h"

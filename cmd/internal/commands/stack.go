@@ -23,7 +23,7 @@ func Stack(options *StackOptions) cli.Command {
 	flags.IntVarP(&options.Snapshots, "snapshots", "n", 3, "look this `number` of times, to tell stuck from slow")
 	flags.DurationVarP(&options.Interval, "interval", "i", 500*time.Millisecond, "the `time` between snapshots, with its unit")
 	flags.BoolVarP(&options.Whole, "no-prune", "P", false, "show the insides of MPI and other system libraries, and their threads")
-	flags.StringVarP(&options.Output, "output", "o", "", "also write to a `file`: a Graphviz graph if it ends in .dot, else the text")
+	flags.StringVarP(&options.Output, "output", "o", "", "also write to a `file`: a graph if it ends in .dot, else the text")
 	flags.StringVar(&options.Crash, "crash", "", "what the runtime runs when a rank fails, with the `file` of that rank's stack")
 	flags.Lookup("crash").Hidden = true
 	return cli.Command{

@@ -130,7 +130,8 @@ func keepCores(folder string, job *Job, first *saved, w io.Writer) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		core := filepath.Join(folder, fmt.Sprintf("core.atp.%d", p.Rank))
-		if files, _ := os.ReadDir(path("dumped", p)); len(files) != 1 || os.Rename(filepath.Join(path("dumped", p), files[0].Name()), core) != nil {
+		files, _ := os.ReadDir(path("dumped", p))
+		if len(files) != 1 || os.Rename(filepath.Join(path("dumped", p), files[0].Name()), core) != nil {
 			core = "where kernel.core_pattern says, if the kernel wrote one"
 		}
 		_ = os.Remove(path("dumped", p)) // only if it is empty

@@ -52,7 +52,8 @@ func Find(operands []string, slurmJob string) ([]Target, error) {
 			}
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("Slurm job %s has no such process %w; run this under srun --overlap --jobid %[1]s", slurmJob, ErrNoProcess)
+			return nil, fmt.Errorf("job %s has no such process %w; run this under srun --overlap --jobid %[1]s",
+				slurmJob, ErrNoProcess)
 		}
 	}
 	return node.keepRanks(found), nil
@@ -127,7 +128,8 @@ func (n node) find(operand string) (targets []Target, err error) {
 		return filepath.Base(programOf(pid)) == operand
 	})
 	if len(targets) == 0 {
-		return nil, fmt.Errorf("%s is not a pid, an experiment directory or a program that you are running %w", text.Quote(operand), ErrNoProcess)
+		return nil, fmt.Errorf("%s is not a pid, an experiment directory or a program that you are running %w",
+			text.Quote(operand), ErrNoProcess)
 	}
 	return targets, nil
 }

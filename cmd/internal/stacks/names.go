@@ -60,7 +60,8 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	if at.Module == nil {
 		return []Frame{{Function: "(code outside every file)"}}
 	}
-	frame := Frame{Function: "(file removed or rebuilt)", Module: filepath.Base(at.Module.Path), IsSystem: experiment.IsSystemLibrary(at.Module.Path)}
+	frame := Frame{Function: "(file removed or rebuilt)", Module: filepath.Base(at.Module.Path)}
+	frame.IsSystem = experiment.IsSystemLibrary(at.Module.Path)
 	file := at.Module.File
 	if file == nil {
 		return []Frame{frame}

@@ -32,7 +32,8 @@ func places(members []member) (all []*place) {
 		p := byKey[key]
 		p.members.add(m.number)
 		for _, snapshot := range m.Main {
-			if depth := len(stack) - 1; moves && depth >= 0 && snapshot[depth].Line > 0 && !slices.Contains(p.seen, snapshot[depth].place()) {
+			depth := len(stack) - 1
+			if moves && depth >= 0 && snapshot[depth].Line > 0 && !slices.Contains(p.seen, snapshot[depth].place()) {
 				p.seen = append(p.seen, snapshot[depth].place())
 			}
 		}

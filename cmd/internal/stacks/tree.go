@@ -69,7 +69,8 @@ func (j *Job) Dot(withLines bool) []byte {
 	}
 	colours := map[string]int{}
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
-	graph := []byte("digraph stacks {\n\tnode [shape=box, style=filled, colorscheme=set312];\n\t0 [label=\"/\", fillcolor=white];\n")
+	graph := []byte("digraph stacks {\n\tnode [shape=box, style=filled, colorscheme=set312];\n" +
+		"\t0 [label=\"/\", fillcolor=white];\n")
 	for queue, parent := []*tree{&root}, 0; parent < len(queue); parent++ {
 		for _, child := range queue[parent].sorted() {
 			ranks := child.members.String()

@@ -33,11 +33,15 @@ func FromPerf(p [registerCount]uint64) Registers {
 }
 
 func fromPtrace(p *unix.PtraceRegs) Registers {
-	return Registers{p.Rax, p.Rdx, p.Rcx, p.Rbx, p.Rsi, p.Rdi, p.Rbp, p.Rsp, p.R8, p.R9, p.R10, p.R11, p.R12, p.R13, p.R14, p.R15, p.Rip}
+	return Registers{
+		p.Rax, p.Rdx, p.Rcx, p.Rbx, p.Rsi, p.Rdi, p.Rbp, p.Rsp, p.R8, p.R9, p.R10, p.R11, p.R12, p.R13, p.R14, p.R15, p.Rip,
+	}
 }
 
 // sleeperRegisters follow the call's number in /proc/ID/syscall. Outside a call, only the last two do.
-var sleeperRegisters = []unwind.Register{unwind.RDI, unwind.RSI, unwind.RDX, unwind.R10, unwind.R8, unwind.R9, stackPointer, counter}
+var sleeperRegisters = []unwind.Register{
+	unwind.RDI, unwind.RSI, unwind.RDX, unwind.R10, unwind.R8, unwind.R9, stackPointer, counter,
+}
 
 // restartCall makes a system call that a stop has failed with EINTR start over, as most do by themselves.
 // epoll_wait, semop, sigtimedwait and sockets with a timeout do not. A real signal still gives EINTR.

@@ -180,7 +180,7 @@ func explain(id int, err error) error {
 		return err
 	}
 	if status["TracerPid"] != "0" {
-		return fmt.Errorf("a debugger or tracer holds it (pid %s), and a process can have only one; detach that first", status["TracerPid"])
+		return fmt.Errorf("a debugger or tracer holds it (pid %s), and there can be only one; detach that first", status["TracerPid"])
 	}
 	if err := Foreign(id); err != nil {
 		return err

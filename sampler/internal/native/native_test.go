@@ -51,7 +51,7 @@ func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
 		if symbols := testkit.Run(t, folder, "nm", Core); !strings.Contains(symbols, symbol) {
 			t.Errorf("no %s in\n%s", symbol, symbols)
 		}
-		if entries, _ := os.ReadDir(folder); len(entries) != 3 {
+		if entries, _ := os.ReadDir(folder); len(entries) != 4 {
 			t.Errorf("the folder holds %v", entries)
 		}
 	}

@@ -42,7 +42,8 @@ func Provide(ctx context.Context, source fs.FS, folder, converter string) (strin
 			return "", err
 		}
 	}
-	for name, command := range map[string]string{converterName: converter, mergerName: filepath.Join(filepath.Dir(converter), mergerName)} {
+	merger := filepath.Join(filepath.Dir(converter), mergerName)
+	for name, command := range map[string]string{converterName: converter, mergerName: merger} {
 		link := filepath.Join(folder, name)
 		if target, _ := os.Readlink(link); target != command {
 			if err := renameio.Symlink(command, link); err != nil {

@@ -87,7 +87,8 @@ func (p *process) thread(id int, at time.Duration) *thread {
 }
 
 var cuts = map[remote.Cut]uint64{
-	remote.NoTable: xf.CutNoTable, remote.BadTable: xf.CutBadTable, remote.Unreadable: xf.CutBadTable, remote.TooDeep: xf.CutByRequest,
+	remote.NoTable: xf.CutNoTable, remote.BadTable: xf.CutBadTable, remote.Unreadable: xf.CutBadTable,
+	remote.TooDeep: xf.CutByRequest,
 }
 
 const mostFrames = 512
@@ -153,7 +154,9 @@ func (p *process) measure(isFirst bool) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
 	const minorFaults, majorFaults, userTime, systemTime, tick = 7, 9, 11, 12, 1e7
 	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); err == nil && len(fields) > systemTime {
-		total := usage{number(fields[userTime]) * tick, number(fields[systemTime]) * tick, number(fields[minorFaults]), number(fields[majorFaults])}
+		total := usage{
+			number(fields[userTime]) * tick, number(fields[systemTime]) * tick, number(fields[minorFaults]), number(fields[majorFaults]),
+		}
 		if isFirst {
 			p.before = total
 		}

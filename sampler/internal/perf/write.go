@@ -23,7 +23,8 @@ import (
 // Save writes a raw file for each process that has something to show.
 func (s *Session) Save(folder string, job uint64) error {
 	// Where no process was named as the first of its PE, the busiest stands for it.
-	busiestFirst := slices.SortedStableFunc(slices.Values(s.all), func(a, b *process) int { return cmp.Compare(b.samples, a.samples) })
+	busiestFirst := slices.Clone(s.all)
+	slices.SortStableFunc(busiestFirst, func(a, b *process) int { return cmp.Compare(b.samples, a.samples) })
 	for _, p := range busiestFirst {
 		hasCounts := false
 		for _, t := range p.threads {
@@ -69,8 +70,9 @@ func (s *Session) encode(p *process, job uint64) []byte {
 	end := cmp.Or(p.end, s.end, now())
 	e := encoder{numbers: map[*remote.Module]uint32{}, Writer: xf.NewWriter(xf.Header{
 		Job: job, PE: uint32(p.pe), PECount: uint32(s.PEs), PID: uint32(p.pid), Status: int32(p.status), VectorBits: vectorBits(),
-		IntervalNs: uint64(s.Interval), StartUnixNs: uint64(time.Now().Add(p.start - now()).UnixNano()), ElapsedNs: uint64(end - p.start),
-		UserNs: p.used[0], SystemNs: p.used[1], MinorFaults: p.used[2], MajorFaults: p.used[3], HighWaterBytes: p.highWater,
+		IntervalNs: uint64(s.Interval), StartUnixNs: uint64(time.Now().Add(p.start - now()).UnixNano()),
+		ElapsedNs: uint64(end - p.start),
+		UserNs:    p.used[0], SystemNs: p.used[1], MinorFaults: p.used[2], MajorFaults: p.used[3], HighWaterBytes: p.highWater,
 	})}
 	if (p.end != 0 || s.end != 0) && !p.isKilled {
 		e.Ending = xf.Exited
