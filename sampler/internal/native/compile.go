@@ -17,6 +17,7 @@ import (
 
 var compileFlags = []string{
 	"-std=gnu11", "-O2", "-fPIC", "-D_GNU_SOURCE", "-I.", "-fvisibility=hidden", "-fasynchronous-unwind-tables",
+	"-Werror=implicit-function-declaration",
 	// Probes save no vector register, so the compiler may neither use one nor call what does.
 	"-mgeneral-regs-only", "-fno-builtin", "-U_FORTIFY_SOURCE", "-fno-stack-protector",
 }
