@@ -1,10 +1,13 @@
 package docs
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,5 +60,23 @@ func TestRunningPageListsTheSettings(t *testing.T) {
 		}
 	case old != table:
 		t.Errorf("the table in docs/%s differs from sampler/runtime/settings.def; run: go test ./docs -update", path)
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	link, heading := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	dropped := regexp.MustCompile(`[^\w -]`)
+	pages, _ := fs.Glob(Pages, "*.md")
+	for _, page := range pages {
+		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
+			target, err := os.ReadFile(cmp.Or(match[1], page))
+			anchors := []string{""}
+			for _, title := range heading.FindAllStringSubmatch(string(target), -1) {
+				anchors = append(anchors, "#"+strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			if err != nil || !slices.Contains(anchors, match[2]) {
+				t.Errorf("docs/%s links to %s%s, which is no file or heading", page, match[1], match[2])
+			}
+		}
 	}
 }

@@ -25,6 +25,7 @@ var questions = []question{
 	{"scaling", "Why does it not scale?", whyNoScaling},
 	{"hang", "Why does it hang?", whyHang},
 	{"io", "Is I/O slow?", slowIO},
+	{"crash", "Where does it crash?", whereItCrashes},
 }
 
 // guide asks for what the operands leave out: the question, and the command that starts the job.
@@ -192,6 +193,14 @@ func whyHang(j job) []step {
 	}
 	return append(steps, say("For a job on several nodes, run that under the launcher, once on each; "+
 		"see pat-help stack several-nodes."))
+}
+
+func whereItCrashes(j job) []step {
+	run, directory := j.sampled("crash", "ATP_ENABLED=1")
+	return []step{
+		say("Run it with crash reports on. A fatal signal then prints the failing stack, and where the other ranks were:", run),
+		say("Read those stacks again later:", "pat-stack "+directory),
+	}
 }
 
 func slowIO(j job) []step {

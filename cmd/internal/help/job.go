@@ -64,8 +64,8 @@ func (j job) line(outer, inner string) string {
 }
 
 // sampled returns the line that samples the job into a new directory, and that directory.
-// The name is set after the launcher, since not all launchers pass variables to other nodes.
-func (j job) sampled(label string) (line, directory string) {
+// Variables are set after the launcher, since not all launchers pass them to other nodes.
+func (j job) sampled(label string, variables ...string) (line, directory string) {
 	name := j.name + "+" + label
 	place := func() string { return filepath.Join(os.Getenv("PAT_RT_EXPDIR_BASE"), name) }
 	for number := 2; ; number++ {
@@ -74,7 +74,7 @@ func (j job) sampled(label string) (line, directory string) {
 		}
 		name = fmt.Sprintf("%s+%s.%d", j.name, label, number)
 	}
-	inner := "PAT_RT_EXPDIR_NAME=" + text.Quote(name) + " pat-run"
+	inner := strings.Join(append(variables, "PAT_RT_EXPDIR_NAME="+text.Quote(name), "pat-run"), " ")
 	if len(j.launcher) > 0 {
 		inner = "env " + inner
 	}

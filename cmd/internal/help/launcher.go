@@ -83,10 +83,7 @@ func versionOf(ctx context.Context, tool string) string {
 
 // startLine is the command that starts a program as an earlier run was started or, with none, as seems likely.
 func startLine(ctx context.Context, program string, earlier *experiment.Run) string {
-	if !strings.Contains(program, "/") {
-		program = "./" + program
-	}
-	line, ranks, family, launcher := operand(program), 2, mpiOf(program), ""
+	line, ranks, family, launcher := runnable(program), 2, mpiOf(program), ""
 	if earlier != nil {
 		for _, argument := range earlier.Command[min(1, len(earlier.Command)):] {
 			line += " " + text.Quote(argument)

@@ -99,6 +99,10 @@ func stepsFrom(ctx context.Context, newest item, older []item) []step {
 
 func buildSampling(program item) step {
 	name := operand(program.path)
+	if program.isStatic {
+		return say(name+" is linked statically, so it can be sampled but not traced. Run it so, with your usual arguments:",
+			"pat-run "+runnable(program.path))
+	}
 	opened, err := rewrite.Open(program.path)
 	if err != nil {
 		return say("pat-build cannot take " + err.Error() + ".")
@@ -115,6 +119,9 @@ func buildTracing(plan, why string) step {
 	request, err := commands.ParseBuild([]string{"-O", plan})
 	if err != nil {
 		return say("The plan for tracing needs mending: " + err.Error() + ".")
+	}
+	if program, _ := inspect(request.Program); program.isStatic {
+		return say("To trace what was hot, link the program without -static.")
 	}
 	if isInstrumented(request.Output) {
 		return say(why, "pat-build -f -O "+operand(plan))
@@ -176,6 +183,14 @@ func afterRun(run item, older []item) []step {
 		return append(steps, buildTracing(filepath.Join(run.path, apa.FileName), "Then build the program that traces what was hot:"))
 	}
 	return append(steps, say("When you have changed and rebuilt the program, ask again."))
+}
+
+// runnable writes a program's path so that it is not looked for on PATH.
+func runnable(path string) string {
+	if !strings.Contains(path, "/") {
+		path = "./" + path
+	}
+	return operand(path)
 }
 
 // operand writes a path so that neither the shell nor a command misreads it.

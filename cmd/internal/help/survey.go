@@ -34,6 +34,7 @@ type item struct {
 	stage          stage
 	made           time.Time
 	original       string // of an instrumented program
+	isStatic       bool
 	dropsShortRuns bool
 }
 
@@ -164,8 +165,8 @@ func (i *item) inspectProgram() bool {
 		return false
 	}
 	flags, _ := file.DynValue(elf.DT_FLAGS_1)
-	isPIE := len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0 ||
-		slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	i.isStatic = !slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	isPIE := !i.isStatic || len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0
 	if manifest, _ := probe.ManifestOf(file); manifest != nil {
 		if i.stage, i.original = samplingProgram, manifest.Original; manifest.Tracing {
 			i.stage = tracingProgram
