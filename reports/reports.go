@@ -143,7 +143,10 @@ func (r *Report) HoldsSeveral() bool { return !r.format.oneTable && r.format.exp
 
 // Write reports on one experiment.
 func (r *Report) Write(ctx context.Context, w io.Writer, in Input) error {
-	in.Experiment = r.narrowed(in.Experiment)
+	var err error
+	if in.Experiment, err = r.narrowed(in.Experiment); err != nil {
+		return err
+	}
 	if r.format.export != nil {
 		return r.format.export(r, w, in.Experiment)
 	}
@@ -247,6 +250,9 @@ func (r *Report) Scaling(ctx context.Context, w io.Writer, inputs ...Input) erro
 func (r *Report) sideBySide(w io.Writer, build func(compare.Options) (*document.Document, error)) error {
 	if r.format.export != nil || r.format.stacks {
 		return fmt.Errorf("-f %s holds one run; for several, use -f rpt, csv or json", r.format.name)
+	}
+	if r.settings["time"] != "" {
+		return errors.New("--compare and --scaling take whole runs; leave out -s time")
 	}
 	if len(r.specs) > 0 {
 		r.options.Warn("--compare and --scaling have tables of their own, so -O, -d and -b do nothing")

@@ -86,6 +86,8 @@ func (j *job) onlyConverts() bool { return j.isFormat("ap2") && j.options.Output
 
 func (j *job) checkOperands(operands []string) error {
 	switch o := j.options; {
+	case j.onlyConverts() && len(j.report.Settings("time")) > 0:
+		return errors.New("-s time with -f ap2 makes a copy of that part of the run; name a file for it with -o")
 	case o.Compare && o.Scaling:
 		return errors.New("give --compare or --scaling, not both")
 	case o.Compare && len(operands) != 2:

@@ -63,7 +63,8 @@ type Run struct {
 	Settings   map[string]string // the PAT_RT_ variables in force
 	Counters   []string          // names of the metrics from FirstCounter on
 	PatVersion string
-	Imported   bool // read from a pprof profile, so there are no facts about processes
+	Span       *Span `json:",omitempty"` // nil unless the experiment was cut afterwards
+	Imported   bool  // read from a pprof profile, so there are no facts about processes
 }
 
 // CPU describes the processor.

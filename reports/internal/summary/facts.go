@@ -83,6 +83,11 @@ func (r Run) Header() document.Facts {
 	if window, isPartial := r.window(); isPartial {
 		f.add("window", window, "Recorded", window.String())
 	}
+	if span := r.Run.Span; span != nil {
+		from, to, step := span.From.Seconds(), span.To.Seconds(), span.Step.Seconds()
+		f.add("time", map[string]float64{"from": from, "to": to, "step": step}, "Time covered",
+			fmt.Sprintf("%.2fs..%.2fs of %.2fs, in steps of %.2fs; samples only", from, to, r.Length().Seconds(), step))
+	}
 	f.addText("path", "Current path to data file", r.Path)
 	return f.Facts
 }
@@ -120,7 +125,7 @@ func distribution(counts []int, things, holder string) string {
 func (r Run) Details(stacks Stacks) document.Facts {
 	var f facts
 	kind := "samp_cs_time"
-	if r.Run.Mode == experiment.Traced {
+	if r.Run.Mode == experiment.Traced || r.Run.Span != nil && r.Run.Span.Mode == experiment.Traced {
 		kind = "trace"
 	} else if r.Run.Settings["PAT_RT_EXPERIMENT"] == "samp_pc_time" {
 		kind = "samp_pc_time"

@@ -68,6 +68,9 @@ var presets = []*Preset{
 	{names: "source", title: "Profile by Function, with Annotated Source", columns: "sa%@0.95,sa", levels: "fu,pe=HIDE", view: true,
 		note: "In the listings, Samp is a line's own and Incl% takes in what it calls, inlined or not. " +
 			"A + starts a loop, with its mean trips if they were traced, and the width of its vectors."},
+	{names: "phases", title: "Phases of the Run", columns: "sa%@5,sa", levels: "fu,pe=HIDE", view: true,
+		note: "A phase lasts while the mix of functions stays about the same. Its share is of the run, and a function's is of " +
+			"its phase. Give its times to -s time= for any other table of it."},
 	{names: "traced_functions", title: "Traced Functions", columns: "tr@", levels: "gr,fu,pe=HIDE", settings: "sort_by_fu=yes",
 		note: "Every function whose calls were counted and that ran."},
 

@@ -13,7 +13,8 @@ import (
 // table turns the arrangement into its part of a document.
 func (a *arrangement) table() *document.Table {
 	p := a.plan
-	t := &document.Table{Name: p.Preset.Name(), Title: p.title, Options: p.Options(), HideTotal: p.hideTotal, Layout: p.layout(),
+	t := &document.Table{Name: p.Preset.Name(), Title: p.title + p.spanRemark(), Options: p.Options(),
+		HideTotal: p.hideTotal, Layout: p.layout(),
 		Notes: []string{}, Columns: []document.Column{}, Levels: []document.Level{}}
 	for _, c := range a.columns {
 		t.Columns = append(t.Columns, c.describe())
@@ -49,6 +50,9 @@ func (a *arrangement) missing() string {
 		return fmt.Sprintf("No PE that recorded meets filter_input=%s.", text.Quote(p.settings["filter_input"]))
 	}
 	if !slices.ContainsFunc(a.columns, a.total.holds) {
+		if p.lostToSpan() {
+			return cannotBeCut
+		}
 		if len(p.columns) == 0 && !p.counters {
 			return "-H leaves the counters out."
 		}

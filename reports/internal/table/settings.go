@@ -29,6 +29,8 @@ var keys = []*key{
 		about: "how a level's rows make up the row above; select0 takes the first"},
 	{name: "filter_input", values: "CONDITION", about: "read only some PEs, as in 'pe<10' or 'pe%2==0 && pe!=4'",
 		apply: (*Spec).setFilter},
+	{name: "time", values: "FROM..TO", about: "take only the samples between two times, as in 140s..150s, 2m.. or ..500ms",
+		apply: checkSpan},
 	{name: "min_ITEM_pct", values: "NUMBER", about: "change the threshold on a share, as in min_sa_pct=5",
 		apply: (*Spec).setThreshold},
 	{name: "percent", values: "absolute|relative|largest", about: "shares are of the total, the row above, or the largest row"},
