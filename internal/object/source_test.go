@@ -79,14 +79,14 @@ func checkHelper(t *testing.T, f *File) {
 	t.Helper()
 	helper := findOne(t, f, "helper@one.c")
 	at, producer := f.Declaration(helper)
-	if filepath.Base(at.File) != "one.c" || at.Line != 14 || !strings.Contains(producer, "-O2") {
+	if filepath.Base(at.File) != "one.c" || at.Line != 20 || !strings.Contains(producer, "-O2") {
 		t.Errorf("helper is declared at %v and built by %q", at, producer)
 	}
 	for address := helper.Address; address < helper.Parts[0].End; address++ {
 		if at, inlines := f.Source(address); len(inlines) == 2 {
 			got := fmt.Sprintln(at.Line, inlines[0].Name, inlines[0].Declared.Line, inlines[0].At.Line,
 				inlines[1].Name, inlines[1].At.Line)
-			if want := "17 middle 7 9 innermost 4\n"; got == want {
+			if want := "23 middle 7 9 innermost 4\n"; got == want {
 				return
 			}
 		}
@@ -138,7 +138,7 @@ func TestSplitDWARFKeepsLinesAndSaysSo(t *testing.T) {
 	for _, version := range []string{"-gdwarf-4", "-gdwarf-5"} {
 		f := mustOpen(t, compileNames(t, "gcc -O2 -gsplit-dwarf "+version+threeFiles))
 		at, _ := f.Source(findOne(t, f, "f").Address)
-		if at.Line != 11 || !strings.Contains(fmt.Sprint(f.DebugProblem()), "split-dwarf") {
+		if at.Line != 14 || !strings.Contains(fmt.Sprint(f.DebugProblem()), "split-dwarf") {
 			t.Errorf("%s: f is at %v, and the problem is %v", version, at, f.DebugProblem())
 		}
 	}
