@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/advice"
 	"pat/reports/internal/fixture"
 	"pat/reports/internal/table"
 )
@@ -56,6 +57,19 @@ func TestNumbersPageListsTheLibraries(t *testing.T) {
 		page += fmt.Sprintf("| %s | `%s` |\n", libraries.Group, strings.Join(libraries.Patterns, " "))
 	}
 	checkEnd(t, "numbers.md", page)
+}
+
+func TestAdvicePageListsTheRules(t *testing.T) {
+	page := "\n## The rules\n\nThe fourth column is the least share of the run that a finding must save.\n\n" +
+		"| Rule | Raised when | Saving | From | Evidence |\n|---|---|---|---|---|\n"
+	for _, rule := range advice.Rules() {
+		if rule.Table != "" && !IsReport(rule.Table) {
+			t.Errorf("the rule %s names the table %s, which does not exist", rule.Kind, rule.Table)
+		}
+		row := fmt.Sprintf("| `%s` | %s | %s | %s | `-O %s` |\n", rule.Kind, rule.When, rule.Saving, rule.Least, rule.Table)
+		page += strings.Replace(row, "`-O `", "", 1)
+	}
+	checkEnd(t, "advice.md", page)
 }
 
 func TestJSONPageNamesEveryField(t *testing.T) {

@@ -69,7 +69,7 @@ func findFormat(name string, warn func(string)) (format, error) {
 // IsReport tells whether -O knows a name, so that it is not that of a file.
 func IsReport(name string) bool {
 	_, err := table.Presets(name, false)
-	return err == nil
+	return err == nil || table.Analysis(name) != ""
 }
 
 // Choices lists what one of -O, -d, -b and -s takes.

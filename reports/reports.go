@@ -38,6 +38,8 @@ type Options struct {
 	Verbose      bool
 	Progress     func(step string, done, total int)
 	Warn         func(message string) // for what has no place in the output
+	// Save stores a file that a report makes beside its output, such as a placement of ranks. Without it there are none.
+	Save func(name string, content []byte) error
 }
 
 // Input is an experiment, and where it lies.
@@ -56,7 +58,8 @@ type Report struct {
 	options  Options
 	format   format
 	specs    []*table.Spec
-	defaults *table.Request // what to apply to the tables of the default report, if that is asked for
+	defaults *table.Request  // what to apply to the tables of the default report, if that is asked for
+	analyses map[string]bool // the reports that are no tables of the engine
 	settings map[string]string
 }
 
@@ -65,7 +68,7 @@ func New(options Options) (*Report, error) {
 	if options.Warn == nil {
 		options.Warn = func(string) {}
 	}
-	r := &Report{options: options, settings: map[string]string{}}
+	r := &Report{options: options, analyses: map[string]bool{}, settings: map[string]string{}}
 	var err error
 	if r.format, err = findFormat(options.Format, options.Warn); err != nil {
 		return nil, err
@@ -87,6 +90,9 @@ func New(options Options) (*Report, error) {
 	for _, warning := range slices.Compact(slices.Sorted(slices.Values(warnings))) {
 		options.Warn(warning)
 	}
+	if r.format.oneTable && (r.analyses[table.Advice] || r.analyses[table.RankOrder] && len(r.specs) > 0) {
+		return nil, fmt.Errorf("-f %s holds one table and nothing else; use -f json", r.format.name)
+	}
 	if len(r.specs) > 1 && r.format.oneTable {
 		return nil, fmt.Errorf("-f %s holds one table, and -O asks for %d; name one, such as %s, or use -f json",
 			r.format.name, len(r.specs), cmp.Or(r.specs[0].Preset.Name(), "profile"))
@@ -99,6 +105,8 @@ func (r *Report) add(t Table, warnings *[]string) (err error) {
 		NoThresholds: r.options.NoThresholds || r.format.stacks, NoCounters: r.options.NoCounters}
 	var presets []*table.Preset
 	switch {
+	case table.Analysis(t.Report) != "":
+		r.analyses[table.Analysis(t.Report)], presets = true, []*table.Preset{}
 	case t.Report != "":
 		if presets, err = table.Presets(t.Report, !r.format.oneTable && t.Columns+t.Levels == ""); err != nil {
 			return err
@@ -178,6 +186,9 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	if err := r.addViews(ctx, d, engine); err != nil {
 		return nil, err
 	}
+	if err := r.analyse(ctx, d, run, optional); err != nil {
+		return nil, err
+	}
 	run.Next(d)
 	if r.format.brief {
 		return d, shorten(ctx, d, engine, run)
@@ -187,7 +198,7 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 
 // specsFor returns the tables to compute, and whether those after the first are shown only where they have data.
 func (r *Report) specsFor(e *experiment.Experiment) (specs []*table.Spec, optional bool, err error) {
-	specs, optional = slices.Clone(r.specs), len(r.specs) == 0
+	specs, optional = slices.Clone(r.specs), len(r.specs)+len(r.analyses) == 0
 	if optional && r.format.brief {
 		specs, err = briefSpecs(e)
 		return specs, true, err
@@ -209,7 +220,7 @@ func (r *Report) specsFor(e *experiment.Experiment) (specs []*table.Spec, option
 		specs, request.Title = append(specs, spec), ""
 	}
 	if r.format.oneTable {
-		specs = specs[:1]
+		specs = specs[:min(len(specs), 1)]
 	}
 	return specs, optional, nil
 }
@@ -254,7 +265,7 @@ func (r *Report) sideBySide(w io.Writer, build func(compare.Options) (*document.
 	if r.settings["time"] != "" {
 		return errors.New("--compare and --scaling take whole runs; leave out -s time")
 	}
-	if len(r.specs) > 0 {
+	if len(r.specs)+len(r.analyses) > 0 {
 		r.options.Warn("--compare and --scaling have tables of their own, so -O, -d and -b do nothing")
 	}
 	d, err := build(compare.Options{Prune: !r.options.NoPruning, NoThresholds: r.options.NoThresholds,

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -227,6 +228,42 @@ func TestEmptyExperiments(t *testing.T) {
 		}
 	}
 	wantParts(t, report(t, none, ""), "No data. It takes a traced run")
+}
+
+func TestWhereAdviceStands(t *testing.T) {
+	whole := report(t, fixture.Sampled(), "")
+	if at := strings.Index(whole, "\nObservation:  "); at < strings.Index(whole, "Table 1:") ||
+		at > strings.Index(whole, "Table 2:") {
+		t.Errorf("the findings do not follow the first table:\n%s", whole)
+	}
+	wantParts(t, report(t, fixture.Sampled(), "-O advice"), "\nObservation:  ", "\nMPI efficiency:  ", "NOT Table 1")
+	wantParts(t, report(t, fixture.Sampled(), "-O ct"), "NOT Observation")
+	if brief := report(t, fixture.Sampled(), "-f summary"); strings.Count(brief, "Observation:") != briefFindings ||
+		strings.Count(brief, "\n") > 65 {
+		t.Errorf("the summary is not one screen with three findings:\n%s", brief)
+	}
+	if _, err := New(optionsOf(t, "-O advice -f csv")); err == nil {
+		t.Error("findings were taken for a table")
+	}
+}
+
+func TestRankOrderIsSaved(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 4, 1)
+	for pe := range 4 {
+		bytes := make([]int64, 4)
+		bytes[pe] = 1000
+		b.Add(fmt.Sprint("main > MPI MPI_Send > size 2 > peer ", (pe+2)%4), experiment.BytesSent, bytes...)
+	}
+	options, saved := optionsOf(t, "-O mpi_rank_order"), map[string]string{}
+	options.Save = func(name string, content []byte) error { saved[name] = string(content); return nil }
+	r, _ := New(options)
+	var output strings.Builder
+	if err := r.Write(t.Context(), &output, Input{Experiment: b.Experiment}); err != nil {
+		t.Fatal(err)
+	}
+	wantParts(t, output.String(), "cuts them by 100%", "4,000 |", "(rank_order.openmpi was written here)", "NOT Observation")
+	wantParts(t, saved["MPICH_RANK_ORDER.Pat"], "0,2\n", "1,3\n")
+	wantParts(t, report(t, b.Experiment, "-O mpi_sm_rank_order -f csv"), "1,0,0.0,100.0,Proposed,")
 }
 
 func TestNamesStayText(t *testing.T) {

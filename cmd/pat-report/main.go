@@ -50,7 +50,7 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 	if j.options.Tables, err = j.tables(&j.options, "", 0); err != nil {
 		return err
 	}
-	j.options.Progress, j.options.Warn = j.progress.Show, j.warn
+	j.options.Progress, j.options.Warn, j.options.Save = j.progress.Show, j.warn, save
 	if j.report, err = reports.New(j.options.Options); err != nil {
 		return err
 	}

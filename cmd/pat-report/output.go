@@ -108,3 +108,8 @@ func (b belowProgress) Write(data []byte) (int, error) {
 	b.progress.Clear()
 	return os.Stdout.Write(data)
 }
+
+// save puts a file that a report made in the current directory.
+func save(name string, content []byte) error {
+	return renameio.WriteFile(name, content, 0o666, renameio.WithTempDir("."))
+}

@@ -56,6 +56,9 @@ type Loop struct {
 	Unrolled     bool // one trip does the work of several in the source
 	HasCalls     bool
 	HasDivisions bool
+	// HasFloatingPoint is set for a scalar loop with floating-point arithmetic.
+	HasFloatingPoint bool
+	LongStride       int // the most bytes by which an access moves on each trip, if that is a constant of 1 KiB or more
 }
 
 // Parallel is an OpenMP parallel region, or another construct that the compiler outlined.

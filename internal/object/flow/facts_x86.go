@@ -16,6 +16,9 @@ type Facts struct {
 	Unrolled     bool // judged by its accesses to memory
 	HasCalls     bool
 	HasDivisions bool
+	// HasFloatingPoint is set for a scalar loop with floating-point arithmetic.
+	HasFloatingPoint bool
+	LongStride       int // the most bytes by which an access moves on each trip, if that is a constant of 1 KiB or more
 }
 
 // Compilers stop unrolling well short of this many instructions. A longer loop that repeats itself
@@ -47,7 +50,11 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 	} else if onlyCopies := count[x86.Scalar] == 0 && 4*count[x86.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
 		facts.VectorBits = width[x86.PackedMove]
 	}
-	facts.Unrolled = len(code) <= longestUnrolled && g.isUnrolled(loop)
+	if len(code) <= longestUnrolled {
+		streams := g.streams(loop)
+		facts.Unrolled, facts.LongStride = isUnrolled(streams), longStride(streams)
+	}
+	facts.HasFloatingPoint = facts.VectorBits == 0 && count[x86.Scalar] > 0
 	return facts
 }
 
@@ -92,13 +99,24 @@ func (g *Graph) streams(loop int) map[stream][]int64 {
 	return streams
 }
 
+// longStride passes over the strides that unrolling or an array of structures would give.
+func longStride(streams map[stream][]int64) (longest int) {
+	const shortest = 1024
+	for s := range streams {
+		if stride := int(max(s.stride, -s.stride)); stride >= shortest {
+			longest = max(longest, stride)
+		}
+	}
+	return longest
+}
+
 // isUnrolled looks for an instruction repeated at even distances that add up to the stride of a trip. A loop over
 // small arrays does that too, but it also touches something just once a trip.
-func (g *Graph) isUnrolled(loop int) bool {
+func isUnrolled(streams map[stream][]int64) bool {
 	type array struct{ base, index x86.Reg }
 	touches := map[array]int{}
 	repeated := false
-	for s, offsets := range g.streams(loop) {
+	for s, offsets := range streams {
 		touches[array{s.base, s.index}] += len(offsets)
 		slices.Sort(offsets)
 		offsets = slices.Compact(offsets)

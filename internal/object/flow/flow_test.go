@@ -114,11 +114,11 @@ func TestC(t *testing.T) {
 
 func TestFacts(t *testing.T) {
 	for command, want := range map[string]Facts{
-		"gcc -O1":                            {HasDivisions: true},
+		"gcc -O1":                            {HasDivisions: true, HasFloatingPoint: true},
 		"gcc -O3 -mavx2":                     {HasDivisions: true, VectorBits: 256},
 		"gcc -O3 -funroll-loops":             {HasDivisions: true, VectorBits: 128, Unrolled: true},
 		"clang -O2 -mavx512f":                {HasDivisions: true, VectorBits: 512, Unrolled: true},
-		"gcc -O1 -funroll-loops -fno-ivopts": {HasDivisions: true, Unrolled: true},
+		"gcc -O1 -funroll-loops -fno-ivopts": {HasDivisions: true, HasFloatingPoint: true, Unrolled: true},
 	} {
 		g := build(t, command, "shapes.c").graph("scale")
 		var got []Facts

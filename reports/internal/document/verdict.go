@@ -1,5 +1,11 @@
 package document
 
+import (
+	"fmt"
+	"math"
+	"path"
+)
+
 // Verdict is a run at a glance. Its times are wall time, as the mean over the PEs that recorded.
 type Verdict struct {
 	Elapsed      float64      `json:"elapsed"`
@@ -9,7 +15,7 @@ type Verdict struct {
 
 // Part is one use of a run's time.
 type Part struct {
-	Key     string  `json:"key"` // compute, mpi, mpi_wait, openmp_wait, io, system, core_wait or blocked
+	Key     string  `json:"key"` // compute, system, mpi, mpi_wait, mpi_start, openmp_wait, io, blocked or core_wait
 	Label   string  `json:"label"`
 	Seconds float64 `json:"seconds"`
 	Percent float64 `json:"percent"`
@@ -28,13 +34,15 @@ type Finding struct {
 	Kind    string  `json:"kind"`    // the rule that raised it, or Healthy
 	Seconds float64 `json:"seconds"` // the most wall time that it could save; 0 for a doubt
 	Percent float64 `json:"percent"` // the same, as a share of the run
-	Title   string  `json:"title"`   // a few words, with no full stop
-	Text    string  `json:"text"`    // the evidence, in whole sentences
-	Place   *Place  `json:"place,omitempty"`
-	PEs     []int   `json:"pes,omitempty"`
-	Advice  string  `json:"advice,omitempty"`  // the next step, in whole sentences
-	Command string  `json:"command,omitempty"` // the same, for a shell
-	Table   string  `json:"table,omitempty"`   // the name, for -O, of the table that holds the evidence
+	// Estimated is set where the saving is a rule of thumb, and no bound.
+	Estimated bool   `json:"estimated,omitempty"`
+	Title     string `json:"title"` // a few words, with no full stop
+	Text      string `json:"text"`  // the evidence, in whole sentences
+	Place     *Place `json:"place,omitempty"`
+	PEs       []int  `json:"pes,omitempty"`
+	Advice    string `json:"advice,omitempty"`  // the next step, in whole sentences
+	Command   string `json:"command,omitempty"` // the same, for a shell
+	Table     string `json:"table,omitempty"`   // the name, for -O, of the table that holds the evidence
 }
 
 // Healthy is the kind of the one finding of a run in which no rule found anything.
@@ -45,4 +53,41 @@ type Place struct {
 	Function string `json:"function"`
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
+}
+
+// String gives "relax, heat.c:17".
+func (p Place) String() string {
+	if p.File == "" {
+		return p.Function
+	}
+	return fmt.Sprintf("%s, %s:%d", p.Function, path.Base(p.File), p.Line)
+}
+
+// Saving gives "could save up to 1.2 s, 25% of the run", or nothing for a finding that saves nothing.
+func (f Finding) Saving() string {
+	bound := "up to"
+	if f.Estimated {
+		bound = "about"
+	}
+	if f.Seconds == 0 {
+		return ""
+	}
+	return fmt.Sprintf("could save %s %s, %.0f%% of the run", bound, Duration(f.Seconds), f.Percent)
+}
+
+// Duration gives seconds to two or three digits, in a unit that suits them.
+func Duration(seconds float64) string {
+	unit := "s"
+	if seconds > 0 && seconds < 1e-3 {
+		seconds, unit = seconds*1e6, "µs"
+	} else if seconds > 0 && seconds < 0.1 {
+		seconds, unit = seconds*1e3, "ms"
+	}
+	decimals := 0
+	if seconds < 10 && unit == "s" {
+		decimals = 2
+	} else if (seconds < 10 || seconds < 100 && unit == "s") && math.Abs(seconds-math.Round(seconds)) > 1e-6 {
+		decimals = 1
+	}
+	return Number(seconds, decimals) + " " + unit
 }

@@ -32,6 +32,9 @@ func AllChoices() []Choices {
 		}
 		reports.Rows = append(reports.Rows, Choice{list(p.names), about, MustParse(p.columns, p.levels, p.settings).Options()})
 	}
+	for _, p := range analyses {
+		reports.Rows = append(reports.Rows, Choice{list(p.names), p.title, ""})
+	}
 	for _, i := range items {
 		about := strings.TrimPrefix(i.heading+": "+i.about, ": ")
 		if i.sampled != "" {

@@ -18,7 +18,7 @@ type machine struct {
 	hosts     []string
 	workers   bool                   // some thread is an OpenMP worker
 	busy      []map[string]int       // for each node, its busy threads by the cores that they may use
-	crowds    map[nodeCores]string   // answers of sharing
+	crowds    map[nodeCores]Crowd    // answers of crowd
 	cores     map[string]map[int]any // answers of coreSet
 }
 
@@ -51,7 +51,7 @@ type place struct{ node, pe, thread int32 }
 var everywhere = place{none, none, none}
 
 func newMachine(e *experiment.Experiment) *machine {
-	m := &machine{ofProcess: make([]*pe, len(e.Processes)), crowds: map[nodeCores]string{}, cores: map[string]map[int]any{}}
+	m := &machine{ofProcess: make([]*pe, len(e.Processes)), crowds: map[nodeCores]Crowd{}, cores: map[string]map[int]any{}}
 	nodes := map[string]int32{}
 	for i, process := range e.Processes {
 		if i == 0 || process.PE != e.Processes[i-1].PE {
@@ -141,8 +141,34 @@ func (m *machine) threadAt(at place) (*pe, thread) {
 	return p, p.threads[max(at.thread, 0)]
 }
 
-// sharing says so when more busy threads are confined to a thread's cores than there are cores.
+// Crowd is more busy threads than there are cores in the list that confines them. Its zero value is no crowd.
+type Crowd struct {
+	Threads, Cores int
+	List           string
+}
+
+// Crowds returns, for each PE, the densest crowd that one of its working threads is in.
+func Crowds(e *experiment.Experiment) []Crowd {
+	m := newMachine(e)
+	crowds := make([]Crowd, len(m.pes))
+	for i, p := range m.pes {
+		for _, t := range p.threads {
+			if c, worst := m.crowd(p.node, t.Cores), crowds[i]; t.active && c.Threads*max(worst.Cores, 1) > worst.Threads*c.Cores {
+				crowds[i] = c
+			}
+		}
+	}
+	return crowds
+}
+
 func (m *machine) sharing(node int32, cores string) string {
+	if c := m.crowd(node, cores); c.Threads > 0 {
+		return fmt.Sprintf("%d threads on %s", c.Threads, document.Counted(c.Cores, "core"))
+	}
+	return ""
+}
+
+func (m *machine) crowd(node int32, cores string) Crowd {
 	crowd, known := m.crowds[nodeCores{node, cores}]
 	if known {
 		return crowd
@@ -160,7 +186,7 @@ func (m *machine) sharing(node int32, cores string) string {
 		}
 	}
 	if threads > len(own) && len(own) > 0 {
-		crowd = fmt.Sprintf("%d threads on %s", threads, document.Counted(len(own), "core"))
+		crowd = Crowd{threads, len(own), cores}
 	}
 	m.crowds[nodeCores{node, cores}] = crowd
 	return crowd

@@ -156,8 +156,27 @@ var presets = []*Preset{
 	{names: "nids", title: "PEs by Node", columns: "pt,hm,nt", levels: "ni,pe", settings: "sort_by_ni=yes,sort_by_pe=yes"},
 }
 
+// The choices for -O that the engine does not compute.
+const (
+	Advice    = "advice"
+	RankOrder = "mpi_rank_order"
+)
+
+var analyses = []*Preset{
+	{names: Advice, title: "Where the time went, the efficiencies, and what to mend first"},
+	{names: RankOrder + " mpi_sm_rank_order", title: "A placement of ranks that cuts the traffic between nodes"},
+}
+
+// Analysis returns Advice or RankOrder for one of their names, and nothing for any other.
+func Analysis(name string) string {
+	if found, _ := find(analyses, func(p *Preset) string { return p.names }, name); found != nil {
+		return found.Name()
+	}
+	return ""
+}
+
 // unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
-var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_rank_order mpi_sm_rank_order mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
+var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
 
 // defaults are the tables of the default report. It shows the first always, and the others where they have data.
 var defaults = []struct {
@@ -224,7 +243,7 @@ func Presets(name string, room bool) ([]*Preset, error) {
 				return nil, nil
 			}
 		}
-		return nil, word{name, "-O", name, 0}.unknown("report or option file", names)
+		return nil, word{name, "-O", name, 0}.unknown("report or option file", append(names, Advice, RankOrder))
 	}
 	tables, more := []*Preset{preset}, ""
 	if preset.parts != "" {

@@ -56,16 +56,18 @@ func (p *page) write(w io.Writer, d *document.Document) error {
 	p.line("%s", version.String())
 	p.facts(d.Header)
 	p.warnings(d.Warnings)
+	if len(d.Tables) == 0 {
+		p.advice(d)
+	}
 	for i, t := range d.Tables {
 		if err := p.table(i+1, t); err != nil {
 			return err
 		}
+		if i == 0 {
+			p.advice(d)
+		}
 	}
 	p.listings(d.Listings)
-	for _, finding := range d.Findings {
-		p.line("")
-		p.line("Observation:  %s", finding.Text)
-	}
 	if len(d.Details) > 0 {
 		p.line("")
 		p.line("%[1]s  Additional details  %[1]s", strings.Repeat("=", 25))

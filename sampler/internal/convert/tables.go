@@ -72,6 +72,7 @@ func (b *batch) loopIndex(f *function, loop *object.Loop) int {
 		facts := once(&f.binary.functions, loop, loop.Facts)
 		entry.Instructions, entry.VectorBits, entry.Unrolled = facts.Instructions, facts.VectorBits, facts.Unrolled
 		entry.HasCalls, entry.HasDivisions = facts.HasCalls, facts.HasDivisions
+		entry.HasFloatingPoint, entry.LongStride = facts.HasFloatingPoint, facts.LongStride
 	}
 	b.loops[loop] = b.Loop(entry)
 	return b.loops[loop]

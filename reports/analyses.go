@@ -1,0 +1,47 @@
+package reports
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"pat/reports/internal/advice"
+	"pat/reports/internal/document"
+	"pat/reports/internal/placement"
+	"pat/reports/internal/summary"
+	"pat/reports/internal/table"
+)
+
+// analyse adds the reports that the engine does not compute. The default report has the advice.
+func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.Run, isDefault bool) (err error) {
+	if run.Run.Span != nil { // only samples know when they fell
+		if len(r.analyses) > 0 {
+			return errors.New("-O advice and -O mpi_rank_order take a whole run, and this one is cut by -s time")
+		}
+		return nil
+	}
+	if r.analyses[table.Advice] || isDefault && !r.format.oneTable {
+		if d.Verdict, d.Findings, err = advice.Judge(ctx, run, r.options.Progress); err != nil {
+			return err
+		}
+	}
+	if !r.analyses[table.RankOrder] {
+		return nil
+	}
+	proposal, err := placement.Propose(ctx, run, r.options.Progress)
+	if err != nil {
+		return err
+	}
+	d.Tables = append(d.Tables, proposal.Table)
+	if r.options.Save == nil {
+		return nil
+	}
+	for _, file := range proposal.Files {
+		if err := r.options.Save(file.Name, file.Content); err != nil {
+			return fmt.Errorf("cannot write the placement: %w; run this in a folder that you can write to", err)
+		}
+		file.Use.Purpose += fmt.Sprintf(" (%s was written here)", file.Name)
+		d.Next = append(d.Next, file.Use)
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package advice says where a run's time went, and what to mend first. docs/advice.md describes the rules.
+//
+// One pass over the values (survey.go) leaves a few sums for each PE, call site and region. The rules read only those.
+package advice
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"pat/reports/internal/document"
+	"pat/reports/internal/summary"
+)
+
+// Judge returns a run's verdict and its findings, of which there is at least one. An imported profile has no verdict.
+func Judge(ctx context.Context, of summary.Run, progress func(step string, done, total int)) (
+	*document.Verdict, []document.Finding, error) {
+	r, err := survey(ctx, of, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	savings := r.apply(faults)
+	savings = slices.DeleteFunc(savings, func(f document.Finding) bool { return f.Seconds < leastSeconds })
+	slices.SortStableFunc(savings, func(a, b document.Finding) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	if len(savings) == 0 && fewSamples(r) == nil {
+		savings = []document.Finding{healthy(r)}
+	}
+	return r.verdict(), slices.Concat(r.apply(doubts), savings, r.apply(remarks)), nil
+}
+
+// healthy claims less where an efficiency is low, as it is on a busy machine.
+func healthy(r *run) document.Finding {
+	if slices.ContainsFunc(r.efficiencies(), func(e document.Efficiency) bool { return e.Low }) {
+		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
+			Text: "An efficiency is low, but no rule can lay that to one cause in the program."}
+	}
+	return document.Finding{Kind: document.Healthy, Title: "The program looks healthy",
+		Text: "No rule found a fault worth mending. Further gains lie in what its hottest functions do."}
+}
+
+func (r *run) apply(rules []rule) (findings []document.Finding) {
+	for _, rule := range rules {
+		f := rule.judge(r)
+		if f == nil || r.share(f.Seconds) < rule.least {
+			continue
+		}
+		f.Seconds = min(f.Seconds, r.mean.elapsed)
+		f.Kind, f.Percent, f.Table = rule.kind, 100*r.share(f.Seconds), cmp.Or(f.Table, rule.table)
+		findings = append(findings, *f)
+	}
+	return findings
+}
+
+// Rule describes a rule for the manual.
+type Rule struct{ Kind, When, Saving, Least, Table string }
+
+// Rules lists the rules, in the order in which they are applied.
+func Rules() (list []Rule) {
+	for _, rule := range slices.Concat(doubts, faults, remarks) {
+		least := ""
+		if rule.least > 0 {
+			least = percent(rule.least)
+		}
+		list = append(list, Rule{rule.kind, rule.when, rule.saving, least, rule.table})
+	}
+	return list
+}

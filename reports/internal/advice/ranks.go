@@ -1,0 +1,141 @@
+package advice
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"pat/internal/text"
+	"pat/reports/internal/document"
+)
+
+// laggard is a PE or some nodes that the others wait for.
+type laggard struct {
+	pes     []*pe
+	nodes   []*node
+	seconds []float64 // their mean in each context
+}
+
+func works(s *site) bool { return !s.activity.isMPI() && s.activity != inOpenMP }
+
+// pace takes in the wait for a core, since a stray process makes a node slow.
+func (p *pe) pace() float64 { return p.useful() - p.io }
+
+func (n *node) pace() float64 { return sum(n.pes, (*pe).pace) / float64(len(n.pes)) }
+
+func (r *run) nodes() (nodes []*node) {
+	for _, p := range r.pes {
+		if p == p.node.pes[0] {
+			nodes = append(nodes, p.node)
+		}
+	}
+	return nodes
+}
+
+// findLaggards reads the slow nodes again, and then the slowest PE of the rest, to see what they spend their time on.
+func (r *run) findLaggards(ctx context.Context) (err error) {
+	if len(r.pes) < 2 {
+		return nil
+	}
+	if r.slow = r.slowNodes(); len(r.slow.pes) > 0 {
+		if r.slow.seconds, err = r.profile(ctx, r.slow.pes); err != nil {
+			return err
+		}
+		if !r.isSlowThroughout(r.slow) {
+			r.slow = laggard{}
+		}
+	}
+	r.slowest.pes = []*pe{largest(r.onSoundNodes(), func(p *pe) float64 { return p.work() })}
+	r.slowest.seconds, err = r.profile(ctx, r.slowest.pes)
+	return err
+}
+
+func (r *run) onSoundNodes() []*pe {
+	return filter(r.pes, func(p *pe) bool { return !slices.Contains(r.slow.nodes, p.node) })
+}
+
+// slowNodes needs a majority to compare with, and several ranks that agree: one slow rank is imbalance.
+func (r *run) slowNodes() (slow laggard) {
+	nodes := r.nodes()
+	if len(nodes) < 3 {
+		return slow
+	}
+	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(b.pace(), a.pace()) })
+	limit := slowNodeFactor * nodes[len(nodes)/2].pace()
+	for _, n := range nodes {
+		if len(n.pes) > 1 && !slices.ContainsFunc(n.pes, func(p *pe) bool { return p.pace() <= limit }) {
+			slow.nodes, slow.pes = append(slow.nodes, n), append(slow.pes, n.pes...)
+		}
+	}
+	if len(slow.nodes) > max(len(nodes)/10, 1) {
+		return laggard{}
+	}
+	return slow
+}
+
+// isSlowThroughout tells slow hardware, which slows every function, from ranks that have more to do in one.
+func (r *run) isSlowThroughout(slow laggard) bool {
+	all, own := r.secondsIn(works), map[int32]float64{}
+	for _, t := range r.ranking(slow.seconds, works, byFunction) {
+		own[t.index] = t.seconds
+	}
+	excess := ratio(r.total(slow.seconds, works), all) - 1
+	return excess < (slowNodeFactor-1)/4 || // they lose their time off the CPU
+		!slices.ContainsFunc(r.ranking(r.seconds, works, byFunction), func(t tally) bool {
+			return t.seconds >= 0.1*all && own[t.index]/t.seconds-1 < excess/3
+		})
+}
+
+func slowNode(r *run) *document.Finding {
+	if len(r.slow.nodes) == 0 {
+		return nil
+	}
+	others := filter(r.nodes(), func(n *node) bool { return !slices.Contains(r.slow.nodes, n) })
+	worst := r.slow.nodes[0]
+	names := ""
+	for _, n := range r.slow.nodes {
+		names += "," + n.name
+	}
+	return &document.Finding{Title: "Slow node: " + enumerate(r.slow.nodes, func(n *node) string { return n.name }),
+		Seconds: min(worst.pace()-largest(others, (*node).pace).pace(), r.mean.mpi+r.mean.mpiWait), PEs: numbers(r.slow.pes),
+		Text: sprintf("Every rank on %s is slow, in every hot function. They work for %s, and those of other nodes for %s.",
+			worst.name, duration(worst.pace()), duration(sum(others, (*node).pace)/float64(len(others)))),
+		Advice:  "Run without it. If the same ranks are slow again, they have more work; if not, tell the cluster's staff.",
+		Command: "sbatch " + text.Quote("--exclude="+names[1:]) + " ..."}
+}
+
+// rankImbalance names the function in which the slowest PE has the most excess, and not the call in which the others wait.
+func rankImbalance(r *run) *document.Finding {
+	if len(r.slowest.pes) == 0 {
+		return nil
+	}
+	slowest, pes := r.slowest.pes[0], r.onSoundNodes()
+	mean := sum(pes, func(p *pe) float64 { return p.work() }) / float64(len(pes))
+	// Where a PE waited for cores, it takes samples to tell that wait from its work.
+	noise := min(slowest.lag, 2*math.Sqrt(slowest.work()*r.Run.Interval.Seconds()))
+	excess := slowest.work() - mean
+	if excess <= noise {
+		return nil
+	}
+	f := &document.Finding{Title: "Rank imbalance", Seconds: min(r.stretch*excess, r.mean.mpi+r.mean.mpiWait),
+		PEs: []int{slowest.number},
+		Text: sprintf("PE %d works for %s and the mean is %s, so the others wait for it.", slowest.number,
+			duration(slowest.work()), duration(mean)),
+		Advice:  "Divide that work more evenly among the ranks; the MPI calls that wait are not at fault.",
+		Command: r.report("-O load_balance_function")}
+	more := slices.Clone(r.slowest.seconds)
+	for id := range more {
+		more[id] -= r.seconds[id]
+	}
+	if causes := r.ranking(more, works, byFunction); len(causes) > 0 && causes[0].seconds >= excess/4 {
+		cause := causes[0].index
+		inCause := func(s *site) bool { return works(s) && s.function == cause }
+		f.Title, f.Place = "Rank imbalance in "+r.name(cause), r.place(r.hottestSpot(more, inCause))
+		f.Text += sprintf(" It spends %s in %s, against a mean of %s.", duration(r.total(r.slowest.seconds, inCause)),
+			r.name(cause), duration(r.secondsIn(inCause)))
+	} else {
+		f.Text += " No one function holds a quarter of the excess."
+	}
+	return f
+}

@@ -1,0 +1,194 @@
+package advice
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"pat/internal/experiment"
+	"pat/reports/internal/document"
+)
+
+const none = experiment.None
+
+// activity is what the program does in a context.
+type activity uint8
+
+const (
+	inOwnCode activity = iota
+	inLibrary          // one that has no activity of its own below
+	inHeap
+	inOpenMP
+	inIO
+	inMPI
+	inMPIWait
+	inMPIStart // MPI_Init and MPI_Finalize
+	activities
+)
+
+func (a activity) isMPI() bool { return a >= inMPI }
+
+// spot is a place in user code. Absent parts are none.
+type spot struct {
+	function int32 // as the machine runs it
+	written  int32 // that one, or the inlined one that the line lies in
+	line     int32
+}
+
+// site is what a context inherits from the path above it. Absent parts are none.
+type site struct {
+	spot           // in the nearest user function
+	caller   int32 // the context from which that was called
+	inlined  int32 // the innermost function, inlined or not
+	loop     int32
+	region   int32
+	routine  int32 // the library function that user code called
+	file     int32
+	peer     int32
+	call     int32 // the index in calls, inside a call that the runtime wrapped
+	activity activity
+	small    bool // the messages here are small
+	cut      bool
+}
+
+// callKey tells apart the wrapped calls. A collective and the wait before it are one.
+type callKey struct {
+	spot
+	name string
+	file int32
+}
+
+// call is the totals of a wrapped call at one place.
+type call struct {
+	callKey
+	activity     activity
+	isCollective bool
+	callSums
+}
+
+type callSums struct{ seconds, waiting, calls, messages, smallMessages, bytes float64 }
+
+var collectiveName = regexp.MustCompile(`(?i)^MPI_(I?(barrier|bcast|(ex)?scan)|.*(gather|scatter|alltoall|reduce))`)
+
+func activityOf(group, name string) activity {
+	switch group {
+	case experiment.GroupUser:
+		return inOwnCode
+	case experiment.GroupHeap:
+		return inHeap
+	case experiment.GroupOpenMP:
+		return inOpenMP
+	case experiment.GroupIO, experiment.GroupHDF5, experiment.GroupNetCDF:
+		return inIO
+	case experiment.GroupMPISync:
+		return inMPIWait
+	case experiment.GroupMPI:
+		switch name = strings.ToLower(name); {
+		case strings.Contains(name, "mpi_file_"):
+			return inIO
+		case strings.Contains(name, "mpi_init"), strings.Contains(name, "mpi_finalize"), strings.Contains(name, "mpi_session_"):
+			return inMPIStart
+		}
+		return inMPI
+	}
+	return inLibrary
+}
+
+// locate describes every context, and lists the wrapped calls.
+func (r *run) locate() {
+	attribution := r.Attribute(true)
+	activities := make([]activity, len(r.Functions))
+	for i, function := range r.Functions {
+		activities[i] = activityOf(attribution.Groups[i], function.Name)
+	}
+	calls := map[callKey]int32{}
+	r.sites = make([]site, len(r.Contexts))
+	for id, context := range r.Contexts {
+		if context.Parent == none {
+			r.sites[id] = site{spot: spot{none, none, none}, caller: none, inlined: none, loop: none, region: none, routine: none,
+				file: none, peer: none, call: none, activity: inLibrary}
+			continue
+		}
+		s := r.sites[context.Parent]
+		if context.Kind == experiment.KindFunction && attribution.Owners[id] == int32(id) {
+			s.enter(context, activities[context.Ref])
+		} else {
+			r.descend(&s, context)
+		}
+		if s.routine != none && s.call == none && r.Functions[s.routine].Group != "" {
+			s.call = r.callAt(s, calls)
+		}
+		r.sites[id] = s
+	}
+}
+
+func (s *site) enter(frame experiment.Context, a activity) {
+	s.activity, s.routine, s.call, s.file = a, frame.Ref, none, none
+	if a == inOwnCode {
+		s.spot, s.inlined, s.caller, s.loop, s.routine = spot{frame.Ref, frame.Ref, none}, frame.Ref, frame.Parent, none, none
+	}
+}
+
+func (r *run) descend(s *site, context experiment.Context) {
+	switch own := s.activity == inOwnCode; context.Kind {
+	case experiment.KindLine:
+		// A line in a header, such as one of std::vector, seldom is what a user wants to edit.
+		if own && (s.line == none || !isHeader(r.Lines[context.Ref].File)) {
+			s.written, s.line = s.inlined, context.Ref
+		}
+	case experiment.KindInline:
+		s.inlined = context.Ref
+	case experiment.KindLoop:
+		if own {
+			s.loop = context.Ref
+		}
+	case experiment.KindParallel:
+		s.region = context.Ref
+	case experiment.KindCut:
+		s.cut = true
+	case experiment.KindFile:
+		s.file, s.call = context.Ref, none
+	case experiment.KindPeer:
+		s.peer = context.Ref
+	case experiment.KindSize:
+		s.small = int(context.Ref) < len(experiment.SizeBins) && experiment.SizeBins[context.Ref] <= smallMessage
+	}
+}
+
+func isHeader(file string) bool {
+	extension := path.Ext(file)
+	return extension == "" || extension == ".tcc" || strings.HasPrefix(extension, ".h")
+}
+
+func (r *run) callAt(s site, known map[callKey]int32) int32 {
+	key := callKey{s.spot, strings.TrimSuffix(r.Functions[s.routine].Name, "(sync)"), s.file}
+	index, found := known[key]
+	if !found {
+		c := call{callKey: key, activity: activityOf(r.Functions[s.routine].Group, key.name)}
+		if s.activity == inMPIWait {
+			c.activity = activityOf(experiment.GroupMPI, key.name)
+		}
+		c.isCollective = c.activity == inMPI && collectiveName.MatchString(key.name)
+		index, known[key], r.calls = int32(len(r.calls)), int32(len(r.calls)), append(r.calls, c)
+	}
+	return index
+}
+
+// place is nil outside user code. Without a line of its own, a spot has that of its function.
+func (r *run) place(s spot) *document.Place {
+	if s.function == none {
+		return nil
+	}
+	if s.line == none {
+		return r.placeOf(int(s.function), r.Functions[s.function].Line)
+	}
+	return r.placeOf(int(s.written), int(s.line))
+}
+
+func (r *run) placeOf(function, line int) *document.Place {
+	place := &document.Place{Function: r.Functions[function].Name}
+	if line != none {
+		place.File, place.Line = r.Lines[line].File, r.Lines[line].Number
+	}
+	return place
+}

@@ -1,0 +1,95 @@
+package advice
+
+import (
+	"path"
+
+	"pat/internal/text"
+	"pat/reports/internal/document"
+)
+
+const pageSize = 4096
+
+func blockedTime(r *run) *document.Finding {
+	const manyMajorFaults = 1000
+	f := &document.Finding{Title: "Blocked time", Seconds: r.mean.blocked,
+		Text: sprintf("For %s the program neither ran nor waited for a core, MPI, OpenMP or a file, so samples miss it.",
+			duration(r.mean.blocked)),
+		Advice:  "Look for sleeps, locks, pipes, sockets and commands that it starts. While it runs, this shows where it stands.",
+		Command: "pat-stack " + text.Quote(path.Base(r.Run.Program))}
+	if major := r.overPEs(func(p *pe) float64 { return p.majorFaults }); major >= manyMajorFaults {
+		f.Advice = sprintf("It had %s major page faults%s: it swaps, or reads mapped files. Give it more memory.",
+			count(major), r.each())
+		f.Command = ""
+	}
+	if f.Seconds < 5*leastSeconds { // loading any program blocks for a moment
+		return nil
+	}
+	return f
+}
+
+func (r *run) faults() float64 { return r.overPEs(func(p *pe) float64 { return p.faults }) }
+
+// faultTime is the part of the kernel's time that the page faults can explain, on a quiet machine.
+func (r *run) faultTime() float64 {
+	// A PE's threads fault side by side.
+	sideBySide := max(ratio(r.overPEs(func(p *pe) float64 { return p.allCPU }), r.overPEs(func(p *pe) float64 { return p.cpu })), 1)
+	return min(r.mean.kernel, r.faults()*faultCost/sideBySide)
+}
+
+func (r *run) kernelShare() float64 {
+	return ratio(sum(r.pes, func(p *pe) float64 { return p.kernelShare * p.allCPU }),
+		sum(r.pes, func(p *pe) float64 { return p.allCPU }))
+}
+
+// pageFaults tells memory that is touched for the first time from memory that malloc gives back and asks for again.
+func pageFaults(r *run) *document.Finding {
+	if r.faultTime() < r.mean.kernel/2 || r.faultTime() < 5*leastSeconds { // loading any program faults for a moment
+		return nil
+	}
+	held := r.overPEs(func(p *pe) float64 { return p.highWater })
+	f := &document.Finding{Title: "Page faults", Seconds: r.stretch * r.faultTime(),
+		Text: sprintf("The kernel takes %s of the CPU time, for %s page faults%s.", percent(r.kernelShare()),
+			count(r.faults()), r.each())}
+	if turns := ratio(r.faults()*pageSize, held); turns >= churn {
+		f.Text += sprintf(" That is %s times the %s that the program holds at most: it frees memory, and faults it in again.",
+			count(turns), size(held))
+		f.Place = r.place(r.hottestSpot(r.seconds, doing(inHeap)))
+		f.Advice = "Allocate work arrays once. Or, with no change to the code, have malloc keep what is freed."
+		f.Command = "export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=68719476736"
+	} else {
+		f.Text += sprintf(" They come from touching its %s for the first time.", size(held))
+		f.Advice = "Touch less memory, or take it in huge pages (from glibc 2.35 on)."
+		f.Command = "export GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
+	}
+	return f
+}
+
+func systemTime(r *run) *document.Finding {
+	seconds := r.mean.kernel - r.faultTime()
+	if seconds < 5*leastSeconds {
+		return nil
+	}
+	f := &document.Finding{Title: "System time", Seconds: r.stretch * seconds,
+		Text:    sprintf("The kernel takes %s of the CPU time, which I/O and page faults do not explain.", percent(r.kernelShare())),
+		Advice:  "Make fewer system calls. Samples charge the kernel's time to the caller, so look for library routines here.",
+		Command: r.report("-O callers+src")}
+	calls := func(s *site) bool { return s.activity == inLibrary || s.activity == inHeap }
+	if routines := r.ranking(r.seconds, calls, byRoutine); len(routines) > 0 && routines[0].seconds >= seconds/2 {
+		f.Text += sprintf(" %s takes %s of the run.", r.name(routines[0].index), r.ofRun(r.stretch*routines[0].seconds))
+		f.Place = r.place(r.hottestSpot(r.seconds, func(s *site) bool { return s.routine == routines[0].index }))
+		f.Advice = "Call it less often."
+	}
+	return f
+}
+
+func allocation(r *run) *document.Finding {
+	seconds := r.blame(doing(inHeap))
+	if seconds == 0 {
+		return nil
+	}
+	return &document.Finding{Title: "Allocator churn", Seconds: seconds - r.stretch*r.faultTime(),
+		Place:   r.place(r.hottestSpot(r.seconds, doing(inHeap))),
+		Text:    sprintf("Allocating and freeing memory takes %s of the run.", r.ofRun(seconds)),
+		Advice:  "Move allocations out of hot loops, and reuse buffers. Temporary arrays, strings and containers allocate too.",
+		Command: r.report("-O callers+src -s gr=HEAP")}
+}
