@@ -39,6 +39,9 @@ func (n *namer) name(raw remote.Stack) (stack Stack, isUsers bool) {
 		}
 		stack = append(stack, n.frames[at]...)
 	}
+	if len(stack) > 1 && startUp.MatchString(stack[1].Function) {
+		stack[0].IsSystem = true // _start, which has no name in a stripped program
+	}
 	isUsers = raw.Cut != remote.Whole || slices.ContainsFunc(stack, isUserCode)
 	if !n.whole {
 		stack = fold(stack)
@@ -125,7 +128,8 @@ func fold(stack Stack) (folded Stack) {
 	return folded
 }
 
-// An MPI routine goes by its name in C, whichever binding or wrapper led to it.
+// An MPI routine goes by its name in C, whichever binding or wrapper led to it. A tail call into a stripped
+// library leaves no name, so the first that there is must do, or else the library's.
 func calledRoutine(stretch Stack) string {
 	for _, frame := range stretch {
 		if match := mpiRoutine.FindStringSubmatch(frame.Function); match != nil {
@@ -133,11 +137,11 @@ func calledRoutine(stretch Stack) string {
 		}
 	}
 	for _, frame := range stretch {
-		if !strings.HasPrefix(frame.Module, "libpat") {
+		if !strings.HasPrefix(frame.Module, "libpat") && !strings.HasPrefix(frame.Function, frame.Module+"+0x") {
 			return strings.TrimPrefix(frame.Function, "__GI_")
 		}
 	}
-	return stretch[0].Function
+	return stretch[len(stretch)-1].Module
 }
 
 // foldRecursion shows once a cycle of frames that comes many times in a row.

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -76,7 +77,9 @@ func (m *Module) rowAt(address object.Addr) *row {
 		return found
 	}
 	contain(func() {
-		if entry, err := entries.FDEForPC(uint64(address)); err != nil {
+		if m.startsGoStack(address) {
+			found = &row{}
+		} else if entry, err := entries.FDEForPC(uint64(address)); err != nil {
 			found = guessRow(m.File, address)
 		} else if context, err := entry.EstablishFrame(uint64(address)); err == nil {
 			found = &row{cfa: context.CFA, isSignalFrame: strings.Contains(entry.CIE.Augmentation, "S")}
@@ -87,6 +90,17 @@ func (m *Module) rowAt(address object.Addr) *row {
 	})
 	m.rows[address] = found
 	return found
+}
+
+var goStackStart = regexp.MustCompile(`^runtime\.(goexit|rt0_go|mstart|mcall|morestack|systemstack|sigtramp)(\.abi0)?$`)
+
+// Go's runtime changes stacks in these functions, and its tables do not say so.
+func (m *Module) startsGoStack(address object.Addr) bool {
+	if !IsGo(m.File.Image.File) {
+		return false
+	}
+	function, _ := m.File.FunctionAt(address)
+	return function != nil && goStackStart.MatchString(function.Symbol)
 }
 
 // contain stops delve's panics on damaged tables, and the faults of a file that shrank while it was mapped.

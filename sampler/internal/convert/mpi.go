@@ -91,6 +91,9 @@ func (r *recording) withinMPI(above *stack, call *xf.Node) *stack {
 }
 
 func (r *recording) noteUnwrappedMPI() {
+	if r.process.Ending == experiment.Detached {
+		return
+	}
 	isMPI := func(b *binary) bool { return b != nil && b.isMPI }
 	isWrappers := func(b *binary) bool { return b != nil && filepath.Base(b.path) == "libpat-mpi.so" }
 	if slices.ContainsFunc(r.modules, isMPI) && !slices.ContainsFunc(r.modules, isWrappers) {
