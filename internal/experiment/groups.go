@@ -44,7 +44,7 @@ var SystemLibraries = []Libraries{
 		libopen-pal libopen-rte libprrte libmca_* mca_* pmix_mca_* libpmi libpmi2 libpmix libpals libhwloc hwloc_*
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
-		libxpmem libugni`)},
+		libxpmem libugni libudev libnl-* libpciaccess libmunge`)},
 	{GroupOpenMP, strings.Fields(`libgomp libgomp-* libomp libiomp5 libnvomp libcraymp libmkl_*_thread`)},
 	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
