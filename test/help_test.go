@@ -93,3 +93,17 @@ func TestHelpCoversEveryReport(t *testing.T) {
 		}
 	}
 }
+
+func TestHelpCoversEveryAdviceRule(t *testing.T) {
+	t.Parallel()
+	source, err := os.ReadFile("../reports/internal/advice/rules.go")
+	rules := submatches(`(?m)^\t\{"([a-z-]+)",`, string(source))
+	if len(rules) == 0 {
+		t.Fatal("the table of rules cannot be read", err)
+	}
+	for _, rule := range rules {
+		if shown, isExplained := explains("advice", rule); !isExplained || !strings.HasPrefix(strings.ToLower(shown), "advice") {
+			t.Errorf("`pat-help advice %s` has no answer; docs/advice.md needs a table row that starts with `%[1]s`", rule)
+		}
+	}
+}
