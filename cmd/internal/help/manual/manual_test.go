@@ -20,7 +20,8 @@ var pages = fstest.MapFS{
 		"| Option | Long | Meaning |\n|---|---|---|\n| `-T f` | `--top` | Big |\n"+
 			"| `-t` | | Small, unlike `-T` |\n| `-O name` | | One |",
 		"## Output (-o)", "| Name | Meaning |\n|---|---|\n| `callers, ca` | Who calls |\n| `PAT_RT_RAIN` | Wet |"),
-	"pat-run.md": page("# pat-run", "## Options", "| Option | Meaning |\n|---|---|\n| `-t` | Trace |\n| `growing` | Up |\n| `to` | Where |"),
+	"pat-run.md": page("# pat-run", "## Options",
+		"| Option | Meaning |\n|---|---|\n| `-t` | Trace |\n| `growing` | Up |\n| `to` | Where |"),
 	"running.md": page("# Running"),
 }
 
