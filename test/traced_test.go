@@ -25,20 +25,8 @@ func traced(ts *testscript.TestScript, _ bool, arguments []string) {
 	directories, err := filepath.Glob(ts.MkAbs(arguments[0]))
 	ts.Check(err)
 	for _, directory := range directories {
-		file, err := os.Open(filepath.Join(directory, "index.ap2"))
+		counts, err := countsIn(directory)
 		ts.Check(err)
-		e, err := ap2.ReadFile(file)
-		ts.Check(err)
-		counts := tally{}
-		for _, block := range e.Blocks {
-			ts.Check(block.Values(func(_ int, values []experiment.Value) error {
-				for _, value := range values {
-					counts.add(e, value)
-				}
-				return nil
-			}))
-		}
-		ts.Check(file.Close())
 		fmt.Fprintln(ts.Stdout(), "==", filepath.Base(directory))
 		for _, row := range slices.SortedFunc(maps.Keys(counts), func(a, b tallyRow) int {
 			return slices.Compare([]string{a.name, a.label}, []string{b.name, b.label})
@@ -46,6 +34,25 @@ func traced(ts *testscript.TestScript, _ bool, arguments []string) {
 			counts.print(ts, row)
 		}
 	}
+}
+
+func countsIn(directory string) (tally, error) {
+	file, err := os.Open(filepath.Join(directory, "index.ap2"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	counts := tally{}
+	e, err := ap2.ReadFile(file)
+	for i := 0; err == nil && i < len(e.Blocks); i++ {
+		err = e.Blocks[i].Values(func(_ int, values []experiment.Value) error {
+			for _, value := range values {
+				counts.add(e, value)
+			}
+			return nil
+		})
+	}
+	return counts, err
 }
 
 type tallyRow struct{ name, label string }

@@ -1,0 +1,88 @@
+package test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pat/internal/experiment"
+	"pat/internal/testkit"
+)
+
+var (
+	firstSeed = flag.Uint64("first-seed", 0, "the first random program to trace")
+	seeds     = flag.Uint64("seeds", 6, "how many random programs to trace")
+)
+
+// The seeds take these in turn.
+var randomBuilds = []string{
+	"gcc -O0", "clang -O2", "gcc -O3 -no-pie -fno-pie", "clang -O0", "gcc -O2", "clang -Os -no-pie -fno-pie",
+	"gcc -Os", "clang -O3 -fcf-protection", "gcc -O1 -fPIC", "clang -O1", "gcc -O2 -fcf-protection -fstack-protector-all",
+}
+
+// To try more: go test ./test -run TestRandomPrograms -seeds 500
+func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
+	t.Parallel()
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			folder, build := t.TempDir(), strings.Fields(randomBuilds[seed%uint64(len(randomBuilds))])
+			t.Log(build)
+			withLoops := build[1] == "-O0" && seed%4 != 2
+			if err := os.WriteFile(filepath.Join(folder, "app.c"), []byte(randomProgram(seed, withLoops)), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			testkit.Run(t, folder, build[0], append(build[1:], "-g", "-w", "app.c", "-o", "app")...)
+			truth := testkit.Run(t, folder, "./app")
+			testkit.Run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
+			for _, limit := range []string{"off", "0.01"} {
+				output := testkit.Run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
+					"PAT_RT_SAMPLING_INTERVAL=1000", "./app+pat")
+				if output != truth {
+					t.Fatalf("with the limit %s the output is\n%s\nand not\n%s", limit, output, truth)
+				}
+				counts, err := countsIn(filepath.Join(folder, limit))
+				if err != nil {
+					t.Fatal(err)
+				}
+				compareCounts(t, truth, counts, withLoops)
+			}
+		})
+	}
+}
+
+var loopLine = regexp.MustCompile(`^f\d+\.LOOP\.\d+\.li\.(\d+)$`)
+
+// compareCounts checks every function and, where the machine's loops are those of the source, every for loop.
+func compareCounts(t *testing.T, output string, counts tally, withLoops bool) {
+	truth := map[string]int64{}
+	for line := range strings.Lines(output) {
+		words := strings.Fields(line)
+		truth[words[0]], _ = strconv.ParseInt(words[1], 10, 64)
+	}
+	for f := range randomFunctions {
+		name := fmt.Sprint("f", f)
+		if calls := counts[tallyRow{name, "calls"}][experiment.Calls]; calls != truth[name] {
+			t.Errorf("%s was called %d times, and Pat says %d", name, truth[name], calls)
+		}
+	}
+	if !withLoops {
+		return
+	}
+	compared := 0
+	for row, values := range counts {
+		if match := loopLine.FindStringSubmatch(row.name); match != nil && row.label == "hits" && truth["line"+match[1]] > 0 {
+			if compared++; values[experiment.Calls] != truth["line"+match[1]] {
+				t.Errorf("%s was entered %d times, and Pat says %d", row.name, truth["line"+match[1]], values[experiment.Calls])
+			}
+		}
+	}
+	if compared == 0 {
+		t.Error("no loop was traced")
+	}
+}
