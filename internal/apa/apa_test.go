@@ -166,3 +166,13 @@ func TestReadOptions(t *testing.T) {
 		t.Errorf("an open quote gives %v", err)
 	}
 }
+
+func TestOneStraySampleDoesNotRuleOutAHotLoop(t *testing.T) {
+	e := example()
+	e.Functions[1].Shape = x.Shape{Instructions: 14, ShortestPath: 6, Loops: 2}
+	const relax, innerLoop = 2, 4
+	e.Blocks = []x.Block{x.MemoryBlock{{Values: []x.Value{{Amount: 1, Context: relax}, {Amount: 49, Context: innerLoop}}}}}
+	if got := plan(t, e, DefaultSettings()); strings.Contains(got, "too short") {
+		t.Error(got)
+	}
+}

@@ -46,6 +46,9 @@ func passTime(shape experiment.Shape) float64 {
 	return callTime + instructionTime*float64(instructions)
 }
 
+// beyondChance discounts the samples beside a hot loop. In a short run, a single one would else rule out the hottest code.
+func beyondChance(samples int64) int64 { return max(samples-1, 0) }
+
 // functionCost estimates the percentage that counting a function's calls adds to the run.
 func (t *tally) functionCost(e *experiment.Experiment, function int) float64 {
 	shape, samples := e.Functions[function].Shape, t.functions[function]
@@ -55,7 +58,7 @@ func (t *tally) functionCost(e *experiment.Experiment, function int) float64 {
 	case shape.Loops == 0:
 		return t.percent(samples.straight) * inlineCountCost / passTime(shape)
 	case samples.inLoops:
-		return t.percent(samples.straight) * demotedCost / (passTime(shape) + loopExitTime)
+		return t.percent(beyondChance(samples.straight)) * demotedCost / (passTime(shape) + loopExitTime)
 	case len(e.Loops) > 0:
 		return t.percent(samples.straight) * demotedCost / passTime(shape)
 	}
@@ -69,7 +72,7 @@ func (t *tally) loopCost(e *experiment.Experiment, index int) float64 {
 	if loop.Parent != experiment.None {
 		around, pass = t.loops[loop.Parent].own, instructionTime*float64(e.Loops[loop.Parent].Instructions)
 	}
-	entries := t.percent(around) / (pass + loopExitTime)
+	entries := t.percent(beyondChance(around)) / (pass + loopExitTime)
 	trips := t.percent(t.loops[index].code) / (instructionTime * float64(max(loop.Instructions, 1)))
 	return min(entries, trips) * demotedCost
 }
