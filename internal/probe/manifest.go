@@ -36,6 +36,9 @@ type Library struct {
 	Plan           uint64
 }
 
+// EntryPointReason is why _start is refused. No time is spent there, so reports do not warn of it.
+const EntryPointReason = "the program starts there, with no call"
+
 // Refusal is something that was asked for and is not traced.
 type Refusal struct {
 	Module  string // absolute path of the plain file that holds it, or only a name when the file was not found

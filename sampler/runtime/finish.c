@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +19,10 @@
 #include "signals.h"
 #include "text.h"
 #include "usage.h"
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
 
 // The command is linked beside the runtime, which is all that an instrumented program knows of Pat.
 const char *command_path(const char *name) {
@@ -41,6 +46,8 @@ static pid_t start_converter(void) {
         SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
     }
     SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+    // The program may have used up its descriptors. Kernels before 5.9 lack this call, and leave them open.
+    SYSTEM(close_range, STDERR_FILENO + 1, ~0u, 0);
     SYSTEM(execve, arguments[0], arguments, environ);
     SYSTEM(exit_group, 127);
     __builtin_unreachable();
@@ -65,6 +72,13 @@ static bool wait_for(pid_t converter) {
 static void announce(void) {
     say("Experiment data directory written:");
     say("%s", experiment_directory);
+}
+
+// With less address space, Go cannot start, and prints a trace that looks like the program's own crash.
+static bool converter_has_room(void) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM(prlimit64, 0, RLIMIT_AS, 0, &limit);
+    return limit.rlim_cur >= 1ull << 30;
 }
 
 // The program is over, but its other threads would run on while the converter works, among objects
@@ -122,10 +136,12 @@ static void finish(int status, bool is_orderly) {
     bool is_kept = backing_close();
     if (!process_is_first() || !directory_leave() || !is_kept) {
         restore_signals(signals);
-    } else if (settings.converts) {
+    } else if (settings.converts && converter_has_room()) {
         convert(status);
     } else {
         announce();
+        if (settings.converts)
+            warn("the data is kept but not yet converted; run pat-report on that directory, with a higher ulimit -v");
     }
 }
 

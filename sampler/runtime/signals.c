@@ -171,11 +171,15 @@ EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
     return change_mask(NEXT(pthread_sigmask), how, set, old);
 }
 
-EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+size_t signals_stack_need(void) {
     int saved_errno = errno;
     size_t need = (getauxval(AT_SIGNAL_FRAME_SIZE) ?: XF_PAGE) + HANDLER_STACK_NEED;
     errno = saved_errno;
-    if (stack && !(stack->ss_flags & SS_DISABLE) && stack->ss_size < need) {
+    return need;
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+    if (stack && !(stack->ss_flags & SS_DISABLE) && stack->ss_size < signals_stack_need()) {
         avoids_alternate_stacks = true;
         if (is_started)
             install();

@@ -19,3 +19,6 @@ signal_mask signals_lend_mask(void);
 
 // From now on a thread that gets the signal stands still.
 void signals_park_threads(void);
+
+// The bytes of stack that a sample takes.
+size_t signals_stack_need(void);

@@ -222,6 +222,22 @@ static size_t stack_size_of(const pthread_attr_t *attributes) {
     return size;
 }
 
+// A sample is taken on the thread's stack, so one that was cut to fit gets room for that, unless it is the program's
+// memory.
+static const pthread_attr_t *with_room_for_samples(const pthread_attr_t *attributes, pthread_attr_t *copy) {
+    enum { SMALL_STACK = 256 << 10 };
+    void *low = NULL;
+    size_t size = 0;
+    if (!attributes || pthread_attr_getstack(attributes, &low, &size) != 0 || size == 0 || size > SMALL_STACK)
+        return attributes;
+    // Where no memory was given, glibc reports a stack that ends at 0.
+    if (low && (uintptr_t)low + size != 0)
+        return attributes;
+    *copy = *attributes;
+    pthread_attr_setstacksize(copy, (size + signals_stack_need() + XF_PAGE - 1) / XF_PAGE * XF_PAGE);
+    return copy;
+}
+
 static bool is_openmp_runtime(const struct module *module) {
     static const char *const names[] = {"libgomp", "libomp", "libiomp5", "libnvomp", "libcraymp"};
     for (size_t i = 0; module && i < COUNT_OF(names); i++)
@@ -235,6 +251,8 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
     struct thread *thread = process_is_measured() && process_attach_file() ? take_thread(routine) : NULL;
     if (!thread)
         return NEXT(pthread_create)(id, attributes, routine, argument);
+    pthread_attr_t roomier;
+    attributes = with_room_for_samples(attributes, &roomier);
     thread->argument = argument;
     thread->stack_size = stack_size_of(attributes);
     if (is_openmp_runtime(module_at((uintptr_t)routine)))

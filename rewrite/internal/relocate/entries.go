@@ -110,7 +110,7 @@ func (c *copier) placeJump(address flow.Addr) (flow.Addr, error) {
 	g := c.graph
 	p := g.PartAt(address)
 	if uint64(address) == c.image.File.Entry {
-		return 0, errors.New("the program starts there, with no call")
+		return 0, errors.New(probe.EntryPointReason)
 	}
 	if p.FDE != nil {
 		row, err := p.FDE.RowAt(address)

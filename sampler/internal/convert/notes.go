@@ -35,7 +35,9 @@ func refusalNotes(manifest *probe.Manifest) (notes []string) {
 	const mostNames = 20
 	byReason := map[string][]string{}
 	for _, refusal := range manifest.Refusals {
-		byReason[refusal.Reason] = append(byReason[refusal.Reason], refusal.Name)
+		if refusal.Reason != probe.EntryPointReason {
+			byReason[refusal.Reason] = append(byReason[refusal.Reason], refusal.Name)
+		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		names := byReason[reason]

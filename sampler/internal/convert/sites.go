@@ -207,7 +207,7 @@ func (r *recording) addEstimates() {
 		ticks := e.ticks * shares[e.holder]
 		r.take(e.node, e.thread, ticks)
 		if e.inProbe {
-			r.process.ProbeCost += r.duration(ticks)
+			r.process.ProbeCost += r.duration(ticks / r.stretch(e.thread))
 		} else {
 			r.addTime(e.thread, e.traced.context, ticks, true)
 		}
@@ -216,9 +216,13 @@ func (r *recording) addEstimates() {
 
 // A sample is CPU time and traced time is wall time, so a sample also stands for its share of waiting for a core.
 func (r *recording) ticksPerSample(thread int32) float64 {
-	ns := float64(r.raw.IntervalNs)
+	return float64(r.raw.IntervalNs) * r.stretch(thread) / r.nsPerTick
+}
+
+// stretch is the wall time that a thread took for each unit of CPU time, while it was not blocked.
+func (r *recording) stretch(thread int32) float64 {
 	if t := r.process.Threads[thread]; t.CPU > 0 {
-		ns *= 1 + float64(t.Runnable)/float64(t.CPU)
+		return 1 + float64(t.Runnable)/float64(t.CPU)
 	}
-	return ns / r.nsPerTick
+	return 1
 }
