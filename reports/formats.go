@@ -2,6 +2,7 @@ package reports
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -21,7 +22,7 @@ import (
 type format struct {
 	name     string
 	write    func(*Report, io.Writer, *document.Document) error
-	export   func(*Report, io.Writer, *experiment.Experiment) error
+	export   func(context.Context, *Report, io.Writer, *experiment.Experiment) error
 	oneTable bool
 	brief    bool // it fits about one screen
 	stacks   bool // its table has no thresholds, and is the call tree of all samples unless another is asked for
@@ -36,10 +37,13 @@ var formats = []format{
 	{name: "json", write: func(_ *Report, w io.Writer, d *document.Document) error { return write.JSON(w, d) }},
 	{name: "folded", oneTable: true, stacks: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.Folded(w, d.Tables[0]) }},
-	{name: "pprof", export: func(r *Report, w io.Writer, e *experiment.Experiment) error {
+	{name: "pprof", export: func(_ context.Context, r *Report, w io.Writer, e *experiment.Experiment) error {
 		return pprof.Write(w, e, pprof.WriteOptions{Labels: r.settings["labels"] == "yes"})
 	}},
-	{name: "ap2", export: func(_ *Report, w io.Writer, e *experiment.Experiment) error { return ap2.Write(w, e) }},
+	{name: "ap2", export: func(_ context.Context, _ *Report, w io.Writer, e *experiment.Experiment) error {
+		return ap2.Write(w, e)
+	}},
+	{name: "trace", export: exportTrace},
 }
 
 // unusedFormats are CrayPat's, and Pat does not write them.

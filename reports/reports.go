@@ -156,7 +156,7 @@ func (r *Report) Write(ctx context.Context, w io.Writer, in Input) error {
 		return err
 	}
 	if r.format.export != nil {
-		return r.format.export(r, w, in.Experiment)
+		return r.format.export(ctx, r, w, in.Experiment)
 	}
 	d, err := r.document(ctx, in.run())
 	if err != nil {

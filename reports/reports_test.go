@@ -289,9 +289,10 @@ func TestFailuresAreReturned(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer full.Close()
+	e := fixture.Sampled()
+	e.Blocks[0].(experiment.MemoryBlock)[0].Events = []experiment.Event{{Length: 1}}
 	for _, format := range Formats() {
-		if err := mustNew(t, "-f "+format).Write(t.Context(), full, Input{Experiment: fixture.Sampled()}); !errors.Is(err,
-			syscall.ENOSPC) {
+		if err := mustNew(t, "-f "+format).Write(t.Context(), full, Input{Experiment: e}); !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("-f %s on a full disk gives %v", format, err)
 		}
 	}

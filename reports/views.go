@@ -5,10 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/summary"
 	"pat/reports/internal/table"
+	"pat/reports/internal/write"
 )
 
 // LeavesSourceOut tells whether -s source=no was given.
@@ -53,6 +59,51 @@ func (r *Report) addViews(ctx context.Context, d *document.Document, engine *tab
 					Text: "No function of that share has source lines to list. Compile with -g and run again, or add -T."})
 			}
 		}
+	}
+	return nil
+}
+
+func exportTrace(ctx context.Context, r *Report, w io.Writer, e *experiment.Experiment) error {
+	for _, warning := range (summary.Run{Experiment: e}).Warnings(summary.Stacks{}, nil) {
+		r.options.Warn(warning.Text)
+	}
+	err := write.Trace(ctx, w, e, r.options.Progress)
+	switch {
+	case err == nil:
+		return warnOfUntimed(r, e)
+	case !errors.Is(err, write.ErrNoEvents):
+		return err
+	case e.Run.Settings["PAT_RT_SUMMARY"] != "0":
+		return errors.New("-f trace shows single calls, and this run kept only totals; set PAT_RT_SUMMARY=0 and run again")
+	case e.Run.Span != nil:
+		return errors.New("no call was kept in that span of time; widen -s time")
+	}
+	return errors.New("the run had no traced call, region or MPI call; trace functions with pat-build -u or -T, and run again")
+}
+
+// warnOfUntimed names the functions that have calls which were counted, but not timed.
+func warnOfUntimed(r *Report, e *experiment.Experiment) error {
+	untimed := map[string]bool{}
+	for _, block := range e.Blocks {
+		if err := block.Values(func(_ int, values []experiment.Value) error {
+			for _, v := range values {
+				if c := e.Contexts[v.Context]; v.Metric == experiment.Calls && c.Kind == experiment.KindFunction &&
+					e.Contexts[c.Parent].Kind == experiment.KindDetached {
+					untimed[e.Functions[c.Ref].Name] = true
+				}
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	const mostNamed = 5
+	names := slices.Sorted(maps.Keys(untimed))
+	if len(names) > mostNamed {
+		names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
+	}
+	if len(names) > 0 {
+		r.options.Warn("the trace lacks the calls that were counted but not timed, of " + strings.Join(names, ", "))
 	}
 	return nil
 }

@@ -97,6 +97,7 @@ type Moment struct {
 type Block interface {
 	Values(visit func(process int, values []Value) error) error
 	Timelines(visit func(process int, timeline Timeline) error) error
+	Events(visit func(process int, events []Event) error) error // leaves out the processes that have none
 }
 
 // Measurements is all that one process measured.
@@ -104,6 +105,7 @@ type Measurements struct {
 	Process  int
 	Values   []Value
 	Timeline Timeline
+	Events   []Event
 }
 
 // MemoryBlock is a block that is held in memory.

@@ -104,9 +104,17 @@ static inline __attribute__((always_inline)) struct xf_node *find_node(struct th
     return learn(thread, wrapped, cfa, &set[way < KNOWN_WAYS ? way : mix(0, callers->evictions++) % KNOWN_WAYS]);
 }
 
+void pat_call_mark_end(void) {
+    struct guard *guard = &current_thread->callers.guard;
+    guard->is_marked = false;
+    log_end(current_thread, guard->node);
+}
+
 void callers_abandon(struct callers *callers) {
     if (!__atomic_exchange_n(&callers->guard.cfa, 0, __ATOMIC_ACQUIRE))
         return;
+    if (current_thread && callers == &current_thread->callers && callers->guard.is_marked)
+        pat_call_mark_end();
     struct xf_node *node = callers->guard.node;
     if (node && node->values[XF_TICKS] < 0) {
         stop_clock(&node->values[XF_TICKS], window_clock());
@@ -142,6 +150,8 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
     if (node) {
         node->values[XF_CALLS]++;
+        if (__builtin_expect(settings.logs_calls, false))
+            guard->is_marked = log_begin(thread, node);
     } else {
         guard->cfa = 0;
         store_count_loss(XF_LOSS_NO_SPACE);
@@ -155,6 +165,8 @@ void pat_call_allow_repeats(const struct wrapped *wrapped) {
     struct guard *guard = &thread->callers.guard;
     // With no guard, what another tool's wrapper passes on would count a second time.
     if (guard->has_hidden_call || !guard->cfa)
+        return;
+    if (settings.logs_calls) // a repeat would be neither in the log nor counted as missing from it
         return;
     struct xf_node *const *holder = &(thread->trace.top ?: &thread->trace.base)->node;
     guard->repeat = (struct repeat){wrapped, guard->cfa, guard->return_address, guard->node, holder, *holder};

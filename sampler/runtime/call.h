@@ -40,6 +40,7 @@ struct guard {
     uintptr_t return_address;
     struct xf_node *node;
     bool is_untimed;
+    bool is_marked;                  // its beginning is in the log
     bool is_over_limit[HASTY_SORTS]; // until a later sample
     uint64_t timed_calls[HASTY_SORTS];
     bool has_hidden_call; // one was made from inside this one
@@ -78,9 +79,15 @@ static inline bool call_repeat(struct guard *guard, const struct wrapped *wrappe
     return true;
 }
 
+// Puts the end of the thread's wrapped call in the log.
+EXPORT void pat_call_mark_end(void);
+
 static inline void call_leave(struct call call) {
-    if (call.node)
-        __atomic_store_n(&call.guard->cfa, 0, __ATOMIC_RELEASE);
+    if (!call.node)
+        return;
+    if (__builtin_expect(call.guard->is_marked, false))
+        pat_call_mark_end();
+    __atomic_store_n(&call.guard->cfa, 0, __ATOMIC_RELEASE);
 }
 
 static inline void call_start_clock(struct call call) {

@@ -120,6 +120,7 @@ static void interpret(void) {
     if (values[SETTING_DATA_LIMIT])
         store_limit(bytes(values[SETTING_DATA_LIMIT]));
     settings.tracing = setting_is(SETTING_EXPERIMENT, "trace");
+    settings.logs_calls = setting_is(SETTING_SUMMARY, "0");
     settings.interval_ns = number(SETTING_SAMPLING_INTERVAL, 10000) * MICROSECOND;
     uint64_t callers = number(SETTING_CALLSTACK, setting_is(SETTING_EXPERIMENT, "samp_pc_time") ? 0 : MAX_FRAMES);
     settings.callers = callers < MAX_FRAMES ? (unsigned)callers : MAX_FRAMES - 1;

@@ -21,6 +21,7 @@ enum { OVERHEAD_OFF = -1 };
 
 struct settings {
     bool tracing;
+    bool logs_calls;
     uint64_t interval_ns;
     unsigned callers;
     int overhead_limit; // hundredths of a percent, or OVERHEAD_OFF

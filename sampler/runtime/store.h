@@ -14,7 +14,7 @@ extern size_t store_capacity;
 bool store_open(void);
 
 // The eighths of the file that each kind of detail may fill.
-enum room { ROOM_FOR_SITES = 4, ROOM_FOR_STACKS = 6, ROOM_FOR_FRAMES = 7 };
+enum room { ROOM_FOR_LOG = 2, ROOM_FOR_SITES = 4, ROOM_FOR_STACKS = 6, ROOM_FOR_FRAMES = 7 };
 
 static inline bool store_has_room(enum room room) {
     return (size_t)store->pages * XF_PAGE < store_capacity / 8 * room;

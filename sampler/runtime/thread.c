@@ -8,6 +8,7 @@
 #include "interpose.h"
 #include "process.h"
 #include "sample.h"
+#include "settings.h"
 #include "signals.h"
 #include "text.h"
 
@@ -34,6 +35,8 @@ static bool add_record(struct thread *thread) {
     store_commit(&writer, &record->record);
     thread->record = record;
     thread->moments = (struct moments){0};
+    if (settings.logs_calls)
+        thread->log = (struct log){0};
     thread->team = 0;
     thread->teams = (struct teams){0};
     callers_forget(&thread->callers);

@@ -5,6 +5,7 @@
 
 #include "callers.h"
 #include "counters.h"
+#include "log.h"
 #include "moments.h"
 #include "region.h"
 #include "team.h"
@@ -42,6 +43,7 @@ struct thread {
     struct unwinder sample_unwinder;
     struct callers callers;
     struct regions regions;
+    struct log log;
 };
 
 // NULL in a thread that is not measured.

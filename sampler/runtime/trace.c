@@ -133,7 +133,7 @@ void start_shadow_stack(struct thread *thread) {
     trace->base = (struct open_call){.node = thread->calls.root};
     keep_order();
     trace->top = &trace->base;
-    trace->guard = trace->always_in_c = thread->counters.totals != NULL;
+    trace->guard = trace->always_in_c = thread->counters.totals || settings.logs_calls;
     trace_follow_team(thread);
 }
 

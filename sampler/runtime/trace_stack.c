@@ -34,6 +34,8 @@ static void close_top(struct trace_state *trace, int64_t now) {
     if (*time < 0) // else a longjmp cut its probe short
         stop_clock(time, now);
     mark_counters(trace, trace->top->node, 1);
+    if (settings.logs_calls && thread_of(trace)->log.is_marked[trace_depth(trace)])
+        log_end(thread_of(trace), trace->top->node);
     if (trace->top->node->kind == XF_REGION)
         thread_of(trace)->regions.timed--;
     keep_order();
@@ -69,6 +71,11 @@ void close_all_calls(struct thread *thread) {
         close_top(&thread->trace, now);
 }
 
+// Loops have more values.
+static bool is_call(const struct trace_state *trace, const struct xf_node *node) {
+    return node != trace->scratch && node->record.words == sizeof *node / 8 + XF_CALL_VALUES;
+}
+
 void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
     struct trace_state *trace = &thread->trace;
     // Probes compare plain addresses, which mislead on a stack that lies above the thread's own.
@@ -80,6 +87,8 @@ void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
     keep_order();
     if (node->kind == XF_REGION)
         thread->regions.timed++;
+    if (settings.logs_calls)
+        thread->log.is_marked[trace_depth(trace)] = is_call(trace, node) && log_begin(thread, node);
     mark_counters(trace, node, -1);
     node->values[XF_TICKS] -= window_clock();
 }
@@ -153,7 +162,10 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
     struct cached_context *cached = cached_context(trace, site.count, caller);
     bool is_cached = cached->parent == trace->top->node && cached->slot == site.count && cached->caller == caller;
     struct xf_node *node = is_cached ? cached->node : search_tree(thread, site, caller);
-    if (!is_cached || *site.count % PROBE_REVIEW_PERIOD == 0)
+    // A call that is only counted would be missing from the log.
+    bool is_logged =
+        settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->course.state < XF_STOPPED;
+    if ((!is_cached || *site.count % PROBE_REVIEW_PERIOD == 0) && !is_logged)
         cost_review(trace, site, node);
     if (!node)
         return NULL;

@@ -37,6 +37,7 @@ enum xf_loss {
     XF_LOSS_NO_TIMER,    // threads not sampled
     XF_LOSS_NO_COUNTERS, // threads whose events were not counted, for want of descriptors
     XF_LOSS_DATA_LIMIT,  // stacks and calls kept without callers, because the file was near its limit
+    XF_LOSS_LOG_FULL,    // calls with no marks, because those had taken their share of the file
     XF_LOSS_SLOTS = 16,
 };
 
@@ -109,7 +110,7 @@ struct xf_block {
     xf_id thread;  // the xf_thread that its nodes and moments belong to; 0 for the process
 };
 
-enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_MOMENTS, XF_NODE, XF_SLOTS, XF_EVENT };
+enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_MOMENTS, XF_NODE, XF_SLOTS, XF_EVENT, XF_MARKS };
 
 struct xf_record {
     uint32_t type : 8;
@@ -187,6 +188,21 @@ struct xf_moments {
     struct xf_record record;
     uint32_t unused;
     struct xf_moment moments[XF_MOMENTS_PER_RECORD];
+};
+
+// The beginning or the end of one call. A thread's marks are in the order of the file.
+struct xf_call_mark {
+    uint64_t ticks; // of the CPU's counter, which runs on in a pause
+    xf_id node;     // an XF_SITE, XF_CALL or XF_REGION; 0 until the mark is whole
+    uint32_t is_end;
+};
+
+enum { XF_MARKS_PER_RECORD = 255 };
+
+struct xf_marks {
+    struct xf_record record;
+    uint32_t claimed; // more than it holds once it is full; in a thread's last record, that means that its log stopped
+    struct xf_call_mark marks[XF_MARKS_PER_RECORD];
 };
 
 // Nodes form trees, several to a thread. A stack is a path of XF_FRAME nodes, outermost first.

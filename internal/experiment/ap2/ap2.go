@@ -28,6 +28,7 @@ const (
 func processesMember(i int) string { return fmt.Sprintf("processes/%d.json", i) }
 func valuesMember(i int) string    { return fmt.Sprintf("values/%d", i) }
 func timelinesMember(i int) string { return fmt.Sprintf("timelines/%d", i) }
+func eventsMember(i int) string    { return fmt.Sprintf("events/%d", i) }
 
 type format struct {
 	Format         string

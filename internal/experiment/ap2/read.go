@@ -172,6 +172,17 @@ func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
 	}, func(process int) error { return visit(process, timeline) })
 }
 
+func (b block) Events(visit func(int, []experiment.Event) error) error {
+	if b.archive.members[eventsMember(b.number)] == nil {
+		return nil
+	}
+	var events []experiment.Event
+	return b.each(eventsMember(b.number), func(d *decoder) (process int, err error) {
+		process, events = d.events(events)
+		return process, b.tables.CheckEvents(process, events)
+	}, func(process int) error { return visit(process, events) })
+}
+
 // each decodes and visits a member's processes. An error of the visitor's comes back as it is.
 func (b block) each(name string, decode func(*decoder) (int, error), visit func(int) error) error {
 	var stopped error

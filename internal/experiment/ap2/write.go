@@ -43,11 +43,11 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // Packed is a block that is ready to be added.
-type Packed struct{ values, timelines member }
+type Packed struct{ values, timelines, events member }
 
 // Pack encodes and compresses a block. Several may be packed at the same time.
 func Pack(block experiment.Block) (Packed, error) {
-	var values, timelines []byte
+	var values, timelines, events []byte
 	if err := block.Values(func(process int, some []experiment.Value) error {
 		values = appendValues(values, process, some)
 		return nil
@@ -60,7 +60,13 @@ func Pack(block experiment.Block) (Packed, error) {
 	}); err != nil {
 		return Packed{}, err
 	}
-	return Packed{compress(values), compress(timelines)}, nil
+	if err := block.Events(func(process int, some []experiment.Event) error {
+		events = appendEvents(events, process, some)
+		return nil
+	}); err != nil {
+		return Packed{}, err
+	}
+	return Packed{compress(values), compress(timelines), compress(events)}, nil
 }
 
 // Add writes the next block.
@@ -68,6 +74,11 @@ func (w *Writer) Add(block Packed) error {
 	w.blocks++
 	if err := w.put(valuesMember(w.blocks-1), block.values); err != nil {
 		return err
+	}
+	if block.events.size > 0 {
+		if err := w.put(eventsMember(w.blocks-1), block.events); err != nil {
+			return err
+		}
 	}
 	return w.put(timelinesMember(w.blocks-1), block.timelines)
 }

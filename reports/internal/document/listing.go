@@ -44,7 +44,8 @@ func (l *ListedLoop) Margin() string {
 	if l.Trips > 0 {
 		facts = append(facts, Number(l.Trips, 0)+" trips")
 	}
-	if l.VectorBits > 0 {
+	// An outer loop's vectors are mostly the leftovers of an inner one.
+	if l.Innermost && l.VectorBits > 0 {
 		facts = append(facts, fmt.Sprintf("%d-bit", l.VectorBits))
 	} else if l.Innermost {
 		facts = append(facts, "scalar")

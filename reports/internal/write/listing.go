@@ -48,7 +48,7 @@ func (p *page) listedLines(lines []document.ListedLine) {
 	row("Samp%", "Samp", "Incl%", "Loops", "Line", "")
 	last := 0
 	for i, line := range lines {
-		if !shown[i] {
+		if isLoneGap := i > 0 && i+1 < len(lines) && shown[i-1] && shown[i+1]; !shown[i] && !isLoneGap {
 			continue
 		}
 		if last != 0 && line.Number > last+1 {

@@ -115,7 +115,8 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile) res
 		b.Note(experiment.DamagedFile, fmt.Sprintf("%s is damaged: %s. What could be read of it is counted; "+
 			"if it is a copy, copy it again.", file.name, raw.Damage), file.pe)
 	}
-	return result{file, r.process, r.describeRun(), experiment.Measurements{Values: r.values, Timeline: r.timeline()}}
+	measurements := experiment.Measurements{Values: r.values, Timeline: r.timeline(), Events: r.events()}
+	return result{file, r.process, r.describeRun(), measurements}
 }
 
 // addPE adds the processes of one PE, in the order of their starts.

@@ -11,9 +11,11 @@ import (
 )
 
 var lossReasons = map[int]string{
-	xf.LossNoSpace:    "samples and calls charged to a caller, because the raw file could not grow",
-	xf.LossReentered:  "calls not timed, because they came from a signal handler that interrupted Pat",
-	xf.LossTooDeep:    "calls not timed, because too many traced calls were open",
+	xf.LossNoSpace:   "samples and calls charged to a caller, because the raw file could not grow",
+	xf.LossReentered: "calls not timed, because they came from a signal handler that interrupted Pat",
+	xf.LossTooDeep:   "calls not timed, because too many traced calls were open",
+	xf.LossLogFull: "at least so many calls that -f trace lacks, though the tables count them, because their log " +
+		"had filled a quarter of PAT_RT_DATA_LIMIT",
 	xf.LossNoTimer:    "threads not sampled, because the kernel gave no timer",
 	xf.LossDataLimit:  "callers of new stacks and calls, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
 	xf.LossNoCounters: "threads with no counters, for want of file descriptors",

@@ -49,6 +49,9 @@ type Thread struct {
 	ThreadRecord
 	ID      ID
 	Moments []Moment
+	// Marks holds those of each record. MarksStopped says that they end before the thread did.
+	Marks        [][]CallMark
+	MarksStopped bool
 }
 
 // Node is a node of one of a thread's trees.

@@ -73,6 +73,7 @@ const (
 	LossNoTimer
 	LossNoCounters
 	LossDataLimit
+	LossLogFull
 )
 
 type block struct {
@@ -94,7 +95,15 @@ const (
 	typeNode
 	typeSlots
 	typeEvent
+	typeMarks
 )
+
+// CallMark is struct xf_call_mark.
+type CallMark struct {
+	Ticks uint64
+	Node  ID
+	IsEnd uint32
+}
 
 // TextKey says what a text is.
 type TextKey uint32
@@ -112,7 +121,7 @@ const (
 	TextLabel
 )
 
-// keyed is struct xf_text, struct xf_event and struct xf_moments, less what follows them.
+// keyed is struct xf_text, struct xf_event, struct xf_moments and struct xf_marks, less what follows them.
 type keyed struct {
 	Record record
 	Key    uint32

@@ -90,7 +90,7 @@ func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
 	if int64(len(data)) < claimed {
 		f.Damaged("it is cut short, at %d of its %d bytes", len(data), claimed)
 	}
-	p := parser{File: f, moments: map[ID][]Moment{}}
+	p := parser{File: f, moments: map[ID][]Moment{}, marks: map[ID][][]CallMark{}, stopped: map[ID]bool{}}
 	p.readBlocks(data)
 	p.link()
 	f.applyWindow()
@@ -119,6 +119,8 @@ func (f *File) Damaged(format string, arguments ...any) {
 type parser struct {
 	*File
 	moments map[ID][]Moment
+	marks   map[ID][][]CallMark
+	stopped map[ID]bool
 }
 
 func (p *parser) readBlocks(data []byte) {
@@ -172,6 +174,9 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 		p.Events = append(p.Events, Event{head.Key, textOf(rest)})
 	case typeMoments:
 		p.moments[thread] = append(p.moments[thread], view[Moment](rest)...)
+	case typeMarks:
+		marks := view[CallMark](rest)
+		p.marks[thread], p.stopped[thread] = append(p.marks[thread], marks), int(head.Key) > len(marks)
 	case typeModule:
 		m, path := split[ModuleRecord](data)
 		if m == nil || int(m.BuildIDSize) > len(m.BuildID) {
@@ -213,6 +218,7 @@ func (p *parser) link() {
 	for i := range p.Threads {
 		t := &p.Threads[i]
 		indexes[int32(t.ID)] = int32(i)
+		t.Marks, t.MarksStopped = p.marks[t.ID], p.stopped[t.ID]
 		t.Moments = withoutStale(p.moments[t.ID][:min(int(t.MomentCount), len(p.moments[t.ID]))])
 	}
 	if len(p.Threads) == 0 {
