@@ -57,10 +57,15 @@ dist:
 test:
 	go test -trimpath -count=1 -timeout 14m ./...
 
-lint:
+PAGE := reports/internal/page
+$(PAGE)/node_modules: $(PAGE)/package-lock.json
+	cd $(PAGE) && npm ci --no-audit --no-fund
+
+lint: $(PAGE)/node_modules
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet -trimpath ./...
 	go tool staticcheck ./...
+	$(PAGE)/node_modules/.bin/tsc -p $(PAGE)
 	clang-format --dry-run --Werror $(C_SOURCES)
 
 # make bench ONLY='sampling start-up' runs just those.

@@ -25,6 +25,7 @@ type format struct {
 	export   func(context.Context, *Report, io.Writer, *experiment.Experiment) error
 	oneTable bool
 	brief    bool // it fits about one screen
+	page     bool // one run takes more than a document: see writePage
 	stacks   bool // its table has no thresholds, and is the call tree of all samples unless another is asked for
 }
 
@@ -35,6 +36,7 @@ var formats = []format{
 	{name: "csv", oneTable: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.CSV(w, d.Tables[0]) }},
 	{name: "json", write: func(_ *Report, w io.Writer, d *document.Document) error { return write.JSON(w, d) }},
+	{name: "html", page: true, write: writePageOfSeveral},
 	{name: "folded", oneTable: true, stacks: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.Folded(w, d.Tables[0]) }},
 	{name: "pprof", export: func(_ context.Context, r *Report, w io.Writer, e *experiment.Experiment) error {
@@ -47,7 +49,7 @@ var formats = []format{
 }
 
 // unusedFormats are CrayPat's, and Pat does not write them.
-var unusedFormats = []string{"html", "plot", "otf2"}
+var unusedFormats = []string{"plot", "otf2"}
 
 // Formats lists the choices for Options.Format, the default first.
 func Formats() (names []string) {

@@ -147,7 +147,9 @@ func (r *Report) Settings(prefix string) map[string]string {
 }
 
 // HoldsSeveral tells whether the reports of several experiments may follow one another in one output.
-func (r *Report) HoldsSeveral() bool { return !r.format.oneTable && r.format.export == nil }
+func (r *Report) HoldsSeveral() bool {
+	return !r.format.oneTable && !r.format.page && r.format.export == nil
+}
 
 // Write reports on one experiment.
 func (r *Report) Write(ctx context.Context, w io.Writer, in Input) error {
@@ -157,6 +159,9 @@ func (r *Report) Write(ctx context.Context, w io.Writer, in Input) error {
 	}
 	if r.format.export != nil {
 		return r.format.export(ctx, r, w, in.Experiment)
+	}
+	if r.format.page {
+		return r.writePage(ctx, w, in.run())
 	}
 	d, err := r.document(ctx, in.run())
 	if err != nil {
@@ -260,7 +265,7 @@ func (r *Report) Scaling(ctx context.Context, w io.Writer, inputs ...Input) erro
 
 func (r *Report) sideBySide(w io.Writer, build func(compare.Options) (*document.Document, error)) error {
 	if r.format.export != nil || r.format.stacks {
-		return fmt.Errorf("-f %s holds one run; for several, use -f rpt, csv or json", r.format.name)
+		return fmt.Errorf("-f %s holds one run; for several, use -f rpt, html, csv or json", r.format.name)
 	}
 	if r.settings["time"] != "" {
 		return errors.New("--compare and --scaling take whole runs; leave out -s time")

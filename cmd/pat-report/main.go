@@ -55,6 +55,10 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 		return err
 	}
 	operands := j.command.Flags.Args()
+	if o := &j.options; j.isFormat("html") && !o.Compare && !o.Scaling {
+		// One page cannot follow another, so several runs stand side by side.
+		o.Compare, o.Scaling = len(operands) == 2, len(operands) > 2
+	}
 	if err := j.checkOperands(operands); err != nil {
 		return err
 	}

@@ -66,6 +66,7 @@ func (e *Engine) Traffic(ctx context.Context, spec *Spec, bins Bins) (Traffic, e
 
 // Activity says when the samples fell, on a clock that starts with the first process.
 type Activity struct {
+	From    time.Duration          // the start of the first column
 	Step    time.Duration          // the length of a column
 	Columns int                    // 0 when the run has no time to divide
 	Samples map[string][][]float64 // by group, bin of ranks and column; summed over the ranks of the bin
@@ -73,7 +74,7 @@ type Activity struct {
 }
 
 // samplesPerColumn keeps a column from showing mere chance.
-const samplesPerColumn = 5
+const samplesPerColumn = 10
 
 // Activity bins the timelines into at most some columns. As in a table, OpenMP workers are left out unless aggr_th is given.
 func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns int) (Activity, error) {
@@ -82,16 +83,17 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 	for _, pe := range p.all.pes {
 		a.PEs[bins.Of(pe.number)]++
 	}
-	start, length := span(e.code.Processes)
+	span := cmp.Or(e.code.Run.Span, &experiment.Span{To: e.code.Length()})
+	length := span.To - span.From
 	if length <= 0 {
 		return a, nil
 	}
 	a.Columns = int(max(min(time.Duration(columns), length/samplesPerColumn/max(e.code.Run.Interval, 1)), 1))
-	a.Step = length / time.Duration(a.Columns)
+	a.From, a.Step = span.From, length/time.Duration(a.Columns)
 	return a, e.eachBlock(ctx, "Reading timelines", func(block experiment.Block) error {
 		return block.Timelines(func(process int, timeline experiment.Timeline) error {
 			pe, own := e.machine.ofProcess[process], &e.code.Processes[process]
-			offset, width := own.Start.Sub(start).Seconds()/a.Step.Seconds(), timeline.BinWidth.Seconds()/a.Step.Seconds()
+			offset, width := float64(e.code.Offset(process)-a.From)/float64(a.Step), float64(timeline.BinWidth)/float64(a.Step)
 			for _, m := range timeline.Moments {
 				if !p.reads[pe.index] || own.Threads[m.Thread].Worker && p.threadRule == leaders {
 					continue
@@ -107,25 +109,11 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 	})
 }
 
-// span returns when the first process started, and how long it was until the last one ended.
-func span(processes []experiment.Process) (start time.Time, length time.Duration) {
-	for i := range processes {
-		if i == 0 || processes[i].Start.Before(start) {
-			start = processes[i].Start
-		}
-	}
-	for i := range processes {
-		length = max(length, processes[i].Start.Sub(start)+processes[i].Elapsed)
-	}
-	return start, length
-}
-
 // spread shares an amount among the columns that a stretch overlaps; giving it whole to one would draw stripes.
 func spread(columns []float64, amount, from, width float64) {
-	end := float64(len(columns))
-	to := min(from+width, end)
+	from, to := max(from, 0), min(from+width, float64(len(columns)))
 	if from >= to {
-		columns[len(columns)-1] += amount
+		columns[int(min(from, float64(len(columns)-1)))] += amount
 		return
 	}
 	for edge := math.Floor(from); edge < to; edge++ {

@@ -1,0 +1,83 @@
+package page
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"pat/reports/internal/document"
+	"pat/reports/internal/table"
+)
+
+const mostColumns = 120
+
+// activity shows what the ranks ran as time went by, in percent of a core.
+func (m *maker) activity() error {
+	a, err := m.Engine.Activity(m.ctx, table.MustParse("sa", "to", m.Settings...), m.bins, mostColumns)
+	if err != nil || len(a.Samples) == 0 {
+		return err
+	}
+	whole := &chart{Kind: "stack", Rows: []string{""}, Ticks: []string{document.Duration(a.From.Seconds())}}
+	for column := range a.Columns {
+		end := document.Duration(a.From.Seconds() + float64(column+1)*a.Step.Seconds())
+		whole.Columns, whole.Ticks = append(whole.Columns, whole.Ticks[column]+" to "+end), append(whole.Ticks, end)
+	}
+	byRank := &chart{Kind: "heat", Rows: binNames(m.bins), Columns: whole.Columns, Ticks: whole.Ticks, Across: ", "}
+	perSample, pes := 100*m.Run.Run.Interval.Seconds()/a.Step.Seconds(), 0
+	for _, count := range a.PEs {
+		pes += count
+	}
+	for i, samples := range byTone(a, m.bins) {
+		if samples == nil {
+			continue
+		}
+		mean := make([]float64, a.Columns)
+		for bin, row := range samples {
+			for column := range row {
+				mean[column] += row[column] * perSample / float64(pes)
+				row[column] = math.Round(row[column] * perSample / float64(max(a.PEs[bin], 1)))
+			}
+		}
+		whole.Layers = append(whole.Layers, layer{tones[i], "%", [][]float64{mean}})
+		byRank.Layers = append(byRank.Layers, layer{tones[i], "%", samples})
+	}
+	v := m.view("time")
+	v.add(block{ID: "activity", Title: "Activity over time", Chart: whole, Notes: []string{
+		"Height is CPU time as a share of one core, as the mean over the PEs. What is missing from 100% was spent blocked, " +
+			"or waiting for a core."}})
+	if pes > 1 {
+		v.add(block{ID: "activity-by-rank", Title: "Activity by rank", Chart: byRank,
+			Notes: []string{"Ranks on different nodes line up only as well as the nodes' clocks do."}})
+	}
+	return m.phases()
+}
+
+func (m *maker) phases() error {
+	presets, _ := table.Presets("phases", false) // it exists
+	spec, err := table.Parse(table.Request{Preset: presets[0], Settings: m.Settings})
+	if err != nil {
+		return err
+	}
+	t, err := m.Engine.Phases(m.ctx, spec)
+	if err == nil {
+		m.view("time").add(tableBlock(t, "table-phases"))
+	}
+	return err
+}
+
+// byTone adds up the groups that share a colour. A tone with no samples has no grid.
+func byTone(a table.Activity, bins table.Bins) [][][]float64 {
+	grids := make([][][]float64, len(tones))
+	for _, group := range slices.Sorted(maps.Keys(a.Samples)) {
+		grid := &grids[toneOf(group)]
+		if *grid == nil {
+			*grid = bins.Grid(a.Columns)
+		}
+		for bin, row := range a.Samples[group] {
+			for column, samples := range row {
+				(*grid)[bin][column] += samples
+			}
+		}
+	}
+	return grids
+}

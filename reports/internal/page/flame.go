@@ -1,0 +1,68 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+
+	"pat/internal/text"
+	"pat/reports/internal/document"
+)
+
+// frame is a row of the call tree. Frames are listed depth first.
+type frame struct {
+	Name    string  `json:"name"`
+	Depth   int     `json:"depth"`
+	Samples float64 `json:"samples"`
+	Class   string  `json:"tone"`
+	Remark  string  `json:"remark,omitempty"`
+}
+
+const mostFrames = 20000
+
+func (m *maker) flame() error {
+	t, err := m.compute("sa,sa%@0.01", "ct", "max_depth=200")
+	if err != nil || t.Total == nil {
+		return err
+	}
+	classes := m.classesByName()
+	var frames []frame
+	t.Walk(func(row *document.Row, path []*document.Row) {
+		if row.Label != "(exclusive)" {
+			frames = append(frames, frame{text.Printable(row.Label), len(path), row.Number(0), cmp.Or(classes[row.Label], "other"),
+				text.Printable(row.Remark)})
+		}
+	})
+	m.view("flame").add(block{ID: "calls", Title: "Flame graph", Flame: widest(frames), Notes: []string{
+		"Callers stand above their callees, and width is samples. Fainter frames were inlined. Click a frame to zoom in, and one " +
+			"above it to zoom out; or use the arrow keys, Enter and Escape."}})
+	return nil
+}
+
+// classesByName colours functions. The profile knows the standard names of MPI's aliases too.
+func (m *maker) classesByName() map[string]string {
+	classes := map[string]string{}
+	for i, group := range m.Run.Groups() {
+		classes[m.Run.Functions[i].Name] = classOf(group)
+	}
+	for _, label := range m.Run.Labels {
+		classes[label] = tones[0].Class // regions
+	}
+	for _, t := range m.tables {
+		t.Walk(func(row *document.Row, path []*document.Row) {
+			if row.Level == "fu" && path[0].Level == "gr" {
+				classes[row.Label] = classOf(path[0].Label)
+			}
+		})
+	}
+	return classes
+}
+
+// widest keeps the widest frames, and of equals the outermost, so that each that is kept has its caller.
+func widest(frames []frame) []frame {
+	if len(frames) <= mostFrames {
+		return frames
+	}
+	order := func(a, b frame) int { return cmp.Or(cmp.Compare(b.Samples, a.Samples), a.Depth-b.Depth) }
+	limit := slices.SortedFunc(slices.Values(frames), order)[mostFrames]
+	return slices.DeleteFunc(frames, func(f frame) bool { return order(f, limit) >= 0 })
+}
