@@ -186,7 +186,7 @@ var defaults = []struct {
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
 	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
-	{"regions", nil},
+	{"regions", hasRegions},
 	{"samp_loops min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Loops) > 0 }},
 	{"loop_times", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Loops) > 0 }},
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
@@ -205,6 +205,10 @@ var defaults = []struct {
 }
 
 func isSampled(e *experiment.Experiment) bool { return e.Run.Mode != experiment.Traced }
+
+func hasRegions(e *experiment.Experiment) bool {
+	return slices.ContainsFunc(e.Contexts, func(c experiment.Context) bool { return c.Kind == experiment.KindRegion })
+}
 
 func hasWorkers(e *experiment.Experiment) bool {
 	return slices.ContainsFunc(e.Processes, func(p experiment.Process) bool {

@@ -208,7 +208,8 @@ func (t *tally) fold(s *sheet, pe *pe, thread int) {
 		at := t.placeOf(pe, thread, depth)
 		first := t.population(at).pes[0] == pe
 		for _, n := range s.order {
-			if node := &t.nodes[n]; depth < node.from || depth > node.to || depth >= t.peDepth && !t.wants(node, pe, depth) {
+			// With no level of places every node has a row, and need not be fetched.
+			if len(t.places) > 0 && !t.hasRow(&t.nodes[n], pe, depth) {
 				continue
 			}
 			// The common case, spelt out since a call costs as much as all the rest.
@@ -229,6 +230,10 @@ func (t *tally) fold(s *sheet, pe *pe, thread int) {
 		}
 	}
 	s.wipe(count)
+}
+
+func (t *tally) hasRow(n *node, pe *pe, depth int) bool {
+	return n.from <= depth && depth <= n.to && (depth < t.peDepth || t.wants(n, pe, depth))
 }
 
 func (s *sheet) wipe(count int) {

@@ -14,8 +14,8 @@ type tree struct {
 	nodes     []node
 	parents   []int32 // apart from the nodes, since the hottest loops read only this
 	index     map[nodeKey]int32
-	leaves    []int32           // for each context: its leaf plus one, 0 until known, or none when it is not taken
-	enclosing map[int32][]int32 // answers of around
+	leaves    []int32   // for each context: its leaf plus one, 0 until known, or none when it is not taken
+	enclosing [][]int32 // answers of around, by context; nil until known
 }
 
 type node struct {
@@ -80,10 +80,17 @@ func (t *tree) child(parent int32, s step, level int) int32 {
 
 // around returns the nodes that an inclusive value goes to: those of its context and of the contexts above, each once.
 func (t *tree) around(id experiment.ContextID) []int32 {
-	nodes, known := t.enclosing[id]
-	if known {
-		return nodes
+	if t.enclosing == nil {
+		t.enclosing = make([][]int32, len(t.leaves))
 	}
+	if t.enclosing[id] == nil {
+		t.enclosing[id] = t.findAround(id)
+	}
+	return t.enclosing[id]
+}
+
+func (t *tree) findAround(id experiment.ContextID) []int32 {
+	nodes := []int32{}
 	// Start-up code, and the root, hold nothing but their own values.
 	if parent := t.code.Contexts[id].Parent; parent != none && t.code.sites[parent].started {
 		nodes = slices.Clip(t.around(parent))
@@ -91,9 +98,5 @@ func (t *tree) around(id experiment.ContextID) []int32 {
 	for n := t.leaf(id); n >= 0 && !slices.Contains(nodes, n); n = t.parents[n] {
 		nodes = append(nodes, n)
 	}
-	if t.enclosing == nil {
-		t.enclosing = map[int32][]int32{}
-	}
-	t.enclosing[id] = nodes
 	return nodes
 }
