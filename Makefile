@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 REVISION := $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 COMMANDS := $(notdir $(wildcard cmd/pat-*))
-MODULES := perftools-base perftools perftools-preload perftools-lite perftools-lite-events perftools-lite-loops
+MODULES := perftools-base perftools perftools-preload perftools-lite perftools-lite-events perftools-lite-loops perftools-monitor
 VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
 MAINTAINER ?= The Pat maintainers
 C_SOURCES := $(shell find . -name '*.[ch]' -not -name pat_apif.h -not -path './build/*')
@@ -15,6 +15,8 @@ build: api
 	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
 	@# This builds the runtime and the linker shims.
 	build/bin/pat-build --lite >/dev/null
+	ln -sf libpat.so build/lib/pat/abi1/libpat-monitor.so
+	install -D -t build/share/pat/slurm share/slurm/*
 	@set -e; for command in $(COMMANDS); do \
 		underscored=$$(echo $$command | tr - _); \
 		build/bin/$$command --write-manual >build/share/man/man1/$$command.1; \

@@ -57,10 +57,14 @@ func (b *bench) bothPhases(program string, most float64, arguments ...string) {
 	showTarget(name+"+apa", b.ratio(append([]string{"./" + name + "+apa"}, arguments...), plain), "x", most)
 }
 
-// apaHPCC runs the packaged example on one rank.
-func apaHPCC(b *bench) {
+// prepareHPCC writes the packaged example for one rank.
+func (b *bench) prepareHPCC() {
 	const example = "/usr/share/doc/hpcc/examples/_hpccinf.txt"
 	b.run("sh", "-c", `sed -E 's/^[0-9]+( +[PQ]s)/1\1/; s/^[0-9]+( +Ns)/1800\1/' "$0" >hpccinf.txt`, example)
+}
+
+func apaHPCC(b *bench) {
+	b.prepareHPCC()
 	b.bothPhases("hpcc", 1.02)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/jobs"
 	"pat/cmd/internal/pipeline"
 	"pat/reports"
 )
@@ -38,6 +39,9 @@ type job struct {
 func (j *job) run(ctx context.Context, arguments []string) error {
 	if err := j.parse(arguments); err != nil {
 		return err
+	}
+	if jobs.IsSpooled(j.options.Finish) {
+		return jobs.Finish(ctx, j.options.Finish, os.Stderr)
 	}
 	if j.options.Finish != "" {
 		return pipeline.Finish(ctx, j.options.Finish, os.Stderr)

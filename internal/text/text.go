@@ -44,6 +44,14 @@ func Printable(s string) string {
 	return printable.String()
 }
 
+// Inert keeps a spreadsheet from running a name as a formula.
+func Inert(cell string) string {
+	if cell = Printable(cell); cell != "" && strings.ContainsRune("=+-@", rune(cell[0])) {
+		return "'" + cell
+	}
+	return cell
+}
+
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // Quote makes s one word of a shell command or an option file.

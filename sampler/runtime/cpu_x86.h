@@ -68,9 +68,15 @@ static inline bool is_linkage_stub(const uint8_t *code, const uint8_t *end) {
     return end - code >= 2 && code[0] == 0xff && code[1] == 0x25;
 }
 
+// Goes by the registers that the kernel saves. A virtual machine traps each cpuid, and __builtin_cpu_supports would
+// add a dozen to the start of every process.
 static inline unsigned cpu_vector_bits(void) {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx512f") ? 512 : __builtin_cpu_supports("avx") ? 256 : 128;
+    const unsigned avx_state = 0x04, avx512_state = 0xe0;
+    unsigned model, brand, features, older_features, saved = 0;
+    __cpuid(1, model, brand, features, older_features);
+    if (features & bit_OSXSAVE)
+        __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    return saved & avx512_state ? 512 : saved & avx_state ? 256 : 128;
 }
 
 enum { CPU_MODEL_SIZE = 52 };

@@ -75,6 +75,10 @@ void directory_choose(const struct launch *launch) {
     }
 }
 
+void directory_prefer(const char *path) {
+    FORMAT(preferred, "%s", path);
+}
+
 static bool belongs_to(uint64_t job) {
     return file_exists(inside(experiment_directory, "xf-files/job-%lx", job));
 }

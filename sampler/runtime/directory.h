@@ -11,6 +11,7 @@ extern char experiment_directory[PATH_MAX];
 
 // Settles on a name, while the working directory is still the job's.
 void directory_choose(const struct launch *launch);
+void directory_prefer(const char *path);
 
 // Finds or makes this job's directory, creates the rank's raw file in it, empty, and counts the
 // rank as running. Warns and returns false on failure. The sampling handler may call it.

@@ -7,6 +7,7 @@
 #include "directory.h"
 #include "lineage.h"
 #include "message.h"
+#include "monitor.h"
 #include "process.h"
 #include "settings.h"
 #include "store.h"
@@ -18,7 +19,7 @@ static struct lineage lineage;
 static uint64_t least_duration_ns;
 
 const struct place *job_identify(void) {
-    place.is_inherited = lineage_read(&lineage);
+    place.is_inherited = lineage_read(&lineage) && monitor_is_spool(lineage.directory) == monitor_is_on();
     place.launch = place.is_inherited ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
     return &place;
 }
@@ -47,7 +48,10 @@ static uint64_t job_of_lost_rank(unsigned rank) {
 }
 
 static bool begin_experiment(struct launch *launch) {
-    if (launch->size == 1)
+    // Of monitored ranks that cannot tell their job, one stands for all.
+    if (monitor_is_on() && !launch->job && launch->rank > 0)
+        return false;
+    if (launch->size == 1 || (monitor_is_on() && !launch->job))
         launch->job = own_job();
     else if (!launch->job)
         launch->job = job_of_lost_rank(launch->rank);
@@ -59,8 +63,8 @@ static bool begin_experiment(struct launch *launch) {
         return false;
     }
     directory_choose(launch);
-    if (launch->size == 1 && !NEXT_NAMED("PMPI_Init"))
-        least_duration_ns = setting_duration_ns(SETTING_MIN_TIME, 0);
+    if (monitor_is_on() || (launch->size == 1 && !NEXT_NAMED("PMPI_Init")))
+        least_duration_ns = setting_duration_ns(SETTING_MIN_TIME, monitor_is_on() ? SECOND : 0);
     dlerror();
     return true;
 }
@@ -82,7 +86,7 @@ bool job_can_wait_for_raw_file(void) {
     if (!process_is_first())
         return !settings.tracing;
     // Under pat-run this may be a shell, which copies its environment before the directory would be in it.
-    return job_is_too_short() && !strstr(environment("LD_PRELOAD") ?: "", "libpat.so");
+    return job_is_too_short() && (monitor_is_on() || !strstr(environment("LD_PRELOAD") ?: "", "libpat.so"));
 }
 
 bool job_attach_raw_file(void) {
@@ -90,6 +94,8 @@ bool job_attach_raw_file(void) {
     // A child says nothing of a directory that is gone: its parent does.
     if (place.is_inherited || !process_is_first())
         return directory_add_process(store->pe, raw_file) == 0 && backing_attach(raw_file);
+    if (monitor_is_on() && !monitor_choose_directory(&place.launch))
+        return false;
     bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file);
     if (!is_attached)
         experiment_directory[0] = '\0';
@@ -98,5 +104,8 @@ bool job_attach_raw_file(void) {
 }
 
 bool job_is_too_short(void) {
-    return process_is_first() && store->elapsed_ns < least_duration_ns;
+    // Monitoring passes over what only waits. A rank that has joined the others cannot take their directory away.
+    if (monitor_is_on() && !backing_is_attached())
+        return process_is_first() && store->user_ns + store->system_ns < least_duration_ns;
+    return process_is_first() && store->pe_count == 1 && store->elapsed_ns < least_duration_ns;
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "monitor.h"
 #include "store.h"
 #include "system.h"
 #include "text.h"
@@ -26,7 +27,8 @@ bool messages_can_be_shown(void) {
 }
 
 static void print_line(char *line) {
-    if (!messages_can_be_shown())
+    // A monitored step says what it has to in its digest.
+    if (monitor_is_on() || !messages_can_be_shown())
         return;
     size_t length = text_length(line);
     for (size_t i = 0; i < length; i++)

@@ -17,7 +17,7 @@
 #include "text.h"
 #include "trace.h"
 
-enum { MAX_MODULES = 8192, NOTE_PAT_SETTINGS = 1 };
+enum { MAX_MODULES = 8192, NOTE_PAT_SETTINGS = 1, NOTE_PAT_MANIFEST = 2 };
 
 unsigned modules_generation;
 
@@ -58,6 +58,13 @@ const char *modules_embedded_settings(size_t *size) {
     struct dl_phdr_info executable;
     dl_iterate_phdr(take_first, &executable);
     return find_note(&executable, "Pat", NOTE_PAT_SETTINGS, size);
+}
+
+bool modules_program_is_instrumented(void) {
+    struct dl_phdr_info executable;
+    size_t size;
+    dl_iterate_phdr(take_first, &executable);
+    return find_note(&executable, "Pat", NOTE_PAT_MANIFEST, &size) != NULL;
 }
 
 static struct module locate(const struct dl_phdr_info *info) {

@@ -43,3 +43,4 @@ bool module_replace_pointer(const struct dl_phdr_info *module, void **slot, void
 
 // The strings that pat-build put in the executable, each ending with a zero byte.
 const char *modules_embedded_settings(size_t *size);
+bool modules_program_is_instrumented(void);

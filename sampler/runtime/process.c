@@ -17,6 +17,7 @@
 #include "job.h"
 #include "libraries.h"
 #include "message.h"
+#include "monitor.h"
 #include "openmp.h"
 #include "restart.h"
 #include "settings.h"
@@ -115,8 +116,9 @@ static void describe(const char *launcher) {
     struct utsname system = {0};
     SYSTEM(uname, &system);
     facts_add_text(XF_TEXT_HOST, system.nodename);
-    uint32_t model[CPU_MODEL_SIZE / 4];
-    cpu_model(model);
+    uint32_t model[CPU_MODEL_SIZE / 4] = {0};
+    if (!monitor_is_on())
+        cpu_model(model);
     facts_add_text(XF_TEXT_CPU, (const char *)model);
     if (launcher)
         facts_add_text(XF_TEXT_LAUNCHER, launcher);
@@ -128,6 +130,8 @@ static void describe(const char *launcher) {
 }
 
 static void start(void) {
+    if (monitor_lets_pass())
+        return;
     restart_if_mpi_is_unwrapped();
     const struct place *place = job_identify();
     messages_start(place->launch.rank);
@@ -143,7 +147,10 @@ static void start(void) {
         return;
     describe(place->launch.launcher);
     events_choose(speaks);
-    energy_start();
+    if (monitor_is_on())
+        monitor_start();
+    else
+        energy_start();
     usage_start();
     is_measured = true;
     if (!job_can_wait_for_raw_file() && !process_attach_file())
@@ -151,7 +158,8 @@ static void start(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     finish_at_exit();
     signals_start();
-    crash_start();
+    if (!monitor_is_on())
+        crash_start();
     streams_start();
     libraries_divert_calls();
     threads_start();

@@ -9,6 +9,7 @@
 #include "facts.h"
 #include "message.h"
 #include "modules.h"
+#include "monitor.h"
 #include "system.h"
 #include "text.h"
 #include "unwind.h"
@@ -79,9 +80,14 @@ static void take(const char *assignment, bool speaks) {
 static void check(enum setting setting) {
     const struct variable *variable = variable_of(setting);
     regex_t pattern;
-    if (!values[setting] || regcomp(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+    if (!values[setting] || text_equal(variable->pattern, "^(.+)$") ||
+        regcomp(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
         return;
-    if (regexec(&pattern, values[setting], 0, NULL, 0) != 0) {
+    bool is_valid = regexec(&pattern, values[setting], 0, NULL, 0) == 0;
+    if (!is_valid && monitor_is_on()) {
+        warn(PREFIX "%s is not valid, and is ignored; give %s", variable->name, variable->expected);
+        values[setting] = NULL;
+    } else if (!is_valid) {
         char seconds[32];
         if (FORMAT(seconds, "%ss", values[setting]) && !values[setting][strspn(values[setting], "0123456789.")] &&
             regexec(&pattern, seconds, 0, NULL, 0) == 0) {
@@ -131,6 +137,12 @@ static void interpret(void) {
     settings.report_timeout_ns = setting_duration_ns(SETTING_REPORT_TIMEOUT, 60ull * SECOND);
 }
 
+// The others are meant for the user's own profiles.
+static bool is_heeded_by_monitor(enum setting setting) {
+    return setting == SETTING_JOB_LOG || setting == SETTING_MIN_TIME || setting == SETTING_SAMPLING_INTERVAL ||
+           setting == SETTING_REPORT_TIMEOUT || setting == SETTING_REPORT_SUMMARY;
+}
+
 void settings_read(bool speaks) {
     size_t size = 0;
     const char *embedded = modules_embedded_settings(&size);
@@ -138,8 +150,11 @@ void settings_read(bool speaks) {
         take(embedded + at, speaks);
     for (char **entry = environ; *entry; entry++)
         take(*entry, speaks);
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
+        if (monitor_is_on() && !is_heeded_by_monitor(setting))
+            values[setting] = NULL;
         check(setting);
+    }
     interpret();
 }
 

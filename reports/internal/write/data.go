@@ -55,12 +55,12 @@ func CSV(w io.Writer, t *document.Table) error {
 		}
 		for _, step := range path {
 			if cell := &record[positions[step.Level]]; *cell == "" {
-				*cell = inert(step.Label)
+				*cell = text.Inert(step.Label)
 			} else {
 				*cell += ";" + text.Printable(step.Label)
 			}
 		}
-		record[len(record)-1] = inert(row.Remarks())
+		record[len(record)-1] = text.Inert(row.Remarks())
 		_ = output.Write(record)
 	})
 	output.Flush()
@@ -74,7 +74,7 @@ func inlineCSV(w io.Writer, t *document.Table) error {
 	for _, level := range t.Levels {
 		levels = append(levels, level.Title())
 	}
-	_ = output.Write(append(append([]string{"Level"}, columnHeadings(t)...), inert(strings.Join(levels, "/"))))
+	_ = output.Write(append(append([]string{"Level"}, columnHeadings(t)...), text.Inert(strings.Join(levels, "/"))))
 	t.Walk(func(row *document.Row, path []*document.Row) {
 		record := []string{strconv.Itoa(len(path))}
 		for i, column := range t.Columns {
@@ -84,7 +84,7 @@ func inlineCSV(w io.Writer, t *document.Table) error {
 			}
 			record = append(record, cell)
 		}
-		_ = output.Write(append(record, inert(joinLabels(row, path, "/"))))
+		_ = output.Write(append(record, text.Inert(joinLabels(row, path, "/"))))
 	})
 	output.Flush()
 	return output.Error()
@@ -92,7 +92,7 @@ func inlineCSV(w io.Writer, t *document.Table) error {
 
 func columnHeadings(t *document.Table) (headings []string) {
 	for _, column := range t.Columns {
-		headings = append(headings, inert(column.Heading))
+		headings = append(headings, text.Inert(column.Heading))
 	}
 	return headings
 }
@@ -100,19 +100,11 @@ func columnHeadings(t *document.Table) (headings []string) {
 func plainCell(cell any, column document.Column) string {
 	switch cell := cell.(type) {
 	case string:
-		return inert(cell)
+		return text.Inert(cell)
 	case float64:
 		return strconv.FormatFloat(cell, 'f', column.Decimals, 64)
 	}
 	return ""
-}
-
-// inert keeps a spreadsheet from running a name as a formula.
-func inert(cell string) string {
-	if cell = text.Printable(cell); cell != "" && strings.ContainsRune("=+-@", rune(cell[0])) {
-		return "'" + cell
-	}
-	return cell
 }
 
 // Folded writes a line for each innermost row, as flame graph tools read: its path, and its first number that is

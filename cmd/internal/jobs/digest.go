@@ -1,0 +1,117 @@
+package jobs
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"pat/internal/text"
+)
+
+// digest is what the user reads at the end of a step: about twenty lines, whatever the size of the job.
+func (m *measured) digest() string {
+	var page strings.Builder
+	lines := func(label string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				fmt.Fprintf(&page, "  %-12s%s\n", label, text.Printable(value))
+				label = ""
+			}
+		}
+	}
+	fmt.Fprintf(&page, "\n==== Pat digest: %s ====\n", text.Printable(m.title()))
+	lines("Time", fmt.Sprintf("%s s on %s, %s, %s; %s core-hours", number(m.Elapsed, 2), m.ranksText(),
+		counted(len(m.Nodes), "node"), counted(m.Cores, "core"), number(m.coreHours(), 3)))
+	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank", number(m.MemoryMiB, 1), number(m.RankMemoryMiB, 1)))
+	lines("CPU use", fmt.Sprintf("%.0f%% of those cores", 100*m.CPUSeconds/max(m.Elapsed*float64(m.Cores), 0.001)))
+	lines("Shares", fmt.Sprintf("MPI %.1f%%, OpenMP regions %.1f%%, I/O %.1f%% (%s MiB read, %s MiB written)",
+		m.Shares.MPI+m.Shares.MPIWait, m.Shares.OpenMP, m.Shares.IO, number(m.ReadMiB, 1), number(m.WrittenMiB, 1)))
+	var parts, efficiencies, functions, calls, findings []string
+	for _, part := range m.report.Verdict.Parts {
+		if part.Percent >= 0.5 {
+			parts = append(parts, fmt.Sprintf("%s %.0f%%", part.Label, part.Percent))
+		}
+	}
+	for _, efficiency := range m.report.Verdict.Efficiencies {
+		efficiencies = append(efficiencies, fmt.Sprintf("%s %.0f%%", efficiency.Label, 100*efficiency.Value))
+	}
+	for _, function := range first(3, m.table(functionTable).Children) {
+		functions = append(functions, fmt.Sprintf("%5.1f%%  %.80s", function.cell(0), function.Label))
+	}
+	for _, call := range m.MPICalls {
+		calls = append(calls, fmt.Sprintf("%-20s %10s s a rank, in %s", call.Name, number(call.Seconds, 3),
+			counted(int(math.Ceil(call.Calls)), "call")))
+	}
+	for _, finding := range first(topFindings, m.report.Findings) {
+		if findings = append(findings, finding.Title); finding.Percent > 0 {
+			findings[len(findings)-1] += fmt.Sprintf(" (up to %.0f%% of the time)", finding.Percent)
+		}
+	}
+	lines("Time went", wrapped(parts)...)
+	lines("Efficiency", wrapped(efficiencies)...)
+	lines("Functions", functions...)
+	lines("MPI calls", calls...)
+	lines("Findings", findings...)
+	lines("Note", first(2, m.notes)...)
+	lines("Look deeper", m.deeper())
+	page.WriteString("==== pat-help sites explains this; PAT_RT_MONITOR=0 turns it off ====\n")
+	return page.String()
+}
+
+// wrapped joins items with commas, in lines that fit beside a label.
+func wrapped(items []string) (lines []string) {
+	const width = 86
+	for _, item := range items {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(item) < width {
+			lines[last] += ", " + item
+		} else {
+			lines = append(lines, item)
+		}
+	}
+	return lines
+}
+
+func (m *measured) title() string {
+	title := m.Program
+	if m.Job != "" {
+		title += ", job " + m.name()
+	}
+	switch m.Ending {
+	case Failed:
+		title += fmt.Sprintf(", exit status %d", m.ExitStatus)
+	case Killed:
+		title += ", with a rank killed"
+	}
+	return title
+}
+
+// name is the step's, as Slurm writes it.
+func (s *Step) name() string { return strings.TrimSuffix(s.Job+"."+s.Number, ".") }
+
+func (m *measured) ranksText() string {
+	if m.RanksRecorded < m.Ranks {
+		return fmt.Sprintf("%d of %s", m.RanksRecorded, counted(m.Ranks, "rank"))
+	}
+	return counted(m.Ranks, "rank")
+}
+
+// deeper is the command that profiles the same run.
+func (m *measured) deeper() string {
+	const mostWords = 12
+	command := "pat-run -r"
+	launchers := map[string]string{"srun": "srun", "Flux": "flux run", "Open MPI": "mpirun"}
+	if m.run.Launcher != "" {
+		launcher, isKnown := launchers[m.run.Launcher]
+		if !isKnown {
+			launcher = "mpiexec"
+		}
+		command = fmt.Sprintf("%s -n %d %s", launcher, m.Ranks, command)
+	}
+	for _, word := range first(mostWords, m.run.Command) {
+		command += " " + text.Quote(word)
+	}
+	if len(m.run.Command) > mostWords {
+		command += " ..."
+	}
+	return command
+}

@@ -1,0 +1,78 @@
+package jobs
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// All users write in one log folder, which has the sticky bit, as /tmp does. Whoever owns a folder can remove
+// what is in it, so no folder below is shared: each user has a tree, uid=N/date=D/, and no one else can write there.
+
+func (m *measured) log() string { return m.run.Settings["PAT_RT_JOB_LOG"] }
+
+// keep writes the step's record, if the site keeps any. The name depends on the step alone, so it is never there twice.
+func (m *measured) keep() error {
+	if m.log() == "" {
+		return nil
+	}
+	id := fmt.Sprintf("%016x%08x", m.id, crc32.ChecksumIEEE([]byte(m.Program)))
+	return m.write(m.log(), m.Start.Format("150405.000-")+id+".json")
+}
+
+func (r *Record) write(log, name string) error {
+	status, err := os.Stat(log)
+	if err != nil {
+		return err
+	}
+	if status.Mode()&(fs.ModeSticky|0o002) == 0o002 {
+		return fmt.Errorf("any user could replace the records in %s; it needs chmod +t", log)
+	}
+	// The site chooses who reads records, whatever the user's umask: all, or the group that the log hands down.
+	mask := 0o022
+	if status.Mode()&fs.ModeSetgid != 0 {
+		mask = 0o027
+	}
+	defer syscall.Umask(syscall.Umask(mask))
+	folder := log
+	for _, level := range []string{fmt.Sprintf("uid=%d", os.Geteuid()), "date=" + r.Start.Format(time.DateOnly)} {
+		folder = filepath.Join(folder, level)
+		if err := os.Mkdir(folder, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		own, err := openOwnFolder(folder)
+		if err != nil {
+			return err
+		}
+		_ = own.Close() // it was only looked at
+	}
+	content, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(folder, name), append(content, '\n'), 0o644, renameio.WithTempDir(folder))
+}
+
+// openOwnFolder refuses a link, and a folder that another user made first.
+func openOwnFolder(path string) (*os.File, error) {
+	refusal := fmt.Errorf("%s is not a folder that you alone can write; ask the site's staff to remove it", path)
+	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+		return nil, refusal
+	} else if err != nil {
+		return nil, err
+	}
+	var status syscall.Stat_t
+	if err := syscall.Fstat(int(folder.Fd()), &status); err != nil || int(status.Uid) != os.Geteuid() || status.Mode&0o002 != 0 {
+		return nil, errors.Join(refusal, folder.Close())
+	}
+	return folder, nil
+}

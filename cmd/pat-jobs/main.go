@@ -1,0 +1,112 @@
+// Pat-jobs reports on the records that monitor mode leaves.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"pat/cmd/internal/cli"
+	"pat/cmd/internal/commands"
+	"pat/cmd/internal/jobs"
+	"pat/internal/text"
+)
+
+func main() {
+	var options commands.JobsOptions
+	command := commands.Jobs(&options)
+	command.Main(func(ctx context.Context) error {
+		if err := command.Parse(os.Args[1:]); err != nil {
+			return err
+		}
+		folders := command.Flags.Args()
+		if log := os.Getenv("PAT_RT_JOB_LOG"); len(folders) == 0 && log != "" {
+			folders = []string{log}
+		}
+		switch {
+		case len(folders) == 0:
+			return errors.New("name the folder of job records, as in: pat-jobs /var/log/pat")
+		case command.Flags.Changed("collect"):
+			return collect(ctx, folders, options)
+		case options.TimedOut:
+			return errors.New("--timed-out goes with --collect; to see such steps, use --by ending")
+		}
+		return report(ctx, command, folders, options)
+	})
+}
+
+func collect(ctx context.Context, folders []string, options commands.JobsOptions) (err error) {
+	for _, folder := range folders {
+		count, failure := jobs.Collect(ctx, folder, options.Collect, options.TimedOut)
+		fmt.Printf("Steps recorded from %s: %d\n", text.Printable(folder), count)
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+func report(ctx context.Context, command cli.Command, folders []string, options commands.JobsOptions) error {
+	format := strings.ToLower(options.Format)
+	if ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(options.Output), ".")); jobs.Formats[ending] != nil {
+		format = cmp.Or(format, ending)
+	}
+	format = cmp.Or(format, "text")
+	write, names := jobs.Formats[format], slices.Sorted(maps.Keys(jobs.Formats))
+	if write == nil {
+		return fmt.Errorf("-f is %q, and takes %s%s", format, strings.Join(names, ", "), text.DidYouMean(format, names))
+	}
+	if !command.Flags.Changed("top") && !options.List && len(options.By) == 0 && (format == "text" || format == "html") {
+		options.Top = 10
+	}
+	query, err := jobs.NewQuery(options.Request, time.Now())
+	if err != nil {
+		return err
+	}
+	var progress cli.Progress
+	log, err := jobs.Read(ctx, folders, query.Oldest(), progress.Show)
+	progress.Clear()
+	if err != nil {
+		return err
+	}
+	overview := log.Answer(query)
+	for _, skipped := range overview.Skipped {
+		command.Warn(skipped.String())
+	}
+	if options.Output == "" || options.Output == "-" {
+		return write(overview, os.Stdout)
+	}
+	if err := save(options.Output, func(w io.Writer) error { return write(overview, w) }); err != nil {
+		return fmt.Errorf("cannot write %s: %w; give -o another path", options.Output, cmp.Or(errors.Unwrap(err), err))
+	}
+	return nil
+}
+
+func save(path string, write func(io.Writer) error) error {
+	// A device, a pipe or a link such as /dev/stdout must be written through, and not replaced.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666),
+		renameio.WithExistingPermissions())
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup()
+	if err := write(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
