@@ -242,6 +242,9 @@ func TestWhereAdviceStands(t *testing.T) {
 		strings.Count(brief, "\n") > 65 {
 		t.Errorf("the summary is not one screen with three findings:\n%s", brief)
 	}
+	imported := fixture.Sampled()
+	imported.Run.Imported = true
+	wantParts(t, report(t, imported, "-O advice"), "\nObservation:  ", "NOT Where the")
 	if _, err := New(optionsOf(t, "-O advice -f csv")); err == nil {
 		t.Error("findings were taken for a table")
 	}

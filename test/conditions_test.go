@@ -3,14 +3,22 @@ package test
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"unsafe"
 
+	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
 )
 
 // condition adds [perf-events] to those of testscript: many containers forbid even software events.
-// It adds [root] too, for the lines that need a namespace or another user.
+// It adds [root] too, for the lines that need a namespace or another user, and [two-cores] and [avx2].
 func condition(name string) (bool, error) {
+	if name == "two-cores" {
+		return runtime.NumCPU() >= 2, nil
+	}
+	if name == "avx2" {
+		return cpu.X86.HasAVX2, nil
+	}
 	if name == "root" {
 		return os.Getuid() == 0, nil
 	}

@@ -298,6 +298,12 @@ func TestABusyMachineIsNoFaultOfTheProgram(t *testing.T) {
 	wantKinds(t, threads, "healthy busy-machine")
 }
 
+func TestALoopIsNotBlamedForItsPageFaults(t *testing.T) {
+	j := newJob(1, 1).loop(x.Loop{HasFloatingPoint: true})
+	j.each(func(p *x.Process) { p.User, p.System, p.MinorFaults = time.Second, 9*time.Second, 5e6 })
+	wantKinds(t, j, "page-faults")
+}
+
 func TestANodeWithMoreOfOneKindOfWorkIsNotSlow(t *testing.T) {
 	j := newJob(8, 1)
 	j.compute("relax", 5)

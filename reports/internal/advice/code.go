@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -67,9 +68,17 @@ func unoptimised(r *run) *document.Finding {
 
 func (r *run) loopsFinding(title string, loops []tally, gain float64) *document.Finding {
 	hottest := r.Loops[loops[0].index]
-	return &document.Finding{Title: title, Seconds: gain * sum(loops, seconds), Estimated: true,
+	return &document.Finding{Title: title, Seconds: gain * (sum(loops, seconds) - r.stretch*r.mean.kernel), Estimated: true,
 		Place: r.placeOf(hottest.Function, hottest.Line),
-		Text:  enumerate(loops, func(t tally) string { return sprintf("%s (%s)", r.Loops[t.index].Name, r.ofRun(t.seconds)) })}
+		Text:  enumerate(loops, func(t tally) string { return sprintf("%s (%s)", r.loopName(t.index), r.ofRun(t.seconds)) })}
+}
+
+// loopName is short, since a finding lists several.
+func (r *run) loopName(index int32) string {
+	if line := r.Loops[index].Line; line != none {
+		return sprintf("%s:%d", path.Base(r.Lines[line].File), r.Lines[line].Number)
+	}
+	return r.Loops[index].Name
 }
 
 // wastesWidth tells whether the CPU has wider vectors than a function's flags let it use.
@@ -90,7 +99,7 @@ func stridedLoops(r *run) *document.Finding {
 		return nil
 	}
 	f := r.loopsFinding("Loops that jump through memory", loops, strideGain)
-	f.Text = sprintf("Each trip moves on by %s, so most of each cache line is wasted, in %s.",
+	f.Text = sprintf("A trip moves on by %s, which wastes most of each cache line: %s.",
 		size(float64(r.Loops[loops[0].index].LongStride)), f.Text)
 	f.Advice = "Swap the loops, so that the inner one runs over the last index in C and C++, and over the first in Fortran."
 	return f
@@ -102,14 +111,14 @@ func scalarLoops(r *run) *document.Finding {
 		return nil
 	}
 	f, hottest := r.loopsFinding("Hot scalar loops", loops, vectorGain), r.Loops[loops[0].index]
-	f.Text = sprintf("Arithmetic is done one value at a time in %s.", f.Text)
+	f.Text = sprintf("%s of the run is in loops that compute one value at a time: %s.", r.ofRun(sum(loops, seconds)), f.Text)
 	function := r.Functions[hottest.Function]
 	if r.wastesWidth(function) || !strings.Contains(function.Producer, " -O3") && !strings.Contains(function.Producer, " -Ofast") {
 		f.Advice = "Compile with -O3 -march=native. "
 	}
 	f.Advice += "To learn what stops the vectoriser, add -fopt-info-vec-missed (GCC) or -Rpass-analysis=loop-vectorize."
 	if hottest.HasCalls {
-		f.Advice += " The first loop holds a call: inline it, or for sqrt add -fno-math-errno."
+		f.Advice += " A call in the loop may be the cause; for sqrt, add -fno-math-errno."
 	}
 	return f
 }

@@ -60,14 +60,16 @@ func noDebugInfo(r *run) *document.Finding {
 	if samples < namedSamples || share < manyUnnamed {
 		return nil
 	}
-	modules := enumerate(r.ranking(r.samples, bare, byModule), func(t tally) string { return r.moduleName(int(t.index)) })
+	ranked := r.ranking(r.samples, bare, byModule)
+	modules := enumerate(filter(ranked, func(t tally) bool { return t.seconds >= ranked[0].seconds/10 }),
+		func(t tally) string { return r.moduleName(int(t.index)) })
 	return &document.Finding{Title: "No debug information in " + modules,
 		Text:   sprintf("%s of the samples have no source line.", percent(share)),
 		Advice: "Compile with -g, which costs no speed, and do not strip. For a package, install its debug symbols."}
 }
 
 func busy(r *run) *document.Finding {
-	share := r.share(r.overPEs(func(p *pe) float64 { return p.lag }) - r.crowd.seconds)
+	share := r.share(r.overPEs(func(p *pe) float64 { return p.lag }))
 	if share < busyMachine || share*r.mean.elapsed < 5*leastSeconds || r.crowd.seconds > 0 {
 		return nil
 	}

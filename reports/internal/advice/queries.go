@@ -76,7 +76,7 @@ func anywhere(*site) bool { return true }
 
 func doing(a activity) func(*site) bool { return func(s *site) bool { return s.activity == a } }
 
-// tally is the time of a function, loop, line or module.
+// tally is the time, or the samples, of a function, loop or module.
 type tally struct {
 	index   int32
 	seconds float64

@@ -30,7 +30,7 @@ const (
 	loneIO         = 0.9
 	faultCost      = 10e-6 // the most that a page fault is taken to cost
 	churn          = 3     // times the high-water mark that was faulted in
-	hotLoop        = 0.1
+	hotLoop        = 0.03
 	wideVector     = 256
 	hotCall        = 0.05
 	tinyFunction   = 30 // instructions
@@ -107,12 +107,12 @@ var faults = []rule{
 
 	{"unoptimised", unoptimised, 0.05, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
 		sprintf("About %s of its time", percent(optimisingGain))},
-	{"strided-loops", stridedLoops, leastShare, "samp_loops",
-		sprintf("An innermost loop with %s of the run, beyond all system time, jumps 1 KiB or more a trip", percent(hotLoop)),
-		sprintf("About %s of its time", percent(strideGain))},
-	{"scalar-loops", scalarLoops, leastShare, "samp_loops",
-		sprintf("Another with %s does floating-point arithmetic on one value at a time", percent(hotLoop)),
-		sprintf("About %s of its time", percent(vectorGain))},
+	{"strided-loops", stridedLoops, 0.04, "samp_loops",
+		sprintf("Innermost loops with %s of the run each, beyond all system time, jump 1 KiB or more a trip", percent(hotLoop)),
+		sprintf("About %s of their time", percent(strideGain))},
+	{"scalar-loops", scalarLoops, 0.04, "samp_loops",
+		sprintf("Others with %s do floating-point arithmetic on one value at a time", percent(hotLoop)),
+		sprintf("About %s of their time", percent(vectorGain))},
 	{"narrow-vectors", narrowVectors, 0.04, "samp_loops",
 		sprintf("Other loops use vectors of under %d bits, and the CPU has that width", wideVector),
 		sprintf("About %s of their time", percent(widerGain))},

@@ -29,7 +29,7 @@ func files(nodes, sizes []int, threads int) []File {
 		{"rank_order.slurm", slurm, document.Step{Purpose: "With Slurm, in the job script",
 			Command: "scontrol show hostnames | awk 'NR == FNR { host[NR - 1] = $0; next } { print host[$1] }' - rank_order.slurm " +
 				fmt.Sprintf("> rank_order.hosts && SLURM_HOSTFILE=rank_order.hosts srun -n %d -m arbitrary ...", len(nodes))}},
-		{"rank_order.openmpi", openMPI, document.Step{Purpose: "With Open MPI",
+		{"rank_order.openmpi", openMPI, document.Step{Purpose: "With Open MPI, in the job script",
 			Command: fmt.Sprintf("mpirun -n %d --rankfile rank_order.openmpi ...", len(nodes))}},
 		{"MPICH_RANK_ORDER.Pat", cray, document.Step{Purpose: "With Cray MPICH",
 			Command: "cp MPICH_RANK_ORDER.Pat MPICH_RANK_ORDER && export MPICH_RANK_REORDER_METHOD=3"}},
