@@ -304,6 +304,12 @@ func TestALoopIsNotBlamedForItsPageFaults(t *testing.T) {
 	wantKinds(t, j, "page-faults")
 }
 
+func TestTimeInWriteIsNotFormatting(t *testing.T) {
+	j := newJob(1, 1)
+	j.Add("main > line main.c:3 > in libc.so.6 fflush > in libc.so.6 __GI___libc_write", x.Samples, 1000)
+	wantKinds(t, j, "healthy")
+}
+
 func TestANodeWithMoreOfOneKindOfWorkIsNotSlow(t *testing.T) {
 	j := newJob(8, 1)
 	j.compute("relax", 5)

@@ -87,7 +87,7 @@ func slowIO(r *run) *document.Finding {
 
 // formattedIO finds the samples in I/O libraries that lie outside the calls to the kernel.
 func formattedIO(r *run) *document.Finding {
-	formats := func(s *site) bool { return s.activity == inIO && s.call == none }
+	formats := func(s *site) bool { return s.activity == inIO && s.call == none && !s.transfer }
 	routines := r.ranking(r.seconds, formats, byRoutine)
 	if len(routines) == 0 {
 		return nil

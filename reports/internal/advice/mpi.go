@@ -10,7 +10,6 @@ func isPointToPoint(c call) bool { return c.activity == inMPI && !c.isCollective
 func callTime(c call) float64    { return c.seconds }
 func callWait(c call) float64    { return c.waiting }
 func timeAndWait(c call) float64 { return c.seconds + c.waiting }
-func callCount(c call) float64   { return c.calls }
 func callBytes(c call) float64   { return c.bytes }
 func smallCount(c call) float64  { return c.smallMessages }
 

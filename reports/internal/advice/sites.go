@@ -49,6 +49,7 @@ type site struct {
 	activity activity
 	small    bool // the messages here are small
 	cut      bool
+	transfer bool // inside a system call for I/O
 }
 
 // callKey tells apart the wrapped calls. A collective and the wait before it are one.
@@ -69,6 +70,9 @@ type call struct {
 type callSums struct{ seconds, waiting, calls, messages, smallMessages, bytes float64 }
 
 var collectiveName = regexp.MustCompile(`(?i)^MPI_(I?(barrier|bcast|(ex)?scan)|.*(gather|scatter|alltoall|reduce))`)
+
+var systemCallName = regexp.MustCompile(
+	`^_*(GI_+)?(libc_)?(p?(read|write)v?|open(at)?|close|lseek|f(data)?sync)(64)?(_nocancel)?$`)
 
 func activityOf(group, name string) activity {
 	switch group {
@@ -114,6 +118,9 @@ func (r *run) locate() {
 			s.enter(context, activities[context.Ref])
 		} else {
 			r.descend(&s, context)
+		}
+		if context.Kind == experiment.KindFunction {
+			s.transfer = s.activity == inIO && (s.transfer || systemCallName.MatchString(r.Functions[context.Ref].Name))
 		}
 		if s.routine != none && s.call == none && r.Functions[s.routine].Group != "" {
 			s.call = r.callAt(s, calls)
