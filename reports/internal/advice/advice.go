@@ -28,8 +28,12 @@ func Judge(ctx context.Context, of summary.Run, progress func(step string, done,
 	return r.verdict(), slices.Concat(r.apply(doubts), savings, r.apply(remarks)), nil
 }
 
-// healthy claims less where an efficiency is low, as it is on a busy machine.
+// healthy claims less where an efficiency is low, as it is on a busy machine, or where there are only samples.
 func healthy(r *run) document.Finding {
+	if r.Run.Imported {
+		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
+			Text: "A pprof profile holds only samples, so the rules for waits, files and the kernel had nothing to judge."}
+	}
 	if slices.ContainsFunc(r.efficiencies(), func(e document.Efficiency) bool { return e.Low }) {
 		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
 			Text: "An efficiency is low, but no rule can lay that to one cause in the program."}

@@ -103,7 +103,7 @@ var faults = []rule{
 		sprintf("The kernel is busy with page faults. From %d times the high-water mark on, they are put down to `malloc`", churn),
 		sprintf("System time outside I/O and MPI, and at most %s a fault", duration(faultCost))},
 	{"system-time", systemTime, 0.1, "program_usage", "The kernel is busy with something else", "The rest of that system time"},
-	{"allocation", allocation, 0.1, "callers+src", "Samples fall in `malloc`, `free` and their kin", "Their time, less page faults"},
+	{"allocation", allocation, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},
 
 	{"unoptimised", unoptimised, 0.05, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
 		sprintf("About %s of its time", percent(optimisingGain))},
