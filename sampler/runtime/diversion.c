@@ -38,11 +38,24 @@ struct passage {
     bool is_recorded;
 };
 
+// The copy of a shallow caller's arguments reaches past the top of the stack. Asking the kernel about that
+// takes as long as fifty calls of sin, so the answer is kept.
+static bool can_copy_arguments(struct stack_range stack, uintptr_t cfa) {
+    static THREAD_LOCAL uintptr_t readable_end;
+    uintptr_t end = cfa + COPIED_ARGUMENT_BYTES;
+    bool is_on_stack = cfa >= stack.low && cfa <= stack.high;
+    if (is_on_stack && (end <= stack.high || end <= readable_end))
+        return true;
+    if (!is_readable(end))
+        return false;
+    if (is_on_stack)
+        readable_end = end;
+    return true;
+}
+
 struct passage diversion_begin(unsigned index, char *cfa, struct call *call) {
     const struct thread *thread = current_thread;
-    uintptr_t arguments_end = (uintptr_t)cfa + COPIED_ARGUMENT_BYTES;
-    bool is_mapped = thread && (((uintptr_t)cfa >= thread->stack.low && arguments_end <= thread->stack.high) ||
-                                is_readable(arguments_end));
+    bool is_mapped = thread && can_copy_arguments(thread->stack, (uintptr_t)cfa);
     *call = is_mapped ? pat_call_enter(&diversions[index].wrapped, cfa) : (struct call){0};
     if (diversions[index].may_block)
         call_start_clock(*call);
