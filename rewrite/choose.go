@@ -104,7 +104,7 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 			return err
 		}
 		for _, match := range matches {
-			if !isPattern(word.Text) || match.function.Size() >= c.Targets.MinSize {
+			if !c.isWrapped(match) && (!isPattern(word.Text) || match.function.Size() >= c.Targets.MinSize) {
 				c.add(match)
 			}
 		}
@@ -129,6 +129,20 @@ func (c *chooser) isWorthTracing(m *module, fn *object.Function) bool {
 		return false
 	}
 	return !c.Targets.Sparing || fn.Size() >= tiny || len(m.code.Loops(fn).All) > 0
+}
+
+// isWrapped says so, with a warning, when a function's calls would be counted twice.
+func (c *chooser) isWrapped(found match) bool {
+	if c.Targets.WrappingGroup == nil || !slices.Contains(c.system, found.module) {
+		return false
+	}
+	group := c.Targets.WrappingGroup(found.module.path)
+	warning := fmt.Sprintf("%s is left to -g %s, which counts and times the program's calls into %s",
+		found.function.Name(), group, filepath.Base(found.module.path))
+	if group != "" && !slices.Contains(c.Warnings, warning) {
+		c.warn("%s", warning)
+	}
+	return group != ""
 }
 
 func (c *chooser) add(found match) {
@@ -221,7 +235,9 @@ func (c *chooser) findLoops(modules []*module, word Word) (found bool, problem e
 			problem = err
 		}
 		for _, loop := range loops {
-			found = true
+			if found = true; c.isWrapped(match{m, loop.Function}) {
+				continue
+			}
 			// Loops in a file are mostly Pat's own choice, and must stay within the bound on cost.
 			c.addLoop(m, loop, word.Place == "")
 			c.add(match{m, loop.Function})

@@ -40,7 +40,9 @@ type Targets struct {
 	// User asks for every function outside the system libraries.
 	User            bool
 	IsSystemLibrary func(path string) bool
-	MinSize         uint64 // in bytes, for functions that are not asked for by name
+	// WrappingGroup, if set, names the trace group whose wrappers already measure the calls into a system library, or is empty.
+	WrappingGroup func(path string) string
+	MinSize       uint64 // in bytes, for functions that are not asked for by name
 	// Sparing narrows User to the executable, and leaves its tiniest functions to sampling.
 	Sparing bool
 	TimeAll bool // give timing probes even to functions that are plainly too short for them

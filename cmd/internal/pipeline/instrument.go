@@ -64,6 +64,7 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 		const limit = "PAT_RT_OVERHEAD_LIMIT"
 		request.Targets = &b.Targets
 		request.Targets.IsSystemLibrary = experiment.IsSystemLibrary
+		request.Targets.WrappingGroup = func(path string) string { return wrappingGroup(path, groups) }
 		request.Targets.TimeAll = strings.EqualFold(strings.TrimSpace(cmp.Or(b.Settings[limit], os.Getenv(limit))), "off")
 	}
 	if built.Result, err = program.Instrument(ctx, request); err != nil {

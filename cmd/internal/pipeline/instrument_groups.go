@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/experiment"
 	"pat/internal/text"
 )
 
@@ -47,6 +48,17 @@ var mpiLibrary = regexp.MustCompile(`^libmpi([._-]|ch)`)
 
 func usesMPI(libraries []string) bool {
 	return slices.ContainsFunc(libraries, func(path string) bool { return mpiLibrary.MatchString(filepath.Base(path)) })
+}
+
+// wrappingGroup returns the group that measures the calls into a library, if one does. That of MPI is always on.
+func wrappingGroup(library string, groups []string) string {
+	if usesMPI([]string{library}) {
+		return "mpi"
+	}
+	if group := strings.ToLower(experiment.LibraryGroup(library)); group != "mpi" && slices.Contains(groups, group) {
+		return group
+	}
+	return ""
 }
 
 // runtimeLibraries returns the runtime, then the wrappers beside it that the groups and the program's libraries call for.
