@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,9 @@ func (j *job) withOutput(operands []string, write func(io.Writer) error) error {
 		}
 		if !j.isFormat("ap2") && isData(path, info, operands) {
 			return fmt.Errorf("-o %s would overwrite an experiment's data; name another file", path)
+		}
+		if info.Mode().IsRegular() && isProgram(path) {
+			return fmt.Errorf("-o %s would overwrite a program; name another file", path)
 		}
 		// A device, a pipe or a link such as /dev/stdout must be written through, and not replaced.
 		if own, err := os.Lstat(path); err == nil && !own.Mode().IsRegular() {
@@ -75,6 +79,11 @@ func isData(path string, info fs.FileInfo, operands []string) bool {
 			other, err := os.Stat(operand)
 			return err == nil && os.SameFile(info, other)
 		})
+}
+
+func isProgram(path string) bool {
+	file, err := elf.Open(path)
+	return err == nil && file.Close() == nil
 }
 
 // writeThrough opens the file at the first write, so that a failure before it leaves the file as it was.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,6 +86,9 @@ func (o *BuildOptions) takeOperands(operands []string, place string) error {
 		return nil
 	case place != "":
 		return fmt.Errorf("%s is not an option; name a function with -T, and the program with -U", text.Quote(operands[0]))
+	case len(o.OptionFiles) > 0 && isPlan(operands[0]):
+		return fmt.Errorf("%s is a second plan, perhaps because a * matched several runs; give -O the one that you want",
+			text.Quote(operands[0]))
 	case len(operands) > 2:
 		return fmt.Errorf("%s is one operand too many: give the program and, if you like, the output; part lists with commas",
 			text.Quote(operands[2]))
@@ -97,12 +101,21 @@ func (o *BuildOptions) takeOperands(operands []string, place string) error {
 	return nil
 }
 
+// isPlan tells whether a path is an option file, or an experiment directory that holds one.
+func isPlan(path string) bool {
+	_, err := os.Stat(filepath.Join(path, apa.FileName))
+	return err == nil || filepath.Ext(path) == ".apa"
+}
+
 // readFile reads each file once, so that one that names itself does no harm.
 func (r *BuildRequest) readFile(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return fmt.Errorf("-O %s: %w%s", text.Quote(path), errors.Unwrap(err), text.DidYouMean(path, []string{"apa"}))
+	case info.IsDir() && !isPlan(path):
+		return fmt.Errorf("-O %s holds no %s; give the directory of a sampling run, after pat-report has read it",
+			text.Quote(path), apa.FileName)
 	case info.IsDir():
 		return r.readFile(path + "/" + apa.FileName)
 	case slices.ContainsFunc(r.files, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
