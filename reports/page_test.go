@@ -29,7 +29,7 @@ func TestPageInChromium(t *testing.T) {
 		b.click("nav a", "Time")
 		b.do(chromedp.Focus(chromedp.CSS("#activity-by-rank svg")))
 		b.press(kb.ArrowDown)
-		b.want("#activity-by-rank .readout", "PEs 4–7, 0.00 s to 0.10 s 90%")
+		b.want("#activity-by-rank .readout", "PEs 4–7, 0.0 s to 0.1 s 90%")
 		fitsAPhone(b)
 	})
 	var both strings.Builder

@@ -17,10 +17,15 @@ func (m *maker) activity() error {
 	if err != nil || len(a.Samples) == 0 {
 		return err
 	}
-	whole := &chart{Kind: "stack", Rows: []string{""}, Ticks: []string{document.Duration(a.From.Seconds())}}
+	// Enough decimals to tell neighbouring columns apart.
+	decimals := max(int(math.Ceil(-math.Log10(a.Step.Seconds()))), 0)
+	edge := func(column int) string {
+		return document.Number(a.From.Seconds()+float64(column)*a.Step.Seconds(), decimals) + " s"
+	}
+	whole := &chart{Kind: "stack", Rows: []string{""}, Ticks: []string{edge(0)}}
 	for column := range a.Columns {
-		end := document.Duration(a.From.Seconds() + float64(column+1)*a.Step.Seconds())
-		whole.Columns, whole.Ticks = append(whole.Columns, whole.Ticks[column]+" to "+end), append(whole.Ticks, end)
+		whole.Columns = append(whole.Columns, edge(column)+" to "+edge(column+1))
+		whole.Ticks = append(whole.Ticks, edge(column+1))
 	}
 	byRank := &chart{Kind: "heat", Rows: binNames(m.bins), Columns: whole.Columns, Ticks: whole.Ticks, Across: ", "}
 	perSample, pes := 100*m.Run.Run.Interval.Seconds()/a.Step.Seconds(), 0
@@ -44,7 +49,7 @@ func (m *maker) activity() error {
 	v := m.view("time")
 	v.add(block{ID: "activity", Title: "Activity over time", Chart: whole, Notes: []string{
 		"Height is CPU time as a share of one core, as the mean over the PEs. What is missing from 100% was spent blocked, " +
-			"or waiting for a core."}})
+			"or waiting for a core. An OpenMP team counts as the thread that starts it, unless -s aggr_th adds up all threads."}})
 	if pes > 1 {
 		v.add(block{ID: "activity-by-rank", Title: "Activity by rank", Chart: byRank,
 			Notes: []string{"Ranks on different nodes line up only as well as the nodes' clocks do."}})
@@ -60,6 +65,7 @@ func (m *maker) phases() error {
 	}
 	t, err := m.Engine.Phases(m.ctx, spec)
 	if err == nil {
+		t.Options = "-O phases"
 		m.view("time").add(tableBlock(t, "table-phases"))
 	}
 	return err

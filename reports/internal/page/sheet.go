@@ -81,20 +81,14 @@ func newSheet(t *document.Table) *sheet {
 		s.Columns = append(s.Columns, heading{c.Heading, explain(c.Key), c.Unit == document.Text})
 	}
 	t.Walk(func(r *document.Row, path []*document.Row) {
-		row := sheetRow{Label: r.Label, Remark: r.Remarks(), Depth: len(path) - 1, Parent: len(r.Children) > 0, Class: "user"}
+		row := sheetRow{Label: r.Label, Remark: r.Remarks(), Depth: len(path) - 1, Parent: len(r.Children) > 0}
 		for _, i := range columns {
 			row.Cells = append(row.Cells, cell{t.Columns[i].Format(r.Cells[i]), t.Columns[i].Unit == document.Text})
 		}
 		if len(columns) > 0 {
 			row.size = r.Number(columns[0])
 		}
-		if len(path) > 0 && path[0].Level == "gr" {
-			row.Class = classOf(path[0].Label)
-		} else if t.Name == "compare_functions" || t.Name == "compare_loops" {
-			row.Class = cmp.Or(map[string]string{"faster": "user", "slower": "sync"}[r.Remark], "other")
-		} else if row.size < 0 {
-			row.Class = "other"
-		}
+		row.Class = rowClass(r, path)
 		switch {
 		case r == t.Total:
 			s.Total = &row
@@ -111,6 +105,21 @@ func newSheet(t *document.Table) *sheet {
 		slices.SortStableFunc(s.Rows, func(a, b sheetRow) int { return cmp.Compare(b.size, a.size) })
 	}
 	return s
+}
+
+// rowClass colours a row by its group, where the table tells that, or by how it changed.
+func rowClass(r *document.Row, path []*document.Row) string {
+	switch {
+	case len(path) > 0 && path[0].Level == "gr":
+		return classOf(path[0].Label)
+	case r.Remark == "slower":
+		return "sync"
+	case r.Remark == "faster", r.Level == "lo" && r.Remark == "", r.Level == "re":
+		return "user"
+	case r.Level == "fi":
+		return "io"
+	}
+	return "plain"
 }
 
 // filledColumns leaves out the columns that say nothing, such as the imbalance of one PE.

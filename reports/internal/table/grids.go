@@ -76,7 +76,8 @@ type Activity struct {
 // samplesPerColumn keeps a column from showing mere chance.
 const samplesPerColumn = 10
 
-// Activity bins the timelines into at most some columns. As in a table, OpenMP workers are left out unless aggr_th is given.
+// Activity bins the timelines into at most some columns. As in a table, OpenMP workers are left out unless aggr_th is given:
+// then all threads add up.
 func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns int) (Activity, error) {
 	p := newPlan(spec, e.code, e.machine)
 	a := Activity{Samples: map[string][][]float64{}, PEs: make([]int, bins.Count())}
