@@ -129,7 +129,10 @@ func TestOnlyALastingSlowdownAtTheSameSizeIsFlagged(t *testing.T) {
 		steps = append(steps, run("steady", days, jitter), run("once", days, jitter, times(2, days == 19)),
 			run("erratic", days, times(0.2+3*random.Float64(), true)), run("recovered", days, times(2, days > 10 && days < 19)),
 			run("resized", days, times(2, days > 15), func(s *Step) { s.Ranks -= days / 16 * 5 }),
-			run("slower", days, times(1.5, days >= 15), func(s *Step) { s.Shares.IO += float64(days / 15 * 30) }))
+			run("slower", days, times(1.5, days >= 15), func(s *Step) {
+				s.Shares.IO += float64(days / 15 * 30)
+				s.CoresUsed -= days / 15 * 9
+			}))
 	}
 	log := logOf(t, steps...)
 	for _, since := range []string{"", "2d"} {

@@ -127,12 +127,21 @@ var causes = [...]struct{ key, label string }{
 	{"io", "I/O"}, {"core_wait", "shared cores"}, {"blocked", "blocked"},
 }
 
-// waste is core-hours by cause.
+// waste has an amount for each cause.
 type waste [len(causes)]float64
 
+// byCause is in percent of a rank's time, of which idle cores take none.
+func (s Shares) byCause() waste {
+	return waste{0, s.MPIWait, s.MPI, s.OpenMPWait, s.IO, s.CoreWait, s.Blocked}
+}
+
+// waste is in core-hours.
 func (s *Step) waste() waste {
 	used := s.Elapsed * float64(s.CoresUsed) / 3600
-	percent, shares := used/100, s.Shares
-	return waste{s.coreHours() - used, percent * shares.MPIWait, percent * shares.MPI, percent * shares.OpenMPWait,
-		percent * shares.IO, percent * shares.CoreWait, percent * shares.Blocked}
+	hours := s.Shares.byCause()
+	for cause := range hours {
+		hours[cause] *= used / 100
+	}
+	hours[0] = s.coreHours() - used
+	return hours
 }

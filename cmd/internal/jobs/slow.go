@@ -86,15 +86,15 @@ func slowdowns(runs [][]*Step, since time.Time) (found []slowdown) {
 
 func mostGrown(history, recent []*Step) (label string) {
 	most := math.Inf(-1)
-	consider := func(name string, hours func(*Step) float64) {
-		if growth := medianOf(recent, hours) - medianOf(history, hours); growth > most {
+	consider := func(name string, percent func(*Step) float64) {
+		seconds := func(s *Step) float64 { return s.Elapsed * percent(s) / 100 }
+		if growth := medianOf(recent, seconds) - medianOf(history, seconds); growth > most {
 			most, label = growth, name
 		}
 	}
-	consider("computing", func(s *Step) float64 { return s.coreHours() - s.waste().sum() })
-	// Idle cores grow with any of the others.
-	for cause := 1; cause < len(causes); cause++ {
-		consider(causes[cause].label, func(s *Step) float64 { return s.waste()[cause] })
+	consider("computing", func(s *Step) float64 { return 100 - s.Shares.byCause().sum() })
+	for cause := range causes {
+		consider(causes[cause].label, func(s *Step) float64 { return s.Shares.byCause()[cause] })
 	}
 	return label
 }
