@@ -16,6 +16,8 @@ func TestParse(t *testing.T) {
 		"step.lto_priv.1":             {"step", "step.lto_priv.1", Entry},
 		"step.lto_priv.1.cold":        {"step", "step.lto_priv.1", Cold},
 		"inner.0._omp_fn.0":           {"inner", "inner.0", Parallel},
+		"master.0.step_.cold":         {"master.0.step_", "master.0.step_", Cold},
+		"master.0.cold":               {"master", "master.0", Cold},
 		"step.avx2":                   {"step", "step", Clone},
 		"step.omp_outlined.3":         {"step", "step", Parallel},
 		"step.omp_outlined_debug__":   {"step", "step", Split},

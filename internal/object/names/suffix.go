@@ -2,7 +2,10 @@
 // one is what a user typed.
 package names
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Kind says how control reaches a piece of a function.
 type Kind uint8
@@ -31,6 +34,9 @@ type Parsed struct {
 // Whole is a name with no suffix.
 func Whole(name string) Parsed { return Parsed{Base: name, Stem: name} }
 
+// gfortran puts the code of a routine s with ENTRY statements in master.0.s_, whose number is no suffix.
+var fortranMaster = regexp.MustCompile(`^master\.\d+\.[a-z]\w*_\b`)
+
 // Parse takes apart a name such as "step.lto_priv.1.constprop.0.cold".
 func Parse(name string) Parsed {
 	if strings.HasPrefix(name, ".omp") {
@@ -40,7 +46,7 @@ func Parse(name string) Parsed {
 		return Parsed{Kind: Parallel}
 	}
 	parsed := Whole(name)
-	for at := rustHashEnd(name); ; {
+	for at := max(rustHashEnd(name), len(fortranMaster.FindString(name))); ; {
 		dot := strings.IndexByte(name[at:], '.')
 		if dot < 0 {
 			return parsed
