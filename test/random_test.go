@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -39,7 +40,12 @@ func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
 			}
 			testkit.Run(t, folder, build[0], append(build[1:], "-g", "-w", "app.c", "-o", "app")...)
 			truth := testkit.Run(t, folder, "./app")
-			testkit.Run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
+			// Labels that only dead code jumps to look like data, so once in a while a function is refused.
+			summary := testkit.Run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
+			refused := submatches(`(f\d+) in app: it holds data`, summary)
+			if len(refused) > 1 || len(refused) > 0 && withLoops {
+				t.Error("refused:", refused)
+			}
 			for _, limit := range []string{"off", "0.01"} {
 				output := testkit.Run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
 					"PAT_RT_SAMPLING_INTERVAL=1000", "./app+pat")
@@ -50,7 +56,7 @@ func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				compareCounts(t, truth, counts, withLoops)
+				compareCounts(t, truth, counts, refused, withLoops)
 			}
 		})
 	}
@@ -59,7 +65,7 @@ func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
 var loopLine = regexp.MustCompile(`^f\d+\.LOOP\.\d+\.li\.(\d+)$`)
 
 // compareCounts checks every function and, where the machine's loops are those of the source, every for loop.
-func compareCounts(t *testing.T, output string, counts tally, withLoops bool) {
+func compareCounts(t *testing.T, output string, counts tally, refused []string, withLoops bool) {
 	truth := map[string]int64{}
 	for line := range strings.Lines(output) {
 		words := strings.Fields(line)
@@ -67,7 +73,7 @@ func compareCounts(t *testing.T, output string, counts tally, withLoops bool) {
 	}
 	for f := range randomFunctions {
 		name := fmt.Sprint("f", f)
-		if calls := counts[tallyRow{name, "calls"}][experiment.Calls]; calls != truth[name] {
+		if calls := counts[tallyRow{name, "calls"}][experiment.Calls]; calls != truth[name] && !slices.Contains(refused, name) {
 			t.Errorf("%s was called %d times, and Pat says %d", name, truth[name], calls)
 		}
 	}
