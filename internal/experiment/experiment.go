@@ -95,5 +95,6 @@ const (
 	MissingCounter   NoteKind = "missing-counter"
 	MissingRegions   NoteKind = "missing-regions" // OpenMP regions ran, but could not be measured
 	UnwrappedMPI     NoteKind = "unwrapped-mpi"
+	CostlyWrappers   NoteKind = "costly-wrappers" // counting library calls took a large part of the run
 	RuntimeWarning   NoteKind = "runtime-warning"
 )

@@ -103,6 +103,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile) res
 	r.addCounters()
 	r.addPaces()
 	r.noteTracing()
+	r.noteCostlyWrappers()
 	r.noteUnwrappedMPI()
 	for _, warning := range raw.TextsOf(xf.TextWarning) {
 		b.Note(experiment.RuntimeWarning, "The run warned: "+warning+".", file.pe)

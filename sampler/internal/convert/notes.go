@@ -10,6 +10,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/probe"
+	"pat/sampler/internal/xf"
 )
 
 // noteTracing says what pat-build was asked to trace and this process did not.
@@ -28,6 +29,24 @@ func (r *recording) noteTracing() {
 					"Check that the copy is there and that the program uses this library, or run pat-build again.",
 					library.Original, library.Copy), r.pe)
 		}
+	}
+}
+
+// noteCostlyWrappers warns when many samples fell in the runtime, outside any probe. That cost stays in the times.
+func (r *recording) noteCostlyWrappers() {
+	const fewest = 10
+	var all, own int64
+	for i := range r.raw.Nodes {
+		if n := &r.raw.Nodes[i]; r.isTraced && n.Kind.HoldsSamples() && n.Value(0) > 0 {
+			all += n.Value(0)
+			if n.Kind == xf.KindFrame && r.keyOf(xf.Code(n.Key)).binary.isOwn && r.pathOf(int32(i)).inWrapper {
+				own += n.Value(0)
+			}
+		}
+	}
+	if own >= fewest && own*10 > all {
+		r.Note(experiment.CostlyWrappers, "Counting library calls took over a tenth of the CPU time, and swells the times "+
+			"of those calls and their callers. The counts are exact; for truer times, trace fewer groups with -g, or sample.", r.pe)
 	}
 }
 
