@@ -7,11 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // bench runs commands in a scratch folder. A command is a list of words; to set a variable, start it with env.
@@ -80,13 +81,25 @@ const pairs = 5
 // ratio is a command's CPU time over the plain one's: the median of some pairs. The two sides of a
 // pair run at once on one core, so that the machine's moods hit both alike.
 func (b *bench) ratio(command, plain []string) float64 {
-	pin := []string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}
+	pin := []string{"taskset", "-c", strconv.Itoa(lastCore())}
 	var ratios []float64
 	for range pairs {
 		first, second := b.start(slices.Concat(pin, command)), b.start(slices.Concat(pin, plain))
 		ratios = append(ratios, float64(first().cpu)/float64(second().cpu))
 	}
 	return median(ratios)
+}
+
+// lastCore is the highest that this process may run on.
+func lastCore() (last int) {
+	var allowed unix.CPUSet
+	check(unix.SchedGetaffinity(0, &allowed))
+	for core, left := 0, allowed.Count(); left > 0; core++ {
+		if allowed.IsSet(core) {
+			last, left = core, left-1
+		}
+	}
+	return last
 }
 
 func median[T cmp.Ordered](values []T) T {
