@@ -53,8 +53,14 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
         descend(descent, XF_TEAM, descent->thread->team);
     if (cut)
         descend(descent, XF_CUT, cut);
+    const struct guard *guard = &descent->thread->callers.guard;
+    const struct xf_node *wrapped = guard->cfa && descent->tree == &descent->thread->samples ? guard->node : NULL;
     for (unsigned i = first; i-- > last;) {
         mark_open_calls(descent, unwinder->frame_count - 1 - i, unwinder->frames[i].cfa);
+        if (wrapped && unwinder->frames[i].cfa <= guard->cfa) {
+            descend(descent, XF_WITHIN, store_id(wrapped));
+            wrapped = NULL;
+        }
         descend(descent, XF_FRAME, unwinder->frames[i].code);
     }
     mark_open_calls(descent, UINT_MAX, 0);

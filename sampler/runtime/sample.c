@@ -65,12 +65,15 @@ void sampling_stop(struct thread *thread) {
     SYSTEM(timer_delete, thread->timer);
     thread->timer = NO_TIMER;
     uint64_t samples = take_due_samples(thread);
-    if (!samples || !thread->routine || !window_is_recording())
+    // On a busy core the kernel's tick may miss a thread for a while. The first thread has no routine to
+    // charge that to, and the one period that any run may end in is not worth a note.
+    const uint64_t longest_tick_ns = 10 * MILLISECOND;
+    if (!samples || !window_is_recording() || (!thread->routine && samples * settings.interval_ns <= longest_tick_ns))
         return;
     struct unwinder *unwinder = &thread->sample_unwinder;
     uintptr_t routine = (uintptr_t)thread->routine;
     unwinder->frames[0] = (struct frame){module_code(module_at(routine), routine), thread->stack.high};
-    unwinder->frame_count = 1;
+    unwinder->frame_count = routine ? 1 : 0;
     unwinder->cut = XF_CUT_THREAD_ENDED;
     record(thread, samples);
 }
