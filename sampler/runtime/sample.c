@@ -52,8 +52,10 @@ static void record(struct thread *thread, uint64_t samples) {
     uint64_t now_ns = usage_renew();
     energy_renew(now_ns, false);
     counters_read(thread, NULL);
-    if (pat_window.is_open && now_ns > thread->born_ns)
+    if (pat_window.is_open && now_ns > thread->born_ns) {
         thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
+        thread_renew_waits(thread);
+    }
     struct xf_node *node = path_insert(thread, &thread->samples, &thread->sample_unwinder, 0);
     node->values[0] += (int64_t)samples;
     moments_add(&thread->moments, thread->record, node, samples, usage_age_ns(now_ns));

@@ -38,6 +38,7 @@ static bool add_record(struct thread *thread) {
     if (settings.logs_calls)
         thread->log = (struct log){0};
     thread->team = 0;
+    thread->known_absence_ns = 0;
     thread->teams = (struct teams){0};
     callers_forget(&thread->callers);
     thread->next = threads;
@@ -95,6 +96,18 @@ static uint64_t runnable_ns(unsigned tid) {
     take_number(&field);
     field += *field == ' ';
     return take_number(&field);
+}
+
+// This opens a file, so it is done only when the thread has been away for a while.
+void thread_renew_waits(struct thread *thread) {
+    struct xf_thread *record = thread->record;
+    uint64_t absence_ns = record->elapsed_ns > record->cpu_ns ? record->elapsed_ns - record->cpu_ns : 0;
+    if (absence_ns < thread->known_absence_ns + 100 * MILLISECOND + absence_ns / 50)
+        return;
+    thread->known_absence_ns = absence_ns;
+    uint64_t runnable = runnable_ns(record->tid);
+    if (runnable)
+        record->runnable_ns = thread->runnable_base_ns + runnable;
 }
 
 static clockid_t cpu_clock_of(unsigned tid) {

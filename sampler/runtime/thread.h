@@ -31,6 +31,7 @@ struct thread {
     uint64_t elapsed_base_ns;
     uint64_t cpu_base_ns;
     uint64_t runnable_base_ns;
+    uint64_t known_absence_ns; // its time off the CPU when its waits were last read
     uint64_t born_ns;
 
     void *(*routine)(void *);
@@ -48,6 +49,9 @@ struct thread {
 
 // NULL in a thread that is not measured.
 extern THREAD_LOCAL struct thread *current_thread;
+
+// Lets a run that is killed tell waiting for a core from being blocked. The sampling handler calls it.
+void thread_renew_waits(struct thread *thread);
 
 // Starts measuring the calling thread as the first.
 bool threads_start(void);
