@@ -105,7 +105,7 @@ bool job_attach_raw_file(void) {
 
 bool job_is_too_short(void) {
     // Monitoring passes over what only waits. A rank that has joined the others cannot take their directory away.
-    if (monitor_is_on() && !backing_is_attached())
-        return process_is_first() && store->user_ns + store->system_ns < least_duration_ns;
-    return process_is_first() && store->pe_count == 1 && store->elapsed_ns < least_duration_ns;
+    uint64_t duration_ns = monitor_is_on() ? store->user_ns + store->system_ns : store->elapsed_ns;
+    bool is_alone = store->pe_count == 1 || (monitor_is_on() && !backing_is_attached());
+    return process_is_first() && is_alone && duration_ns < least_duration_ns;
 }
