@@ -35,7 +35,7 @@ static void close_hit(struct xf_loop_slot *slot) {
     raise_to(&slot->most, trips);
     raise_to(&slot->not_least, ~trips);
     uint64_t *values = (uint64_t *)((struct xf_node *)store_at(slot->node & ~XF_HIT_UNCOUNTED))->values;
-    bool counts = pat_window.is_open;
+    bool counts = __atomic_load_n(&pat_window.is_open, __ATOMIC_RELAXED);
     if (slot->node)
         values[XF_CALLS] += (uint64_t)(counts - !(slot->node & XF_HIT_UNCOUNTED));
     if (slot->node && counts) {
@@ -109,7 +109,8 @@ void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64
     if (*site.count > 0)
         return;
     close_calls_below(thread, frame);
-    xf_id mark = pat_window.is_open ? 0 : XF_HIT_UNCOUNTED;
-    struct xf_node *node = open_site(thread, site, frame, 0);
-    slot->node = node ? store_id(node) | mark : 0;
+    // Another thread may switch at any moment, and the count and its mark must agree.
+    bool counts = __atomic_load_n(&pat_window.is_open, __ATOMIC_RELAXED);
+    struct xf_node *node = open_site(thread, site, frame, 0, counts);
+    slot->node = node ? store_id(node) | (counts ? 0 : XF_HIT_UNCOUNTED) : 0;
 }

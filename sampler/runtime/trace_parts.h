@@ -31,7 +31,7 @@ struct site site_of_function(const struct thread *thread, xf_count *count);
 void start_shadow_stack(struct thread *thread);
 
 // trace_stack.c: the shadow stack. open_site returns NULL when the call cannot be timed.
-struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller);
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller, bool counts);
 void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame);
 void close_calls_below(struct thread *thread, uintptr_t frame);
 void close_loop(struct thread *thread, struct site site, uintptr_t frame);

@@ -157,7 +157,7 @@ static struct xf_node *search_tree(struct thread *thread, struct site site, uint
     return node;
 }
 
-struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller) {
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller, bool counts) {
     struct trace_state *trace = &thread->trace;
     struct cached_context *cached = cached_context(trace, site.count, caller);
     bool is_cached = cached->parent == trace->top->node && cached->slot == site.count && cached->caller == caller;
@@ -178,9 +178,9 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
         keep_order();
         cached->slot = site.count;
     }
-    node->values[XF_CALLS] += pat_window.is_open;
+    node->values[XF_CALLS] += counts;
     // In a pause every call comes this way, and so costs as much again.
-    if (!pat_window.is_open)
+    if (!counts)
         cost_of_search(trace, false);
     open_node(thread, node, frame);
     return node;
@@ -214,7 +214,7 @@ static void serve(struct thread *thread, unsigned event, struct site site, uintp
     case PROBE_CALL:
     case PROBE_TIMED_ENTRY:
         close_calls_below(thread, frame + 1);
-        open_site(thread, site, frame, *(const uintptr_t *)frame);
+        open_site(thread, site, frame, *(const uintptr_t *)frame, pat_window.is_open);
         break;
     case PROBE_TIMED_EXIT:
         close_calls_below(thread, frame + 1);
