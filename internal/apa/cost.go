@@ -19,7 +19,8 @@ const (
 	callTime        = 0.5 // the call and the return, beyond their instructions
 	loopExitTime    = 3   // the branch that ends a loop is often mispredicted
 	inlineCountCost = 1   // for code that pat-build can see to be short
-	demotedCost     = 4   // for code that proves short only in the run
+	// For code that proves short only in the run. Among real code its jumps and branches cost far more than in a benchmark.
+	demotedCost = 8
 )
 
 const defaultOverheadLimit = 2
