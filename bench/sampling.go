@@ -72,12 +72,12 @@ func firstReport(b *bench) {
 	b.run("pat-build", "lmp")
 	b.run(melt("./lmp+pat")...)
 	experiment := b.only("lmp+pat+*")
-	b.run(melt("perf", "record", "-N", "-e", "cpu-clock", "-F", "100", "--call-graph", "dwarf", "lmp")...)
+	b.run(melt("perf", "record", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", "100", "--call-graph", "dwarf", "lmp")...)
 	var pat, perf []time.Duration
 	var patMiB, perfMiB float64
 	for range pairs {
 		b.remove("lmp+pat+*/*.*")
-		ours, theirs := b.run("pat-report", experiment), b.run("perf", "report", "--stdio")
+		ours, theirs := b.run("pat-report", experiment), b.run("perf", "report", "-i", "perf.data", "--stdio")
 		pat, perf = append(pat, ours.wall), append(perf, theirs.wall)
 		patMiB, perfMiB = max(patMiB, ours.peakMiB), max(perfMiB, theirs.peakMiB)
 	}
