@@ -93,7 +93,16 @@ static bool is_long_beside(const struct xf_node *node, uint64_t cost) {
     return node && node->values[XF_CALLS] > 0 && (uint64_t)(node->values[XF_TICKS] / node->values[XF_CALLS]) > shortest;
 }
 
-void cost_review(struct trace_state *trace, struct site site, const struct xf_node *node) {
+// Waiting for a core lengthens every time, but earns no allowance.
+static uint64_t less_queueing(const struct thread *thread, uint64_t duration) {
+    enum { PARTS = 64 };
+    uint64_t elapsed_ns = thread->record->elapsed_ns;
+    uint64_t queued_ns = thread->record->runnable_ns;
+    return queued_ns < elapsed_ns ? duration - duration / PARTS * (queued_ns * PARTS / elapsed_ns) : duration;
+}
+
+void cost_review(struct thread *thread, struct site site, const struct xf_node *node) {
+    struct trace_state *trace = &thread->trace;
     if (store->course.state >= XF_STOPPED && *site.count <= 0)
         *site.count += XF_DEMOTED;
     if (settings.overhead_limit == OVERHEAD_OFF || trace->scratch || *site.count > -PROBE_REVIEW_PERIOD)
@@ -102,7 +111,7 @@ void cost_review(struct trace_state *trace, struct site site, const struct xf_no
     uint64_t cost = site.is_loop ? loop_cost.whole : call_cost.whole;
     if (calls % PROBE_REVIEW_PERIOD == 0)
         trace->spent += PROBE_REVIEW_PERIOD * cost;
-    uint64_t elapsed = ticks() - trace->first_ticks;
+    uint64_t elapsed = less_queueing(thread, ticks() - trace->first_ticks);
     uint64_t grace = (uint64_t)GRACE_CALLS * call_cost.whole;
     const uint64_t most_grace = (uint64_t)MOST_GRACE_TICKS * XF_COST_SCALE;
     uint64_t allowance = (grace < most_grace ? grace : most_grace) +

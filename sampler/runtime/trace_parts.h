@@ -57,4 +57,4 @@ void cost_measure(struct thread *thread);
 void cost_record(struct xf_slots *slots);
 void cost_of_search(struct trace_state *trace, bool made_node);
 // Demotes the site if its timing costs too much. The node, if any, is that of the call which is starting.
-void cost_review(struct trace_state *trace, struct site site, const struct xf_node *node);
+void cost_review(struct thread *thread, struct site site, const struct xf_node *node);

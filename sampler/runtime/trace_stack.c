@@ -166,7 +166,7 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
     bool is_logged =
         settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->course.state < XF_STOPPED;
     if ((!is_cached || *site.count % PROBE_REVIEW_PERIOD == 0) && !is_logged)
-        cost_review(trace, site, node);
+        cost_review(thread, site, node);
     if (!node)
         return NULL;
     if (!is_cached) {
