@@ -45,3 +45,6 @@ const (
 
 // SizeBins holds the first message size, in bytes, that is too large for each bin.
 var SizeBins = [...]int64{16, 256, 4 << 10, 64 << 10, 1 << 20, 16 << 20}
+
+// CutAtThreadEnd is the label of a KindCut that no failure to unwind caused.
+const CutAtThreadEnd = "time after a thread's last sample"

@@ -152,7 +152,7 @@ func (r *run) descend(s *site, context experiment.Context) {
 	case experiment.KindParallel:
 		s.region = context.Ref
 	case experiment.KindCut:
-		s.cut = true
+		s.cut = r.Labels[context.Ref] != experiment.CutAtThreadEnd
 	case experiment.KindFile:
 		s.file, s.call = context.Ref, none
 	case experiment.KindPeer:
