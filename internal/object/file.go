@@ -39,6 +39,7 @@ type File struct {
 	sources func() map[string][]*Function
 	debug   debugInfo
 
+	rawSymbols func() *rawSymbols
 	statements sync.Map // the loop statements of each source file, read when first needed
 }
 
@@ -84,6 +85,7 @@ func newFile(path string, m *mapping) (*File, error) {
 	f.stubs = sync.OnceValue(f.readStubs)
 	f.links = sync.OnceValue(f.indexLinkNames)
 	f.sources = sync.OnceValue(f.indexSourceNames)
+	f.rawSymbols = sync.OnceValue(f.indexRawSymbols)
 	f.debug.separate = sync.OnceValue(f.findDebugFile)
 	f.debug.units = sync.OnceValue(f.readUnits)
 	return f, nil

@@ -140,14 +140,16 @@ func (f *File) readSymbols() []symbol {
 			symbols = append(symbols, found)
 		}
 	}
-	slices.SortFunc(symbols, func(a, b symbol) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()),
-			cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
-	})
+	slices.SortFunc(symbols, compareSymbols)
 	return slices.CompactFunc(symbols, func(a, b symbol) bool { return a.start == b.start && a.name == b.name })
+}
+
+// compareSymbols orders by address, with the most public name of each address first.
+func compareSymbols(a, b symbol) int {
+	if a.start != b.start {
+		return cmp.Compare(a.start, b.start)
+	}
+	return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 }
 
 // obscurity is lowest for the alias that a programmer would have written.

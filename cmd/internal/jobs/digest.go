@@ -47,6 +47,9 @@ func (m *measured) digest() string {
 			findings[len(findings)-1] += fmt.Sprintf(" (up to %.0f%% of the time)", finding.Percent)
 		}
 	}
+	if len(findings) == 0 {
+		findings = []string{"None in MPI, threads, I/O or memory; a deeper look also judges the loops"}
+	}
 	lines("Time went", wrapped(parts)...)
 	lines("Efficiency", wrapped(efficiencies)...)
 	lines("Functions", functions...)

@@ -216,6 +216,10 @@ func (m *measured) takeReport() {
 		m.Efficiencies[efficiency.Key] = rounded(efficiency.Value)
 	}
 	m.MPICalls = longestCalls(m.table(callTable).Children)
+	// Monitoring reads no lines or loops, so it can neither miss them nor call a program healthy.
+	m.report.Findings = slices.DeleteFunc(m.report.Findings, func(f finding) bool {
+		return f.Kind == "no-debug-info" || f.Kind == "healthy"
+	})
 	// Doubts about the measurement come first in a report, but would crowd out the advice here.
 	slices.SortStableFunc(m.report.Findings, func(a, b finding) int { return cmp.Compare(b.Percent, a.Percent) })
 	for _, finding := range first(topFindings, m.report.Findings) {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ func IsSpooled(directory string) bool {
 
 // Finish ends a step whose last rank is exiting: it writes the record and the digest, and removes the raw data.
 func Finish(ctx context.Context, directory string, digest io.Writer) error {
+	// A small step then ends before the first collection, which would add a sixth to its cost.
+	debug.SetGCPercent(300)
 	// A task that starts only now then gets a directory of its own.
 	taken := directory + ".ending"
 	if os.Rename(directory, taken) != nil {
@@ -110,7 +113,7 @@ func measureSpooled(ctx context.Context, directory string) (*measured, error) {
 	}
 	// In memory, since the disk may be full.
 	var index bytes.Buffer
-	if err := raw.Convert(ctx, &index, sampler.ConvertOptions{}); err != nil {
+	if err := raw.Convert(ctx, &index, sampler.ConvertOptions{NamesOnly: true}); err != nil {
 		return nil, err
 	}
 	e, err := ap2.Read(bytes.NewReader(index.Bytes()), int64(index.Len()), directory)

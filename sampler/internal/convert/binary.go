@@ -22,11 +22,12 @@ import (
 
 // binaries is the files that a run had loaded, shared by all its ranks.
 type binaries struct {
-	program string
-	mutex   sync.Mutex
-	all     map[identity]*binary
-	unknown *binary // for addresses outside every module
-	wrapped *binary // for the calls that the runtime wraps
+	program   string
+	namesOnly bool
+	mutex     sync.Mutex
+	all       map[identity]*binary
+	unknown   *binary // for addresses outside every module
+	wrapped   *binary // for the calls that the runtime wraps
 }
 
 // identity tells a file from a later build of it.
@@ -42,9 +43,10 @@ type identity struct {
 // binary is one file. Nothing is read of it until open is called.
 type binary struct {
 	identity
-	group string // such as experiment.GroupUser
-	isOwn bool   // one of Pat's libraries
-	isMPI bool   // the MPI library itself, not one that others use too
+	group     string // such as experiment.GroupUser
+	isOwn     bool   // one of Pat's libraries
+	isMPI     bool   // the MPI library itself, not one that others use too
+	namesOnly bool
 
 	open     func()
 	module   experiment.Module
@@ -58,14 +60,18 @@ type binary struct {
 	functions sync.Map // of *object.Function
 }
 
-func newBinaries(program string) *binaries {
+func newBinaries(options Options) *binaries {
+	program := options.Program
 	if program != "" {
 		program, _ = filepath.Abs(program) // "" when there is no working directory
 	}
 	nowhere := func(name string) *binary {
 		return &binary{group: experiment.GroupUser, open: func() {}, module: experiment.Module{Path: name}}
 	}
-	return &binaries{program: program, all: map[identity]*binary{}, unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]")}
+	return &binaries{
+		program: program, namesOnly: options.NamesOnly, all: map[identity]*binary{},
+		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"),
+	}
 }
 
 func (all *binaries) of(m *xf.Module) *binary {
@@ -75,7 +81,7 @@ func (all *binaries) of(m *xf.Module) *binary {
 	b := all.all[id]
 	if b == nil {
 		name := filepath.Base(id.path)
-		b = &binary{identity: id, group: experiment.GroupUser}
+		b = &binary{identity: id, group: experiment.GroupUser, namesOnly: all.namesOnly}
 		if !id.isExecutable {
 			b.group = experiment.LibraryGroup(id.path)
 			b.isOwn = strings.HasPrefix(name, "libpat.so") || strings.HasPrefix(name, "libpat-")
@@ -173,7 +179,7 @@ func (b *binary) loadFile(path string) error {
 }
 
 // hasLines is false for the C library and its like, whose lines would take longer to read than all the rest.
-func (b *binary) hasLines() bool { return b.group != experiment.GroupOther }
+func (b *binary) hasLines() bool { return b.group != experiment.GroupOther && !b.namesOnly }
 
 // The vDSO is no file, but under the same kernel this process has the same one.
 func (b *binary) loadVDSO() {

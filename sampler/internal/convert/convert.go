@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Program is another place to look for the executable.
 	Program string
+	// NamesOnly takes from each binary just the names in its symbol table, which is far quicker: no lines or loops.
+	NamesOnly bool
 	// Shares is how many tasks divide the work.
 	Shares int
 	// Converted returns a share that another task has converted, or nil to have it converted here.
@@ -92,7 +94,7 @@ type conversion struct {
 
 func (f *Files) start(w io.Writer, options Options) *conversion {
 	return &conversion{
-		f, options, f.jobSize(), f.batches(), newBinaries(options.Program), experiment.NewBuilder(), ap2.NewWriter(w), heat{},
+		f, options, f.jobSize(), f.batches(), newBinaries(options), experiment.NewBuilder(), ap2.NewWriter(w), heat{},
 	}
 }
 

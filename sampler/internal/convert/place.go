@@ -51,7 +51,11 @@ func (b *binary) placeAt(address uint64) *place {
 		b.open()
 		original, inProbe := b.spans.Original(address)
 		p := &place{address: object.Addr(original), inProbe: inProbe}
-		if !b.isOwn && !(inProbe && original == 0) {
+		switch {
+		case b.isOwn || inProbe && original == 0:
+		case b.namesOnly:
+			b.name(p)
+		default:
 			b.describe(p)
 		}
 		return p
@@ -89,26 +93,45 @@ func (b *binary) describe(p *place) {
 	}
 }
 
+// name is the quick form of describe. All the code of a file that has no symbol is one function.
+func (b *binary) name(p *place) {
+	var found object.Glimpse
+	if b.file != nil {
+		found = b.file.Glance(p.address)
+	}
+	if found.Symbol == "" {
+		p.function = b.namedFunction(filepath.Base(b.module.Path)+"+0x...", "", 0)
+		return
+	}
+	p.function = once(&b.functions, [1]string{found.Symbol}, func() *function {
+		return b.newFunction(experiment.Function{Name: object.DisplayName(found.Symbol), Symbol: found.Symbol})
+	})
+	if p.part = found.Kind; found.Kind == object.Parallel {
+		p.body = &body{address: found.Start}
+	}
+}
+
+func (b *binary) newFunction(row experiment.Function) *function {
+	f := &function{Function: row, binary: b, isOpenMP: b.group == experiment.GroupOpenMP}
+	for _, prefix := range []string{"GOMP_", "gomp_", "__kmp"} { // linked statically
+		f.isOpenMP = f.isOpenMP || strings.HasPrefix(row.Symbol, prefix)
+	}
+	return f
+}
+
 // namedFunction stands for code of which only a name is known.
 func (b *binary) namedFunction(name, group string, address object.Addr) *function {
 	return once(&b.functions, [2]string{name, group}, func() *function {
 		b.open()
-		return &function{
-			Function: experiment.Function{Name: name, Symbol: name, Group: group, Address: uint64(address)},
-			binary:   b, isOpenMP: b.group == experiment.GroupOpenMP,
-		}
+		return b.newFunction(experiment.Function{Name: name, Symbol: name, Group: group, Address: uint64(address)})
 	})
 }
 
 func (b *binary) functionOf(found *object.Function) *function {
 	return once(&b.functions, found, func() *function {
-		f := &function{binary: b, isOpenMP: b.group == experiment.GroupOpenMP}
-		f.Function = experiment.Function{
+		f := b.newFunction(experiment.Function{
 			Name: found.Name(), Symbol: found.Symbol, Address: uint64(found.Address), Size: found.Size(),
-		}
-		for _, prefix := range []string{"GOMP_", "gomp_", "__kmp"} { // linked statically
-			f.isOpenMP = f.isOpenMP || strings.HasPrefix(found.Symbol, prefix)
-		}
+		})
 		if b.module.DebugInfo {
 			f.declared, f.Producer = b.file.Declaration(found)
 		}
