@@ -1,15 +1,27 @@
 package sampler
 
-import "pat/sampler/internal/convert"
+import (
+	"context"
+	"io"
+	"path/filepath"
 
-// RawFiles is the raw files of one run, which it can convert to an index.
-type RawFiles = convert.Files
+	"pat/internal/convert"
+)
 
-// ConvertOptions steer a conversion.
-type ConvertOptions = convert.Options
+// ConvertOptions steer a conversion. The zero value is ready.
+type ConvertOptions struct {
+	// Program is where the executable is now, if it has moved since the run.
+	Program string
+	// Progress, unless nil, is told how far the work has come.
+	Progress func(step string, done, total int)
+}
 
-// ListRawFiles finds the raw files in a folder, such as an experiment directory's xf-files.
-func ListRawFiles(folder string) (*RawFiles, error) { return convert.List(folder) }
-
-// OneRawFile stands for one raw file of any name, as a run of that process alone.
-func OneRawFile(path string) (*RawFiles, error) { return convert.Single(path) }
+// Convert reads the raw files of an experiment directory, and writes the run to w as an .ap2 file.
+// It changes nothing in the directory. Missing and damaged files become notes in the result.
+func Convert(ctx context.Context, w io.Writer, directory string, options ConvertOptions) error {
+	files, err := convert.List(filepath.Join(directory, "xf-files"))
+	if err != nil {
+		return err
+	}
+	return files.Convert(ctx, w, convert.Options{Program: options.Program, Progress: options.Progress})
+}

@@ -1,5 +1,5 @@
-// Package sampler is a run: it builds the C runtime, launches programs with it, and turns the raw
-// files that it writes into an experiment.
+// Package sampler measures a run. Runtime builds the library that a measured program loads, Settings lists the
+// variables that steer it, and Convert turns the raw files that it writes into an .ap2 file.
 package sampler
 
 import (

@@ -52,3 +52,16 @@ func hydraJob() string {
 	}
 	return ""
 }
+
+// RankIn returns the rank that a launcher gave to a process with this environment, and the size of its job or else 0.
+func RankIn(environment map[string]string) (rank, size int, isRank bool) {
+	for _, launcher := range readTable("launchers.def") {
+		rank, rankErr := strconv.Atoi(environment[launcher.fields[1]])
+		size, sizeErr := strconv.Atoi(environment[launcher.fields[2]])
+		// A batch script has SLURM_PROCID too, but is no step.
+		if rankErr == nil && rank >= 0 && (sizeErr == nil || launcher.fields[0] != "srun") {
+			return rank, size, true
+		}
+	}
+	return 0, 0, false
+}

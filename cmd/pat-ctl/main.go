@@ -14,20 +14,22 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/pipeline"
+	"pat/cmd/internal/steer"
 	"pat/internal/text"
+	"pat/internal/xf"
 	"pat/sampler"
 )
 
 var verbs = []string{"status", "pause", "resume", "stop", "cancel"}
 
 var changes = map[string]struct {
-	state sampler.State
+	state xf.Control
 	done  string
 }{
-	"pause":  {sampler.Paused, "Paused recording"},
-	"resume": {sampler.Recording, "Resumed recording"},
-	"stop":   {sampler.Stopped, "Stopped recording, and kept the data,"},
-	"cancel": {sampler.Cancelled, "Cancelled recording, and removed the data,"},
+	"pause":  {xf.Paused, "Paused recording"},
+	"resume": {xf.Recording, "Resumed recording"},
+	"stop":   {xf.Stopped, "Stopped recording, and kept the data,"},
+	"cancel": {xf.Cancelled, "Cancelled recording, and removed the data,"},
 }
 
 // patience is how long the first task of a launcher waits for the others to reach their nodes.
@@ -36,7 +38,7 @@ const patience = 3 * time.Second
 // visit is the command's work on one node.
 type visit struct {
 	cli.Command
-	*sampler.Job
+	*steer.Job
 	verb, directory string
 	task, tasks     int
 }
@@ -55,7 +57,7 @@ func main() {
 		if command.Flags.NArg() != 2 {
 			return errors.New("give an action and one experiment directory, as in: pat-ctl status app+pat+8123-0s")
 		}
-		if !sampler.IsFirstOnNode() {
+		if !steer.IsFirstOnNode() {
 			return nil
 		}
 		return (&visit{Command: command, verb: verb}).run(ctx, command.Flags.Arg(1))
@@ -88,7 +90,7 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 	if absent := v.Absent(); len(absent) > 0 {
 		v.Warn(fmt.Sprintf("there is no raw file of %s, which may not have started, or not record", listPEs(absent)))
 	}
-	if unread := v.With(sampler.Unread); len(unread) > 0 {
+	if unread := v.With(steer.Unread); len(unread) > 0 {
 		err = errors.Join(err, fmt.Errorf("did not reach %s, whose raw files are damaged or just being made; try again",
 			listPEs(unread)))
 	}
@@ -96,16 +98,16 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 }
 
 func (v *visit) change() error {
-	isElsewhere := len(v.With(sampler.Elsewhere)) > 0
-	if len(v.With(sampler.Running)) == 0 && (v.tasks == 1 || v.task == 0 && !isElsewhere) {
-		if isElsewhere || v.tasks > 1 && len(v.With(sampler.Exited, sampler.Killed)) == 0 {
+	isElsewhere := len(v.With(steer.Elsewhere)) > 0
+	if len(v.With(steer.Running)) == 0 && (v.tasks == 1 || v.task == 0 && !isElsewhere) {
+		if isElsewhere || v.tasks > 1 && len(v.With(steer.Exited, steer.Killed)) == 0 {
 			return nil
 		}
 		return fmt.Errorf("no rank of %s is running, so nothing was changed; pat-report reads its data", v.directory)
 	}
 	change := changes[v.verb]
 	outcome, err := v.Job.Command(change.state)
-	if err == nil && change.state == sampler.Cancelled && (len(outcome.Obeying) > 0 || isElsewhere) {
+	if err == nil && change.state == xf.Cancelled && (len(outcome.Obeying) > 0 || isElsewhere) {
 		var isGone bool
 		if isGone, err = v.Remove(outcome.Obeying); isGone && !pipeline.RemoveResults(v.directory) {
 			v.Warn(v.directory + " stays, since it holds other files")
@@ -125,7 +127,7 @@ func (v *visit) change() error {
 	return err
 }
 
-func (v *visit) unreached(ranks []*sampler.Rank) error {
+func (v *visit) unreached(ranks []*steer.Rank) error {
 	if len(ranks) == 0 {
 		return nil
 	}

@@ -6,8 +6,9 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"pat/cmd/internal/steer"
 	"pat/internal/text"
-	"pat/sampler"
+	"pat/internal/xf"
 )
 
 // showStatus prints the ranks of this node. The first task adds those that have exited, wherever they ran.
@@ -17,14 +18,14 @@ func (v *visit) showStatus() error {
 	for _, rank := range v.Ranks {
 		fate, recording, progress := string(rank.Fate), "--", "--"
 		switch {
-		case rank.Fate == sampler.Running:
+		case rank.Fate == steer.Running:
 			recording, progress = recordingOf(rank), "active"
 			if rank.Idle > 0 {
 				progress = "idle for " + rounded(rank.Idle)
 			}
-		case rank.Fate == sampler.Exited && v.task == 0:
+		case rank.Fate == steer.Exited && v.task == 0:
 			fate += fmt.Sprint(" with ", rank.Status)
-		case rank.Fate != sampler.Killed:
+		case rank.Fate != steer.Killed:
 			continue
 		}
 		fmt.Fprintf(table, "%d\t%s\t%d\t%s\t%s\t%s\t%.2f MiB\n",
@@ -33,13 +34,13 @@ func (v *visit) showStatus() error {
 	return table.Flush()
 }
 
-func recordingOf(rank *sampler.Rank) string {
+func recordingOf(rank *steer.Rank) string {
 	switch {
-	case rank.State >= sampler.Stopped:
+	case rank.State >= xf.Stopped:
 		return "stopped"
 	case rank.StartsIn > 0:
 		return "starts in " + rounded(rank.StartsIn)
-	case rank.State == sampler.Paused:
+	case rank.State == xf.Paused:
 		return "paused"
 	case rank.StopsIn > 0:
 		return "on, stops in " + rounded(rank.StopsIn)

@@ -15,10 +15,11 @@ import (
 	"strings"
 	"time"
 
+	"pat/cmd/internal/steer"
+	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/text"
-	"pat/sampler"
 )
 
 // spoolPrefix and a user's id name the private folder that runtime/monitor.c makes. It holds an experiment
@@ -100,20 +101,20 @@ func Collect(ctx context.Context, folder string, job uint64, timedOut bool) (rec
 }
 
 func hasDiedHere(directory string) bool {
-	processes, _ := sampler.UnfinishedIn(directory) // none, if it has just ended by itself
+	processes, _ := steer.UnfinishedIn(directory) // none, if it has just ended by itself
 	return len(processes) > 0 &&
-		!slices.ContainsFunc(processes, func(p sampler.Unfinished) bool { return p.IsRunning || !p.IsLocal })
+		!slices.ContainsFunc(processes, func(p steer.Unfinished) bool { return p.IsRunning || !p.IsLocal })
 }
 
 // measureSpooled returns nil for a step that is too slight to keep.
 func measureSpooled(ctx context.Context, directory string) (*measured, error) {
-	raw, err := sampler.ListRawFiles(filepath.Join(directory, "xf-files"))
+	raw, err := convert.List(filepath.Join(directory, "xf-files"))
 	if err != nil || len(raw.Names()) == 0 {
 		return nil, err
 	}
 	// In memory, since the disk may be full.
 	var index bytes.Buffer
-	if err := raw.Convert(ctx, &index, sampler.ConvertOptions{NamesOnly: true}); err != nil {
+	if err := raw.Convert(ctx, &index, convert.Options{NamesOnly: true}); err != nil {
 		return nil, err
 	}
 	e, err := ap2.Read(bytes.NewReader(index.Bytes()), int64(index.Len()), directory)

@@ -9,11 +9,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
 	"pat/reports"
-	"pat/sampler"
 )
 
 // Finish does what ends a run: it brings the directory's index, profile and plan up to date, and
@@ -38,7 +38,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	source := &Source{Path: directory, Directory: directory, Index: filepath.Join(directory, indexName)}
 	e, file, indexErr := readIndex(source.Index)
 	source.file = file
-	raw, err := sampler.ListRawFiles(filepath.Join(directory, rawFolderName))
+	raw, err := convert.List(filepath.Join(directory, rawFolderName))
 	isKept := indexErr == nil && (err != nil || isCurrent(e, raw, options))
 	team := newTeam(directory, raw, options)
 	switch {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/sampler"
 )
@@ -29,12 +30,12 @@ type team struct {
 	rank, size int
 	directory  string
 	folder     string
-	raw        *sampler.RawFiles
+	raw        *convert.Files
 	options    OpenOptions
 	opened     []*os.File
 }
 
-func newTeam(directory string, raw *sampler.RawFiles, options OpenOptions) *team {
+func newTeam(directory string, raw *convert.Files, options OpenOptions) *team {
 	t := &team{size: 1, directory: directory, raw: raw, options: options}
 	if options.Together {
 		var job string
@@ -47,7 +48,7 @@ func newTeam(directory string, raw *sampler.RawFiles, options OpenOptions) *team
 	return t
 }
 
-func (t *team) converting() sampler.ConvertOptions {
+func (t *team) converting() convert.Options {
 	options := t.options.converting()
 	options.Shares = t.size
 	return options

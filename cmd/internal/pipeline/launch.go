@@ -50,7 +50,7 @@ func (l Launch) Exec(ctx context.Context) error {
 		return err
 	}
 	// Where MPI comes through another library, or a script, the runtime fetches its wrappers itself.
-	if err := sampler.Preload(runtimeLibraries(runtime, groups, libraries)...); err != nil {
+	if err := preload(runtimeLibraries(runtime, groups, libraries)...); err != nil {
 		return err
 	}
 	return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, l.Command, os.Environ()))

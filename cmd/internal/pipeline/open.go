@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
@@ -127,7 +128,7 @@ func experimentsIn(folder string) string {
 // openFile goes by what a file holds, and by its name only to explain a failure.
 func openFile(ctx context.Context, path string, options OpenOptions) (*experiment.Experiment, *Source, error) {
 	source := &Source{Path: path}
-	raw, rawErr := sampler.OneRawFile(path)
+	raw, rawErr := convert.Single(path)
 	if rawErr == nil {
 		d, err := newDraft(os.TempDir())
 		if err != nil {
@@ -168,13 +169,13 @@ func readIndex(path string) (*experiment.Experiment, *os.File, error) {
 	return e, file, nil
 }
 
-func (o OpenOptions) converting() sampler.ConvertOptions {
-	return sampler.ConvertOptions{Program: o.Program, Progress: o.Progress}
+func (o OpenOptions) converting() convert.Options {
+	return convert.Options{Program: o.Program, Progress: o.Progress}
 }
 
-// convertInto reads back what convert writes to the draft. If either fails, the draft is closed.
-func convertInto(d *draft, name string, convert func() error) (e *experiment.Experiment, err error) {
-	if err = convert(); err == nil {
+// convertInto reads back what write puts in the draft. If either fails, the draft is closed.
+func convertInto(d *draft, name string, write func() error) (e *experiment.Experiment, err error) {
+	if err = write(); err == nil {
 		e, err = ap2.Read(d, d.size(), name)
 	}
 	if err != nil {
@@ -184,7 +185,7 @@ func convertInto(d *draft, name string, convert func() error) (e *experiment.Exp
 }
 
 // isCurrent says whether an index holds all that converting again would give.
-func isCurrent(e *experiment.Experiment, raw *sampler.RawFiles, options OpenOptions) bool {
+func isCurrent(e *experiment.Experiment, raw *convert.Files, options OpenOptions) bool {
 	wasRunning := slices.ContainsFunc(e.Processes, func(p experiment.Process) bool { return p.Ending == experiment.Running })
 	lacksNames := slices.ContainsFunc(e.Notes, func(n experiment.Note) bool { return n.Kind == experiment.ChangedBinary })
 	if len(raw.Names()) < e.Origin.Files {

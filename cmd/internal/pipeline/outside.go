@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pat/cmd/internal/outside"
 	"pat/cmd/internal/stacks"
 	"pat/internal/object/remote"
 	"pat/internal/text"
-	"pat/sampler"
 )
 
 // Attach samples processes that are running: those that the operands name, as pat-stack reads them, or with none, the node's.
@@ -24,21 +24,21 @@ func (l Launch) Attach(ctx context.Context, operands []string, duration time.Dur
 	if err := l.export(); err != nil {
 		return err
 	}
-	outside := sampler.Outside{Duration: duration, Say: l.Say, Warn: l.Warn}
+	watcher := outside.Sampler{Duration: duration, Say: l.Say, Warn: l.Warn}
 	if len(operands) == 0 {
-		directory, err := outside.Node(ctx)
+		directory, err := watcher.Node(ctx)
 		return conclude(ctx, directory, err)
 	}
 	targets, err := stacks.Find(operands, "")
 	if err != nil {
 		return err
 	}
-	members, pes := make([]sampler.Member, len(targets)), 1
+	members, pes := make([]outside.Member, len(targets)), 1
 	for i, target := range targets {
-		members[i] = sampler.Member{PID: target.PID, PE: max(target.Rank, 0)}
+		members[i] = outside.Member{PID: target.PID, PE: max(target.Rank, 0)}
 		pes = max(pes, target.Size, target.Rank+1)
 	}
-	directory, err := outside.Attach(ctx, members, pes)
+	directory, err := watcher.Attach(ctx, members, pes)
 	return conclude(ctx, directory, err)
 }
 
@@ -71,7 +71,7 @@ func (l Launch) isSampledFromOutside(program string) (bool, error) {
 
 // runOutside ends this process as the program ended. It returns only if that did not start.
 func (l Launch) runOutside(ctx context.Context, program string) error {
-	directory, status, err := sampler.Outside{Say: l.Say, Warn: l.Warn}.Launch(program, l.Command)
+	directory, status, err := outside.Sampler{Say: l.Say, Warn: l.Warn}.Launch(program, l.Command)
 	if status == nil {
 		return err
 	}

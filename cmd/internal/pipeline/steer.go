@@ -6,12 +6,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"pat/cmd/internal/steer"
 	"pat/internal/apa"
-	"pat/sampler"
 )
 
 // OpenJob finds the experiment directory that an operand stands for, and reads the state of its job.
-func OpenJob(ctx context.Context, operand string) (directory string, job *sampler.Job, err error) {
+func OpenJob(ctx context.Context, operand string) (directory string, job *steer.Job, err error) {
 	directory, found := experimentDirectory(operand)
 	if !found || !exists(directory, rawFolderName) {
 		near := filepath.Dir(operand)
@@ -21,7 +21,7 @@ func OpenJob(ctx context.Context, operand string) (directory string, job *sample
 		return "", nil, fmt.Errorf("%s is not the directory of a running experiment, which holds %s%s",
 			operand, rawFolderName, experimentsIn(near))
 	}
-	job, err = sampler.OpenJob(ctx, filepath.Join(directory, rawFolderName))
+	job, err = steer.Open(ctx, filepath.Join(directory, rawFolderName))
 	return directory, job, err
 }
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"pat/cmd/internal/steer"
 	"pat/internal/text"
-	"pat/sampler"
 )
 
 // ReportCrash is the work of the first rank to fail, which waits for it. The runtime's postmortem.c explains the steps.
@@ -68,7 +68,7 @@ func (s *saved) headline() string {
 
 // collect asks the ranks on this node for their stacks, and waits for as long as stacks keep coming.
 func (r *reader) collect() {
-	processes, _ := sampler.UnfinishedIn(filepath.Dir(r.folder))
+	processes, _ := steer.UnfinishedIn(filepath.Dir(r.folder))
 	local, elsewhere, size := map[int]Target{}, map[int]bool{}, 0
 	for _, p := range processes {
 		if size = max(size, p.Size); p.IsRunning {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pat/cmd/internal/steer"
 	"pat/internal/object/remote"
 	"pat/internal/text"
 	"pat/sampler"
@@ -135,7 +136,7 @@ func (n node) find(operand string) (targets []Target, err error) {
 }
 
 func findRun(directory string) (targets []Target, err error) {
-	processes, err := sampler.UnfinishedIn(directory)
+	processes, err := steer.UnfinishedIn(directory)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not an experiment directory: %w", text.Quote(directory), err)
 	}
@@ -148,7 +149,7 @@ func findRun(directory string) (targets []Target, err error) {
 		return targets, nil
 	}
 	hint := ""
-	if at := slices.IndexFunc(processes, func(p sampler.Unfinished) bool { return !p.IsLocal }); at >= 0 {
+	if at := slices.IndexFunc(processes, func(p steer.Unfinished) bool { return !p.IsLocal }); at >= 0 {
 		hint = fmt.Sprintf("; rank %d started on %s, so run this there or under the launcher", processes[at].Rank, processes[at].Host)
 	}
 	return nil, fmt.Errorf("no process of %s is running %w%s", text.Quote(directory), ErrNoProcess, hint)
