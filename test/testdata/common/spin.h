@@ -1,20 +1,24 @@
 // Plants a known amount of CPU time in the calling function, however busy the machine is.
+//
+// The kernel fires CPU timers only at its tick, and reading a CPU clock lets it switch threads between ticks. On a
+// busy core, a thread that reads one often can miss every tick for 60 ms, and its samples then land in whatever it does
+// next. So this counts its own time on the time-stamp counter, leaving out long gaps, and reads the clock a few times.
 #include <time.h>
 
-// It seldom reads the clock: each reading lets a busy kernel switch threads between its ticks, which delays samples.
 static inline __attribute__((always_inline)) void spin(double seconds) {
+    const unsigned long long longest_own_gap = 500000;
     struct timespec start, now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    for (long steps = 0, done = 0;;) {
-        steps += 200000;
-        for (volatile long i = 0; i < steps; i = i + 1) {
+    // Each round aims short, since the rate is a guess and a long gap may be the thread's own after all.
+    for (double spent = 0, own = 0, rate = 1e9; spent < seconds; rate = own / (spent + 1e-9)) {
+        double goal = own + (0.8 * (seconds - spent) + 1e-4) * rate;
+        for (unsigned long long before = __builtin_ia32_rdtsc(), after; own < goal; before = after) {
+            for (volatile long i = 0; i < 2000; i = i + 1) {
+            }
+            after = __builtin_ia32_rdtsc();
+            own += after - before < longest_own_gap ? after - before : 1000;
         }
-        done += steps;
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-        double spent = now.tv_sec - start.tv_sec + (now.tv_nsec - start.tv_nsec) * 1e-9;
-        if (spent >= seconds)
-            break;
-        // The speed of such a loop can change tenfold, so aim at a small part of what is left.
-        steps = (long)(done / (spent + 1e-4) * (seconds - spent) / 16);
+        spent = now.tv_sec - start.tv_sec + (now.tv_nsec - start.tv_nsec) * 1e-9;
     }
 }
