@@ -19,6 +19,12 @@ struct next_definition {
         next.address ?: (next.address = dlsym(RTLD_NEXT, symbol));                                                     \
     })
 
+// So that the program does not find Pat's failed look-up in dlerror. One that succeeds clears it, where dlerror
+// itself would first translate and format the message, at a cost that shows in a short command.
+static inline void forget_failed_look_up(void) {
+    (void)dlsym(RTLD_DEFAULT, "_exit");
+}
+
 // Looks up all of this library's at once. Later, dlsym could land in a signal handler, or wipe
 // an error that the program has yet to fetch with dlerror.
 static inline void find_next_definitions(void) {
@@ -26,5 +32,5 @@ static inline void find_next_definitions(void) {
     extern struct next_definition __stop_pat_next[] __attribute__((visibility("hidden")));
     for (struct next_definition *next = __start_pat_next; next < __stop_pat_next; next++)
         next->address = dlsym(RTLD_NEXT, next->name);
-    dlerror();
+    forget_failed_look_up();
 }

@@ -57,7 +57,8 @@ static void divert_if_chosen(const struct module *caller, const struct import *i
         if (!callee || !is_named(callee, library->files))
             continue;
         void *diversion = is_chosen(library) ? diversion_to(target, import->name, library->group) : NULL;
-        if (is_chosen(library) && !(diversion && module_replace_pointer(&caller->info, import->slot, diversion)))
+        struct replacement replacement = {import->slot, diversion};
+        if (is_chosen(library) && !(diversion && module_replace_pointers(&caller->info, &replacement, 1)))
             warn("calls to %s from %s cannot be traced", import->name, base_name(caller->record->path));
         return;
     }

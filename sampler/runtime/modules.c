@@ -226,20 +226,26 @@ bool module_is_stable(const struct module *module) {
     return !module->can_unload || __atomic_load_n(&closings_under_way, __ATOMIC_ACQUIRE) == 0;
 }
 
-bool module_replace_pointer(const struct dl_phdr_info *module, void **slot, void *pointer) {
-    uintptr_t page = (uintptr_t)slot / XF_PAGE * XF_PAGE;
-    bool is_protected = false;
+static bool is_protected(const struct dl_phdr_info *module, uintptr_t page) {
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
         uintptr_t start = module->dlpi_addr + segment->p_vaddr;
         // The loader rounds both ends down.
         if (segment->p_type == PT_GNU_RELRO && page + XF_PAGE > start && page + XF_PAGE <= start + segment->p_memsz)
-            is_protected = true;
+            return true;
     }
-    if (SYSTEM(mprotect, page, XF_PAGE, PROT_READ | PROT_WRITE) < 0)
-        return false;
-    __atomic_store_n(slot, pointer, __ATOMIC_RELEASE);
-    if (is_protected)
-        SYSTEM(mprotect, page, XF_PAGE, PROT_READ);
+    return false;
+}
+
+bool module_replace_pointers(const struct dl_phdr_info *module, const struct replacement *next, size_t count) {
+    for (const struct replacement *end = next + count; next < end;) {
+        uintptr_t page = (uintptr_t)next->slot / XF_PAGE * XF_PAGE;
+        if (SYSTEM(mprotect, page, XF_PAGE, PROT_READ | PROT_WRITE) < 0)
+            return false;
+        for (; next < end && (uintptr_t)next->slot - page < XF_PAGE; next++)
+            __atomic_store_n(next->slot, next->pointer, __ATOMIC_RELEASE);
+        if (is_protected(module, page))
+            SYSTEM(mprotect, page, XF_PAGE, PROT_READ);
+    }
     return true;
 }
 

@@ -38,8 +38,13 @@ static inline xf_code module_code(const struct module *module, uintptr_t address
     return module ? (xf_code)module->record->number << XF_MODULE_SHIFT | (address - module->info.dlpi_addr) : address;
 }
 
-// Replaces a pointer among a module's data, even one that the loader has made read-only.
-bool module_replace_pointer(const struct dl_phdr_info *module, void **slot, void *pointer);
+struct replacement {
+    void **slot;
+    void *pointer;
+};
+
+// Replaces pointers among a module's data, even those that the loader has made read-only.
+bool module_replace_pointers(const struct dl_phdr_info *module, const struct replacement *replacements, size_t count);
 
 // The strings that pat-build put in the executable, each ending with a zero byte.
 const char *modules_embedded_settings(size_t *size);

@@ -32,7 +32,7 @@ static const char never_measured[] =
     "numactl hwloc-bind xargs flock sleep watch tee tmux screen su sudo "
     "srun sbatch salloc sattach scancel scontrol squeue sinfo sacct sstat sbcast slurm* mpirun* mpiexec* orterun orted "
     "prte* hydra_* aprun palsd flux* apptainer singularity starter* ssh* scp sftp rsync "
-    "make gmake cmake ctest ninja git git-* go ccache cc c++ cpp gcc* g++* gfortran* *-linux-gnu-* cc1* f951 lto* "
+    "make gmake cmake ctest ninja git git-* go ccache cc c++ cpp gcc* g++* gfortran* x86_64-* cc1* f951 lto* "
     "collect2 as ar ld ld.* lld mold clang* flang* icc icpc icx icpx ifort ifx nvcc nvc nvc++ nvfortran opal_wrapper "
     "cat cp mv rm ls mkdir date hostname uname grep sed find tar "
     "gdb* lldb* strace ltrace perf valgrind* memcheck-* pat-* pat_*";
@@ -55,18 +55,26 @@ bool monitor_is_spool(const char *directory) {
 }
 
 static bool variable_is(const char *name, const char *word) {
-    const char *value = environment(name) ?: "";
+    const char *value = environment(name);
+    if (!value)
+        return false;
     value += strspn(value, SEPARATORS);
     return strncasecmp(value, word, text_length(word)) == 0 && strcspn(value, SEPARATORS) == text_length(word);
+}
+
+// Even one call of fnmatch shows in a short command, so what comes before a wildcard is compared here.
+static bool may_match(const char *pattern, const char *name) {
+    while (*name && *name == *pattern)
+        name++, pattern++;
+    return !*name || strchr("*?[\\", *pattern);
 }
 
 static bool is_listed(const char *patterns, const char *name) {
     while (patterns && *(patterns += strspn(patterns, SEPARATORS))) {
         char pattern[NAME_MAX + 1];
         size_t length = strcspn(patterns, SEPARATORS);
-        // fnmatch is slow enough to show in a short command.
-        bool may_match = *patterns == *name || strchr("*?[", *patterns);
-        if (may_match && FORMAT(pattern, "%.*s", (int)length, patterns) && fnmatch(pattern, name, 0) == 0)
+        if (may_match(patterns, name) && FORMAT(pattern, "%.*s", (int)length, patterns) &&
+            fnmatch(pattern, name, 0) == 0)
             return true;
         patterns += length;
     }

@@ -76,7 +76,7 @@ static void look_up(struct openmp_runtime *runtime, void *scope) {
 void openmp_start(void) {
     if (dlsym(RTLD_NEXT, names[ENTRY_omp_get_num_threads]))
         look_up(&linked_openmp, RTLD_NEXT);
-    dlerror();
+    forget_failed_look_up();
 }
 
 static bool is_own_code(const void *code) {

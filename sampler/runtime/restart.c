@@ -75,7 +75,7 @@ static void restart(const char *program, const char *wrappers, const char *prelo
 
 void restart_if_mpi_is_unwrapped(void) {
     bool is_unwrapped = dlsym(RTLD_NEXT, "PMPI_Init") && !dlsym(RTLD_DEFAULT, "pat_mpi_marker");
-    dlerror();
+    forget_failed_look_up();
     if (!is_unwrapped)
         return;
     const char *preloaded = environment("LD_PRELOAD") ?: "";

@@ -22,25 +22,28 @@ static ssize_t write_stream(FILE *stream, const void *bytes, ssize_t size) {
     return RECORD_TRANSFER("write", stream->_fileno, XF_FILE_BYTES_WRITTEN, glibc_write(stream, bytes, size));
 }
 
-static bool replace_entry(void **table, void *original, void *replacement) {
-    const struct module *libc = module_at((uintptr_t)original);
-    for (int i = 0; libc && table && i < STREAM_TABLE_ENTRIES; i++)
-        if (table[i] == original)
-            return module_replace_pointer(&libc->info, &table[i], replacement);
-    return false;
+static void **entry_of(void **table, void *function) {
+    for (int i = 0; table && i < STREAM_TABLE_ENTRIES; i++)
+        if (table[i] == function)
+            return &table[i];
+    return NULL;
 }
 
 void streams_start(void) {
     glibc_read = NEXT_NAMED("_IO_file_read");
     glibc_write = NEXT_NAMED("_IO_file_write");
-    void **tables[] = {NEXT_NAMED("_IO_file_jumps"), NEXT_NAMED("_IO_wfile_jumps")};
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        if (!replace_entry(tables[i], glibc_read, read_stream) ||
-            !replace_entry(tables[i], glibc_write, write_stream)) {
-            warn("this C library's streams cannot be followed, so the I/O tables leave out stdio");
-            return;
-        }
-    }
+    void **narrow = NEXT_NAMED("_IO_file_jumps");
+    void **wide = NEXT_NAMED("_IO_wfile_jumps");
+    const struct replacement entries[] = {{entry_of(narrow, glibc_read), read_stream},
+                                          {entry_of(narrow, glibc_write), write_stream},
+                                          {entry_of(wide, glibc_read), read_stream},
+                                          {entry_of(wide, glibc_write), write_stream}};
+    const struct module *libc = module_at((uintptr_t)glibc_read);
+    bool is_known = libc != NULL;
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        is_known = is_known && entries[i].slot;
+    if (!is_known || !module_replace_pointers(&libc->info, entries, COUNT_OF(entries)))
+        warn("this C library's streams cannot be followed, so the I/O tables leave out stdio");
 }
 
 static FILE *opened(struct call call, FILE *stream) {

@@ -6,6 +6,7 @@
 
 #include "crash.h"
 #include "interpose.h"
+#include "monitor.h"
 #include "process.h"
 #include "sample.h"
 #include "settings.h"
@@ -213,7 +214,9 @@ bool threads_start(void) {
     thread->stack.high = (uintptr_t)__libc_stack_end + sizeof(uintptr_t);
     thread->stack.low = thread->stack.high - (limit.rlim_cur < largest_stack ? limit.rlim_cur : largest_stack);
     enter(thread);
-    thread->runnable_base_ns -= runnable_ns(thread->record->tid);
+    // A young process has had no time to wait for long, and opening the file shows in a short command.
+    if (!monitor_is_on() || clock_ns(CLOCK_THREAD_CPUTIME_ID) > 5 * MILLISECOND)
+        thread->runnable_base_ns -= runnable_ns(thread->record->tid);
     return true;
 }
 
