@@ -44,6 +44,7 @@ api:
 # Files are replaced and not written over, so jobs that are running keep the ones that they have.
 install: build
 	umask 022 && mkdir -p '$(DESTDIR)$(PREFIX)' && cp -R --remove-destination $(INSTALLED) '$(DESTDIR)$(PREFIX)/'
+	@test -n '$(DESTDIR)' || printf '\nPat is installed. Put %s on your PATH, and type: pat-help\n' '$(PREFIX)/bin'
 
 DIST ?= build/dist
 dist:

@@ -21,16 +21,22 @@ import (
 
 // Command describes a command. It is the one source of its help.
 type Command struct {
-	Name     string // with a hyphen: "pat-build"
-	Operands string // "program [output]"
-	Summary  string // one sentence
-	Examples []Example
-	Flags    *pflag.FlagSet
+	Name      string // with a hyphen: "pat-build"
+	Operands  string // "program [output]"
+	Summary   string // one sentence
+	Examples  []Example
+	Variables []Variable
+	Flags     *pflag.FlagSet
 }
 
 // Example is a command line and what it is for.
 type Example struct {
 	Line, Purpose string
+}
+
+// Variable is an environment variable that a command reads.
+type Variable struct {
+	Name, Meaning string
 }
 
 // NewFlags returns a set with the flags that every command has. It keeps flags in the order
@@ -60,7 +66,7 @@ func (c Command) Parse(arguments []string) error {
 		return c.explain(err)
 	}
 	pages := map[string]func() string{
-		"help": c.Help, "version": func() string { return version.String() + "\n" },
+		"help": c.help, "version": func() string { return version.String() + "\n" },
 		"write-manual": c.manual, "write-completion": c.completion,
 	}
 	for _, name := range slices.Sorted(maps.Keys(pages)) {
@@ -82,19 +88,6 @@ func (c Command) explain(err error) error {
 		}
 	}
 	return fmt.Errorf("%w; see %s --help", err, c.Name)
-}
-
-// Help is what --help prints.
-func (c Command) Help() string {
-	var help strings.Builder
-	fmt.Fprintf(&help, "Usage: %s [options] %s\n\n%s\n\nOptions:\n%s", c.Name, c.Operands, c.Summary, c.Flags.FlagUsagesWrapped(100))
-	if len(c.Examples) > 0 {
-		help.WriteString("\nExamples:\n")
-	}
-	for _, example := range c.Examples {
-		fmt.Fprintf(&help, "  %s\n      %s\n", example.Line, example.Purpose)
-	}
-	return help.String()
 }
 
 // Warn prints a warning on standard error.

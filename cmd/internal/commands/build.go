@@ -31,20 +31,22 @@ func Build(options *BuildOptions) cli.Command {
 		"trace a `list` of loops: function, file:line, a loop's name, or all for those of every traced function")
 	flags.StringArrayVarP(&options.Directives, "directive", "D", nil,
 		"a `directive`: rtenv=NAME=value embeds a run-time setting; trace-text-size=N leaves out functions under N bytes")
-	flags.StringVarP(&options.Output, "output", "o", "", "the `file` to write, by default program+pat")
-	flags.StringVarP(&options.Program, "program", "U", "", "the `program`, where no operand names it")
+	flags.StringVarP(&options.Output, "output", "o", "", "write to this `file`; program+pat by default")
+	flags.StringVarP(&options.Program, "program", "U", "", "the `path` of the program, where no operand names it")
 	flags.BoolVarP(&options.Force, "force", "f", false, "replace the output if it exists")
 	flags.BoolVar(&options.Restore, "restore", false, "write the plain program that an instrumented one was made from")
 	flags.StringVar(&options.Lite, "lite", "",
-		"instrument what a build links, in a `mode` of samples, events or loops: run the command after --, or print the shell's settings")
+		"instrument all that the command after -- links, or with none print the shell's settings for that; "+
+			"the `mode` is samples (the default), events or loops")
 	flags.Lookup("lite").NoOptDefVal = "samples"
 	flags.BoolVarP(&options.DryRun, "dry-run", "n", false, "say what would be done, and write nothing")
 	flags.BoolVarP(&options.Verbose, "verbose", "v", false, "list all that is traced, and the libraries that are added")
 	return cli.Command{
-		Name:     "pat-build",
-		Operands: "program [output]",
-		Summary:  "Write a copy of a linked program that samples or traces itself.",
-		Flags:    flags,
+		Name:      "pat-build",
+		Operands:  "program [output]",
+		Summary:   "Write a copy of a linked program that samples or traces itself.",
+		Flags:     flags,
+		Variables: []cli.Variable{{Name: optionsVariable, Meaning: "options that are read before the command line"}, systemLibraries},
 		Examples: []cli.Example{
 			{Line: "pat-build app", Purpose: "Write app+pat, which samples."},
 			{Line: "pat-build -O app+pat+8123-0s/build-options.apa", Purpose: "Write app+apa, which traces what was hot."},

@@ -28,16 +28,18 @@ func Jobs(options *JobsOptions) cli.Command {
 	flags.BoolVarP(&options.List, "list", "l", false, "list the steps")
 	flags.StringSliceVarP(&options.By, "by", "b", nil, "group the steps by a `list` of "+strings.Join(jobs.Keys(), ", "))
 	flags.IntVarP(&options.Top, "top", "n", 0, "show this `number` of rows, or 0 for all; 10 in the overview as text or HTML")
-	flags.StringVarP(&options.Format, "format", "f", "", "the output's `format`: text, csv, json or html; else by -o's ending")
+	flags.StringVarP(&options.Format, "format", "f", "",
+		"the output's `format`: text, csv, json or html; by default, -o's ending or text")
 	flags.StringVarP(&options.Output, "output", "o", "", "write to this `file`, and not to standard output")
 	flags.Uint64Var(&options.Collect, "collect", 0,
 		"record your killed steps of the ended job with this `id`; 0 for runs outside Slurm")
 	flags.BoolVar(&options.TimedOut, "timed-out", false, "with --collect: the job reached its time limit")
 	return cli.Command{
-		Name:     "pat-jobs",
-		Operands: "directory...",
-		Summary:  "Report on the job records of monitor mode: core-hours, waste, trends, slower programs and slow nodes.",
-		Flags:    flags,
+		Name:      "pat-jobs",
+		Operands:  "[directory...]",
+		Summary:   "Report on the job records of monitor mode: core-hours, waste, trends, slower programs and slow nodes.",
+		Flags:     flags,
+		Variables: []cli.Variable{{Name: "PAT_RT_JOB_LOG", Meaning: "the directory, where no operand names one"}},
 		Examples: []cli.Example{
 			{Line: "pat-jobs --since 12w -o weekly.html /var/log/pat", Purpose: "The overview as a page, with trends."},
 			{Line: "pat-jobs -l -u alice -p 'vasp*' /var/log/pat", Purpose: "One user's runs of a program."},

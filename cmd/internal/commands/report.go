@@ -47,6 +47,9 @@ func Report(options *ReportOptions) cli.Command {
 		Operands: "experiment...",
 		Summary:  "Print tables from an experiment directory, an .ap2 or .xf file, or a pprof profile.",
 		Flags:    flags,
+		Variables: []cli.Variable{
+			{Name: "PAT_REPORT_OPTIONS", Meaning: "options that are read before the command line"}, systemLibraries,
+		},
 		Examples: []cli.Example{
 			{Line: "pat-report app+pat+8123-0s", Purpose: "Where the time went, and the command to type next."},
 			{Line: "pat-report -O ca+src,load_balance app+pat+8123-0s",

@@ -24,13 +24,16 @@ type RunOptions struct {
 func Run(options *RunOptions) cli.Command {
 	flags := cli.NewFlags()
 	flags.SetInterspersed(false)
-	flags.StringVarP(&options.Sampling, "sample", "s", "", "what a sample holds: `cs,time` (a call stack, the default) or pc,time")
+	flags.StringVarP(&options.Sampling, "sample", "s", "",
+		"the `kind` of sample: cs,time (with its call stack, the default) or pc,time")
 	flags.BoolVarP(&options.Trace, "trace", "w", false, "make it a tracing run; to trace the program's own functions, use pat-build")
-	flags.StringArrayVarP(&options.Groups, "groups", "g", nil, "trace these library `groups`, such as mpi,heap; implies -w")
+	flags.StringArrayVarP(&options.Groups, "groups", "g", nil, "trace a `list` of library groups, such as mpi,heap; implies -w")
 	flags.BoolVarP(&options.Report, "report", "r", false, "end the job with a summary on standard error")
 	flags.StringVarP(&options.Mode, "mode", "m", "", "a lite `mode`: lite-samples is -r, and lite-events is -r -w")
-	flags.BoolVar(&options.BothPhases, "apa", false, "run the whole command twice, sampled and then traced, and report; it goes before the launcher")
-	flags.StringSliceVar(&options.Attach, "attach", nil, "sample what is running already: these `pids`, or a launcher's ranks")
+	flags.BoolVar(&options.BothPhases, "apa", false,
+		"run the whole command twice, sampled and then traced, and report; it goes before the launcher")
+	flags.StringSliceVar(&options.Attach, "attach", nil,
+		"sample what is running already: a `list` of pids, programs or experiment directories")
 	flags.BoolVar(&options.Node, "node", false, "sample all the processes on this node that you may look into")
 	flags.DurationVar(&options.Duration, "duration", 0, "the `time` that --attach or --node lasts, such as 10s; else until Ctrl-C")
 	flags.BoolVar(&options.Runtime, "runtime", false, "build the runtime library if need be, print its path, and run nothing")
@@ -39,6 +42,10 @@ func Run(options *RunOptions) cli.Command {
 		Operands: "program [arguments]",
 		Summary:  "Run a program as it is, and sample it and all that it starts.",
 		Flags:    flags,
+		Variables: []cli.Variable{
+			{Name: "PAT_RT_*", Meaning: "the settings of the run; pat-help running settings lists them"},
+			{Name: "ATP_ENABLED", Meaning: "1 reports where a crash was"},
+		},
 		Examples: []cli.Example{
 			{Line: "pat-run ./app input.dat", Purpose: "Sample a serial or threaded program."},
 			{Line: "mpirun -n 4 pat-run ./app", Purpose: "Sample each rank: pat-run goes after the launcher."},

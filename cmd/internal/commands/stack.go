@@ -20,15 +20,16 @@ type StackOptions struct {
 func Stack(options *StackOptions) cli.Command {
 	flags := cli.NewFlags()
 	flags.StringVarP(&options.Job, "job", "j", "", "look at the processes of the Slurm job with this `id`")
-	flags.IntVarP(&options.Snapshots, "snapshots", "n", 3, "look this `number` of times, to tell stuck from slow")
-	flags.DurationVarP(&options.Interval, "interval", "i", 500*time.Millisecond, "the `time` between snapshots, with its unit")
-	flags.BoolVarP(&options.Whole, "no-prune", "P", false, "show the insides of MPI and other system libraries, and their threads")
+	flags.IntVarP(&options.Snapshots, "snapshots", "n", 3, "look this `number` of times, to tell stuck from slow; 3 by default")
+	flags.DurationVarP(&options.Interval, "interval", "i", 500*time.Millisecond,
+		"the `time` between snapshots, with its unit; 500ms by default")
+	flags.BoolVarP(&options.Whole, "no-pruning", "P", false, "show the insides of MPI and other system libraries, and their threads")
 	flags.StringVarP(&options.Output, "output", "o", "", "also write to a `file`: a graph if it ends in .dot, else the text")
 	flags.StringVar(&options.Crash, "crash", "", "what the runtime runs when a rank fails, with the `file` of that rank's stack")
 	flags.Lookup("crash").Hidden = true
 	return cli.Command{
 		Name:     "pat-stack",
-		Operands: "pid | program | directory ...",
+		Operands: "[pid|program|directory...]",
 		Summary:  "Show where each rank of a running job is, the odd ones first, and leave it running.",
 		Flags:    flags,
 		Examples: []cli.Example{

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -116,9 +117,12 @@ func (b Build) open(suffix string) (program *rewrite.Program, output string, err
 		return nil, "", err
 	}
 	output = cmp.Or(b.Output, strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), "+pat"), "+apa")+suffix)
-	if _, err := os.Lstat(output); err == nil && !b.Overwrite {
-		return nil, "", cmp.Or(program.Close(),
-			fmt.Errorf("%s exists; add -f to replace it, or name another output with -o", text.Quote(output)))
+	if old, err := os.Lstat(output); err == nil && !b.Overwrite {
+		problem := text.Quote(output) + " exists; add -f to replace it, or name another output with -o"
+		if input, err := os.Stat(path); err == nil && input.ModTime().After(old.ModTime()) {
+			problem += ". It is older than " + text.Quote(path) + ", so a run of it would not measure your changes"
+		}
+		return nil, "", cmp.Or(program.Close(), errors.New(problem))
 	}
 	return program, output, nil
 }
