@@ -23,6 +23,7 @@ struct next_definition {
 // itself would first translate and format the message, at a cost that shows in a short command.
 static inline void forget_failed_look_up(void) {
     (void)dlsym(RTLD_DEFAULT, "_exit");
+    __asm__ volatile(""); // dlsym searches on behalf of its caller, and after a tail call that may be the loader
 }
 
 // Looks up all of this library's at once. Later, dlsym could land in a signal handler, or wipe
