@@ -40,6 +40,9 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 	if err := j.parse(arguments); err != nil {
 		return err
 	}
+	if j.options.Finish != "" {
+		os.Stderr = os.Stdout // the runtime discards descriptor 2, where Go would report its own failures
+	}
 	if jobs.IsSpooled(j.options.Finish) {
 		return jobs.Finish(ctx, j.options.Finish, os.Stderr)
 	}

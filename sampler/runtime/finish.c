@@ -37,15 +37,17 @@ static pid_t start_converter(void) {
     const char *arguments[] = {command_path("pat-report"), "--finish", experiment_directory, NULL};
     bool can_speak = messages_can_be_shown();
     // The program's handler must not hear of a child that it did not start.
-    signal(SIGCHLD, SIG_DFL);
+    NEXT(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     pid_t child = vfork();
     if (child != 0)
         return child;
-    if (!can_speak) {
-        SYSTEM(close, STDERR_FILENO);
-        SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
-    }
+    // It speaks on its standard output. Under a tight limit on threads or memory, Go prints a trace to
+    // standard error that would look like the program's own crash.
     SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+    SYSTEM(close, STDERR_FILENO);
+    SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
+    if (!can_speak)
+        SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
     // The program may have used up its descriptors. Kernels before 5.9 lack this call, and leave them open.
     SYSTEM(close_range, STDERR_FILENO + 1, ~0u, 0);
     SYSTEM(execve, arguments[0], arguments, environ);
@@ -74,7 +76,7 @@ static void announce(void) {
     say("%s", experiment_directory);
 }
 
-// With less address space, Go cannot start, and prints a trace that looks like the program's own crash.
+// With less address space, Go cannot start.
 static bool converter_has_room(void) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     SYSTEM(prlimit64, 0, RLIMIT_AS, 0, &limit);

@@ -61,11 +61,18 @@ bool process_attach_file(void) {
     return is_measured;
 }
 
+// glibc's lock on its list of streams. It is recursive.
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+
 // A fork of a large process takes longer than a period, and would start over at each signal.
 static void before_fork(void) {
     // The child will need the experiment directory.
     if (process_is_first())
         process_attach_file();
+    // fork takes this next, and a thread that holds it to flush every stream may need the locks below.
+    _IO_list_lock();
     signal_mask signals = block_all_signals();
     threads_before_fork();
     steer_before_fork();
@@ -79,11 +86,13 @@ static void after_fork_in_parent(void) {
     facts_after_fork_in_parent();
     files_after_fork();
     threads_after_fork();
+    _IO_list_unlock();
     restore_signals(signals);
 }
 
 static void after_fork_in_child(void) {
     pat_fork_count++;
+    _IO_list_resetlock();
     files_after_fork();
     threads_after_fork();
     if (current_thread)

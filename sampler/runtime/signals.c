@@ -8,6 +8,7 @@
 
 #include "crash.h"
 #include "interpose.h"
+#include "process.h"
 #include "sample.h"
 
 enum { AT_SIGNAL_FRAME_SIZE = 51, HANDLER_STACK_NEED = 8192 };
@@ -83,7 +84,10 @@ void signals_park_threads(void) {
 static void replace_program_action(const struct sigaction *action, struct sigaction *old) {
     signal_mask signals = block_all_signals();
     struct sigaction before = program_action;
-    if (action) {
+    // A vfork child shares this memory, but has handlers of its own.
+    if (action && process_is_measured() && SYSTEM(getpid, 0) != store->pid) {
+        NEXT(sigaction)(SAMPLING_SIGNAL, action, NULL);
+    } else if (action) {
         program_action = *action;
         install();
     }
@@ -138,6 +142,9 @@ EXPORT sighandler_t signal(int number, sighandler_t handler) {
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(NEXT(__sysv_signal), number, handler, (int)(SA_RESETHAND | SA_NODEFER));
 }
+
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) __THROW __attribute__((alias("signal")));
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) __attribute__((alias("__sysv_signal")));
 
 static int change_mask(int (*next)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set, sigset_t *old) {
     if (!is_started)

@@ -12,11 +12,15 @@ enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20 };
 struct xf_header *store;
 size_t store_capacity;
 
+static size_t within_limit(int resource, size_t size) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM(prlimit64, 0, resource, 0, &limit);
+    return limit.rlim_cur / 64 < size ? limit.rlim_cur / 64 / XF_PAGE * XF_PAGE : size;
+}
+
 bool store_open(void) {
-    // Address space is free, unless the job has a limit on it.
-    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
-    SYSTEM(prlimit64, 0, RLIMIT_AS, 0, &space);
-    store_capacity = space.rlim_cur / 64 < MAX_FILE_SIZE ? space.rlim_cur / 64 / XF_PAGE * XF_PAGE : MAX_FILE_SIZE;
+    // Address space is free, unless the job has a limit on it. That on data counts untouched pages too.
+    store_capacity = within_limit(RLIMIT_DATA, within_limit(RLIMIT_AS, MAX_FILE_SIZE));
     store = map_memory(store_capacity);
     if (!store)
         return false;

@@ -11,7 +11,8 @@
 enum { FIRST_CAPACITY = 1 << 12 };
 
 static unsigned forks_seen;
-static bool is_locked;
+static THREAD_LOCAL char this_thread;
+static char *lock_holder;
 static struct block *table; // open addressing, at most half full
 static size_t capacity;
 static size_t count;
@@ -21,23 +22,30 @@ static int64_t peak_number;
 
 // In a forked child the blocks' sources are in the parent's raw file, and the lock may be held for ever.
 static void forget_parent(void) {
-    is_locked = false;
+    lock_holder = NULL;
     table = NULL;
     capacity = count = 0;
     held_bytes = peak_bytes = peak_number = 0;
     forks_seen = pat_fork_count;
 }
 
-static void lock(void) {
+// False in a signal handler that has interrupted the holder. Its blocks go unrecorded.
+static bool lock(void) {
     if (forks_seen != pat_fork_count)
         forget_parent();
-    for (unsigned tries = 1; __atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE); tries++)
+    for (unsigned tries = 1;; tries++) {
+        char *holder = NULL;
+        if (__atomic_compare_exchange_n(&lock_holder, &holder, &this_thread, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return true;
+        if (holder == &this_thread)
+            return false;
         if (tries % 64 == 0)
             SYSTEM(sched_yield, 0);
+    }
 }
 
 static void unlock(void) {
-    __atomic_clear(&is_locked, __ATOMIC_RELEASE);
+    __atomic_store_n(&lock_holder, NULL, __ATOMIC_RELEASE);
 }
 
 static size_t home_of(uintptr_t address) {
@@ -100,7 +108,8 @@ static void account(struct block block, int sign) {
 }
 
 void blocks_add(struct block block) {
-    lock();
+    if (!lock())
+        return;
     if (2 * count < capacity || grow()) {
         struct block *entry = find(block.address);
         // The earlier block here was freed by some way that is not wrapped.
@@ -115,9 +124,8 @@ void blocks_add(struct block block) {
 }
 
 struct block blocks_remove(void *address) {
-    if (!address)
+    if (!address || !lock())
         return (struct block){0};
-    lock();
     struct block *entry = table ? find((uintptr_t)address) : NULL;
     struct block block = entry ? *entry : (struct block){0};
     if (block.source) {
