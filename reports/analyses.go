@@ -13,15 +13,15 @@ import (
 )
 
 // analyse adds the reports that the engine does not compute. The default report has the advice.
-func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.Run, isDefault bool) (err error) {
+func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.Run, survey *advice.Survey) (err error) {
 	if run.Run.Span != nil { // only samples know when they fell
 		if len(r.analyses) > 0 {
 			return errors.New("-O advice and -O mpi_rank_order take a whole run, and this one is cut by -s time")
 		}
 		return nil
 	}
-	if r.analyses[table.Advice] || isDefault && !r.format.oneTable {
-		if d.Verdict, d.Findings, err = advice.Judge(ctx, run, r.options.Progress); err != nil {
+	if survey != nil {
+		if d.Verdict, d.Findings, err = survey.Judge(ctx); err != nil {
 			return err
 		}
 	}

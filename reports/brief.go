@@ -75,7 +75,7 @@ func totalsOf(ctx context.Context, engine *table.Engine, run summary.Run) (docum
 	facts := document.Facts{
 		{Label: "Avg Process Time", Text: document.Number(seconds, 2) + " secs"},
 		{Label: "High Memory", Text: fmt.Sprintf("%s MiBytes  %s MiBytes per PE",
-			document.Number(memory*float64(len(run.Leaders())), 1), document.Number(memory, 1))},
+			document.Number(memory*float64(run.Recorded()), 1), document.Number(memory, 1))},
 	}
 	for i, label := range []string{"I/O Read Rate", "I/O Write Rate"} {
 		if rate := total.Number(2 + i); rate > 0 {

@@ -12,8 +12,10 @@ import (
 	"strings"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/advice"
 	"pat/reports/internal/compare"
 	"pat/reports/internal/document"
+	"pat/reports/internal/scan"
 	"pat/reports/internal/summary"
 	"pat/reports/internal/table"
 )
@@ -50,7 +52,7 @@ type Input struct {
 }
 
 func (in Input) run() summary.Run {
-	return summary.Run{Experiment: in.Experiment, Path: in.Path, Plan: in.Plan}
+	return summary.NewRun(in.Experiment, in.Path, in.Plan)
 }
 
 // Report is a set of options that have been checked, ready for any number of experiments.
@@ -176,7 +178,13 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 		return nil, err
 	}
 	engine := table.New(run.Experiment, !r.options.NoPruning, r.options.Progress)
-	tables, err := engine.Compute(ctx, append(specs, summary.StacksSpec())...)
+	var survey *advice.Survey
+	var others []scan.Consumer
+	if run.Run.Span == nil && (r.analyses[table.Advice] || optional && !r.format.oneTable) {
+		survey = advice.NewSurvey(run)
+		others = append(others, survey)
+	}
+	tables, err := engine.ComputeBeside(ctx, others, append(specs, summary.StacksSpec())...)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +199,7 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	if err := r.addViews(ctx, d, engine); err != nil {
 		return nil, err
 	}
-	if err := r.analyse(ctx, d, run, optional); err != nil {
+	if err := r.analyse(ctx, d, run, survey); err != nil {
 		return nil, err
 	}
 	run.Next(d)

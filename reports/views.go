@@ -64,7 +64,7 @@ func (r *Report) addViews(ctx context.Context, d *document.Document, engine *tab
 }
 
 func exportTrace(ctx context.Context, r *Report, w io.Writer, e *experiment.Experiment) error {
-	for _, warning := range (summary.Run{Experiment: e}).Warnings(summary.Stacks{}, nil) {
+	for _, warning := range summary.NewRun(e, "", "").Warnings(summary.Stacks{}, nil) {
 		r.options.Warn(warning.Text)
 	}
 	err := write.Trace(ctx, w, e, r.options.Progress)

@@ -1,6 +1,7 @@
 // Package advice says where a run's time went, and what to mend first. docs/advice.md describes the rules.
 //
-// One pass over the values (survey.go) leaves a few sums for each PE, call site and region. The rules read only those.
+// A survey shares the tables' reading of the values (reader.go), and keeps a few sums for each PE, call site and region.
+// The rules read only those.
 package advice
 
 import (
@@ -9,13 +10,11 @@ import (
 	"slices"
 
 	"pat/reports/internal/document"
-	"pat/reports/internal/summary"
 )
 
 // Judge returns a run's verdict and its findings, of which there is at least one. An imported profile has no verdict.
-func Judge(ctx context.Context, of summary.Run, progress func(step string, done, total int)) (
-	*document.Verdict, []document.Finding, error) {
-	r, err := survey(ctx, of, progress)
+func (s *Survey) Judge(ctx context.Context) (*document.Verdict, []document.Finding, error) {
+	r, err := s.conclude(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

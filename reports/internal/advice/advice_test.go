@@ -11,6 +11,7 @@ import (
 	x "pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/fixture"
+	"pat/reports/internal/scan"
 	"pat/reports/internal/summary"
 )
 
@@ -94,7 +95,11 @@ func (j job) loop(facts x.Loop) job {
 
 func (j job) judge(t *testing.T) (*document.Verdict, []document.Finding) {
 	t.Helper()
-	verdict, findings, err := Judge(t.Context(), summary.Run{Experiment: j.Experiment, Path: "my run"}, nil)
+	survey := NewSurvey(summary.NewRun(j.Experiment, "my run", ""))
+	if err := scan.Values(t.Context(), j.Blocks, nil, survey); err != nil {
+		t.Fatal(err)
+	}
+	verdict, findings, err := survey.Judge(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

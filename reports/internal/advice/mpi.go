@@ -92,7 +92,7 @@ func mpiWaits(r *run) *document.Finding {
 			size(sum(calls, callBytes)), r.each(), r.ofRun(worst.seconds)),
 		Advice:  "Post receives early, send with MPI_Isend, and compute before you wait. Look for ranks that take turns.",
 		Command: r.report("-O callers+src -s gr=MPI")}
-	if away := ratio(r.sentAway, r.sent); away > 0.25 && len(r.pes) > len(r.nodes()) {
+	if away := ratio(r.sentAway, r.sent); away > 0.25 && len(r.pes) > len(r.nodes) {
 		f.Advice += sprintf(" %s of the bytes go to another node, which a better placement may cut.", percent(away))
 		f.Command = r.report("-O mpi_rank_order")
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 )
@@ -23,15 +24,6 @@ func works(s *site) bool { return !s.activity.isMPI() && s.activity != inOpenMP 
 func (p *pe) pace() float64 { return p.useful() - p.io }
 
 func (n *node) pace() float64 { return sum(n.pes, (*pe).pace) / float64(len(n.pes)) }
-
-func (r *run) nodes() (nodes []*node) {
-	for _, p := range r.pes {
-		if p == p.node.pes[0] {
-			nodes = append(nodes, p.node)
-		}
-	}
-	return nodes
-}
 
 // findLaggards reads the slow nodes again, and then the slowest PE of the rest, to see what they spend their time on.
 func (r *run) findLaggards(ctx context.Context) (err error) {
@@ -57,7 +49,7 @@ func (r *run) onSoundNodes() []*pe {
 
 // slowNodes needs a majority to compare with, and several ranks that agree: one slow rank is imbalance.
 func (r *run) slowNodes() (slow laggard) {
-	nodes := r.nodes()
+	nodes := slices.Clone(r.nodes)
 	if len(nodes) < 3 {
 		return slow
 	}
@@ -91,7 +83,7 @@ func slowNode(r *run) *document.Finding {
 	if len(r.slow.nodes) == 0 {
 		return nil
 	}
-	others := filter(r.nodes(), func(n *node) bool { return !slices.Contains(r.slow.nodes, n) })
+	others := filter(r.nodes, func(n *node) bool { return !slices.Contains(r.slow.nodes, n) })
 	worst := r.slow.nodes[0]
 	names := ""
 	for _, n := range r.slow.nodes {
@@ -138,4 +130,33 @@ func rankImbalance(r *run) *document.Finding {
 		f.Text += " No one function holds a quarter of the excess."
 	}
 	return f
+}
+
+// profile reads some PEs again, for the mean of their seconds in each context.
+func (r *run) profile(ctx context.Context, pes []*pe) ([]float64, error) {
+	seconds, wanted, read := make([]float64, len(r.Contexts)), map[*pe]bool{}, map[int]bool{none: true}
+	for _, p := range pes {
+		wanted[p] = true
+	}
+	visit := func(process int, values []experiment.Value) error {
+		p, threads := r.peOf(process), r.Processes[process].Threads
+		if !wanted[p] {
+			return nil
+		}
+		for _, v := range values {
+			if v.Metric == experiment.Samples && int(v.Thread) < len(threads) {
+				seconds[v.Context] += float64(v.Amount) * p.worth(&r.sites[v.Context], &threads[v.Thread]) / float64(len(pes))
+			}
+		}
+		return nil
+	}
+	for _, p := range pes {
+		if !read[p.block] {
+			if err := cmp.Or(ctx.Err(), r.Blocks[p.block].Values(visit)); err != nil {
+				return nil, err
+			}
+		}
+		read[p.block] = true
+	}
+	return seconds, nil
 }

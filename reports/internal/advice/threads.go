@@ -2,7 +2,7 @@ package advice
 
 import (
 	"pat/reports/internal/document"
-	"pat/reports/internal/table"
+	"pat/reports/internal/machine"
 )
 
 // costliest adds up a loss over the regions that ran with a team, and returns the one that loses most.
@@ -93,7 +93,7 @@ func teamWaits(r *run) *document.Finding {
 
 // crowd is the worst case of busy threads that are confined to too few cores.
 type crowd struct {
-	table.Crowd
+	machine.Crowd
 	pe      *pe
 	seconds float64 // of waiting that it explains
 }
@@ -102,8 +102,8 @@ func (r *run) findCrowd() {
 	if r.share(r.most(func(p *pe) float64 { return p.mostQueued })) < leastShare {
 		return
 	}
-	for i, c := range table.Crowds(r.Experiment) {
-		p := r.pes[i]
+	for i, p := range r.pes {
+		c := r.machine.DensestCrowd(r.machine.PEs[i])
 		if seconds := min(p.mostQueued, p.elapsed*ratio(float64(c.Threads-c.Cores), float64(c.Threads))); seconds > r.crowd.seconds {
 			r.crowd = crowd{c, p, seconds}
 		}

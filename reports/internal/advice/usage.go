@@ -7,7 +7,6 @@ package advice
 
 import (
 	"pat/internal/experiment"
-	"pat/reports/internal/document"
 )
 
 // pe is a rank, with the children that it started. One thread, the lead, stands for it.
@@ -60,20 +59,17 @@ func (p *pe) worth(s *site, thread *experiment.Thread) float64 {
 }
 
 func (r *run) listPEs() {
-	nodes := map[string]*node{}
-	for first, limit := 0, 0; first < len(r.Processes); first = limit {
-		leader := &r.Processes[first]
-		if nodes[leader.Host] == nil {
-			nodes[leader.Host] = &node{name: leader.Host}
-		}
-		p := &pe{number: leader.PE, node: nodes[leader.Host], block: none}
-		for ; limit < len(r.Processes) && r.Processes[limit].PE == leader.PE; limit++ {
-			r.ofProcess = append(r.ofProcess, p)
-		}
-		p.describe(r.Experiment, first, limit)
+	for _, n := range r.machine.Nodes {
+		r.nodes = append(r.nodes, &node{name: n.Host})
+	}
+	for _, of := range r.machine.PEs {
+		p := &pe{number: of.Number, node: r.nodes[of.Node.Index], block: none, usage: usage{elapsed: of.Elapsed().Seconds()}}
+		p.describe(r.Experiment, of.First, of.First+len(of.Processes))
 		r.pes, p.node.pes = append(r.pes, p), append(p.node.pes, p)
 	}
 }
+
+func (r *run) peOf(process int) *pe { return r.pes[r.machine.OfProcess[process].Index] }
 
 // describe finds the lead: the first thread, unless it leaves the work to another, as a script does or a thread that only joins.
 func (p *pe) describe(e *experiment.Experiment, first, limit int) {
@@ -82,7 +78,6 @@ func (p *pe) describe(e *experiment.Experiment, first, limit int) {
 	p.process, p.team = first, 1
 	for i := first; i < limit; i++ {
 		process := &e.Processes[i]
-		p.elapsed = max(p.elapsed, (process.Start.Sub(e.Processes[first].Start) + process.Elapsed).Seconds())
 		p.allCPU, system = p.allCPU+(process.User+process.System).Seconds(), system+process.System.Seconds()
 		p.faults, p.majorFaults = p.faults+float64(process.MinorFaults), p.majorFaults+float64(process.MajorFaults)
 		p.highWater += float64(process.HighWater)
@@ -138,10 +133,10 @@ func (p *pe) divide() {
 }
 
 func (r *run) account() {
-	m := &r.mean
+	m, sampled := &r.mean, r.secondsIn(anywhere)
 	for _, p := range r.pes {
 		if r.Run.Imported {
-			p.elapsed = r.secondsIn(anywhere)
+			p.elapsed = sampled
 		}
 		p.divide()
 		m.elapsed += p.elapsed / float64(len(r.pes))
@@ -166,52 +161,4 @@ var parts = []struct {
 	{"io", "I/O", func(u *usage) *float64 { return &u.io }},
 	{"blocked", "blocked", func(u *usage) *float64 { return &u.blocked }},
 	{"core_wait", "waiting for a core", func(u *usage) *float64 { return &u.queued }},
-}
-
-func (r *run) verdict() *document.Verdict {
-	if r.Run.Imported || r.mean.elapsed <= 0 {
-		return nil
-	}
-	v := &document.Verdict{Elapsed: r.mean.elapsed, Efficiencies: r.efficiencies()}
-	for _, part := range parts {
-		if seconds := *part.of(&r.mean); seconds >= 1e-6*v.Elapsed {
-			v.Parts = append(v.Parts,
-				document.Part{Key: part.key, Label: part.label, Seconds: seconds, Percent: 100 * r.share(seconds)})
-		}
-	}
-	return v
-}
-
-// efficiencies follows POP's multiplicative model: OpenMP's are of the time outside MPI, so all the factors multiply.
-func (r *run) efficiencies() []document.Efficiency {
-	list := []document.Efficiency{}
-	add := func(key, label string, value float64) {
-		list = append(list, document.Efficiency{Key: key, Label: label, Value: min(value, 1), Low: value < lowEfficiency})
-	}
-	longest := r.most(func(p *pe) float64 { return p.useful() })
-	if elapsed := r.most(func(p *pe) float64 { return p.elapsed - p.mpiStart }); len(r.pes) > 1 && longest > 0 {
-		add("parallel", "MPI parallel", r.mean.useful()/elapsed)
-		add("load_balance", "MPI load balance", r.mean.useful()/longest)
-		add("communication", "MPI communication", longest/elapsed)
-	}
-	if all, threads := r.allRegions(), r.threads(); all.entries > all.teams && all.work > 0 {
-		serial := max(r.mean.useful()-all.seconds, 0)
-		inTeams := serial + all.work + all.wait
-		available := max(threads*(serial+all.seconds), inTeams)
-		balanced := max(inTeams-sum(r.regions, func(g region) float64 { return g.imbalance * g.threads() }), serial+all.work)
-		add("openmp_parallel", "OpenMP parallel", (serial+all.work)/available)
-		add("openmp_serial", "OpenMP serial", inTeams/available)
-		add("openmp_load_balance", "OpenMP load balance", balanced/inTeams)
-		add("openmp_scheduling", "OpenMP scheduling", (serial+all.work)/balanced)
-	}
-	return list
-}
-
-func (r *run) threads() float64 { return max(r.overPEs(func(p *pe) float64 { return p.team }), 1) }
-
-func (r *run) allRegions() (all region) {
-	for _, g := range r.regions {
-		all.add(g, 1)
-	}
-	return all
 }

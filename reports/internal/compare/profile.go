@@ -65,7 +65,7 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 		if tables[0].Total == nil {
 			return nil, false, fmt.Errorf("%s has nothing to compare. %s", run.Path, tables[0].Missing)
 		}
-		p := &profile{Run: run, name: string(rune('A' + i%26)), pes: max(run.Run.PEs, len(run.Leaders())), threads: 1}
+		p := &profile{Run: run, name: string(rune('A' + i%26)), pes: max(run.Run.PEs, run.Recorded()), threads: 1}
 		if i >= 26 {
 			p.name += fmt.Sprint(i / 26)
 		}
@@ -93,7 +93,7 @@ func (p *profile) amounts(t *document.Table, traced bool) map[string]amount {
 // amount takes a count of samples as a Poisson variable, whose variance is the count.
 func (p *profile) amount(row *document.Row, traced bool) amount {
 	interval := p.Run.Run.Interval.Seconds()
-	variance := row.Number(1) * math.Pow(interval/float64(len(p.Leaders())), 2)
+	variance := row.Number(1) * math.Pow(interval/float64(p.Recorded()), 2)
 	switch {
 	case !traced:
 		return amount{seconds: row.Number(0) * interval, variance: variance}

@@ -3,8 +3,9 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
+
+	"path"
 
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
@@ -28,8 +29,8 @@ type link struct{ Text, Target, Function string }
 func (m *maker) subtitle() []string {
 	run := m.Run.Run
 	words := []string{string(run.Mode) + " run", document.Counted(run.PEs, "PE")}
-	if threads, _ := table.Threads(m.Run.Experiment); slices.Max(append(threads, 1)) > 1 {
-		words[1] += " of " + document.Counted(slices.Max(threads), "thread")
+	if threads := m.Run.Machine.MostThreads(); threads > 1 {
+		words[1] += " of " + document.Counted(threads, "thread")
 	}
 	if !run.Start.IsZero() {
 		words = append(words, run.Start.Format("2 Jan 2006, 15:04"))

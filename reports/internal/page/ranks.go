@@ -78,7 +78,7 @@ const mostBars = 32
 
 func (m *maker) balance() error {
 	v := m.view("balance")
-	if len(m.Run.Leaders()) > 1 {
+	if m.Run.Recorded() > 1 {
 		t, err := m.compute("ti", "pe,gr")
 		if err != nil || t.Total == nil {
 			return err
@@ -94,7 +94,7 @@ func (m *maker) balance() error {
 			return err
 		}
 	}
-	if threads, _ := table.Threads(m.Run.Experiment); slices.Max(append(threads, 1)) == 1 {
+	if m.Run.Machine.MostThreads() == 1 {
 		return nil
 	}
 	t, err := m.compute("ti", "th,gr,pe=HIDE")

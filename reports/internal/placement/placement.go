@@ -2,16 +2,13 @@
 package placement
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
-	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/machine"
+	"pat/reports/internal/scan"
 	"pat/reports/internal/summary"
-	"pat/reports/internal/table"
 )
 
 const (
@@ -35,9 +32,9 @@ type File struct {
 }
 
 // Propose keeps the number of ranks on each node.
-func Propose(ctx context.Context, run summary.Run, progress func(step string, done, total int)) (*Proposal, error) {
+func Propose(ctx context.Context, run summary.Run, progress scan.Progress) (*Proposal, error) {
 	p := &Proposal{Table: newTable()}
-	current, sizes := layout(run)
+	current, sizes := layout(run.Machine)
 	switch {
 	case len(current) < run.Run.PEs || len(current) > 0 && run.Processes[len(run.Processes)-1].PE != len(current)-1:
 		p.Table.Missing = "It takes a run in which every rank recorded."
@@ -85,8 +82,7 @@ func Propose(ctx context.Context, run summary.Run, progress func(step string, do
 	}
 	p.Table.Total.Children = append(p.Table.Total.Children, row("Proposed", after))
 	p.Table.Notes = append(p.Table.Notes, fmt.Sprintf("The proposed placement cuts them by %.0f%%.", 100-100*after/before))
-	threads, _ := table.Threads(run.Experiment)
-	p.Files = files(proposed, sizes, slices.Max(threads))
+	p.Files = files(proposed, sizes, run.Machine.MostThreads())
 	return p, err
 }
 
@@ -100,74 +96,13 @@ func newTable() *document.Table {
 		Levels: []document.Level{{Key: "placement", Heading: "Placement"}}}
 }
 
-// layout returns the node of each rank, and the ranks on each node. Nodes are numbered by their first ranks.
-func layout(run summary.Run) (nodes, sizes []int) {
-	numbers := map[string]int{}
-	for _, leader := range run.Leaders() {
-		if _, known := numbers[leader.Host]; !known {
-			numbers[leader.Host], sizes = len(sizes), append(sizes, 0)
-		}
-		nodes = append(nodes, numbers[leader.Host])
-		sizes[numbers[leader.Host]]++
+// layout returns the node of each rank, and the number of ranks on each node.
+func layout(m *machine.Machine) (nodes, sizes []int) {
+	for _, pe := range m.PEs {
+		nodes = append(nodes, int(pe.Node.Index))
+	}
+	for _, node := range m.Nodes {
+		sizes = append(sizes, len(node.PEs))
 	}
 	return nodes, sizes
-}
-
-// matrix is who sent to whom. It is read a row at a time, since all of it may not fit in memory.
-type matrix struct {
-	*experiment.Experiment
-	ranks    int
-	peers    []int32 // of each context
-	progress func(step string, done, total int)
-}
-
-func peersOf(e *experiment.Experiment) []int32 {
-	peers := slices.Repeat([]int32{experiment.None}, len(e.Contexts))
-	for id, context := range e.Contexts {
-		if context.Kind == experiment.KindPeer {
-			peers[id] = context.Ref
-		} else if context.Parent != experiment.None {
-			peers[id] = peers[context.Parent]
-		}
-	}
-	return peers
-}
-
-func (m matrix) rows(ctx context.Context, step string, visit func(rank int, row map[int32]int64)) error {
-	row := map[int32]int64{}
-	for i, block := range m.Blocks {
-		err := block.Values(func(process int, values []experiment.Value) error {
-			clear(row)
-			for _, v := range values {
-				if peer := m.peers[v.Context]; v.Metric == experiment.BytesSent && peer >= 0 && int(peer) < m.ranks {
-					row[peer] += v.Amount
-				}
-			}
-			visit(m.Processes[process].PE, row)
-			return ctx.Err()
-		})
-		if err != nil {
-			return err
-		}
-		if m.progress != nil {
-			m.progress(step, i+1, len(m.Blocks))
-		}
-	}
-	return nil
-}
-
-// heaviestLinks may list a pair twice, once for each direction.
-func (m matrix) heaviestLinks(ctx context.Context) (graph, error) {
-	g := make(graph, m.ranks)
-	return g, m.rows(ctx, "Reading the messages", func(rank int, row map[int32]int64) {
-		delete(row, int32(rank))
-		peers := slices.SortedFunc(maps.Keys(row), func(a, b int32) int {
-			// Of equal links the next ranks come first, so that no rank becomes everyone's peer.
-			ahead := func(peer int32) int { return (int(peer) - rank + m.ranks) % m.ranks }
-			return cmp.Or(cmp.Compare(row[b], row[a]), cmp.Compare(ahead(a), ahead(b)))
-		})
-		for _, peer := range peers[:min(len(peers), maxPeers)] {
-			g[rank], g[peer] = append(g[rank], link{peer, row[peer]}), append(g[peer], link{int32(rank), row[peer]})
-		}
-	})
 }

@@ -45,7 +45,7 @@ func inOrder(count int) (order []int) {
 
 func propose(t testing.TB, e *experiment.Experiment) *Proposal {
 	t.Helper()
-	p, err := Propose(t.Context(), summary.Run{Experiment: e}, nil)
+	p, err := Propose(t.Context(), summary.NewRun(e, "", ""), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,25 +12,24 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
-	"pat/reports/internal/table"
+	"pat/reports/internal/machine"
 )
 
 // Run is an experiment, and where it lies.
 type Run struct {
 	*experiment.Experiment
-	Path string // as the user would type it
-	Plan string // its .apa file, if there is one
+	Machine *machine.Machine
+	Path    string // as the user would type it
+	Plan    string // its .apa file, if there is one
 }
 
-// Leaders returns the process of each PE that the launcher started.
-func (r Run) Leaders() (leaders []*experiment.Process) {
-	for i := range r.Processes {
-		if i == 0 || r.Processes[i].PE != r.Processes[i-1].PE {
-			leaders = append(leaders, &r.Processes[i])
-		}
-	}
-	return leaders
+// NewRun describes an experiment once, for all parts of a report.
+func NewRun(e *experiment.Experiment, path, plan string) Run {
+	return Run{e, machine.New(e), path, plan}
 }
+
+// Recorded is the number of PEs that left data.
+func (r Run) Recorded() int { return len(r.Machine.PEs) }
 
 type facts struct{ document.Facts }
 
@@ -49,35 +48,37 @@ func whole(number int) string { return document.Number(float64(number), 0) }
 // Header says what ran where.
 func (r Run) Header() document.Facts {
 	var f facts
-	leaders := r.Leaders()
-	pes := max(r.Run.PEs, len(leaders), 1)
+	pes := max(r.Run.PEs, r.Recorded(), 1)
 	recorded := ""
-	if len(leaders) < pes {
-		recorded = fmt.Sprintf("  (%s recorded)", whole(len(leaders)))
+	if r.Recorded() < pes {
+		recorded = fmt.Sprintf("  (%s recorded)", whole(r.Recorded()))
 	}
 	f.add("pes", pes, "Number of PEs (MPI ranks)", whole(pes)+recorded)
-	f.add("pes_recorded", len(leaders), "", "")
+	f.add("pes_recorded", r.Recorded(), "", "")
 
-	perHost := map[string]int{}
-	for _, leader := range leaders {
-		perHost[leader.Host]++
+	var perNode, threads []int
+	for _, node := range r.Machine.Nodes {
+		perNode = append(perNode, len(node.PEs))
 	}
-	f.add("nodes", len(perHost), "Numbers of PEs per Node", distribution(slices.Collect(maps.Values(perHost)), "PEs", "Node"))
-	threads, idle := table.Threads(r.Experiment)
+	f.add("nodes", len(perNode), "Numbers of PEs per Node", distribution(perNode, "PEs", "Node"))
+	mostIdle := 0
+	for _, pe := range r.Machine.PEs {
+		threads, mostIdle = append(threads, pe.Active), max(mostIdle, len(pe.Threads)-pe.Active)
+	}
 	perPE := distribution(threads, "threads", "PE")
-	if most := slices.Max(append(idle, 0)); most > 0 {
-		perPE += fmt.Sprintf("  (and up to %s mostly idle)", whole(most))
+	if mostIdle > 0 {
+		perPE += fmt.Sprintf("  (and up to %s mostly idle)", whole(mostIdle))
 	}
-	f.add("threads_per_pe", slices.Max(append(threads, 1)), "Numbers of Threads per PE", perPE)
+	f.add("threads_per_pe", r.Machine.MostThreads(), "Numbers of Threads per PE", perPE)
 	if !r.Run.Start.IsZero() {
 		f.add("start", r.Run.Start, "Execution start time", r.Run.Start.Format(time.ANSIC))
 	}
-	if len(leaders) > 0 && !r.Run.Imported {
-		system := leaders[0].Host
+	if r.Recorded() > 0 && !r.Run.Imported {
+		system := r.Processes[0].Host
 		if r.Run.CPU.MHz > 0 {
 			system += fmt.Sprintf("  %.3f GHz", float64(r.Run.CPU.MHz)/1000)
 		}
-		f.add("host", leaders[0].Host, "System name and speed", strings.TrimSpace(system+"  "+r.Run.CPU.Model))
+		f.add("host", r.Processes[0].Host, "System name and speed", strings.TrimSpace(system+"  "+r.Run.CPU.Model))
 		f.add("cpu", r.Run.CPU.Model, "", "")
 	}
 	if window, isPartial := r.window(); isPartial {
@@ -164,28 +165,16 @@ func (r Run) probeCost(f *facts) {
 	if cost == 0 && r.Run.Mode != experiment.Traced {
 		return
 	}
-	mean := cost.Seconds() / float64(max(len(r.Leaders()), 1))
+	mean := cost.Seconds() / float64(max(r.Recorded(), 1))
 	f.add("probe_cost", mean, "Cost of the probes",
 		fmt.Sprintf("%.6f secs per PE, %.1f%% of CPU time; traced times are net of it",
 			mean, 100*cost.Seconds()/max(cpu, cost, 1).Seconds()))
 }
 
-// Endings returns the process that tells how each PE ended: the last that its first process turned into by exec.
-func (r Run) Endings() (last []*experiment.Process) {
-	for i := range r.Processes {
-		process := &r.Processes[i]
-		if n := len(last) - 1; n < 0 || last[n].PE != process.PE {
-			last = append(last, process)
-		} else if last[n].Ending == experiment.Replaced && process.PID == last[n].PID {
-			last[n] = process
-		}
-	}
-	return last
-}
-
 func (r Run) exitStatus(f *facts) {
 	counts := map[string]int{}
-	for _, process := range r.Endings() {
+	for _, pe := range r.Machine.PEs {
+		process := pe.Last()
 		status := cmp.Or(string(process.Ending), "unknown")
 		if process.Ending == experiment.Exited {
 			status = fmt.Sprint(process.Status)

@@ -59,7 +59,8 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 		warnings = append(warnings, document.Message{Kind: kind, Text: fmt.Sprintf(format, arguments...), PEs: pes})
 	}
 	ended := map[experiment.Ending][]int{}
-	for _, process := range r.Endings() {
+	for _, pe := range r.Machine.PEs {
+		process := pe.Last()
 		ended[process.Ending] = append(ended[process.Ending], process.PE)
 	}
 	if pes := ended[experiment.Running]; len(pes) > 0 {
@@ -97,7 +98,7 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 		warn("loss", pes, "Not all was recorded%s: %s (%s).", r.on(pes), reason, document.Number(float64(counts[reason]), 0))
 	}
 	for _, note := range r.Notes {
-		if len(note.PEs) == 0 || len(r.Leaders()) == 1 && len(note.PEs) == 1 && note.PEs[0] == r.Processes[0].PE {
+		if len(note.PEs) == 0 || r.Recorded() == 1 && len(note.PEs) == 1 && note.PEs[0] == r.Processes[0].PE {
 			warn(string(note.Kind), note.PEs, "%s", note.Text)
 		} else {
 			warn(string(note.Kind), note.PEs, "%s (%s)", note.Text, listPEs(note.PEs))
@@ -116,7 +117,7 @@ func restsOnSamples(t *document.Table) bool {
 
 // on names some PEs, unless they are all that recorded.
 func (r Run) on(pes []int) string {
-	if len(pes) == len(r.Leaders()) {
+	if len(pes) == r.Recorded() {
 		return ""
 	}
 	return " on " + listPEs(pes)

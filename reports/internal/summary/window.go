@@ -19,13 +19,14 @@ type window struct {
 
 // windowed returns, of each PE, the first process that was paused, or else its first. That may be a script.
 func (r Run) windowed() (processes []*experiment.Process) {
-	for i := range r.Processes {
-		p := &r.Processes[i]
-		if last := len(processes) - 1; last < 0 || processes[last].PE != p.PE {
-			processes = append(processes, p)
-		} else if known := processes[last]; p.Window != nil && (known.Window == nil || known.Ending == experiment.Replaced) {
-			processes[last] = p
+	for _, pe := range r.Machine.PEs {
+		chosen := &pe.Processes[0]
+		for i, p := range pe.Processes {
+			if p.Window != nil && (chosen.Window == nil || chosen.Ending == experiment.Replaced) {
+				chosen = &pe.Processes[i]
+			}
 		}
+		processes = append(processes, chosen)
 	}
 	return processes
 }

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 )
 
@@ -63,30 +62,6 @@ func (a *arrangement) link(t *tally) {
 			r.parent.children = append(r.parent.children, r)
 		}
 	}
-}
-
-// innermost returns the last level that narrows a place, and the place without it.
-func (p *plan) innermost(at place) (int, place) {
-	for _, level := range slices.Backward(p.places) {
-		if wider := p.visible[level].place(at, &pe{index: none, node: none}, none); wider != at {
-			return level, wider
-		}
-	}
-	return none, at
-}
-
-func (p *plan) placeStep(d *division, at place) step {
-	if !d.byPE() && !d.byThread() {
-		return step{label: fmt.Sprintf("nid.%d", at.node), order: at.node, remark: p.machine.hosts[at.node]}
-	}
-	if !d.byPE() {
-		return step{label: fmt.Sprintf("thread.%d", at.thread), order: at.thread}
-	}
-	number := p.machine.pes[at.pe].number
-	if d.byThread() {
-		return step{label: fmt.Sprintf("pe.%d.th.%d", number, at.thread), order: int32(number)}
-	}
-	return step{label: fmt.Sprintf("pe.%d", number), order: int32(number)}
 }
 
 // choose keeps the children of a row that are to be shown, sorts them, and goes on below.
@@ -157,9 +132,9 @@ func (a *arrangement) addIdlePEs(r *row) {
 	}
 	stats, values := make([]stat, len(r.stats)), make([]float64, len(r.values))
 	for _, pe := range pes {
-		if !present[pe.index] && int(r.key.thread) < len(pe.threads) {
+		if !present[pe.Index] && int(r.key.thread) < len(pe.Threads) {
 			idle := *sibling
-			idle.key.pe, idle.stats, idle.values, idle.children = pe.index, stats, values, nil
+			idle.key.pe, idle.stats, idle.values, idle.children = pe.Index, stats, values, nil
 			idle.step = a.plan.placeStep(idle.division, idle.key.place)
 			r.children = append(r.children, &idle)
 		}

@@ -244,15 +244,3 @@ func loopNotes(r *row) string {
 	note(loop.Innermost && loop.HasDivisions, "divides")
 	return strings.Join(notes, ", ")
 }
-
-func allowedCores(r *row) string {
-	_, t := r.plan.machine.threadAt(r.key.place)
-	return t.Cores
-}
-
-func sharedCores(r *row) string {
-	if p, t := r.plan.machine.threadAt(r.key.place); p != nil && t.active {
-		return r.plan.machine.sharing(p.node, t.Cores)
-	}
-	return ""
-}

@@ -1,6 +1,9 @@
 package table
 
-import "pat/internal/experiment"
+import (
+	"pat/internal/experiment"
+	"pat/reports/internal/machine"
+)
 
 var (
 	packageEnergy = ofNode(func(p *experiment.Process) int64 { return p.PackageEnergy })
@@ -11,5 +14,5 @@ var (
 
 // ofNode shares out among the PEs of a node what each of them read from the node's own meters.
 func ofNode(amount func(*experiment.Process) int64) *quantity {
-	return &quantity{ofPE: func(p *pe) float64 { return float64(amount(&p.processes[0])) / float64(p.onNode) }}
+	return &quantity{ofPE: func(p *machine.PE) float64 { return float64(amount(&p.Processes[0])) / float64(len(p.Node.PEs)) }}
 }

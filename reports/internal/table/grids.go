@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/scan"
 )
 
 // Grids are what pictures are drawn from. Unlike the rows of a table, they are binned as the values are read,
@@ -46,17 +47,17 @@ type Traffic struct{ Bytes, Messages [][]float64 }
 func (e *Engine) Traffic(ctx context.Context, spec *Spec, bins Bins) (Traffic, error) {
 	p := newPlan(spec, e.code, e.machine)
 	t := Traffic{bins.Grid(bins.Count()), bins.Grid(bins.Count())}
-	return t, e.eachBlock(ctx, "Reading messages", func(block experiment.Block) error {
+	return t, scan.InOrder(ctx, e.code.Blocks, e.progress, "Reading messages", func(block experiment.Block) error {
 		return block.Values(func(process int, values []experiment.Value) error {
-			pe := e.machine.ofProcess[process]
+			pe := e.machine.OfProcess[process]
 			for _, v := range values {
 				peer := int(e.code.sites[v.Context].peer)
 				switch {
-				case peer == none || peer >= bins.PEs || !p.reads[pe.index]:
+				case peer == none || peer >= bins.PEs || !p.reads[pe.Index]:
 				case v.Metric == experiment.BytesSent:
-					t.Bytes[bins.Of(pe.number)][bins.Of(peer)] += float64(v.Amount)
+					t.Bytes[bins.Of(pe.Number)][bins.Of(peer)] += float64(v.Amount)
 				case v.Metric == experiment.Messages:
-					t.Messages[bins.Of(pe.number)][bins.Of(peer)] += float64(v.Amount)
+					t.Messages[bins.Of(pe.Number)][bins.Of(peer)] += float64(v.Amount)
 				}
 			}
 			return nil
@@ -82,7 +83,7 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 	p := newPlan(spec, e.code, e.machine)
 	a := Activity{Samples: map[string][][]float64{}, PEs: make([]int, bins.Count())}
 	for _, pe := range p.all.pes {
-		a.PEs[bins.Of(pe.number)]++
+		a.PEs[bins.Of(pe.Number)]++
 	}
 	span := cmp.Or(e.code.Run.Span, &experiment.Span{To: e.code.Length()})
 	length := span.To - span.From
@@ -91,19 +92,19 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 	}
 	a.Columns = int(max(min(time.Duration(columns), length/samplesPerColumn/max(e.code.Run.Interval, 1)), 1))
 	a.From, a.Step = span.From, length/time.Duration(a.Columns)
-	return a, e.eachBlock(ctx, "Reading timelines", func(block experiment.Block) error {
+	return a, scan.InOrder(ctx, e.code.Blocks, e.progress, "Reading timelines", func(block experiment.Block) error {
 		return block.Timelines(func(process int, timeline experiment.Timeline) error {
-			pe, own := e.machine.ofProcess[process], &e.code.Processes[process]
+			pe, own := e.machine.OfProcess[process], &e.code.Processes[process]
 			offset, width := float64(e.code.Offset(process)-a.From)/float64(a.Step), float64(timeline.BinWidth)/float64(a.Step)
 			for _, m := range timeline.Moments {
-				if !p.reads[pe.index] || own.Threads[m.Thread].Worker && p.threadRule == leaders {
+				if !p.reads[pe.Index] || own.Threads[m.Thread].Worker && p.threadRule == leaders {
 					continue
 				}
 				group := e.code.group(m.Context)
 				if a.Samples[group] == nil {
 					a.Samples[group] = bins.Grid(a.Columns)
 				}
-				spread(a.Samples[group][bins.Of(pe.number)], float64(m.Samples), offset+float64(m.Bin)*width, width)
+				spread(a.Samples[group][bins.Of(pe.Number)], float64(m.Samples), offset+float64(m.Bin)*width, width)
 			}
 			return nil
 		})
@@ -120,14 +121,4 @@ func spread(columns []float64, amount, from, width float64) {
 	for edge := math.Floor(from); edge < to; edge++ {
 		columns[int(edge)] += amount * (min(edge+1, to) - max(edge, from)) / (to - from)
 	}
-}
-
-func (e *Engine) eachBlock(ctx context.Context, step string, read func(experiment.Block) error) error {
-	for i, block := range e.code.Blocks {
-		if err := cmp.Or(ctx.Err(), read(block)); err != nil {
-			return err
-		}
-		e.progress(step, i+1, len(e.code.Blocks))
-	}
-	return nil
 }

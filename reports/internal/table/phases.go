@@ -15,6 +15,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/scan"
 )
 
 const (
@@ -77,10 +78,10 @@ func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 	}
 	h.slices = int(max(h.to-h.from-1, 0)/h.width) + 1
 	ofContext := make([][]float64, len(c.Contexts))
-	for i, block := range c.Blocks {
-		err := block.Timelines(func(process int, timeline experiment.Timeline) error {
+	return h, scan.InOrder(ctx, c.Blocks, e.progress, "Reading timelines", func(block experiment.Block) error {
+		return block.Timelines(func(process int, timeline experiment.Timeline) error {
 			start, threads := c.Offset(process)+timeline.BinWidth/2-h.from, c.Processes[process].Threads
-			if !p.reads[e.machine.ofProcess[process].index] {
+			if !p.reads[e.machine.OfProcess[process].Index] {
 				return nil
 			}
 			for _, m := range timeline.Moments {
@@ -97,14 +98,9 @@ func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 				slice := int((start + time.Duration(m.Bin)*timeline.BinWidth) / h.width)
 				ofContext[m.Context][min(max(slice, 0), h.slices-1)] += float64(m.Samples) / float64(len(p.all.pes))
 			}
-			return ctx.Err()
+			return nil
 		})
-		if err != nil {
-			return nil, err
-		}
-		e.progress("Reading timelines", i+1, len(c.Blocks))
-	}
-	return h, nil
+	})
 }
 
 func sumOf(amounts []float64) (total float64) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/machine"
 )
 
 // plan is a spec bound to an experiment.
@@ -15,18 +16,20 @@ import (
 type plan struct {
 	*Spec
 	code       *code
-	machine    *machine
+	machine    *machine.Machine
 	columns    []column
 	visible    []level
 	quantities []*quantity
+	pooled     []bool           // for each of them: see pool.go
 	estimates  bool             // the quantities include estimatedTime and estimatedOutsideLoops
 	counted    map[routine]bool // what has calls with no calling context; known once the values are read
 
-	places      []int // the indexes in visible of the place levels
-	peDepth     int   // the number of place levels that takes in the PE level, if there is one
-	threadDepth int   // likewise
-	overThreads bool  // imbalance is taken over threads
-	threadRule  string
+	places      []int  // the indexes in visible of the place levels
+	peDepth     int    // the number of place levels that takes in the PE level, if there is one
+	threadDepth int    // likewise
+	overThreads bool   // imbalance is taken over threads
+	threadRule  string // how threads make up a PE
+	peRule      string // how PEs make up a row
 
 	reads    []bool // for each PE, whether filter_input lets it in
 	all      population
@@ -36,18 +39,12 @@ type plan struct {
 	wantedPE map[int32]bool  // or its PEs
 }
 
-// population is the PEs of a place.
-type population struct {
-	pes     []*pe
-	threads int // the active ones
-}
-
 const (
 	never   = 1 << 20
 	leaders = "" // the threadRule that leaves out OpenMP workers
 )
 
-func newPlan(s *Spec, c *code, m *machine) *plan {
+func newPlan(s *Spec, c *code, m *machine.Machine) *plan {
 	// A sampling run counts only the calls that the runtime wraps, which would leave a preset's Calls nearly empty.
 	if isSampled(c.Experiment) && !s.ownColumns && s.columns[0].of != calls {
 		sampled := *s
@@ -62,11 +59,15 @@ func newPlan(s *Spec, c *code, m *machine) *plan {
 		p.estimates, p.quantities = true, append(p.quantities, estimatedTime, estimatedOutsideLoops)
 	}
 	p.arrangeLevels()
-	p.reads, p.nodes = make([]bool, len(m.pes)), make([]population, len(m.hosts))
-	for i, pe := range m.pes {
-		if p.reads[i] = s.filter == nil || s.filter(pe.number) != 0; p.reads[i] {
-			for _, group := range []*population{&p.all, &p.nodes[pe.node]} {
-				group.pes, group.threads = append(group.pes, pe), group.threads+pe.active
+	p.peRule = cmp.Or(p.settings["aggr_pe"], p.settings["aggr_pe.th"], "avg")
+	for slot := range p.quantities {
+		p.pooled = append(p.pooled, p.isPoolable(slot))
+	}
+	p.reads, p.nodes = make([]bool, len(m.PEs)), make([]population, len(m.Nodes))
+	for i, pe := range m.PEs {
+		if p.reads[i] = s.filter == nil || s.filter(pe.Number) != 0; p.reads[i] {
+			for _, group := range []*population{&p.all, &p.nodes[pe.Node.Index]} {
+				group.pes, group.threads = append(group.pes, pe), group.threads+pe.Active
 			}
 		}
 	}
@@ -144,25 +145,6 @@ func (p *plan) depthAfter(level int) int {
 	return p.depthBefore(level)
 }
 
-// placeOf returns the place of a thread, down to a number of place levels.
-func (p *plan) placeOf(pe *pe, thread, depth int) place {
-	at := everywhere
-	for _, level := range p.places[:depth] {
-		at = p.visible[level].place(at, pe, thread)
-	}
-	return at
-}
-
-func (p *plan) population(at place) population {
-	switch {
-	case at.pe != none:
-		return population{p.machine.pes[at.pe : at.pe+1], p.machine.pes[at.pe].active}
-	case at.node != none:
-		return p.nodes[at.node]
-	}
-	return p.all
-}
-
 // takes tells whether the table has any use for a context.
 func (p *plan) takes(id experiment.ContextID) bool {
 	if id == p.code.probes {
@@ -178,46 +160,6 @@ func (p *plan) takes(id experiment.ContextID) bool {
 }
 
 func (p *plan) needsValues() bool { return slices.ContainsFunc(p.quantities, (*quantity).fromValues) }
-
-// manyPEs is the size of job from which a second reading costs less than a row for every node in every PE.
-const manyPEs = 256
-
-// firstLook returns the plan for a reading that only finds out which rows will be shown, or nil if none is needed.
-// It stops above the PEs where thresholds will drop most of the code, and below them where a selector will drop most PEs.
-func (p *plan) firstLook() *plan {
-	if p.peDepth == never || !p.needsValues() || p.regroups() {
-		return nil
-	}
-	at := p.places[p.peDepth-1]
-	look := *p
-	switch {
-	case slices.ContainsFunc(p.visible[:at], func(l level) bool { return l.steps != nil && l.key() != "gr" }):
-		look.limit = at
-	case at+1 < len(p.visible) && p.visible[at].source != "":
-		look.limit = at + 1
-	default:
-		return nil
-	}
-	return &look
-}
-
-// learn narrows the plan to the rows that a first look showed.
-func (p *plan) learn(look *plan, total *row) {
-	wanted, wantedPE := map[string]bool{}, map[int32]bool{}
-	var visit func(r *row)
-	visit = func(r *row) {
-		wanted[r.path], wantedPE[r.key.pe] = true, true
-		for _, child := range r.children {
-			visit(child)
-		}
-	}
-	visit(total)
-	if look.limit == p.places[p.peDepth-1] {
-		p.wanted = wanted
-	} else {
-		p.wantedPE = wantedPE
-	}
-}
 
 // ruleFor returns how a level's rows make up the row above, where that is done after the reading.
 func (p *plan) ruleFor(d *division) string {

@@ -149,3 +149,32 @@ func TestAnyWordsAreRefusedOrComputed(t *testing.T) {
 		}
 	})
 }
+
+func TestPoolingChangesNothing(t *testing.T) {
+	for _, e := range []*experiment.Experiment{fixture.Sampled(), fixture.Traced()} {
+		engine, pooledSome := New(e, true, nil), false
+		for _, preset := range presets {
+			for _, settings := range []string{"", "aggr_pe=sum,aggr_th=sum", "aggr_th=max,filter_input=pe>0"} {
+				spec, err := Parse(Request{Preset: preset, Settings: []string{settings}, NoThresholds: true})
+				if preset.parts != "" {
+					continue
+				} else if err != nil {
+					t.Fatal(err)
+				}
+				pooled, plain := newPlan(spec, engine.code, engine.machine), newPlan(spec, engine.code, engine.machine)
+				pooledSome = pooledSome || slices.Contains(pooled.pooled, true)
+				clear(plain.pooled)
+				tallies, err := engine.scan(t.Context(), []*plan{pooled, plain})
+				if err != nil {
+					t.Fatal(err)
+				}
+				if !reflect.DeepEqual(tallies[0].arrange().table(), tallies[1].arrange().table()) {
+					t.Errorf("-O %s -s %s changes when it is pooled", preset.Name(), settings)
+				}
+			}
+		}
+		if !pooledSome {
+			t.Error("nothing was pooled")
+		}
+	}
+}

@@ -84,15 +84,15 @@ func (a *arrangement) notes(t *document.Table) []string {
 		"%s", p.Preset.note)
 	note(shows(func(c column) bool { return c.of == wallTime }) && p.Preset.note == exclusiveNote,
 		"The time of a function that was not traced is in its nearest traced caller.")
-	note(len(p.all.pes) > 1, "Numbers are the %s %s.", ruleNames[p.settings["aggr_pe"]], pes)
+	note(len(p.all.pes) > 1, "Numbers are the %s %s.", ruleNames[p.peRule], pes)
 	if shows(func(c column) bool { return c.of != nil && c.of.timed }) {
-		note(p.threadRule == leaders && p.machine.workers,
+		note(p.threadRule == leaders && p.machine.Workers,
 			"OpenMP workers are left out of times and samples; -s aggr_th=sum adds them.")
 		note(p.threadRule != leaders && p.all.threads > len(p.all.pes), "A PE has the %s its threads.", ruleNames[p.threadRule])
 	}
 	note(p.overThreads && shows(func(c column) bool { return c.form.spreads }), "Imbalance is taken over threads.")
 	if shows(func(c column) bool { return c.scale == inSeconds && c.of.fromValues() }) {
-		queued := p.machine.queuedShare()
+		queued := p.machine.QueuedShare()
 		note(queued > 0.1, "The machine was busy: these are wall times, and the program waited for a core %.0f%% of the time.",
 			100*queued)
 	}
@@ -114,5 +114,5 @@ func (a *arrangement) notes(t *document.Table) []string {
 	return notes
 }
 
-var ruleNames = map[string]string{"": "mean over", "avg": "mean over", "sum": "sum over", "max": "maximum over",
+var ruleNames = map[string]string{"avg": "mean over", "sum": "sum over", "max": "maximum over",
 	"select0": "first of"}

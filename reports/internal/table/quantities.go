@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/machine"
 )
 
 // quantity is something that the engine adds up for every row. Columns are computed from quantities.
@@ -14,7 +15,7 @@ type quantity struct {
 	metric    experiment.Metric
 	plus      []experiment.Metric                         // others that are added to it
 	where     func(c *code, id experiment.ContextID) bool // nil takes every context
-	ofPE      func(p *pe) float64
+	ofPE      func(p *machine.PE) float64
 	ofThread  func(t experiment.Thread) float64
 	estimated bool // takes only the values that are estimates
 	inclusive bool // also goes, once, to the rows of the contexts above
@@ -29,6 +30,10 @@ type quantity struct {
 const ceiling = 1 << 52
 
 func (q *quantity) fromValues() bool { return q.ofPE == nil && q.ofThread == nil }
+
+func (q *quantity) takes(c *code, f *fact) bool {
+	return (!q.estimated || f.estimated) && (q.where == nil || q.where(c, f.context))
+}
 
 var (
 	samples          = &quantity{metric: experiment.Samples, timed: true}
@@ -66,13 +71,13 @@ var (
 	leakedBytes    = &quantity{metric: experiment.BytesLeaked}
 	leakedBlocks   = &quantity{metric: experiment.BlocksLeaked}
 
-	processTime = &quantity{ofPE: func(p *pe) float64 { return float64(p.elapsed()) }}
+	processTime = &quantity{ofPE: func(p *machine.PE) float64 { return float64(p.Elapsed()) }}
 	highWater   = &quantity{ofPE: highestWater}
 	userTime    = overProcesses(func(p *experiment.Process) int64 { return int64(p.User) })
 	systemTime  = overProcesses(func(p *experiment.Process) int64 { return int64(p.System) })
 	minorFaults = overProcesses(func(p *experiment.Process) int64 { return p.MinorFaults })
 	majorFaults = overProcesses(func(p *experiment.Process) int64 { return p.MajorFaults })
-	threadCount = &quantity{ofPE: func(p *pe) float64 { return float64(p.active) }}
+	threadCount = &quantity{ofPE: func(p *machine.PE) float64 { return float64(p.Active) }}
 
 	cpuTime     = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(t.CPU) }}
 	queuedTime  = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(t.Runnable) }, leading: true}
@@ -81,17 +86,17 @@ var (
 
 func blocked(t experiment.Thread) time.Duration { return max(t.Elapsed-t.CPU-t.Runnable, 0) }
 
-func highestWater(p *pe) (bytes float64) {
-	for _, process := range p.processes {
+func highestWater(p *machine.PE) (bytes float64) {
+	for _, process := range p.Processes {
 		bytes = max(bytes, float64(process.HighWater))
 	}
 	return bytes
 }
 
 func overProcesses(amount func(*experiment.Process) int64) *quantity {
-	return &quantity{ofPE: func(p *pe) (sum float64) {
-		for i := range p.processes {
-			sum += float64(amount(&p.processes[i]))
+	return &quantity{ofPE: func(p *machine.PE) (sum float64) {
+		for i := range p.Processes {
+			sum += float64(amount(&p.Processes[i]))
 		}
 		return sum
 	}}

@@ -113,14 +113,6 @@ func (r *row) shareOf(amount float64, slot int) (float64, bool) {
 	return amount / whole, whole > 0
 }
 
-// over returns a statistic of count members, of which those that never reached the row have 0.
-func over(s stat, count int) stat {
-	if s.count < count {
-		s.merge(stat{count: count - s.count})
-	}
-	return s
-}
-
 // spread describes a quantity over the PEs of the row, or over its threads.
 func (r *row) spread(slot int) stat {
 	population := r.plan.population(r.key.place)
@@ -159,25 +151,11 @@ func (r *row) evaluate() {
 	r.values = make([]float64, len(r.plan.quantities))
 	for slot := range r.values {
 		s := over(r.stats[slot], len(r.plan.population(r.key.place).pes))
-		r.values[slot] = combine(cmp.Or(r.plan.settings["aggr_pe"], r.plan.settings["aggr_pe.th"]), s)
+		r.values[slot] = combine(r.plan.peRule, s)
 	}
 	if len(r.children) > 0 && r.plan.ruleFor(r.children[0].division) != "" {
 		r.regroup(r.plan.ruleFor(r.children[0].division))
 	}
-}
-
-func combine(rule string, s stat) float64 {
-	switch rule {
-	case "sum":
-		return s.sum
-	case "max":
-		return s.max
-	case "min":
-		return s.min
-	case "select0":
-		return s.first
-	}
-	return s.mean()
 }
 
 // keepOwn gives a row of a call tree the calls of its (exclusive) part.

@@ -8,27 +8,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"time"
 
+	"path/filepath"
+
 	"pat/internal/experiment"
+	"pat/reports/internal/scan"
 )
 
 // ErrNoEvents says that there is nothing to put in a trace. Nothing has been written then.
 var ErrNoEvents = errors.New("there are no single calls")
 
 // Trace streams a run's events as Trace Event JSON, an event on each line.
-func Trace(ctx context.Context, w io.Writer, e *experiment.Experiment, progress func(step string, done, total int)) error {
+func Trace(ctx context.Context, w io.Writer, e *experiment.Experiment, progress scan.Progress) error {
 	t := tracer{Writer: bufio.NewWriterSize(w, 64<<10), e: e, groups: e.Groups(), names: map[experiment.ContextID]string{}, pid: 1}
-	for i, block := range e.Blocks {
-		if err := block.Events(func(process int, events []experiment.Event) error {
-			return t.process(ctx, process, events)
-		}); err != nil {
-			return err
-		}
-		if progress != nil {
-			progress("Writing the trace", i+1, len(e.Blocks))
-		}
+	err := scan.InOrder(ctx, e.Blocks, progress, "Writing the trace", func(block experiment.Block) error {
+		return block.Events(func(process int, events []experiment.Event) error { return t.process(ctx, process, events) })
+	})
+	if err != nil {
+		return err
 	}
 	if !t.hasBegun {
 		return ErrNoEvents

@@ -1,0 +1,127 @@
+package advice
+
+import (
+	"math"
+	"slices"
+
+	"pat/internal/experiment"
+)
+
+// reader adds up some of the blocks.
+type reader struct {
+	sums
+	r       *run
+	nodeOf  map[int32]*node // by world rank
+	teams   []team          // of the process at hand, by region
+	entered []int32
+}
+
+// team is one process's part in a region.
+type team struct {
+	region
+	samples []float64 // of each thread, outside the OpenMP runtime
+}
+
+const nanosecond = 1e-9
+
+// Take implements scan.Reader.
+func (rd *reader) Take(block, process int, values []experiment.Value) {
+	p, threads := rd.r.peOf(process), rd.r.Processes[process].Threads
+	p.block = block
+	sites, interval := rd.r.sites, rd.r.Run.Interval.Seconds()
+	for _, v := range values {
+		s, amount := &sites[v.Context], float64(v.Amount)
+		leads := process == p.process && v.Thread == p.thread
+		switch {
+		case int(v.Thread) >= len(threads):
+		case v.Metric == experiment.Samples:
+			rd.samples[v.Context] += amount
+			rd.seconds[v.Context] += amount * p.worth(s, &threads[v.Thread])
+			if leads {
+				p.sampled[s.activity] += amount * interval
+			}
+			if s.region != none && s.activity != inOpenMP {
+				rd.team(s.region, len(threads)).samples[v.Thread] += amount
+			}
+		case v.Metric >= experiment.Teams && v.Metric <= experiment.TeamWait && process == p.process:
+			rd.team(s.region, len(threads)).take(v.Metric, amount, leads, p)
+		case s.call != none && leads:
+			rd.takeCall(p, s, v.Metric, amount)
+		}
+	}
+	rd.closeTeams(p)
+}
+
+// EndBlock implements scan.Reader.
+func (*reader) EndBlock() {}
+
+func (rd *reader) takeCall(p *pe, s *site, metric experiment.Metric, amount float64) {
+	switch c := &rd.calls[s.call]; {
+	case metric == experiment.Time && s.activity == inMPIWait:
+		c.waiting += amount * nanosecond
+		p.timed[s.activity] += amount * nanosecond
+	case metric == experiment.Time:
+		c.seconds += amount * nanosecond
+		p.timed[s.activity] += amount * nanosecond
+	case metric == experiment.Calls && s.activity != inMPIWait:
+		c.calls += amount
+	case metric == experiment.Messages:
+		if c.messages += amount; s.small {
+			c.smallMessages += amount
+		}
+	case metric == experiment.BytesRead || metric == experiment.BytesWritten:
+		c.bytes += amount
+	case metric == experiment.BytesSent:
+		if c.bytes += amount; s.peer != none && rd.nodeOf[s.peer] != nil {
+			if rd.sent += amount; rd.nodeOf[s.peer] != p.node {
+				rd.sentAway += amount
+			}
+		}
+	}
+}
+
+func (rd *reader) team(region int32, threads int) *team {
+	if region == none {
+		region = int32(len(rd.teams) - 1)
+	}
+	t := &rd.teams[region]
+	if len(t.samples) == 0 {
+		t.samples, rd.entered = slices.Grow(t.samples, threads)[:threads], append(rd.entered, region)
+		clear(t.samples)
+	}
+	return t
+}
+
+func (t *team) take(metric experiment.Metric, amount float64, leads bool, p *pe) {
+	switch seconds := amount * nanosecond; {
+	case metric == experiment.Teams:
+		t.teams += amount
+	case metric == experiment.TeamEntries:
+		t.entries += amount
+	case metric == experiment.TeamWork:
+		t.work += seconds
+	case metric == experiment.TeamWait:
+		if t.wait += seconds; leads {
+			p.leadWait += seconds
+		}
+	case metric == experiment.TeamTime && leads:
+		t.seconds += seconds
+	case metric == experiment.TeamImbalance && leads:
+		t.imbalance += seconds
+	}
+}
+
+// closeTeams ends a process. A thread that waits for a core in mid-body seems to have more work,
+// so imbalance that such waits could explain counts only as far as the samples show it too.
+func (rd *reader) closeTeams(p *pe) {
+	for _, index := range rd.entered {
+		t := &rd.teams[index]
+		most := slices.Max(t.samples)
+		sampled := t.seconds * ratio(most-math.Sqrt(most)-sum(t.samples, func(n float64) float64 { return n })/t.threads(), most)
+		t.sureImbalance = max(t.imbalance-p.mostQueued, min(t.imbalance, sampled), 0)
+		p.teamWait += t.wait / t.threads()
+		rd.regions[index].add(t.region, 1)
+		t.region, t.samples = region{}, t.samples[:0]
+	}
+	rd.entered = rd.entered[:0]
+}

@@ -1,0 +1,144 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+
+	"pat/internal/experiment"
+	"pat/reports/internal/machine"
+)
+
+// fact is a value, with its thread numbered within the PE.
+type fact struct {
+	amount    float64
+	context   experiment.ContextID
+	thread    int32
+	estimated bool
+	worker    bool
+}
+
+// reading collects the values of one PE at a time, and hands them to its tallies.
+type reading struct {
+	*pass
+	tallies []*tally
+	counted map[routine]bool
+	pe      *machine.PE
+	facts   [][]fact // by metricIndex
+	sorted  bool     // by thread
+}
+
+// metricCount leaves room for the metrics below the counters.
+const metricCount = 64
+
+func metricIndex(m experiment.Metric) int {
+	switch {
+	case m >= experiment.FirstCounter:
+		return metricCount + int(m-experiment.FirstCounter)
+	case m >= metricCount:
+		return never
+	}
+	return int(m)
+}
+
+// Take implements scan.Reader.
+func (r *reading) Take(_, process int, values []experiment.Value) {
+	if pe := r.machine.OfProcess[process]; pe != r.pe {
+		r.flush()
+		r.pe = pe
+	}
+	offset, threads, facts := r.pe.Offsets[process-r.pe.First], r.pe.Threads, r.facts
+	for _, v := range values {
+		if index, thread := metricIndex(v.Metric), offset+v.Thread; index < len(facts) && int(thread) < len(threads) {
+			facts[index] = append(facts[index], fact{float64(v.Amount), v.Context, thread, v.Estimated, threads[thread].Worker})
+		}
+	}
+}
+
+// EndBlock implements scan.Reader.
+func (r *reading) EndBlock() { r.flush() }
+
+func (r *reading) flush() {
+	if r.pe == nil {
+		return
+	}
+	for i, process := range r.pe.Processes {
+		if process.ProbeCost > 0 {
+			cost := fact{amount: float64(process.ProbeCost), context: r.code.probes, thread: r.pe.Offsets[i]}
+			r.facts[experiment.Time] = append(r.facts[experiment.Time], cost)
+		}
+	}
+	r.settleRegions()
+	for _, f := range r.facts[experiment.Calls] {
+		if f.amount > 0 && r.code.sites[f.context].detached {
+			r.counted[r.code.routineAt(f.context)] = true
+		}
+	}
+	for _, t := range r.tallies {
+		if t.reads[r.pe.Index] {
+			t.add(r)
+		}
+	}
+	for i := range r.facts {
+		r.facts[i] = r.facts[i][:0]
+	}
+	r.isRead[r.pe.Index], r.pe, r.sorted = true, nil, false
+}
+
+// settleRegions drops the entries to parallel regions, except where they are all that is left of a function's calls
+// because the rest of it was inlined. Then it keeps those that started the function's most frequent region.
+func (r *reading) settleRegions() {
+	c, entries := r.code, r.facts[experiment.Calls]
+	if len(c.Parallels) == 0 || len(entries) == 0 {
+		return
+	}
+	entered, starts := map[int]bool{}, map[int32]float64{}
+	for _, f := range entries {
+		if context := c.Contexts[f.context]; context.Kind == experiment.KindFunction && f.amount > 0 {
+			entered[int(context.Ref)] = true
+		} else if context.Kind == experiment.KindParallel && !f.worker {
+			starts[context.Ref] += f.amount
+		}
+	}
+	chosen := map[int]int32{}
+	for region, count := range starts {
+		function := c.Parallels[region].Function
+		if best, found := chosen[function]; !entered[function] &&
+			(!found || count > starts[best] || count == starts[best] && region < best) {
+			chosen[function] = region
+		}
+	}
+	r.facts[experiment.Calls] = slices.DeleteFunc(entries, func(f fact) bool {
+		context := c.Contexts[f.context]
+		if context.Kind != experiment.KindParallel {
+			return false
+		}
+		best, found := chosen[c.Parallels[context.Ref].Function]
+		return f.worker || !found || best != context.Ref
+	})
+}
+
+// factsOf returns the facts of a quantity, for one thread or for none in particular.
+func (r *reading) factsOf(q *quantity, thread int) []fact {
+	facts := r.of(q.metric, thread)
+	for _, metric := range q.plus {
+		facts = slices.Concat(facts, r.of(metric, thread))
+	}
+	return facts
+}
+
+func (r *reading) of(metric experiment.Metric, thread int) []fact {
+	facts := r.facts[metricIndex(metric)]
+	if thread == none {
+		return facts
+	}
+	if !r.sorted {
+		for _, list := range r.facts {
+			slices.SortFunc(list, func(a, b fact) int { return cmp.Compare(a.thread, b.thread) })
+		}
+		r.sorted = true
+	}
+	compare := func(f fact, thread int) int { return cmp.Compare(int(f.thread), thread) }
+	from, _ := slices.BinarySearchFunc(facts, thread, compare)
+	to, _ := slices.BinarySearchFunc(facts, thread+1, compare)
+	return facts[from:to]
+}

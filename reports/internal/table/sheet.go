@@ -1,0 +1,154 @@
+package table
+
+import (
+	"slices"
+)
+
+// sheet holds an amount for each node and quantity.
+type sheet struct {
+	amounts []float64
+	used    []bool
+	order   []int32 // the used nodes; a parent precedes its children
+}
+
+// use marks a node and those above it.
+func (s *sheet) use(n int32, parents []int32) {
+	first := len(s.order)
+	for ; n != none && !s.used[n]; n = parents[n] {
+		s.used[n], s.order = true, append(s.order, n)
+	}
+	slices.Reverse(s.order[first:])
+}
+
+func (t *tally) cell(s *sheet, n int32, slot int) *float64 {
+	if missing := len(t.nodes) - len(s.used); missing > 0 {
+		s.used = append(s.used, make([]bool, missing)...)
+		s.amounts = append(s.amounts, make([]float64, missing*len(t.quantities))...)
+	}
+	s.use(n, t.parents)
+	return &s.amounts[int(n)*len(t.quantities)+slot]
+}
+
+func (t *tally) amounts(s *sheet, n int32) []float64 {
+	return s.amounts[int(n)*len(t.quantities):][:len(t.quantities)]
+}
+
+// gather sums one thread, or the whole PE, on a sheet.
+func (t *tally) gather(s *sheet, r *reading, thread int) {
+	for slot, q := range t.quantities {
+		switch {
+		case t.pooled[slot]:
+			if thread == none {
+				t.pool(r, slot)
+			}
+		case q.fromValues():
+			t.gatherValues(s, r, slot, thread)
+		case q.ofPE != nil && thread == none:
+			*t.cell(s, 0, slot) = q.ofPE(r.pe)
+		case q.ofThread != nil && (thread != none || q.leading):
+			*t.cell(s, 0, slot) = q.ofThread(r.pe.Threads[max(thread, 0)].Thread)
+		case q.ofThread != nil:
+			for _, each := range r.pe.Threads {
+				*t.cell(s, 0, slot) += q.ofThread(each.Thread)
+			}
+		}
+	}
+}
+
+func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
+	q, weight, workers := t.quantities[slot], 1.0, true
+	if q.timed && thread == none {
+		switch t.threadRule {
+		case leaders:
+			workers = false
+		case "avg":
+			weight = 1 / float64(r.pe.Active)
+		case "select0":
+			thread = 0
+		case "max":
+			return
+		}
+	}
+	t.enterAll(s, slot, r.factsOf(q, thread), weight, workers)
+}
+
+// enterAll puts facts on a sheet, each in its own node and in those above.
+func (t *tally) enterAll(s *sheet, slot int, facts []fact, weight float64, workers bool) {
+	q := t.quantities[slot]
+	isPlain, leaves, count := !q.inclusive && !q.extreme, t.leaves, len(t.quantities)
+	isChoosy := q.estimated || q.where != nil
+	for i := range facts {
+		f := &facts[i]
+		if f.worker && !workers || isChoosy && !q.takes(t.code, f) {
+			continue
+		}
+		// The common case, spelt out since a call costs as much as all the rest.
+		if leaf := int(leaves[f.context] - 1); isPlain && uint(leaf) < uint(len(s.used)) {
+			if !s.used[leaf] {
+				s.use(int32(leaf), t.parents)
+			}
+			s.amounts[leaf*count+slot] += f.amount * weight
+		} else {
+			t.enter(s, slot, f, weight)
+		}
+	}
+	if len(facts) > 0 && len(s.order) > 0 && !q.inclusive {
+		t.rollUp(s, slot)
+	}
+}
+
+// enter puts one fact on a sheet.
+func (t *tally) enter(s *sheet, slot int, f *fact, weight float64) {
+	switch q, leaf := t.quantities[slot], t.leaf(f.context); {
+	case leaf < 0:
+	case q.inclusive:
+		for _, n := range t.around(f.context) {
+			*t.cell(s, n, slot) += f.amount * weight
+		}
+	case q.extreme:
+		amount, cell := f.amount, t.cell(s, leaf, slot)
+		if q.least {
+			amount = ceiling - amount
+		}
+		*cell = max(*cell, amount)
+	default:
+		*t.cell(s, leaf, slot) += f.amount * weight
+	}
+}
+
+// rollUp carries a quantity from the leaves of a sheet to the nodes above.
+func (t *tally) rollUp(s *sheet, slot int) {
+	amounts, count, extreme := s.amounts[slot:], len(t.quantities), t.quantities[slot].extreme
+	for _, n := range slices.Backward(s.order[1:]) {
+		if amount, above := amounts[int(n)*count], &amounts[int(t.parents[n])*count]; extreme {
+			*above = max(*above, amount)
+		} else {
+			*above += amount
+		}
+	}
+}
+
+// keepLargest lets the thread at hand stand for the PE wherever it has the most so far.
+func (t *tally) keepLargest() {
+	for _, n := range t.partial.order {
+		for slot, amount := range t.amounts(&t.partial, n) {
+			if t.quantities[slot].timed {
+				cell := t.cell(&t.whole, n, slot)
+				*cell = max(*cell, amount)
+			}
+		}
+	}
+}
+
+func (s *sheet) wipe(count int) {
+	if len(s.order) > len(s.used)/16 {
+		clear(s.used)
+		clear(s.amounts)
+	} else {
+		for _, n := range s.order {
+			s.used[n] = false
+			clear(s.amounts[int(n)*count:][:count])
+		}
+	}
+	s.order = s.order[:0]
+}
