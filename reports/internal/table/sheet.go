@@ -20,11 +20,26 @@ func (s *sheet) use(n int32, parents []int32) {
 	slices.Reverse(s.order[first:])
 }
 
-func (t *tally) cell(s *sheet, n int32, slot int) *float64 {
+// useAll marks every node. Where most would be anyway, that spares a mispredicted branch for each,
+// and the rows are then visited in the order of their memory.
+func (t *tally) useAll(s *sheet) {
+	t.fit(s)
+	s.order = slices.Grow(s.order[:0], len(s.used))[:len(s.used)]
+	for n := range s.used {
+		s.used[n], s.order[n] = true, int32(n)
+	}
+}
+
+// fit makes room on a sheet for the nodes that are new.
+func (t *tally) fit(s *sheet) {
 	if missing := len(t.nodes) - len(s.used); missing > 0 {
 		s.used = append(s.used, make([]bool, missing)...)
 		s.amounts = append(s.amounts, make([]float64, missing*len(t.quantities))...)
 	}
+}
+
+func (t *tally) cell(s *sheet, n int32, slot int) *float64 {
+	t.fit(s)
 	s.use(n, t.parents)
 	return &s.amounts[int(n)*len(t.quantities)+slot]
 }
@@ -75,21 +90,23 @@ func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
 // enterAll puts facts on a sheet, each in its own node and in those above.
 func (t *tally) enterAll(s *sheet, slot int, facts []fact, weight float64, workers bool) {
 	q := t.quantities[slot]
-	isPlain, leaves, count := !q.inclusive && !q.extreme, t.leaves, len(t.quantities)
-	isChoosy := q.estimated || q.where != nil
+	// With a level of places, a node that is used for nothing would cost a row.
+	if len(t.places) == 0 && len(s.order) < len(t.nodes) && len(facts) > len(t.nodes)/8 {
+		t.useAll(s)
+	}
+	isPlain, isChoosy := !q.inclusive && !q.extreme, q.estimated || q.where != nil
+	leaves, used, amounts, count := t.leaves, s.used, s.amounts, len(t.quantities)
 	for i := range facts {
 		f := &facts[i]
 		if f.worker && !workers || isChoosy && !q.takes(t.code, f) {
 			continue
 		}
 		// The common case, spelt out since a call costs as much as all the rest.
-		if leaf := int(leaves[f.context] - 1); isPlain && uint(leaf) < uint(len(s.used)) {
-			if !s.used[leaf] {
-				s.use(int32(leaf), t.parents)
-			}
-			s.amounts[leaf*count+slot] += f.amount * weight
+		if leaf := int(leaves[f.context] - 1); isPlain && uint(leaf) < uint(len(used)) && used[leaf] {
+			amounts[leaf*count+slot] += f.amount * weight
 		} else {
 			t.enter(s, slot, f, weight)
+			used, amounts = s.used, s.amounts
 		}
 	}
 	if len(facts) > 0 && len(s.order) > 0 && !q.inclusive {
@@ -118,9 +135,10 @@ func (t *tally) enter(s *sheet, slot int, f *fact, weight float64) {
 
 // rollUp carries a quantity from the leaves of a sheet to the nodes above.
 func (t *tally) rollUp(s *sheet, slot int) {
-	amounts, count, extreme := s.amounts[slot:], len(t.quantities), t.quantities[slot].extreme
-	for _, n := range slices.Backward(s.order[1:]) {
-		if amount, above := amounts[int(n)*count], &amounts[int(t.parents[n])*count]; extreme {
+	amounts, count, extreme, parents := s.amounts[slot:], len(t.quantities), t.quantities[slot].extreme, t.parents
+	for i := len(s.order) - 1; i > 0; i-- {
+		n := s.order[i]
+		if amount, above := amounts[int(n)*count], &amounts[int(parents[n])*count]; extreme {
 			*above = max(*above, amount)
 		} else {
 			*above += amount

@@ -8,7 +8,7 @@ type stat struct {
 }
 
 func (s *stat) add(amount float64, first bool) {
-	if s.count == 0 || amount > s.max {
+	if amount > s.max {
 		s.max = amount
 	}
 	if s.count == 0 || amount < s.min {

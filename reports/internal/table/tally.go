@@ -59,18 +59,15 @@ func (t *tally) fold(s *sheet, pe *machine.PE, thread int) {
 		}
 		at := t.placeOf(pe, thread, depth)
 		first := t.population(at).pes[0] == pe
+		if len(t.places) == 0 && !spreads {
+			t.foldPlain(s, first)
+			continue
+		}
 		for _, n := range s.order {
-			// With no level of places every node has a row, and need not be fetched.
-			if len(t.places) > 0 && !t.hasRow(&t.nodes[n], pe, depth) {
+			if !t.hasRow(&t.nodes[n], pe, depth) {
 				continue
 			}
-			// The common case, spelt out since a call costs as much as all the rest.
-			var stats []stat
-			if depth == 0 && int(n) < len(t.plain) && t.plain[n] != 0 {
-				stats = t.stats[int(t.plain[n]-1)*t.width:]
-			} else {
-				stats = t.row(rowKey{n, at})
-			}
+			stats := t.row(rowKey{n, at})
 			for slot, amount := range s.amounts[int(n)*count:][:count] {
 				if own {
 					stats[slot].add(amount, first)
@@ -82,6 +79,24 @@ func (t *tally) fold(s *sheet, pe *machine.PE, thread int) {
 		}
 	}
 	s.wipe(count)
+}
+
+// foldPlain is the common case: every node has one row, and it describes the PEs.
+func (t *tally) foldPlain(s *sheet, first bool) {
+	for _, n := range s.order {
+		if int(n) >= len(t.plain) || t.plain[n] == 0 {
+			t.row(rowKey{n, everywhere})
+		}
+	}
+	plain, stats, amounts, count, width := t.plain, t.stats, s.amounts, len(t.quantities), t.width
+	for slot := range count {
+		if t.pooled[slot] {
+			continue
+		}
+		for _, n := range s.order {
+			stats[int(plain[n]-1)*width+slot].add(amounts[int(n)*count+slot], first)
+		}
+	}
 }
 
 func (t *tally) hasRow(n *node, pe *machine.PE, depth int) bool {
