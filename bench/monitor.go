@@ -12,6 +12,7 @@ import (
 
 func init() {
 	benchmarks["monitor-lmp"] = benchmark{[]string{"lmp"}, func(b *bench) { b.monitored(1.005, melt("lmp")...) }}
+	benchmarks["monitor-long"] = benchmark{[]string{"lmp"}, longerStep}
 	benchmarks["monitor-hpcc"] = benchmark{[]string{"hpcc"}, func(b *bench) { b.prepareHPCC(); b.monitored(1.01, "hpcc") }}
 	benchmarks["monitor-short"] = benchmark{[]string{"gcc"}, shortCommands}
 	benchmarks["job-records"] = benchmark{nil, jobRecords}
@@ -33,6 +34,12 @@ func (b *bench) monitored(most float64, plain ...string) {
 	unended := slices.Concat(b.monitor(), []string{"PAT_RT_REPORT_TIMEOUT=0", "SLURM_JOB_ID=1"}, plain)
 	show("  without them", b.ratio(unended, plain), "x")
 	show("  their CPU time, once for a step", milliseconds(b.run("pat-jobs", "--collect", "1", "log").cpu)/pairs, "ms")
+}
+
+// longerStep shows what is left of the cost when its fixed part is spread over ten times the work.
+func longerStep(b *bench) {
+	plain := melt("lmp", "-var", "steps", "1500")
+	showTarget("lmp monitored, for ten times the steps", b.ratio(slices.Concat(b.monitor(), plain), plain), "x", 1.005)
 }
 
 func shortCommands(b *bench) {

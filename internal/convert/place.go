@@ -99,11 +99,10 @@ func (b *binary) name(p *place) {
 	if b.file != nil {
 		found = b.file.Glance(p.address)
 	}
-	if found.Symbol == "" {
-		p.function = b.namedFunction(filepath.Base(b.module.Path)+"+0x...", "", 0)
-		return
-	}
 	p.function = once(&b.functions, [1]string{found.Symbol}, func() *function {
+		if file := filepath.Base(b.module.Path); found.Symbol == "" {
+			return b.newFunction(experiment.Function{Name: "(code with no names in " + file + ")", Symbol: file + "+0x"})
+		}
 		return b.newFunction(experiment.Function{Name: object.DisplayName(found.Symbol), Symbol: found.Symbol})
 	})
 	if p.part = found.Kind; found.Kind == object.Parallel {

@@ -122,6 +122,9 @@ func (o *Overview) csv(w io.Writer) error {
 	return output.Error()
 }
 
+// outputSchema is the version of what -f json writes, which may outlive that of the records.
+const outputSchema = 1
+
 // json writes row by row, so that a long list needs no memory.
 func (o *Overview) json(w io.Writer) error {
 	output := bufio.NewWriter(w)
@@ -129,7 +132,7 @@ func (o *Overview) json(w io.Writer) error {
 		encoded, _ := json.Marshal(value) // strings and counts cannot fail
 		return string(encoded)
 	}
-	fmt.Fprintf(output, `{"schema":%d,"pat_version":%s,"skipped":%s`, Schema, encode(version.Number),
+	fmt.Fprintf(output, `{"schema":%d,"pat_version":%s,"skipped":%s`, outputSchema, encode(version.Number),
 		encode(append([]Skipped{}, o.Skipped...)))
 	for _, t := range o.tables {
 		fmt.Fprintf(output, ",\n%s:[", encode(t.Name))
