@@ -1,11 +1,14 @@
 package docs
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
+	"image/png"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,7 +38,7 @@ func TestEveryPageHasATitleAndARowInTheReadme(t *testing.T) {
 			t.Errorf("docs/%s must start with a line `# Title`, by which pat-help lists it", name)
 		}
 		if !strings.Contains(readme, "](docs/"+name+") | ") {
-			t.Errorf("add a row to the table in README.md:\n| [%s](docs/%s) | What it covers |", title, name)
+			t.Errorf("add a row to a table in README.md:\n| [%s](docs/%s) | What it covers |", title, name)
 		}
 	}
 }
@@ -63,19 +66,42 @@ func TestRunningPageListsTheSettings(t *testing.T) {
 	}
 }
 
-func TestLinksLeadSomewhere(t *testing.T) {
-	link, heading := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
-	dropped := regexp.MustCompile(`[^\w -]`)
+// written lists the pages and the README, as paths from here.
+func written() []string {
 	pages, _ := fs.Glob(Pages, "*.md")
-	for _, page := range pages {
+	return append(pages, "../README.md")
+}
+
+func TestLinksAndImagesLeadSomewhere(t *testing.T) {
+	link, heading := regexp.MustCompile(`(!?)\[[^]]*\]\(([^)#]*)(#[^)]*)?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	dropped := regexp.MustCompile(`[^\w -]`)
+	for _, page := range written() {
 		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
-			target, err := os.ReadFile(cmp.Or(match[1], page))
+			isImage, path, anchor := match[1] != "", match[2], match[3]
+			if strings.HasPrefix(path, "https://") && !isImage {
+				continue
+			}
+			target, err := os.ReadFile(filepath.Join(filepath.Dir(page), cmp.Or(path, filepath.Base(page))))
+			if err == nil && isImage {
+				_, err = png.Decode(bytes.NewReader(target))
+			}
 			anchors := []string{""}
 			for _, title := range heading.FindAllStringSubmatch(string(target), -1) {
 				anchors = append(anchors, "#"+strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
 			}
-			if err != nil || !slices.Contains(anchors, match[2]) {
-				t.Errorf("docs/%s links to %s%s, which is no file or heading", page, match[1], match[2])
+			if err != nil || !slices.Contains(anchors, anchor) {
+				t.Errorf("%s links to %s%s, which is no file, heading or PNG image", page, path, anchor)
+			}
+		}
+	}
+}
+
+func TestSourcePathsExist(t *testing.T) {
+	path := regexp.MustCompile("`((?:\\.ci|bench|cmd|docs|examples|internal|reports|rewrite|sampler|test)/[a-z\\d_./*-]*)`")
+	for _, page := range written() {
+		for _, match := range path.FindAllStringSubmatch(read(t, page), -1) {
+			if found, _ := filepath.Glob(filepath.Join("..", match[1])); len(found) == 0 {
+				t.Errorf("%s names %s, which is not in the source", page, match[1])
 			}
 		}
 	}

@@ -1,6 +1,6 @@
 // Package manual turns Markdown pages into a tree of topics that can be looked up, searched and laid out.
 //
-// Nothing here knows a page: each file is a topic, each heading a topic below it, and each table row that
+// Each file is a topic, each heading a topic below it, and each table row that
 // starts with code is an entry, which defines that flag, variable or report.
 package manual
 
@@ -32,8 +32,15 @@ type Topic struct {
 	entries   []*Entry
 }
 
-// firstPages are what a newcomer needs, in order. The other commands follow, and then the rest.
-var firstPages = []string{"tutorial", "installing", "lite", "build", "run", "report"}
+// readingOrder is that of the README, a group a line. Other pages follow.
+var readingOrder = strings.Fields(`
+	tutorial installing craypat
+	build run lite running apa tracing api ctl attach stack
+	report advice numbers tables source time html names finding-loops
+	mpi threads io counters
+	sites jobs
+	help json pprof formats limits performance untested compatibility
+	architecture rewriting`)
 
 // Load reads every page.
 func Load(pages fs.FS) (*Topic, error) {
@@ -42,13 +49,10 @@ func Load(pages fs.FS) (*Topic, error) {
 		return nil, err
 	}
 	place := func(file string) int {
-		if i := slices.Index(firstPages, pageName(file)); i >= 0 {
+		if i := slices.Index(readingOrder, pageName(file)); i >= 0 {
 			return i
 		}
-		if strings.HasPrefix(file, "pat-") {
-			return len(firstPages)
-		}
-		return len(firstPages) + 1
+		return len(readingOrder)
 	}
 	slices.SortStableFunc(files, func(a, b string) int { return cmp.Compare(place(a), place(b)) })
 	top := &Topic{Title: "Pat's manual"}

@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -136,6 +137,20 @@ func TestLayout(t *testing.T) {
 func TestAPageNeedsATitle(t *testing.T) {
 	if _, err := Load(fstest.MapFS{"empty.md": page()}); err == nil || !strings.Contains(err.Error(), "empty.md") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPagesComeInTheOrderOfTheReadme(t *testing.T) {
+	readme, err := os.ReadFile("../../../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want []string
+	for _, row := range regexp.MustCompile(`(?m)^\| \[.*?\]\(docs/(.*?)\)`).FindAllSubmatch(readme, -1) {
+		want = append(want, pageName(string(row[1])))
+	}
+	if got := names(must(Load(docs.Pages)).Children); !slices.Equal(got, want) {
+		t.Errorf("readingOrder gives\n%v\nand README.md\n%v", got, want)
 	}
 }
 
