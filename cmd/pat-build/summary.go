@@ -12,7 +12,7 @@ import (
 	"pat/rewrite"
 )
 
-// listed is how many of a file's functions, and of its loops, are named without -v.
+// listed is how many of a file's functions, of its loops, and of its refusals for one reason are named without -v.
 const listed = 20
 
 type page struct{ strings.Builder }
@@ -30,7 +30,7 @@ func summary(request *commands.BuildRequest, built *pipeline.Built) string {
 	if len(built.Groups) > 0 {
 		p.line("Tracing library groups: %s", strings.Join(built.Groups, ", "))
 	}
-	p.refusals(built.Refusals)
+	p.refusals(built.Refusals, request.Verbose)
 	if request.Verbose {
 		for _, library := range built.Runtime {
 			p.line("Loading %s", library)
@@ -75,17 +75,27 @@ func (p *page) traced(traced rewrite.Traced, verbose bool) {
 	}
 }
 
-func (p *page) refusals(refusals []rewrite.Refusal) {
+func (p *page) refusals(refusals []rewrite.Refusal, verbose bool) {
 	if len(refusals) > 0 {
 		p.line("Not traced:")
 	}
-	for _, refusal := range slices.CompactFunc(slices.Clone(refusals), func(a, b rewrite.Refusal) bool {
+	refusals = slices.CompactFunc(slices.Clone(refusals), func(a, b rewrite.Refusal) bool {
 		return a.Name == b.Name && a.Module == b.Module && a.Reason == b.Reason
-	}) {
+	})
+	alike, seen := map[[2]string]int{}, map[[2]string]int{}
+	for _, refusal := range refusals {
+		alike[[2]string{refusal.Module, refusal.Reason}]++
+	}
+	for _, refusal := range refusals {
+		kind, where := [2]string{refusal.Module, refusal.Reason}, ""
 		if refusal.Module != "" {
-			refusal.Name += " in " + filepath.Base(refusal.Module)
+			where = " in " + filepath.Base(refusal.Module)
 		}
-		p.line("  %s: %s", refusal.Name, refusal.Reason)
+		if seen[kind]++; seen[kind] <= listed || verbose {
+			p.line("  %s%s: %s", refusal.Name, where, refusal.Reason)
+		} else if seen[kind] == listed+1 {
+			p.line("  and %d more%s, which -v lists: %s", alike[kind]-listed, where, refusal.Reason)
+		}
 	}
 }
 

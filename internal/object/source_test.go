@@ -204,3 +204,18 @@ func TestDamagedFilesGiveErrorsOrAnswers(t *testing.T) {
 		t.Errorf("%d files were refused and %d had their damage reported", refused, reported)
 	}
 }
+
+func TestThousandsOfTypeUnits(t *testing.T) {
+	source := "int main() {}\n"
+	for i := range 4200 {
+		source += fmt.Sprintf("struct s%d { int i; } v%[1]d;\n", i)
+	}
+	path := filepath.Join(t.TempDir(), "types.cc")
+	if err := os.WriteFile(path, []byte(source), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	f := mustOpen(t, compileNames(t, "g++ -gdwarf-5 -fdebug-types-section "+path))
+	if at, _ := f.Source(findOne(t, f, "main").Address); at.Line != 1 {
+		t.Errorf("main is at %v", at)
+	}
+}

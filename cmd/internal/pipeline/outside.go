@@ -15,7 +15,7 @@ import (
 
 	"pat/cmd/internal/outside"
 	"pat/cmd/internal/stacks"
-	"pat/internal/object/remote"
+	"pat/internal/object/flow"
 	"pat/internal/text"
 )
 
@@ -66,7 +66,7 @@ func (l Launch) isSampledFromOutside(program string) (bool, error) {
 	if isStatic && isTraced {
 		return false, fmt.Errorf("%s is statically linked, so it can be sampled but not traced; link it without -static", program)
 	}
-	return isStatic || remote.IsGo(file) && !isTraced, nil
+	return isStatic || flow.IsGo(file) && !isTraced, nil
 }
 
 // runOutside ends this process as the program ended. It returns only if that did not start.

@@ -99,9 +99,6 @@ func (c *census) addGraph(g *Graph) {
 		if _, found := g.Induction(i); found {
 			c.add("loops with induction", loop.Address)
 		}
-		if g.FlagsLive(g.Blocks[loop.Header].First) != 0 {
-			c.add("loops with live flags", loop.Address)
-		}
 	}
 }
 

@@ -163,8 +163,6 @@ func TestAssembly(t *testing.T) {
 	}
 	p.expect("a test ahead of copies", p.graph("rotated").Loops[0].Test, None)
 	g := p.graph("carrying")
-	p.expect("flags live at the header", g.FlagsLive(1), x86.Carry)
-	p.expect("flags live after the loop", g.FlagsLive(5), x86.Flags(0))
 	p.expect("shape", g.Shape(), Shape{Instructions: 7, ShortestPath: 7, Loops: 1})
 
 	g = p.graph("two_doors")

@@ -22,9 +22,8 @@ type Graph struct {
 	LandingPads []Addr     // sorted
 	Labels      []Addr     // places inside it, other than entries, whose address is taken; sorted
 
-	image     *Image
-	computed  bool // some reachable block ends in Computed
-	liveFlags func() []x86.Flags
+	image    *Image
+	computed bool // some reachable block ends in Computed
 }
 
 // Part is a contiguous piece of code, bounded by an FDE or else by a symbol.

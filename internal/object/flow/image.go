@@ -59,6 +59,9 @@ func NewImage(file *elf.File, data []byte) (*Image, error) {
 	return m, nil
 }
 
+// IsGo tells whether a file holds code that Go's linker laid out.
+func IsGo(file *elf.File) bool { return file.Section(".go.buildinfo") != nil }
+
 func (m *Image) segment(address Addr) *elf.Prog {
 	for _, p := range m.File.Progs {
 		if p.Type == elf.PT_LOAD && uint64(address)-p.Vaddr < p.Filesz {

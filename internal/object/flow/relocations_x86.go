@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Relocation is a word that the dynamic loader fills with an address.
+// Relocation is a word that the dynamic loader fills in.
 type Relocation struct {
 	Slot   Addr
 	Type   elf.R_X86_64
@@ -16,23 +16,35 @@ type Relocation struct {
 	Target Addr   // where this file has it, or 0; for an IRELATIVE, the resolver
 }
 
-const relrSection = elf.SectionType(19) // SHT_RELR
-
-// Relocations returns the dynamic relocations that yield addresses, packed ones included, by slot.
-func (m *Image) Relocations() []Relocation { return m.relocations() }
+// Packed relative relocations, which debug/elf lacks.
+const (
+	relrSection elf.SectionType = 19
+	relrSizeTag elf.DynTag      = 35
+	relrTag     elf.DynTag      = 36
+)
 
 // RelocationAt returns the relocation of a slot, such as an entry of the GOT.
 func (m *Image) RelocationAt(slot Addr) (Relocation, bool) {
+	return m.relocationIn(slot, slot+1)
+}
+
+// LoaderWrites reports whether the dynamic loader fills in a word that starts in [start, end).
+func (m *Image) LoaderWrites(start, end Addr) bool {
+	_, found := m.relocationIn(start, end)
+	return found
+}
+
+func (m *Image) relocationIn(start, end Addr) (Relocation, bool) {
 	all := m.relocations()
-	i, found := slices.BinarySearchFunc(all, slot, func(r Relocation, slot Addr) int { return cmp.Compare(r.Slot, slot) })
-	if !found {
+	i, _ := slices.BinarySearchFunc(all, start, func(r Relocation, slot Addr) int { return cmp.Compare(r.Slot, slot) })
+	if i == len(all) || all[i].Slot >= end {
 		return Relocation{}, false
 	}
 	return all[i], true
 }
 
-// Pointer returns the address within this file that a word holds once the file is loaded, or 0.
-func (m *Image) Pointer(slot Addr) Addr {
+// pointer returns the address within this file that a word holds once the file is loaded, or 0.
+func (m *Image) pointer(slot Addr) Addr {
 	if r, found := m.RelocationAt(slot); found {
 		return r.Target
 	}
@@ -82,24 +94,51 @@ func (m *Image) Stub(address Addr) (Relocation, bool) {
 	}
 	next := address + Addr(len(whole)-len(code)+4)
 	r, found := m.RelocationAt(next + Addr(int32(binary.LittleEndian.Uint32(code))))
-	return r, found && r.Type != elf.R_X86_64_RELATIVE && r.Type != elf.R_X86_64_64
+	return r, found && (r.isGOT() || r.Type == elf.R_X86_64_IRELATIVE)
 }
 
 func (m *Image) readRelocations() []Relocation {
 	var all []Relocation
-	for _, s := range m.File.Sections {
-		if s.Flags&elf.SHF_ALLOC == 0 {
-			continue
+	budget := len(m.Data) // the tables of a sound file do not overlap
+	for _, s := range m.relocationTables() {
+		data := m.Bytes(Addr(s.Addr), Addr(s.Addr+s.Size))
+		if budget -= len(data); budget < 0 {
+			break
 		}
-		switch data := m.Bytes(Addr(s.Addr), Addr(s.Addr+s.Size)); s.Type {
-		case elf.SHT_RELA:
+		if s.Type == elf.SHT_RELA {
 			all = m.appendRELA(all, data)
-		case relrSection:
+		} else {
 			all = m.appendRELR(all, data)
 		}
 	}
 	slices.SortFunc(all, func(a, b Relocation) int { return cmp.Compare(a.Slot, b.Slot) })
 	return all
+}
+
+// relocationTables goes by the sections, as a static file has no other record of them, and else by the dynamic entries.
+func (m *Image) relocationTables() (tables []elf.SectionHeader) {
+	for _, s := range m.File.Sections {
+		if s.Flags&elf.SHF_ALLOC != 0 && (s.Type == elf.SHT_RELA || s.Type == relrSection) {
+			tables = append(tables, s.SectionHeader)
+		}
+	}
+	at := slices.IndexFunc(m.File.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_DYNAMIC })
+	if tables != nil || at < 0 {
+		return tables
+	}
+	values := map[elf.DynTag]uint64{}
+	for entries := m.From(Addr(m.File.Progs[at].Vaddr)); len(entries) >= 16; entries = entries[16:] {
+		tag := elf.DynTag(binary.LittleEndian.Uint64(entries))
+		if tag == elf.DT_NULL {
+			break
+		}
+		values[tag] = binary.LittleEndian.Uint64(entries[8:])
+	}
+	return []elf.SectionHeader{
+		{Type: elf.SHT_RELA, Addr: values[elf.DT_RELA], Size: values[elf.DT_RELASZ]},
+		{Type: elf.SHT_RELA, Addr: values[elf.DT_JMPREL], Size: values[elf.DT_PLTRELSZ]},
+		{Type: relrSection, Addr: values[relrTag], Size: values[relrSizeTag]},
+	}
 }
 
 func (m *Image) appendRELA(all []Relocation, data []byte) []Relocation {
@@ -115,13 +154,13 @@ func (m *Image) appendRELA(all []Relocation, data []byte) []Relocation {
 		case elf.R_X86_64_64, elf.R_X86_64_GLOB_DAT, elf.R_X86_64_JMP_SLOT:
 			index := int(elf.R_SYM64(info)) - 1 // debug/elf leaves out the null symbol
 			if index < 0 || index >= len(symbols) {
-				continue
+				break
 			}
 			r.Symbol = symbols[index].Name
 			if symbols[index].Section != elf.SHN_UNDEF {
 				r.Target = Addr(symbols[index].Value) + addend
 			}
-		default:
+		case elf.R_X86_64_NONE:
 			continue
 		}
 		all = append(all, r)

@@ -209,5 +209,5 @@ func (b *builder) entry(s *Switch, slot Addr) (target Addr, ok bool) {
 	if _, found := b.image.RelocationAt(slot); found {
 		s.Relocated = true
 	}
-	return b.image.Pointer(slot), true
+	return b.image.pointer(slot), true
 }

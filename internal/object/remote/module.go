@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"os"
 	"regexp"
@@ -12,6 +11,7 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 
 	"pat/internal/object"
+	"pat/internal/object/flow"
 )
 
 // Module is an executable or a library that some process has mapped.
@@ -36,11 +36,6 @@ func newModule(path string, file *object.File) *Module {
 	m := &Module{Path: path, File: file, rows: map[object.Addr]*row{}}
 	m.entries = sync.OnceValue(m.readEntries)
 	return m
-}
-
-// IsGo tells whether a file was made by Go's linker.
-func IsGo(file *elf.File) bool {
-	return file.Section(".go.buildinfo") != nil
 }
 
 // Compilers write .eh_frame and Go writes .debug_frame. A file that pat-build rewrote has a second .eh_frame.
@@ -96,7 +91,7 @@ var goStackStart = regexp.MustCompile(`^runtime\.(goexit|rt0_go|mstart|mcall|mor
 
 // Go's runtime changes stacks in these functions, and its tables do not say so.
 func (m *Module) startsGoStack(address object.Addr) bool {
-	if !IsGo(m.File.Image.File) {
+	if !flow.IsGo(m.File.Image.File) {
 		return false
 	}
 	function, _ := m.File.FunctionAt(address)

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/internal/object"
+	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
 )
 
@@ -63,7 +64,7 @@ func guessRow(file *object.File, address object.Addr) *row {
 		return &r
 	case part != nil && part.Kind == object.Stub:
 		r.cfa = frame.DWRule{Rule: frame.RuleCFA, Reg: uint64(stackPointer), Offset: wordSize}
-	case IsGo(file.Image.File): // stripped, but Go keeps frame pointers
+	case flow.IsGo(file.Image.File): // stripped, but Go keeps frame pointers
 		r.cfa = frame.DWRule{Rule: frame.RuleCFA, Reg: uint64(unwind.RBP), Offset: 2 * wordSize}
 		r.rules[unwind.RBP] = frame.DWRule{Rule: frame.RuleOffset, Offset: -2 * wordSize}
 	default:

@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 	"github.com/go-delve/delve/pkg/dwarf/op"
+
+	"pat/internal/object/flow"
 )
 
 // Cut says why the callers of a stack's outermost frame are unknown.
@@ -42,7 +44,7 @@ func (s *Space) Unwind(registers Registers, memory io.ReaderAt, limit int) (stac
 		case row.rules[counter].Rule == frame.RuleUndefined:
 			return stack
 		case row.cfa.Rule == frame.RuleCFA && row.cfa.Reg < uint64(registerCount) && registers[row.cfa.Reg] == 0 &&
-			IsGo(at.Module.File.Image.File): // the end of a chain of frame pointers
+			flow.IsGo(at.Module.File.Image.File): // the end of a chain of frame pointers
 			return stack
 		case len(stack.Frames) >= limit:
 			return Stack{stack.Frames, TooDeep}

@@ -56,13 +56,14 @@ func ReadUnits(data *dwarf.Data, lineSection []byte, isCode func(address uint64)
 		if entry == nil || err != nil {
 			return u, err
 		}
-		if entry.Tag != dwarf.TagCompileUnit && entry.Tag != dwarf.TagSkeletonUnit && entry.Tag != dwarf.TagPartialUnit {
-			if padding++; padding > maxPadding {
-				return u, errors.New("a unit does not end")
-			}
-			continue
+		if padding++; entry.Tag != 0 {
+			padding = 0
+		} else if padding > maxPadding {
+			return u, errors.New("a unit does not end")
 		}
-		padding = 0
+		if entry.Tag != dwarf.TagCompileUnit && entry.Tag != dwarf.TagSkeletonUnit && entry.Tag != dwarf.TagPartialUnit {
+			continue // DWARF 5 keeps type units here too
+		}
 		next := &unit{entry: entry}
 		next.lines = sync.OnceValues(func() (*lineTable, error) { return u.readLines(entry) })
 		next.outline = sync.OnceValues(func() (*outline, error) { return u.readOutline(entry) })

@@ -98,7 +98,7 @@ func FrameAddress(header []byte, address Addr) (Addr, error) {
 
 func readCIE(r *reader, address Addr) *CIE {
 	cie := &CIE{Address: address, Version: r.byte(), LSDAEncoding: Omit, PersonalityEncoding: Omit}
-	if cie.Version != 1 && cie.Version != 3 {
+	if cie.Version != 1 && cie.Version != 3 && cie.Version != 4 {
 		r.fail(fmt.Errorf("version %d is unknown", cie.Version))
 	}
 	var letters []byte
@@ -106,6 +106,11 @@ func readCIE(r *reader, address Addr) *CIE {
 		letters = append(letters, letter)
 	}
 	cie.Augmentation = string(letters)
+	if cie.Version == 4 {
+		if address, segment := r.byte(), r.byte(); int(address) != Absolute.Size() || segment != 0 {
+			r.fail(fmt.Errorf("its addresses take %d bytes and its segments %d", address, segment))
+		}
+	}
 	cie.CodeAlign = r.uleb()
 	cie.DataAlign = r.sleb()
 	if cie.Version == 1 {

@@ -117,6 +117,13 @@ func (f *FDE) EachRow(visit func(Row) bool) error {
 	return nil
 }
 
+var errSetLoc = errors.New("they use DW_CFA_set_loc, which is not supported")
+
+// CanMove reports whether the instructions mean the same wherever they lie, which they do unless one holds an address.
+func (f *FDE) CanMove() bool {
+	return !slices.Contains(f.Instructions, OpSetLoc) || !errors.Is(f.EachRow(func(Row) bool { return true }), errSetLoc)
+}
+
 // The DW_CFA_ opcodes. The first three hold an operand in their low six bits.
 const (
 	OpAdvanceLoc = 0x40
@@ -124,6 +131,7 @@ const (
 	OpRestore    = 0xc0
 
 	OpNop                    = 0x00
+	OpSetLoc                 = 0x01
 	OpAdvanceLoc1            = 0x02
 	OpAdvanceLoc2            = 0x03
 	OpAdvanceLoc4            = 0x04
@@ -168,6 +176,8 @@ func (m *machine) step(r *reader) (advance uint64) {
 	case op >= OpAdvanceLoc1 && op <= OpAdvanceLoc4:
 		return r.fixed(1 << (op - OpAdvanceLoc1))
 	case op == OpNop:
+	case op == OpSetLoc:
+		r.fail(errSetLoc)
 	case op == OpArgsSize:
 		m.row.ArgsSize = r.uleb()
 	case op == OpRememberState:

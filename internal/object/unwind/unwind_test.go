@@ -186,3 +186,13 @@ func FuzzLSDA(f *testing.F) {
 	f.Add(sampleLSDA)
 	f.Fuzz(checkLSDA)
 }
+
+func TestRulesThatHoldAnAddressCannotMove(t *testing.T) {
+	fde := FDE{CIE: &CIE{CodeAlign: 1, DataAlign: -8}, Start: 100, End: 200, Instructions: []byte{OpDefCFAOffset, 0x90, 1}}
+	if !fde.CanMove() {
+		t.Error("an operand was taken for DW_CFA_set_loc")
+	}
+	if fde.Instructions = append(fde.Instructions, OpSetLoc, 4, 0, 0, 0); fde.CanMove() {
+		t.Error("DW_CFA_set_loc went unseen")
+	}
+}

@@ -1,7 +1,6 @@
 package relocate
 
 // A function is copied block by block in its old order, so that it runs as the compiler laid it out.
-// A probe on an edge that falls through stands in line; one on a branch stands in a stub after the part.
 
 import (
 	"sort"
@@ -11,20 +10,6 @@ import (
 	"pat/internal/object/x86"
 	"pat/internal/probe"
 )
-
-// A unit is the copy of a group of parts that jump into one another. Its offsets count from its own start.
-type unit struct {
-	code, tables buffer
-	alignment    int
-	sites        []probe.Site
-	entries      []entry
-	frames       []frameRecord
-	copies       []Copy
-	spans        probe.Spans
-
-	codeAt, tablesAt int64   // within the plan
-	siteNumbers      []int32 // within the plan
-}
 
 // A copier makes one unit.
 type copier struct {
@@ -161,7 +146,7 @@ func (c *copier) copyBlock(block int) (fallsOut bool) {
 	g := c.graph
 	b := &g.Blocks[block]
 	limit := b.Limit
-	for c.aligned[block+1] && limit > b.First && g.Insts[limit-1].IsPadding() && g.Insts[limit-1].Opcode != trap {
+	for c.aligned[block+1] && limit > b.First && isNop(&g.Insts[limit-1]) {
 		limit-- // the loop gets padding of its own
 	}
 	for inst := b.First; inst < limit; inst++ {
@@ -212,6 +197,9 @@ func (c *copier) copyInstruction(inst, block int) {
 	}
 	if i.IsCall() && i.End() < c.part.End && resumes(c.graph.Callee(i)) {
 		c.standBefore(i.End())
+		if c.graph.Insts[inst+1].IsEndBranch() { // it comes back by an indirect jump
+			c.endBranch()
+		}
 		c.callShared(resynchronise)
 		c.closeLoopsOutside(block)
 	}
@@ -253,103 +241,4 @@ func (c *copier) later(write func()) label {
 		write()
 	})
 	return stub
-}
-
-func (c *copier) blockStarting(address flow.Addr) int {
-	if block := c.graph.BlockAt(address); block != flow.None && c.graph.Blocks[block].Start == address {
-		return block
-	}
-	return flow.None
-}
-
-// isTailCall reports whether an edge leaves the function, for another in this unit or outside it.
-func (c *copier) isTailCall(edge flow.Edge) bool {
-	if edge.To == flow.None {
-		return true
-	}
-	g := c.graph
-	from, to := &g.Blocks[edge.From], &g.Blocks[edge.To]
-	if c.entries[to.Start] == nil || to.Loop != flow.None && g.InLoop(edge.From, to.Loop) {
-		return false
-	}
-	source := g.PartAt(from.Start)
-	return !source.Cold && (source != g.PartAt(to.Start) || from.Start < to.Start)
-}
-
-// goAlong writes an edge's probes, and a jump to its target.
-func (c *copier) goAlong(edge flow.Edge, target flow.Addr) {
-	if !c.isTailCall(edge) {
-		c.standBefore(target)
-		c.crossEdge(edge)
-		c.branch(always, c.blocks[edge.To])
-		return
-	}
-	c.leaveFunction(edge)
-	c.branchFar(always, reference{space: inEntry, value: int64(target)})
-}
-
-func (c *copier) leaveFunction(edge flow.Edge) {
-	edge.To = flow.None
-	if c.crossEdge(edge); c.timed {
-		c.callShared(leave)
-	}
-}
-
-// targetOf returns where a branch along an edge should go: to its block, or to a stub with the edge's probes.
-func (c *copier) targetOf(edge flow.Edge, target flow.Addr) label {
-	if !c.isTailCall(edge) && !c.hasProbes(edge) {
-		return c.blocks[edge.To]
-	}
-	return c.later(func() { c.goAlong(edge, target) })
-}
-
-// gather makes the unit from the code as it was laid out.
-func (c *copier) gather() (*unit, error) {
-	u := &unit{sites: c.sites, alignment: 16}
-	if c.aligned != nil {
-		u.alignment = Alignment
-	}
-	for i := range c.parts {
-		p := &c.parts[i]
-		record := frameRecord{start: c.offset(p.start), end: c.offset(p.end), lsda: noLSDA}
-		u.copies = append(u.copies, Copy{Extent{flow.Addr(record.start), uint64(record.end - record.start)}, p.Start})
-		if p.FDE == nil {
-			continue
-		}
-		if p.LSDA != nil {
-			record.lsda = c.writeLSDA(p)
-		}
-		var err error
-		if record.instructions, err = c.frameInstructions(p.FDE.CIE, p.start, p.end); err != nil {
-			return nil, err
-		}
-		record.cie = p.FDE.CIE
-		u.frames = append(u.frames, record)
-	}
-	for _, address := range c.graph.Entries {
-		if e := c.entries[address]; e != nil {
-			e.offset = c.offset(c.labels[e.label])
-			u.entries = append(u.entries, *e)
-		}
-	}
-	u.spans, u.code = c.spans(), c.finish()
-	u.tables = buffer{bytes: c.tables.bytes, fixups: c.resolveLabels(c.tables.fixups)}
-	return u, nil
-}
-
-func (a *assembler) spans() probe.Spans {
-	var spans probe.Spans
-	for _, o := range a.origins {
-		span := probe.Span{New: uint64(a.offset(o.at)), Old: uint64(o.old), Probe: o.isProbe}
-		if last := len(spans) - 1; last >= 0 && spans[last].New == span.New {
-			spans = spans[:last]
-		}
-		if last := len(spans) - 1; last >= 0 && spans[last].Probe == span.Probe {
-			if before := spans[last]; span.Probe && before.Old == span.Old || !span.Probe && span.New-before.New == span.Old-before.Old {
-				continue
-			}
-		}
-		spans = append(spans, span)
-	}
-	return spans
 }

@@ -9,6 +9,8 @@ func (c *copier) bytesOf(i *x86.Inst) []byte {
 	return c.part.code[i.Address-c.part.Start:][:i.Len]
 }
 
+func isNop(i *x86.Inst) bool { return i.IsPadding() && i.Opcode != trap }
+
 // copyPlain copies an instruction that keeps its length.
 func (c *copier) copyPlain(i *x86.Inst) {
 	code := c.bytesOf(i)

@@ -2,7 +2,6 @@ package relocate
 
 import (
 	"cmp"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,25 +56,6 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 
 func (c *copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
 
-// checkGroup refuses code whose copy would behave differently.
-func (c *copier) checkGroup() error {
-	g := c.graph
-	for _, p := range g.Parts {
-		if p.FDE != nil && (p.FDE.CIE.CodeAlign != 1 || p.FDE.CIE.DataAlign == 0 || p.FDE.CIE.SignalFrame) {
-			return errors.New("it has the unwind table of a signal's return, or one of an unusual form")
-		}
-		if l := p.LSDA; l != nil && len(l.Types) > 0 && c.image.File.Type == elf.ET_DYN && l.TypeEncoding&unwind.PCRelative == 0 {
-			return errors.New("the loader fills in its exception table")
-		}
-	}
-	for k := range g.Insts {
-		if i := &g.Insts[k]; i.Flow == x86.Call && i.Imm == 0 && i.End() != g.PartAt(i.Address).End {
-			return fmt.Errorf("it takes its own address with the call at %v", i.Address)
-		}
-	}
-	return nil
-}
-
 // findEntries diverts every entry that it can, traced or not, since the old code must not run once it is patched.
 func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
 	g := c.graph
@@ -91,7 +71,8 @@ func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
 		}
 		problems[address] = err
 	}
-	if problems == nil {
+	// The old code may still run if it has an entry left, or a jump to a label that was not found.
+	if problems == nil && !slices.ContainsFunc(g.Blocks, func(b flow.Block) bool { return b.Ending == flow.Computed }) {
 		return nil, nil
 	}
 	for _, e := range c.entries {
@@ -103,8 +84,6 @@ func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
 	}
 	return problems, nil
 }
-
-var errTooShort = errors.New("it is too short to hold a jump")
 
 func (c *copier) placeJump(address flow.Addr) (flow.Addr, error) {
 	g := c.graph
@@ -127,14 +106,13 @@ func (c *copier) placeJump(address flow.Addr) (flow.Addr, error) {
 	} else if limit < address+2*jumpSize && g.Blocks[g.BlockAt(p.End-1)].Ending != flow.FallsOut {
 		limit = c.paddingEnd(p.End, address+2*jumpSize)
 	}
-	first := &g.Insts[g.InstAt(address)]
-	switch {
-	case first.IsEndBranch() && first.End()+jumpSize <= limit:
-		return first.End(), nil
-	case address+jumpSize <= limit:
-		return address, nil
+	if first := &g.Insts[g.InstAt(address)]; first.IsEndBranch() {
+		address = first.End() // calls through pointers must still land on it
 	}
-	return 0, errTooShort
+	if address+jumpSize > limit {
+		return 0, errors.New("it is too short to hold a jump")
+	}
+	return address, nil
 }
 
 // paddingEnd returns where the filling that starts at an address ends, looking no further than is wanted.

@@ -77,9 +77,11 @@ func (c *copier) copyIndirectJump(inst, block int) {
 	i := &c.graph.Insts[inst]
 	switch {
 	case c.switches[inst] != nil:
+		c.stopTracking(i)
 		c.copyTableLoad(c.switches[inst])
 		return
 	case c.isCloned(inst):
+		c.stopTracking(i)
 		c.copyPlain(i)
 		return
 	}
@@ -90,6 +92,16 @@ func (c *copier) copyIndirectJump(inst, block int) {
 	c.leaveFunction(flow.Edge{From: block, Kind: flow.Taken})
 	c.standAt(i.Address, false)
 	c.copyPlain(i)
+}
+
+// stopTracking goes before a switch's jump. Under -mcet-switch each case starts with an endbr64, which a probe may now precede.
+func (c *copier) stopTracking(jump *x86.Inst) {
+	g := c.graph
+	isMarked := func(edge flow.Edge) bool { return g.Code(edge.To)[0].IsEndBranch() }
+	if !slices.Contains(c.bytesOf(jump)[:jump.OpcodeAt], noTracking) &&
+		slices.ContainsFunc(g.Blocks[g.BlockAt(jump.Address)].Succs, isMarked) {
+		c.put(noTracking)
+	}
 }
 
 // A landingRange is a table that covers some of the old code. An entry is the distance from the table

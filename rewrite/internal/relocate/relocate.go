@@ -104,6 +104,9 @@ type Copy struct {
 // Prepare copies the requested code. What cannot be traced is a refusal, not an error.
 func Prepare(ctx context.Context, image *flow.Image, request Request, progress func(done, total int)) (*Plan, error) {
 	oldFrames, err := image.FDEs()
+	if err == nil {
+		err = checkFile(image, oldFrames)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 var somewhere = Addresses{Data: 0x10000000, Code: 0x10001000, ReadOnly: 0x20000000}
 
 // wholeLibrary asks for every function of libstdc++, which has loops, switches, cold parts and exceptions.
-func wholeLibrary(t *testing.T) (*flow.Image, Request) {
+func wholeLibrary(t testing.TB) (*flow.Image, Request) {
 	data, err := os.ReadFile(strings.TrimSpace(testkit.Run(t, ".", "g++", "-print-file-name=libstdc++.so.6")))
 	file, err2 := elf.NewFile(bytes.NewReader(data))
 	if err := errors.Join(err, err2); err != nil {

@@ -1,0 +1,71 @@
+package relocate
+
+import (
+	"pat/internal/object/flow"
+	"pat/internal/probe"
+)
+
+// A unit is the copy of a group of parts that jump into one another. Its offsets count from its own start.
+type unit struct {
+	code, tables buffer
+	alignment    int
+	sites        []probe.Site
+	entries      []entry
+	frames       []frameRecord
+	copies       []Copy
+	spans        probe.Spans
+
+	codeAt, tablesAt int64   // within the plan
+	siteNumbers      []int32 // within the plan
+}
+
+// gather makes the unit from the code as it was laid out.
+func (c *copier) gather() (*unit, error) {
+	u := &unit{sites: c.sites, alignment: 16}
+	if c.aligned != nil {
+		u.alignment = Alignment
+	}
+	for i := range c.parts {
+		p := &c.parts[i]
+		record := frameRecord{start: c.offset(p.start), end: c.offset(p.end), lsda: noLSDA}
+		u.copies = append(u.copies, Copy{Extent{flow.Addr(record.start), uint64(record.end - record.start)}, p.Start})
+		if p.FDE == nil {
+			continue
+		}
+		if p.LSDA != nil {
+			record.lsda = c.writeLSDA(p)
+		}
+		var err error
+		if record.instructions, err = c.frameInstructions(p.FDE.CIE, p.start, p.end); err != nil {
+			return nil, err
+		}
+		record.cie = p.FDE.CIE
+		u.frames = append(u.frames, record)
+	}
+	for _, address := range c.graph.Entries {
+		if e := c.entries[address]; e != nil {
+			e.offset = c.offset(c.labels[e.label])
+			u.entries = append(u.entries, *e)
+		}
+	}
+	u.spans, u.code = c.spans(), c.finish()
+	u.tables = buffer{bytes: c.tables.bytes, fixups: c.resolveLabels(c.tables.fixups)}
+	return u, nil
+}
+
+func (a *assembler) spans() probe.Spans {
+	var spans probe.Spans
+	for _, o := range a.origins {
+		span := probe.Span{New: uint64(a.offset(o.at)), Old: uint64(o.old), Probe: o.isProbe}
+		if last := len(spans) - 1; last >= 0 && spans[last].New == span.New {
+			spans = spans[:last]
+		}
+		if last := len(spans) - 1; last >= 0 && spans[last].Probe == span.Probe {
+			if before := spans[last]; span.Probe && before.Old == span.Old || !span.Probe && span.New-before.New == span.Old-before.Old {
+				continue
+			}
+		}
+		spans = append(spans, span)
+	}
+	return spans
+}

@@ -1,0 +1,52 @@
+package relocate
+
+// A copy runs as its original did unless something else knows where the original is: the loader, which patches it,
+// a language's runtime, which looks up return addresses, or the code itself. All such code is refused.
+
+import (
+	"errors"
+	"fmt"
+
+	"pat/internal/object/flow"
+	"pat/internal/object/unwind"
+	"pat/internal/object/x86"
+)
+
+// checkFile refuses a file in which nothing can be traced. Its unwind records are all written again, elsewhere.
+func checkFile(image *flow.Image, frames unwind.Table) error {
+	if s := image.File.Section(".eh_frame"); s != nil && image.LoaderWrites(flow.Addr(s.Addr), flow.Addr(s.Addr+s.Size)) {
+		return errors.New("the loader fills in its unwind records; compile it with -fPIC")
+	}
+	for i := range frames {
+		if !frames[i].CanMove() {
+			return fmt.Errorf("the unwind record for %v holds an address among its rules", frames[i].Start)
+		}
+	}
+	if splitsStacks(image) {
+		return errors.New("it was built with -fsplit-stack, which leaves no room on the stack for probes")
+	}
+	return nil
+}
+
+// checkGroup refuses code whose copy would behave differently.
+func (c *copier) checkGroup() error {
+	g := c.graph
+	for _, p := range g.Parts {
+		switch {
+		case p.FDE == nil && flow.IsGo(c.image.File):
+			return errors.New("it is Go code, and Go's runtime knows it by its address")
+		case p.FDE != nil && (p.FDE.CIE.CodeAlign != 1 || p.FDE.CIE.DataAlign == 0 || p.FDE.CIE.SignalFrame):
+			return errors.New("it has the unwind table of a signal's return, or one of an unusual form")
+		case c.image.LoaderWrites(p.Start, p.End):
+			return errors.New("the loader fills in its instructions; compile it with -fPIC")
+		case p.LSDA != nil && c.image.LoaderWrites(p.LSDA.Address, p.LSDA.End):
+			return errors.New("the loader fills in its exception table; compile it with -fPIC")
+		}
+	}
+	for k := range g.Insts {
+		if i := &g.Insts[k]; i.Flow == x86.Call && i.Target() == i.End() && i.End() != g.PartAt(i.Address).End {
+			return fmt.Errorf("it takes its own address with the call at %v", i.Address)
+		}
+	}
+	return nil
+}
