@@ -20,9 +20,10 @@ type build struct {
 	*Program
 	Request
 	Result
-	output string // absolute
-	copies []probe.Library
-	files  outputs
+	output   string // absolute
+	copies   []probe.Library
+	refusals []probe.Refusal // those of Result, with their addresses
+	files    outputs
 }
 
 // draft is what will be done to one file.
@@ -59,6 +60,11 @@ func (b *build) warn(format string, arguments ...any) {
 	b.Warnings = append(b.Warnings, fmt.Sprintf(format, arguments...))
 }
 
+func (b *build) addRefusal(r probe.Refusal) {
+	b.refusals = append(b.refusals, r)
+	b.Refusals = append(b.Refusals, Refusal{r.Module, r.Name, r.Loop, r.Reason})
+}
+
 func (b *build) copyLibraries(ctx context.Context) error {
 	for _, m := range b.libraries {
 		if len(m.functions)+len(m.loops) == 0 {
@@ -74,6 +80,10 @@ func (b *build) copyLibraries(ctx context.Context) error {
 		}
 		if d.manifest.Plan == 0 {
 			continue
+		}
+		if variant := m.library.Variant(); variant != "" {
+			b.warn("the copy of %s will load in place of %s too; to trace that one, put its folder first in LD_LIBRARY_PATH",
+				m.path, variant)
 		}
 		m.copy = path
 		b.copies = append(b.copies, probe.Library{Original: m.original, Copy: path, Plan: d.manifest.Plan})
@@ -120,7 +130,7 @@ func (b *build) editExecutable(ctx context.Context) error {
 		b.warn("%s is set-user-ID or set-group-ID, and %s is not", m.path, b.Output)
 	}
 	d.manifest.Tracing, d.manifest.Settings = b.Targets != nil, b.Settings
-	d.manifest.Libraries, d.manifest.Refusals = b.copies, b.Refusals
+	d.manifest.Libraries, d.manifest.Refusals = b.copies, b.refusals
 	return b.write(m, d, b.output)
 }
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"pat/internal/object"
-	"pat/internal/text"
+	"pat/rewrite/internal/loader"
 )
 
 // chooser marks in each module the functions and loops that the targets mean.
@@ -53,13 +53,34 @@ func (b *build) choose(ctx context.Context) error {
 	return nil
 }
 
+// usersLibraries returns those that the program reaches without passing through a system library.
+func (c *chooser) usersLibraries() map[*loader.Object]bool {
+	reached := map[*loader.Object]bool{}
+	var reach func(*loader.Object)
+	reach = func(library *loader.Object) {
+		if !reached[library] && c.Targets.IsSystemLibrary != nil && !c.Targets.IsSystemLibrary(library.Path) {
+			reached[library] = true
+			for _, needed := range library.Needs {
+				reach(needed)
+			}
+		}
+	}
+	for _, m := range c.libraries {
+		if m.library.IsDirect() {
+			reach(m.library)
+		}
+	}
+	return reached
+}
+
 func (c *chooser) sortLibraries() {
+	isUsers := c.usersLibraries()
 	for _, m := range c.libraries {
 		switch {
 		case m.path == "":
 			c.warn("%s was not found, so nothing in it is traced; give pat-build the job's modules and LD_LIBRARY_PATH",
 				m.library.Names[0])
-		case c.Targets.IsSystemLibrary(m.path):
+		case !isUsers[m.library]:
 			c.system = append(c.system, m)
 		default:
 			if err := m.readCode(); err != nil {
@@ -195,123 +216,4 @@ func (c *chooser) search(ctx context.Context, modules []*module, ask func(*objec
 	}
 	err := group.Wait()
 	return slices.Concat(found...), err
-}
-
-func (c *chooser) chooseLoops(ctx context.Context) error {
-	for _, word := range c.Targets.Loops {
-		if strings.EqualFold(word.Text, "all") {
-			if err := c.chooseAllLoops(ctx); err != nil {
-				return err
-			}
-			continue
-		}
-		found, problem := c.findLoops(c.user, word)
-		if !found && problem == nil {
-			found, problem = c.findLoops(c.system, word)
-		}
-		switch {
-		case found:
-		case problem == nil:
-			problem = c.notFound(word, true)
-			if problem != nil {
-				return problem
-			}
-		case word.Place == "":
-			return problem
-		default:
-			c.refuseWord(word, true, problem.Error())
-		}
-	}
-	return ctx.Err()
-}
-
-func (c *chooser) findLoops(modules []*module, word Word) (found bool, problem error) {
-	for _, m := range modules {
-		if m.readCode() != nil {
-			continue
-		}
-		loops, err := m.code.FindLoops(word.Text)
-		if problem == nil {
-			problem = err
-		}
-		for _, loop := range loops {
-			if found = true; c.isWrapped(match{m, loop.Function}) {
-				continue
-			}
-			// Loops in a file are mostly Pat's own choice, and must stay within the bound on cost.
-			c.addLoop(m, loop, word.Place == "")
-			c.add(match{m, loop.Function})
-		}
-	}
-	return found, problem
-}
-
-func (c *chooser) chooseAllLoops(ctx context.Context) error {
-	for _, m := range slices.Concat(c.user, c.system) {
-		done := 0
-		for fn := range m.functions {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			c.Progress("Finding loops in "+filepath.Base(m.path), done, len(m.functions))
-			for _, loop := range m.code.Loops(fn).All {
-				c.addLoop(m, loop, false)
-			}
-			done++
-		}
-	}
-	return nil
-}
-
-func (c *chooser) addLoop(m *module, loop *object.Loop, named bool) {
-	if m.loops == nil {
-		m.loops = map[object.Addr]chosenLoop{}
-	}
-	m.loops[loop.Address] = chosenLoop{loop, named || m.loops[loop.Address].named}
-}
-
-// notFound is an error for a word on the command line, and a refusal for one in a file.
-func (c *chooser) notFound(word Word, loop bool) error {
-	where := filepath.Base(c.executable.path) + " or the libraries that it is linked with"
-	reason := "it is not in " + where + " (it may have been inlined, or be in a plug-in, which Pat samples but cannot trace)"
-	if isPattern(word.Text) {
-		reason = "it matches no function in " + where + ", system libraries aside"
-	}
-	if reason += c.suggest(word.Text); word.Place == "" {
-		return fmt.Errorf("cannot trace %s: %s", word.Text, reason)
-	}
-	c.refuseWord(word, loop, reason)
-	return nil
-}
-
-func (c *chooser) refuseWord(word Word, loop bool, reason string) {
-	c.Refusals = append(c.Refusals, Refusal{Name: word.Text, Loop: loop, Reason: word.at() + reason})
-}
-
-func (c *chooser) suggest(name string) string {
-	const maxSuggestions = 10 // each compares the name with every function's
-	if isPattern(name) || len(c.Refusals)+len(c.Warnings) >= maxSuggestions {
-		return ""
-	}
-	var names []string
-	for _, m := range c.user {
-		for _, known := range m.code.Names() {
-			// A name may lack its outer namespaces.
-			parts := strings.Split(known, "::")
-			names = append(names, strings.Join(parts[max(len(parts)-1-strings.Count(name, "::"), 0):], "::"))
-		}
-	}
-	return text.DidYouMean(name, names)
-}
-
-func isPattern(word string) bool {
-	return len(word) > 2 && strings.HasPrefix(word, "/") && strings.HasSuffix(word, "/")
-}
-
-// at starts a message about the word.
-func (w Word) at() string {
-	if w.Place == "" {
-		return ""
-	}
-	return w.Place + ": "
 }

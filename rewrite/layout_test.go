@@ -3,7 +3,6 @@ package rewrite_test
 import (
 	"bytes"
 	"debug/elf"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,13 +37,13 @@ const (
 )
 
 type workshop struct {
-	*testing.T
+	testing.TB
 	dir, guest, object string
 }
 
-func newWorkshop(t *testing.T) workshop {
+func newWorkshop(t testing.TB) workshop {
 	testkit.Need(t, "gcc", "g++")
-	w := workshop{T: t, dir: t.TempDir()}
+	w := workshop{TB: t, dir: t.TempDir()}
 	w.guest, w.object = w.path("libguest.so"), w.path("app.o")
 	w.write("app.cc", []byte(source))
 	w.write("guest.c", []byte(guestSource))
@@ -53,7 +52,7 @@ func newWorkshop(t *testing.T) workshop {
 	return w
 }
 
-func (w workshop) in(t *testing.T) workshop { return workshop{t, t.TempDir(), w.guest, w.object} }
+func (w workshop) in(t testing.TB) workshop { return workshop{t, t.TempDir(), w.guest, w.object} }
 
 func (w workshop) path(name string) string { return filepath.Join(w.dir, name) }
 
@@ -99,7 +98,7 @@ func (w workshop) try(input, output string, trace bool) error {
 	defer program.Close()
 	request := rewrite.Request{Output: w.path(output), Runtime: []string{w.guest}, Settings: []string{"A=1"}}
 	if trace {
-		request.Targets = &rewrite.Targets{User: true, IsSystemLibrary: func(string) bool { return true }}
+		request.Targets = &rewrite.Targets{User: true, Loops: []rewrite.Word{{Text: "all"}}}
 	}
 	_, err = program.Instrument(w.Context(), request)
 	return err
@@ -215,25 +214,17 @@ func TestWhatOtherToolsSee(t *testing.T) {
 	}
 }
 
-func TestDamageGivesErrorsNotPanics(t *testing.T) {
+func TestAProgramServesOnce(t *testing.T) {
 	w := newWorkshop(t)
 	w.run("g++", w.object, "-o", "app")
-	w.instrument("app", "traced", true)
-	random := rand.New(rand.NewPCG(1, 2))
-	refused := 0
-	for round := range 600 {
-		data := w.read([]string{"app", "traced"}[round%2])
-		file, _ := elf.NewFile(bytes.NewReader(data))
-		places := []int{0, 0, int(file.Section(".dynamic").Offset), len(data) - 3000}
-		for range 1 + random.IntN(4) {
-			data[places[random.IntN(len(places))]+random.IntN([]int{64, 900, 2800}[random.IntN(3)])] = byte(random.Uint32())
-		}
-		w.write("damaged", data)
-		if w.try("damaged", "out", round%8 < 2) != nil {
-			refused++
-		}
+	program, err := rewrite.Open(w.path("app"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	if refused < 50 {
-		t.Errorf("only %d damaged files were refused", refused)
+	defer program.Close()
+	for _, fails := range []bool{false, true} {
+		if _, err := program.Instrument(t.Context(), rewrite.Request{Output: w.path("out")}); (err != nil) != fails {
+			t.Errorf("the error is %v", err)
+		}
 	}
 }

@@ -120,6 +120,9 @@ func (m *module) readCode() (err error) {
 			return err
 		}
 	}
+	if err := m.file.CheckSymbols(); err != nil {
+		return fmt.Errorf("%s: %w", m.path, err)
+	}
 	if m.code, err = object.FromBytes(m.original, m.data); err == nil && m.formerName != "" {
 		m.code.Name = m.formerName
 	}

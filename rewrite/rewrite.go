@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"pat/internal/probe"
 	"pat/rewrite/internal/elfedit"
 	"pat/rewrite/internal/loader"
 )
@@ -19,16 +18,17 @@ import (
 type Program struct {
 	executable *module
 	libraries  []*module // in the loader's order, with those that were not found
+	isSpent    bool
 }
 
 // Request says how to instrument a program.
 type Request struct {
-	Output   string
-	Runtime  []string // absolute paths of the libraries to load first
-	Settings []string // NAME=value, for the runtime
-	Targets  *Targets // nil for a sampling build
-	DryRun   bool     // do all but write
-	Progress func(step string, done, total int)
+	Output   string                             // a path
+	Runtime  []string                           // absolute paths of the libraries to load first
+	Settings []string                           // NAME=value, for the runtime
+	Targets  *Targets                           // nil for a sampling build
+	DryRun   bool                               // do all but write
+	Progress func(step string, done, total int) // may be nil; it is called from one goroutine at a time
 }
 
 // Targets says what to trace. The program's main is traced too, unless excluded.
@@ -38,7 +38,8 @@ type Targets struct {
 	// Loops are functions, loops' names, file:line, or "all" for the loops of every traced function.
 	Loops []Word
 	// User asks for every function outside the system libraries.
-	User            bool
+	User bool
+	// IsSystemLibrary says which those are; when it is nil, all libraries are. So is one that only they need.
 	IsSystemLibrary func(path string) bool
 	// WrappingGroup, if set, names the trace group whose wrappers already measure the calls into a system library, or is empty.
 	WrappingGroup func(path string) string
@@ -65,12 +66,17 @@ type Result struct {
 
 // Traced is what is traced in one file.
 type Traced struct {
-	Original, Output string
-	Functions, Loops []string
+	Original, Output string   // absolute paths
+	Functions, Loops []string // their names
 }
 
 // Refusal is something that was asked for and is not traced.
-type Refusal = probe.Refusal
+type Refusal struct {
+	Module string // absolute path of the plain file that holds it, or empty when it was not found
+	Name   string
+	Loop   bool
+	Reason string // a clause, such as "it is too short to hold a jump"
+}
 
 // Open reads a program, which may have been instrumented before. Close it when done.
 func Open(path string) (*Program, error) {
@@ -94,11 +100,21 @@ func Open(path string) (*Program, error) {
 
 // Close releases the files.
 func (p *Program) Close() error {
+	p.isSpent = true
 	err := p.executable.close()
 	for _, library := range p.libraries {
 		err = errors.Join(err, library.close())
 	}
 	return err
+}
+
+// spend allows one use, since editing changes the bytes in memory.
+func (p *Program) spend() error {
+	if p.isSpent {
+		return fmt.Errorf("%s has been used or closed; open it again", p.executable.path)
+	}
+	p.isSpent = true
+	return nil
 }
 
 // Libraries returns the paths of the libraries that the program loads at its start, or the names of those not found.
@@ -114,7 +130,7 @@ func (p *Program) Libraries() []string {
 // It replaces what is there, and leaves nothing when it fails.
 func (p *Program) Instrument(ctx context.Context, request Request) (*Result, error) {
 	output, err := filepath.Abs(request.Output)
-	if err != nil {
+	if err = cmp.Or(err, p.spend()); err != nil {
 		return nil, err
 	}
 	if request.Progress == nil {
@@ -136,6 +152,9 @@ func (p *Program) Instrument(ctx context.Context, request Request) (*Result, err
 // Restore writes the plain program that an instrumented one was made from.
 // It is the original byte for byte, unless a tool such as strip has changed the instrumented one.
 func (p *Program) Restore(output string) (*Result, error) {
+	if err := p.spend(); err != nil {
+		return nil, err
+	}
 	m := p.executable
 	if !m.wasInstrumented {
 		return nil, fmt.Errorf("%s is not instrumented, so there is nothing to restore", m.path)

@@ -159,7 +159,7 @@ func (m *module) nameOf(address object.Addr, loop bool) string {
 }
 
 func (b *build) refuse(m *module, r relocate.Refusal) {
-	b.Refusals = append(b.Refusals, Refusal{Module: m.original, Name: m.nameOf(r.Address, r.Loop),
+	b.addRefusal(probe.Refusal{Module: m.original, Name: m.nameOf(r.Address, r.Loop),
 		Address: uint64(r.Address), Loop: r.Loop, Reason: r.Reason})
 }
 

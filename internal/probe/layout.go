@@ -1,6 +1,9 @@
 package probe
 
 // What follows is the runtime's probe.h and xf_slots.h, as the rewriter needs them. A test compares the two.
+//
+// Instrumented programs outlive the release that made them, and load the runtime of whichever is installed. So none of
+// this changes without a new Magic and a new ABI folder for the runtime.
 
 // Magic starts a module's descriptor.
 const Magic = "Pat.prb1"

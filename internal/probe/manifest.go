@@ -14,7 +14,8 @@ import (
 )
 
 // Manifest is what an instrumented file records about itself. It lies in a loaded note, which no kind of strip removes.
-// Fields may be added; a change that old readers would misread needs a new type of note.
+// It is stored by the names of its fields, so these never change. Fields may be added; a change that old readers would
+// misread needs a new type of note, which they refuse.
 type Manifest struct {
 	Original string // absolute path of the plain file
 	Plan     uint64 // identifies the traced code, as the descriptor and the raw files do; 0 when none is traced
@@ -123,7 +124,9 @@ func ReadManifest(path string) (*Manifest, error) {
 // ManifestOf returns the manifest of an open file, or nil when the file is plain.
 func ManifestOf(file *elf.File) (*Manifest, error) {
 	for _, note := range ownNotes(file) {
-		if note.kind != noteManifest {
+		if note.kind > noteManifest {
+			return nil, errors.New("it was instrumented by a later release of Pat; use that, or run pat-build on the original again")
+		} else if note.kind != noteManifest {
 			continue
 		}
 		var m Manifest

@@ -1,9 +1,13 @@
 package probe
 
 import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -69,4 +73,47 @@ func TestMapSurvivesPacking(t *testing.T) {
 			t.Fatal("a map that is cut short was accepted")
 		}
 	})
+}
+
+// Programs that the first release instrumented hold these very bytes. Never write the fixture again.
+func TestReadsTheNotesOfTheFirstRelease(t *testing.T) {
+	want := &Manifest{
+		Original: "/home/app", Plan: 3, Tracing: true, Settings: []string{"PAT_RT_EXPERIMENT=trace"},
+		Libraries: []Library{{"/lib/libown.so", "/home/app+pat.lib/libown.so", 5}},
+		Refusals:  []Refusal{{"/home/app", "f.LOOP.1", 0x1010, true, "why"}},
+		Sites:     []Site{{0x1000, true, true, true, 8}},
+		Map:       Spans{{0x9000, 0x1000, true}, {0x9020, 0, false}}.Pack(),
+		Undo:      Undo{[]Bytes{{0x1000, []byte{1, 2}}}, []String{{elf.DT_RUNPATH, "$ORIGIN", "/home"}}, 0x2000, 44, "/home"},
+	}
+	notes, err := os.ReadFile("testdata/notes-1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	header := elf.Header64{Version: 1, Phoff: 64, Phentsize: 56, Phnum: 1}
+	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
+	data, _ := binary.Append(nil, binary.LittleEndian, header)
+	data, _ = binary.Append(data, binary.LittleEndian, elf.Prog64{Type: uint32(elf.PT_NOTE), Off: 120, Filesz: uint64(len(notes))})
+	data = append(data, notes...)
+	file, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := ManifestOf(file); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	const firstType = 120 + 8
+	data[firstType] = noteManifest + 1
+	if _, err := ManifestOf(file); err == nil || !strings.Contains(err.Error(), "later release") {
+		t.Errorf("a note of an unknown type gives %v", err)
+	}
+}
+
+func TestLayoutIsThatOfTheFirstRelease(t *testing.T) {
+	layout := fmt.Sprintln(Magic, DescriptorPlan, DescriptorFunctionCount, DescriptorLoopCount, DescriptorSlotsOffset,
+		DescriptorLimitOffset, DescriptorEnter, DescriptorLeave, DescriptorRequest, DescriptorSize,
+		LoopHits, LoopFrame, LoopStart, LoopProgress, LoopTrips, LoopMost, LoopNotLeast, LoopNode, LoopSlotSize, FunctionSlotSize,
+		EventCount, EventCall, EventLoopEntry, EventLoopExit, EventResync, EventBits, EntryDepth)
+	if layout != "Pat.prb1 8 16 20 24 32 40 48 56 72 0 8 16 24 32 40 48 56 64 8 0 1 2 3 4 3 144\n" {
+		t.Error("programs that are already instrumented would break: change Magic and the runtime's ABI folder too")
+	}
 }

@@ -12,11 +12,14 @@ type String struct {
 }
 
 func holdsString(d elf.Dyn64) bool {
-	tag := elf.DynTag(d.Tag)
-	return tag == elf.DT_NEEDED || tag == elf.DT_SONAME || tag == elf.DT_RPATH || tag == elf.DT_RUNPATH
+	switch elf.DynTag(d.Tag) {
+	case elf.DT_NEEDED, elf.DT_SONAME, elf.DT_RPATH, elf.DT_RUNPATH, elf.DT_AUXILIARY, elf.DT_FILTER, elf.DT_AUDIT, elf.DT_DEPAUDIT:
+		return true
+	}
+	return false
 }
 
-// Strings returns the file's DT_NEEDED, DT_SONAME, DT_RPATH and DT_RUNPATH entries, in order.
+// Strings returns all such entries of the file, in order.
 func (f *File) Strings() []String {
 	var entries []String
 	for _, d := range f.dynamic {

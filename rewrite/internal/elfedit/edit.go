@@ -164,6 +164,9 @@ func (e *editor) makeRoom(edit Edit, moveDynamic, moveStrings bool) (moving []Ex
 	if edit.FrameHeader.Size > 0 && e.segment(elf.PT_GNU_EH_FRAME) == nil {
 		headers++
 	}
+	if len(e.segments)+headers > maxSegments {
+		return nil, fmt.Errorf("it would need more than the %d program headers that the kernel allows; link it again", maxSegments)
+	}
 	if e.room, err = e.overrun(headers); err != nil {
 		return nil, err
 	}

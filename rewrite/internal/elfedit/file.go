@@ -87,6 +87,9 @@ func (f *File) readHeader() error {
 }
 
 func (f *File) readSegments() error {
+	if f.header.Phnum > maxSegments {
+		return tooMany("program headers", maxSegments)
+	}
 	f.segments = make([]elf.Prog64, f.header.Phnum)
 	if !f.decode(f.header.Phoff, f.segments) {
 		return damaged("its program headers lie past its end")
@@ -106,6 +109,9 @@ func (f *File) readSections() error {
 	if f.header.Shoff == 0 {
 		return nil
 	}
+	if f.header.Shnum == 0 { // the first section header then holds the number
+		return tooMany("sections", int(elf.SHN_LORESERVE)-1)
+	}
 	headers := make([]elf.Section64, f.header.Shnum)
 	if int(f.header.Shstrndx) >= len(headers) || !f.decode(f.header.Shoff, headers) {
 		return damaged("its section headers lie past its end")
@@ -116,7 +122,11 @@ func (f *File) readSections() error {
 		}
 	}
 	f.names = f.content(headers[f.header.Shstrndx])
+	budget := nameBudget(maxNames)
 	for _, s := range headers {
+		if !budget.spend(f.names, uint64(s.Name)) {
+			return tooMany("bytes of section names", maxNames)
+		}
 		name, _ := stringAt(f.names, uint64(s.Name))
 		f.sections = append(f.sections, section{s, name})
 	}
@@ -128,10 +138,12 @@ func (f *File) readDynamic() error {
 	if segment == nil {
 		return ErrStatic
 	}
-	entries := make([]elf.Dyn64, segment.Filesz/dynamicSize)
+	entries := make([]elf.Dyn64, min(segment.Filesz/dynamicSize, maxDynamicEntries+1))
 	f.decode(segment.Off, entries)
 	count := slices.IndexFunc(entries, func(d elf.Dyn64) bool { return elf.DynTag(d.Tag) == elf.DT_NULL })
-	if count < 0 {
+	if count < 0 && len(entries) > maxDynamicEntries {
+		return tooMany("dynamic entries", maxDynamicEntries)
+	} else if count < 0 {
 		return damaged("its dynamic section has no end")
 	}
 	f.dynamic = entries[:count]
@@ -141,8 +153,15 @@ func (f *File) readDynamic() error {
 		return damaged("its dynamic strings are not loaded")
 	}
 	f.strings = f.data[offset:][:size:size]
+	budget := nameBudget(maxNames)
 	for _, d := range f.dynamic {
-		if _, found := stringAt(f.strings, d.Val); !found && holdsString(d) {
+		if !holdsString(d) {
+			continue
+		}
+		if !budget.spend(f.strings, d.Val) {
+			return tooMany("bytes of library names and search paths", maxNames)
+		}
+		if _, found := stringAt(f.strings, d.Val); !found {
 			return damaged("the name in its %v is missing", elf.DynTag(d.Tag))
 		}
 	}
@@ -202,6 +221,17 @@ func (f *File) segment(kind elf.ProgType) *elf.Prog64 {
 		}
 	}
 	return nil
+}
+
+// sectionOf returns the index of the first section of a kind, or -1.
+func (f *File) sectionOf(kind elf.SectionType) int {
+	return slices.IndexFunc(f.sections, func(s section) bool { return elf.SectionType(s.Type) == kind })
+}
+
+// isCompressed tells whether a symbol table or its names are.
+func (f *File) isCompressed(symbols int) bool {
+	table := f.sections[symbols]
+	return elf.SectionFlag(table.Flags|f.sections[table.Link].Flags)&elf.SHF_COMPRESSED != 0
 }
 
 func (f *File) holds(offset, size uint64) bool {

@@ -22,9 +22,9 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 	if e.sections == nil {
 		return nil
 	}
-	symbols := slices.IndexFunc(e.sections, func(s section) bool { return elf.SectionType(s.Type) == elf.SHT_SYMTAB })
+	symbols := e.sectionOf(elf.SHT_SYMTAB)
 	var symbolTable, symbolNames []byte
-	if symbols >= 0 {
+	if symbols >= 0 && !e.isCompressed(symbols) {
 		symbolTable = e.content(e.sections[symbols].Section64)
 		symbolNames = e.content(e.sections[e.sections[symbols].Link].Section64)
 	}

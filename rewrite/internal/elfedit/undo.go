@@ -23,7 +23,8 @@ type change struct {
 	Old    []byte
 }
 
-// trailer ends an edited file.
+// trailer ends an edited file. Fields may be added to undo; any other change needs a new Magic, and readers that
+// do not know it fall back on the manifest.
 type trailer struct {
 	UndoSize uint32
 	Sum      uint32 // of all before the trailer: CMake changes a search path in place

@@ -23,7 +23,8 @@ type Object struct {
 	Path   string   // absolute, with links left as they were found; empty when it was not found
 	Origin string   // what its $ORIGIN stands for
 	Names  []string // by which it is asked for
-	Parent *Object  // the first to ask for it; nil for the program
+	Needs  []*Object
+	Parent *Object // the first to ask for it; nil for the program
 
 	strings      []elfedit.String
 	info         os.FileInfo
@@ -46,7 +47,8 @@ func Libraries(program *elfedit.File, origin string) []*Object {
 	s.loaded = []*Object{describe(program, "", origin)}
 	for i := 0; i < len(s.loaded); i++ {
 		for _, name := range s.loaded[i].values(elf.DT_NEEDED) {
-			s.load(s.loaded[i], s.expand(name, s.loaded[i]))
+			needed := s.load(s.loaded[i], s.expand(name, s.loaded[i]))
+			s.loaded[i].Needs = append(s.loaded[i].Needs, needed)
 		}
 	}
 	return s.loaded[1:]
@@ -59,6 +61,16 @@ func describe(file *elfedit.File, path, origin string) *Object {
 
 // IsDirect tells whether the program itself names the library.
 func (o *Object) IsDirect() bool { return o.Parent.Parent == nil }
+
+// Variant returns the path of a build of the library for newer processors, which the loader may prefer, or "".
+func (o *Object) Variant() string {
+	for _, folder := range variantFolders {
+		if found := open(filepath.Join(filepath.Dir(o.Path), folder, filepath.Base(o.Path))); found != nil {
+			return found.Path
+		}
+	}
+	return ""
+}
 
 // InheritedPath returns the DT_RPATH of the libraries that led to this one, with $ORIGIN written out.
 func (o *Object) InheritedPath() (folders []string) {
@@ -93,7 +105,7 @@ func splitPath(paths ...string) []string {
 	return nil
 }
 
-func (s *search) load(parent *Object, name string) {
+func (s *search) load(parent *Object, name string) *Object {
 	i := slices.IndexFunc(s.loaded, func(o *Object) bool {
 		return slices.Contains(o.Names, name) || slices.Contains(o.values(elf.DT_SONAME), name)
 	})
@@ -107,6 +119,7 @@ func (s *search) load(parent *Object, name string) {
 	if !slices.Contains(s.loaded[i].Names, name) {
 		s.loaded[i].Names = append(s.loaded[i].Names, name)
 	}
+	return s.loaded[i]
 }
 
 func (s *search) find(parent *Object, name string) *Object {
@@ -140,9 +153,13 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 	}
 	lookIn(s.loaded[0], splitPath(strings.ReplaceAll(os.Getenv("LD_LIBRARY_PATH"), ";", ":"))...)
 	lookIn(parent, splitPath(runpath...)...)
+	defaults := []string{s.system, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
+	cached := s.cache()[name]
 	if !parent.skipsDefault {
-		paths = append(paths, s.cache()[name])
-		lookIn(parent, s.system, "/lib64", "/usr/lib64", "/lib", "/usr/lib")
+		paths = append(paths, cached)
+		lookIn(parent, defaults...)
+	} else if !slices.ContainsFunc(defaults, func(folder string) bool { return strings.HasPrefix(cached, folder+"/") }) {
+		paths = append(paths, cached)
 	}
 	return paths
 }
