@@ -15,7 +15,8 @@ import (
 
 func TestEachCommandsPageNamesItsVariablesAndChoices(t *testing.T) {
 	choices := map[string][]string{"pat-build": pipeline.TraceGroups(), "pat-report": reports.Formats(), "pat-jobs": jobs.Keys()}
-	for _, command := range []cli.Command{Build(&BuildOptions{}), Jobs(&JobsOptions{}), Report(&ReportOptions{}), Run(&RunOptions{})} {
+	commands := []cli.Command{Build(&BuildOptions{}), Jobs(&JobsOptions{}), Report(&ReportOptions{}), Run(&RunOptions{})}
+	for _, command := range commands {
 		page, err := fs.ReadFile(docs.Pages, command.Name+".md")
 		if err != nil {
 			t.Fatal(err)

@@ -2,6 +2,7 @@
 package help
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -25,7 +26,11 @@ func Run(ctx context.Context, words []string) error {
 	}
 	if len(words) > 0 {
 		if action := actions[strings.ToLower(words[0])]; action != nil {
-			return s.act(action(ctx, &s, words[1:]))
+			lines, err := action(ctx, &s, words[1:])
+			if len(lines) > 0 {
+				err = cmp.Or(s.print(lines), err)
+			}
+			return err
 		}
 	}
 	top, err := manual.Load(docs.Pages)
@@ -34,13 +39,4 @@ func Run(ctx context.Context, words []string) error {
 	}
 	b := browser{screen: &s, at: top, interactive: isInteractive()}
 	return b.run(ctx, strings.Fields(strings.Join(words, " ")))
-}
-
-func (s *screen) act(lines []string, err error) error {
-	if len(lines) > 0 {
-		if err := s.print(lines); err != nil {
-			return err
-		}
-	}
-	return err
 }

@@ -7,34 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pat/cmd/internal/commands"
-	"pat/cmd/internal/help/manual"
 	"pat/internal/apa"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/rewrite"
 )
-
-// step is some commands to type, and why.
-type step struct {
-	why      string
-	commands []string
-}
-
-func say(why string, commands ...string) step { return step{why, commands} }
-
-func layOut(layout manual.Layout, steps []step) (lines []string) {
-	for _, s := range steps {
-		lines = manual.Join(lines, layout.Wrap(text.Printable(s.why)))
-		for i := range s.commands {
-			s.commands[i] = text.Printable(s.commands[i])
-		}
-		lines = manual.Join(lines, layout.Commands(s.commands...))
-	}
-	return lines
-}
 
 // next goes on from the newest thing that the user has. So it follows a rebuilt program or an edited plan, and keeps no state.
 func next(ctx context.Context, s *screen, operands []string) ([]string, error) {
@@ -163,6 +142,11 @@ func afterRun(run item, older []item) []step {
 		return []step{say(name+" is a run that is still going, or has not been converted. See which, and report on what it has:",
 			"pat-ctl status "+name, "pat-report "+name)}
 	}
+	if ran, _ := inspect(e.Run.Program); ran.stage == samplingProgram && ran.isOutdated() {
+		return []step{say(name+" measured the old build of "+operand(ran.original)+", which has changed since "+
+			operand(ran.path)+" was made from it. Make that anew, and run it again:",
+			"pat-build -f -o "+operand(ran.path)+" "+operand(ran.original))}
+	}
 	steps := []step{say(name+" is a traced run, so both phases are done. Read its calls and times:", "pat-report "+name)}
 	if e.Run.Mode == experiment.Sampled {
 		steps = []step{say(name+" is a sampled run. Read where its time went:", "pat-report "+name)}
@@ -183,20 +167,4 @@ func afterRun(run item, older []item) []step {
 		return append(steps, buildTracing(filepath.Join(run.path, apa.FileName), "Then build the program that traces what was hot:"))
 	}
 	return append(steps, say("When you have changed and rebuilt the program, ask again."))
-}
-
-// runnable writes a program's path so that it is not looked for on PATH.
-func runnable(path string) string {
-	if !strings.Contains(path, "/") {
-		path = "./" + path
-	}
-	return operand(path)
-}
-
-// operand writes a path so that neither the shell nor a command misreads it.
-func operand(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	return text.Quote(path)
 }

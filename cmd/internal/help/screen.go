@@ -15,6 +15,7 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/help/manual"
+	"pat/internal/text"
 )
 
 // screen is standard output, and the keyboard if someone is at it.
@@ -77,6 +78,24 @@ func (s *screen) ask(ctx context.Context, prompt, suggestion string, complete li
 			s.editor.AppendHistory(line)
 		}
 		return line, err
+	}
+}
+
+// askUntil asks again after an answer that does not pass.
+func (s *screen) askUntil(ctx context.Context, prompt, answer string, check func(string) error) (string, error) {
+	for {
+		typed, err := s.ask(ctx, prompt, answer, nil)
+		if err != nil {
+			return "", err
+		}
+		answer = cmp.Or(typed, answer) // a dumb terminal cannot start a line with the suggestion
+		problem := check(answer)
+		if problem == nil {
+			return answer, nil
+		}
+		if err := s.print(s.layout().Wrap(text.Printable(problem.Error()))); err != nil {
+			return "", err
+		}
 	}
 }
 

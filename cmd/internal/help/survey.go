@@ -44,6 +44,12 @@ func (i item) isProgram() bool {
 
 func (i item) isRun() bool { return i.stage == sampledRun || i.stage == tracedRun }
 
+// isOutdated tells whether the program that this one was made from has been built again since.
+func (i item) isOutdated() bool {
+	original, isItem := inspect(i.original)
+	return isItem && original.stage == plainProgram && original.made.After(i.made)
+}
+
 // family is the name that a program shares with all that Pat makes from it.
 func (i item) family() string {
 	name := filepath.Base(cmp.Or(i.original, i.path))
@@ -108,6 +114,16 @@ func survey(paths ...string) ([]item, error) {
 	// Some file systems keep whole seconds.
 	slices.SortStableFunc(items, func(a, b item) int { return cmp.Or(b.made.Compare(a.made), cmp.Compare(b.stage, a.stage)) })
 	return items, nil
+}
+
+// newestProgram prefers a plain program to an instrumented one.
+func newestProgram(items []item) (item, bool) {
+	for _, matches := range []func(item) bool{func(i item) bool { return i.stage == plainProgram }, item.isProgram} {
+		if i := slices.IndexFunc(items, matches); i >= 0 {
+			return items[i], true
+		}
+	}
+	return item{}, false
 }
 
 func inspect(path string) (found item, isItem bool) {
