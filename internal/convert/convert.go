@@ -62,7 +62,7 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 		noteMissingRanks(c.whole, f.files)
 	}
 	c.whole.Notes = tidyNotes(c.whole.Notes)
-	c.whole.Sources = keepSources(c.whole.Experiment, c.samples)
+	c.whole.Sources = keepSources(c.whole.Experiment, c.samples, f.owner())
 	return c.writer.Finish(c.whole.Experiment)
 }
 

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -106,34 +105,12 @@ func TestEverySampleIsKeptHoweverTheWorkIsDivided(t *testing.T) {
 	}
 }
 
-func TestTheOrderOfMergingChangesNothing(t *testing.T) {
-	folder, want := writeJob(t, newJob(t), 12)
+func TestAShareIsNotTakenTwice(t *testing.T) {
+	folder, _ := writeJob(t, newJob(t), 4)
 	files := must(List(folder))
-	var parts []*experiment.Experiment
-	for share := range 6 {
-		parts = append(parts, shareOf(files, share, 6))
-	}
-	store := func(parts ...*experiment.Experiment) []byte {
-		var stored bytes.Buffer
-		must(0, ap2.Write(&stored, must(experiment.Merge(parts...))))
-		return stored.Bytes()
-	}
-	inOrder := store(parts...)
-	if samples, _ := totals(load(inOrder)); samples != want {
-		t.Errorf("%d samples, want %d", samples, want)
-	}
-	random := rand.New(rand.NewPCG(2, 2))
-	for range 20 {
-		first := random.IntN(len(parts))
-		end := first + 1 + random.IntN(len(parts)-first)
-		some := slices.Replace(slices.Clone(parts), first, end, must(experiment.Merge(parts[first:end]...)))
-		random.Shuffle(len(some), reflect.Swapper(some))
-		if !bytes.Equal(store(some...), inOrder) {
-			t.Fatalf("merging parts %d to %d first gives another result", first, end-1)
-		}
-	}
-	if _, err := experiment.Merge(parts[0], parts[0]); err == nil {
-		t.Error("a part was merged with itself")
+	_, err := index(files, Options{Shares: 2, Converted: func(int) *experiment.Experiment { return shareOf(files, 0, 2) }})
+	if err == nil || !strings.Contains(err.Error(), "overlaps") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"pat/internal/experiment"
 	"pat/internal/xf"
@@ -28,8 +28,6 @@ type rawFile struct {
 	isLater bool // a child, or a later image of the process that the launcher started
 }
 
-var rawName = regexp.MustCompile(`^pe\.(\d{1,9})(\.\d+\.\d+)?\.xf$`)
-
 // List finds the raw files in a folder. It reads none.
 func List(folder string) (*Files, error) {
 	entries, err := os.ReadDir(folder)
@@ -41,10 +39,8 @@ func List(folder string) (*Files, error) {
 	for _, entry := range entries {
 		if job, isMarker := strings.CutPrefix(entry.Name(), "job-"); isMarker {
 			jobs = append(jobs, job)
-		} else if match := rawName.FindStringSubmatch(entry.Name()); match != nil {
-			if pe, _ := strconv.Atoi(match[1]); pe < experiment.MaxPEs {
-				f.files = append(f.files, rawFile{entry.Name(), pe, match[2] != ""})
-			}
+		} else if pe, isLater := xf.ParseName(entry.Name()); pe != xf.None && pe < experiment.MaxPEs {
+			f.files = append(f.files, rawFile{entry.Name(), pe, isLater})
 		}
 	}
 	if len(jobs) == 1 {
@@ -73,6 +69,13 @@ func (f *Files) Names() (names []string) {
 		names = append(names, file.name)
 	}
 	return names
+}
+
+// owner is the user whose run it was.
+func (f *Files) owner() uint32 {
+	var status syscall.Stat_t
+	_ = syscall.Lstat(f.path(f.files[0].name), &status) // it has been read
+	return status.Uid
 }
 
 func (f *Files) path(name string) string { return filepath.Join(f.folder, name) }

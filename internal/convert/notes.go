@@ -70,39 +70,49 @@ func refusalNotes(manifest *probe.Manifest) (notes []string) {
 }
 
 func noteMissingRanks(whole *experiment.Builder, files []rawFile) {
-	isExpected := selectedRanks(whole.Run.Settings["PAT_RT_EXPFILE_PES"], whole.Run.PEs)
-	for _, file := range files {
-		isExpected[file.pe] = false
-	}
-	var missing []int
-	for pe, isMissing := range isExpected {
-		if isMissing {
-			missing = append(missing, pe)
+	const mostListed = 1 << 16
+	var listed []int
+	missing, next := 0, 0
+	for _, span := range selectedRanks(whole.Run.Settings["PAT_RT_EXPFILE_PES"]) {
+		for next = max(next, span.first); next <= min(span.last, whole.Run.PEs-1); next++ {
+			for len(files) > 0 && files[0].pe < next {
+				files = files[1:]
+			}
+			if len(files) > 0 && files[0].pe == next {
+				continue
+			}
+			if missing++; missing <= mostListed {
+				listed = append(listed, next)
+			}
 		}
 	}
-	if len(missing) > 0 {
-		whole.Note(experiment.MissingRank,
-			fmt.Sprintf("%d of the %d ranks left no raw file, and the figures are those of the rest. "+
-				"They did not start, ran without Pat, or could not write here; look for a warning in the job's output.",
-				len(missing), whole.Run.PEs), missing...)
+	note := fmt.Sprintf("%d of the %d ranks left no raw file, and the figures are those of the rest. "+
+		"They did not start, ran without Pat, or could not write here; look for a warning in the job's output.",
+		missing, whole.Run.PEs)
+	if missing > mostListed {
+		note += fmt.Sprintf(" Only the first %d are listed.", mostListed)
+	}
+	if missing > 0 {
+		whole.Note(experiment.MissingRank, note, listed...)
 	}
 }
 
-// selectedRanks reads a list such as "0,99,100-110", which the runtime has checked.
-func selectedRanks(list string, count int) []bool {
+type rankSpan struct{ first, last int }
+
+// selectedRanks reads a list such as "0,99,100-110", which the runtime has checked, and sorts it.
+func selectedRanks(list string) (spans []rankSpan) {
 	if !strings.ContainsAny(list, "0123456789") {
-		return slices.Repeat([]bool{true}, count)
+		return []rankSpan{{0, experiment.MaxPEs}}
 	}
-	selected := make([]bool, count)
 	for item := range strings.SplitSeq(list, ",") {
 		from, to, _ := strings.Cut(strings.TrimSpace(item), "-")
-		first, err := strconv.Atoi(from)
 		last, _ := strconv.Atoi(cmp.Or(to, from))
-		for pe := max(first, 0); err == nil && pe <= min(last, count-1); pe++ {
-			selected[pe] = true
+		if first, err := strconv.Atoi(from); err == nil {
+			spans = append(spans, rankSpan{first, last})
 		}
 	}
-	return selected
+	slices.SortFunc(spans, func(a, b rankSpan) int { return cmp.Compare(a.first, b.first) })
+	return spans
 }
 
 // tidyNotes puts notes in a fixed order, and sums up a flood of one kind.

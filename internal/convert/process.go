@@ -1,11 +1,13 @@
 package convert
 
 import (
-	"strconv"
+	"cmp"
+	"math/bits"
 	"strings"
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/internal/version"
 	"pat/internal/xf"
 )
@@ -45,13 +47,13 @@ func describeProcess(raw *xf.File) experiment.Process {
 		p.PackageEnergy, p.MemoryEnergy = amount(raw.PackageMicrojoules), amount(raw.MemoryMicrojoules)
 	}
 	for i, count := range raw.Losses {
-		if count == 0 || lossReasons[i] == "" {
+		if count == 0 {
 			continue
 		}
 		if p.Losses == nil {
 			p.Losses = map[string]int64{}
 		}
-		p.Losses[lossReasons[i]] = amount(count)
+		p.Losses[cmp.Or(lossReasons[i], "things that a newer Pat could name")] += amount(count)
 	}
 	for i := range raw.Threads {
 		t := &raw.Threads[i]
@@ -65,23 +67,13 @@ func describeProcess(raw *xf.File) experiment.Process {
 
 // coreList writes a mask as in "0-3,8".
 func coreList(mask []uint64) string {
-	has := func(core int) bool { return core < 64*len(mask) && mask[core/64]>>(core%64)&1 != 0 }
-	var runs []string
-	for first := 0; first < 64*len(mask); first++ {
-		if mask[first/64] == 0 {
-			first += 63
-		} else if has(first) {
-			run := strconv.Itoa(first)
-			if has(first + 1) {
-				for has(first + 1) {
-					first++
-				}
-				run += "-" + strconv.Itoa(first)
-			}
-			runs = append(runs, run)
+	var cores []int
+	for i, word := range mask {
+		for ; word != 0; word &= word - 1 {
+			cores = append(cores, 64*i+bits.TrailingZeros64(word))
 		}
 	}
-	return strings.Join(runs, ",")
+	return text.Ranges(cores)
 }
 
 func (r *recording) describeRun() experiment.Run {

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"pat/internal/experiment"
 	"pat/internal/text"
@@ -95,7 +92,7 @@ func hotPassages(e *experiment.Experiment, samples heat) []*passage {
 }
 
 // keepSources reads the hot functions. Each file is read once, and those with the hottest have first call on the room.
-func keepSources(e *experiment.Experiment, samples heat) (sources []experiment.Source) {
+func keepSources(e *experiment.Experiment, samples heat, owner uint32) (sources []experiment.Source) {
 	var files []string
 	passages := map[string][]*passage{}
 	for _, p := range hotPassages(e, samples) {
@@ -114,7 +111,7 @@ func keepSources(e *experiment.Experiment, samples heat) (sources []experiment.S
 		if info, err := os.Stat(binary); err == nil && info.ModTime().Before(built) {
 			built = info.ModTime()
 		}
-		if lines, saved, err := readSource(path); err != nil {
+		if lines, saved, err := readSource(path, owner); err != nil {
 			source.Problem = err.Error()
 		} else if source.Excerpts = excerpts(lines, passages[file], &room); len(source.Excerpts) > 0 {
 			source.Newer = saved.After(built)
@@ -128,31 +125,26 @@ func keepSources(e *experiment.Experiment, samples heat) (sources []experiment.S
 	return sources
 }
 
-func readSource(path string) (lines []string, saved time.Time, err error) {
-	defer func() {
-		if failure, found := errors.AsType[*fs.PathError](err); found {
-			err = fmt.Errorf("it could not be read (%w)", failure.Err)
-		}
-	}()
-	errNotText := fmt.Errorf("it is not a regular text file of at most %d MiB", text.MaxFileSize>>20)
+// Debug information may name any file, and the run's owner can read the index. So a run of another user's must not
+// bring in what only this one may read.
+func readSource(path string, owner uint32) (lines []string, saved time.Time, err error) {
 	info, err := os.Stat(path)
-	if err != nil {
-		return nil, saved, err
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular() || info.Size() == 0: // as the files of /proc seem to be
+		err = errors.New("not a regular text file")
+	case int(owner) != os.Geteuid() && info.Sys().(*syscall.Stat_t).Uid != owner:
+		return nil, saved, errors.New("another user converted the run, and the file is not its owner's")
+	default:
+		lines, err = text.Read(path)
+		saved = info.ModTime()
 	}
-	if !info.Mode().IsRegular() || info.Size() > text.MaxFileSize {
-		return nil, saved, errNotText
+	if failure, found := errors.AsType[*fs.PathError](err); found {
+		err = fmt.Errorf("it could not be read (%w)", failure.Err)
+	} else if err != nil {
+		err = fmt.Errorf("it is %w", err)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, saved, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, info.Size()), unicode.BOMOverride(transform.Nop)))
-	if err == nil && slices.Contains(data, 0) {
-		err = errNotText
-	}
-	whole := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	return strings.Split(strings.TrimSuffix(whole, "\n"), "\n"), info.ModTime(), err
+	return lines, saved, err
 }
 
 func excerpts(lines []string, passages []*passage, room *int) (kept []experiment.Excerpt) {

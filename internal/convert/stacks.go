@@ -6,6 +6,7 @@
 package convert
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -39,7 +40,7 @@ type frameKey struct {
 var cutReasons = map[uint64]string{
 	xf.CutNoTable:     "code with no unwind table",
 	xf.CutBadTable:    "a wrong unwind table or a foreign stack",
-	xf.CutTooDeep:     "a stack too deep to keep whole",
+	xf.CutTooDeep:     experiment.CutTooDeep,
 	xf.CutUnloading:   "a library that was being closed",
 	xf.CutByRequest:   "the limit set by PAT_RT_CALLSTACK or PAT_RT_EXPERIMENT",
 	xf.CutDataLimit:   "the limit set by PAT_RT_DATA_LIMIT",
@@ -73,11 +74,7 @@ func (r *recording) stackOf(node int32) *stack {
 			}
 			return below
 		case xf.KindCut:
-			reason, isKnown := cutReasons[n.Key]
-			if !isKnown {
-				reason = cutByDamage
-			}
-			return r.cutStack(reason)
+			return r.cutStack(cmp.Or(cutReasons[n.Key], "a reason that a newer Pat could name"))
 		case xf.KindTeam:
 			starter := r.stackOf(r.raw.NodeAt(n.Key))
 			return &stack{

@@ -16,6 +16,7 @@ type Builder struct {
 	parallels map[codeKey]int
 	labels    map[string]int
 	contexts  map[contextKey]ContextID
+	depths    []uint16 // of each context
 	paces     map[ContextID]int
 	notes     map[[2]string]int
 }
@@ -45,6 +46,7 @@ func NewBuilder() *Builder {
 		parallels:  map[codeKey]int{},
 		labels:     map[string]int{},
 		contexts:   map[contextKey]ContextID{},
+		depths:     []uint16{0},
 		paces:      map[ContextID]int{},
 		notes:      map[[2]string]int{},
 	}
@@ -107,11 +109,26 @@ func (b *Builder) Label(label string) int {
 }
 
 // Context returns the step below parent. A ref of None, such as a missing line, adds no step.
+// A path that nears MaxDepth begins anew below a cut, so that its innermost frames are right.
 func (b *Builder) Context(parent ContextID, kind Kind, ref int) ContextID {
 	if ref == None {
 		return parent
 	}
-	return intern(b.contexts, &b.Contexts, contextKey{parent, int32(kind), int32(ref)}, Context{parent, kind, int32(ref)})
+	key := contextKey{parent, int32(kind), int32(ref)}
+	if id, found := b.contexts[key]; found {
+		return id
+	}
+	const roomForAFrame = 256
+	switch depth := b.depths[parent]; {
+	case kind == KindFunction && depth >= MaxDepth-roomForAFrame:
+		return b.Context(b.Context(Root, KindCut, b.Label(CutTooDeep)), kind, ref)
+	case depth == MaxDepth:
+		return parent
+	}
+	id := ContextID(len(b.Contexts))
+	b.contexts[key], b.Contexts = id, append(b.Contexts, Context{parent, kind, int32(ref)})
+	b.depths = append(b.depths, b.depths[parent]+1)
+	return id
 }
 
 // Note says something of some PEs, or with none, of the whole run. It is kept once, however many PEs say it.

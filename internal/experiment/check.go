@@ -6,8 +6,12 @@ import (
 	"math"
 )
 
-// MaxPEs bounds the ranks of a job.
-const MaxPEs = 1 << 26
+// The limits of the model. A later release may raise them, and must never lower them.
+const (
+	MaxPEs      = 1 << 24
+	MaxDepth    = 1 << 13 // steps from the root to a context, and loops around a loop
+	MaxCounters = 256
+)
 
 // Check finds the first thing that would make a reader of the tables go wrong. It does not read
 // the blocks: see CheckValues and CheckTimeline.
@@ -32,6 +36,8 @@ func (e *Experiment) checkRun() error {
 		return fmt.Errorf("the sampling interval is %v", run.Interval)
 	case run.PEs < 1 || run.PEs > MaxPEs:
 		return fmt.Errorf("the run has %d PEs, not between 1 and %d", run.PEs, MaxPEs)
+	case len(run.Counters) > MaxCounters:
+		return fmt.Errorf("the run has %d counters, over the limit of %d", len(run.Counters), MaxCounters)
 	}
 	for i, note := range e.Notes {
 		for _, pe := range note.PEs {
@@ -51,12 +57,19 @@ func (e *Experiment) checkCode() error {
 				f.Line)
 		}
 	}
+	depths := make([]uint16, len(e.Loops))
 	for i, loop := range e.Loops {
 		if !within(loop.Function, len(e.Functions)) || !isLine(loop.Line) {
 			return fmt.Errorf("loop %d names function %d and line %d, and one does not exist", i, loop.Function, loop.Line)
 		}
-		if loop.Parent != None && !within(loop.Parent, i) {
+		if loop.Parent == None {
+			continue
+		}
+		if !within(loop.Parent, i) {
 			return fmt.Errorf("loop %d lies in loop %d, which does not precede it", i, loop.Parent)
+		}
+		if depths[i] = depths[loop.Parent] + 1; depths[i] > MaxDepth {
+			return fmt.Errorf("loop %d lies in more than %d others", i, MaxDepth)
 		}
 	}
 	for i, p := range e.Parallels {
@@ -76,6 +89,7 @@ func (e *Experiment) checkContexts() error {
 		KindParallel: len(e.Parallels), KindRegion: len(e.Labels), KindCut: len(e.Labels), KindFile: len(e.Labels),
 		KindParty: math.MaxInt32, KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
 	}
+	depths := make([]uint16, len(e.Contexts))
 	for i := 1; i < len(e.Contexts); i++ {
 		switch c := e.Contexts[i]; {
 		case !within(c.Parent, i):
@@ -86,6 +100,10 @@ func (e *Experiment) checkContexts() error {
 			return fmt.Errorf("context %d, of kind %d, names entry %d of %d", i, c.Kind, c.Ref, refs[c.Kind])
 		case (c.Kind == KindCut || c.Kind == KindDetached) && c.Parent != Root:
 			return fmt.Errorf("context %d, of kind %d, is not directly below the root", i, c.Kind)
+		case depths[c.Parent] == MaxDepth:
+			return fmt.Errorf("context %d lies more than %d steps deep", i, MaxDepth)
+		default:
+			depths[i] = depths[c.Parent] + 1
 		}
 	}
 	return nil
@@ -132,6 +150,22 @@ func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
 	for _, m := range timeline.Moments {
 		if m.Samples < 0 || !within(m.Context, contexts) || !within(m.Thread, threads) || !within(m.Bin, MaxBins) {
 			return fmt.Errorf("process %d has the impossible moment %+v", process, m)
+		}
+	}
+	return nil
+}
+
+// CheckEvents checks one process's events against the tables.
+func (e *Experiment) CheckEvents(process int, events []Event) error {
+	if !within(process, len(e.Processes)) {
+		return fmt.Errorf("there are events of process %d of %d", process, len(e.Processes))
+	}
+	const latest = 1 << 60
+	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)
+	for _, event := range events {
+		if min(event.Start, event.Length) < 0 || max(event.Start, event.Length) > latest || !within(event.Context, contexts) ||
+			!within(event.Thread, threads) {
+			return fmt.Errorf("process %d has the impossible event %+v", process, event)
 		}
 	}
 	return nil

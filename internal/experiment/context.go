@@ -22,7 +22,7 @@ type Context struct {
 	Ref    int32 // its meaning follows from Kind
 }
 
-// Kind is the type of a step. The numbers are stored, so new kinds go last.
+// Kind is the type of a step. The numbers are stored, so new kinds go last; and each needs a new ap2.Version.
 type Kind uint8
 
 // The kinds of step, each with what its Ref is.
@@ -46,5 +46,8 @@ const (
 // SizeBins holds the first message size, in bytes, that is too large for each bin.
 var SizeBins = [...]int64{16, 256, 4 << 10, 64 << 10, 1 << 20, 16 << 20}
 
-// CutAtThreadEnd is the label of a KindCut that no failure to unwind caused.
-const CutAtThreadEnd = "time after a thread's last sample"
+// Labels of a KindCut. They are stored, and readers compare them.
+const (
+	CutAtThreadEnd = "time after a thread's last sample" // no failure to unwind caused it
+	CutTooDeep     = "a stack too deep to keep whole"
+)

@@ -4,28 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 )
-
-// Merge joins parts of one run, each holding its own range of PEs. The result does not depend on
-// their order. Its blocks read those of the parts.
-func Merge(parts ...*Experiment) (*Experiment, error) {
-	firstPE := func(part *Experiment) int {
-		if len(part.Processes) == 0 {
-			return None
-		}
-		return part.Processes[0].PE
-	}
-	whole := NewBuilder()
-	for _, part := range slices.SortedFunc(slices.Values(parts), func(a, b *Experiment) int { return firstPE(a) - firstPE(b) }) {
-		blocks, err := whole.Append(part)
-		if err != nil {
-			return nil, err
-		}
-		whole.Blocks = append(whole.Blocks, blocks...)
-	}
-	return whole.Experiment, nil
-}
 
 // Append adds a part whose PEs follow those so far. It returns the part's blocks, renumbered
 // to fit the whole, for the caller to keep or to store; they do not use the builder.
@@ -167,5 +146,16 @@ func (r renumbered) Timelines(visit func(int, Timeline) error) error {
 			copied[i].Context = r.contexts[copied[i].Context]
 		}
 		return visit(r.firstProcess+process, Timeline{timeline.BinWidth, copied})
+	})
+}
+
+func (r renumbered) Events(visit func(int, []Event) error) error {
+	var copied []Event
+	return r.block.Events(func(process int, events []Event) error {
+		copied = append(copied[:0], events...)
+		for i := range copied {
+			copied[i].Context = r.contexts[copied[i].Context]
+		}
+		return visit(r.firstProcess+process, copied)
 	})
 }

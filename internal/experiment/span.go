@@ -102,3 +102,25 @@ func (b spanBlock) Values(visit func(int, []Value) error) error {
 		return visit(process, values)
 	})
 }
+
+// Events that reach beyond the span are cut at its ends.
+func (b spanBlock) Events(visit func(int, []Event) error) error {
+	var kept []Event
+	return b.whole.Events(func(process int, events []Event) error {
+		kept = kept[:0]
+		from, to := b.from-b.e.Offset(process), b.to-b.e.Offset(process)
+		for _, event := range events {
+			start, end := max(event.Start, from), event.Start+event.Length
+			if !b.isLast {
+				end = min(end, to)
+			}
+			if event.Start, event.Length = start, end-start; event.Length >= 0 {
+				kept = append(kept, event)
+			}
+		}
+		if len(kept) == 0 {
+			return nil
+		}
+		return visit(process, kept)
+	})
+}

@@ -62,6 +62,9 @@ func CounterMetric(counters *[]string, name string) Metric {
 	return FirstCounter + Metric(slices.Index(*counters, name))
 }
 
+// IsOfLaterRelease says whether a metric has one of the numbers that are kept free.
+func (m Metric) IsOfLaterRelease() bool { return m >= metricCount && m < FirstCounter }
+
 // Combine joins two amounts of the metric.
 func (m Metric) Combine(a, b int64) int64 {
 	switch m {
@@ -91,42 +94,11 @@ type Moment struct {
 	Bin     int32
 }
 
-// Block holds the measurements of some consecutive processes. Different blocks may be read at
-// the same time. Each method visits the block's processes in order, giving their indexes in
-// Experiment.Processes; what it passes is valid only during the visit.
-type Block interface {
-	Values(visit func(process int, values []Value) error) error
-	Timelines(visit func(process int, timeline Timeline) error) error
-	Events(visit func(process int, events []Event) error) error // leaves out the processes that have none
-}
-
-// Measurements is all that one process measured.
-type Measurements struct {
-	Process  int
-	Values   []Value
-	Timeline Timeline
-	Events   []Event
-}
-
-// MemoryBlock is a block that is held in memory.
-type MemoryBlock []Measurements
-
-// Values implements Block.
-func (b MemoryBlock) Values(visit func(int, []Value) error) error {
-	for _, m := range b {
-		if err := visit(m.Process, m.Values); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Timelines implements Block.
-func (b MemoryBlock) Timelines(visit func(int, Timeline) error) error {
-	for _, m := range b {
-		if err := visit(m.Process, m.Timeline); err != nil {
-			return err
-		}
-	}
-	return nil
+// Event is one call of a function, or one pass through a region. Only a run under PAT_RT_SUMMARY=0 has any.
+// A process's events are ordered by thread and then by start, and any two of a thread lie apart or one in the other.
+type Event struct {
+	Start   time.Duration // since Process.Start
+	Length  time.Duration
+	Context ContextID
+	Thread  int32
 }

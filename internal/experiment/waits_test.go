@@ -37,13 +37,10 @@ func part(first, limit, pes int, spent func(pe int) []collective) *Experiment {
 func waits(t *testing.T, pes, tasks int, spent func(pe int) []collective) map[int]int64 {
 	t.Helper()
 	var parts []*Experiment
-	for task := tasks - 1; task >= 0; task-- {
+	for task := range tasks {
 		parts = append(parts, part(task*pes/tasks, (task+1)*pes/tasks, pes, spent))
 	}
-	e, err := Merge(parts...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	e := merge(t, parts...)
 	e.SplitWaits()
 	e.SplitWaits()
 	if err := e.Check(); err != nil {

@@ -7,12 +7,17 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
 
 // Nearest returns the choice that word most resembles, or "" when none is close.
 func Nearest(word string, choices []string) string {
+	const longestTyped = 1000 // a comparison costs the product of the lengths
+	if len(word) > longestTyped {
+		return ""
+	}
 	nearest, least := "", len(word)/2+2
 	for _, choice := range choices {
 		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice))
@@ -31,11 +36,13 @@ func DidYouMean(word string, choices []string) string {
 	return ""
 }
 
-// Printable escapes whatever would steer a terminal or break a line.
+// Printable escapes whatever would steer a terminal or break a line, and bytes that are not UTF-8.
 func Printable(s string) string {
 	var printable strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
+	for i, r := range s {
+		if r == utf8.RuneError && !strings.HasPrefix(s[i:], string(utf8.RuneError)) {
+			fmt.Fprintf(&printable, `\x%02x`, s[i])
+		} else if unicode.IsGraphic(r) {
 			printable.WriteRune(r)
 		} else {
 			printable.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))

@@ -19,14 +19,14 @@ func TestNearest(t *testing.T) {
 }
 
 func TestPrintableEscapesControls(t *testing.T) {
-	if got, want := Printable("é \x1b[2J\n"), `é \x1b[2J\n`; got != want {
+	if got, want := Printable("é \x1b[2J\n\xe9\ufffd"), `é \x1b[2J\n\xe9`+"\ufffd"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestQuotedWordReadsBack(t *testing.T) {
 	for seed := range 200 {
-		word := rapid.StringMatching(`[ -~]{1,12}`).Example(seed)
+		word := rapid.StringMatching(`[ -~]{1,12}`).Example(seed) + []string{"", "é", "\xe9\xa0"}[seed%3]
 		words, err := Line{Text: "-T " + Quote(word)}.Words()
 		if err != nil || !slices.Equal(words, []string{"-T", word}) {
 			t.Errorf("%q read back as %q, %v", word, words, err)

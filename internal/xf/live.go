@@ -46,10 +46,10 @@ func OpenLive(path string) (*Live, error) {
 	l := &Live{file: file}
 	info, err := file.Stat()
 	if err == nil && info.Size() < PageSize {
-		err = ErrForeign
+		err = errForeign
 	}
 	if err == nil {
-		size := int(min(info.Size(), MaxSize))
+		size := int(min(info.Size(), maxSize))
 		l.data, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	}
 	if err != nil {
@@ -87,7 +87,7 @@ func (l *Live) Obeyed() uint64 { return atomic.LoadUint64(&l.header().Course.Obe
 // MarkSlots does what mark_slots in the runtime does, for a process that is blocked. Its probes may count
 // for a while after it wakes, before the runtime has a chance to.
 func (l *Live) MarkSlots(isClosed bool) error {
-	f, err := new(Reader).Parse(l.file, int64(len(l.data)))
+	f, err := new(Reader).parse(l.file, int64(len(l.data)))
 	if err != nil {
 		return err
 	}

@@ -12,11 +12,14 @@ import (
 	"syscall"
 )
 
-// MaxSize bounds what is read of a file. The runtime stops at a quarter of it.
-const MaxSize = 1 << 30
+// maxSize bounds what is read of a file. The runtime stops there too.
+const maxSize = 256 << 20
 
-// ErrForeign is the error for a file that does not start as a raw file does.
-var ErrForeign = errors.New("it is not a raw file of Pat's, or its start is damaged; Pat does not read CrayPat's own .xf files")
+// maxEvents is above what the runtime counts or refuses.
+const maxEvents = 256
+
+// errForeign is the error for a file that does not start as a raw file does.
+var errForeign = errors.New("it is not a raw file of Pat's, or its start is damaged; Pat does not read CrayPat's own .xf files")
 
 // Reader reads one file after another in the same memory: a File is valid until the next read.
 type Reader struct {
@@ -27,19 +30,20 @@ type Reader struct {
 // Read reads a file that may be cut short, damaged or growing. Where a node-local file holds a
 // later state of the same process, that is read instead. Errors are clauses about the file.
 func (r *Reader) Read(path string) (*File, error) {
-	f, err := r.readPath(path)
-	if err != nil || f.Ending == Exited || f.Text(TextLocalFile) == "" {
+	f, err := r.ReadStart(path, maxSize)
+	if err != nil || f.Ending == Exited || f.LocalFile() == "" {
 		return f, err
 	}
-	local, err := new(Reader).readPath(f.Text(TextLocalFile))
+	local, err := new(Reader).ReadStart(f.LocalFile(), maxSize)
 	if err != nil || local.Job != f.Job || local.PID != f.PID || local.PE != f.PE || local.LifetimeNs < f.LifetimeNs {
 		return f, nil
 	}
 	return local, nil
 }
 
-// The file is copied, not mapped: a mapping could change between a check and a use, or be cut.
-func (r *Reader) readPath(path string) (*File, error) {
+// ReadStart reads at most some bytes of a file. They are copied, not mapped: a mapping could change
+// between a check and a use, or be cut.
+func (r *Reader) ReadStart(path string, size int64) (*File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, unreadable(err)
@@ -49,7 +53,7 @@ func (r *Reader) readPath(path string) (*File, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	return r.Parse(file, info.Size())
+	return r.parse(file, min(size, info.Size()))
 }
 
 func unreadable(err error) error {
@@ -59,8 +63,7 @@ func unreadable(err error) error {
 	return fmt.Errorf("it cannot be read: %w", err)
 }
 
-// Parse reads a file of some size from anywhere.
-func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
+func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 	data, err := r.fill(source, min(size, PageSize))
 	if err != nil {
 		return nil, err
@@ -70,12 +73,14 @@ func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
 	case size == 0:
 		return nil, errors.New("it is empty, as when a process is killed at its very start")
 	case !bytes.HasPrefix([]byte(Magic), data[:min(len(data), len(Magic))]):
-		return nil, ErrForeign
+		return nil, errForeign
 	case header == nil:
 		return nil, fmt.Errorf("it is cut short inside its header, after %d bytes", size)
-	case header.Version != Version:
-		return nil, fmt.Errorf("its format is version %d and this Pat reads %d; use the Pat that ran the program",
-			header.Version, Version)
+	case header.Version > Version:
+		return nil, fmt.Errorf("it was written by a newer Pat (its format is version %d; this Pat reads up to %d); "+
+			"report it with that one", header.Version, Version)
+	case header.Version == 0:
+		return nil, errForeign
 	}
 	f := &r.file
 	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0]}
@@ -84,7 +89,7 @@ func (r *Reader) Parse(source io.ReaderAt, size int64) (*File, error) {
 		f.Damaged("its header claims no pages")
 		claimed = size
 	}
-	if data, err = r.fill(source, min(size, claimed, MaxSize)); err != nil {
+	if data, err = r.fill(source, min(size, claimed, maxSize)); err != nil {
 		return nil, err
 	}
 	if int64(len(data)) < claimed {
@@ -171,7 +176,11 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 	case typeText:
 		p.Texts = append(p.Texts, Text{id, TextKey(head.Key), textOf(rest)})
 	case typeEvent:
-		p.Events = append(p.Events, Event{head.Key, textOf(rest)})
+		if len(p.Events) < maxEvents {
+			p.Events = append(p.Events, Event{head.Key, textOf(rest)})
+		} else {
+			p.Damaged("it names more than %d events", maxEvents)
+		}
 	case typeMoments:
 		p.moments[thread] = append(p.moments[thread], view[Moment](rest)...)
 	case typeMarks:

@@ -22,7 +22,7 @@ func example() (w *Writer, thread, leaf ID) {
 }
 
 func parse(data []byte) (*File, error) {
-	return new(Reader).Parse(bytes.NewReader(data), int64(len(data)))
+	return new(Reader).parse(bytes.NewReader(data), int64(len(data)))
 }
 
 func TestUnknownRecordsAndEmptyPagesAreSkipped(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAKillWhileThinningLeavesNoMomentTwice(t *testing.T) {
 }
 
 func TestTheLocalFileOfTheSameProcessIsPreferred(t *testing.T) {
-	copied, local := filepath.Join(t.TempDir(), "pe.0.xf"), filepath.Join(t.TempDir(), "local")
+	copied, local := filepath.Join(t.TempDir(), "pe.0.xf"), filepath.Join(t.TempDir(), "pat-7-pe.0.xf")
 	w, _, _ := example()
 	w.Text(TextLocalFile, local)
 	write := func(path string, job, elapsed uint64) {

@@ -27,6 +27,7 @@ type BuildRequest struct {
 
 	sample bool
 	files  []os.FileInfo // the option files that were read
+	lists  int           // how many files of names were
 }
 
 const optionsVariable = "PAT_BUILD_OPTIONS"
@@ -155,6 +156,10 @@ func (r *BuildRequest) add(o BuildOptions, place string) error {
 	r.Targets.Functions = appendNames(r.Targets.Functions, place, o.Functions...)
 	r.Targets.Loops = appendNames(r.Targets.Loops, place, o.Loops...)
 	for _, path := range o.FunctionFiles {
+		const mostLists = 256 // a file that names itself would otherwise be read once for each of its lines
+		if r.lists++; r.lists > mostLists {
+			return fmt.Errorf("-t is given more than %d times; join the lists in one file", mostLists)
+		}
 		lines, err := text.ReadLines(path)
 		if err != nil {
 			return err
@@ -237,25 +242,33 @@ func at(place string, err error) error {
 // appendNames splits lists at their commas, but for those within a pattern or a C++ name's brackets.
 func appendNames(words []rewrite.Word, place string, lists ...string) []rewrite.Word {
 	for _, list := range lists {
-		var name string
-		for parts := strings.Split(list, ","); len(parts) > 0; parts = parts[1:] {
-			if name += parts[0]; len(parts) > 1 && isUnfinished(strings.Trim(name, ` "'`)) {
-				name += ","
-				continue
-			}
-			if name = strings.Trim(name, ` "'`); name != "" {
+		for list != "" {
+			end := endOfName(list)
+			if name := strings.Trim(list[:end], ` "'`); name != "" {
 				words = append(words, rewrite.Word{Text: name, Place: place})
 			}
-			name = ""
+			list = list[min(end+1, len(list)):]
 		}
 	}
 	return words
 }
 
-func isUnfinished(name string) bool {
-	if pattern, found := strings.CutPrefix(strings.TrimPrefix(name, "!"), "/"); found {
-		return !strings.Contains(pattern, "/")
+// endOfName returns where the first name of a list ends.
+func endOfName(list string) int {
+	pattern, isPattern := strings.CutPrefix(strings.TrimPrefix(strings.TrimLeft(list, ` "'`), "!"), "/")
+	end, parentheses, angles := 0, 0, 0
+	if isPattern {
+		inside, _, _ := strings.Cut(pattern, "/")
+		end = len(list) - len(pattern) + len(inside)
 	}
-	name = strings.NewReplacer("operator<<", "", "operator<", "").Replace(name)
-	return strings.Count(name, "(") > strings.Count(name, ")") || strings.Count(name, "<") > strings.Count(name, ">")
+	for part := range strings.SplitSeq(list[end:], ",") {
+		parentheses += strings.Count(part, "(") - strings.Count(part, ")")
+		angles += strings.Count(part, "<") - strings.Count(part, "operator<") - strings.Count(part, "operator<<") -
+			strings.Count(part, ">")
+		if end += len(part); isPattern || max(parentheses, angles) <= 0 {
+			return end
+		}
+		end++
+	}
+	return len(list)
 }

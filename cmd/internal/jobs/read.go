@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -172,7 +173,7 @@ func readStep(folder int, name string, buffer *[]byte) (*Step, error) {
 		return nil, err
 	}
 	step := &Step{owner: status.Uid}
-	if err := json.Unmarshal((*buffer)[:size], step); err != nil && step.Schema <= Schema {
+	if err := json.Unmarshal(bytes.TrimPrefix((*buffer)[:size], []byte("\ufeff")), step); err != nil && step.Schema <= Schema {
 		return nil, errors.New("not a record in JSON")
 	}
 	// Large jobs would otherwise hold the same few thousand names over and over.

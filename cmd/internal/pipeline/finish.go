@@ -59,8 +59,11 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 		}
 	}
 	if source.Index != "" {
-		source.writeProfile(e, !isKept, options)
-		source.writePlan(e, settings, !isKept, options)
+		source.writeProfile(e.WithContext(ctx), !isKept, options)
+		source.writePlan(e.WithContext(ctx), settings, !isKept, options)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, errors.Join(err, source.Close())
 	}
 	return e, source, nil
 }
@@ -112,7 +115,8 @@ func (s *Source) writeProfile(e *experiment.Experiment, isNew bool, options Open
 	if exists(path) {
 		return
 	}
-	if err := publish(path, func(w io.Writer) error { return pprof.Write(w, e, pprof.WriteOptions{}) }); err != nil && isNew {
+	err := publish(path, func(w io.Writer) error { return pprof.Write(w, e, pprof.WriteOptions{}) })
+	if err != nil && isNew && !errors.Is(err, context.Canceled) {
 		options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
 	}
 }

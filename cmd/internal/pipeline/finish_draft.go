@@ -68,3 +68,14 @@ func publish(path string, write func(io.Writer) error) error {
 	}
 	return errors.Join(err, d.Close())
 }
+
+// makeFolder makes a folder in an experiment directory, unless it is there.
+func makeFolder(path string) error {
+	err := os.Mkdir(path, 0o777)
+	if info, _ := os.Lstat(path); info != nil && info.IsDir() {
+		return nil
+	} else if info != nil {
+		return fmt.Errorf("%s is not a folder, and Pat writes through no link; remove it", path)
+	}
+	return err
+}

@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -22,7 +24,13 @@ func sealed(plan []byte) []byte {
 }
 
 func isUnedited(path string) bool {
-	content, err := os.ReadFile(path)
+	const longerThanAny = 64 << 20
+	file, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, longerThanAny))
 	plan, _, _ := bytes.Cut(content, []byte(planSeal))
 	return err == nil && bytes.Equal(content, sealed(plan))
 }
@@ -61,7 +69,7 @@ func (s *Source) writePlan(e *experiment.Experiment, settings apa.Settings, isNe
 			}
 			return err
 		})
-		if err != nil && (isNew || isAsked) {
+		if err != nil && (isNew || isAsked) && !errors.Is(err, context.Canceled) {
 			options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
 		}
 	case isAsked:

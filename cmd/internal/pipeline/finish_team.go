@@ -6,7 +6,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -65,8 +64,11 @@ func (t *team) pulsePath(rank int) string {
 func (t *team) help(ctx context.Context) error {
 	index := filepath.Join(t.directory, indexName)
 	before, _ := os.Stat(index)
-	_ = os.Mkdir(t.folder, 0o777) // another task may have made it
-	pulse, err := os.Create(t.pulsePath(t.rank))
+	if makeFolder(t.folder) != nil {
+		return ErrOtherTask
+	}
+	_ = os.Remove(t.pulsePath(t.rank)) // that of a killed conversion
+	pulse, err := os.OpenFile(t.pulsePath(t.rank), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return ErrOtherTask
 	}
@@ -94,11 +96,9 @@ func (t *team) help(ctx context.Context) error {
 
 func (t *team) lead(ctx context.Context, w io.Writer) error {
 	options := t.converting()
-	if t.size > 1 {
-		if err := os.Mkdir(t.folder, 0o777); err == nil || errors.Is(err, os.ErrExist) {
-			began := time.Now()
-			options.Converted = func(share int) *experiment.Experiment { return t.await(ctx, share, began) }
-		}
+	if t.size > 1 && makeFolder(t.folder) == nil {
+		began := time.Now()
+		options.Converted = func(share int) *experiment.Experiment { return t.await(ctx, share, began) }
 	}
 	return t.raw.Convert(ctx, w, options)
 }

@@ -9,17 +9,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
+	"pat/internal/xf"
 	"pat/sampler"
 )
 
 // The entries of an experiment directory.
 const (
-	rawFolderName = "xf-files"
+	rawFolderName = xf.Folder
 	indexName     = "index.ap2"
 	profileName   = "profile.pb.gz"
 )
@@ -157,8 +159,16 @@ func openFile(ctx context.Context, path string, options OpenOptions) (*experimen
 	return e, source, err
 }
 
+// openRegular opens an entry of an experiment directory, where anything may lie under any name.
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; remove it", path)
+	}
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
 func readIndex(path string) (*experiment.Experiment, *os.File, error) {
-	file, err := os.Open(path)
+	file, err := openRegular(path)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -28,8 +28,11 @@ func OpenJob(ctx context.Context, operand string) (directory string, job *steer.
 // RemoveResults deletes what reports of a cancelled run have left, and then its directory.
 // It returns false when that stays, because it holds other files.
 func RemoveResults(directory string) bool {
-	for _, name := range []string{indexName, profileName, apa.FileName, "rpt-files/RUNTIME.rpt", "rpt-files"} {
-		_ = os.Remove(filepath.Join(directory, name)) // whatever is left keeps the directory
+	if root, err := os.OpenRoot(directory); err == nil {
+		for _, name := range []string{indexName, profileName, apa.FileName, "rpt-files/RUNTIME.rpt", "rpt-files"} {
+			_ = root.Remove(name) // whatever is left keeps the directory
+		}
+		_ = root.Close() // nothing was written
 	}
 	absolute, _ := filepath.Abs(directory) // it may be "."
 	return os.Remove(absolute) == nil || !exists(absolute)

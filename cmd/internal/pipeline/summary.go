@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
@@ -28,7 +27,7 @@ func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, sou
 	}
 	// The copy comes first, since no one may be listening any more.
 	folder := filepath.Join(source.Directory, "rpt-files")
-	if err = os.MkdirAll(folder, 0o777); err == nil {
+	if err = makeFolder(folder); err == nil {
 		err = renameio.WriteFile(filepath.Join(folder, "RUNTIME.rpt"), page.Bytes(), 0o666, renameio.WithTempDir(folder))
 	}
 	_, _ = page.WriteTo(w)

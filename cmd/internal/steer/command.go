@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -110,36 +109,45 @@ func (o order) seeThrough(state xf.Control, deadline time.Time) error {
 // Remove deletes the raw files of the ranks that were cancelled, and of those that have ended. Once no rank
 // is left it deletes their folder, and returns true.
 func (j *Job) Remove(cancelled []int) (isGone bool, err error) {
-	remove := func(path string) {
-		if failure := os.Remove(path); failure != nil && !errors.Is(failure, fs.ErrNotExist) {
+	// No link in the folder may lead a removal out of it.
+	folder, err := os.OpenRoot(j.folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil // another node was quicker
+	} else if err != nil {
+		return false, err
+	}
+	defer folder.Close()
+	note := func(failure error) {
+		if failure != nil && !errors.Is(failure, fs.ErrNotExist) {
 			err = failure
 		}
 	}
-	over := map[string]bool{}
+	over := map[int]bool{}
 	for _, rank := range j.Ranks {
 		if rank.Fate == Exited || rank.Fate == Killed || slices.Contains(cancelled, rank.PE) {
-			over[fmt.Sprint(rank.PE)] = true
-			remove(filepath.Join(j.folder, "running", fmt.Sprint("pe.", rank.PE)))
+			over[rank.PE] = true
+			note(folder.Remove(fmt.Sprint("running/pe.", rank.PE)))
 			for _, p := range rank.processes {
-				remove(p.live)
+				note(os.Remove(p.live))
 			}
 		}
 	}
 	// A child may have made its file since the job was read.
 	entries, _ := os.ReadDir(j.folder)
 	for _, entry := range entries {
-		if match := rawName.FindStringSubmatch(strings.TrimSuffix(entry.Name(), ".part")); match != nil && over[match[1]] {
-			remove(filepath.Join(j.folder, entry.Name()))
+		if pe, _ := xf.ParseName(strings.TrimSuffix(entry.Name(), ".part")); over[pe] {
+			note(folder.Remove(entry.Name()))
 		}
 	}
 	entries, _ = os.ReadDir(j.folder)
-	if err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return rawName.MatchString(entry.Name()) }) {
+	isRaw := func(entry fs.DirEntry) bool { pe, _ := xf.ParseName(entry.Name()); return pe != xf.None }
+	if err != nil || slices.ContainsFunc(entries, isRaw) {
 		return false, err
 	}
 	for _, entry := range entries {
 		kind, _, _ := strings.Cut(entry.Name(), "-")
 		if entry.IsDir() && slices.Contains([]string{"running", "job", "sync"}, kind) {
-			_ = os.RemoveAll(filepath.Join(j.folder, entry.Name())) // another node may be at it too
+			_ = folder.RemoveAll(entry.Name()) // another node may be at it too
 		}
 	}
 	_ = os.Remove(j.folder) // it stays if it holds something that is not Pat's

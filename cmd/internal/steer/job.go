@@ -7,15 +7,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
-	"syscall"
 	"time"
 
+	"pat/internal/experiment"
 	"pat/internal/xf"
 )
 
@@ -66,8 +65,6 @@ type process struct {
 	lastSeen  time.Time
 }
 
-var rawName = regexp.MustCompile(`^pe\.(\d{1,9})(\.\d+\.\d+)?\.xf$`)
-
 // Open reads the state of the job whose raw files are in a folder.
 func Open(ctx context.Context, folder string) (*Job, error) {
 	entries, err := os.ReadDir(folder)
@@ -77,23 +74,22 @@ func Open(ctx context.Context, folder string) (*Job, error) {
 	j := &Job{folder: folder}
 	ranks := map[int]*Rank{}
 	for _, entry := range entries {
-		match := rawName.FindStringSubmatch(entry.Name())
-		if match == nil || ctx.Err() != nil {
+		pe, isLater := xf.ParseName(entry.Name())
+		if pe == xf.None || ctx.Err() != nil {
 			continue
 		}
-		pe, _ := strconv.Atoi(match[1])
 		if ranks[pe] == nil {
 			ranks[pe] = &Rank{PE: pe}
 			j.Ranks = append(j.Ranks, ranks[pe])
 		}
 		p, err := readProcess(filepath.Join(folder, entry.Name()))
 		if errors.Is(err, fs.ErrPermission) {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", filepath.Join(folder, entry.Name()), err)
 		} else if err != nil {
 			continue
 		}
-		if ranks[pe].processes = append(ranks[pe].processes, p); match[2] == "" {
-			ranks[pe].first, j.Size = p, max(j.Size, int(min(p.PECount, 1<<24)))
+		if ranks[pe].processes = append(ranks[pe].processes, p); !isLater {
+			ranks[pe].first, j.Size = p, max(j.Size, int(min(p.PECount, experiment.MaxPEs)))
 		}
 	}
 	slices.SortFunc(j.Ranks, func(a, b *Rank) int { return cmp.Compare(a.PE, b.PE) })
@@ -105,16 +101,7 @@ func Open(ctx context.Context, folder string) (*Job, error) {
 
 // readStart reads as far as the texts that a process writes as it starts.
 func readStart(path string, size int64) (*xf.File, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return new(xf.Reader).Parse(file, min(size, info.Size()))
+	return new(xf.Reader).ReadStart(path, size)
 }
 
 func readProcess(path string) (*process, error) {
@@ -127,7 +114,7 @@ func readProcess(path string) (*process, error) {
 	p := &process{path: path, live: path, host: raw.Text(xf.TextHost), isLocal: raw.Text(xf.TextHost) == host}
 	if p.isLocal && raw.Ending != xf.Exited && raw.Flags&xf.Copied != 0 {
 		if more, err := readStart(path, pastLocalFile); err == nil {
-			name := more.Text(xf.TextLocalFile)
+			name := more.LocalFile()
 			if local, err := readStart(name, pastHost); err == nil && local.Job == raw.Job && local.PID == raw.PID {
 				raw, p.live = local, name
 			}

@@ -20,7 +20,7 @@ type Unfinished struct {
 
 // UnfinishedIn reads the raw files of an experiment directory, passing over those that are damaged.
 func UnfinishedIn(directory string) (processes []Unfinished, err error) {
-	folder := filepath.Join(directory, "xf-files")
+	folder := filepath.Join(directory, xf.Folder)
 	entries, err := os.ReadDir(folder)
 	host, _ := os.Hostname()
 	var reader xf.Reader
@@ -36,7 +36,7 @@ func UnfinishedIn(directory string) (processes []Unfinished, err error) {
 		if p.IsLocal = p.Host == host; p.IsLocal {
 			// The pid may have gone to another process, but that would not map the file.
 			maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))
-			p.IsRunning = strings.Contains(string(maps), "/"+filepath.Base(cmp.Or(file.Text(xf.TextLocalFile), entry.Name())))
+			p.IsRunning = strings.Contains(string(maps), "/"+filepath.Base(cmp.Or(file.LocalFile(), entry.Name())))
 		}
 		processes = append(processes, p)
 	}

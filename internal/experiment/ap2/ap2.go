@@ -4,11 +4,12 @@ package ap2
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"pat/internal/experiment"
 )
 
-// Version rises when an older reader would misread a file. A new member or field needs no new version.
+// Version rises when an older reader would misread a file. A new member, field or metric needs no new version.
 const Version = 1
 
 const (
@@ -21,6 +22,8 @@ const (
 
 	// maxMember bounds what one member may unpack to.
 	maxMember = 1 << 30
+	// A file unpacks to at most maxRatio times its size and a little, so a small one cannot ask for much memory.
+	maxRatio, little = 64, 1 << 20
 	// Processes are spread over members so that they are parsed in parallel.
 	processesPerMember = 512
 )
@@ -41,9 +44,17 @@ type run struct {
 	Run    *experiment.Run
 	Notes  *[]experiment.Note
 	Origin *experiment.Origin
+	// OriginalBytes is Run.Original when that is not UTF-8, and so no JSON string. The plan must name the file exactly.
+	OriginalBytes []byte `json:",omitempty"`
 }
 
-func runOf(e *experiment.Experiment) *run { return &run{&e.Run, &e.Notes, &e.Origin} }
+func runOf(e *experiment.Experiment) *run {
+	r := &run{Run: &e.Run, Notes: &e.Notes, Origin: &e.Origin}
+	if !utf8.ValidString(e.Run.Original) {
+		r.OriginalBytes = []byte(e.Run.Original)
+	}
+	return r
+}
 
 type code struct {
 	Modules   *[]experiment.Module

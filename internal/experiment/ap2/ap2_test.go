@@ -181,7 +181,7 @@ func FuzzIndex(f *testing.F) {
 			data = repack(names[member], func(string) string { return string(data) })
 		}
 		if e, err := readAll(data); err == nil {
-			if _, err := experiment.Merge(e); err != nil {
+			if _, err := experiment.NewBuilder().Append(e); err != nil {
 				t.Error(err)
 			}
 		}

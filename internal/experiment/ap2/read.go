@@ -3,6 +3,7 @@ package ap2
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,10 +26,7 @@ var (
 	ErrNewer = errors.New("was written by a newer Pat; report it with that one")
 )
 
-// HasSignature says whether a file that starts with these bytes may be one of this format.
-func HasSignature(start []byte) bool {
-	return bytes.HasPrefix(start, []byte("PK\x03\x04"))
-}
+var errBomb = fmt.Errorf("it claims to unpack to over %d times its size, as no file of Pat's does", maxRatio)
 
 // ReadFile reads an open file, which must stay open for as long as the blocks are in use.
 func ReadFile(file *os.File) (*experiment.Experiment, error) {
@@ -46,15 +44,17 @@ func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error
 	contents, err := zip.NewReader(r, size)
 	if err != nil {
 		start := make([]byte, 4)
-		if n, _ := r.ReadAt(start, 0); n == len(start) && !HasSignature(start) {
+		if n, _ := r.ReadAt(start, 0); n == len(start) && string(start) != "PK\x03\x04" {
 			return nil, fmt.Errorf("%s %w", name, ErrForeign)
 		}
 		return nil, a.damaged(fmt.Errorf("it is cut short after %d bytes, or its end is unreadable", size))
 	}
 	contents.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	var unpacked uint64
 	for _, file := range contents.File {
-		a.members[file.Name] = file
+		a.members[file.Name], unpacked = file, unpacked+min(file.UncompressedSize64, maxMember)
 	}
+	a.isBomb = unpacked > little+maxRatio*uint64(size)
 	var f format
 	if a.members[formatMember] != nil {
 		if err := a.document(formatMember, &f); err != nil {
@@ -77,6 +77,7 @@ func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error
 type archive struct {
 	name    string
 	members map[string]*zip.File
+	isBomb  bool // it claims to unpack to more than its size allows
 }
 
 func (a *archive) damaged(err error) error {
@@ -84,6 +85,9 @@ func (a *archive) damaged(err error) error {
 }
 
 func (a *archive) load(f format) (*experiment.Experiment, error) {
+	if a.isBomb {
+		return nil, errBomb
+	}
 	if min(f.Blocks, f.ProcessMembers) < 0 || max(f.Blocks, f.ProcessMembers) > len(a.members) {
 		return nil, fmt.Errorf("it claims %d blocks and %d lists of processes in %d members", f.Blocks, f.ProcessMembers,
 			len(a.members))
@@ -93,7 +97,8 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	group.Go(func() error { return a.document(codeMember, codeOf(e)) })
-	group.Go(func() error { return a.document(runMember, runOf(e)) })
+	r := runOf(e)
+	group.Go(func() error { return a.document(runMember, r) })
 	group.Go(func() error {
 		return a.with(contextsMember, func(data []byte) (err error) {
 			e.Contexts, err = decodeContexts(data)
@@ -109,7 +114,7 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	e.Processes = slices.Concat(processes...)
+	e.Processes, e.Run.Original = slices.Concat(processes...), cmp.Or(string(r.OriginalBytes), e.Run.Original)
 	// Values are checked against the tables as they were stored, whatever the caller does to its own.
 	stored := *e
 	for i := range f.Blocks {
@@ -132,6 +137,9 @@ func (a *archive) with(name string, use func(data []byte) error) error {
 	}
 	if file.UncompressedSize64 > maxMember {
 		return fmt.Errorf("%s claims %d bytes, over the limit of %d", name, file.UncompressedSize64, maxMember)
+	}
+	if a.isBomb && file.UncompressedSize64 > little {
+		return errBomb // a little is enough to learn the version
 	}
 	content, err := file.Open()
 	if err != nil {

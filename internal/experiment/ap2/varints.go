@@ -116,18 +116,22 @@ func (d *decoder) values(spare []experiment.Value) (process int, values []experi
 	count := d.count()
 	values = slices.Grow(spare[:0], count)[:count]
 	var thread, context int32
-	for i := range values {
+	kept := 0
+	for range count {
 		tag := d.index(math.MaxUint16<<flagBits | isEstimated | hasThread)
 		if tag&hasThread != 0 {
 			thread = d.index(math.MaxInt32)
 		}
 		context += int32(d.number())
-		values[i] = experiment.Value{
+		values[kept] = experiment.Value{
 			Amount: d.number(), Context: context, Thread: thread,
 			Metric: experiment.Metric(tag >> flagBits), Estimated: tag&isEstimated != 0,
 		}
+		if !values[kept].Metric.IsOfLaterRelease() {
+			kept++
+		}
 	}
-	return process, values
+	return process, values[:kept]
 }
 
 func appendTimeline(data []byte, process int, timeline experiment.Timeline) []byte {

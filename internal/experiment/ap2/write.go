@@ -128,13 +128,23 @@ var compressors = sync.Pool{New: func() any {
 }}
 
 func compress(data []byte) member {
-	var compressed bytes.Buffer // writing to it cannot fail
 	compressor := compressors.Get().(*flate.Writer)
 	defer compressors.Put(compressor)
+	compressed := deflate(compressor, data)
+	// Readers refuse what shrinks too well. Huffman codes alone take a bit for each byte, at least.
+	if len(data) > maxRatio*len(compressed) {
+		plain, _ := flate.NewWriter(nil, flate.HuffmanOnly) // fails only for a bad level
+		compressed = deflate(plain, data)
+	}
+	return member{compressed, len(data), crc32.ChecksumIEEE(data)}
+}
+
+func deflate(compressor *flate.Writer, data []byte) []byte {
+	var compressed bytes.Buffer // writing to it cannot fail
 	compressor.Reset(&compressed)
 	_, _ = compressor.Write(data)
 	_ = compressor.Close()
-	return member{compressed.Bytes(), len(data), crc32.ChecksumIEEE(data)}
+	return compressed.Bytes()
 }
 
 func (w *Writer) put(name string, m member) error {

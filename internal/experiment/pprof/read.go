@@ -18,8 +18,13 @@ import (
 	"pat/internal/experiment"
 )
 
-// MaxSize bounds a profile once it is unpacked.
-const MaxSize = 256 << 20
+// The bounds on a profile. The ratios, which hold beyond a little, keep a small file from asking for much time or memory.
+const (
+	maxSize       = 256 << 20 // unpacked
+	maxRatio      = 64        // of its unpacked size to that of the file
+	maxFrameRatio = 32        // of the frames in all its samples to its unpacked size
+	little        = 1 << 20
+)
 
 // ErrNotProfile is the error for a file that pprof cannot parse.
 var ErrNotProfile = errors.New("it is not a pprof profile, or it is damaged")
@@ -47,7 +52,11 @@ func Read(path string, options ReadOptions) (*experiment.Experiment, error) {
 		return nil, err
 	}
 	defer file.Close()
-	p, err := parse(file)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	p, err := parse(file, info.Size())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -60,7 +69,7 @@ func Read(path string, options ReadOptions) (*experiment.Experiment, error) {
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-func parse(file io.Reader) (p *profile.Profile, err error) {
+func parse(file io.Reader, size int64) (p *profile.Profile, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			p, err = nil, fmt.Errorf("%w (%v)", ErrNotProfile, cause)
@@ -73,9 +82,12 @@ func parse(file io.Reader) (p *profile.Profile, err error) {
 			return nil, fmt.Errorf("%w (%w)", ErrNotProfile, err)
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("it holds over %d MiB; shrink it with pprof's -tagfocus or -taghide, and -proto", MaxSize>>20)
+	most := min(little+maxRatio*size, maxSize)
+	data, err := io.ReadAll(io.LimitReader(file, most+1))
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("it holds over %d MiB; shrink it with pprof's -tagfocus or -taghide, and -proto", maxSize>>20)
+	} else if int64(len(data)) > most {
+		return nil, fmt.Errorf("it unpacks to over %d times its size; if you trust it, unpack it with gunzip and give that", maxRatio)
 	}
 	if bytes.HasPrefix(data, gzipMagic) {
 		err = errors.New("it is compressed twice")
@@ -86,7 +98,19 @@ func parse(file io.Reader) (p *profile.Profile, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrNotProfile, err)
 	}
+	if frames := countFrames(p); frames > little+maxFrameRatio*len(data) {
+		return nil, fmt.Errorf("its %d bytes stand for %d frames, which no profiler writes; take the profile again", len(data), frames)
+	}
 	return p, nil
+}
+
+func countFrames(p *profile.Profile) (frames int) {
+	for _, sample := range p.Sample {
+		for _, location := range sample.Location {
+			frames += len(location.Line)
+		}
+	}
+	return frames
 }
 
 func convert(p *profile.Profile, options ReadOptions) (*experiment.Experiment, error) {

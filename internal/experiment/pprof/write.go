@@ -46,6 +46,7 @@ type builder struct {
 	stacks  table[stack]
 	lines   table[line]
 
+	mappings  []*profile.Mapping // by module
 	functions map[functionInFile]*profile.Function
 	locations map[lineID]*profile.Location
 }
@@ -102,6 +103,10 @@ func newBuilder(e *experiment.Experiment) *builder {
 		e: e, profile: header(e), stackOf: make([]stackID, len(e.Contexts)),
 		functions: map[functionInFile]*profile.Function{}, locations: map[lineID]*profile.Location{},
 	}
+	b.mappings = slices.Clone(b.profile.Mapping)
+	if main := slices.IndexFunc(e.Modules, func(m experiment.Module) bool { return m.Executable }); main > 0 {
+		b.profile.Mapping[0], b.profile.Mapping[main] = b.mappings[main], b.mappings[0] // pprof takes the first for the program
+	}
 	for id, context := range e.Contexts {
 		if b.stackOf[id] = none; context.Parent != none {
 			b.stackOf[id] = b.step(b.stackOf[context.Parent], context)
@@ -155,9 +160,6 @@ func header(e *experiment.Experiment) *profile.Profile {
 			ID: uint64(i + 1), File: module.Path, BuildID: module.BuildID,
 			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true, // or pprof opens the file
 		})
-	}
-	if main := slices.IndexFunc(e.Modules, func(m experiment.Module) bool { return m.Executable }); main > 0 {
-		p.Mapping[0], p.Mapping[main] = p.Mapping[main], p.Mapping[0] // pprof takes the first for the program
 	}
 	return p
 }
@@ -254,9 +256,7 @@ func (b *builder) location(innermost lineID) *profile.Location {
 		location.Line = append(location.Line, profile.Line{Function: function, Line: int64(source.Number)})
 	}
 	if l.function.kind == experiment.KindFunction {
-		id := uint64(b.e.Functions[l.function.ref].Module + 1)
-		mappings := b.profile.Mapping
-		location.Mapping = mappings[slices.IndexFunc(mappings, func(m *profile.Mapping) bool { return m.ID == id })]
+		location.Mapping = b.mappings[b.e.Functions[l.function.ref].Module]
 	}
 	b.locations[innermost] = location
 	b.profile.Location = append(b.profile.Location, location)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"pat/internal/xf"
 )
 
 // Directory is an experiment directory, on which the tasks of a job agree as in the runtime's directory.c.
@@ -18,7 +20,7 @@ type Directory struct {
 // Enter finds or makes the job's directory. A name that is taken gets a suffix.
 func Enter(preferred string, job uint64, task int) (*Directory, error) {
 	const mostSuffixes = 10000
-	marker := fmt.Sprintf("xf-files/job-%x", job)
+	marker := fmt.Sprintf("%s/job-%x", xf.Folder, job)
 	draft := filepath.Join(filepath.Dir(preferred), fmt.Sprintf(".pat-%x-%d", job, task))
 	defer os.RemoveAll(draft)
 	err := os.MkdirAll(filepath.Join(draft, marker), 0o777)
@@ -43,7 +45,7 @@ func Enter(preferred string, job uint64, task int) (*Directory, error) {
 }
 
 // RawFiles returns the folder that Session.Save takes.
-func (d *Directory) RawFiles() string { return filepath.Join(d.Path, "xf-files") }
+func (d *Directory) RawFiles() string { return filepath.Join(d.Path, xf.Folder) }
 
 func (d *Directory) entry() string {
 	return filepath.Join(d.RawFiles(), "running", fmt.Sprint("pe.", d.task))

@@ -44,13 +44,15 @@ func parse(raw []byte) *record {
 	body := raw[headerSize:]
 	half := func(index int) int { return int(order.Uint32(body[4*index:])) }
 	word := func(index int) uint64 { return order.Uint64(body[8*index:]) }
-	if len(body) < 16 {
+	words := len(body) / 8
+	if words < 2 {
 		return nil
 	}
-	r.pid, r.tid, r.time = half(0), half(1), time.Duration(word(len(body)/8-1))
+	r.pid, r.tid, r.time = half(0), half(1), time.Duration(word(words-1))
 	switch r.kind {
 	case unix.PERF_RECORD_SAMPLE:
-		if r.time = time.Duration(word(1)); word(2) != unix.PERF_SAMPLE_REGS_ABI_64 {
+		const stackSize = 3 + len(r.registers) // the word that says how much room follows
+		if r.time = time.Duration(word(1)); words <= stackSize || word(2) != unix.PERF_SAMPLE_REGS_ABI_64 {
 			return nil
 		}
 		var registers [len(r.registers)]uint64
@@ -58,10 +60,13 @@ func parse(raw []byte) *record {
 			registers[i] = word(3 + i)
 		}
 		r.registers = remote.FromPerf(registers)
-		if at := 3 + len(registers); word(at) > 0 {
-			r.stack = slices.Clone(body[8*(at+1):][:word(at+1+int(word(at)/8))])
+		if room := word(stackSize); room > 0 && room/8 < uint64(words-stackSize-1) {
+			r.stack = slices.Clone(body[8*(stackSize+1):][:min(word(stackSize+1+int(room/8)), room)])
 		}
 	case unix.PERF_RECORD_MMAP2:
+		if words < 8 {
+			return nil
+		}
 		path, _, _ := bytes.Cut(body[8*8:], []byte{0})
 		r.mapping = remote.Mapping{Start: word(1), End: word(1) + word(2), Offset: word(3), Inode: word(5), Path: string(path)}
 	case unix.PERF_RECORD_COMM:

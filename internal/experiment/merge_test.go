@@ -16,10 +16,7 @@ func TestMergeMatchesCountersByName(t *testing.T) {
 		b.Blocks = []Block{MemoryBlock{{Values: values}}}
 		return b.Experiment
 	}
-	whole, err := Merge(part(0, map[string]int64{"a": 1, "b": 2}, "a", "b"), part(1, map[string]int64{"b": 10, "c": 20}, "c", "b"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	whole := merge(t, part(0, map[string]int64{"a": 1, "b": 2}, "a", "b"), part(1, map[string]int64{"b": 10, "c": 20}, "c", "b"))
 	got := map[string]int64{}
 	for _, block := range whole.Blocks {
 		if err := block.Values(func(_ int, values []Value) error {
@@ -34,4 +31,16 @@ func TestMergeMatchesCountersByName(t *testing.T) {
 	if want := (map[string]int64{"a": 1, "b": 12, "c": 20}); !maps.Equal(got, want) {
 		t.Errorf("the counts are %v, not %v", got, want)
 	}
+}
+
+func merge(t *testing.T, parts ...*Experiment) *Experiment {
+	whole := NewBuilder()
+	for _, part := range parts {
+		blocks, err := whole.Append(part)
+		if err != nil {
+			t.Fatal(err)
+		}
+		whole.Blocks = append(whole.Blocks, blocks...)
+	}
+	return whole.Experiment
 }

@@ -1,0 +1,80 @@
+package experiment
+
+import "context"
+
+// Block holds the measurements of some consecutive processes. Different blocks may be read at
+// the same time. Each method visits the block's processes in order, giving their indexes in
+// Experiment.Processes; what it passes is valid only during the visit.
+type Block interface {
+	Values(visit func(process int, values []Value) error) error
+	Timelines(visit func(process int, timeline Timeline) error) error
+	Events(visit func(process int, events []Event) error) error // leaves out the processes that have none
+}
+
+// Measurements is all that one process measured.
+type Measurements struct {
+	Process  int
+	Values   []Value
+	Timeline Timeline
+	Events   []Event
+}
+
+// MemoryBlock is a block that is held in memory.
+type MemoryBlock []Measurements
+
+// Values implements Block.
+func (b MemoryBlock) Values(visit func(int, []Value) error) error {
+	for _, m := range b {
+		if err := visit(m.Process, m.Values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Timelines implements Block.
+func (b MemoryBlock) Timelines(visit func(int, Timeline) error) error {
+	for _, m := range b {
+		if err := visit(m.Process, m.Timeline); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Events implements Block.
+func (b MemoryBlock) Events(visit func(int, []Event) error) error {
+	for _, m := range b {
+		if len(m.Events) == 0 {
+			continue
+		}
+		if err := visit(m.Process, m.Events); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WithContext returns the same experiment, whose values cannot be read once the context has ended.
+func (e *Experiment) WithContext(ctx context.Context) *Experiment {
+	watched := *e
+	watched.Blocks = nil
+	for _, block := range e.Blocks {
+		watched.Blocks = append(watched.Blocks, watchedBlock{block, ctx})
+	}
+	return &watched
+}
+
+type watchedBlock struct {
+	Block
+	ctx context.Context
+}
+
+func (b watchedBlock) Values(visit func(int, []Value) error) error {
+	return b.Block.Values(func(process int, values []Value) error {
+		if err := b.ctx.Err(); err != nil {
+			return err
+		}
+		return visit(process, values)
+	})
+}
