@@ -1,0 +1,73 @@
+// Package stored tests what Pat reads from disk, all the way to a report: the files of earlier releases,
+// damaged ones, and those that were made to do harm. It has no code but its tests.
+package stored
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"pat/cmd/internal/pipeline"
+	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
+	"pat/internal/xf"
+	"pat/reports"
+)
+
+const version1 = "testdata/version1/"
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func save(path string, content []byte) string {
+	must(0, os.MkdirAll(filepath.Dir(path), 0o777))
+	must(0, os.WriteFile(path, content, 0o666))
+	return path
+}
+
+// saveRun makes an experiment directory of one rank.
+func saveRun(t *testing.T, w *xf.Writer) string {
+	directory := t.TempDir()
+	save(filepath.Join(directory, xf.Folder, "pe.0.xf"), w.Bytes())
+	return directory
+}
+
+func open(t testing.TB, path string) (*experiment.Experiment, error) {
+	e, source, err := pipeline.Open(context.Background(), path, pipeline.OpenOptions{})
+	if err == nil {
+		t.Cleanup(func() { _ = source.Close() })
+	}
+	return e, err
+}
+
+func pack(e *experiment.Experiment) []byte {
+	var packed bytes.Buffer
+	must(0, ap2.Write(&packed, e))
+	return packed.Bytes()
+}
+
+func report(e *experiment.Experiment, options reports.Options) (string, error) {
+	var page bytes.Buffer
+	err := must(reports.New(options)).Write(context.Background(), &page, reports.Input{Experiment: e, Path: e.Run.Program})
+	return page.String(), err
+}
+
+// views holds every format, and among them reports that between them use all of the model.
+var views = func() (all []reports.Options) {
+	for _, format := range reports.Formats() {
+		all = append(all, reports.Options{Format: format})
+	}
+	for _, name := range []string{
+		"calltree+src", "callers+src", "loop_times", "load_balance_function", "mpi_dest_bytes", "mpi_rank_order", "io", "heap",
+		"hwpc", "omp_threads", "affinity", "phases", "source",
+	} {
+		all = append(all, reports.Options{Tables: []reports.Table{{Report: name}}})
+	}
+	return all
+}()
