@@ -56,8 +56,8 @@ func (j *job) listing() string {
 	return strings.Join(lists, "\n")
 }
 
-// maxNesting bounds how deep option files may name one another.
-const maxNesting = 16
+// Option files may name one another, and so multiply what they ask for.
+const maxNesting, maxTables = 16, 256
 
 // tables returns what the command line, or an option file, asks for. Its -d, -b, -s and -C override those of what its -O names.
 func (j *job) tables(o *commands.ReportOptions, place string, depth int) ([]reports.Table, error) {
@@ -79,6 +79,9 @@ func (j *job) tables(o *commands.ReportOptions, place string, depth int) ([]repo
 				tables = append(tables, more...)
 			} else if name != "" {
 				tables = append(tables, reports.Table{Report: name, Place: place})
+			}
+			if len(tables) > maxTables {
+				return nil, fmt.Errorf("%s asks for more than %d reports; divide them among several commands", cmp.Or(place, "-O"), maxTables)
 			}
 		}
 	}

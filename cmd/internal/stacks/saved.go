@@ -61,7 +61,8 @@ func Saved(directory string, whole bool) *Job {
 func (r *reader) readNew() (count int) {
 	entries, _ := os.ReadDir(r.folder)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "stack.") && r.stacks[entry.Name()] == nil && r.read(entry.Name()) != nil {
+		isStack := strings.HasPrefix(entry.Name(), "stack.") && entry.Type().IsRegular()
+		if isStack && r.stacks[entry.Name()] == nil && r.read(entry.Name()) != nil {
 			count++
 		}
 	}
