@@ -63,7 +63,7 @@ struct launch launch_identify(void) {
             continue;
         struct launch launch = {row->name, number_in(row->rank), number_in(row->size),
                                 *row->job ? digest(row->job) : hydra_job()};
-        // srun sets PMI_RANK as well, so a later row may still know this rank's job.
+        // Others than Hydra set PMI_RANK too, so a later row may still know this rank's job.
         bool is_same_rank = launch.rank == anonymous.rank && launch.size == anonymous.size;
         if (launch.job && (!anonymous.launcher || is_same_rank))
             return launch;
