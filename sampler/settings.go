@@ -41,7 +41,7 @@ func CheckSetting(name, value string) (warning string, err error) {
 			return CheckSetting(settingPrefix+row.fields[1], value)
 		case "UNSUPPORTED":
 			return name + " is not supported, and is ignored", nil
-		case "SETTING":
+		case "SETTING", "INTERNAL":
 			pattern, expected := row.fields[1], row.fields[2]
 			matches := regexp.MustCompile(`(?is)^(` + pattern + `)?$`).MatchString
 			if value := strings.TrimSpace(value); !matches(value) {

@@ -45,7 +45,7 @@ var SystemLibraries = []Libraries{
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
 		libxpmem libugni libudev libnl-* libpciaccess libmunge`)},
-	{GroupOpenMP, strings.Fields(`libgomp libgomp-* libomp libiomp5 libnvomp libcraymp libmkl_*_thread`)},
+	{GroupOpenMP, strings.Fields(`libgomp libgomp-* libomp libomp-* libiomp5 libiomp5-* libnvomp libcraymp libmkl_*_thread`)},
 	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
 	{GroupLAPACK, strings.Fields(`liblapack* libscalapack* libflame`)},
@@ -59,7 +59,7 @@ var SystemLibraries = []Libraries{
 	{GroupOther, strings.Fields(`libc libc-2.* ld-linux* ld-2.* linux-vdso ?vdso? ?vsyscall? libdl libdl-2.* librt librt-2.*
 		libutil libresolv libnss_* libnuma libgcc_s libatomic libstdc++ libc++ libc++abi libunwind libgfortran libgfortran-*
 		libflang* libFortranRuntime libifcore* libifport libintlc libirc libnvf libnvc libnvcpumath lib[fu] libfi libcsup
-		lib[altm]san libubsan libhwasan libclang_rt.* libstd-* libpat libpat[-_]*`)},
+		lib[altm]san libubsan libhwasan libclang_rt.* libstd-* libpat libpat-*`)},
 }
 
 // routines sorts the functions of the general libraries, those in ETC, by their names.

@@ -23,9 +23,12 @@ static int record(enum api_scope scope, int state) {
 static unsigned long flush(void) {
     if (!process_is_measured())
         return 0;
+    // A handler that ends the process would wait for ever for the copy that it had interrupted.
+    signal_mask signals = block_all_signals();
     usage_renew_all();
     if (!job_is_too_short() && process_attach_file())
         backing_flush();
+    restore_signals(signals);
     return (unsigned long)store->pages * XF_PAGE;
 }
 

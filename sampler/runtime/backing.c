@@ -52,9 +52,8 @@ static void warn_once(long error, const char *consequence) {
 
 // Going past this limit would raise SIGXFSZ.
 static size_t largest_file(void) {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYSTEM(prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
-    return limit.rlim_cur < store_capacity ? limit.rlim_cur / XF_PAGE * XF_PAGE : store_capacity;
+    uint64_t limit = resource_limit(RLIMIT_FSIZE);
+    return limit < store_capacity ? limit / XF_PAGE * XF_PAGE : store_capacity;
 }
 
 static size_t used_size(void) {

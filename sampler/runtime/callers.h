@@ -5,6 +5,8 @@
 #include "tree.h"
 #include "unwind.h"
 
+struct thread;
+
 enum { CHECKED_FRAMES = 40, KNOWN_SETS = 64, KNOWN_WAYS = 4 };
 
 // A stack that has been seen before, and the call made from it.
@@ -31,7 +33,6 @@ struct callers {
 };
 
 // Finds or adds a node with no values below the callers of the wrapper with this CFA, even inside a wrapped call.
-struct thread;
 struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail);
 
 // The node of those callers themselves, or NULL.
@@ -39,8 +40,6 @@ struct xf_node *call_site(struct thread *thread, uintptr_t cfa);
 
 // In a forked child: the nodes are the parent's.
 void callers_forget(struct callers *callers);
-
-struct thread;
 
 // Stops the clock of a call that the thread left by an exception, a longjmp or its own end.
 void callers_abandon(struct callers *callers);

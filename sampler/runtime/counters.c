@@ -16,15 +16,14 @@ enum { LARGEST_HARDWARE_GROUP = 4 };
 static long open_high(const struct event *event, int leader) {
     // The table grows to reach the highest number, and each fork copies it.
     const rlim_t highest_start = 4096;
-    struct rlimit limit = {0};
-    SYSTEM(prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
-    rlim_t start = limit.rlim_cur / 4 * 3 < highest_start ? limit.rlim_cur / 4 * 3 : highest_start;
+    uint64_t limit = resource_limit(RLIMIT_NOFILE);
+    rlim_t start = limit / 4 * 3 < highest_start ? limit / 4 * 3 : highest_start;
     long low = event_open(event, leader);
     if (low < 0)
         return low;
     long high = SYSTEM(fcntl, low, F_DUPFD_CLOEXEC, start);
     SYSTEM(close, low);
-    if (high < 0 || (rlim_t)high < start + limit.rlim_cur / 4)
+    if (high < 0 || (rlim_t)high < start + limit / 4)
         return high;
     SYSTEM(close, high);
     return -1;

@@ -63,7 +63,10 @@ void directory_choose(const struct launch *launch) {
     FORMAT(name, "%.*s+%lu-0%s", NAME_MAX - 64, base_name((const char *)getauxval(AT_EXECFN)), number,
            settings.tracing ? "t" : "s");
     const char *parts[] = {setting_text(SETTING_EXPDIR_BASE), setting_text(SETTING_EXPDIR_NAME) ?: name};
-    if (SYSTEM(getcwd, path, PATH_MAX) <= 2)
+    // The working directory may have been removed, or lie outside the root, and then it has no path.
+    if (SYSTEM(getcwd, path, PATH_MAX) < 0 || path[0] != '/')
+        FORMAT(preferred, ".");
+    else if (text_equal(path, "/"))
         path[0] = '\0';
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (!parts[i])

@@ -1,6 +1,5 @@
 #include "finish.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "backing.h"
+#include "command.h"
 #include "crash.h"
 #include "directory.h"
 #include "interpose.h"
@@ -17,42 +17,19 @@
 #include "sample.h"
 #include "settings.h"
 #include "signals.h"
-#include "text.h"
 #include "usage.h"
 
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-
-// The command is linked beside the runtime, which is all that an instrumented program knows of Pat.
-const char *command_path(const char *name) {
-    static char path[PATH_MAX];
-    const struct module *runtime = module_at((uintptr_t)command_path);
-    const char *library = runtime ? runtime->record->path : "";
-    FORMAT(path, "%.*s%s", (int)(base_name(library) - library), library, name);
-    return path;
+// It speaks on its standard output. Under a tight limit on threads or memory, Go prints a trace to
+// standard error that would look like the program's own crash.
+static void prepare_converter(void) {
+    SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+    command_discard_errors();
 }
 
 static pid_t start_converter(void) {
-    const char *arguments[] = {command_path("pat-report"), "--finish", experiment_directory, NULL};
-    bool can_speak = messages_can_be_shown();
     // The program's handler must not hear of a child that it did not start.
     NEXT(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    pid_t child = vfork();
-    if (child != 0)
-        return child;
-    // It speaks on its standard output. Under a tight limit on threads or memory, Go prints a trace to
-    // standard error that would look like the program's own crash.
-    SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
-    SYSTEM(close, STDERR_FILENO);
-    SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
-    if (!can_speak)
-        SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
-    // The program may have used up its descriptors. Kernels before 5.9 lack this call, and leave them open.
-    SYSTEM(close_range, STDERR_FILENO + 1, ~0u, 0);
-    SYSTEM(execve, arguments[0], arguments, environ);
-    SYSTEM(exit_group, 127);
-    __builtin_unreachable();
+    return command_start("pat-report", "--finish", experiment_directory, prepare_converter);
 }
 
 // True when the converter finished its work in time. The caller has all signals blocked.
@@ -78,9 +55,7 @@ static void announce(void) {
 
 // With less address space, Go cannot start.
 static bool converter_has_room(void) {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYSTEM(prlimit64, 0, RLIMIT_AS, 0, &limit);
-    return limit.rlim_cur >= 1ull << 30;
+    return resource_limit(RLIMIT_AS) >= 1ull << 30;
 }
 
 // The program is over, but its other threads would run on while the converter works, among objects

@@ -78,6 +78,6 @@ void *import_resolve(const struct module *module, const struct import *import) {
         address = look_up(plug_in, import);
         NEXT(dlclose)(plug_in);
     }
-    dlerror();
+    forget_failed_look_up();
     return address;
 }

@@ -23,15 +23,11 @@ static const struct library {
 #include "libraries.def"
 };
 
-// Their calls are not the program's.
-static const char runtimes[] =
-    "libpat. libpat- ld- libc. libstdc++ libc++ libgcc_s libgfortran libgomp libomp libmpi libopen- libpmix mca_";
-
-static bool matches_any(const char *patterns, const char *ending, const char *name) {
+static bool matches_any(const char *patterns, const char *name) {
     for (; *patterns; patterns += strspn(patterns, " ")) {
         char pattern[64];
         size_t length = strcspn(patterns, " ");
-        FORMAT(pattern, "%.*s%s", (int)length, patterns, ending);
+        FORMAT(pattern, "%.*s", (int)length, patterns);
         if (fnmatch(pattern, name, 0) == 0)
             return true;
         patterns += length;
@@ -40,7 +36,18 @@ static bool matches_any(const char *patterns, const char *ending, const char *na
 }
 
 static bool is_named(const struct module *module, const char *files) {
-    return matches_any(files, "*", base_name(module->record->path));
+    const char *name = base_name(module->record->path);
+    for (; *files; files += strspn(files, " ")) {
+        size_t length = strcspn(files, " ");
+        if (strncmp(name, files, length) == 0)
+            return true;
+        files += length;
+    }
+    return false;
+}
+
+bool library_is_openmp(const struct module *module) {
+    return module && is_named(module, OPENMP_RUNTIMES);
 }
 
 static bool is_chosen(const struct library *library) {
@@ -50,7 +57,7 @@ static bool is_chosen(const struct library *library) {
 static void divert_if_chosen(const struct module *caller, const struct import *import) {
     void *target = NULL;
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
-        if (!matches_any(library->symbols, "", import->name))
+        if (!matches_any(library->symbols, import->name))
             continue;
         target = target ?: import_resolve(caller, import);
         const struct module *callee = module_at((uintptr_t)target);
@@ -68,7 +75,7 @@ static void divert_calls_of(struct module *module) {
     if (module->has_diverted_calls)
         return;
     module->has_diverted_calls = true;
-    bool is_program = !is_named(module, runtimes);
+    bool is_program = !is_named(module, OPENMP_RUNTIMES " " OTHER_RUNTIMES);
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++)
         is_program = is_program && !is_named(module, library->files);
     if (is_program)

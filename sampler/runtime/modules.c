@@ -84,6 +84,9 @@ static struct module locate(const struct dl_phdr_info *info) {
 }
 
 static void find_path(const char *name, char path[PATH_MAX]) {
+    // Where the loader was run by hand, it is what the kernel takes for the program.
+    if (!*name && !getauxval(AT_BASE))
+        name = (const char *)getauxval(AT_EXECFN);
     if (!*name) {
         SYSTEM(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
         return;

@@ -110,6 +110,6 @@ EXPORT struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime) 
     struct ompt_tool *other = next ? next(version, runtime) : NULL;
     const char *libraries = environment("OMP_TOOL_LIBRARIES");
     bool is_taken = other || (libraries && *libraries) || dlsym(RTLD_DEFAULT, "__tsan_init");
-    dlerror();
+    forget_failed_look_up();
     return is_taken || !process_is_measured() ? other : &pat;
 }

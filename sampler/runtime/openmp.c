@@ -138,7 +138,7 @@ static __attribute__((noinline)) const struct openmp_runtime *bind(enum openmp_e
     while (is_new &&
            !__atomic_compare_exchange_n(&bindings, &binding->next, binding, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         continue;
-    dlerror();
+    forget_failed_look_up();
     errno = saved_errno;
     return &binding->runtime;
 }

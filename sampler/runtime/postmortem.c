@@ -17,8 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "directory.h"
-#include "finish.h"
 #include "interpose.h"
 #include "message.h"
 #include "process.h"
@@ -48,7 +48,7 @@ bool postmortem_start(void) {
     pthread_atfork(NULL, NULL, after_fork_in_child);
     first_pid = SYSTEM(getpid, 0);
     has_mpi = NEXT_NAMED("PMPI_Init") != NULL;
-    dlerror();
+    forget_failed_look_up();
     return (work = map_memory(sizeof *work));
 }
 
@@ -197,27 +197,15 @@ static void forgo_core(void) {
     SYSTEM(prlimit64, 0, RLIMIT_CORE, &none, 0);
 }
 
-static long start_merger(void) {
-    const char *arguments[] = {command_path("pat-stack"), "--crash", own_path(work->paths[1], "stack"), NULL};
-    bool can_speak = messages_can_be_shown();
-    pid_t child = vfork();
-    if (child != 0)
-        return child;
-    // A SIGTERM to the rank's group must not end it, but the end of the rank must.
+// A SIGTERM to the rank's group must not end it, but the end of the rank must.
+static void prepare_merger(void) {
     SYSTEM(setpgid, 0, 0);
     SYSTEM(prctl, PR_SET_PDEATHSIG, SIGKILL);
-    if (!can_speak) {
-        SYSTEM(close, STDERR_FILENO);
-        SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
-    }
-    SYSTEM(execve, arguments[0], arguments, environ);
-    SYSTEM(exit_group, 127);
-    __builtin_unreachable();
 }
 
 static void lead(uint64_t deadline) {
     int status = 0;
-    long merger = start_merger();
+    pid_t merger = command_start("pat-stack", "--crash", own_path(work->paths[1], "stack"), prepare_merger);
     while (merger > 0 && SYSTEM(wait4, merger, &status, WNOHANG) == 0) {
         if (clock_ns(CLOCK_MONOTONIC) > deadline)
             SYSTEM(kill, merger, SIGKILL);

@@ -76,6 +76,7 @@ static void before_fork(void) {
     signal_mask signals = block_all_signals();
     threads_before_fork();
     steer_before_fork();
+    regions_before_fork();
     files_before_fork();
     facts_before_fork();
     signals_before_fork = signals;
@@ -85,6 +86,7 @@ static void after_fork_in_parent(void) {
     signal_mask signals = signals_before_fork;
     facts_after_fork_in_parent();
     files_after_fork();
+    regions_after_fork();
     threads_after_fork();
     _IO_list_unlock();
     restore_signals(signals);
@@ -94,6 +96,7 @@ static void after_fork_in_child(void) {
     pat_fork_count++;
     _IO_list_resetlock();
     files_after_fork();
+    regions_after_fork();
     threads_after_fork();
     if (current_thread)
         trace_leave_parent(current_thread);

@@ -106,7 +106,7 @@ static void take_place(unsigned rank, unsigned size) {
 }
 
 bool pat_rank_join(unsigned rank, unsigned size) {
-    if (process_is_measured() && size)
+    if (process_is_measured())
         take_place(rank, size);
     return *ballot_box && is_unanimous(size);
 }

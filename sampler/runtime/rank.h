@@ -12,6 +12,6 @@ EXPORT void pat_rank_warn(const char *text);
 // Called before MPI_Init. True when the user has asked for a barrier before each collective.
 EXPORT bool pat_rank_prepare(void);
 
-// Called after MPI_Init, with what MPI says; size is 0 when it cannot be asked.
+// Called after MPI_Init, with what MPI says.
 // True when every rank will call those barriers. The answer is the same in all.
 EXPORT bool pat_rank_join(unsigned rank, unsigned size);

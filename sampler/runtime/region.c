@@ -69,12 +69,10 @@ static struct known_label *slot_of(uint64_t hash) {
 
 static xf_id add_label(uint64_t hash, const struct region *region, struct label label) {
     char name[LONGEST_LABEL + 16];
-    int id = (int)region->key;
     if (region->is_pushed)
         FORMAT(name, "#%.*s", label.length, label.text);
     else
-        FORMAT(name, "#%s%u%s%.*s", id < 0 ? "-" : "", id < 0 ? -(unsigned)id : (unsigned)id, label.length ? "." : "",
-               label.length, label.text);
+        FORMAT(name, "#%d%s%.*s", (int)region->key, label.length ? "." : "", label.length, label.text);
     lock_take(&lock);
     struct known_label *known = slot_of(hash);
     if (!known->hash && label_count < MAX_LABELS && (known->label = facts_add_text(XF_TEXT_LABEL, name))) {
@@ -84,6 +82,14 @@ static xf_id add_label(uint64_t hash, const struct region *region, struct label 
     xf_id result = known->label ?: other_label ?: (other_label = facts_add_text(XF_TEXT_LABEL, "#(other regions)"));
     lock_release(&lock);
     return result;
+}
+
+void regions_before_fork(void) {
+    lock_take(&lock);
+}
+
+void regions_after_fork(void) {
+    lock_release(&lock);
 }
 
 static xf_id label_of(const struct region *region, struct label label) {
@@ -141,26 +147,26 @@ static enum outcome end(bool is_pushed, bool is_any, uint64_t key, uintptr_t cfa
         regions->excess--;
         return ENDED;
     }
-    const struct region *innermost = &regions->open[regions->depth] - 1;
-    const struct region *region = innermost;
-    while (region >= regions->open && !(region->is_pushed == is_pushed && (is_any || region->key == key)))
-        region--;
-    if (region < regions->open || !trace_take_guard(thread, cfa))
+    unsigned depth = regions->depth;
+    while (depth > 0 &&
+           !(regions->open[depth - 1].is_pushed == is_pushed && (is_any || regions->open[depth - 1].key == key)))
+        depth--;
+    if (depth == 0 || !trace_take_guard(thread, cfa))
         return NOT_OPEN;
-    if (region != innermost)
+    bool is_innermost = depth == regions->depth;
+    if (!is_innermost)
         complain("region %s was ended while %s was open inside it, so both were ended; regions must nest",
-                 name_of(region), name_of(innermost));
+                 name_of(&regions->open[depth - 1]), name_of(&regions->open[regions->depth - 1]));
     close_calls_below(thread, cfa);
-    close_regions(thread, (unsigned)(region - regions->open));
+    close_regions(thread, depth - 1);
     trace_drop_guard(thread);
-    return region == innermost ? ENDED : ENDED_WITH_OTHERS;
+    return is_innermost ? ENDED : ENDED_WITH_OTHERS;
 }
 
 bool region_end(int id, void *frame) {
     enum outcome outcome = end(false, false, (unsigned)id, (uintptr_t)frame);
     if (outcome == NOT_OPEN)
-        complain("PAT_region_end(%s%u) is ignored, since its thread has no such region open", id < 0 ? "-" : "",
-                 id < 0 ? -(unsigned)id : (unsigned)id);
+        complain("PAT_region_end(%d) is ignored, since its thread has no such region open", id);
     return outcome == ENDED;
 }
 
@@ -192,6 +198,8 @@ static unsigned frames_above(const struct xf_node *node) {
 }
 
 unsigned region_outer_frames(const struct region *region, const struct unwinder *unwinder) {
+    if (unwinder->frame_count == 0)
+        return 0;
     const struct frame *outermost = &unwinder->frames[unwinder->frame_count - 1];
     unsigned position = unwinder->cut ? 0 : frames_above(region->site);
     unsigned outer = position;

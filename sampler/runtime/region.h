@@ -30,6 +30,9 @@ bool region_end(int id, void *frame);
 bool region_push(const char *label, size_t length, void *frame);
 bool region_pop(const char *label, size_t length, void *frame);
 
+void regions_before_fork(void);
+void regions_after_fork(void);
+
 // Called as a thread or the process ends, to warn of a region that is still open.
 void regions_check_closed(const struct thread *thread);
 

@@ -10,6 +10,7 @@
 #include "process.h"
 #include "settings.h"
 #include "signals.h"
+#include "thread_times.h"
 #include "usage.h"
 #include "window.h"
 
@@ -54,7 +55,7 @@ static void record(struct thread *thread, uint64_t samples) {
     counters_read(thread, NULL);
     if (pat_window.is_open && now_ns > thread->born_ns) {
         thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
-        thread_renew_waits(thread);
+        times_renew_waits(thread);
     }
     struct xf_node *node = path_insert(thread, &thread->samples, &thread->sample_unwinder, 0);
     node->values[0] += (int64_t)samples;

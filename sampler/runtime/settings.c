@@ -25,6 +25,7 @@ static const struct variable {
     const char *expected;
 } variables[] = {
 #define SETTING(name, pattern, expected, help) {#name, SETTING_##name, "^(" pattern ")$", expected},
+#define INTERNAL(name, pattern, expected) SETTING(name, pattern, expected, "")
 #define ALIAS(name, newer) {#name, SETTING_##newer, NULL, NULL},
 #define IGNORED(name) {#name, IS_IGNORED, NULL, NULL},
 #define UNSUPPORTED(name) {#name, IS_UNSUPPORTED, NULL, NULL},

@@ -6,11 +6,13 @@
 
 enum setting {
 #define SETTING(name, pattern, expected, help) SETTING_##name,
+#define INTERNAL(name, pattern, expected) SETTING_##name,
 #define ALIAS(name, newer)
 #define IGNORED(name)
 #define UNSUPPORTED(name)
 #include "settings.def"
 #undef SETTING
+#undef INTERNAL
 #undef ALIAS
 #undef IGNORED
 #undef UNSUPPORTED

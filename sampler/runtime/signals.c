@@ -48,7 +48,8 @@ static void install(void) {
     struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};
     action.sa_flags |= avoids_alternate_stacks ? 0 : SA_ONSTACK;
     action.sa_flags |= program_handles_signal() ? program_action.sa_flags & SA_RESTART : SA_RESTART;
-    sigfillset(&action.sa_mask);
+    // Unlike sigfillset, this holds back cancellation too, which would end a thread halfway through a sample.
+    action.sa_mask.__val[0] = ~(signal_mask)0;
     NEXT(sigaction)(SAMPLING_SIGNAL, &action, NULL);
 }
 

@@ -13,9 +13,8 @@ struct xf_header *store;
 size_t store_capacity;
 
 static size_t within_limit(int resource, size_t size) {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    SYSTEM(prlimit64, 0, resource, 0, &limit);
-    return limit.rlim_cur / 64 < size ? limit.rlim_cur / 64 / XF_PAGE * XF_PAGE : size;
+    uint64_t limit = resource_limit(resource);
+    return limit / 64 < size ? limit / 64 / XF_PAGE * XF_PAGE : size;
 }
 
 bool store_open(void) {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 uint64_t clock_ns(clockid_t clock) {
     struct timespec now = {0};
@@ -30,6 +31,12 @@ void *map_memory(size_t size) {
 bool is_readable(uintptr_t address) {
     const int no_such_request = -1;
     return address != 0 && SYSTEM(rt_sigprocmask, no_such_request, address, 0, sizeof(signal_mask)) == -EINVAL;
+}
+
+uint64_t resource_limit(int resource) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM(prlimit64, 0, resource, 0, &limit);
+    return limit.rlim_cur;
 }
 
 long read_file(const char *path, char *text, size_t size) {

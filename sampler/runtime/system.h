@@ -28,6 +28,9 @@ void sleep_ns(uint64_t duration);
 void *map_memory(size_t size);
 bool is_readable(uintptr_t address);
 
+// The soft limit on one of the RLIMIT_ resources.
+uint64_t resource_limit(int resource);
+
 // Reads the start of a file and ends it with a zero byte. Returns its length.
 long read_file(const char *path, char *text, size_t size);
 bool file_exists(const char *path);

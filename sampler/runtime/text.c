@@ -37,6 +37,10 @@ bool format_list(char *text, size_t size, const char *pattern, va_list arguments
         } else if ((rest = text_after(pattern, "%.*s"))) {
             int most = va_arg(arguments, int);
             put_text(&output, va_arg(arguments, const char *), (size_t)most);
+        } else if ((rest = text_after(pattern, "%d"))) {
+            long number = va_arg(arguments, int);
+            put_text(&output, "-", number < 0);
+            put_number(&output, (uint64_t)(number < 0 ? -number : number), 10);
         } else if ((rest = text_after(pattern, "%u"))) {
             put_number(&output, va_arg(arguments, unsigned), 10);
         } else if ((rest = text_after(pattern, "%lu"))) {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Knows %s, %.*s, %u, %lu and %lx. False when the result was cut to fit.
+// Knows %s, %.*s, %d, %u, %lu and %lx. False when the result was cut to fit.
 __attribute__((format(printf, 3, 4))) bool format(char *text, size_t size, const char *pattern, ...);
 bool format_list(char *text, size_t size, const char *pattern, va_list arguments);
 #define FORMAT(array, ...) format(array, sizeof(array), __VA_ARGS__)

@@ -1,17 +1,13 @@
 #include "thread.h"
 
-#include <errno.h>
 #include <sys/resource.h>
-#include <threads.h>
 
 #include "crash.h"
-#include "interpose.h"
 #include "monitor.h"
-#include "process.h"
 #include "sample.h"
 #include "settings.h"
 #include "signals.h"
-#include "text.h"
+#include "thread_times.h"
 
 // Beyond this many ended threads, a new one takes over the record of an ended one that ran the
 // same routine, so a program may start any number of them.
@@ -69,7 +65,7 @@ static struct thread *create(void) {
     return NULL;
 }
 
-static struct thread *take_thread(void *(*routine)(void *)) {
+struct thread *thread_take(void *(*routine)(void *)) {
     lock_take(&lock);
     struct thread *thread = reuse(routine) ?: create();
     if (thread)
@@ -80,60 +76,11 @@ static struct thread *take_thread(void *(*routine)(void *)) {
     return thread;
 }
 
-static void give_back(struct thread *thread) {
+void thread_give_back(struct thread *thread) {
     lock_take(&lock);
     thread->state = THREAD_ENDED;
     ended_count++;
     lock_release(&lock);
-}
-
-static uint64_t runnable_ns(unsigned tid) {
-    char path[64];
-    char statistics[128];
-    FORMAT(path, "/proc/self/task/%u/schedstat", tid);
-    if (read_file(path, statistics, sizeof statistics) <= 0)
-        return 0;
-    const char *field = statistics;
-    take_number(&field);
-    field += *field == ' ';
-    return take_number(&field);
-}
-
-// This opens a file, so it is done only when the thread has been away for a while.
-void thread_renew_waits(struct thread *thread) {
-    struct xf_thread *record = thread->record;
-    uint64_t absence_ns = record->elapsed_ns > record->cpu_ns ? record->elapsed_ns - record->cpu_ns : 0;
-    if (absence_ns < thread->known_absence_ns + 100 * MILLISECOND + absence_ns / 50)
-        return;
-    thread->known_absence_ns = absence_ns;
-    uint64_t runnable = runnable_ns(record->tid);
-    if (runnable)
-        record->runnable_ns = thread->runnable_base_ns + runnable;
-}
-
-static clockid_t cpu_clock_of(unsigned tid) {
-    const unsigned scheduler_clock_of_thread = 6;
-    return (clockid_t)(~tid << 3 | scheduler_clock_of_thread);
-}
-
-static void update_times(struct thread *thread, uint64_t at_ns, bool reads_waits) {
-    struct xf_thread *record = thread->record;
-    record->elapsed_ns = thread->elapsed_base_ns + (at_ns > thread->born_ns ? at_ns - thread->born_ns : 0);
-    uint64_t cpu = clock_ns(cpu_clock_of(record->tid));
-    if (cpu)
-        record->cpu_ns = thread->cpu_base_ns + cpu;
-    uint64_t runnable = reads_waits ? runnable_ns(record->tid) : 0;
-    if (runnable)
-        record->runnable_ns = thread->runnable_base_ns + runnable;
-}
-
-static void resume_times(struct thread *thread, uint64_t at_ns, bool reads_waits) {
-    struct xf_thread *record = thread->record;
-    thread->elapsed_base_ns = record->elapsed_ns;
-    thread->born_ns = at_ns > thread->born_ns ? at_ns : thread->born_ns;
-    thread->cpu_base_ns = record->cpu_ns - clock_ns(cpu_clock_of(record->tid));
-    if (reads_waits)
-        thread->runnable_base_ns = record->runnable_ns - runnable_ns(record->tid);
 }
 
 static void update_record(struct thread *thread) {
@@ -144,7 +91,7 @@ static void update_record(struct thread *thread) {
     SYSTEM(sched_getaffinity, record->tid, sizeof record->cores, record->cores);
     // Opening a file would be a large part of a very short thread's life.
     if (is_open)
-        update_times(thread, now_ns, now_ns - thread->born_ns > 10 * MILLISECOND);
+        times_update(thread, now_ns, now_ns - thread->born_ns > 10 * MILLISECOND);
 }
 
 // The list only ever grows at its head, so it needs no lock.
@@ -152,7 +99,7 @@ void threads_follow_window(bool opens, uint64_t at_ns, bool reads_waits) {
     for (struct thread *thread = threads; thread; thread = thread->next) {
         if (thread->state != THREAD_LIVE)
             continue;
-        (opens ? resume_times : update_times)(thread, at_ns, reads_waits);
+        (opens ? times_resume : times_update)(thread, at_ns, reads_waits);
         counters_switch(thread, opens);
         thread->callers.guard.repeats_left = 0; // a poll that repeats does not look at the window
     }
@@ -168,10 +115,7 @@ static void begin_life(struct thread *thread) {
     record->tid = (uint32_t)SYSTEM(gettid, 0);
     record->lives++;
     SYSTEM(sched_getaffinity, 0, sizeof record->cores, record->cores);
-    thread->born_ns = clock_ns(CLOCK_MONOTONIC);
-    thread->elapsed_base_ns = record->elapsed_ns;
-    thread->cpu_base_ns = record->cpu_ns - clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    thread->runnable_base_ns = record->runnable_ns;
+    times_begin(thread);
     thread->state = THREAD_LIVE;
     counters_start(thread);
     current_thread = thread;
@@ -192,11 +136,11 @@ static void end_life(void *unused) {
     counters_close(thread);
     crash_leave_thread(thread);
     current_thread = NULL;
-    give_back(thread);
+    thread_give_back(thread);
     restore_signals(signals);
 }
 
-static void enter(struct thread *thread) {
+void thread_enter(struct thread *thread) {
     // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
     pthread_setspecific(ending_key, thread);
     crash_enter_thread(thread);
@@ -204,90 +148,18 @@ static void enter(struct thread *thread) {
     trace_thread_begin(thread);
 }
 
-bool threads_start(void) {
-    struct thread *thread = take_thread(NULL);
+void threads_start(void) {
+    struct thread *thread = thread_take(NULL);
     if (!thread || pthread_key_create(&ending_key, end_life) != 0)
-        return false;
+        return;
     const uintptr_t largest_stack = 1ull << 36;
-    struct rlimit limit = {0};
-    SYSTEM(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    uint64_t limit = resource_limit(RLIMIT_STACK);
     thread->stack.high = (uintptr_t)__libc_stack_end + sizeof(uintptr_t);
-    thread->stack.low = thread->stack.high - (limit.rlim_cur < largest_stack ? limit.rlim_cur : largest_stack);
-    enter(thread);
+    thread->stack.low = thread->stack.high - (limit < largest_stack ? limit : largest_stack);
+    thread_enter(thread);
     // A young process has had no time to wait for long, and opening the file shows in a short command.
     if (!monitor_is_on() || clock_ns(CLOCK_THREAD_CPUTIME_ID) > 5 * MILLISECOND)
-        thread->runnable_base_ns -= runnable_ns(thread->record->tid);
-    return true;
-}
-
-static void *run_thread(void *state) {
-    struct thread *thread = state;
-    // glibc keeps a thread's descriptor in the top page of its stack.
-    thread->stack.high = (uintptr_t)pthread_self();
-    thread->stack.low = thread->stack.high + XF_PAGE - thread->stack_size;
-    enter(thread);
-    void *result = thread->routine(thread->argument);
-    // The converter knows a thread's routine as what this frame called, so it must not be a tail call.
-    __asm__ volatile("");
-    return result;
-}
-
-static size_t stack_size_of(const pthread_attr_t *attributes) {
-    size_t size = 0;
-    pthread_attr_t defaults;
-    pthread_attr_init(&defaults);
-    pthread_attr_getstacksize(attributes ?: &defaults, &size);
-    pthread_attr_destroy(&defaults);
-    return size;
-}
-
-// A sample is taken on the thread's stack, so one that was cut to fit gets room for that, unless it is the program's
-// memory.
-static const pthread_attr_t *with_room_for_samples(const pthread_attr_t *attributes, pthread_attr_t *copy) {
-    enum { SMALL_STACK = 256 << 10 };
-    void *low = NULL;
-    size_t size = 0;
-    if (!attributes || pthread_attr_getstack(attributes, &low, &size) != 0 || size == 0 || size > SMALL_STACK)
-        return attributes;
-    // Where no memory was given, glibc reports a stack that ends at 0.
-    if (low && (uintptr_t)low + size != 0)
-        return attributes;
-    *copy = *attributes;
-    pthread_attr_setstacksize(copy, (size + signals_stack_need() + XF_PAGE - 1) / XF_PAGE * XF_PAGE);
-    return copy;
-}
-
-static bool is_openmp_runtime(const struct module *module) {
-    static const char *const names[] = {"libgomp", "libomp", "libiomp5", "libnvomp", "libcraymp"};
-    for (size_t i = 0; module && i < COUNT_OF(names); i++)
-        if (text_after(base_name(module->record->path), names[i]))
-            return true;
-    return false;
-}
-
-EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument) {
-    process_start();
-    struct thread *thread = process_is_measured() && process_attach_file() ? take_thread(routine) : NULL;
-    if (!thread)
-        return NEXT(pthread_create)(id, attributes, routine, argument);
-    pthread_attr_t roomier;
-    attributes = with_room_for_samples(attributes, &roomier);
-    thread->argument = argument;
-    thread->stack_size = stack_size_of(attributes);
-    if (is_openmp_runtime(module_at((uintptr_t)routine)))
-        thread->record->flags |= XF_WORKER;
-    signal_mask signals = signals_lend_mask();
-    int error = NEXT(pthread_create)(id, attributes, run_thread, thread);
-    restore_signals(signals);
-    if (error)
-        give_back(thread);
-    return error;
-}
-
-// glibc's own goes straight to its pthread_create. It too treats the routine's result as a pointer.
-EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument) {
-    int error = pthread_create(id, NULL, (void *(*)(void *))(void (*)(void))routine, argument);
-    return error == 0 ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
+        times_leave_out_earlier_waits(thread);
 }
 
 void threads_before_fork(void) {

@@ -50,11 +50,15 @@ struct thread {
 // NULL in a thread that is not measured.
 extern THREAD_LOCAL struct thread *current_thread;
 
-// Lets a run that is killed tell waiting for a core from being blocked. The sampling handler calls it.
-void thread_renew_waits(struct thread *thread);
-
 // Starts measuring the calling thread as the first.
-bool threads_start(void);
+void threads_start(void);
+
+// The state for a thread that is about to be created, or NULL. It is given back if that fails.
+struct thread *thread_take(void *(*routine)(void *));
+void thread_give_back(struct thread *thread);
+
+// Measures the calling thread, whose stack has been filled in, until it ends.
+void thread_enter(struct thread *thread);
 
 void threads_before_fork(void);
 void threads_after_fork(void);

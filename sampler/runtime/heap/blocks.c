@@ -124,7 +124,8 @@ void blocks_add(struct block block) {
 }
 
 struct block blocks_remove(void *address) {
-    if (!address || !lock())
+    // A process that is not measured has no table, and no fork handler to free the lock in its children.
+    if (!address || !__atomic_load_n(&table, __ATOMIC_RELAXED) || !lock())
         return (struct block){0};
     struct block *entry = table ? find((uintptr_t)address) : NULL;
     struct block block = entry ? *entry : (struct block){0};

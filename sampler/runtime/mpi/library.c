@@ -1,11 +1,11 @@
 #include "library.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "interpose.h"
 #include "rank.h"
 #include "system.h"
 
@@ -71,7 +71,7 @@ static void *find_privately_loaded(const char *name) {
 
 static void *find_from(void *scope, const char *name) {
     void *found = dlsym(scope, name) ?: find_privately_loaded(name);
-    dlerror();
+    forget_failed_look_up();
     return found;
 }
 

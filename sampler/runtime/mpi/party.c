@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 struct party *world;
+static bool has_world_ended;
 
 static word peer_group(enum handle_kind kind, word handle, bool is_inter) {
     word group = 0;
@@ -40,6 +41,10 @@ void party_start(void) {
     world = describe(COMMUNICATOR, mpi.abi.world);
 }
 
+void party_finish(void) {
+    has_world_ended = true;
+}
+
 struct party *party_of(const struct invocation *invocation) {
     const struct function *function = invocation->function;
     unsigned place = function->window ?: function->communicator;
@@ -55,6 +60,8 @@ struct party *party_of(const struct invocation *invocation) {
 }
 
 static __attribute__((noinline)) int translate(const struct party *party, int peer) {
+    if (has_world_ended)
+        return NO_PEER;
     word group = peer_group(party->entry.kind, party->entry.handle, party->is_inter);
     word everyone = peer_group(COMMUNICATOR, mpi.abi.world, false);
     int rank = peer;

@@ -22,6 +22,9 @@ extern struct party *world;
 
 void party_start(void);
 
+// Sessions may go on after MPI_Finalize, when to ask about MPI_COMM_WORLD is an error.
+void party_finish(void);
+
 // The party that a call's arguments name, or NULL. They must be valid.
 struct party *party_of(const struct invocation *invocation);
 

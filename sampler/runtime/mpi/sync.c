@@ -86,3 +86,9 @@ int run_init(struct invocation *invocation) {
     call_end(call);
     return error;
 }
+
+int run_finalize(struct invocation *invocation) {
+    int error = run_collective(invocation);
+    party_finish();
+    return error;
+}

@@ -1,4 +1,4 @@
-// The start of MPI, and telling the wait in a collective from the transfer.
+// The start and end of MPI, and telling the wait in a collective from the transfer.
 #pragma once
 
 #include "function.h"

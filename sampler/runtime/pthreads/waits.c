@@ -77,6 +77,11 @@ WAIT(sem_timedwait, (sem_t *semaphore, deadline until), (semaphore, until))
 WAIT(pthread_cond_clockwait, (pthread_cond_t *condition, pthread_mutex_t *lock, clockid_t clock, deadline until), (condition, lock, clock, until))
 WAIT(pthread_mutex_clocklock, (pthread_mutex_t *lock, clockid_t clock, deadline until), (lock, clock, until))
 WAIT(sem_clockwait, (sem_t *semaphore, clockid_t clock, deadline until), (semaphore, clock, until))
+WAIT(pthread_rwlock_clockrdlock, (pthread_rwlock_t *lock, clockid_t clock, deadline until), (lock, clock, until))
+WAIT(pthread_rwlock_clockwrlock, (pthread_rwlock_t *lock, clockid_t clock, deadline until), (lock, clock, until))
+#endif
+#if __GLIBC_PREREQ(2, 31)
+WAIT(pthread_clockjoin_np, (pthread_t thread, void **value, clockid_t clock, deadline until), (thread, value, clock, until))
 #endif
 // clang-format on
 
