@@ -106,6 +106,8 @@ static bool read_cie(cursor at, struct cie *cie) {
     const char *augmentation = (const char *)at;
     while (*at++)
         continue;
+    if (version == 4)
+        at += 2; // the sizes of an address and a segment
     cie->code_alignment = take_uleb(&at);
     cie->data_alignment = take_sleb(&at);
     if ((version == 1 ? *at++ : take_uleb(&at)) != REGISTER_PC)
