@@ -111,6 +111,7 @@ func TestHugeClaimsAreRefused(t *testing.T) {
 		return append(data, content...)
 	}
 	endless := append(bytes.Repeat([]byte("x"), 1<<20), 0)
+	testkit.CapMemory(t, 512<<20)
 	for want, damage := range map[string]func(data []byte) []byte{
 		"program headers": func(data []byte) []byte { le.PutUint16(data[segmentCountAt:], 0xffff); return data },
 		"65279 sections":  func(data []byte) []byte { le.PutUint16(data[sectionCountAt:], 0); return data },

@@ -62,7 +62,8 @@ func (m *module) request() (request relocate.Request) {
 	}
 	slices.SortFunc(request.Functions, func(a, b relocate.Function) int { return cmp.Compare(a.Entry, b.Entry) })
 	for _, header := range slices.Sorted(maps.Keys(m.loops)) {
-		request.Loops = append(request.Loops, relocate.Loop{Header: header, Named: m.loops[header].named})
+		loop := m.loops[header]
+		request.Loops = append(request.Loops, relocate.Loop{Header: header, Named: loop.named, Tests: m.code.Tests(loop.Loop)})
 	}
 	return request
 }

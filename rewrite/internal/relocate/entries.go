@@ -48,7 +48,7 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 		case len(c.entries) == 0:
 			t.refusal = fmt.Errorf("its function cannot be traced: %w", problems[g.Entry])
 		default:
-			c.addLoop(loop, t.named)
+			c.addLoop(loop, t)
 		}
 	}
 	return nil

@@ -26,21 +26,22 @@ type tracedLoop struct {
 	*flow.Loop
 	index, site int
 	trips       tripSource
+	tests       []flow.Addr
 	induction   flow.Induction
 	atCalls     map[int]flow.Reading // the induction register before each call, by instruction
 }
 
-func (c *copier) addLoop(index int, named bool) {
+func (c *copier) addLoop(index int, t *target) {
 	g := c.graph
 	if c.loops == nil {
 		c.loops = make([]*tracedLoop, len(g.Loops))
 	}
-	loop := &tracedLoop{Loop: &g.Loops[index], index: index, site: len(c.sites)}
+	loop := &tracedLoop{Loop: &g.Loops[index], index: index, site: len(c.sites), tests: t.tests}
 	site := probe.Site{Address: uint64(loop.Address), Loop: true}
 	switch facts := g.Facts(index); {
 	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
 		loop.trips, site.Stride = fromInduction, uint64(max(loop.induction.Step, -loop.induction.Step))
-	case named || c.hasLongTrips(index, facts.Instructions):
+	case t.named || c.hasLongTrips(index, facts.Instructions):
 		loop.trips, site.Stride = countedTrips, 1
 	}
 	c.loops[index], c.sites = loop, append(c.sites, site)
@@ -121,6 +122,15 @@ func readingBefore(i *x86.Inst, after flow.Reading) (flow.Reading, bool) {
 		return flow.Reading{Register: after.Register, Offset: after.Offset + o.From.Value}, true
 	}
 	return after, false
+}
+
+// endsTrip reports whether the body has begun when a loop is left along an edge.
+func (c *copier) endsTrip(loop *tracedLoop, edge flow.Edge) bool {
+	if edge.Kind == flow.Exception {
+		return true
+	}
+	last := c.graph.Insts[c.graph.Blocks[edge.From].Limit-1].Address
+	return edge.From != loop.Test && !slices.Contains(loop.tests, last)
 }
 
 // loopAround returns the innermost traced loop that holds a block, or nil.

@@ -46,7 +46,7 @@ func (c *copier) loopExitProbe(loop *tracedLoop, edge flow.Edge) {
 	})
 	c.loadSlots(x86.RCX, byRuntime) // a forked child has none yet, but may have been born in this loop
 	c.requireOwnHit(loop, byRuntime)
-	isTrip := edge.From != loop.Test || edge.Kind == flow.Exception
+	isTrip := c.endsTrip(loop, edge)
 	switch {
 	case loop.trips == fromInduction && edge.Kind != flow.Exception:
 		c.storeProgress(loop, loop.induction.Ends[edge.From], isTrip)

@@ -34,6 +34,8 @@ type Function struct {
 type Loop struct {
 	Header flow.Addr
 	Named  bool // the user asked for it, so its trips are counted whatever that costs
+	// Tests are branches that the source shows to come ahead of the body. Leaving by one ends no trip.
+	Tests []flow.Addr
 }
 
 // Refusal is a function or loop that cannot be traced.
@@ -135,6 +137,7 @@ type target struct {
 	address     flow.Addr
 	isLoop      bool
 	body, named bool
+	tests       []flow.Addr
 	taken       bool // by the unit that holds it
 	refusal     error
 }
@@ -159,7 +162,7 @@ func targetsOf(request Request) []*target {
 	}
 	for _, loop := range request.Loops {
 		t := find(key{loop.Header, true})
-		t.named = t.named || loop.Named
+		t.named, t.tests = t.named || loop.Named, loop.Tests
 	}
 	slices.SortStableFunc(targets, func(a, b *target) int { return cmp.Compare(a.address, b.address) })
 	return targets
