@@ -3,6 +3,7 @@ package test
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"need":    need,
 	"glob":    glob,
 	"between": between,
+	"samples": samples,
 }
 
 // need TOOL... skips the script unless the tools are installed.
@@ -42,17 +44,37 @@ func glob(ts *testscript.TestScript, negated bool, arguments []string) {
 // between LOW HIGH PATTERN [FILE] checks the number that the pattern's group first matches
 // in the file, which is stdout unless given.
 func between(ts *testscript.TestScript, _ bool, arguments []string) {
-	number := func(s string) float64 {
-		value, err := strconv.ParseFloat(strings.ReplaceAll(s, ",", ""), 64)
-		ts.Check(err)
-		return value
-	}
 	file := append(arguments, "stdout")[3]
 	match := regexp.MustCompile("(?m)" + arguments[2]).FindStringSubmatch(ts.ReadFile(file))
 	if match == nil {
 		ts.Fatalf("no match for %#q in %s", arguments[2], file)
 	}
-	if value := number(match[1]); value < number(arguments[0]) || value > number(arguments[1]) {
+	if value := number(ts, match[1]); value < number(ts, arguments[0]) || value > number(ts, arguments[1]) {
 		ts.Fatalf("%s is not between %s and %s, in %q", match[1], arguments[0], arguments[1], match[0])
 	}
+}
+
+// samples LOW HIGH FUNCTION EXPERIMENT... checks, in each experiment, how many samples have the function on their stack.
+// It takes sampled and traced runs alike.
+func samples(ts *testscript.TestScript, _ bool, arguments []string) {
+	for _, experiment := range arguments[3:] {
+		ts.Check(ts.Exec("pat-report", "-f", "folded", experiment))
+		total := 0
+		for _, line := range foldedLine.FindAllStringSubmatch(ts.ReadFile("stdout"), -1) {
+			if slices.Contains(strings.Split(line[1], ";"), arguments[2]) {
+				total += int(number(ts, line[2]))
+			}
+		}
+		if float64(total) < number(ts, arguments[0]) || float64(total) > number(ts, arguments[1]) {
+			ts.Fatalf("%s has %d samples in %s, not between %s and %s", arguments[2], total, experiment, arguments[0], arguments[1])
+		}
+	}
+}
+
+var foldedLine = regexp.MustCompile(`(?m)^(.*) (\d+)$`)
+
+func number(ts *testscript.TestScript, digits string) float64 {
+	value, err := strconv.ParseFloat(strings.ReplaceAll(digits, ",", ""), 64)
+	ts.Check(err)
+	return value
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,27 +37,41 @@ func installAndRun(m *testing.M) int {
 	return m.Run()
 }
 
-// TestScripts runs testdata/AREA/NAME.txtar as TestScripts/AREA/NAME.
+// alsoTraced is the line by which a script asks for a second run, where pat-build and pat-run trace all of each program.
+const alsoTraced = "\n# Also run with everything traced.\n"
+
+// TestScripts runs testdata/AREA/NAME.txtar as TestScripts/AREA/NAME, and any second run as TestScripts/AREA-traced/NAME.
 func TestScripts(t *testing.T) {
 	areas, err := os.ReadDir("testdata")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, area := range areas {
-		if area.Name() == "common" {
-			continue
-		}
-		t.Run(area.Name(), func(t *testing.T) {
-			t.Parallel()
-			testscript.Run(t, testscript.Params{
-				Dir:                 filepath.Join("testdata", area.Name()),
-				Setup:               setUp,
-				Cmds:                commands,
-				Condition:           condition,
-				RequireExplicitExec: true,
-			})
-		})
+		scripts, _ := filepath.Glob(filepath.Join("testdata", area.Name(), "*.txtar"))
+		runScripts(t, area.Name(), scripts, setUp)
+		runScripts(t, area.Name()+"-traced", slices.DeleteFunc(slices.Clone(scripts), func(script string) bool {
+			content, _ := os.ReadFile(script)
+			return !strings.Contains(string(content), alsoTraced)
+		}), setUpTraced)
 	}
+}
+
+func runScripts(t *testing.T, name string, scripts []string, setUp func(*testscript.Env) error) {
+	if len(scripts) == 0 {
+		return
+	}
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		testscript.Run(t, testscript.Params{
+			Files: scripts, Setup: setUp, Cmds: commands, Condition: condition, RequireExplicitExec: true,
+		})
+	})
+}
+
+func setUpTraced(env *testscript.Env) error {
+	err := setUp(env)
+	env.Setenv("PATH", filepath.Join(env.Getenv("COMMON"), "tracing")+":"+env.Getenv("PATH"))
+	return err
 }
 
 func setUp(env *testscript.Env) error {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -15,7 +16,7 @@ import (
 
 func init() { commands["traced"] = traced }
 
-// traced PATTERN prints what was counted in each experiment that matches, over all its threads:
+// traced PATTERN checks the times of each experiment that matches, and prints what was counted, over all its threads:
 //
 //	solve calls=12
 //	main>step>solve calls=10
@@ -45,14 +46,32 @@ func countsIn(directory string) (tally, error) {
 	counts := tally{}
 	e, err := ap2.ReadFile(file)
 	for i := 0; err == nil && i < len(e.Blocks); i++ {
-		err = e.Blocks[i].Values(func(_ int, values []experiment.Value) error {
+		err = e.Blocks[i].Values(func(process int, values []experiment.Value) error {
 			for _, value := range values {
 				counts.add(e, value)
 			}
-			return nil
+			return checkTimes(e, e.Processes[process], values)
 		})
 	}
 	return counts, err
+}
+
+// checkTimes fails when a process has a negative time, or more in all than its threads had.
+func checkTimes(e *experiment.Experiment, process experiment.Process, values []experiment.Value) error {
+	var total time.Duration
+	for _, value := range values {
+		if value.Metric == experiment.Time && value.Amount < 0 {
+			return fmt.Errorf("a time is negative: %+v", value)
+		}
+		if value.Metric == experiment.Time && e.Contexts[value.Context].Kind != experiment.KindParallel {
+			total += time.Duration(value.Amount)
+		}
+	}
+	// A record that several threads shared counts once, since they ran one after another.
+	if most := process.Elapsed * time.Duration(len(process.Threads)); total > most+most/100 {
+		return fmt.Errorf("the times add up to %v, in %d threads over %v", total, len(process.Threads), process.Elapsed)
+	}
+	return nil
 }
 
 type tallyRow struct{ name, label string }
