@@ -45,3 +45,24 @@ func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.
 	}
 	return nil
 }
+
+// addViews completes the reports that are more than a table of the engine's.
+func (r *Report) addViews(ctx context.Context, d *document.Document, engine *table.Engine) (err error) {
+	for i, spec := range r.specs {
+		if spec.Preset.Name() == "phases" {
+			if d.Tables[i], err = engine.Phases(ctx, spec); err != nil {
+				return err
+			}
+		}
+		if spec.Preset.Name() == "source" && !r.format.oneTable {
+			if d.Listings, err = engine.Listings(ctx, spec, spec.Least()); err != nil {
+				return err
+			}
+			if len(d.Listings) == 0 {
+				d.Warnings = append(d.Warnings, document.Message{Kind: "no-source",
+					Text: "No function of that share has source lines to list. Compile with -g and run again, or add -T."})
+			}
+		}
+	}
+	return nil
+}

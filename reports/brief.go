@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
@@ -19,25 +20,21 @@ const (
 )
 
 // briefSpecs returns the tables of a summary: the profile, the loops if they were traced, and any API regions.
-func briefSpecs(e *experiment.Experiment) ([]*table.Spec, error) {
+func briefSpecs(e *experiment.Experiment, request table.Request) ([]*table.Spec, error) {
 	names := []string{"samp_profile"}
 	if e.Run.Mode == experiment.Traced {
 		names = []string{"profile", "loop_times"}
 	}
-	if slices.ContainsFunc(e.Contexts, func(c experiment.Context) bool { return c.Kind == experiment.KindRegion }) {
+	if table.HasRegions(e) {
 		names = append(names, "regions")
 	}
 	var specs []*table.Spec
 	for _, name := range names {
-		presets, err := table.Presets(name, false)
+		spec, err := table.Named(name, request)
 		if err != nil {
 			return nil, err
 		}
-		spec, err := table.Parse(table.Request{Preset: presets[0]})
-		if err != nil {
-			return nil, err
-		}
-		specs = append(specs, spec)
+		specs, request.Title = append(specs, spec), ""
 	}
 	return specs, nil
 }
@@ -62,24 +59,21 @@ func shorten(ctx context.Context, d *document.Document, engine *table.Engine, ru
 }
 
 func totalsOf(ctx context.Context, engine *table.Engine, run summary.Run) (document.Facts, error) {
-	spec, err := table.Parse(table.Request{Columns: "pt,hm,rR,wR", Levels: "to"})
-	if err != nil {
-		return nil, err
-	}
-	tables, err := engine.Compute(ctx, spec)
+	tables, err := engine.Compute(ctx, table.MustParse("pt,hm,rt,rb,rR,wt,wb,wR", "to"))
 	if err != nil || tables[0].Total == nil {
 		return nil, err
 	}
 	total := tables[0].Total
 	seconds, memory := total.Number(0), total.Number(1)
 	facts := document.Facts{
-		{Label: "Avg Process Time", Text: document.Number(seconds, 2) + " secs"},
+		{Label: "Avg Process Time", Text: english.Number(seconds, 2) + " secs"},
 		{Label: "High Memory", Text: fmt.Sprintf("%s MiBytes  %s MiBytes per PE",
-			document.Number(memory*float64(run.Recorded()), 1), document.Number(memory, 1))},
+			english.Number(memory*float64(run.Recorded()), 1), english.Number(memory, 1))},
 	}
 	for i, label := range []string{"I/O Read Rate", "I/O Write Rate"} {
-		if rate := total.Number(2 + i); rate > 0 {
-			facts = append(facts, document.Fact{Label: label, Text: document.Number(rate, 6) + " MiBytes/sec"})
+		seconds, mebibytes, rate := total.Number(2+3*i), total.Number(3+3*i), total.Number(4+3*i)
+		if rate > 0 && !table.IsSlightIO(seconds, mebibytes) {
+			facts = append(facts, document.Fact{Label: label, Text: english.Number(rate, 6) + " MiBytes/sec"})
 		}
 	}
 	return facts, nil
@@ -94,10 +88,12 @@ func keepLargest(t *document.Table, level string, count int) {
 		}
 	})
 	slices.SortStableFunc(rows, func(a, b *document.Row) int { return cmp.Compare(b.Number(0), a.Number(0)) })
-	dropped := rows[min(len(rows), count):]
+	kept := rows[:min(len(rows), count)]
 	var prune func(*document.Row)
 	prune = func(row *document.Row) {
-		row.Children = slices.DeleteFunc(row.Children, func(child *document.Row) bool { return slices.Contains(dropped, child) })
+		row.Children = slices.DeleteFunc(row.Children, func(child *document.Row) bool {
+			return child.Level == level && !slices.Contains(kept, child)
+		})
 		for _, child := range row.Children {
 			prune(child)
 		}

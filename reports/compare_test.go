@@ -11,7 +11,7 @@ import (
 	"pat/reports/internal/fixture"
 )
 
-func sampledRun(name string, pes int, samples map[string]int64) Input {
+func sampledRun(name string, pes int, samples map[string]int64) *Experiment {
 	b := fixture.New(experiment.Sampled, pes, 1)
 	var sum int64
 	for path, amount := range samples {
@@ -21,7 +21,7 @@ func sampledRun(name string, pes int, samples map[string]int64) Input {
 	for i := range b.Processes {
 		b.Processes[i].Elapsed = time.Duration(sum) * b.Run.Interval
 	}
-	return Input{Experiment: b.Experiment, Path: name}
+	return named(b.Experiment, name)
 }
 
 func TestCompare(t *testing.T) {
@@ -32,8 +32,8 @@ func TestCompare(t *testing.T) {
 	slower := fixture.Traced()
 	slower.Blocks[0].(experiment.MemoryBlock)[0].Values[1].Amount += int64(4 * time.Second)
 	var output strings.Builder
-	for _, pair := range [][2]Input{{before, after},
-		{{Experiment: fixture.Traced(), Path: "a"}, {Experiment: slower, Path: "b"}}} {
+	for _, pair := range [][2]*Experiment{{before, after},
+		{named(fixture.Traced(), "a"), named(slower, "b")}} {
 		if err := mustNew(t, "").Compare(t.Context(), &output, pair[0], pair[1]); err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +45,7 @@ func TestCompare(t *testing.T) {
 }
 
 func TestScaling(t *testing.T) {
-	var inputs []Input
+	var inputs []*Experiment
 	for _, pes := range []int64{4, 1, 2} {
 		inputs = append(inputs, sampledRun(fmt.Sprint(pes, ".ap2"), int(pes),
 			map[string]int64{"scales": 4000 / pes, "serial": 400, "stalls": max(1600/pes, 800)}))
@@ -62,4 +62,24 @@ func TestScaling(t *testing.T) {
 	if err := mustNew(t, "").Scaling(t.Context(), io.Discard, inputs[0], inputs[0]); err == nil {
 		t.Error("runs of one size are said to scale")
 	}
+}
+
+func TestCompareNamesOtherCausesOfAChange(t *testing.T) {
+	compare := func(line, buildOfB, libraryOfB string) string {
+		a, b := fixture.Sampled(), fixture.Sampled()
+		a.Modules[0].BuildID, a.Modules[1].BuildID, b.Modules[0].BuildID, b.Modules[1].BuildID = "01", "02", buildOfB, libraryOfB
+		b.Processes[0].Threads[0].Runnable = 10 * time.Second
+		var output strings.Builder
+		options := optionsOf(t, line)
+		options.Warn = func(message string) { output.WriteString(message) }
+		r, _ := New(options)
+		if err := r.Compare(t.Context(), &output, named(a, "a"), named(b, "b")); err != nil {
+			t.Fatal(err)
+		}
+		return output.String()
+	}
+	wantParts(t, compare("", "01", "02"), "Build:  the same in A and B", "Run B: The program waited for a core 22%", "NOT Run A: The")
+	wantParts(t, compare("", "03", "02")+compare("", "01", "03")+compare("", "", "02"), "NOT Build:")
+	wantParts(t, compare("-s filter_input=pe<2", "01", "02"), "-s filter_input does nothing")
+	wantParts(t, compare("-f json", "01", "02"), `"header":{"runs":[{"elapsed":12.003,"name":"A","path":"a","pes":4},`, `"same_build":true}`)
 }

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -63,7 +64,7 @@ func TestAdvicePageListsTheRules(t *testing.T) {
 	page := "\n## The rules\n\nThe fourth column is the least share of the run that a finding must save.\n\n" +
 		"| Rule | Raised when | Saving | From | Evidence |\n|---|---|---|---|---|\n"
 	for _, rule := range advice.Rules() {
-		if rule.Table != "" && !IsReport(rule.Table) {
+		if _, err := New(Options{Tables: []Table{{Report: rule.Table}}}); err != nil {
 			t.Errorf("the rule %s names the table %s, which does not exist", rule.Kind, rule.Table)
 		}
 		row := fmt.Sprintf("| `%s` | %s | %s | %s | `-O %s` |\n", rule.Kind, rule.When, rule.Saving, rule.Least, rule.Table)
@@ -87,13 +88,26 @@ func TestJSONPageNamesEveryField(t *testing.T) {
 			if !strings.Contains(page, "`"+key+"`") {
 				t.Fatalf("docs/json.md does not describe %q", key)
 			}
+			if key == "unit" && !strings.Contains(page, fmt.Sprintf("`%s`", member)) {
+				t.Errorf("docs/json.md does not list the unit %s", member)
+			}
 			if key != "exit_status" {
 				check(member)
 			}
 		}
 	}
-	for _, output := range []string{report(t, e, "-f json -s pe=ALL"), report(t, fixture.Sampled(), "-f json -O ct"),
-		report(t, fixture.Sampled(), "-f json -O hwpc")} {
+	var compared, scaled strings.Builder
+	one, four := sampledRun("a", 1, map[string]int64{"f": 1200}), sampledRun("b", 4, map[string]int64{"f": 400})
+	if err := errors.Join(mustNew(t, "-f json").Compare(t.Context(), &compared, named(e, "a"), named(e, "b")),
+		mustNew(t, "-f json").Scaling(t.Context(), &scaled, one, four)); err != nil {
+		t.Fatal(err)
+	}
+	outputs := []string{compared.String(), scaled.String(), report(t, e, "-f json -s pe=ALL"),
+		report(t, oddlyNamed(), "-f json -O source")}
+	for _, name := range []string{"ct", "hwpc", "phases", "mpi_rank_order"} {
+		outputs = append(outputs, report(t, fixture.Sampled(), "-f json -O "+name))
+	}
+	for _, output := range outputs {
 		var whole any
 		if err := json.Unmarshal([]byte(output), &whole); err != nil {
 			t.Fatal(err)

@@ -61,6 +61,9 @@ func Formats() (names []string) {
 
 func findFormat(name string, warn func(string)) (format, error) {
 	name = strings.ToLower(cmp.Or(name, formats[0].name))
+	if name == "text" { // as pat-jobs calls it
+		return formats[0], nil
+	}
 	if i := slices.Index(Formats(), name); i >= 0 {
 		return formats[i], nil
 	}
@@ -72,13 +75,7 @@ func findFormat(name string, warn func(string)) (format, error) {
 		text.DidYouMean(name, Formats()))
 }
 
-// IsReport tells whether -O knows a name, so that it is not that of a file.
-func IsReport(name string) bool {
-	_, err := table.Presets(name, false)
-	return err == nil || table.Analysis(name) != ""
-}
-
-// Choices lists what one of -O, -d, -b and -s takes.
+// Choices lists, for people, what one of "-O", "-d", "-b" and "-s" takes.
 func Choices(option string) string {
 	var list strings.Builder
 	for _, choices := range table.AllChoices() {

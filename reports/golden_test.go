@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"pat/internal/experiment"
+	"pat/internal/opened"
 	"pat/reports/internal/fixture"
 	"pat/reports/internal/table"
 )
@@ -66,10 +67,14 @@ func mustNew(t testing.TB, line string) *Report {
 	return r
 }
 
+func named(e *experiment.Experiment, path string) *Experiment {
+	return (*Experiment)(opened.New(opened.Parts{Data: e, Path: path}))
+}
+
 func report(t testing.TB, e *experiment.Experiment, line string) string {
 	t.Helper()
 	var output strings.Builder
-	in := Input{Experiment: e, Path: "app+pat+100-0s", Plan: "app+pat+100-0s/build-options.apa"}
+	in := (*Experiment)(opened.New(opened.Parts{Data: e, Path: "app+pat+100-0s", Plan: "app+pat+100-0s/build-options.apa"}))
 	if err := mustNew(t, line).Write(t.Context(), &output, in); err != nil {
 		t.Fatalf("%s: %v", line, err)
 	}
@@ -156,5 +161,21 @@ func TestPastedOptionsGiveTheSameTable(t *testing.T) {
 		if rows.FindStringSubmatch(got)[1] != rows.FindStringSubmatch(want)[1] {
 			t.Errorf("-O %s gives\n%s\nand its options give\n%s", preset, want, got)
 		}
+	}
+}
+
+// The example, and the tests of pat-report, read this file.
+func TestStoredRunReportsAsTheFixtureDoes(t *testing.T) {
+	const path = "testdata/sampled.ap2"
+	if _, err := os.Stat(path); *update && err != nil {
+		checkFile(t, path, report(t, fixture.Sampled(), "-f ap2"))
+	}
+	e, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	if got, want := report(t, e.parts().Data, ""), report(t, fixture.Sampled(), ""); got != want {
+		t.Errorf("%s is stale; remove it, and run go test ./reports -update\n%s", path, diff.Diff("want", []byte(want), "got", []byte(got)))
 	}
 }

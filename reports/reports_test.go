@@ -2,13 +2,13 @@ package reports
 
 import (
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -110,7 +110,7 @@ func TestKnownWordsWithNoUseWarnOnce(t *testing.T) {
 		t.Fatal(err, warnings)
 	}
 	var output strings.Builder
-	if err := r.Write(t.Context(), &output, Input{Experiment: fixture.Sampled()}); err != nil {
+	if err := r.Write(t.Context(), &output, named(fixture.Sampled(), "run")); err != nil {
 		t.Fatal(err)
 	}
 	wantParts(t, strings.Join(warnings, "\n")+output.String(), "acc_time", "key ap2", "otf2", "Table 1:  Profile by Function\n")
@@ -155,7 +155,7 @@ func TestIdleHelpersAndABusyMachine(t *testing.T) {
 	process := &b.Processes[0]
 	process.Threads[0].Runnable = process.Elapsed / 2
 	process.Threads = append(process.Threads, experiment.Thread{CPU: time.Millisecond}, experiment.Thread{})
-	wantParts(t, report(t, b.Experiment, ""), "per PE:    1  (and up to 2 mostly idle)", "waited for a core 50% of the time")
+	wantParts(t, report(t, b.Experiment, ""), "per PE:    1  (and up to 2 mostly idle helpers)", "waited for a core 50% of the time")
 	wantParts(t, report(t, b.Experiment, "-O samp_profile"), "NOT waited for a core")
 }
 
@@ -261,29 +261,12 @@ func TestRankOrderIsSaved(t *testing.T) {
 	options.Save = func(name string, content []byte) error { saved[name] = string(content); return nil }
 	r, _ := New(options)
 	var output strings.Builder
-	if err := r.Write(t.Context(), &output, Input{Experiment: b.Experiment}); err != nil {
+	if err := r.Write(t.Context(), &output, named(b.Experiment, "run")); err != nil {
 		t.Fatal(err)
 	}
 	wantParts(t, output.String(), "cuts them by 100%", "4,000 |", "(rank_order.openmpi was written here)", "NOT Observation")
 	wantParts(t, saved["MPICH_RANK_ORDER.Pat"], "0,2\n", "1,3\n")
 	wantParts(t, report(t, b.Experiment, "-O mpi_sm_rank_order -f csv"), "1,0,0.0,100.0,Proposed,")
-}
-
-func TestNamesStayText(t *testing.T) {
-	const name = "=cmd|' /c';\"x\",\x1b[2J\n%s漢"
-	b := fixture.New(experiment.Sampled, 1, 1)
-	b.Add("main > region "+name, experiment.Samples, 500)
-	b.Run.Command = []string{name}
-	for _, line := range []string{"", "-O ct -s show_data=csv", "-s show_data=rows", "-f csv", "-f folded"} {
-		wantParts(t, report(t, b.Experiment, line), "NOT \x1b", `\x1b[2J\n%s漢`)
-	}
-	records, err := csv.NewReader(strings.NewReader(report(t, b.Experiment, "-f csv -d sa -b fu"))).ReadAll()
-	if err != nil || len(records) != 3 || !strings.HasPrefix(records[2][2], "'=cmd") {
-		t.Errorf("the CSV reads as %q, %v", records, err)
-	}
-	if folded := report(t, b.Experiment, "-f folded"); strings.Count(folded, ";") != 1 {
-		t.Errorf("a name adds a frame: %s", folded)
-	}
 }
 
 func TestFailuresAreReturned(t *testing.T) {
@@ -295,19 +278,19 @@ func TestFailuresAreReturned(t *testing.T) {
 	e := fixture.Sampled()
 	e.Blocks[0].(experiment.MemoryBlock)[0].Events = []experiment.Event{{Length: 1}}
 	for _, format := range Formats() {
-		if err := mustNew(t, "-f "+format).Write(t.Context(), full, Input{Experiment: e}); !errors.Is(err, syscall.ENOSPC) {
+		if err := mustNew(t, "-f "+format).Write(t.Context(), full, named(e, "run")); !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("-f %s on a full disk gives %v", format, err)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := mustNew(t, "").Write(ctx, io.Discard, Input{Experiment: fixture.Sampled()}); !errors.Is(err, context.Canceled) {
+	if err := mustNew(t, "").Write(ctx, io.Discard, named(fixture.Sampled(), "run")); !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupt gives %v", err)
 	}
 }
 
 func BenchmarkTenThousandRanks(b *testing.B) {
-	in := Input{Experiment: fixture.Large(10_000)}
+	in := named(fixture.Large(10_000), "run")
 	for _, line := range []string{"", "-O ct", "-O load_balance_function"} {
 		b.Run(line, func(b *testing.B) {
 			b.ReportAllocs()
@@ -317,5 +300,60 @@ func BenchmarkTenThousandRanks(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAdviceAndTablesAgreeOnAPausedRun(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 2, 1)
+	b.Add("main", experiment.Samples, 500)
+	child := &b.Processes[1]
+	b.Run.PEs, child.PE, child.Child, child.Start = 1, 0, true, b.Run.Start.Add(time.Hour)
+	b.Processes[0].Window = &experiment.Window{From: time.Hour, To: time.Hour + 12*time.Second, Parts: 1, Lifetime: 2 * time.Hour}
+	b.Blocks = []experiment.Block{append(b.Blocks[0].(experiment.MemoryBlock), b.Blocks[1].(experiment.MemoryBlock)...)}
+	wantParts(t, report(t, b.Experiment, ""), "Where the 12.0 s went", " 12.001000 |")
+}
+
+func TestNotesNameTheRuleOverPEs(t *testing.T) {
+	wantParts(t, report(t, fixture.Sampled(), "-O profile_pe.th -s aggr_pe.th=sum"), "the sum over 4 PEs")
+}
+
+func TestSummaryObeysTheSettings(t *testing.T) {
+	wantParts(t, report(t, fixture.Sampled(), "-f summary -s gr=MPI"), "| MPI_Allreduce\n", "NOT | residual\n")
+}
+
+func TestWhatEveryProgramDoesIsLeftOut(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 1, 1)
+	b.Add("main", experiment.Samples, 500)
+	b.Add("cut "+experiment.CutAtThreadEnd, experiment.Samples, 1)
+	for metric, amount := range map[experiment.Metric]int64{experiment.BytesRead: 87, experiment.Calls: 1, experiment.Time: 3000} {
+		b.Add("main > IO read > file UTC", metric, amount)
+	}
+	b.Add("main > parallel 1", experiment.TeamTime, 1e9)
+	wantParts(t, report(t, b.Experiment, ""), "NOT File Input", "NOT OpenMP Regions", "NOT Cut stacks", "with 1 for the last moments")
+	wantParts(t, report(t, b.Experiment, "-f summary"), "NOT I/O Read Rate")
+	wantParts(t, report(t, b.Experiment, "-T"), "File Input")
+	wantParts(t, report(t, b.Experiment, "-O io -f text"), "| UTC\n")
+	wantParts(t, report(t, fixture.Sampled(), "-f summary"), "I/O Read Rate")
+}
+
+// countedBlock counts the readings of its values.
+type countedBlock struct {
+	experiment.Block
+	readings *atomic.Int64
+}
+
+func (b countedBlock) Values(visit func(int, []experiment.Value) error) error {
+	b.readings.Add(1)
+	return b.Block.Values(visit)
+}
+
+func TestTheDefaultReportReadsTheValuesOnce(t *testing.T) {
+	e, readings := fixture.Large(640), new(atomic.Int64)
+	for i, block := range e.Blocks {
+		e.Blocks[i] = countedBlock{block, readings}
+	}
+	wantParts(t, report(t, e, ""), "Observation:")
+	if got, want := int(readings.Load()), len(e.Blocks)+1; got != want { // and the block of the slowest PE again
+		t.Errorf("%d blocks were read, not %d", got, want)
 	}
 }

@@ -14,11 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/jobs"
+	"pat/cmd/internal/output"
 	"pat/internal/text"
 )
 
@@ -84,29 +83,5 @@ func report(ctx context.Context, command cli.Command, folders []string, options 
 	if options.Output == "" || options.Output == "-" {
 		return write(overview, os.Stdout)
 	}
-	if err := save(options.Output, func(w io.Writer) error { return write(overview, w) }); err != nil {
-		return fmt.Errorf("cannot write %s: %w; give -o another path", options.Output, cmp.Or(errors.Unwrap(err), err))
-	}
-	return nil
-}
-
-func save(path string, write func(io.Writer) error) error {
-	// A device, a pipe or a link such as /dev/stdout must be written through, and not replaced.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666),
-		renameio.WithExistingPermissions())
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup()
-	if err := write(file); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return output.Write(options.Output, func(w io.Writer) error { return write(overview, w) })
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -53,12 +55,8 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 		_, err := fmt.Print(listing)
 		return err
 	}
-	var err error
-	if j.options.Tables, err = j.tables(&j.options, "", 0); err != nil {
-		return err
-	}
 	j.options.Progress, j.options.Warn, j.options.Save = j.progress.Show, j.warn, save
-	if j.report, err = reports.New(j.options.Options); err != nil {
+	if err := j.prepare(); err != nil {
 		return err
 	}
 	operands := j.command.Flags.Args()
@@ -70,7 +68,7 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 		return err
 	}
 	failures := 0
-	err = j.withOutput(operands, func(w io.Writer) error {
+	err := j.withOutput(operands, func(w io.Writer) error {
 		if j.options.Compare || j.options.Scaling {
 			return j.sideBySide(ctx, w, operands)
 		}
@@ -95,9 +93,12 @@ func (j *job) isFormat(name string) bool { return strings.EqualFold(j.options.Fo
 // onlyConverts tells whether the work is done once each experiment has been opened.
 func (j *job) onlyConverts() bool { return j.isFormat("ap2") && j.options.Output == "" }
 
+// singleFormats are those in which the report of one experiment cannot follow that of another.
+var singleFormats = []string{"csv", "folded", "html", "pprof", "ap2", "trace"}
+
 func (j *job) checkOperands(operands []string) error {
 	switch o := j.options; {
-	case j.onlyConverts() && len(j.report.Settings("time")) > 0:
+	case j.onlyConverts() && j.report.Settings()["time"] != "":
 		return errors.New("-s time with -f ap2 makes a copy of that part of the run; name a file for it with -o")
 	case o.Compare && o.Scaling:
 		return errors.New("give --compare or --scaling, not both")
@@ -108,20 +109,22 @@ func (j *job) checkOperands(operands []string) error {
 		return errors.New("--scaling takes two experiments or more, as in: pat-report --scaling 1.ap2 2.ap2 4.ap2")
 	case len(operands) == 0:
 		return errors.New("name an experiment, as in: pat-report app+pat+8123-0s")
-	case len(operands) > 1 && !o.Compare && !o.Scaling && !j.report.HoldsSeveral() && !j.onlyConverts():
+	case len(operands) > 1 && !o.Compare && !o.Scaling && slices.ContainsFunc(singleFormats, j.isFormat) && !j.onlyConverts():
 		return fmt.Errorf("-f %s holds one experiment, and %d were given; report on them one at a time", o.Format, len(operands))
 	}
 	return nil
 }
 
-func (j *job) open(ctx context.Context, operand string) (reports.Input, *pipeline.Source, error) {
+func (j *job) open(ctx context.Context, operand string) (*reports.Experiment, *pipeline.Source, error) {
+	planKeys := j.report.Settings()
+	maps.DeleteFunc(planKeys, func(key, _ string) bool { return !strings.HasPrefix(key, "apa_") })
 	e, source, err := pipeline.Open(ctx, operand,
-		pipeline.OpenOptions{PlanKeys: j.report.Settings("apa_"), Program: j.options.Program,
+		pipeline.OpenOptions{PlanKeys: planKeys, Program: j.options.Program,
 			Together: j.isFormat("ap2"), Progress: j.progress.Show, Warn: j.warn})
 	if err != nil {
-		return reports.Input{}, nil, err
+		return nil, nil, err
 	}
-	return reports.Input{Experiment: e, Path: source.Path, Plan: source.Plan}, source, nil
+	return source.Reportable(e), source, nil
 }
 
 // inTurn reports on each experiment. One of several that cannot be read does not hold back the others.
@@ -161,7 +164,7 @@ func announce(w io.Writer, source *pipeline.Source) error {
 }
 
 func (j *job) sideBySide(ctx context.Context, w io.Writer, operands []string) error {
-	var inputs []reports.Input
+	var inputs []*reports.Experiment
 	for _, operand := range operands {
 		input, source, err := j.open(ctx, operand)
 		if err != nil {

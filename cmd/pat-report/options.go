@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -54,76 +53,4 @@ func (j *job) listing() string {
 		}
 	}
 	return strings.Join(lists, "\n")
-}
-
-// Option files may name one another, and so multiply what they ask for.
-const maxNesting, maxTables = 16, 256
-
-// tables returns what the command line, or an option file, asks for. Its -d, -b, -s and -C override those of what its -O names.
-func (j *job) tables(o *commands.ReportOptions, place string, depth int) ([]reports.Table, error) {
-	if depth > maxNesting {
-		return nil, fmt.Errorf("%s: option files name one another over %d deep; one of them must name itself", place, maxNesting)
-	}
-	var tables []reports.Table
-	for _, list := range o.Reports {
-		names := strings.Split(list, ",")
-		if isFile(list) {
-			names = []string{list}
-		}
-		for _, name := range names {
-			if name = strings.TrimSpace(name); isFile(name) {
-				more, err := j.readOptionFile(name, depth)
-				if err != nil {
-					return nil, err
-				}
-				tables = append(tables, more...)
-			} else if name != "" {
-				tables = append(tables, reports.Table{Report: name, Place: place})
-			}
-			if len(tables) > maxTables {
-				return nil, fmt.Errorf("%s asks for more than %d reports; divide them among several commands", cmp.Or(place, "-O"), maxTables)
-			}
-		}
-	}
-	if len(tables) == 0 {
-		tables = []reports.Table{{Place: place}}
-	}
-	for i := range tables {
-		t, over := &tables[i], o.Table
-		t.Columns, t.Levels, t.Caption = cmp.Or(over.Columns, t.Columns), cmp.Or(over.Levels, t.Levels),
-			cmp.Or(over.Caption, t.Caption)
-		t.Settings = slices.Concat(t.Settings, over.Settings)
-	}
-	return tables, nil
-}
-
-func isFile(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && !info.IsDir() && !reports.IsReport(name)
-}
-
-func (j *job) readOptionFile(path string, depth int) ([]reports.Table, error) {
-	if strings.HasSuffix(path, ".apa") {
-		return nil, fmt.Errorf("%s holds options for pat-build; run pat-build -O %s", path, text.Quote(path))
-	}
-	lines, err := text.ReadLines(path)
-	if err != nil {
-		return nil, err
-	}
-	if len(lines) == 0 {
-		return nil, fmt.Errorf("%s holds no options; write some in it, such as -d ti,tr -b fu", path)
-	}
-	var file commands.ReportOptions
-	command := commands.Report(&file)
-	for _, line := range lines {
-		if err := parseLine(command, line); err != nil {
-			return nil, err
-		}
-	}
-	o := &j.options
-	o.Format, o.Output, o.Program = cmp.Or(o.Format, file.Format), cmp.Or(o.Output, file.Output), cmp.Or(o.Program, file.Program)
-	o.NoThresholds, o.NoPruning = o.NoThresholds || file.NoThresholds, o.NoPruning || file.NoPruning
-	o.NoCounters, o.Verbose = o.NoCounters || file.NoCounters, o.Verbose || file.Verbose
-	o.Compare, o.Scaling = o.Compare || file.Compare, o.Scaling || file.Scaling
-	return j.tables(&file, path, depth+1)
 }

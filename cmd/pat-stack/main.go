@@ -5,16 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/output"
 	"pat/cmd/internal/stacks"
 	"pat/internal/experiment"
 )
@@ -75,17 +75,14 @@ func look(ctx context.Context, operands []string, options commands.StackOptions)
 
 func write(job *stacks.Job, path string) error {
 	content := job.Text()
-	if _, err := os.Stdout.Write(content); err != nil || path == "" {
+	if _, err := os.Stdout.Write(content); err != nil || path == "" || path == "-" {
 		return err
 	}
 	if strings.EqualFold(filepath.Ext(path), ".dot") {
 		content = job.Dot(true)
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, content, 0o666) // a pipe or a device must not be replaced
-	}
-	if err := renameio.WriteFile(path, content, 0o666); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
+	return output.Write(path, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
 }

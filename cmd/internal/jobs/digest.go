@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"pat/internal/english"
 	"pat/internal/text"
 )
 
@@ -20,12 +21,12 @@ func (m *measured) digest() string {
 		}
 	}
 	fmt.Fprintf(&page, "\n==== Pat digest: %s ====\n", text.Printable(m.title()))
-	lines("Time", fmt.Sprintf("%s s on %s, %s, %s; %s core-hours", number(m.Elapsed, 2), m.ranksText(),
-		counted(len(m.Nodes), "node"), counted(m.Cores, "core"), number(m.coreHours(), 3)))
-	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank", number(m.MemoryMiB, 1), number(m.RankMemoryMiB, 1)))
+	lines("Time", fmt.Sprintf("%s s on %s, %s, %s; %s core-hours", english.Number(m.Elapsed, 2), m.ranksText(),
+		english.Counted(len(m.Nodes), "node"), english.Counted(m.Cores, "core"), english.Number(m.coreHours(), 3)))
+	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank", english.Number(m.MemoryMiB, 1), english.Number(m.RankMemoryMiB, 1)))
 	lines("CPU use", fmt.Sprintf("%.0f%% of those cores", 100*m.CPUSeconds/max(m.Elapsed*float64(m.Cores), 0.001)))
 	lines("Shares", fmt.Sprintf("MPI %.1f%%, OpenMP regions %.1f%%, I/O %.1f%% (%s MiB read, %s MiB written)",
-		m.Shares.MPI+m.Shares.MPIWait, m.Shares.OpenMP, m.Shares.IO, number(m.ReadMiB, 1), number(m.WrittenMiB, 1)))
+		m.Shares.MPI+m.Shares.MPIWait, m.Shares.OpenMP, m.Shares.IO, english.Number(m.ReadMiB, 1), english.Number(m.WrittenMiB, 1)))
 	var parts, efficiencies, functions, calls, findings []string
 	for _, part := range m.report.Verdict.Parts {
 		if part.Percent >= 0.5 {
@@ -39,8 +40,8 @@ func (m *measured) digest() string {
 		functions = append(functions, fmt.Sprintf("%5.1f%%  %.80s", function.cell(0), function.Label))
 	}
 	for _, call := range m.MPICalls {
-		calls = append(calls, fmt.Sprintf("%-20s %10s s a rank, in %s", call.Name, number(call.Seconds, 3),
-			counted(int(math.Ceil(call.Calls)), "call")))
+		calls = append(calls, fmt.Sprintf("%-20s %10s s a rank, in %s", call.Name, english.Number(call.Seconds, 3),
+			english.Counted(int(math.Ceil(call.Calls)), "call")))
 	}
 	for _, finding := range first(topFindings, m.report.Findings) {
 		if findings = append(findings, finding.Title); finding.Percent > 0 {
@@ -93,9 +94,9 @@ func (s *Step) name() string { return strings.TrimSuffix(s.Job+"."+s.Number, "."
 
 func (m *measured) ranksText() string {
 	if m.RanksRecorded < m.Ranks {
-		return fmt.Sprintf("%d of %s", m.RanksRecorded, counted(m.Ranks, "rank"))
+		return fmt.Sprintf("%d of %s", m.RanksRecorded, english.Counted(m.Ranks, "rank"))
 	}
-	return counted(m.Ranks, "rank")
+	return english.Counted(m.Ranks, "rank")
 }
 
 // deeper is the command that profiles the same run.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/opened"
 	"pat/internal/version"
 	"pat/reports"
 )
@@ -89,7 +90,7 @@ func measure(ctx context.Context, e *experiment.Experiment) (*measured, error) {
 		return nil, err
 	}
 	var encoded bytes.Buffer
-	if err := reporter.Write(ctx, &encoded, reports.Input{Experiment: e}); err != nil {
+	if err := reporter.Write(ctx, &encoded, (*reports.Experiment)(opened.New(opened.Parts{Data: e}))); err != nil {
 		return nil, err
 	}
 	m := &measured{run: e.Run, id: e.Origin.Job}

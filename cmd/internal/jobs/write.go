@@ -11,9 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
+	"pat/internal/english"
 	"pat/internal/text"
 	"pat/internal/version"
 )
@@ -23,21 +21,8 @@ var Formats = map[string]func(*Overview, io.Writer) error{
 	"text": (*Overview).text, "csv": (*Overview).csv, "json": (*Overview).json, "html": (*Overview).html,
 }
 
-var english = message.NewPrinter(language.English)
-
-func number(value float64, decimals int) string {
-	return english.Sprintf("%."+strconv.Itoa(decimals)+"f", value)
-}
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return number(float64(count), 0) + " " + noun
-}
-
 func (s Skipped) String() string {
-	return fmt.Sprintf("skipped %s (%s), such as %s", counted(s.Count, "bad record"), s.Reason, text.Printable(s.Example))
+	return fmt.Sprintf("skipped %s (%s), such as %s", english.Counted(s.Count, "bad record"), s.Reason, text.Printable(s.Example))
 }
 
 // forPeople returns the shown columns' headings, and then the rows.
@@ -51,7 +36,7 @@ func (t *table) forPeople() [][]string {
 		cells, line := t.row(i), make([]string, len(shown))
 		for at, c := range shown {
 			if value, isNumber := cells[c].(float64); isNumber {
-				line[at] = number(value, t.Columns[c].Decimals)
+				line[at] = english.Number(value, t.Columns[c].Decimals)
 			} else {
 				line[at] = cmp.Or(text.Printable(cells[c].(string)), "-")
 			}
@@ -93,7 +78,7 @@ func (o *Overview) text(w io.Writer) error {
 			fmt.Fprintln(output, strings.TrimRight(string(padded), " "))
 		}
 		if t.Omitted > 0 {
-			fmt.Fprintf(output, "  and %s more; --top 0 shows all\n", number(float64(t.Omitted), 0))
+			fmt.Fprintf(output, "  and %s more; --top 0 shows all\n", english.Number(float64(t.Omitted), 0))
 		}
 	}
 	return output.Flush()

@@ -32,7 +32,8 @@ func Link(ctx context.Context, commandLine []string) error {
 	}
 	// The linker may have only printed its version, or written to /dev/null.
 	after, err := os.Stat(output)
-	if err != nil || !after.Mode().IsRegular() || before != nil && os.SameFile(before, after) && before.ModTime().Equal(after.ModTime()) {
+	if err != nil || !after.Mode().IsRegular() ||
+		before != nil && os.SameFile(before, after) && before.ModTime().Equal(after.ModTime()) {
 		return nil
 	}
 	name := text.Printable(text.Quote(output))

@@ -4,36 +4,47 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/shlex"
 )
 
-const maxResponseDepth = 16
+// maxResponseFiles is about where a linker gives up on files that name one another.
+const maxResponseFiles = 2000
 
-// expand replaces each @file with the words in it, as a linker does.
-func expand(arguments []string, depth int) []string {
+// expand replaces each @file with the words in it, as a linker does. It leaves a pipe for the linker to read.
+func expand(arguments []string, filesRead *int) []string {
 	var words []string
 	for _, argument := range arguments {
 		name, isFile := strings.CutPrefix(argument, "@")
-		if !isFile || depth == maxResponseDepth {
+		if !isFile || *filesRead == maxResponseFiles || !isRegular(name) {
 			words = append(words, argument)
 			continue
 		}
+		*filesRead++
 		content, _ := os.ReadFile(name)
 		inside, _ := shlex.Split(string(content))
-		words = append(words, expand(inside, depth+1)...)
+		words = append(words, expand(inside, filesRead)...)
 	}
 	return words
 }
 
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// otherOutputs are the options that ask for a library or an object file.
+var otherOutputs = []string{"-shared", "--shared", "-Bshareable", "-r", "-i", "-Ur", "-relocatable", "--relocatable"}
+
 // executableOf returns the file that a linker's arguments ask for, or "" unless that is an executable.
 func executableOf(arguments []string) string {
 	output := "a.out"
-	words := expand(arguments, 0)
+	words := expand(arguments, new(int))
 	for i := 0; i < len(words); i++ {
 		switch word := words[i]; {
-		case word == "-shared", word == "--shared", word == "-Bshareable", word == "-r", word == "-Ur", word == "--relocatable":
+		case slices.Contains(otherOutputs, word):
 			return ""
 		case (word == "-o" || word == "--output") && i+1 < len(words):
 			i++

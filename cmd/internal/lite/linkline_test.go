@@ -3,15 +3,20 @@ package lite
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 )
 
 func TestExecutableOf(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, content := range map[string]string{"outer": "a.o\r\n@inner\r\n", "inner": `-o "my app"`, "endless": "@endless"} {
+	for name, content := range map[string]string{"outer": "a.o\r\n@inner\r\n", "inner": `-o "my app"`,
+		"endless": "@endless @endless @endless @endless @endless"} {
 		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if err := syscall.Mkfifo("pipe", 0o666); err != nil {
+		t.Fatal(err)
 	}
 	for line, want := range map[string]string{
 		"a.o":                        "a.out",
@@ -21,6 +26,8 @@ func TestExecutableOf(t *testing.T) {
 		"-o -shared":                 "-shared",
 		"-shared -o libx.so":         "",
 		"-o all.o -r a.o":            "",
+		"-o all.o -i a.o":            "",
+		"@pipe -o app":               "app",
 		"@outer":                     "my app",
 		"@endless -o app":            "app",
 		"-o app -orphan-handling=no": "app",

@@ -9,11 +9,17 @@ import (
 	"github.com/google/renameio/v2"
 
 	"pat/internal/experiment"
+	"pat/internal/opened"
 	"pat/reports"
 )
 
 // SummarySetting is 1 in a run that ends with a summary.
 const SummarySetting = "PAT_RT_REPORT_SUMMARY"
+
+// Reportable returns the source's experiment as package reports takes it.
+func (s *Source) Reportable(e *experiment.Experiment) *reports.Experiment {
+	return (*reports.Experiment)(opened.New(opened.Parts{Data: e, Path: s.Path, Plan: s.Plan}))
+}
 
 // writeReport reports on an experiment directory, and keeps a copy in it.
 func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, source *Source, options reports.Options) error {
@@ -22,7 +28,7 @@ func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, sou
 		return err
 	}
 	var page bytes.Buffer
-	if err := report.Write(ctx, &page, reports.Input{Experiment: e, Path: source.Path, Plan: source.Plan}); err != nil {
+	if err := report.Write(ctx, &page, source.Reportable(e)); err != nil {
 		return err
 	}
 	// The copy comes first, since no one may be listening any more.

@@ -36,12 +36,16 @@ func ReportCrash(stackFile string, w io.Writer) error {
 	if members, names := job.members(); first.Size > 1 {
 		out = slices.Concat([]byte("\n"), job.summary(members, names), job.notes(members, names))
 	}
-	for name, withLines := range map[string]bool{"atpMergedBT.dot": false, "atpMergedBT_line.dot": true} {
-		if err := renameio.WriteFile(name, job.Dot(withLines), 0o666); err != nil {
+	var written []string
+	for i, name := range []string{"atpMergedBT.dot", "atpMergedBT_line.dot"} {
+		if err := renameio.WriteFile(name, job.Dot(i == 1), 0o666); err != nil {
 			out = fmt.Appendf(out, "Cannot write %s: %s.\n", name, text.Printable(err.Error()))
-		} else if withLines {
-			out = append(out, "The merged stacks are in atpMergedBT.dot and atpMergedBT_line.dot.\n"...)
+		} else {
+			written = append(written, name)
 		}
+	}
+	if len(written) > 0 {
+		out = fmt.Appendf(out, "The merged stacks are in %s.\n", strings.Join(written, " and "))
 	}
 	_, _ = w.Write(fmt.Appendf(out, "To see them as text: pat-stack %s\n", text.Printable(text.Quote(filepath.Dir(r.folder)))))
 	if first.hasFailed() {

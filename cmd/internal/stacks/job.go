@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"pat/internal/text"
 )
 
 // Job is the stacks of some processes.
@@ -109,30 +110,7 @@ func (s *set) add(number int) {
 	}
 }
 
-// String gives ranges, such as "0-2,4-255".
-func (s set) String() string {
-	var ranges []string
-	for first := 0; first < len(s); {
-		last := first
-		for last+1 < len(s) && s[last+1] == s[last]+1 {
-			last++
-		}
-		if last == first {
-			ranges = append(ranges, strconv.Itoa(s[first]))
-		} else {
-			ranges = append(ranges, fmt.Sprintf("%d-%d", s[first], s[last]))
-		}
-		first = last + 1
-	}
-	return strings.Join(ranges, ",")
-}
+func (s set) String() string { return text.Ranges(s) }
 
 // oddFirst orders sets by size, since the few that differ from the many are the suspects.
 func oddFirst(a, b set) int { return cmp.Or(len(a)-len(b), a[0]-b[0]) }
-
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}

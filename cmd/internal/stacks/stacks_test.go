@@ -58,17 +58,20 @@ func TestTheOddRankOfALargeJobComesFirstAndNamesStayText(t *testing.T) {
 	for rank := range 10_000 {
 		stack := Stack{user("main", 9), system("MPI_Barrier", "")}
 		if rank == 3 {
-			stack = Stack{user("main", 8), user("operator\"\"\x1b[2J", 4)}
+			stack = Stack{user("main", 8), user("operator\"\"\x1b[2J\n=x\\", 4)}
 		}
-		job.Processes = append(job.Processes, Process{Target: Target{100 + rank, rank, 10_002}, Main: []Stack{stack, stack}})
+		job.Processes = append(job.Processes, Process{Target: Target{100 + rank, rank, 10_002}, Main: []Stack{stack, stack},
+			Host: "\x1b\n=", Program: "\x1b\n=", Others: []Stack{{system("\x1b\n=", "\x1b\n=")}}})
 	}
-	text, graph := string(job.Text()), string(job.Dot(true))
+	failed := saved{Process: job.Processes[3], cause: "failed"}
+	text, graph := string(job.Text())+failed.headline(), string(job.Dot(true))+string(job.Dot(false))
 	lines := strings.Split(text, "\n")
 	if !strings.HasPrefix(lines[1], "  rank 3 ") || !strings.HasPrefix(lines[2], "  ranks 0-2,4-9999  stuck in MPI_Barrier") ||
 		!strings.Contains(text, "Not seen: ranks 10000-10001 of 10002") {
 		t.Error(text)
 	}
-	if strings.Contains(text+graph, "\x1b") || !strings.Contains(graph, `operator\"\"`) {
+	if strings.Contains(text+graph, "\x1b") || strings.Contains(text+graph, "\n=") ||
+		!strings.Contains(graph, `"operator\"\"\\x1b[2J\\n=x\\"`) {
 		t.Errorf("a name is not escaped in\n%q\n%q", text, graph)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"pat/internal/english"
 	"pat/internal/text"
 )
 
@@ -46,12 +47,12 @@ func (j *Job) summary(members []member, names naming) []byte {
 			reached++
 		}
 	}
-	processes := count(reached, "process", "processes")
+	processes := english.Counted(reached, "process")
 	if names.one == "rank" {
-		processes = count(reached, names.one, names.many)
+		processes = english.Counted(reached, names.one)
 	}
 	out := fmt.Appendf(nil, "%s of %s, in %s", processes,
-		text.Printable(strings.Join(slices.Sorted(maps.Keys(programs)), ", ")), count(len(all), "place", "places"))
+		text.Printable(strings.Join(slices.Sorted(maps.Keys(programs)), ", ")), english.Counted(len(all), "place"))
 	if j.Snapshots > 1 {
 		out = fmt.Appendf(out, " over %d snapshots in %v", j.Snapshots, time.Duration(j.Snapshots-1)*j.Interval)
 	}
@@ -119,7 +120,7 @@ func (j *Job) notes(members []member, names naming) (out []byte) {
 		notes = append(notes, "Some ranks come twice, as when two jobs run one program, so pids are shown. Give one launcher's pid.")
 	}
 	if idle > 0 {
-		notes = append(notes, fmt.Sprintf("Left out: %s with no user code; -P shows all.", count(idle, "thread", "threads")))
+		notes = append(notes, fmt.Sprintf("Left out: %s with no user code; -P shows all.", english.Counted(idle, "thread")))
 	}
 	if !hasLines {
 		notes = append(notes, "There are no source lines; compile with -g to have them.")

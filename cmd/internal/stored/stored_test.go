@@ -12,6 +12,7 @@ import (
 	"pat/cmd/internal/pipeline"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
+	"pat/internal/opened"
 	"pat/internal/xf"
 	"pat/reports"
 )
@@ -54,7 +55,8 @@ func pack(e *experiment.Experiment) []byte {
 
 func report(e *experiment.Experiment, options reports.Options) (string, error) {
 	var page bytes.Buffer
-	err := must(reports.New(options)).Write(context.Background(), &page, reports.Input{Experiment: e, Path: e.Run.Program})
+	run := (*reports.Experiment)(opened.New(opened.Parts{Data: e, Path: e.Run.Program}))
+	err := must(reports.New(options)).Write(context.Background(), &page, run)
 	return page.String(), err
 }
 

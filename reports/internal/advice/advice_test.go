@@ -127,7 +127,7 @@ type plant struct {
 }
 
 var plants = []plant{
-	{"missing-ranks", 2, 1, 0, "2 of 8", func(j job, faulty bool) {
+	{"missing-rank", 2, 1, 0, "2 of 8", func(j job, faulty bool) {
 		j.compute("relax", 10)
 		j.Run.PEs = either(faulty, 8, 2)
 	}},
@@ -284,7 +284,7 @@ func TestFaultsAreRankedAfterDoubts(t *testing.T) {
 	j.compute("relax", 3)
 	j.write(1e6, 16e6, 2)
 	j.Add("main > line main.c:3 > in libc.so.6 malloc", x.Samples, 500)
-	wantKinds(t, j, "missing-ranks allocation small-io")
+	wantKinds(t, j, "missing-rank allocation small-io")
 }
 
 func TestABusyMachineIsNoFaultOfTheProgram(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
 )
@@ -35,7 +36,7 @@ func (r *run) inUnoptimised() func(*site) bool {
 }
 
 // ownCode ranks the optimised user code, by wall time.
-func (r *run) ownCode(indexOf func(*site) int32) []tally {
+func (r *run) ownCode(indexOf func(*site) int32) []ranked {
 	unoptimised := r.inUnoptimised()
 	list := r.ranking(r.seconds, func(s *site) bool { return s.activity == inOwnCode && !unoptimised(s) }, indexOf)
 	for i := range list {
@@ -44,11 +45,11 @@ func (r *run) ownCode(indexOf func(*site) int32) []tally {
 	return list
 }
 
-func seconds(t tally) float64 { return t.seconds }
+func seconds(t ranked) float64 { return t.seconds }
 
-func (r *run) hasSamples(list []tally, indexOf func(*site) int32) bool {
+func (r *run) hasSamples(list []ranked, indexOf func(*site) int32) bool {
 	return len(list) > 0 && r.samplesIn(func(s *site) bool {
-		return s.activity == inOwnCode && slices.ContainsFunc(list, func(t tally) bool { return t.index == indexOf(s) })
+		return s.activity == inOwnCode && slices.ContainsFunc(list, func(t ranked) bool { return t.index == indexOf(s) })
 	}) >= namedSamples
 }
 
@@ -62,15 +63,15 @@ func unoptimised(r *run) *document.Finding {
 	return &document.Finding{Title: "Built without optimisation", Seconds: optimisingGain * seconds, Estimated: true,
 		Place: r.place(spot{functions[0].index, functions[0].index, none}),
 		Text: sprintf("%s of the run is in code that was compiled with no -O, or with -O0: %s.", r.ofRun(seconds),
-			enumerate(functions, func(t tally) string { return r.name(t.index) })),
+			enumerate(functions, func(t ranked) string { return r.name(t.index) })),
 		Advice: "Compile with -O2 or -O3, and keep -g. With CMake, give -DCMAKE_BUILD_TYPE=RelWithDebInfo."}
 }
 
-func (r *run) loopsFinding(title string, loops []tally, gain float64) *document.Finding {
+func (r *run) loopsFinding(title string, loops []ranked, gain float64) *document.Finding {
 	hottest := r.Loops[loops[0].index]
 	return &document.Finding{Title: title, Seconds: gain * (sum(loops, seconds) - r.stretch*r.mean.kernel), Estimated: true,
 		Place: r.placeOf(hottest.Function, hottest.Line),
-		Text:  enumerate(loops, func(t tally) string { return sprintf("%s (%s)", r.loopName(t.index), r.ofRun(t.seconds)) })}
+		Text:  enumerate(loops, func(t ranked) string { return sprintf("%s (%s)", r.loopName(t.index), r.ofRun(t.seconds)) })}
 }
 
 // loopName is short, since a finding lists several.
@@ -87,8 +88,8 @@ func (r *run) wastesWidth(function experiment.Function) bool {
 }
 
 // hotLoops passes over a loop that may be hot only because the kernel's time is charged to it.
-func (r *run) hotLoops(keep func(experiment.Loop) bool) []tally {
-	return filter(r.ownCode(byLoop), func(t tally) bool {
+func (r *run) hotLoops(keep func(experiment.Loop) bool) []ranked {
+	return filter(r.ownCode(byLoop), func(t ranked) bool {
 		return r.Loops[t.index].Innermost && keep(r.Loops[t.index]) && r.share(t.seconds-r.stretch*r.mean.kernel) >= hotLoop
 	})
 }
@@ -124,7 +125,7 @@ func scalarLoops(r *run) *document.Finding {
 }
 
 func narrowVectors(r *run) *document.Finding {
-	loops := filter(r.ownCode(byLoop), func(t tally) bool {
+	loops := filter(r.ownCode(byLoop), func(t ranked) bool {
 		loop := r.Loops[t.index]
 		return loop.Innermost && loop.LongStride == 0 && loop.VectorBits > 0 && loop.VectorBits < wideVector &&
 			r.wastesWidth(r.Functions[loop.Function])
@@ -140,7 +141,7 @@ func narrowVectors(r *run) *document.Finding {
 }
 
 func tinyCalls(r *run) *document.Finding {
-	functions := filter(r.ownCode(byFunction), func(t tally) bool {
+	functions := filter(r.ownCode(byFunction), func(t ranked) bool {
 		shape := r.Functions[t.index].Shape
 		return shape.Instructions > 0 && shape.Instructions <= tinyFunction && shape.Loops == 0 && shape.Calls == 0 &&
 			r.share(t.seconds) >= hotCall
@@ -157,9 +158,9 @@ func tinyCalls(r *run) *document.Finding {
 	}
 	return &document.Finding{Title: "Tiny hot calls to " + r.name(hottest), Seconds: inliningGain * sum(functions, seconds),
 		Estimated: true, Place: r.place(r.hottestSpot(callers, anywhere)),
-		Text: sprintf("The call costs about as much as the work in %s.", enumerate(functions, func(t tally) string {
+		Text: sprintf("The call costs about as much as the work in %s.", enumerate(functions, func(t ranked) string {
 			return sprintf("%s (%s, %s of the run)", r.name(t.index),
-				document.Counted(r.Functions[t.index].Shape.Instructions, "instruction"), r.ofRun(t.seconds))
+				english.Counted(r.Functions[t.index].Shape.Instructions, "instruction"), r.ofRun(t.seconds))
 		})),
 		Advice: "Let the compiler inline it: move it to a header or to its caller's file, or compile and link with -flto."}
 }

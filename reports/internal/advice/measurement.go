@@ -3,6 +3,7 @@ package advice
 import (
 	"time"
 
+	"pat/internal/english"
 	"pat/reports/internal/document"
 )
 
@@ -27,7 +28,7 @@ func fewSamples(r *run) *document.Finding {
 		return nil
 	}
 	f := &document.Finding{Title: "The run is too short to judge its code",
-		Text:   sprintf("It has %s, and the rules need %d.", document.Counted(int(samples), "sample"), enoughSamples),
+		Text:   sprintf("It has %s, and the rules need %d.", english.Counted(int(samples), "sample"), enoughSamples),
 		Advice: "Give it a larger input."}
 	if r.Run.Interval > time.Millisecond && !r.Run.Imported && samples*r.Run.Interval.Seconds()*1000 >= enoughSamples {
 		f.Advice, f.Command = "Give it a larger input, or sample more often.", "export PAT_RT_SAMPLING_INTERVAL=1000"
@@ -60,9 +61,9 @@ func noDebugInfo(r *run) *document.Finding {
 	if samples < namedSamples || share < manyUnnamed {
 		return nil
 	}
-	ranked := r.ranking(r.samples, bare, byModule)
-	modules := enumerate(filter(ranked, func(t tally) bool { return t.seconds >= ranked[0].seconds/10 }),
-		func(t tally) string { return r.moduleName(int(t.index)) })
+	all := r.ranking(r.samples, bare, byModule)
+	modules := enumerate(filter(all, func(t ranked) bool { return t.seconds >= all[0].seconds/10 }),
+		func(t ranked) string { return r.moduleName(int(t.index)) })
 	return &document.Finding{Title: "No debug information in " + modules,
 		Text:   sprintf("%s of the samples have no source line.", percent(share)),
 		Advice: "Compile with -g, which costs no speed, and do not strip. For a package, install its debug symbols."}
@@ -73,8 +74,12 @@ func busy(r *run) *document.Finding {
 	if share < busyMachine || share*r.mean.elapsed < 5*leastSeconds || r.crowd.seconds > 0 {
 		return nil
 	}
-	return &document.Finding{Title: "The machine was busy",
+	f := &document.Finding{Title: "The machine was busy",
 		Text: sprintf("The program waited for a core %s of the time, because of other work or a CPU quota. "+
 			"That lengthens all times and lowers the efficiencies, and waits that it could explain are not reported.", percent(share)),
 		Advice: "Measure on cores of your own, as with sbatch --exclusive."}
+	if inCalls := share - r.share(r.mean.queued); inCalls >= leastShare {
+		f.Text += sprintf(" For %s of the time it did so inside MPI, OpenMP or I/O, and that is counted under those.", percent(inCalls))
+	}
+	return f
 }

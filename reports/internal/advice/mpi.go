@@ -1,8 +1,6 @@
 package advice
 
-import (
-	"pat/reports/internal/document"
-)
+import "pat/reports/internal/document"
 
 func isCollective(c call) bool   { return c.isCollective }
 func isPointToPoint(c call) bool { return c.activity == inMPI && !c.isCollective }

@@ -76,14 +76,14 @@ func anywhere(*site) bool { return true }
 
 func doing(a activity) func(*site) bool { return func(s *site) bool { return s.activity == a } }
 
-// tally is the time, or the samples, of a function, loop or module.
-type tally struct {
+// ranked is a function, loop or module with its time, or its samples.
+type ranked struct {
 	index   int32
 	seconds float64
 }
 
 // ranking adds up amounts under the index that each context has, if any, and puts the largest first.
-func (r *run) ranking(amounts []float64, where func(*site) bool, indexOf func(*site) int32) (list []tally) {
+func (r *run) ranking(amounts []float64, where func(*site) bool, indexOf func(*site) int32) (list []ranked) {
 	totals := map[int32]float64{}
 	for id, amount := range amounts {
 		if s := &r.sites[id]; amount != 0 && where(s) && indexOf(s) != none {
@@ -91,9 +91,9 @@ func (r *run) ranking(amounts []float64, where func(*site) bool, indexOf func(*s
 		}
 	}
 	for _, index := range slices.Sorted(maps.Keys(totals)) {
-		list = append(list, tally{index, totals[index]})
+		list = append(list, ranked{index, totals[index]})
 	}
-	slices.SortStableFunc(list, func(a, b tally) int { return cmp.Compare(b.seconds, a.seconds) })
+	slices.SortStableFunc(list, func(a, b ranked) int { return cmp.Compare(b.seconds, a.seconds) })
 	return list
 }
 

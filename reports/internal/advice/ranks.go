@@ -74,7 +74,7 @@ func (r *run) isSlowThroughout(slow laggard) bool {
 	}
 	excess := ratio(r.total(slow.seconds, works), all) - 1
 	return excess < (slowNodeFactor-1)/4 || // they lose their time off the CPU
-		!slices.ContainsFunc(r.ranking(r.seconds, works, byFunction), func(t tally) bool {
+		!slices.ContainsFunc(r.ranking(r.seconds, works, byFunction), func(t ranked) bool {
 			return t.seconds >= 0.1*all && own[t.index]/t.seconds-1 < excess/3
 		})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"pat/reports/internal/document"
+	"pat/reports/internal/machine"
 )
 
 // The thresholds. Shares are from 0 to 1, and times in seconds. After a change run: go test ./reports -update
@@ -15,7 +16,7 @@ const (
 	enoughSamples = 100
 	manyCut       = 0.1
 	manyUnnamed   = 0.2
-	busyMachine   = 0.1
+	busyMachine   = machine.Busy
 	namedSamples  = 20 // the fewest on which code is blamed
 
 	slowNodeFactor = 1.15
@@ -58,7 +59,7 @@ var sprintf = fmt.Sprintf
 
 // doubts concern the measurement, and come before all else.
 var doubts = []rule{
-	{"missing-ranks", missingRanks, 0, "nids", "Some ranks left no data", ""},
+	{"missing-rank", missingRanks, 0, "nids", "Some ranks left no data", ""},
 	{"few-samples", fewSamples, 0, "",
 		sprintf("There are under %d samples, and the run did not mostly wait", enoughSamples), ""},
 	{"cut-stacks", cutStacks, 0, "calltree", sprintf("%s of the samples lack their outer callers", percent(manyCut)), ""},

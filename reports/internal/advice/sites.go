@@ -7,6 +7,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/table"
 )
 
 const none = experiment.None
@@ -68,8 +69,6 @@ type call struct {
 }
 
 type callSums struct{ seconds, waiting, calls, messages, smallMessages, bytes float64 }
-
-var collectiveName = regexp.MustCompile(`(?i)^MPI_(I?(barrier|bcast|(ex)?scan)|.*(gather|scatter|alltoall|reduce))`)
 
 var systemCallName = regexp.MustCompile(
 	`^_*(GI_+)?(libc_)?(p?(read|write)v?|open(at)?|close|lseek|f(data)?sync)(64)?(_nocancel)?$`)
@@ -175,7 +174,7 @@ func (r *run) callAt(s site, known map[callKey]int32) int32 {
 		if s.activity == inMPIWait {
 			c.activity = activityOf(experiment.GroupMPI, key.name)
 		}
-		c.isCollective = c.activity == inMPI && collectiveName.MatchString(key.name)
+		c.isCollective = c.activity == inMPI && table.IsCollective(key.name)
 		index, known[key], r.calls = int32(len(r.calls)), int32(len(r.calls)), append(r.calls, c)
 	}
 	return index

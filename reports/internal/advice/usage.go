@@ -5,9 +5,7 @@ package advice
 // So a PE's time is divided by taking the measured calls first. What they spent off the CPU, which is their time less their
 // samples, comes out of the kernel's waits, and what remains of those is the program's own.
 
-import (
-	"pat/internal/experiment"
-)
+import "pat/internal/experiment"
 
 // pe is a rank, with the children that it started. One thread, the lead, stands for it.
 type pe struct {

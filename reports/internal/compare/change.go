@@ -5,9 +5,12 @@ import (
 	"context"
 	"maps"
 	"math"
+	"path"
 	"regexp"
 	"slices"
 
+	"pat/internal/english"
+	"pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
 )
@@ -21,8 +24,14 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 	a, b := profiles[0], profiles[1]
 	c := comparison{a: a, b: b, traced: traced, all: options.NoThresholds}
 	d := newDocument(profiles)
-	d.Header = append(d.Header, document.Fact{Key: "elapsed", Value: []float64{a.elapsed, b.elapsed}, Label: "Wall clock time",
-		Text: document.Number(a.elapsed, 6) + " secs in A, " + document.Number(b.elapsed, 6) + " secs in B"})
+	d.Header = append(d.Header, document.Fact{Label: "Wall clock time",
+		Text: english.Number(a.elapsed, 6) + " secs in A, " + english.Number(b.elapsed, 6) + " secs in B"})
+	sameBuild := document.Fact{Key: "same_build", Value: false}
+	if isSameBuild(before.Modules, after.Modules) {
+		sameBuild = document.Fact{Key: "same_build", Value: true, Label: "Build",
+			Text: "the same in A and B, so a change comes from the input, the settings or the machine"}
+	}
+	d.Header = append(d.Header, sameBuild)
 	d.Tables = []*document.Table{c.table("compare_functions", document.Level{Key: "fu", Heading: "Function"}, "Calls",
 		a.functions, b.functions)}
 	loops := c.table("compare_loops", document.Level{Key: "lo", Heading: "Loop"}, "Hits", renameMoved(a.loops, b.loops), b.loops)
@@ -33,6 +42,22 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 	return d, nil
 }
 
+// isSameBuild takes it that a program is one build if it has one build id, and no library of one name has two.
+func isSameBuild(before, after []experiment.Module) bool {
+	programs, libraries := map[string]bool{}, map[string]string{}
+	for _, m := range before {
+		programs[m.BuildID], libraries[path.Base(m.Path)] = m.Executable && m.BuildID != "", m.BuildID
+	}
+	same := false
+	for _, m := range after {
+		if id, isShared := libraries[path.Base(m.Path)]; m.Executable && !programs[m.BuildID] || isShared && id != m.BuildID {
+			return false
+		}
+		same = same || m.Executable
+	}
+	return same
+}
+
 type comparison struct {
 	a, b        *profile
 	traced, all bool
@@ -40,8 +65,8 @@ type comparison struct {
 
 func (c comparison) table(name string, level document.Level, counts string, before, after map[string]amount) *document.Table {
 	t := &document.Table{Name: name, Title: "Change from A to B by " + level.Heading, Levels: []document.Level{level},
-		Columns: []document.Column{seconds("change", "Change"), percent("change%", "Change%"), seconds("A", "Time A"),
-			seconds("B", "Time B")},
+		Columns: []document.Column{seconds("change", "Change"), percent("change%", "Change%"),
+			seconds("time_A", "Time A"), seconds("time_B", "Time B")},
 		Notes: []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
 		Total: c.row("Total", "to", c.a.total, c.b.total)}
 	if c.traced {

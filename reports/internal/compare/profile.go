@@ -7,8 +7,10 @@ import (
 	"math"
 	"slices"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/machine"
 	"pat/reports/internal/summary"
 	"pat/reports/internal/table"
 )
@@ -75,6 +77,12 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 			p.elapsed, p.threads = whole.Number(0), whole.Number(1)
 		}
 		p.warnings = run.Warnings(summary.ReadStacks(tables[3]), tables[:1:1])
+		if queued := run.Machine.QueuedShare(); queued > machine.Busy {
+			p.warnings = append(p.warnings, document.Message{Kind: "busy-machine", Text: fmt.Sprintf(
+				"The program waited for a core %.0f%% of the time. On a busy machine even CPU times grow, "+
+					"so measure again on a quiet one.",
+				100*queued)})
+		}
 		profiles = append(profiles, p)
 	}
 	return profiles, traced, nil
@@ -106,14 +114,17 @@ func (p *profile) amount(row *document.Row, traced bool) amount {
 // newDocument names the runs, and passes on their warnings.
 func newDocument(profiles []*profile) *document.Document {
 	d := &document.Document{}
+	var runs []map[string]any
 	for _, p := range profiles {
-		d.Header = append(d.Header, document.Fact{Key: p.name, Value: p.Path, Label: "Run " + p.name,
-			Text: fmt.Sprintf("%s  (%s, %s)", p.Path, p.Run.Run.Mode, document.Counted(p.pes, "PE"))})
+		runs = append(runs, map[string]any{"name": p.name, "path": p.Path, "pes": p.pes, "elapsed": p.elapsed})
+		d.Header = append(d.Header, document.Fact{Label: "Run " + p.name,
+			Text: fmt.Sprintf("%s  (%s, %s)", p.Path, p.Run.Run.Mode, english.Counted(p.pes, "PE"))})
 		for _, warning := range p.warnings {
 			warning.Text = "Run " + p.name + ": " + warning.Text
 			d.Warnings = append(d.Warnings, warning)
 		}
 	}
+	d.Header = append(d.Header, document.Fact{Key: "runs", Value: runs})
 	return d
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"pat/internal/english"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
 )
@@ -21,7 +22,7 @@ func Scaling(ctx context.Context, runs []summary.Run, options Options) (*documen
 	slices.SortStableFunc(profiles, func(a, b *profile) int { return cmp.Compare(a.cores(), b.cores()) })
 	if profiles[0].cores() == profiles[len(profiles)-1].cores() {
 		return nil, fmt.Errorf("all the runs used %s; give runs of different sizes, or use --compare",
-			document.Counted(profiles[0].cores(), "core"))
+			english.Counted(profiles[0].cores(), "core"))
 	}
 	s := scaling{profiles, options}
 	d.Tables = []*document.Table{s.program(), s.functions(traced)}
@@ -54,7 +55,7 @@ func (s scaling) program() *document.Table {
 		Columns: []document.Column{{Key: "cores", Heading: "Cores", Unit: document.Count},
 			{Key: "pes", Heading: "PEs", Unit: document.Count},
 			seconds("time", "Time"), {Key: "speedup", Heading: "Speed-up", Unit: document.Ratio, Decimals: 2},
-			percent("efficiency", "Efficiency")}}
+			percent("efficiency%", "Efficiency")}}
 	t.Total = &document.Row{Label: "Total", Level: "to", Cells: make([]any, len(t.Columns))}
 	for _, p := range s.runs {
 		ideal := s.ideal(base.elapsed, base, p)
@@ -68,12 +69,12 @@ func (s scaling) program() *document.Table {
 func (s scaling) functions(traced bool) *document.Table {
 	t := &document.Table{Name: "scaling_functions", Title: "Scaling by Function",
 		Levels:  []document.Level{{Key: "fu", Heading: "Function"}},
-		Columns: []document.Column{seconds("lost", "Lost Time"), percent("efficiency", "Efficiency")},
+		Columns: []document.Column{seconds("lost", "Lost Time"), percent("efficiency%", "Efficiency")},
 		Notes: []string{measureNote(traced), "Lost Time is what the largest run takes beyond ideal scaling from the smallest. " +
 			"A function stops scaling at the first run that gains less than half of what it should, beyond sampling noise."}}
 	hot := map[string]bool{}
 	for _, p := range s.runs {
-		t.Columns = append(t.Columns, seconds(p.name, fmt.Sprintf("Time %s (%d)", p.name, p.cores())))
+		t.Columns = append(t.Columns, seconds("time_"+p.name, fmt.Sprintf("Time %s (%d)", p.name, p.cores())))
 		for name, amount := range p.functions {
 			if s.NoThresholds || amount.seconds > threshold*p.total.seconds {
 				hot[name] = true

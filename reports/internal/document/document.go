@@ -4,11 +4,9 @@ package document
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"pat/internal/english"
 )
 
 // Document is one report.
@@ -25,7 +23,7 @@ type Document struct {
 
 // Fact is one line of the header or of the details.
 type Fact struct {
-	Key   string // for programs
+	Key   string // for programs; a fact without one is not in JSON
 	Value any
 	Label string // for people; a fact without one is not printed
 	Text  string
@@ -38,7 +36,9 @@ type Facts []Fact
 func (facts Facts) MarshalJSON() ([]byte, error) {
 	values := map[string]any{}
 	for _, fact := range facts {
-		values[fact.Key] = fact.Value
+		if fact.Key != "" {
+			values[fact.Key] = fact.Value
+		}
 	}
 	return json.Marshal(values)
 }
@@ -96,9 +96,9 @@ func (c Column) Format(cell any) string {
 		return cell
 	case float64:
 		if c.Unit == Percent {
-			return Number(cell, c.Decimals) + "%"
+			return english.Number(cell, c.Decimals) + "%"
 		}
-		return Number(cell, c.Decimals)
+		return english.Number(cell, c.Decimals)
 	}
 	return "--"
 }
@@ -126,6 +126,7 @@ type Level struct {
 	Heading  string `json:"heading"`
 	Selector string `json:"selector,omitempty"`
 	Hidden   bool   `json:"hidden,omitempty"`
+	Chain    bool   `json:"-"` // its rows stand below one another, as callers do
 }
 
 // Title is the heading with the selector, as a table shows it.
@@ -145,6 +146,9 @@ type Row struct {
 	Cells     []any  `json:"cells"`               // each a float64, a string, or nil when unknown
 	Children  []*Row `json:"children,omitempty"`
 }
+
+// Exclusive is the label of the row that holds the own part of the row above, in a call tree.
+const Exclusive = "(exclusive)"
 
 // Remarks is what follows the label.
 func (r *Row) Remarks() string {
@@ -174,22 +178,4 @@ func (t *Table) Walk(visit func(row *Row, path []*Row)) {
 	if t.Total != nil {
 		walk(t.Total, nil)
 	}
-}
-
-var english = message.NewPrinter(language.English)
-
-// Number formats a number for people, with commas between the thousands.
-func Number(value float64, decimals int) string {
-	return english.Sprintf(fmt.Sprintf("%%.%df", decimals), value)
-}
-
-// Counted gives a count with its noun: "1 PE", "1,024 PEs".
-func Counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	if strings.HasSuffix(noun, "s") {
-		noun += "e"
-	}
-	return Number(float64(count), 0) + " " + noun + "s"
 }

@@ -3,6 +3,8 @@ package document
 import (
 	"fmt"
 	"strings"
+
+	"pat/internal/english"
 )
 
 // Listing is the source of one hot function, with what was measured beside each line.
@@ -23,16 +25,30 @@ type ListedLine struct {
 	Samples float64 `json:"samples,omitempty"`
 	Percent float64 `json:"percent,omitempty"`
 	// Inclusive is a percentage that takes in what the line calls, inlined or not.
-	Inclusive float64     `json:"inclusive,omitempty"`
+	Inclusive float64     `json:"inclusive_percent,omitempty"`
 	Depth     int         `json:"depth,omitempty"` // the loops around it, with one that starts here
 	Loop      *ListedLoop `json:"loop,omitempty"`  // that starts here
+}
+
+// Untabbed is the text with spaces for its tabs.
+func (l ListedLine) Untabbed() string {
+	const tabStop = 8
+	var spaced []rune
+	for _, r := range l.Text {
+		if r != '\t' {
+			spaced = append(spaced, r)
+		} else {
+			spaced = append(spaced, []rune(strings.Repeat(" ", tabStop-len(spaced)%tabStop))...)
+		}
+	}
+	return string(spaced)
 }
 
 // ListedLoop is the hottest of the loops that the compiler made of one in the source.
 type ListedLoop struct {
 	Name       string  `json:"name"`
-	Last       int     `json:"last"`    // its last line with samples
-	Percent    float64 `json:"percent"` // of all those loops, with all inside them
+	Last       int     `json:"last_line"` // its last line with samples
+	Percent    float64 `json:"percent"`   // of all those loops, with all inside them
 	Innermost  bool    `json:"innermost"`
 	VectorBits int     `json:"vector_bits"`     // 0 when scalar
 	Trips      float64 `json:"trips,omitempty"` // the mean, where a traced run counted them
@@ -42,7 +58,7 @@ type ListedLoop struct {
 func (l *ListedLoop) Margin() string {
 	var facts []string
 	if l.Trips > 0 {
-		facts = append(facts, Number(l.Trips, 0)+" trips")
+		facts = append(facts, english.Number(l.Trips, 0)+" trips")
 	}
 	// An outer loop's vectors are mostly the leftovers of an inner one.
 	if l.Innermost && l.VectorBits > 0 {

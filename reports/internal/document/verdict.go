@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"path"
+
+	"pat/internal/english"
 )
 
 // Verdict is a run at a glance. Its times are wall time, as the mean over the PEs that recorded.
@@ -89,5 +91,5 @@ func Duration(seconds float64) string {
 	} else if (seconds < 10 || seconds < 100 && unit == "s") && math.Abs(seconds-math.Round(seconds)) > 1e-6 {
 		decimals = 1
 	}
-	return Number(seconds, decimals) + " " + unit
+	return english.Number(seconds, decimals) + " " + unit
 }

@@ -130,6 +130,9 @@ func (m *Machine) MostThreads() int {
 	return most
 }
 
+// Busy is the share of its time that a program waits for a core, from which the machine is called busy.
+const Busy = 0.1
+
 // QueuedShare is the part of their time that the PEs' first threads waited for a core.
 func (m *Machine) QueuedShare() float64 {
 	var queued, elapsed float64

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"pat/reports/internal/document"
+	"pat/internal/english"
 	"pat/reports/internal/table"
 )
 
@@ -20,7 +20,7 @@ func (m *maker) activity() error {
 	// Enough decimals to tell neighbouring columns apart.
 	decimals := max(int(math.Ceil(-math.Log10(a.Step.Seconds()))), 0)
 	edge := func(column int) string {
-		return document.Number(a.From.Seconds()+float64(column)*a.Step.Seconds(), decimals) + " s"
+		return english.Number(a.From.Seconds()+float64(column)*a.Step.Seconds(), decimals) + " s"
 	}
 	whole := &chart{Kind: "stack", Rows: []string{""}, Ticks: []string{edge(0)}}
 	for column := range a.Columns {
@@ -58,8 +58,7 @@ func (m *maker) activity() error {
 }
 
 func (m *maker) phases() error {
-	presets, _ := table.Presets("phases", false) // it exists
-	spec, err := table.Parse(table.Request{Preset: presets[0], Settings: m.Settings})
+	spec, err := table.Named("phases", table.Request{Settings: m.Settings})
 	if err != nil {
 		return err
 	}

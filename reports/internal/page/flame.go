@@ -27,7 +27,7 @@ func (m *maker) flame() error {
 	classes := m.classesByName()
 	var frames []frame
 	t.Walk(func(row *document.Row, path []*document.Row) {
-		if row.Label != "(exclusive)" {
+		if row.Label != document.Exclusive {
 			frames = append(frames, frame{text.Printable(row.Label), len(path), row.Number(0), cmp.Or(classes[row.Label], "other"),
 				text.Printable(row.Remark)})
 		}

@@ -3,10 +3,10 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
-	"path"
-
+	"pat/internal/english"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
 )
@@ -28,9 +28,9 @@ type link struct{ Text, Target, Function string }
 
 func (m *maker) subtitle() []string {
 	run := m.Run.Run
-	words := []string{string(run.Mode) + " run", document.Counted(run.PEs, "PE")}
+	words := []string{string(run.Mode) + " run", english.Counted(run.PEs, "PE")}
 	if threads := m.Run.Machine.MostThreads(); threads > 1 {
-		words[1] += " of " + document.Counted(threads, "thread")
+		words[1] += " of " + english.Counted(threads, "thread")
 	}
 	if !run.Start.IsZero() {
 		words = append(words, run.Start.Format("2 Jan 2006, 15:04"))
@@ -96,62 +96,6 @@ func (m *maker) hottest() *bars {
 		b.Rows = append(b.Rows, bar{Label: row.Label, Text: row.Cells[0].Text, Link: profile.ID,
 			Parts: []part{{row.Class, row.Group, row.size}}})
 		b.Longest = max(b.Longest, row.size)
-	}
-	return b
-}
-
-// Several makes the page of a comparison or of a scaling study.
-func Several(d *document.Document) *Page {
-	v := &view{ID: "runs", Title: "Runs", Search: true}
-	p := &Page{Title: "Comparison", Views: []*view{v}}
-	if t := d.Tables[0]; t.Name == "scaling_program" {
-		p.Title = "Scaling"
-		v.add(block{ID: "speedup", Title: "Speed-up", Bars: speedUps(t), Notes: []string{"The tick marks ideal scaling."}})
-	} else {
-		v.add(block{ID: "change", Title: headline(t.Total), Bars: beforeAndAfter(t.Total), Notes: t.Notes[:1]})
-	}
-	v.add(block{ID: "facts", Facts: d.Header})
-	v.addWarnings(d)
-	v.SearchAt = len(v.Blocks)
-	for _, t := range d.Tables {
-		v.add(tableBlock(t, "table-"+t.Name))
-	}
-	return p
-}
-
-// The columns of the tables of package compare.
-const (
-	changePercent, timeA, timeB = 1, 2, 3
-	cores, speedUp              = 0, 3
-)
-
-func headline(total *document.Row) string {
-	change := total.Number(changePercent)
-	switch {
-	case total.Remark == "faster":
-		return fmt.Sprintf("B takes %s%% less time than A", document.Number(-change, 1))
-	case total.Remark == "slower":
-		return fmt.Sprintf("B takes %s%% more time than A", document.Number(change, 1))
-	case total.Remark == "within noise":
-		return fmt.Sprintf("The change of %s%% from A to B is within the noise of sampling", document.Number(change, 1))
-	}
-	return "A and B take about the same time"
-}
-
-func beforeAndAfter(total *document.Row) *bars {
-	a, b := total.Number(timeA), total.Number(timeB)
-	return &bars{Longest: max(a, b), Rows: []bar{
-		{Label: "Run A", Text: document.Duration(a), Parts: []part{{"other", "A", a}}},
-		{Label: "Run B", Text: document.Duration(b), Parts: []part{{"user", "B", b}}}}}
-}
-
-func speedUps(t *document.Table) *bars {
-	b, runs := &bars{}, t.Total.Children
-	for _, run := range runs {
-		gain, ideal := run.Number(speedUp), run.Number(cores)/runs[0].Number(cores)
-		b.Rows = append(b.Rows, bar{Label: run.Label + ", " + document.Counted(int(run.Number(cores)), "core"),
-			Text: document.Number(gain, 2) + "×", Parts: []part{{"user", "Speed-up", gain}}, Tick: ideal})
-		b.Longest = max(b.Longest, gain, ideal)
 	}
 	return b
 }

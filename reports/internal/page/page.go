@@ -15,6 +15,7 @@ import (
 	"path"
 	"strings"
 
+	"pat/internal/english"
 	"pat/internal/text"
 	"pat/internal/version"
 	"pat/reports/internal/document"
@@ -73,7 +74,7 @@ func asset(names ...string) string {
 var functions = template.FuncMap{
 	"printable": text.Printable,
 	"base":      path.Base,
-	"number":    document.Number,
+	"number":    english.Number,
 	"seconds":   document.Duration,
 	"pieces":    pieces,
 	"share":     share,
@@ -105,5 +106,5 @@ func share(part, whole float64) string {
 	if whole <= 0 {
 		return "0"
 	}
-	return document.Number(min(max(100*part/whole, 0), 100), 2)
+	return english.Number(min(max(100*part/whole, 0), 100), 2)
 }

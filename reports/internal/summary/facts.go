@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
@@ -43,7 +44,7 @@ func (f *facts) add(key string, value any, label, text string) {
 
 func (f *facts) addText(key, label, text string) { f.add(key, text, label, text) }
 
-func whole(number int) string { return document.Number(float64(number), 0) }
+func whole(number int) string { return english.Number(float64(number), 0) }
 
 // Header says what ran where.
 func (r Run) Header() document.Facts {
@@ -67,7 +68,11 @@ func (r Run) Header() document.Facts {
 	}
 	perPE := distribution(threads, "threads", "PE")
 	if mostIdle > 0 {
-		perPE += fmt.Sprintf("  (and up to %s mostly idle)", whole(mostIdle))
+		helpers := english.Counted(mostIdle, "mostly idle helper")
+		if r.Run.UsesMPI {
+			helpers += ", such as MPI starts"
+		}
+		perPE += "  (and up to " + helpers + ")"
 	}
 	f.add("threads_per_pe", r.Machine.MostThreads(), "Numbers of Threads per PE", perPE)
 	if !r.Run.Start.IsZero() {
@@ -117,7 +122,7 @@ func distribution(counts []int, things, holder string) string {
 		if holders[size] > 1 {
 			on += "each of "
 		}
-		parts = append(parts, whole(size)+on+document.Counted(holders[size], holder))
+		parts = append(parts, whole(size)+on+english.Counted(holders[size], holder))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -134,8 +139,7 @@ func (r Run) Details(stacks Stacks) document.Facts {
 	f.addText("experiment", "Experiment", kind)
 	f.add("sampling_interval", r.Run.Interval.Seconds(), "Sampling interval",
 		fmt.Sprintf("%d microsecs", r.Run.Interval.Microseconds()))
-	f.add("samples", stacks.Samples, "Samples", document.Number(stacks.Samples, 0)+" in all PEs and threads")
-	f.add("cut_samples", stacks.cutSamples(), "Cut stacks", stacks.reasons())
+	stacks.describe(&f)
 	r.probeCost(&f)
 	f.addText("original_program", "Original program", r.Run.Original)
 	if r.Run.Program != r.Run.Original {
@@ -184,7 +188,7 @@ func (r Run) exitStatus(f *facts) {
 	var parts []string
 	for _, status := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s for %s", strings.ReplaceAll(status, "cut-", "cut "),
-			document.Counted(counts[status], "PE")))
+			english.Counted(counts[status], "PE")))
 	}
 	f.add("exit_status", counts, "Exit Status", strings.Join(parts, ", "))
 }

@@ -7,44 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
-	"pat/reports/internal/table"
 )
-
-// Stacks is how many samples the run took, and how many of them lack their outer callers.
-type Stacks struct {
-	Samples float64
-	cut     []*document.Row
-}
-
-// StacksSpec is the table that ReadStacks reads.
-func StacksSpec() *table.Spec { return table.MustParse("sa", "st", "aggr_pe=sum,aggr_th=sum") }
-
-// ReadStacks reads the table of StacksSpec.
-func ReadStacks(t *document.Table) Stacks {
-	if t.Total == nil {
-		return Stacks{}
-	}
-	cut := slices.DeleteFunc(t.Total.Children, func(row *document.Row) bool { return row.Label == "whole" })
-	return Stacks{t.Total.Number(0), cut}
-}
-
-func (s Stacks) cutSamples() (sum float64) {
-	for _, row := range s.cut {
-		sum += row.Number(0)
-	}
-	return sum
-}
-
-func (s Stacks) reasons() string {
-	var reasons []string
-	for _, row := range s.cut {
-		reasons = append(reasons, fmt.Sprintf("%s (%s)", document.Number(row.Number(0), 0), row.Remark))
-	}
-	return strings.Join(reasons, ", ")
-}
 
 const (
 	// enoughSamples gives a share of a half to within 10 points, 19 times in 20.
@@ -95,7 +62,7 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 	}
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		pes := slices.Compact(losers[reason])
-		warn("loss", pes, "Not all was recorded%s: %s (%s).", r.on(pes), reason, document.Number(float64(counts[reason]), 0))
+		warn("loss", pes, "Not all was recorded%s: %s (%s).", r.on(pes), reason, english.Number(float64(counts[reason]), 0))
 	}
 	for _, note := range r.Notes {
 		if len(note.PEs) == 0 || r.Recorded() == 1 && len(note.PEs) == 1 && note.PEs[0] == r.Processes[0].PE {
@@ -132,7 +99,7 @@ func listPEs(pes []int) string {
 	}
 	ranges := strings.Split(text.Ranges(pes), ",")
 	if len(ranges) > maxRanges {
-		return fmt.Sprintf("%s: %s,...", document.Counted(len(pes), "PE"), strings.Join(ranges[:maxRanges], ","))
+		return fmt.Sprintf("%s: %s,...", english.Counted(len(pes), "PE"), strings.Join(ranges[:maxRanges], ","))
 	}
 	return "PEs " + strings.Join(ranges, ",")
 }

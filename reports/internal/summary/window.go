@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
-	"pat/reports/internal/document"
 )
 
 // window is what the PEs recorded, when that is not all of their run.
@@ -57,7 +57,7 @@ func (w window) String() string {
 	}
 	text := fmt.Sprintf("%.3f of %.3f secs, from %.3f to %.3f", w.Recorded, w.Lifetime, w.From, w.To)
 	if w.Parts > 1 {
-		text += ", in " + document.Counted(w.Parts, "part")
+		text += ", in " + english.Counted(w.Parts, "part")
 	}
 	return text
 }

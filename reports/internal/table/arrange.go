@@ -141,14 +141,6 @@ func (a *arrangement) addIdlePEs(r *row) {
 	}
 }
 
-// passes applies a name or a pattern. In a chain, the rows that lead to a match pass too.
-func (r *row) passes(s selector) bool {
-	if s.negated || s.matches(r) {
-		return s.negated != s.matches(r)
-	}
-	return slices.ContainsFunc(r.children, func(child *row) bool { return child.level == r.level && child.passes(s) })
-}
-
 func (a *arrangement) belowThreshold(r *row) bool {
 	for _, c := range a.columns {
 		if !c.limited || !r.has(c.of) {
@@ -185,13 +177,4 @@ func (a *arrangement) sort(rows []*row) {
 		}
 		return byName(a, b)
 	})
-}
-
-func (s selector) pick(sorted []*row) (picked []*row) {
-	for i, r := range sorted {
-		if i < s.most || i >= len(sorted)-s.least || s.median > 0 && i == len(sorted)/2 {
-			picked = append(picked, r)
-		}
-	}
-	return picked
 }

@@ -1,9 +1,7 @@
 package table
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"pat/internal/experiment"
 )
@@ -51,8 +49,7 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	c := &code{Experiment: &e, prune: prune, groups: attribution.Groups, sites: make([]site, len(e.Contexts)),
 		probes: int32(len(e.Contexts) - 1)}
 	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none,
-		cut:      none,
-		parallel: none, region: none}
+		cut: none, parallel: none, region: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
 		c.sites[id] = c.descend(id, attribution.Owners[id] == id)
 	}
@@ -117,20 +114,6 @@ func (c *code) routineAt(id experiment.ContextID) routine {
 	return routine{c.Contexts[id].Kind, c.Contexts[id].Ref}
 }
 
-// step is what one level makes of a context: a row's identity among its siblings.
-type step struct {
-	label   string
-	remark  string
-	id      int32 // tells apart functions and loops of one name
-	order   int32 // sorts numbered rows
-	group   string
-	routine routine // of user code
-	blank   bool    // holds what the level has no row for; left out when it has no siblings
-	adrift  bool    // stands for the lack of a calling context
-}
-
-func blank(label string) step { return step{label: label, blank: true} }
-
 func (c *code) group(id experiment.ContextID) string {
 	switch frame := c.sites[id].frame; {
 	case frame == none:
@@ -140,62 +123,6 @@ func (c *code) group(id experiment.ContextID) string {
 		return experiment.GroupUser
 	}
 	return experiment.GroupOther
-}
-
-// frameStep names the frame that a context belongs to.
-func (c *code) frameStep(id experiment.ContextID) step {
-	frame := c.sites[id].frame
-	if frame == none {
-		return step{label: "(unknown)"}
-	}
-	switch context := c.Contexts[frame]; context.Kind {
-	case experiment.KindRegion:
-		return step{label: c.Labels[context.Ref], group: experiment.GroupUser}
-	case experiment.KindCut:
-		return step{label: "(callers unknown)", remark: c.Labels[context.Ref]}
-	case experiment.KindDetached:
-		return step{label: "(no calling context)", adrift: true}
-	default:
-		return c.functionStep(context.Ref)
-	}
-}
-
-// functionStep tells user functions apart by identity, since short names collide. A library's routine goes
-// by its name, so that its samples share a row with the calls that the runtime wrapped.
-func (c *code) functionStep(function int32) step {
-	s := step{label: c.Functions[function].Name, group: c.groups[function]}
-	switch s.group {
-	case experiment.GroupUser:
-		s.id, s.routine = function, routine{experiment.KindFunction, function}
-	case experiment.GroupMPI:
-		s.label = mpiName(s.label)
-	case experiment.GroupOpenMP:
-		// Distributions strip libgomp, and workers idle in functions that it does not export.
-		if c.prune && strings.Contains(s.label, "+0x") {
-			s.label = "(OpenMP runtime)"
-		}
-	}
-	return s
-}
-
-var fortranMPI = regexp.MustCompile(`^[po]?mpi_([a-z])([a-z_]*?)(_f|_f08)?(ts)?_*$`)
-
-// mpiName gives the standard's name for the profiling and Fortran aliases of a routine.
-func mpiName(name string) string {
-	if name == strings.ToUpper(name) && strings.Contains(name, "MPI_") {
-		name = strings.ToLower(name)
-	}
-	if match := fortranMPI.FindStringSubmatch(name); match != nil && (name[0] != 'o' || match[3] != "") {
-		return "MPI_" + strings.ToUpper(match[1]) + match[2]
-	}
-	if strings.HasPrefix(name, "PMPI") {
-		return name[1:]
-	}
-	return name
-}
-
-func (c *code) loopStep(loop int32) step {
-	return step{label: c.Loops[loop].Name, id: loop, routine: routine{experiment.KindLoop, loop}}
 }
 
 // line finds the source of a context. Traced values have no line, and get that of their loop or function.

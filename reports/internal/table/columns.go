@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"pat/internal/experiment"
@@ -88,15 +87,13 @@ var items = []*item{
 	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", scale: inSeconds,
 		of: inclusiveTime, sampled: "LS", needs: needsLoops},
 	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees",
-		scale: inSeconds,
-		of:    loopTime, sampled: "sl", needs: needsLoops},
+		scale: inSeconds, of: loopTime, sampled: "sl", needs: needsLoops},
 	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", scale: inCounts, of: loopHits,
 		needs: needsLoops, sparse: true, absent: keptIfTraced},
 	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: trips, per: tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
 	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: leastTrips,
-		per:   tripEntries,
-		needs: needsLoops, absent: keptIfTraced},
+		per: tripEntries, needs: needsLoops, absent: keptIfTraced},
 	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: mostTrips, per: tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
 	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords, text: loopNotes},
@@ -144,11 +141,14 @@ var items = []*item{
 	{names: "wr", heading: "Writes", about: "calls that write", scale: inCounts, of: writes, needs: needsFiles},
 	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
 
-	{names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes, of: allocatedBytes, needs: needsHeap},
+	{names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes,
+		of: allocatedBytes, needs: needsHeap},
 	{names: "pb", heading: "Heap HiWater MiBytes", about: "heap memory held when a process held the most", scale: inMiBytes,
 		of: peakBytes, needs: needsHeap},
-	{names: "lb", heading: "Not Freed MiBytes", about: "heap memory never freed", scale: inMiBytes, of: leakedBytes, needs: needsHeap},
-	{names: "lk", heading: "Not Freed Blocks", about: "the blocks that it lies in", scale: inCounts, of: leakedBlocks, needs: needsHeap},
+	{names: "lb", heading: "Not Freed MiBytes", about: "heap memory never freed", scale: inMiBytes,
+		of: leakedBytes, needs: needsHeap},
+	{names: "lk", heading: "Not Freed Blocks", about: "the blocks that it lies in", scale: inCounts,
+		of: leakedBlocks, needs: needsHeap},
 
 	{names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime, needs: needsRun},
 	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater,
@@ -190,37 +190,6 @@ func sizeItems(*experiment.Experiment) (family []*item) {
 		inBin := func(c *code, id experiment.ContextID) bool { return c.sites[id].bin == bin }
 		family = append(family, &item{names: fmt.Sprintf("mS%d", bin), heading: binName(int(bin)) + " Count", scale: inCounts,
 			of: &quantity{metric: experiment.Messages, where: inBin}, needs: needsMPI, absent: dropped})
-	}
-	return family
-}
-
-// rates follow from pairs of counters, which go by PAPI's names or by perf's.
-var rates = []struct {
-	key, heading string
-	scale        scale
-	of, per      string
-}{
-	{"ipc", "Instructions per Cycle", inRatio, "PAPI_TOT_INS instructions", "PAPI_TOT_CYC cycles cpu-cycles"},
-	{"l1_misses", "L1 Data Miss Rate", inPercent, "PAPI_L1_DCM L1-dcache-load-misses", "PAPI_L1_DCA L1-dcache-loads"},
-	{"cache_misses", "Cache Miss Rate", inPercent, "PAPI_L3_TCM cache-misses", "PAPI_L3_TCA cache-references"},
-	{"load_misses", "Last Cache Load Miss Rate", inPercent, "PAPI_L3_LDM LLC-load-misses", "PAPI_L3_DCR LLC-loads"},
-	{"tlb_misses", "Data TLB Miss Rate", inPercent, "PAPI_TLB_DM dTLB-load-misses", "dTLB-loads PAPI_L1_DCA"},
-	{"branch_misses", "Branch Miss Rate", inPercent, "PAPI_BR_MSP branch-misses", "PAPI_BR_INS branches branch-instructions"},
-}
-
-func counterItems(e *experiment.Experiment) (family []*item) {
-	for i, name := range e.Run.Counters {
-		family = append(family, &item{names: name, heading: name, scale: inWholes, needs: needsCounters,
-			of: &quantity{metric: experiment.FirstCounter + experiment.Metric(i)}})
-	}
-	find := func(names string) int {
-		return slices.IndexFunc(e.Run.Counters, func(name string) bool { return hasWord(names, name) })
-	}
-	for _, rate := range rates {
-		if of, per := find(rate.of), find(rate.per); of != none && per != none {
-			family = append(family, &item{names: rate.key, heading: rate.heading, scale: rate.scale, of: family[of].of,
-				per: family[per].of})
-		}
 	}
 	return family
 }

@@ -5,18 +5,13 @@ import (
 	"go/parser"
 	"go/token"
 	"strconv"
+	"strings"
 )
 
 // formula computes a number from a PE's. As in C, 0 is false.
 type formula func(pe int) int
 
-const maxCondition = 64 << 10
-
 func (s *Spec) setFilter(_ string, value word) error {
-	if len(value.text) > maxCondition {
-		return value.errorf("the condition is over %d KiB long; shorten it with ranges such as 'pe>=8 && pe<16'",
-			maxCondition>>10)
-	}
 	files := token.NewFileSet()
 	tree, err := parser.ParseExprFrom(files, "", value.text, 0)
 	bad := ast.Node(nil)
@@ -26,7 +21,8 @@ func (s *Spec) setFilter(_ string, value word) error {
 	if bad != nil {
 		value = value.part(files.Position(bad.Pos()).Offset, files.Position(bad.End()).Offset)
 	}
-	if err != nil || bad != nil {
+	// Go's parser would pass over a comment.
+	if err != nil || bad != nil || strings.Contains(value.text, "//") || strings.Contains(value.text, "/*") {
 		return value.errorf("cannot read %q; write a condition of pe, whole numbers and "+
 			"+ - * / %% == != < <= > >= && || ! ( )", value.text)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
 )
 
@@ -107,12 +108,10 @@ func callerSteps(c *code, id experiment.ContextID, show frameParts) []step {
 	return show.end(steps, "(no caller)")
 }
 
-const exclusive = "(exclusive)"
-
 func treeSteps(c *code, id experiment.ContextID, show frameParts) []step {
 	steps, _ := c.stack(id, show)
 	slices.Reverse(steps)
-	return show.end(steps, exclusive)
+	return show.end(steps, document.Exclusive)
 }
 
 func fileStep(c *code, id experiment.ContextID) step {

@@ -29,10 +29,15 @@ func regionStep(c *code, id experiment.ContextID) step {
 	if index == none {
 		return blank("(no region)")
 	}
-	region := c.Parallels[index]
-	name := c.Functions[region.Function].Name
+	return step{label: RegionName(c.Experiment, index), id: index}
+}
+
+// RegionName names one of an experiment's Parallels.
+func RegionName(e *experiment.Experiment, index int32) string {
+	region := e.Parallels[index]
+	function := e.Functions[region.Function].Name
 	if region.Line == none {
-		return step{label: fmt.Sprintf("%s.REGION@%#x", name, region.Address), id: index}
+		return fmt.Sprintf("%s.REGION@%#x", function, region.Address)
 	}
-	return step{label: fmt.Sprintf("%s.REGION@li.%d", name, c.Lines[region.Line].Number), id: index}
+	return fmt.Sprintf("%s.REGION@li.%d", function, e.Lines[region.Line].Number)
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/scan"
@@ -45,8 +46,8 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 		Columns: []document.Column{
 			{Key: "sa%", Heading: "Samp%", Unit: document.Percent, Decimals: 1},
 			{Key: "sa", Heading: "Samp", Unit: document.Count, Decimals: 1},
-			{Key: "seconds", Heading: "Secs", Unit: document.Seconds, Decimals: 2},
-			{Key: "busy", Heading: "CPU%", Unit: document.Percent, Decimals: 0},
+			{Key: "time", Heading: "Secs", Unit: document.Seconds, Decimals: 2},
+			{Key: "cpu%", Heading: "CPU%", Unit: document.Percent, Decimals: 0},
 		},
 		Levels: []document.Level{{Key: "time", Heading: "Time"}, {Key: "fu", Heading: "Function"}},
 	}
@@ -56,7 +57,7 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 	}
 	t.Notes = append(t.Notes, fmt.Sprintf("Times are since the first PE started, in steps of %v.", h.width))
 	if len(p.all.pes) > 1 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Numbers are the mean over %s.", document.Counted(len(p.all.pes), "PE")))
+		t.Notes = append(t.Notes, fmt.Sprintf("Numbers are the mean over %s.", english.Counted(len(p.all.pes), "PE")))
 	}
 	t.Total = h.row(0, h.slices, math.Inf(1), e.code.Run.Interval)
 	t.Total.Label, t.Total.Level = "Total", "to"

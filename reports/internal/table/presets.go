@@ -1,11 +1,6 @@
 package table
 
-import (
-	"slices"
-	"strings"
-
-	"pat/internal/experiment"
-)
+import "strings"
 
 // Preset is a predefined report: a choice for -O.
 type Preset struct {
@@ -17,7 +12,7 @@ type Preset struct {
 	note     string
 	needs    string // the run that would give it rows, where its first column does not tell
 	also     string // a preset that follows it where there is room for several tables
-	view     bool   // the report is more than its columns and levels say: see views.go in reports
+	view     bool   // the report is more than its columns and levels say: see addViews in package reports
 	parts    string // the presets that it stands for, when it is no table itself
 }
 
@@ -50,8 +45,7 @@ var presets = []*Preset{
 	{names: "profile+src", title: "Profile by Function Group and Function, with Source", columns: timeColumns,
 		levels: "gr,fu,so,li,pe=HIDE", note: "Traced time stands at the first line of its function or loop."},
 	{names: "profile+hwpc", title: "Profile by Function Group and Function", columns: timeColumns + ",P",
-		levels:   "gr,fu,pe=HIDE",
-		settings: "show_data=rows", note: exclusiveNote},
+		levels: "gr,fu,pe=HIDE", settings: "show_data=rows", note: exclusiveNote},
 	{names: "profile_max", title: "Profile of maximum function times", columns: "ti%@0.95,ti,imb_ti,imb_ti%",
 		levels:   "fu,pe=[max,min]",
 		settings: "aggr_pe=max,percent=largest,total=hide", note: "Shares are of the largest row."},
@@ -63,8 +57,7 @@ var presets = []*Preset{
 		levels: "gr,fu,ca,pe=HIDE", settings: withSource, note: callersNote},
 	{names: "calltree ct", title: "Function Calltree View", columns: "ti%@0.95,ti,tr", levels: "ct,pe=HIDE", note: treeNote},
 	{names: "calltree+src ct+src", title: "Calltree View with Callsite Line Numbers", columns: "ti%@0.95,ti,tr",
-		levels:   "ct,pe=HIDE",
-		settings: withSource, note: treeNote},
+		levels: "ct,pe=HIDE", settings: withSource, note: treeNote},
 	{names: "source", title: "Profile by Function, with Annotated Source", columns: "sa%@0.95,sa", levels: "fu,pe=HIDE", view: true,
 		note: "In the listings, Samp is a line's own and Incl% takes in what it calls, inlined or not. " +
 			"A + starts a loop, with its mean trips if they were traced, and the width of its vectors."},
@@ -79,26 +72,19 @@ var presets = []*Preset{
 
 	{names: "loop_times profile_loops", title: "Inclusive and Exclusive Time in Loops", columns: loopColumns,
 		levels: loopLevel + ",pe=HIDE", settings: "total=hide", note: loopNote, needs: needsHot},
-	{names: "loop_callers", title: "Loop Stats by Callers", columns: loopColumns, levels: loopLevel + ",ca,pe=HIDE",
-		settings: "total=hide", note: loopNote, needs: needsHot},
-	{names: "loop_calltree", title: "Calltree View with Loops", columns: "ti%@0.95,ti,tr,Lc,La", levels: "ct,pe=HIDE",
-		settings: "show_ca=fu,lo", note: treeNote},
-	{names: "samp_loops", title: "Profile by Loop", columns: "sa%@0.95,sa,imb_sa%,LS,Ln", levels: loopLevel + ",pe=HIDE",
-		settings: "total=hide", needs: needsHot,
+	{names: "loop_callers", title: "Loop Stats by Callers", columns: loopColumns, levels: loopLevel + ",ca,pe=HIDE", settings: "total=hide", note: loopNote, needs: needsHot},
+	{names: "loop_calltree", title: "Calltree View with Loops", columns: "ti%@0.95,ti,tr,Lc,La", levels: "ct,pe=HIDE", settings: "show_ca=fu,lo", note: treeNote},
+	{names: "samp_loops", title: "Profile by Loop", columns: "sa%@0.95,sa,imb_sa%,LS,Ln", levels: loopLevel + ",pe=HIDE", settings: "total=hide", needs: needsHot,
 		note: "Samp is in a loop's own instructions; Incl takes in its inner loops and callees. -O loop_times sorts by that."},
 
 	{names: "load_balance lb", parts: "load_balance_program load_balance_group load_balance_function"},
-	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]",
-		note: balanceNote},
+	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]", note: balanceNote},
 	{names: "load_balance_group", title: "Load Balance across PEs by FunctionGroup", columns: "ti%@0.95,ti",
-		levels: "gr,pe=[mmm]",
-		note:   balanceNote},
+		levels: "gr,pe=[mmm]", note: balanceNote},
 	{names: "load_balance_function", title: "Load Balance across PEs by Function", columns: "ti%@0.95,ti",
-		levels: "gr,fu,pe=[mmm]",
-		note:   balanceNote},
+		levels: "gr,fu,pe=[mmm]", note: balanceNote},
 	{names: "load_balance_sm", title: "Load Balance with MPI Sent Message Stats", columns: "mt%@0.95,mt,mc,mb,ma",
-		levels:   "pe=[mmm]",
-		settings: "messages=sent", note: balanceNote},
+		levels: "pe=[mmm]", settings: "messages=sent", note: balanceNote},
 	{names: "load_balance_cm", title: "Load Balance with MPI Collective Message Stats", columns: "mt%@0.95,mt,mc,mb,ma",
 		levels: "pe=[mmm]", settings: "messages=collective", note: balanceNote},
 
@@ -107,8 +93,7 @@ var presets = []*Preset{
 			"its threads' time that was not work. -O omp_threads shows each thread."},
 	{names: "omp_threads", title: "OpenMP Work and Wait by Thread", columns: "ow%@0.95,ow,ob,oW", levels: "re,th,pe=HIDE",
 		settings: "sort_by_th=yes", note: "Wait is a thread's time in a region, at barriers or being woken, that was not work."},
-	{names: "thread_times", title: "Program Time by Thread", columns: "ti%,ti", levels: "th,pe=HIDE",
-		settings: "sort_by_th=yes"},
+	{names: "thread_times", title: "Program Time by Thread", columns: "ti%,ti", levels: "th,pe=HIDE", settings: "sort_by_th=yes"},
 	{names: "load_imbalance_thread", title: "Load Imbalance by Thread", columns: "max_ti,imb_ti,imb_ti%", levels: "th,pe=HIDE",
 		settings: "sort_by_th=yes", note: "Each thread is set against the threads of the same number in the other PEs."},
 	{names: "profile_pe_th", title: "Profile by Function, PE, and Thread", columns: timeColumns,
@@ -118,14 +103,12 @@ var presets = []*Preset{
 	{names: "profile_pe.th", title: "Profile by Function over All Threads", columns: timeColumns, levels: "gr,fu,pe.th=HIDE"},
 
 	{names: "mpi_time", title: "MPI Time and Calls by Function", columns: "mt%,mt,imb_mt,imb_mt%,mn,mb", levels: "gr,fu,pe=HIDE",
-		note: "Wall time in each MPI routine, waiting included. It is measured, not sampled."},
+		note: "Wall time in each MPI routine, waiting included. It comes from timing the calls, not from samples."},
 	{names: "mpi_callers", title: "MPI Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
 		note: messageNote},
-	{names: "mpi_sm_callers", title: "MPI Sent Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
-		settings: "messages=sent", note: messageNote},
+	{names: "mpi_sm_callers", title: "MPI Sent Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE", settings: "messages=sent", note: messageNote},
 	{names: "mpi_coll_callers", title: "MPI Collective Message Stats by Caller", columns: messageColumns,
-		levels:   "fu,ca,pe=HIDE",
-		settings: "messages=collective", note: messageNote},
+		levels: "fu,ca,pe=HIDE", settings: "messages=collective", note: messageNote},
 	{names: "mpi_dest_bytes", title: "MPI Sent Message Bytes by Destination PE", columns: "mb%,mb,mc@", levels: "pe,de",
 		settings: "messages=sent,aggr_pe=sum,sort_by_pe=yes", note: "Below each PE are the world ranks that it sent to."},
 	{names: "mpi_dest_counts", title: "MPI Sent Message Counts by Destination PE", columns: "mc%,mc@,mS", levels: "pe,de",
@@ -150,9 +133,8 @@ var presets = []*Preset{
 	{names: "hwpc", title: "Program HW Performance Counter Data", columns: "P", levels: "pe=HIDE", settings: "show_data=rows"},
 	{names: "program_energy", title: "Program Energy and Power by Node", columns: "ep,em,ew", levels: "ni,pe=HIDE",
 		settings: "aggr_pe=sum", note: "The meters cover whole nodes, with whatever else ran on them."},
-	{names: "affinity", title: "Cores by PE and Thread", columns: "cp,qt,co,sh", levels: "ni,pe,th",
-		settings: "sort_by_ni=yes,sort_by_pe=yes,sort_by_th=yes",
-		note:     "Sharing marks busy threads that are confined to fewer cores than they need."},
+	{names: "affinity", title: "Cores by PE and Thread", columns: "cp,qt,co,sh", levels: "ni,pe,th", settings: "sort_by_ni=yes,sort_by_pe=yes,sort_by_th=yes",
+		note: "Sharing marks busy threads that are confined to fewer cores than they need."},
 	{names: "nids", title: "PEs by Node", columns: "pt,hm,nt", levels: "ni,pe", settings: "sort_by_ni=yes,sort_by_pe=yes"},
 }
 
@@ -178,63 +160,11 @@ func Analysis(name string) string {
 // unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
 var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
 
-// defaults are the tables of the default report. It shows the first always, and the others where they have data.
-var defaults = []struct {
-	name  string // of a preset, and then any settings that keep it short
-	suits func(*experiment.Experiment) bool
-}{
-	{"samp_profile", isSampled},
-	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
-	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
-	{"regions", hasRegions},
-	{"samp_loops min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Loops) > 0 }},
-	{"loop_times", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Loops) > 0 }},
-	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
-	{"omp", nil},
-	{"thread_times", hasWorkers},
-	{"mpi_time", isSampled},
-	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
-	{"read_stats fi=[max10]", nil},
-	{"write_stats fi=[max10]", nil},
-	{"heap_hiwater max_depth=2", nil},
-	{"heap_leaks max_depth=2", nil},
-	{"hwpc", nil},
-	{"program_energy", nil},
-	{"program_time", nil},
-	{"program_usage", nil},
-}
-
-func isSampled(e *experiment.Experiment) bool { return e.Run.Mode != experiment.Traced }
-
-func hasRegions(e *experiment.Experiment) bool {
-	return slices.ContainsFunc(e.Contexts, func(c experiment.Context) bool { return c.Kind == experiment.KindRegion })
-}
-
-func hasWorkers(e *experiment.Experiment) bool {
-	return slices.ContainsFunc(e.Processes, func(p experiment.Process) bool {
-		return slices.ContainsFunc(p.Threads, func(t experiment.Thread) bool { return t.Worker })
-	})
-}
-
 // Name is the preset's first name.
 func (p *Preset) Name() string { return firstWord(p.names) }
 
 func findPreset(name string) (*Preset, []string) {
 	return find(presets, func(p *Preset) string { return p.names }, name)
-}
-
-// Defaults returns the presets of the default report for an experiment.
-func Defaults(e *experiment.Experiment) (suited []*Preset) {
-	for _, d := range defaults {
-		if d.suits == nil || d.suits(e) {
-			name, settings, _ := strings.Cut(d.name, " ")
-			preset, _ := findPreset(name)
-			shortened := *preset
-			shortened.settings += "," + settings
-			suited = append(suited, &shortened)
-		}
-	}
-	return suited
 }
 
 // Presets returns the tables that a name stands for, with those that follow them if there is room.

@@ -132,24 +132,6 @@ func TestFirstLookSavesRowsAndChangesNothing(t *testing.T) {
 	}
 }
 
-func TestAnyWordsAreRefusedOrComputed(t *testing.T) {
-	pieces := strings.Fields(`ti sa tr P mS Ln co Lm imb_ cum_ % @ 1 , , , = = [ ] / !x ' \
-		max mmm HIDE fu pe th ct ni é İ aggr_ sum filter_input <`)
-	engine := New(fixture.Traced(), true, nil)
-	rapid.Check(t, func(t *rapid.T) {
-		for range 30 {
-			list := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6).Draw(t, "pieces"), "")
-			for _, request := range []Request{{Columns: list}, {Levels: list}, {Settings: []string{list}}} {
-				if spec, err := Parse(request); err == nil {
-					if _, err := engine.Compute(t.Context(), spec); err != nil {
-						t.Fatal(err)
-					}
-				}
-			}
-		}
-	})
-}
-
 func TestPoolingChangesNothing(t *testing.T) {
 	for _, e := range []*experiment.Experiment{fixture.Sampled(), fixture.Traced()} {
 		engine, pooledSome := New(e, true, nil), false

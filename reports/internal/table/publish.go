@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
+	"pat/reports/internal/machine"
 )
 
 // table turns the arrangement into its part of a document.
@@ -20,7 +22,8 @@ func (a *arrangement) table() *document.Table {
 		t.Columns = append(t.Columns, c.describe())
 	}
 	for _, l := range p.levels {
-		t.Levels = append(t.Levels, document.Level{Key: l.key(), Heading: l.heading, Selector: l.source, Hidden: l.hidden})
+		t.Levels = append(t.Levels, document.Level{Key: l.key(), Heading: l.heading, Selector: l.source,
+			Hidden: l.hidden, Chain: l.chain})
 	}
 	if t.Missing = a.missing(); t.Missing == "" {
 		t.Total = a.total.publish()
@@ -78,7 +81,7 @@ func (a *arrangement) notes(t *document.Table) []string {
 		}
 	}
 	shows := func(is func(column) bool) bool { return slices.ContainsFunc(a.columns, is) }
-	pes := document.Counted(len(p.all.pes), "PE")
+	pes := english.Counted(len(p.all.pes), "PE")
 	note(p.Preset.note != "" && !p.altered &&
 		(p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
 		"%s", p.Preset.note)
@@ -93,8 +96,8 @@ func (a *arrangement) notes(t *document.Table) []string {
 	note(p.overThreads && shows(func(c column) bool { return c.form.spreads }), "Imbalance is taken over threads.")
 	if shows(func(c column) bool { return c.scale == inSeconds && c.of.fromValues() }) {
 		queued := p.machine.QueuedShare()
-		note(queued > 0.1, "The machine was busy: these are wall times, and the program waited for a core %.0f%% of the time.",
-			100*queued)
+		note(queued > machine.Busy, "The machine was busy: these are wall times, and the program waited for a core %.0f%% of the time, "+
+			"its time in MPI and other calls included.", 100*queued)
 	}
 	for _, c := range a.columns {
 		note(a.trimmed && c.threshold > 0, "Rows up to %g%s are left out; -T shows them.", c.threshold, c.thresholdUnit())

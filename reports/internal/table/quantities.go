@@ -1,7 +1,6 @@
 package table
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -111,40 +110,4 @@ func isCall(c *code, id experiment.ContextID) bool { return !isLoop(c, id) && !c
 
 func inGroups(groups ...string) func(*code, experiment.ContextID) bool {
 	return func(c *code, id experiment.ContextID) bool { return slices.Contains(groups, c.group(id)) }
-}
-
-// role is what a wrapped call does. Calls and times on a file do not say which way the bytes went, so the name must.
-type role uint8
-
-const (
-	otherRole role = iota
-	readsFile
-	writesFile
-	collective
-)
-
-var roleNames = map[role]*regexp.Regexp{
-	readsFile:  regexp.MustCompile(`(?i)read|get|scan|recv|underflow`),
-	writesFile: regexp.MustCompile(`(?i)write|put|print|flush|sync|sendfile|overflow`),
-	collective: regexp.MustCompile(`(?i)^MPI_(I?(barrier|bcast|(ex)?scan)|.*(gather|scatter|alltoall|reduce))`),
-}
-
-func roleOf(function experiment.Function) role {
-	for _, r := range []role{collective, writesFile, readsFile} {
-		if function.Group != "" && roleNames[r].MatchString(function.Name) {
-			return r
-		}
-	}
-	return otherRole
-}
-
-func (c *code) role(id experiment.ContextID) role {
-	if frame := c.sites[id].frame; frame != none && c.Contexts[frame].Kind == experiment.KindFunction {
-		return c.roles[c.Contexts[frame].Ref]
-	}
-	return otherRole
-}
-
-func onFile(r role) func(*code, experiment.ContextID) bool {
-	return func(c *code, id experiment.ContextID) bool { return c.sites[id].file != none && c.role(id) == r }
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/document"
 )
 
 // These are of the regions that a program marks through the API.
@@ -27,5 +28,5 @@ func regionSteps(c *code, id experiment.ContextID, show frameParts) (steps []ste
 		return []step{blank("(no region)")}
 	}
 	slices.Reverse(steps)
-	return show.end(steps, exclusive)
+	return show.end(steps, document.Exclusive)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/document"
 )
 
 // row is a node in a place, with what is needed to compute its cells.
@@ -162,7 +163,7 @@ func (r *row) evaluate() {
 func (r *row) keepOwn() {
 	own := make([]stat, len(r.stats))
 	for _, child := range r.children {
-		if child.blank && child.label == exclusive {
+		if child.blank && child.label == document.Exclusive {
 			own = child.stats
 		}
 	}

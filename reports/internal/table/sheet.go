@@ -1,8 +1,6 @@
 package table
 
-import (
-	"slices"
-)
+import "slices"
 
 // sheet holds an amount for each node and quantity.
 type sheet struct {

@@ -22,7 +22,7 @@ const forever = time.Duration(math.MaxInt64 / 4)
 
 func parseSpan(value word) (from, to time.Duration, err error) {
 	first, last, found := value.cut("..")
-	if !found || first.text+last.text == "" {
+	if !found || first.text+last.text == "" || strings.ContainsAny(value.text, `'"`) {
 		return 0, 0, value.errorf("%q is not a span of time; write 140s..150s, 140s.. or ..150s", value.text)
 	}
 	if from, err = parseTime(first, 0); err == nil {

@@ -123,3 +123,9 @@ func (s *Spec) Options() string {
 	}
 	return options
 }
+
+// Named is Parse with a preset that Pat itself asks for.
+func Named(name string, r Request) (*Spec, error) {
+	r.Preset, _ = findPreset(name)
+	return Parse(r)
+}

@@ -1,8 +1,6 @@
 package table
 
-import (
-	"pat/reports/internal/machine"
-)
+import "pat/reports/internal/machine"
 
 // tally is what one reader has added up for one table. Each PE is first summed on a sheet, which is then
 // folded into the statistics of the rows and wiped, so memory follows the rows and not the PEs.

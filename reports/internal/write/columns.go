@@ -14,7 +14,7 @@ import (
 )
 
 // inColumns writes a table as CrayPat does: numbers first, each row pushed right by a bar for each step of its depth.
-func (p *page) inColumns(t *document.Table) error {
+func (p *printer) inColumns(t *document.Table) error {
 	cells := headings(t)
 	var labels []string
 	labelWidth := 0

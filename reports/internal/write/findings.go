@@ -9,7 +9,7 @@ import (
 )
 
 // advice writes the verdict and the findings. A summary has room for no evidence, and for one next step.
-func (p *page) advice(d *document.Document) {
+func (p *printer) advice(d *document.Document) {
 	if d.Verdict != nil {
 		p.verdict(d.Verdict)
 	}
@@ -40,7 +40,7 @@ func (p *page) advice(d *document.Document) {
 	}
 }
 
-func (p *page) verdict(v *document.Verdict) {
+func (p *printer) verdict(v *document.Verdict) {
 	var parts, ranks, threads []string
 	for _, part := range v.Parts {
 		if part.Percent >= 0.5 {
@@ -65,7 +65,7 @@ func (p *page) verdict(v *document.Verdict) {
 }
 
 // list breaks its line only between items.
-func (p *page) list(label string, items []string) {
+func (p *printer) list(label string, items []string) {
 	line := label + ": "
 	for i, item := range items {
 		if len(line)+len(item) > proseWidth {

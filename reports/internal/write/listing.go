@@ -4,16 +4,17 @@ import (
 	"fmt"
 	"strings"
 
+	"pat/internal/english"
 	"pat/reports/internal/document"
 )
 
 // nearby is how many lines are shown on each side of one that has something in the margin.
 const nearby = 2
 
-func (p *page) listings(listings []document.Listing) {
+func (p *printer) listings(listings []document.Listing) {
 	for _, listing := range listings {
 		p.line("")
-		p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, document.Number(listing.Percent, 1), listing.File)
+		p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, english.Number(listing.Percent, 1), listing.File)
 		if listing.Remark != "" {
 			p.paragraph(listing.Remark)
 		}
@@ -22,7 +23,7 @@ func (p *page) listings(listings []document.Listing) {
 	}
 }
 
-func (p *page) listedLines(lines []document.ListedLine) {
+func (p *printer) listedLines(lines []document.ListedLine) {
 	shown, margins, width := make([]bool, len(lines)), make([]string, len(lines)), len("Loops")
 	for i, line := range lines {
 		if margins[i] = strings.Repeat("|", line.Depth); line.Loop != nil {
@@ -43,7 +44,7 @@ func (p *page) listedLines(lines []document.ListedLine) {
 		if value == 0 {
 			return ""
 		}
-		return document.Number(value, 1) + unit
+		return english.Number(value, 1) + unit
 	}
 	row("Samp%", "Samp", "Incl%", "Loops", "Line", "")
 	last := 0
@@ -55,20 +56,7 @@ func (p *page) listedLines(lines []document.ListedLine) {
 			row("", "", "", "", "...", "")
 		}
 		row(cell(line.Percent, "%"), cell(line.Samples, ""), cell(line.Inclusive, "%"), margins[i], line.Number,
-			withoutTabs(line.Text))
+			line.Untabbed())
 		last = line.Number
 	}
-}
-
-func withoutTabs(text string) string {
-	const tabStop = 8
-	var spaced []rune
-	for _, r := range text {
-		if r != '\t' {
-			spaced = append(spaced, r)
-		} else {
-			spaced = append(spaced, []rune(strings.Repeat(" ", tabStop-len(spaced)%tabStop))...)
-		}
-	}
-	return string(spaced)
 }

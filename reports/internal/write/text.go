@@ -21,8 +21,8 @@ const (
 	maxAlike = 3
 )
 
-// page collects a text report, so that only one write can fail.
-type page struct {
+// printer collects a text report, so that only one write can fail.
+type printer struct {
 	bytes.Buffer
 	verbose bool
 	compact bool            // no blank lines between facts
@@ -30,12 +30,12 @@ type page struct {
 }
 
 // line keeps whatever came from the user's program from steering the terminal.
-func (p *page) line(format string, arguments ...any) {
+func (p *printer) line(format string, arguments ...any) {
 	p.WriteString(text.Printable(fmt.Sprintf(format, arguments...)) + "\n")
 }
 
-func (p *page) paragraph(words string) {
-	lines, _ := twwarp.WrapString(words, proseWidth)
+func (p *printer) paragraph(words string) {
+	lines, _ := twwarp.WrapString(text.Printable(words), proseWidth)
 	for _, line := range lines {
 		p.line("  %s", line)
 	}
@@ -43,15 +43,15 @@ func (p *page) paragraph(words string) {
 
 // Text writes a report for people, in CrayPat's layout. Verbose adds each table's options, and every warning.
 func Text(w io.Writer, d *document.Document, verbose bool) error {
-	return (&page{verbose: verbose}).write(w, d)
+	return (&printer{verbose: verbose}).write(w, d)
 }
 
 // Brief writes the same layout in fewer lines.
 func Brief(w io.Writer, d *document.Document) error {
-	return (&page{compact: true}).write(w, d)
+	return (&printer{compact: true}).write(w, d)
 }
 
-func (p *page) write(w io.Writer, d *document.Document) error {
+func (p *printer) write(w io.Writer, d *document.Document) error {
 	p.said = map[string]bool{}
 	p.line("%s", version.String())
 	p.facts(d.Header)
@@ -82,7 +82,7 @@ func (p *page) write(w io.Writer, d *document.Document) error {
 	return err
 }
 
-func (p *page) facts(facts document.Facts) {
+func (p *printer) facts(facts document.Facts) {
 	for _, fact := range facts {
 		if fact.Label == "" {
 			continue
@@ -98,7 +98,7 @@ func (p *page) facts(facts document.Facts) {
 	}
 }
 
-func (p *page) warnings(warnings []document.Message) {
+func (p *printer) warnings(warnings []document.Message) {
 	all, shown := map[string]int{}, map[string]int{}
 	for _, warning := range warnings {
 		all[warning.Kind]++
@@ -113,7 +113,7 @@ func (p *page) warnings(warnings []document.Message) {
 	}
 }
 
-func (p *page) table(number int, t *document.Table) error {
+func (p *printer) table(number int, t *document.Table) error {
 	options := p.verbose && t.Options != ""
 	notes := slices.DeleteFunc(slices.Clone(t.Notes), func(note string) bool { return p.said[note] && !p.verbose })
 	if len(notes) > 0 || options {
@@ -160,7 +160,7 @@ func label(row *document.Row) string {
 }
 
 // inRows gives each number a line, for tables with many columns.
-func (p *page) inRows(t *document.Table) {
+func (p *printer) inRows(t *document.Table) {
 	const width = 78
 	t.Walk(func(row *document.Row, path []*document.Row) {
 		p.line("%s", strings.Repeat("=", width))

@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
-
 	"path/filepath"
+	"time"
 
 	"pat/internal/experiment"
 	"pat/reports/internal/scan"
+	"pat/reports/internal/table"
 )
 
 // ErrNoEvents says that there is nothing to put in a trace. Nothing has been written then.
@@ -94,12 +94,7 @@ func (t *tracer) name(id experiment.ContextID) string {
 		case experiment.KindRegion:
 			name, group = e.Labels[c.Ref], "REGION"
 		case experiment.KindParallel:
-			region := e.Parallels[c.Ref]
-			place := fmt.Sprintf("%#x", region.Address)
-			if region.Line != experiment.None {
-				place = fmt.Sprintf("li.%d", e.Lines[region.Line].Number)
-			}
-			name, group = e.Functions[region.Function].Name+".REGION@"+place, experiment.GroupOpenMP
+			name, group = table.RegionName(e, c.Ref), experiment.GroupOpenMP
 		}
 		t.names[id] = fmt.Sprintf(`"name":%s,"cat":%s`, quoted(name), quoted(group))
 	}

@@ -1,63 +1,15 @@
 package page
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
 )
-
-// bars is a picture of horizontal bars, each perhaps in parts.
-type bars struct {
-	Rows    []bar
-	Longest float64
-	Legend  []tone
-	Named   bool // the labels are long
-}
-
-type bar struct {
-	Label, Text string
-	Link        string // the table in which the label has a row
-	Parts       []part
-	Tick        float64
-}
-
-type part struct {
-	Class, Name string
-	Size        float64
-}
-
-// chart is a picture that charts.js draws: one layer at a time as a heat map, or the one row of each as a stack.
-type chart struct {
-	Kind    string   `json:"kind"` // heat or stack
-	Rows    []string `json:"rows"`
-	Columns []string `json:"columns"`
-	Ticks   []string `json:"ticks,omitempty"` // labels for the edges of the columns, where those are a scale
-	Across  string   `json:"across"`          // stands between the names of a row and a column
-	Square  bool     `json:"square,omitempty"`
-	Layers  []layer  `json:"layers"`
-}
-
-type layer struct {
-	tone
-	Unit   string      `json:"unit"`
-	Values [][]float64 `json:"values"`
-}
-
-// binNames gives "PE 3" or "PEs 0–156".
-func binNames(bins table.Bins) (names []string) {
-	for bin := range bins.Count() {
-		if first, last := bins.Range(bin); first == last {
-			names = append(names, fmt.Sprint("PE ", first))
-		} else {
-			names = append(names, fmt.Sprintf("PEs %d–%d", first, last))
-		}
-	}
-	return names
-}
 
 // rowNumber reads a label such as "pe.3".
 func rowNumber(row *document.Row) int {
@@ -70,7 +22,7 @@ func (m *maker) measure(amount float64) string {
 	if m.traced() {
 		return document.Duration(amount)
 	}
-	return document.Number(amount, 1) + " samples"
+	return english.Number(amount, 1) + " samples"
 }
 
 // mostBars keeps a picture of bars within a screen.
@@ -167,7 +119,7 @@ func (m *maker) functionsByRank(v *view) error {
 			bin := m.bins.Of(rowNumber(pe))
 			most[bin] = max(most[bin], pe.Number(0)-function.Number(0))
 		}
-		c.Rows, l.Values = append(c.Rows, function.Label), append(l.Values, most)
+		c.Rows, l.Values = append(c.Rows, text.Printable(function.Label)), append(l.Values, most)
 	}
 	c.Layers = []layer{l}
 	b := block{ID: "functions-by-rank", Title: "Where the hot functions are slow", Chart: c,
@@ -176,26 +128,5 @@ func (m *maker) functionsByRank(v *view) error {
 		b.Notes = append(b.Notes, "A cell shows the slowest of its ranks.")
 	}
 	v.add(b)
-	return nil
-}
-
-func (m *maker) messages() error {
-	if !slices.ContainsFunc(m.tables, func(t *document.Table) bool { return t.Name == "mpi_time" }) {
-		return nil
-	}
-	traffic, err := m.Engine.Traffic(m.ctx, table.MustParse("mb", "to", m.Settings...), m.bins)
-	if err != nil || !slices.ContainsFunc(traffic.Messages, func(row []float64) bool { return slices.Max(row) > 0 }) {
-		return err
-	}
-	names := binNames(m.bins)
-	b := block{ID: "matrix", Title: "Who sends to whom", Notes: []string{
-		"Senders are down the side and receivers along the bottom. Collectives are left out."},
-		Chart: &chart{Kind: "heat", Rows: names, Columns: names, Across: " to ", Square: true, Layers: []layer{
-			{tone{Class: "mpi", Name: "Bytes"}, "bytes", traffic.Bytes},
-			{tone{Class: "mpi", Name: "Messages"}, "messages", traffic.Messages}}}}
-	if m.bins.Width > 1 {
-		b.Notes = append(b.Notes, fmt.Sprintf("A cell is the sum from %d ranks to %[1]d.", m.bins.Width))
-	}
-	m.view("messages").add(b)
 	return nil
 }

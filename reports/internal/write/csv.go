@@ -1,45 +1,24 @@
 package write
 
 import (
-	"bufio"
 	"encoding/csv"
-	"encoding/json"
-	"fmt"
 	"io"
-	"math"
 	"strconv"
 	"strings"
 
 	"pat/internal/text"
-	"pat/internal/version"
 	"pat/reports/internal/document"
 )
-
-// Schema is the version of the JSON form. It changes only when a field is removed or changes its meaning.
-const Schema = 1
-
-// JSON writes a document as one object on one line.
-func JSON(w io.Writer, d *document.Document) error {
-	whole := *d
-	whole.Warnings = append([]document.Message{}, d.Warnings...)
-	whole.Findings = append([]document.Finding{}, d.Findings...)
-	whole.Tables = append([]*document.Table{}, d.Tables...)
-	whole.Next = append([]document.Step{}, d.Next...)
-	return json.NewEncoder(w).Encode(struct {
-		Schema  int    `json:"schema"`
-		Version string `json:"pat_version"`
-		document.Document
-	}{Schema, version.Number, whole})
-}
 
 // CSV writes one table and nothing else: the depth, plain numbers, a column for each level, and the remarks.
 func CSV(w io.Writer, t *document.Table) error {
 	output := csv.NewWriter(w)
 	record := append([]string{"Level"}, columnHeadings(t)...)
-	positions := map[string]int{}
+	positions, isChain := map[string]int{}, map[string]bool{}
 	for _, level := range t.Levels {
 		if !level.Hidden {
 			positions[level.Key], record = len(record), append(record, level.Heading)
+			isChain[level.Key] = level.Chain
 		}
 	}
 	record = append(record, "Remarks")
@@ -54,10 +33,13 @@ func CSV(w io.Writer, t *document.Table) error {
 			record[1+len(t.Columns)] = row.Label
 		}
 		for _, step := range path {
-			if cell := &record[positions[step.Level]]; *cell == "" {
+			switch cell := &record[positions[step.Level]]; {
+			case !isChain[step.Level]:
 				*cell = text.Inert(step.Label)
-			} else {
-				*cell += ";" + text.Printable(step.Label)
+			case *cell == "":
+				*cell = text.Inert(stepName(step))
+			default:
+				*cell += ";" + stepName(step)
 			}
 		}
 		record[len(record)-1] = text.Inert(row.Remarks())
@@ -105,34 +87,4 @@ func plainCell(cell any, column document.Column) string {
 		return strconv.FormatFloat(cell, 'f', column.Decimals, 64)
 	}
 	return ""
-}
-
-// Folded writes a line for each innermost row, as flame graph tools read: its path, and its first number that is
-// not a percentage. Seconds become microseconds.
-func Folded(w io.Writer, t *document.Table) error {
-	column, factor := 0, 1.0
-	for column < len(t.Columns)-1 && (t.Columns[column].Unit == document.Percent || t.Columns[column].Unit == document.Text) {
-		column++
-	}
-	if t.Columns[column].Unit == document.Seconds {
-		factor = 1e6
-	}
-	output := bufio.NewWriter(w)
-	t.Walk(func(row *document.Row, path []*document.Row) {
-		amount := math.Round(row.Number(column) * factor)
-		if len(row.Children) > 0 || amount <= 0 {
-			return
-		}
-		var names []string
-		for _, step := range path {
-			if step.Label != "(exclusive)" || len(path) == 1 {
-				names = append(names, strings.ReplaceAll(text.Printable(step.Label), ";", ":"))
-			}
-		}
-		if len(names) == 0 {
-			names = []string{row.Label}
-		}
-		fmt.Fprintf(output, "%s %.0f\n", strings.Join(names, ";"), amount)
-	})
-	return output.Flush()
 }

@@ -1,0 +1,75 @@
+// Package output writes the file that a command's -o names.
+package output
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Write runs write on a file that appears only once it is whole. It never overwrites a program or a raw file.
+func Write(path string, write func(io.Writer) error) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return replace(path, path, write)
+	}
+	if info.IsDir() {
+		return fmt.Errorf("-o %s is a directory; name a file", path)
+	}
+	if !info.Mode().IsRegular() || isDescriptor(path) {
+		return appendTo(path, write)
+	}
+	// A link stays, and the file behind it is replaced.
+	target, err := filepath.EvalSymlinks(path)
+	switch {
+	case err != nil:
+		return err
+	case filepath.Ext(target) == ".xf":
+		return fmt.Errorf("-o %s would overwrite an experiment's data; name another file", path)
+	case isProgram(target):
+		return fmt.Errorf("-o %s would overwrite a program; name another file", path)
+	}
+	return replace(path, target, write)
+}
+
+// isDescriptor tells whether a path names a file that the shell has open, and has emptied if it was to be.
+func isDescriptor(path string) bool {
+	return path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
+}
+
+func isProgram(path string) bool {
+	file, err := elf.Open(path)
+	return err == nil && file.Close() == nil
+}
+
+func replace(path, target string, write func(io.Writer) error) error {
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666),
+		renameio.WithExistingPermissions())
+	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
+		return fmt.Errorf("cannot write %s: %w; give -o another path", path, failure.Err)
+	} else if err != nil {
+		return err
+	}
+	defer file.Cleanup()
+	if err := write(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+// appendTo is for a device, a pipe or a descriptor, which must not be replaced.
+func appendTo(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Close())
+}

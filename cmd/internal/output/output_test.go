@@ -1,0 +1,37 @@
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"testing"
+
+	"path/filepath"
+)
+
+func writing(content string, failure error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return errors.Join(err, failure)
+	}
+}
+
+func TestLinksAndDescriptorsLeadToTheirFile(t *testing.T) {
+	path, link := filepath.Join(t.TempDir(), "log"), filepath.Join(t.TempDir(), "link")
+	if err := errors.Join(Write(path, writing("old", nil)), os.Symlink(path, link), Write(link, writing("new", nil))); err != nil {
+		t.Fatal(err)
+	}
+	if Write(link, writing("half", io.ErrShortWrite)) == nil {
+		t.Error("a failure is lost")
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0) // as a shell does for >>
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	err = Write(fmt.Sprint("/dev/fd/", file.Fd()), writing(" and more", nil))
+	if content, _ := os.ReadFile(path); err != nil || string(content) != "new and more" {
+		t.Errorf("the file holds %q, %v", content, err)
+	}
+}

@@ -1,0 +1,78 @@
+package table
+
+import (
+	"regexp"
+	"strings"
+
+	"pat/internal/experiment"
+)
+
+// step is what one level makes of a context: a row's identity among its siblings.
+type step struct {
+	label   string
+	remark  string
+	id      int32 // tells apart functions and loops of one name
+	order   int32 // sorts numbered rows
+	group   string
+	routine routine // of user code
+	blank   bool    // holds what the level has no row for; left out when it has no siblings
+	adrift  bool    // stands for the lack of a calling context
+}
+
+func blank(label string) step { return step{label: label, blank: true} }
+
+// frameStep names the frame that a context belongs to.
+func (c *code) frameStep(id experiment.ContextID) step {
+	frame := c.sites[id].frame
+	if frame == none {
+		return step{label: "(unknown)"}
+	}
+	switch context := c.Contexts[frame]; context.Kind {
+	case experiment.KindRegion:
+		return step{label: c.Labels[context.Ref], group: experiment.GroupUser}
+	case experiment.KindCut:
+		return step{label: "(callers unknown)", remark: c.Labels[context.Ref]}
+	case experiment.KindDetached:
+		return step{label: "(no calling context)", adrift: true}
+	default:
+		return c.functionStep(context.Ref)
+	}
+}
+
+// functionStep tells user functions apart by identity, since short names collide. A library's routine goes
+// by its name, so that its samples share a row with the calls that the runtime wrapped.
+func (c *code) functionStep(function int32) step {
+	s := step{label: c.Functions[function].Name, group: c.groups[function]}
+	switch s.group {
+	case experiment.GroupUser:
+		s.id, s.routine = function, routine{experiment.KindFunction, function}
+	case experiment.GroupMPI:
+		s.label = mpiName(s.label)
+	case experiment.GroupOpenMP:
+		// Distributions strip libgomp, and workers idle in functions that it does not export.
+		if c.prune && strings.Contains(s.label, "+0x") {
+			s.label = "(OpenMP runtime)"
+		}
+	}
+	return s
+}
+
+var fortranMPI = regexp.MustCompile(`^[po]?mpi_([a-z])([a-z_]*?)(_f|_f08)?(ts)?_*$`)
+
+// mpiName gives the standard's name for the profiling and Fortran aliases of a routine.
+func mpiName(name string) string {
+	if name == strings.ToUpper(name) && strings.Contains(name, "MPI_") {
+		name = strings.ToLower(name)
+	}
+	if match := fortranMPI.FindStringSubmatch(name); match != nil && (name[0] != 'o' || match[3] != "") {
+		return "MPI_" + strings.ToUpper(match[1]) + match[2]
+	}
+	if strings.HasPrefix(name, "PMPI") {
+		return name[1:]
+	}
+	return name
+}
+
+func (c *code) loopStep(loop int32) step {
+	return step{label: c.Loops[loop].Name, id: loop, routine: routine{experiment.KindLoop, loop}}
+}
