@@ -50,7 +50,9 @@ func (m *Image) analyse(entry Addr, linkedFrom map[Addr][]Addr) (*Graph, error) 
 			return nil, dataError(label)
 		}
 	}
-	b.findLoops()
+	if err := b.findLoops(); err != nil {
+		return nil, err
+	}
 	return b.Graph, nil
 }
 

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"encoding/binary"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,7 +107,7 @@ func TestC(t *testing.T) {
 		}
 		if cold := p.address("split.cold"); cold != 0 {
 			g = p.graph("split")
-			p.expect("the cold part's owner", p.stripped.Owner(cold), g.Entry)
+			p.expect("the cold part's owner", p.stripped.owner(cold), g.Entry)
 			p.expect("the cold part's loop", g.LoopAt(cold), 0)
 		}
 	})
@@ -177,5 +178,23 @@ func TestAssembly(t *testing.T) {
 	}
 	if _, err := p.stripped.Function(p.address("constants")); err == nil || !strings.Contains(err.Error(), "data") {
 		t.Errorf("constants: %v", err)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	p := build(t, "gcc", "written.s")
+	if _, err := p.stripped.Function(p.address("abyss")); err == nil || !strings.Contains(err.Error(), "1000 deep") {
+		t.Errorf("abyss: %v", err)
+	}
+	// Stretch every record to the end of the code.
+	table, _ := p.stripped.FDEs()
+	data := slices.Clone(p.stripped.Data)
+	damaged, _ := NewImage(p.stripped.File, data)
+	for _, fde := range table {
+		const sizeAt = 12
+		binary.LittleEndian.PutUint32(damaged.From(fde.Address+sizeAt), uint32(len(damaged.From(fde.Start))))
+	}
+	if _, err := damaged.FDEs(); err == nil || !strings.Contains(err.Error(), "overlap") {
+		t.Errorf("overlapping records: %v", err)
 	}
 }

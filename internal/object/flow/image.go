@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -46,7 +47,7 @@ func NewImage(file *elf.File, data []byte) (*Image, error) {
 		return nil, fmt.Errorf("it holds code for %v (%v), not for x86-64", file.Machine, file.Class)
 	}
 	m := &Image{File: file, Data: data}
-	m.frames = sync.OnceValues(m.readFrames)
+	m.frames = sync.OnceValues(m.readSoundFrames)
 	m.symbols = sync.OnceValue(m.readSymbols)
 	m.relocations = sync.OnceValue(m.readRelocations)
 	m.taken = sync.OnceValue(m.findAddressTaken)
@@ -109,6 +110,18 @@ func (m *Image) IsConstant(address Addr) bool {
 
 // FDEs returns the unwind records, sorted. Along with an error, it returns those that could be read.
 func (m *Image) FDEs() (unwind.Table, error) { return m.frames() }
+
+// readSoundFrames refuses records that would have the same code decoded over and over.
+func (m *Image) readSoundFrames() (unwind.Table, error) {
+	table, err := m.readFrames()
+	budget := 2 * len(m.Data)
+	for _, fde := range table {
+		if budget -= len(m.Bytes(fde.Start, fde.End)); budget < 0 {
+			return nil, errors.New("its unwind records overlap")
+		}
+	}
+	return table, err
+}
 
 func (m *Image) readFrames() (unwind.Table, error) {
 	if s := m.File.Section(".eh_frame"); s != nil && s.Type != elf.SHT_NOBITS {

@@ -7,6 +7,7 @@ package flow
 // of the loop around it.
 
 import (
+	"fmt"
 	"slices"
 )
 
@@ -123,10 +124,13 @@ func (g *Graph) findCycles() (around, headers []int) {
 	return around, headers
 }
 
-func (g *Graph) findLoops() {
+// maxDepth bounds the work, since each loop lists the blocks of all those inside it.
+const maxDepth = 1000
+
+func (g *Graph) findLoops() error {
 	around, headers := g.findCycles()
 	if len(headers) == 0 {
-		return
+		return nil
 	}
 	isHeader := make([]bool, len(g.Blocks))
 	for _, header := range headers {
@@ -155,6 +159,9 @@ func (g *Graph) findLoops() {
 		}
 	}
 	add(inside[None], None, 0)
+	if slices.ContainsFunc(g.Loops, func(loop Loop) bool { return loop.Depth >= maxDepth }) {
+		return fmt.Errorf("its loops nest more than %d deep", maxDepth)
+	}
 	for block := range g.Blocks {
 		if header := outer(block); !isHeader[block] && header != None {
 			g.Blocks[block].Loop = g.Blocks[header].Loop
@@ -167,6 +174,7 @@ func (g *Graph) findLoops() {
 		g.findEdges(loop)
 		g.Loops[loop].Test = g.findTest(loop)
 	}
+	return nil
 }
 
 func (g *Graph) findEdges(index int) {

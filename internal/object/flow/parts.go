@@ -18,15 +18,15 @@ import (
 )
 
 // Function analyses the function that holds an address, with the parts that it jumps into.
-func (m *Image) Function(address Addr) (*Graph, error) { return m.analyse(m.Owner(address), nil) }
+func (m *Image) Function(address Addr) (*Graph, error) { return m.analyse(m.owner(address), nil) }
 
 // Group is like Function, but also takes in whatever jumps into those parts. Its first use scans the whole file.
 func (m *Image) Group(address Addr) (*Graph, error) {
-	return m.analyse(m.Owner(address), m.linkedFrom())
+	return m.analyse(m.owner(address), m.linkedFrom())
 }
 
-// Owner returns the start of the part that holds an address or, for a cold part, of the one that it was split from.
-func (m *Image) Owner(address Addr) Addr {
+// owner returns the start of the part that holds an address or, for a cold part, of the one that it was split from.
+func (m *Image) owner(address Addr) Addr {
 	part, found := m.partAt(address)
 	if !found {
 		return address
@@ -144,6 +144,9 @@ func (m *Image) jumpsInside(from, to Part) bool {
 func (m *Image) each(part Part, visit func(*x86.Inst) bool) bool {
 	var inst x86.Inst
 	code := m.From(part.Start)
+	if uint64(part.End-part.Start) > uint64(len(code)) {
+		return false
+	}
 	for address := part.Start; address < part.End; address = inst.End() {
 		if inst.Decode(code[address-part.Start:], address) != nil || !visit(&inst) {
 			return false

@@ -48,7 +48,7 @@ func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte)
 		}
 	}
 	plan, err := Prepare(t.Context(), image, request, nil)
-	if err != nil {
+	if err != nil || len(plan.Sites) == 0 || plan.Highest >= somewhere.Data { // a wild jump would land in the copy
 		return
 	}
 	out, err := plan.Place(somewhere, 1)
@@ -73,8 +73,7 @@ func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte)
 		}
 	}
 	for target := range targets {
-		if _, inProbe := spans.Original(uint64(target)); len(out.Copies) > 1 && target >= out.Copies[1].Address &&
-			inProbe && !starts[target] {
+		if _, inProbe := spans.Original(uint64(target)); target >= out.Copies[1].Address && inProbe && !starts[target] {
 			t.Errorf("something leads to %v, where no instruction starts", target)
 		}
 	}

@@ -91,4 +91,16 @@ inside:	lea eax, [rdi + 1]
 1:	.long 0x90909090
 	done constants
 
+	function abyss		# loops within one another, 1,001 deep
+1:	.rept 1001
+	clc
+	.endr
+	.set depth, 1001
+	.rept 1001
+	.set depth, depth - 1
+	jne 1b + depth
+	.endr
+	ret
+	done abyss
+
 	.section .note.GNU-stack, "", @progbits
