@@ -52,7 +52,7 @@ func example() *x.Experiment {
 	below(scale, x.KindFunction, function("exp", "exp", 1, large), 150)
 	below(main, x.KindFunction, function("tiny", "tiny", 0, tiny), 200)
 	below(main, x.KindFunction, function("odd\n-u", "odd", 0, x.Shape{Instructions: 9, Untraceable: "it holds data"}), 60)
-	below(main, x.KindFunction, function("medium", "medium", 0, x.Shape{Instructions: 200, ShortestPath: 200}), 35)
+	below(main, x.KindFunction, function("medium", "medium", 0, x.Shape{Instructions: 400, ShortestPath: 400}), 35)
 	e.Functions[1].Line = 0
 	e.Processes = []x.Process{{Threads: make([]x.Thread, 1)}, {PE: 1, Threads: []x.Thread{{}, {Worker: true}}}}
 	e.Blocks = []x.Block{x.MemoryBlock{{Values: values[0]}}, x.MemoryBlock{{Process: 1, Values: values[1]}}}
@@ -105,6 +105,20 @@ func TestGoldenPlan(t *testing.T) {
 	}
 }
 
+func TestCountingIsPricedByHowItWillBeDone(t *testing.T) {
+	const medium = 6
+	for shape, isTaken := range map[x.Shape]bool{
+		{Instructions: 30, ShortestPath: 30}:           true,  // counted inline
+		{Instructions: 30, ShortestPath: 30, Calls: 1}: false, // timed until it is demoted
+	} {
+		e := example()
+		e.Functions[medium].Shape = shape
+		if words, _ := readBack(t, plan(t, e, DefaultSettings())); slices.Contains(words, "medium") != isTaken {
+			t.Errorf("with %+v the plan is %q", shape, words)
+		}
+	}
+}
+
 func TestSettingsSteerTheChoice(t *testing.T) {
 	for _, test := range []struct {
 		key, value, limit string
@@ -115,7 +129,7 @@ func TestSettingsSteerTheChoice(t *testing.T) {
 		{"apa_max_cum_pct", "45%", "", 1},
 		{"apa_min_pct", "0", "", 4},
 		{"apa_min_pct", "30", "", 1},
-		{"apa_min_size", "801", "", 2},
+		{"apa_min_size", "1201", "", 1},
 		{"apa_max_cum_pct", "100", "off", 4},
 		{"apa_min_pct", "1", "0.1", 2},
 	} {

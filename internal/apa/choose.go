@@ -17,6 +17,8 @@ type Plan struct {
 	libraries []choice         // the hot routines of system libraries
 	loops     map[int][]choice // the hot loops of each chosen function, hottest first
 	unlisted  []choice         // functions too cold to mention
+	isTraced  map[int]bool     // of functions
+	loopCount int              // of those chosen
 	spent     float64          // on counting, in percent of the run
 }
 
@@ -36,9 +38,8 @@ func Choose(e *experiment.Experiment, settings Settings) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{e: e, settings: settings, tally: t, loops: map[int][]choice{}}
-	p.chooseFunctions()
-	p.chooseLoops()
+	p := &Plan{e: e, settings: settings, tally: t, loops: map[int][]choice{}, isTraced: map[int]bool{}}
+	p.chooseCode()
 	p.libraries = p.rank(len(e.Functions), func(i int) int64 { return t.functions[i].library })
 	p.libraries = slices.DeleteFunc(p.libraries, func(c choice) bool { return c.percent < settings.MinPercent })
 	p.libraries = p.libraries[:min(len(p.libraries), maxRunnersUp)]
@@ -56,9 +57,14 @@ func (p *Plan) rank(n int, samples func(index int) int64) (choices []choice) {
 	return choices
 }
 
-func (p *Plan) chooseFunctions() {
+// chooseCode goes through functions and loops together, so that the hottest have the first claim on the budget.
+func (p *Plan) chooseCode() {
+	loops := p.rank(len(p.e.Loops), func(i int) int64 { return p.tally.loops[i].charged })
 	s, taken, cumulative, runnersUp := p.settings, 0, 0.0, 0
 	for _, c := range p.rank(len(p.e.Functions), func(i int) int64 { return p.tally.functions[i].charged }) {
+		for ; len(loops) > 0 && loops[0].percent > c.percent; loops = loops[1:] {
+			p.chooseLoop(loops[0])
+		}
 		f := p.e.Functions[c.index]
 		runnerUp := true
 		switch {
@@ -72,7 +78,7 @@ func (p *Plan) chooseFunctions() {
 			c.reason, runnerUp = p.objection(f, c.index), false
 		}
 		if c.reason == "" {
-			taken, cumulative = taken+1, cumulative+c.percent
+			taken, cumulative, p.isTraced[c.index] = taken+1, cumulative+c.percent, true
 		}
 		if runnerUp {
 			if runnersUp++; runnersUp > maxRunnersUp {
@@ -81,6 +87,9 @@ func (p *Plan) chooseFunctions() {
 			}
 		}
 		p.functions = append(p.functions, c)
+	}
+	for _, c := range loops {
+		p.chooseLoop(c)
 	}
 }
 
@@ -115,23 +124,16 @@ func (p *Plan) afford(events string, cost float64) string {
 	return ""
 }
 
-// chooseLoops comes second, so that functions have the first claim on the budget.
-func (p *Plan) chooseLoops() {
-	traced := map[int]bool{}
-	for _, c := range p.functions {
-		traced[c.index] = c.reason == ""
+// chooseLoop comes after the verdict on the loop's function, which is at least as hot.
+func (p *Plan) chooseLoop(c choice) {
+	loop := p.e.Loops[c.index]
+	if !p.isTraced[loop.Function] || c.percent < p.settings.MinPercent || !isWritable(loop.Name) {
+		return
 	}
-	taken := 0
-	for _, c := range p.rank(len(p.e.Loops), func(i int) int64 { return p.tally.loops[i].charged }) {
-		loop := p.e.Loops[c.index]
-		if !traced[loop.Function] || c.percent < p.settings.MinPercent || !isWritable(loop.Name) {
-			continue
-		}
-		if taken >= p.settings.MaxCount {
-			c.reason = fmt.Sprintf("%s=%d is reached", keyMaxCount, p.settings.MaxCount)
-		} else if c.reason = p.afford("entries", p.tally.loopCost(p.e, c.index)); c.reason == "" {
-			taken++
-		}
-		p.loops[loop.Function] = append(p.loops[loop.Function], c)
+	if p.loopCount >= p.settings.MaxCount {
+		c.reason = fmt.Sprintf("%s=%d is reached", keyMaxCount, p.settings.MaxCount)
+	} else if c.reason = p.afford("entries", p.tally.loopCost(p.e, c.index)); c.reason == "" {
+		p.loopCount++
 	}
+	p.loops[loop.Function] = append(p.loops[loop.Function], c)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pat/internal/experiment"
+	"pat/internal/probe"
 )
 
 // Times in nanoseconds, on a processor of about 3 GHz.
@@ -47,8 +48,15 @@ func passTime(shape experiment.Shape) float64 {
 	return callTime + instructionTime*float64(instructions)
 }
 
-// beyondChance discounts the samples beside a hot loop. In a short run, a single one would else rule out the hottest code.
-func beyondChance(samples int64) int64 { return max(samples-1, 0) }
+// beside judges the samples of code that runs once a call, or once an entry. In a short run they are few, and one more or
+// less decides the plan. Hot code, and loops of arithmetic, which are seldom short, get the benefit of that doubt.
+func (t *tally) beside(samples int64, code heat) float64 {
+	const hotPercent = 5
+	if code.hasArithmetic || t.percent(code.charged) >= hotPercent {
+		return t.percent(max(samples-1, 0))
+	}
+	return t.percent(samples + 1)
+}
 
 // functionCost estimates the percentage that counting a function's calls adds to the run.
 func (t *tally) functionCost(e *experiment.Experiment, function int) float64 {
@@ -56,12 +64,12 @@ func (t *tally) functionCost(e *experiment.Experiment, function int) float64 {
 	switch {
 	case shape.Instructions == 0:
 		return 0 // nothing is known
-	case shape.Loops == 0:
+	case shape.Loops == 0 && shape.Calls == 0 && shape.Instructions <= probe.LongestCounted:
 		return t.percent(samples.straight) * inlineCountCost / passTime(shape)
 	case samples.inLoops:
-		return t.percent(beyondChance(samples.straight)) * demotedCost / (passTime(shape) + loopExitTime)
-	case len(e.Loops) > 0:
-		return t.percent(samples.straight) * demotedCost / passTime(shape)
+		return t.beside(samples.straight, samples.heat) * demotedCost / (passTime(shape) + loopExitTime)
+	case shape.Loops == 0 || len(e.Loops) > 0:
+		return t.beside(samples.straight, samples.heat) * demotedCost / passTime(shape)
 	}
 	return 0 // the experiment does not tell time in loops from time outside them
 }
@@ -73,7 +81,7 @@ func (t *tally) loopCost(e *experiment.Experiment, index int) float64 {
 	if loop.Parent != experiment.None {
 		around, pass = t.loops[loop.Parent].own, instructionTime*float64(e.Loops[loop.Parent].Instructions)
 	}
-	entries := t.percent(beyondChance(around)) / (pass + loopExitTime)
+	entries := t.beside(around, t.loops[index].heat) / (pass + loopExitTime)
 	trips := t.percent(t.loops[index].code) / (instructionTime * float64(max(loop.Instructions, 1)))
 	return min(entries, trips) * demotedCost
 }

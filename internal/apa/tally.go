@@ -10,17 +10,23 @@ type tally struct {
 	loops     []loopTally
 }
 
+// heat is what functions and loops both have.
+type heat struct {
+	charged       int64 // with its loops and the system libraries that it called, without other user functions
+	hasArithmetic bool  // some fell in a loop of floating-point or vector arithmetic
+}
+
 type functionTally struct {
-	charged  int64 // its own, and those of the system libraries that it called
+	heat
 	library  int64 // for a routine of a system library, those within it
 	straight int64 // in its own code, outside its loops and parallel regions
 	inLoops  bool  // the samples say which of its loops they fell in
 }
 
 type loopTally struct {
-	charged int64 // with inner loops and system libraries, without other user functions
-	code    int64 // in its own code and that of inner loops
-	own     int64 // in its own code
+	heat
+	code int64 // in its own code and that of inner loops
+	own  int64 // in its own code
 }
 
 // position is what a context lies within: the nearest user function, and that function's innermost loop.
@@ -94,8 +100,10 @@ func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
 	if at.inLibrary {
 		own = 0
 	}
+	isArithmetic := false
 	if at.loop != experiment.None {
-		function.inLoops = true
+		isArithmetic = e.Loops[at.loop].HasFloatingPoint || e.Loops[at.loop].VectorBits > 0
+		function.inLoops, function.hasArithmetic = true, function.hasArithmetic || isArithmetic
 		t.loops[at.loop].own += own
 	} else if !at.inParallel {
 		function.straight += own
@@ -103,6 +111,7 @@ func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
 	for loop := int(at.loop); loop != experiment.None; loop = e.Loops[loop].Parent {
 		t.loops[loop].charged += samples
 		t.loops[loop].code += own
+		t.loops[loop].hasArithmetic = t.loops[loop].hasArithmetic || isArithmetic
 	}
 }
 

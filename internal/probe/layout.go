@@ -57,3 +57,7 @@ const EntryDepth = 144
 func SlotOffset(site, functionCount int) int {
 	return min(site, functionCount)*FunctionSlotSize + max(site-functionCount, 0)*LoopSlotSize
 }
+
+// LongestCounted is in instructions. A function that calls nothing, has no loop and is no longer than this ends before
+// the clock can be read, so it is only counted.
+const LongestCounted = 32

@@ -12,9 +12,6 @@ import (
 	"pat/internal/probe"
 )
 
-// A function that calls nothing, has no loop and is no longer than this ends before the clock can be read.
-const longestCounted = 32
-
 // An entry is a way into the old code that now leads to the copy.
 type entry struct {
 	address flow.Addr
@@ -145,7 +142,7 @@ func (c *copier) isTiny() bool {
 		if !i.IsPadding() {
 			count++
 		}
-		if count > longestCounted || i.IsCall() || mayTakeLong(i) {
+		if count > probe.LongestCounted || i.IsCall() || mayTakeLong(i) {
 			return false
 		}
 	}
