@@ -14,9 +14,10 @@ struct stack_reader {
     uintptr_t good_page; // on another stack, the page last found readable
 };
 
-// A coroutine or a signal handler may run on a stack whose bounds are not known.
+// A coroutine or a signal handler may run on a stack whose bounds are not known. So does a program that has raised
+// its limit on the stack, for the sake of arrays that may put gigabytes between two frames.
 static inline struct stack_reader stack_reader_at(struct stack_range own, uintptr_t pointer) {
-    const uintptr_t largest_foreign_stack = 64 << 20;
+    const uintptr_t largest_foreign_stack = (uintptr_t)64 << 30;
     if (pointer >= own.low && pointer < own.high)
         return (struct stack_reader){{pointer - RED_ZONE, own.high}, true, 0};
     return (struct stack_reader){{pointer - RED_ZONE, pointer + largest_foreign_stack}, false, 0};
