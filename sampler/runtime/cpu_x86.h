@@ -8,7 +8,7 @@
 #include <ucontext.h>
 
 // Registers by their DWARF numbers.
-enum { REGISTER_FRAME = 6, REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT };
+enum { REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT };
 
 // Bytes below the stack pointer that a function may use without moving it.
 enum { RED_ZONE = 128 };

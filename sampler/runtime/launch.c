@@ -38,6 +38,7 @@ static unsigned number_in(const char *name) {
 
 // Hydra's proxy holds the other end of PMI_FD, and its --control-port is where mpirun listens,
 // which all nodes share. Asking through PMI itself would break programs that do not use MPI.
+// sampler/task.go does the same for the commands, which run without the runtime.
 static uint64_t hydra_job(void) {
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
