@@ -44,7 +44,8 @@ func newTab(t *testing.T) *tab {
 		case *log.EventEntryAdded:
 			b.complaints = append(b.complaints, event.Entry.Text)
 		case *runtime.EventExceptionThrown:
-			b.complaints = append(b.complaints, fmt.Sprintf("%s %+v", event.ExceptionDetails.Text, event.ExceptionDetails.Exception))
+			b.complaints = append(b.complaints,
+				fmt.Sprintf("%s %+v", event.ExceptionDetails.Text, event.ExceptionDetails.Exception))
 		case *runtime.EventConsoleAPICalled:
 			b.complaints = append(b.complaints, fmt.Sprint("console.", event.Type))
 		}

@@ -78,8 +78,10 @@ func TestCompareNamesOtherCausesOfAChange(t *testing.T) {
 		}
 		return output.String()
 	}
-	wantParts(t, compare("", "01", "02"), "Build:  the same in A and B", "Run B: The program waited for a core 22%", "NOT Run A: The")
+	wantParts(t, compare("", "01", "02"), "Build:  the same in A and B", "Run B: The program waited for a core 22%",
+		"NOT Run A: The")
 	wantParts(t, compare("", "03", "02")+compare("", "01", "03")+compare("", "", "02"), "NOT Build:")
 	wantParts(t, compare("-s filter_input=pe<2", "01", "02"), "-s filter_input does nothing")
-	wantParts(t, compare("-f json", "01", "02"), `"header":{"runs":[{"elapsed":12.003,"name":"A","path":"a","pes":4},`, `"same_build":true}`)
+	wantParts(t, compare("-f json", "01", "02"), `"header":{"runs":[{"elapsed":12.003,"name":"A","path":"a","pes":4},`,
+		`"same_build":true}`)
 }

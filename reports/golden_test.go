@@ -176,6 +176,7 @@ func TestStoredRunReportsAsTheFixtureDoes(t *testing.T) {
 	}
 	defer e.Close()
 	if got, want := report(t, e.parts().Data, ""), report(t, fixture.Sampled(), ""); got != want {
-		t.Errorf("%s is stale; remove it, and run go test ./reports -update\n%s", path, diff.Diff("want", []byte(want), "got", []byte(got)))
+		t.Errorf("%s is stale; remove it, and run go test ./reports -update\n%s", path,
+			diff.Diff("want", []byte(want), "got", []byte(got)))
 	}
 }

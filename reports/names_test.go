@@ -44,7 +44,8 @@ func oddlyNamed() *experiment.Experiment {
 		b.Processes[i].Host, b.Processes[i].Program = oddName, oddName
 	}
 	b.Loops[0].Name = oddName + ".LOOP.1"
-	b.Sources = []experiment.Source{{File: oddName, Excerpts: []experiment.Excerpt{{First: 2, Lines: []string{oddName, oddName}}}}}
+	b.Sources = []experiment.Source{{File: oddName,
+		Excerpts: []experiment.Excerpt{{First: 2, Lines: []string{oddName, oddName}}}}}
 	b.Notes = []experiment.Note{{Kind: experiment.RefusedFunction, Text: oddName}}
 	run := &b.Run
 	run.Command, run.Counters, run.Original, run.CPU.Model = []string{oddName}, []string{oddName}, oddName, oddName

@@ -157,7 +157,8 @@ func hostileRun() *experiment.Experiment {
 	}
 	b.Run.Original, b.Run.Command, b.Processes[0].Host = `/a/<b>"x'`, []string{hostile}, hostile
 	b.Notes = []experiment.Note{{Kind: experiment.RuntimeWarning, Text: hostile}}
-	b.Sources = []experiment.Source{{File: "src/" + hostile, Excerpts: []experiment.Excerpt{{First: 1, Lines: []string{hostile}}}}}
+	b.Sources = []experiment.Source{{File: "src/" + hostile,
+		Excerpts: []experiment.Excerpt{{First: 1, Lines: []string{hostile}}}}}
 	return b.Experiment
 }
 

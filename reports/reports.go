@@ -82,6 +82,9 @@ func New(options Options) (*Report, error) {
 	for _, warning := range slices.Compact(slices.Sorted(slices.Values(warnings))) {
 		options.Warn(warning)
 	}
+	if r.format.export != nil && r.settings["filter_input"] != "" {
+		options.Warn(fmt.Sprintf("-f %s holds every PE, so -s filter_input does nothing", r.format.name))
+	}
 	if r.format.oneTable && (r.analyses[table.Advice] || r.analyses[table.RankOrder] && len(r.specs) > 0) {
 		return nil, fmt.Errorf("-f %s holds one table and nothing else; use -f json", r.format.name)
 	}

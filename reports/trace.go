@@ -55,7 +55,8 @@ func warnOfUntimed(r *Report, e *experiment.Experiment) error {
 		names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
 	}
 	if len(names) > 0 {
-		r.options.Warn("the trace lacks the calls that were counted but not timed, of " + text.Printable(strings.Join(names, ", ")))
+		r.options.Warn("the trace lacks the calls that were counted but not timed, of " +
+			text.Printable(strings.Join(names, ", ")))
 	}
 	return nil
 }

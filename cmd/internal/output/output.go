@@ -42,7 +42,8 @@ func Write(path string, write func(io.Writer) error) error {
 
 // isDescriptor tells whether a path names a file that the shell has open, and has emptied if it was to be.
 func isDescriptor(path string) bool {
-	return path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
+	return path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") ||
+		strings.HasPrefix(path, "/proc/")
 }
 
 func isProgram(path string) bool {

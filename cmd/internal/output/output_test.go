@@ -19,7 +19,8 @@ func writing(content string, failure error) func(io.Writer) error {
 
 func TestLinksAndDescriptorsLeadToTheirFile(t *testing.T) {
 	path, link := filepath.Join(t.TempDir(), "log"), filepath.Join(t.TempDir(), "link")
-	if err := errors.Join(Write(path, writing("old", nil)), os.Symlink(path, link), Write(link, writing("new", nil))); err != nil {
+	if err := errors.Join(Write(path, writing("old", nil)), os.Symlink(path, link),
+		Write(link, writing("new", nil))); err != nil {
 		t.Fatal(err)
 	}
 	if Write(link, writing("half", io.ErrShortWrite)) == nil {

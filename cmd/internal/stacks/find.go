@@ -80,7 +80,8 @@ func (n node) find(operand string) (targets []Target, err error) {
 	if pid, err := strconv.Atoi(operand); err == nil {
 		ports := srunPorts(pid)
 		targets = n.where(func(p int) bool {
-			return p == pid || slices.Contains(n.ancestors(p), pid) || len(ports) > 0 && ports[environmentOf(p)["SLURM_SRUN_COMM_PORT"]]
+			return p == pid || slices.Contains(n.ancestors(p), pid) ||
+				len(ports) > 0 && ports[environmentOf(p)["SLURM_SRUN_COMM_PORT"]]
 		})
 		if len(targets) == 0 {
 			return nil, fmt.Errorf("there is no process %d %w", pid, ErrNoProcess)
@@ -118,7 +119,8 @@ func findRun(directory string) (targets []Target, err error) {
 	}
 	hint := ""
 	if at := slices.IndexFunc(processes, func(p steer.Unfinished) bool { return !p.IsLocal }); at >= 0 {
-		hint = fmt.Sprintf("; rank %d started on %s, so run this there or under the launcher", processes[at].Rank, processes[at].Host)
+		hint = fmt.Sprintf("; rank %d started on %s, so run this there or under the launcher", processes[at].Rank,
+			processes[at].Host)
 	}
 	return nil, fmt.Errorf("no process of %s is running %w%s", text.Quote(directory), ErrNoProcess, hint)
 }

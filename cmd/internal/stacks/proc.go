@@ -58,7 +58,8 @@ func srunPorts(pid int) map[string]bool {
 		content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
 		for line := range strings.Lines(string(content)) {
 			const address, state, inode, listening = 1, 3, 9, "0A"
-			if words := strings.Fields(line); len(words) > inode && words[state] == listening && sockets["socket:["+words[inode]+"]"] {
+			if words := strings.Fields(line); len(words) > inode && words[state] == listening &&
+				sockets["socket:["+words[inode]+"]"] {
 				_, hexadecimal, _ := strings.Cut(words[address], ":")
 				port, _ := strconv.ParseUint(hexadecimal, 16, 16)
 				ports[fmt.Sprint(port)] = true

@@ -32,7 +32,8 @@ func TestFoldKeepsWhatUserCodeCalled(t *testing.T) {
 		"main > MPI_Wait": {start, main, user("PMPI_Wait", 2), user("progress", 3)},
 		"main > read":     {main, system("wrapper", "libpat.so"), system("__GI_read", "libc.so.6")},
 		"main > qsort > compare > libgomp.so": {
-			main, system("qsort", "libc.so.6"), system("sort", "libc.so.6"), user("compare", 2), system("libgomp.so+0x10", "libgomp.so"),
+			main, system("qsort", "libc.so.6"), system("sort", "libc.so.6"), user("compare", 2),
+			system("libgomp.so+0x10", "libgomp.so"),
 		},
 		"poll": {start, system("poll", "libc.so.6")},
 	} {

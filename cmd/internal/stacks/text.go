@@ -114,10 +114,12 @@ func (j *Job) notes(members []member, names naming) (out []byte) {
 		}
 	}
 	if len(missing) > 0 {
-		notes = append(notes, fmt.Sprintf("Not seen: %s of %d, which may have ended or be on other nodes.", names.of(missing), size))
+		notes = append(notes, fmt.Sprintf("Not seen: %s of %d, which may have ended or be on other nodes.", names.of(missing),
+			size))
 	}
 	if names.one != "rank" && size > 0 {
-		notes = append(notes, "Some ranks come twice, as when two jobs run one program, so pids are shown. Give one launcher's pid.")
+		notes = append(notes, "Some ranks come twice, as when two jobs run one program, "+
+			"so pids are shown. Give one launcher's pid.")
 	}
 	if idle > 0 {
 		notes = append(notes, fmt.Sprintf("Left out: %s with no user code; -P shows all.", english.Counted(idle, "thread")))

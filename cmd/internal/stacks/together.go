@@ -82,8 +82,9 @@ func gather(ctx context.Context, folder string, tasks int) (*Job, error) {
 		task++
 	}
 	if len(silent) > 0 {
-		merged.Notes = append(merged.Notes, fmt.Sprintf("No word from %s of pat-stack in %v; all must share the working directory.",
-			naming{"task", "tasks"}.of(silent), patience))
+		merged.Notes = append(merged.Notes,
+			fmt.Sprintf("No word from %s of pat-stack in %v; all must share the working directory.",
+				naming{"task", "tasks"}.of(silent), patience))
 	}
 	if len(merged.Processes) == 0 {
 		return nil, errors.New(problem)

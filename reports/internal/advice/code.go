@@ -114,7 +114,8 @@ func scalarLoops(r *run) *document.Finding {
 	f, hottest := r.loopsFinding("Hot scalar loops", loops, vectorGain), r.Loops[loops[0].index]
 	f.Text = sprintf("%s of the run is in loops that compute one value at a time: %s.", r.ofRun(sum(loops, seconds)), f.Text)
 	function := r.Functions[hottest.Function]
-	if r.wastesWidth(function) || !strings.Contains(function.Producer, " -O3") && !strings.Contains(function.Producer, " -Ofast") {
+	if r.wastesWidth(function) ||
+		!strings.Contains(function.Producer, " -O3") && !strings.Contains(function.Producer, " -Ofast") {
 		f.Advice = "Compile with -O3 -march=native. "
 	}
 	f.Advice += "To learn what stops the vectoriser, add -fopt-info-vec-missed (GCC) or -Rpass-analysis=loop-vectorize."

@@ -76,10 +76,12 @@ func busy(r *run) *document.Finding {
 	}
 	f := &document.Finding{Title: "The machine was busy",
 		Text: sprintf("The program waited for a core %s of the time, because of other work or a CPU quota. "+
-			"That lengthens all times and lowers the efficiencies, and waits that it could explain are not reported.", percent(share)),
+			"That lengthens all times and lowers the efficiencies, and waits that it could explain are not reported.",
+			percent(share)),
 		Advice: "Measure on cores of your own, as with sbatch --exclusive."}
 	if inCalls := share - r.share(r.mean.queued); inCalls >= leastShare {
-		f.Text += sprintf(" For %s of the time it did so inside MPI, OpenMP or I/O, and that is counted under those.", percent(inCalls))
+		f.Text += sprintf(" For %s of the time it did so inside MPI, OpenMP or I/O, and that is counted under those.",
+			percent(inCalls))
 	}
 	return f
 }

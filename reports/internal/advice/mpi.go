@@ -63,8 +63,10 @@ func collectives(r *run) *document.Finding {
 	each, bytes := timeAndWait(worst)/worst.calls, worst.bytes/worst.calls
 	f := &document.Finding{Title: "Time in " + worst.name, Seconds: r.collectiveTime(), Place: r.place(worst.spot),
 		Text: sprintf("Collectives take %s of the run. This one takes %s, in %s calls%s of %s and %s each.",
-			r.ofRun(sum(calls, timeAndWait)), r.ofRun(timeAndWait(worst)), count(worst.calls), r.each(), size(bytes), duration(each)),
-		Advice: "Send less data, or overlap it with work through the non-blocking form.", Command: r.report("-O mpi_coll_callers")}
+			r.ofRun(sum(calls, timeAndWait)), r.ofRun(timeAndWait(worst)), count(worst.calls), r.each(), size(bytes),
+			duration(each)),
+		Advice:  "Send less data, or overlap it with work through the non-blocking form.",
+		Command: r.report("-O mpi_coll_callers")}
 	switch {
 	case bytes >= littleData:
 	case each < slowCall:
@@ -86,8 +88,8 @@ func mpiWaits(r *run) *document.Finding {
 	}
 	f := &document.Finding{Title: "Time in " + worst.name, Place: r.place(worst.spot),
 		Seconds: min(sum(calls, callTime), r.communication()-r.collectiveTime()) - r.latency(),
-		Text: sprintf("Sends, receives and waits take %s of the run, for %s%s. This call takes %s.", r.ofRun(sum(calls, callTime)),
-			size(sum(calls, callBytes)), r.each(), r.ofRun(worst.seconds)),
+		Text: sprintf("Sends, receives and waits take %s of the run, for %s%s. This call takes %s.",
+			r.ofRun(sum(calls, callTime)), size(sum(calls, callBytes)), r.each(), r.ofRun(worst.seconds)),
 		Advice:  "Post receives early, send with MPI_Isend, and compute before you wait. Look for ranks that take turns.",
 		Command: r.report("-O callers+src -s gr=MPI")}
 	if away := ratio(r.sentAway, r.sent); away > 0.25 && len(r.pes) > len(r.nodes) {

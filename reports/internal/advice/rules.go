@@ -82,7 +82,8 @@ var faults = []rule{
 
 	{"openmp-imbalance", threadImbalance, 0.05, "omp_threads", "Some threads of a region always have more to do",
 		"The work of the busiest thread, less the mean"},
-	{"openmp-serial", serialFraction, 0.1, "omp", "A program with teams computes outside them. It names the hottest function there",
+	{"openmp-serial", serialFraction, 0.1, "omp",
+		"A program with teams computes outside them. It names the hottest function there",
 		"What the team would save on that time"},
 	{"openmp-small-regions", smallRegions, 0.05, "omp",
 		sprintf("A region starts %s times, with under %s of work a thread", count(manyRegions), duration(smallRegion)),
@@ -101,7 +102,8 @@ var faults = []rule{
 		"That time"},
 
 	{"page-faults", pageFaults, 0.05, "program_usage",
-		sprintf("The kernel is busy with page faults. From %d times the high-water mark on, they are put down to `malloc`", churn),
+		sprintf("The kernel is busy with page faults. From %d times the high-water mark on, they are put down to `malloc`",
+			churn),
 		sprintf("System time outside I/O and MPI, and at most %s a fault", duration(faultCost))},
 	{"system-time", systemTime, 0.1, "program_usage", "The kernel is busy with something else", "The rest of that system time"},
 	{"allocation", allocation, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},

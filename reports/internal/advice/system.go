@@ -32,7 +32,8 @@ func (r *run) faults() float64 { return r.overPEs(func(p *pe) float64 { return p
 // faultTime is the part of the kernel's time that the page faults can explain, on a quiet machine.
 func (r *run) faultTime() float64 {
 	// A PE's threads fault side by side.
-	sideBySide := max(ratio(r.overPEs(func(p *pe) float64 { return p.allCPU }), r.overPEs(func(p *pe) float64 { return p.cpu })), 1)
+	all, lead := r.overPEs(func(p *pe) float64 { return p.allCPU }), r.overPEs(func(p *pe) float64 { return p.cpu })
+	sideBySide := max(ratio(all, lead), 1)
 	return min(r.mean.kernel, r.faults()*faultCost/sideBySide)
 }
 
@@ -70,7 +71,8 @@ func systemTime(r *run) *document.Finding {
 		return nil
 	}
 	f := &document.Finding{Title: "System time", Seconds: r.stretch * seconds,
-		Text:    sprintf("The kernel takes %s of the CPU time, which I/O and page faults do not explain.", percent(r.kernelShare())),
+		Text: sprintf("The kernel takes %s of the CPU time, which I/O and page faults do not explain.",
+			percent(r.kernelShare())),
 		Advice:  "Make fewer system calls. Samples charge the kernel's time to the caller, so look for library routines here.",
 		Command: r.report("-O callers+src")}
 	calls := func(s *site) bool { return s.activity == inLibrary || s.activity == inHeap }

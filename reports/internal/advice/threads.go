@@ -56,7 +56,8 @@ func serialFraction(r *run) *document.Finding {
 		Text: sprintf("For %s of the run one thread of %s computes alone, and %s has %s of that. "+
 			"More threads cannot shorten it.", r.ofRun(seconds), count(r.threads()), r.name(causes[0].index),
 			percent(ratio(causes[0].seconds, r.secondsIn(isSerial)))),
-		Advice: "Put that work in a parallel region, or run more ranks with fewer threads.", Command: r.report("-d sa%@1,sa -b ph,fu")}
+		Advice:  "Put that work in a parallel region, or run more ranks with fewer threads.",
+		Command: r.report("-d sa%@1,sa -b ph,fu")}
 }
 
 func smallRegions(r *run) *document.Finding {
@@ -105,7 +106,8 @@ func (r *run) findCrowd() {
 	}
 	for i, p := range r.pes {
 		c := r.machine.DensestCrowd(r.machine.PEs[i])
-		if seconds := min(p.mostQueued, p.elapsed*ratio(float64(c.Threads-c.Cores), float64(c.Threads))); seconds > r.crowd.seconds {
+		seconds := min(p.mostQueued, p.elapsed*ratio(float64(c.Threads-c.Cores), float64(c.Threads)))
+		if seconds > r.crowd.seconds {
 			r.crowd = crowd{c, p, seconds}
 		}
 	}
@@ -121,8 +123,9 @@ func sharedCores(r *run) *document.Finding {
 		return nil
 	}
 	f := &document.Finding{Title: "Threads or ranks share a core", Seconds: c.seconds, PEs: []int{c.pe.number},
-		Text: sprintf("On %s, %d busy threads may use only %s (%s). One of PE %d waits for a core %s of the time.", c.pe.node.name,
-			c.Threads, english.Counted(c.Cores, "core"), c.List, c.pe.number, percent(ratio(c.pe.mostQueued, c.pe.elapsed))),
+		Text: sprintf("On %s, %d busy threads may use only %s (%s). One of PE %d waits for a core %s of the time.",
+			c.pe.node.name, c.Threads, english.Counted(c.Cores, "core"),
+			c.List, c.pe.number, percent(ratio(c.pe.mostQueued, c.pe.elapsed))),
 		Advice:  "Start no more ranks on a node than it has cores, and check how the launcher binds them.",
 		Command: r.report("-O affinity")}
 	if c.pe.team > 1 {

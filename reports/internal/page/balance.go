@@ -123,7 +123,8 @@ func (m *maker) functionsByRank(v *view) error {
 	}
 	c.Layers = []layer{l}
 	b := block{ID: "functions-by-rank", Title: "Where the hot functions are slow", Chart: c,
-		Notes: []string{"A cell is shaded by what its rank takes beyond the function's mean, so a balanced function's row is blank."}}
+		Notes: []string{"A cell is shaded by what its rank takes beyond the function's mean, " +
+			"so a balanced function's row is blank."}}
 	if m.bins.Width > 1 {
 		b.Notes = append(b.Notes, "A cell shows the slowest of its ranks.")
 	}

@@ -28,13 +28,14 @@ func (m *maker) flame() error {
 	var frames []frame
 	t.Walk(func(row *document.Row, path []*document.Row) {
 		if row.Label != document.Exclusive {
-			frames = append(frames, frame{text.Printable(row.Label), len(path), row.Number(0), cmp.Or(classes[row.Label], "other"),
+			frames = append(frames, frame{text.Printable(row.Label), len(path), row.Number(0),
+				cmp.Or(classes[row.Label], "other"),
 				text.Printable(row.Remark)})
 		}
 	})
 	m.view("flame").add(block{ID: "calls", Title: "Flame graph", Flame: widest(frames), Notes: []string{
-		"Callers stand above their callees, and width is samples. Fainter frames were inlined. Click a frame to zoom in, and one " +
-			"above it to zoom out; or use the arrow keys, Enter and Escape."}})
+		"Callers stand above their callees, and width is samples. Fainter frames were inlined. Click a frame to zoom in, " +
+			"and one above it to zoom out; or use the arrow keys, Enter and Escape."}})
 	return nil
 }
 

@@ -77,7 +77,8 @@ func (m *maker) evidence(f document.Finding) (links []link) {
 		if listing.File == place.File && slices.ContainsFunc(listing.Lines, func(l document.ListedLine) bool {
 			return l.Number == place.Line
 		}) {
-			return append(links, link{Text: fmt.Sprintf("%s:%d", path.Base(place.File), place.Line), Target: lineID(i, place.Line)})
+			return append(links, link{Text: fmt.Sprintf("%s:%d", path.Base(place.File), place.Line),
+				Target: lineID(i, place.Line)})
 		}
 	}
 	return links

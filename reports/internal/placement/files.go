@@ -27,7 +27,8 @@ func files(nodes, sizes []int, threads int) []File {
 	}
 	return []File{
 		{"rank_order.slurm", slurm, document.Step{Purpose: "With Slurm, in the job script",
-			Command: "scontrol show hostnames | awk 'NR == FNR { host[NR - 1] = $0; next } { print host[$1] }' - rank_order.slurm " +
+			Command: "scontrol show hostnames | awk 'NR == FNR { host[NR - 1] = $0; next } { print host[$1] }' " +
+				"- rank_order.slurm " +
 				fmt.Sprintf("> rank_order.hosts && SLURM_HOSTFILE=rank_order.hosts srun -n %d -m arbitrary ...", len(nodes))}},
 		{"rank_order.openmpi", openMPI, document.Step{Purpose: "With Open MPI, in the job script",
 			Command: fmt.Sprintf("mpirun -n %d --rankfile rank_order.openmpi ...", len(nodes))}},

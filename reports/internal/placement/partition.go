@@ -36,7 +36,8 @@ const (
 
 // divide returns the node of each rank, for nodes that hold the given numbers of ranks.
 func (g graph) divide(ctx context.Context, sizes []int) ([]int, error) {
-	d := divider{graph: g, side: slices.Repeat([]int8{outside}, len(g)), gain: make([]int64, len(g)), locked: make([]bool, len(g))}
+	d := divider{graph: g, side: slices.Repeat([]int8{outside}, len(g)), gain: make([]int64, len(g)),
+		locked: make([]bool, len(g))}
 	nodes, all := make([]int, len(g)), make([]int32, len(g))
 	for rank := range all {
 		all[rank] = int32(rank)

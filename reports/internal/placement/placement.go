@@ -70,7 +70,8 @@ func Propose(ctx context.Context, run summary.Run, progress scan.Progress) (*Pro
 		return p, err
 	}
 	row := func(label string, bytes float64) *document.Row {
-		return &document.Row{Label: label, Level: "placement", Cells: []any{bytes, 100 * bytes / sent, 100 - 100*bytes/max(before, 1)}}
+		return &document.Row{Label: label, Level: "placement",
+			Cells: []any{bytes, 100 * bytes / sent, 100 - 100*bytes/max(before, 1)}}
 	}
 	p.Table.Total = &document.Row{Label: "Total", Level: "to", Cells: []any{sent, 100.0, nil},
 		Children: []*document.Row{row("As it ran", before)}}
@@ -88,7 +89,8 @@ func Propose(ctx context.Context, run summary.Run, progress scan.Progress) (*Pro
 
 func newTable() *document.Table {
 	return &document.Table{Name: "mpi_rank_order", Title: "MPI Traffic between Nodes, by Rank Placement", HideTotal: true,
-		Notes: []string{"The bytes that all ranks sent to ranks on other nodes. Collectives have no destination, and are left out."},
+		Notes: []string{"The bytes that all ranks sent to ranks on other nodes. " +
+			"Collectives have no destination, and are left out."},
 		Columns: []document.Column{
 			{Key: "off_node", Heading: "Off-Node Bytes", Unit: document.Bytes},
 			{Key: "off_node%", Heading: "Off-Node Bytes%", Unit: document.Percent, Decimals: 1},

@@ -23,7 +23,8 @@ func grid(sides [3]int, perNode int, order []int) *experiment.Experiment {
 	}
 	link := func(from, to int) {
 		own := &b.Blocks[order[from]].(experiment.MemoryBlock)[0]
-		own.Values = append(own.Values, experiment.Value{Amount: 1, Context: int32(first + order[to]), Metric: experiment.BytesSent})
+		own.Values = append(own.Values, experiment.Value{Amount: 1, Context: int32(first + order[to]),
+			Metric: experiment.BytesSent})
 	}
 	for cell := range order {
 		for axis, step := 0, 1; axis < 3; axis, step = axis+1, step*sides[axis] {

@@ -38,7 +38,8 @@ func TestActivityIsOnACommonClockAndLosesNoSample(t *testing.T) {
 			Moments: []experiment.Moment{{Context: work, Samples: 200}, {Context: work, Samples: 50, Thread: 1},
 				{Context: wait, Samples: 80, Bin: 1}}}
 	}
-	a, err := table.New(b.Experiment, true, nil).Activity(t.Context(), table.MustParse("sa", "to"), table.NewBins(b.Experiment, 2), 4)
+	a, err := table.New(b.Experiment, true, nil).Activity(t.Context(), table.MustParse("sa", "to"),
+		table.NewBins(b.Experiment, 2), 4)
 	const want = "1s map[MPI:[[0 0 40 40] [0 0 0 80]] USER:[[100 100 0 0] [0 100 100 0]]]"
 	if got := fmt.Sprint(a.Step, a.Samples); err != nil || got != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)

@@ -1,5 +1,8 @@
 package table
 
+// A table with a level of PEs has a row for every node in every PE, though thresholds and selectors will show only a few.
+// In a large job a first reading therefore finds out which those are, and the second keeps only them.
+
 import (
 	"slices"
 

@@ -24,7 +24,8 @@ func timed(function func(hundredth int) string) *experiment.Experiment {
 			if name := function(bin + 100*pe); name != "" {
 				ref := b.Function(experiment.Function{Name: name, Module: module, Line: none})
 				timeline.Moments = append(timeline.Moments,
-					experiment.Moment{Samples: 2, Context: b.Context(experiment.Root, experiment.KindFunction, ref), Bin: int32(bin)})
+					experiment.Moment{Samples: 2, Context: b.Context(experiment.Root, experiment.KindFunction, ref),
+						Bin: int32(bin)})
 			}
 		}
 		block = append(block, experiment.Measurements{Process: pe, Timeline: timeline})
@@ -75,7 +76,8 @@ func TestSpansAreOnOneClock(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if rows := tables[0].Total.Children; len(rows) != 1 || rows[0].Label != want.function || rows[0].Number(0) != want.samples {
+		if rows := tables[0].Total.Children; len(rows) != 1 || rows[0].Label != want.function ||
+			rows[0].Number(0) != want.samples {
 			t.Errorf("%s gives %d rows, first %+v; want %v", span, len(rows), *rows[0], want)
 		}
 	}

@@ -96,8 +96,9 @@ func (a *arrangement) notes(t *document.Table) []string {
 	note(p.overThreads && shows(func(c column) bool { return c.form.spreads }), "Imbalance is taken over threads.")
 	if shows(func(c column) bool { return c.scale == inSeconds && c.of.fromValues() }) {
 		queued := p.machine.QueuedShare()
-		note(queued > machine.Busy, "The machine was busy: these are wall times, and the program waited for a core %.0f%% of the time, "+
-			"its time in MPI and other calls included.", 100*queued)
+		note(queued > machine.Busy,
+			"The machine was busy: these are wall times, and the program waited for a core %.0f%% of the time, "+
+				"its time in MPI and other calls included.", 100*queued)
 	}
 	for _, c := range a.columns {
 		note(a.trimmed && c.threshold > 0, "Rows up to %g%s are left out; -T shows them.", c.threshold, c.thresholdUnit())

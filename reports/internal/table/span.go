@@ -68,7 +68,8 @@ func (p *plan) lostToSpan() bool {
 
 // spanRemark is for the title of a table whose facts a span of time leaves as they were.
 func (p *plan) spanRemark() string {
-	if p.code.Run.Span != nil && slices.ContainsFunc(p.columns, func(c column) bool { return c.of != nil && !c.of.fromValues() }) {
+	if p.code.Run.Span != nil &&
+		slices.ContainsFunc(p.columns, func(c column) bool { return c.of != nil && !c.of.fromValues() }) {
 		return " (of the whole run: -s time cuts only samples)"
 	}
 	return ""

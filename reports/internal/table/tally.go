@@ -22,7 +22,8 @@ type rowKey struct {
 }
 
 func newTally(p *plan) *tally {
-	t := &tally{tree: newTree(p), width: len(p.quantities), placed: map[rowKey]int32{}, pools: make([][]float64, len(p.quantities))}
+	t := &tally{tree: newTree(p), width: len(p.quantities), placed: map[rowKey]int32{},
+		pools: make([][]float64, len(p.quantities))}
 	if p.overThreads {
 		t.width *= 2
 	}

@@ -21,7 +21,8 @@ var ErrNoEvents = errors.New("there are no single calls")
 
 // Trace streams a run's events as Trace Event JSON, an event on each line.
 func Trace(ctx context.Context, w io.Writer, e *experiment.Experiment, progress scan.Progress) error {
-	t := tracer{Writer: bufio.NewWriterSize(w, 64<<10), e: e, groups: e.Groups(), names: map[experiment.ContextID]string{}, pid: 1}
+	t := tracer{Writer: bufio.NewWriterSize(w, 64<<10), e: e, groups: e.Groups(), names: map[experiment.ContextID]string{},
+		pid: 1}
 	err := scan.InOrder(ctx, e.Blocks, progress, "Writing the trace", func(block experiment.Block) error {
 		return block.Events(func(process int, events []experiment.Event) error { return t.process(ctx, process, events) })
 	})
