@@ -2,7 +2,7 @@
 //
 // An experiment holds facts about code (code.go), a tree of contexts over that code (context.go),
 // the processes that ran (process.go), and the values that they measured (value.go). The first
-// three are in memory. Values are read a block of processes at a time, so that no reader needs
+// three are in memory. Values are read a block of processes at a time (block.go), so that no reader needs
 // the data of all ranks at once.
 package experiment
 

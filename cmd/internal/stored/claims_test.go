@@ -6,8 +6,10 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 
 	"pat/cmd/internal/commands"
 	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
 	"pat/internal/testkit"
 	"pat/internal/xf"
 	"pat/reports"
@@ -161,5 +164,32 @@ func TestFilesOfALaterRelease(t *testing.T) {
 	if got := totals(e); got["samples"] != 7 || got["[unknown]+0x10 samples"] != 5 || got[""] != 0 || len(e.Notes) > 0 ||
 		len(e.Processes[0].Losses) != 1 {
 		t.Errorf("got %v, %v and %v", got, e.Notes, e.Processes[0].Losses)
+	}
+}
+
+// Each number in an index's JSON is made extreme, everywhere at once. The views take turns.
+func TestEveryFieldAtItsExtremes(t *testing.T) {
+	testkit.CapMemory(t, littleMemory)
+	turn := 0
+	for _, name := range []string{"traced.ap2", "sampled.ap2"} {
+		original := unzip(must(os.ReadFile(version1 + name)))
+		for i, m := range original {
+			fields := map[string]bool{}
+			for _, match := range regexp.MustCompile(`("\w+":)-?\d+`).FindAllSubmatch(m.content, -1) {
+				fields[string(match[1])] = true
+			}
+			for _, field := range slices.Sorted(maps.Keys(fields)) {
+				for _, value := range []string{"0", "-9000000000000000000", "2000000000", "9223372036854775807"} {
+					members := slices.Clone(original)
+					members[i].content = regexp.MustCompile(field+`-?\d+`).ReplaceAll(m.content, []byte(field+value))
+					archive := rezip(members, zip.Store)
+					if e, err := ap2.Read(bytes.NewReader(archive), int64(len(archive)), name); err == nil {
+						e.SplitWaits()
+						turn++
+						use(t, e, uint8(turn%len(views)))
+					}
+				}
+			}
+		}
 	}
 }
