@@ -3,6 +3,7 @@ package testkit
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -26,7 +27,9 @@ func CapMemory(t testing.TB, bytes uint64) {
 	}
 	// On a busy machine, garbage must not be what reaches the cap.
 	goal := debug.SetMemoryLimit(int64(bytes / 2))
+	cores := runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2)) // nor the stacks of threads, on a large one
 	t.Cleanup(func() {
+		runtime.GOMAXPROCS(cores)
 		debug.SetMemoryLimit(goal)
 		_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &before) // it was allowed before
 	})

@@ -69,16 +69,19 @@ func TestFalseClaimsAreRefused(t *testing.T) {
 	must(packer.Write(bytes.Repeat([]byte("\x12\x00"), 8<<20))) // each is an empty sample
 	must(0, packer.Close())
 	files := map[string][]byte{
-		"to over 64 times its size, as no": indexWith("code.json", replacing(`"Functions":[`, `"Functions":[`+strings.Repeat("{},", 4<<20))),
-		"more than 8192 steps deep":        indexWith("contexts", func([]byte) []byte { return chainOfContexts(100_000) }),
-		"has 4000000000 PEs":               indexWith("run.json", replacing(`"PEs":2`, `"PEs":4000000000`)),
-		"has 1001 counters":                indexWith("run.json", replacing(`"Counters":[`, `"Counters":[`+strings.Repeat(`"a",`, 1000))),
-		"unpack it with gunzip":            samples.Bytes(),
-		"stand for 400000000 frames":       profileOf(20_000, 20_000),
+		"to over 64 times its size, as no": indexWith("code.json",
+			replacing(`"Functions":[`, `"Functions":[`+strings.Repeat("{},", 4<<20))),
+		"more than 8192 steps deep": indexWith("contexts", func([]byte) []byte { return chainOfContexts(100_000) }),
+		"has 4000000000 PEs":        indexWith("run.json", replacing(`"PEs":2`, `"PEs":4000000000`)),
+		"has 1001 counters": indexWith("run.json",
+			replacing(`"Counters":[`, `"Counters":[`+strings.Repeat(`"a",`, 1000))),
+		"unpack it with gunzip":      samples.Bytes(),
+		"stand for 400000000 frames": profileOf(20_000, 20_000),
 	}
 	testkit.CapMemory(t, littleMemory)
 	for want, content := range files {
-		if _, err := open(t, save(filepath.Join(t.TempDir(), "file"), content)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := open(t, save(filepath.Join(t.TempDir(), "file"), content)); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%d bytes gave %v, not %q", len(content), err, want)
 		}
 	}
@@ -87,7 +90,8 @@ func TestFalseClaimsAreRefused(t *testing.T) {
 func TestWhatPatWritesIsNoBomb(t *testing.T) {
 	e := must(open(t, version1+"sampled.ap2"))
 	e.Processes[0].Threads = make([]experiment.Thread, 50_000)
-	if e, err := open(t, save(filepath.Join(t.TempDir(), "alike.ap2"), pack(e))); err != nil || len(e.Processes[0].Threads) != 50_000 {
+	if e, err := open(t, save(filepath.Join(t.TempDir(), "alike.ap2"), pack(e))); err != nil ||
+		len(e.Processes[0].Threads) != 50_000 {
 		t.Error(err)
 	}
 }
@@ -98,7 +102,8 @@ func TestAVastJobOfOneRawFile(t *testing.T) {
 	w.Node(w.Thread(xf.ThreadRecord{}), 0, xf.KindRoot, 0, 0, 5)
 	testkit.CapMemory(t, littleMemory)
 	e := must(open(t, saveRun(t, w)))
-	if note := e.Notes[0].Text; !strings.HasPrefix(note, "16777215 of the 16777216 ranks") || !strings.Contains(note, "Only the first") {
+	if note := e.Notes[0].Text; !strings.HasPrefix(note, "16777215 of the 16777216 ranks") ||
+		!strings.Contains(note, "Only the first") {
 		t.Errorf("the note is %q", note)
 	}
 	for view := range views {
@@ -133,7 +138,8 @@ func TestOptionFilesCostNoMoreThanTheirLength(t *testing.T) {
 	save("self", []byte(strings.Repeat("-t self\n", 2000)))
 	save("open", []byte(strings.Repeat("(<,", 1<<20)))
 	testkit.CapMemory(t, littleMemory)
-	if _, err := commands.ParseBuild([]string{"-O", "self", "app"}); err == nil || !strings.Contains(err.Error(), "more than 256 times") {
+	if _, err := commands.ParseBuild([]string{"-O", "self", "app"}); err == nil ||
+		!strings.Contains(err.Error(), "more than 256 times") {
 		t.Errorf("got %v", err)
 	}
 	if r, err := commands.ParseBuild([]string{"-t", "open", "app"}); err != nil || len(r.Targets.Functions) != 1 {

@@ -84,7 +84,7 @@ func use(t *testing.T, e *experiment.Experiment, view uint8) {
 func FuzzRawFile(f *testing.F) {
 	whole, folder := must(os.ReadFile(version1+"traced/xf-files/pe.0.xf")), f.TempDir()
 	// The program and its libraries are not to be read, which is slow.
-	whole = bytes.ReplaceAll(whole, []byte("/lib/"), []byte("/not/"))
+	whole = []byte(strings.NewReplacer("/lib/", "/not/", "/lib64/", "/not64/", "linux-vdso", "/inux-vdso").Replace(string(whole)))
 	var places []int
 	var original []int64
 	for at := 0; at < len(whole); at += 8 {
@@ -209,7 +209,8 @@ func FuzzProfile(f *testing.F) {
 
 func FuzzBuildOptions(f *testing.F) {
 	f.Add(must(os.ReadFile(version1+"build-options.apa")), []byte("relax\n/a{1,2}/, !b # c\nf(int, g<1, 2>)\n"))
-	f.Add([]byte("\ufeff-t names\r\n-O options\r\n-Drtenv=PAT_RT_CALLSTACK=3 -g 'mpi,io'\r\n-U my app\r\n"), []byte("\xff\xfea\x00"))
+	f.Add([]byte("\ufeff-t names\r\n-O options\r\n-Drtenv=PAT_RT_CALLSTACK=3 -g 'mpi,io'\r\n-U my app\r\n"),
+		[]byte("\xff\xfea\x00"))
 	f.Setenv("PAT_BUILD_OPTIONS", "")
 	folder := f.TempDir()
 	testkit.CapMemory(f, memoryCap)
@@ -225,8 +226,9 @@ func FuzzBuildOptions(f *testing.F) {
 
 func answer(t *testing.T, log, format string, request jobs.Request) string {
 	query := must(jobs.NewQuery(request, time.Now()))
+	records := must(jobs.Read(t.Context(), []string{log}, time.Time{}, func(string, int, int) {}))
 	var page strings.Builder
-	must(0, jobs.Formats[format](must(jobs.Read(t.Context(), []string{log}, time.Time{}, func(string, int, int) {})).Answer(query), &page))
+	must(0, jobs.Formats[format](records.Answer(query), &page))
 	return page.String()
 }
 

@@ -232,7 +232,8 @@ func TestPipesAndDevicesInADirectoryAreNotRead(t *testing.T) {
 		for _, name := range []string{"index.ap2", "profile.pb.gz", apa.FileName, "xf-files/pe.1.xf"} {
 			must(0, create(filepath.Join(directory, name)))
 		}
-		if e := must(open(t, directory)); totals(e)["samples"] != 5 || !strings.Contains(fmt.Sprint(e.Notes), "pe.1.xf is left out") {
+		if e := must(open(t, directory)); totals(e)["samples"] != 5 ||
+			!strings.Contains(fmt.Sprint(e.Notes), "pe.1.xf is left out") {
 			t.Errorf("got %v and %v", totals(e), e.Notes)
 		}
 	}
@@ -244,7 +245,8 @@ func TestAnInterruptionStopsTheProfileAndThePlan(t *testing.T) {
 	must(0, errors.Join(os.Remove(filepath.Join(directory, "profile.pb.gz")), os.Remove(filepath.Join(directory, apa.FileName))))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := pipeline.Finish(ctx, directory, io.Discard); !errors.Is(err, context.Canceled) || len(must(os.ReadDir(directory))) != 2 {
+	if err := pipeline.Finish(ctx, directory, io.Discard); !errors.Is(err, context.Canceled) ||
+		len(must(os.ReadDir(directory))) != 2 {
 		t.Errorf("got %v, and %v", err, must(os.ReadDir(directory)))
 	}
 }

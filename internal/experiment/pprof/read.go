@@ -87,7 +87,8 @@ func parse(file io.Reader, size int64) (p *profile.Profile, err error) {
 	if len(data) > maxSize {
 		return nil, fmt.Errorf("it holds over %d MiB; shrink it with pprof's -tagfocus or -taghide, and -proto", maxSize>>20)
 	} else if int64(len(data)) > most {
-		return nil, fmt.Errorf("it unpacks to over %d times its size; if you trust it, unpack it with gunzip and give that", maxRatio)
+		return nil, fmt.Errorf("it unpacks to over %d times its size; if you trust it, unpack it with gunzip and give that",
+			maxRatio)
 	}
 	if bytes.HasPrefix(data, gzipMagic) {
 		err = errors.New("it is compressed twice")
@@ -99,7 +100,8 @@ func parse(file io.Reader, size int64) (p *profile.Profile, err error) {
 		return nil, fmt.Errorf("%w (%w)", ErrNotProfile, err)
 	}
 	if frames := countFrames(p); frames > little+maxFrameRatio*len(data) {
-		return nil, fmt.Errorf("its %d bytes stand for %d frames, which no profiler writes; take the profile again", len(data), frames)
+		return nil, fmt.Errorf("its %d bytes stand for %d frames, which no profiler writes; take the profile again", len(data),
+			frames)
 	}
 	return p, nil
 }
