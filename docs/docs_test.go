@@ -96,6 +96,18 @@ func TestLinksAndImagesLeadSomewhere(t *testing.T) {
 	}
 }
 
+func TestArchitectureNamesEveryInternalPackage(t *testing.T) {
+	page := read(t, "architecture.md")
+	for _, pattern := range []string{"../internal/*", "../*/internal/*"} {
+		folders, _ := filepath.Glob(pattern)
+		for _, folder := range folders {
+			if name := strings.TrimPrefix(folder, "../"); !strings.Contains(page, "`"+name+"`") {
+				t.Errorf("add `%s` to the packages in docs/architecture.md", name)
+			}
+		}
+	}
+}
+
 func TestSourcePathsExist(t *testing.T) {
 	path := regexp.MustCompile("`((?:\\.ci|bench|cmd|docs|examples|internal|reports|rewrite|sampler|test)/[a-z\\d_./*-]*)`")
 	for _, page := range written() {

@@ -8,6 +8,7 @@ import (
 
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/pipeline"
+	"pat/internal/english"
 	"pat/internal/text"
 	"pat/rewrite"
 )
@@ -56,9 +57,9 @@ func summary(request *commands.BuildRequest, built *pipeline.Built) string {
 }
 
 func (p *page) traced(traced rewrite.Traced, verbose bool) {
-	what := count(len(traced.Functions), "function")
+	what := english.Counted(len(traced.Functions), "function")
 	if len(traced.Loops) > 0 {
-		what += " and " + count(len(traced.Loops), "loop")
+		what += " and " + english.Counted(len(traced.Loops), "loop")
 	}
 	p.line("Tracing %s in %s:", what, filepath.Base(traced.Original))
 	for _, names := range [][]string{traced.Functions, traced.Loops} {
@@ -112,11 +113,4 @@ func (p *page) nextCommands(built *pipeline.Built) {
 	}
 	p.line("  %s", run)
 	p.line("  pat-report %s+*%s", text.Quote(filepath.Base(built.Output)), kind)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

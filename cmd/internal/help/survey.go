@@ -13,6 +13,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/probe"
+	"pat/internal/xf"
 )
 
 // stage is how far along the two phases a file is.
@@ -151,7 +152,7 @@ func inspect(path string) (found item, isItem bool) {
 
 // inspectRun dates a run by its raw files, or by the last change to its plan.
 func inspectRun(path string) (found item, isRun bool) {
-	info, err := os.Stat(filepath.Join(path, "xf-files"))
+	info, err := os.Stat(filepath.Join(path, xf.Folder))
 	if err != nil {
 		if info, err = os.Stat(filepath.Join(path, "index.ap2")); err != nil {
 			return found, false
