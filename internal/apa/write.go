@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 )
@@ -87,9 +88,9 @@ func (p *Plan) writeHeader(out *page) {
 	}
 	s := p.settings
 	out.comment("What to trace in %s, chosen by Pat from %s.", filepath.Base(cmp.Or(p.e.Run.Original, p.e.Run.Program)),
-		plural(int(p.tally.total), "sample"))
+		english.Counted(int(p.tally.total), "sample"))
 	out.comment("It names %s and %s, which hold %.1f%% of the samples. To build the traced program:",
-		plural(functions, "function"), plural(loops, "loop"), covered)
+		english.Counted(functions, "function"), english.Counted(loops, "loop"), covered)
 	out.comment("")
 	out.comment("    pat-build -O %s", FileName)
 	out.comment("")
@@ -132,7 +133,7 @@ func (p *Plan) writeFunctions(out *page) {
 			percent += c.percent
 		}
 		out.WriteString("\n")
-		out.comment("%5.1f%%  in %s", percent, plural(len(p.unlisted), "colder function"))
+		out.comment("%5.1f%%  in %s", percent, english.Counted(len(p.unlisted), "colder function"))
 	}
 }
 
@@ -172,7 +173,7 @@ func (p *Plan) writeLibraries(out *page) {
 func (p *Plan) describe(f experiment.Function) string {
 	var facts []string
 	if f.Size > 0 {
-		facts = append(facts, plural(int(f.Size), "byte"))
+		facts = append(facts, english.Counted(int(f.Size), "byte"))
 	}
 	if f.Line != experiment.None {
 		facts = append(facts, fmt.Sprintf("%s:%d", filepath.Base(p.e.Lines[f.Line].File), p.e.Lines[f.Line].Number))
@@ -191,7 +192,7 @@ func describeLoop(loop experiment.Loop) string {
 	if loop.VectorBits > 0 {
 		code = fmt.Sprintf("%d-bit vectors", loop.VectorBits)
 	}
-	facts := []string{plural(loop.Instructions, "instruction"), code}
+	facts := []string{english.Counted(loop.Instructions, "instruction"), code}
 	if loop.Unrolled {
 		facts = append(facts, "unrolled")
 	}
@@ -205,11 +206,4 @@ func describeLoop(loop experiment.Loop) string {
 		return "innermost loop: " + strings.Join(facts, ", ")
 	}
 	return "outer loop: " + strings.Join(facts, ", ")
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
