@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/testkit"
 	"pat/reports/internal/fixture"
+	"pat/reports/internal/table"
 )
 
 // FuzzGrammar takes any words through to a rendered report, or to an error.
@@ -31,13 +33,66 @@ func FuzzGrammar(f *testing.F) {
 		}
 	}
 	f.Add("acc_time", "sa", "", "", uint8(0)) // the default report, with other columns
+	f.Fuzz(renderer(f))
+}
+
+// FuzzCombinations spends its bytes on choices among valid words, and so reaches the engine nearly every time.
+func FuzzCombinations(f *testing.F) {
+	random := rand.NewChaCha8([32]byte{})
+	for range 100 {
+		choices := make([]byte, 32)
+		_, _ = random.Read(choices)
+		f.Add(choices)
+	}
+	words := map[string][]string{}
+	for _, choices := range table.AllChoices() {
+		for _, choice := range choices.Rows {
+			name, _, _ := strings.Cut(choice.Name, ",")
+			words[choices.Title] = append(words[choices.Title], name)
+		}
+	}
+	forms := strings.Fields("x x x x x x@ x% x%@5 cum_x% imb_x imb_x% max_x@1 min_x avg_x sum_x")
+	selectors := strings.Fields("ALL ALL ALL HIDE [mmm] [max2] [min] MPI !USER 1 /a|1/ !x/e/ nothing")
+	settings := strings.Fields(`aggr_pe=max aggr_pe=select0 aggr_pe=sum aggr_th=max aggr_th=avg aggr_th=select0 aggr_fu=avg
+		aggr_ni=max aggr_ct=select0 aggr_li=max filter_input=pe>1 filter_input=0 time=1s..8s time=..1ms percent=relative
+		percent=largest total=hide show_data=rows show_data=csv show_ca=so,li,lo max_depth=1 messages=sent overhead=include
+		traced_functions=show pe=ALL th=[max] sort_by_fu=yes min_sa_pct=50 fu=HIDE gr=nothing source=no`)
+	render := renderer(f)
+	f.Fuzz(func(t *testing.T, choices []byte) {
+		next := func() (choice byte) {
+			if len(choices) > 0 {
+				choice, choices = choices[0], choices[1:]
+			}
+			return choice
+		}
+		pick := func(list []string) string { return list[int(next())%len(list)] }
+		some := func(word func() string) string {
+			var list []string
+			for range next() % 5 {
+				list = append(list, word())
+			}
+			return strings.Join(list, ",")
+		}
+		render(t, pick([]string{"", pick(words["Reports"])}),
+			some(func() string {
+				form := pick(forms)
+				at := strings.LastIndex(form, "x")
+				return form[:at] + pick(words["Columns"]) + form[at+1:]
+			}),
+			some(func() string { return pick(words["Levels"]) + "=" + pick(selectors) }),
+			some(func() string { return pick(settings) }), next())
+	})
+}
+
+// renderer returns a check that options which are taken give a report. The bits of how choose the run, format and flags.
+func renderer(f *testing.F) func(t *testing.T, name, columns, levels, settings string, how uint8) {
 	timed := fixture.Sampled()
 	timed.Blocks[0].(experiment.MemoryBlock)[0].Timeline = experiment.Timeline{BinWidth: time.Second,
 		Moments: []experiment.Moment{{Context: 3, Bin: 1, Samples: 90}, {Context: 9, Bin: 7, Samples: 80}}}
 	runs := []*Experiment{named(timed, "a"), named(fixture.Traced(), "b")}
 	formats := []string{"rpt", "summary", "csv", "json", "folded", "html", "rpt"}
 	testkit.CapMemory(f, 256<<20)
-	f.Fuzz(func(t *testing.T, name, columns, levels, settings string, how uint8) {
+	return func(t *testing.T, name, columns, levels, settings string, how uint8) {
 		format := formats[int(how)%len(formats)]
 		r, err := New(Options{Tables: []Table{{Report: name, Columns: columns, Levels: levels, Settings: []string{settings}}},
 			Format: format, NoThresholds: how&16 != 0, NoPruning: how&32 != 0, NoCounters: how&64 != 0, Verbose: how&128 != 0})
@@ -57,7 +112,7 @@ func FuzzGrammar(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-	})
+	}
 }
 
 // Each of these was once taken, and then broke the page, which reads its settings a second time.
