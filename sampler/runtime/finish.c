@@ -127,9 +127,23 @@ static void finish_in_exit(int status, void *unused) {
     finish(status, true);
 }
 
-// Registered before the loader's own handler, this runs after every destructor.
+static int quick_status;
+
+static void finish_in_quick_exit(void) {
+    finish(quick_status, false);
+}
+
+// Registered before the loader's own handler, these run after every destructor and handler.
 void finish_at_exit(void) {
     on_exit(finish_in_exit, NULL);
+    at_quick_exit(finish_in_quick_exit);
+}
+
+// Its handlers are not told the status.
+EXPORT void quick_exit(int status) {
+    quick_status = status;
+    NEXT(quick_exit)(status);
+    __builtin_unreachable();
 }
 
 EXPORT void _exit(int status) {

@@ -36,10 +36,11 @@ static unsigned traced_count = 1;
 
 static struct probe_descriptor *find_descriptor(const struct dl_phdr_info *module) {
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
-        struct probe_descriptor *descriptor = (struct probe_descriptor *)(module->dlpi_addr + segment->p_vaddr);
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && segment->p_filesz >= sizeof *descriptor &&
-            memcmp(descriptor->magic, PROBE_MAGIC, sizeof descriptor->magic) == 0)
-            return descriptor;
+        void *start = (void *)(module->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+            segment->p_filesz >= sizeof(struct probe_descriptor) &&
+            memcmp(start, PROBE_MAGIC, sizeof PROBE_MAGIC - 1) == 0)
+            return start;
     }
     return NULL;
 }

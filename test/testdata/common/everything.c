@@ -114,8 +114,8 @@ APART void children(const char *self) {
         }
         int status;
         wait(&status);
-        printf("child %d\n", status);
-        fflush(stdout);
+        if (status != 0)
+            exit(1);
     }
 }
 
