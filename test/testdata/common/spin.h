@@ -3,6 +3,7 @@
 // The kernel fires CPU timers only at its tick, and reading a CPU clock lets it switch threads between ticks. On a
 // busy core, a thread that reads one often can miss every tick for 60 ms, and its samples then land in whatever it does
 // next. So this counts its own time on the time-stamp counter, leaving out long gaps, and reads the clock a few times.
+// Even so, on a very busy machine the last 12 ms of a spin may go unsampled: allow 20 in a check.
 #include <time.h>
 
 static inline __attribute__((always_inline)) void spin(double seconds) {
