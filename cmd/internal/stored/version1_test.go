@@ -84,7 +84,7 @@ func expect(t *testing.T, e *experiment.Experiment, wanted ...map[string]int64) 
 var traced = map[string]int64{
 	"processes": 2, "MPI_Sendrecv calls": 400, "MPI_Sendrecv messages": 400, "MPI_Sendrecv bytes sent": 400 * 1024,
 	"MPI_Allreduce calls": 400, "MPI_Allreduce(sync) calls": 400, "write calls": 16, "write bytes written": 16 * 4096,
-	"samples": 199, "samples in time": 199, "events": 1646, "first counter": 4935, "MPI_Sendrecv time": 1248463467,
+	"samples": 227, "samples in time": 227, "events": 1646, "first counter": 4941, "MPI_Sendrecv time": 3730503291,
 }
 
 func TestRawFilesOfVersion1(t *testing.T) {
@@ -109,7 +109,7 @@ func TestIndexesOfVersion1(t *testing.T) {
 	e := must(open(t, version1+"traced.ap2"))
 	expect(t, e, traced, map[string]int64{
 		"relax calls": 400, "exchange calls": 400, "save calls": 2, "relax.LOOP.1.li.11 calls": 400,
-		"relax.LOOP.1.li.11 trips": 200*399999 + 200*199999, "save.LOOP.1.li.23 trips": 16, "time": 4107523408,
+		"relax.LOOP.1.li.11 trips": 200*399999 + 200*199999, "save.LOOP.1.li.23 trips": 16, "time": 9978778720,
 	})
 	if line, _ := e.Sources[0].Text(12); !strings.Contains(line, "sum += grid[i]") {
 		t.Errorf("line 12 is %q", line)
@@ -119,7 +119,7 @@ func TestIndexesOfVersion1(t *testing.T) {
 		t.Errorf("the run is %+v", run)
 	}
 	expect(t, must(open(t, version1+"sampled.ap2")), map[string]int64{
-		"processes": 2, "samples": 198, "samples in time": 198, "relax.LOOP.1.li.11 samples": 45,
+		"processes": 2, "samples": 223, "samples in time": 223, "relax.LOOP.1.li.11 samples": 76,
 	})
 }
 
