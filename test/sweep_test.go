@@ -131,7 +131,8 @@ func TestSweepLibrariesLoad(t *testing.T) {
 	}
 	testkit.Run(t, host, "gcc", "-c", "host.c")
 	libc := strings.TrimSpace(testkit.Run(t, host, "gcc", "-print-file-name=libc.so.6"))
-	libraries := installedFiles(filepath.Join(filepath.Dir(libc), "lib*.so.*"), func(file *elf.File) bool { return !isDynamic(file) })
+	isLibrary := func(file *elf.File) bool { return !isDynamic(file) }
+	libraries := installedFiles(filepath.Join(filepath.Dir(libc), "lib*.so.*"), isLibrary)
 	sweep(t, libraries, func(t *testing.T, folder string, item []string) {
 		plain := filepath.Join(folder, "plain")
 		testkit.Run(t, folder, "gcc", filepath.Join(host, "host.o"), "-Wl,--no-as-needed,--allow-shlib-undefined", item[0], "-o", plain)

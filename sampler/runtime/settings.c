@@ -1,6 +1,8 @@
 #include "settings.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <regex.h>
 #include <string.h>
 #include <strings.h>
@@ -78,20 +80,23 @@ static void take(const char *assignment, bool speaks) {
         warn_of_unknown(name, (size_t)(equals - name));
 }
 
+// Some programs and libraries define these functions themselves, with a regex_t of another size.
+#define OF_LIBC(function) ((__typeof__(function) *)dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), #function))
+
 static void check(enum setting setting) {
     const struct variable *variable = variable_of(setting);
     regex_t pattern;
     if (!values[setting] || text_equal(variable->pattern, "^(.+)$") ||
-        regcomp(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+        OF_LIBC(regcomp)(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
         return;
-    bool is_valid = regexec(&pattern, values[setting], 0, NULL, 0) == 0;
+    bool is_valid = OF_LIBC(regexec)(&pattern, values[setting], 0, NULL, 0) == 0;
     if (!is_valid && monitor_is_on()) {
         warn(PREFIX "%s is not valid, and is ignored; give %s", variable->name, variable->expected);
         values[setting] = NULL;
     } else if (!is_valid) {
         char seconds[32];
         if (FORMAT(seconds, "%ss", values[setting]) && !values[setting][strspn(values[setting], "0123456789.")] &&
-            regexec(&pattern, seconds, 0, NULL, 0) == 0) {
+            OF_LIBC(regexec)(&pattern, seconds, 0, NULL, 0) == 0) {
             say("pat[FATAL]: " PREFIX "%s=%s has no unit, so the program was not started; for seconds, write %s",
                 variable->name, values[setting], seconds);
             SYSTEM(exit_group, 1);
@@ -100,7 +105,7 @@ static void check(enum setting setting) {
             values[setting], variable->expected);
         SYSTEM(exit_group, 1);
     }
-    regfree(&pattern);
+    OF_LIBC(regfree)(&pattern);
 }
 
 static uint64_t number(enum setting setting, uint64_t otherwise) {

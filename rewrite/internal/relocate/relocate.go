@@ -169,7 +169,8 @@ func targetsOf(request Request) []*target {
 }
 
 // copyTargets makes a unit of each group that holds a target, in parallel.
-func copyTargets(ctx context.Context, image *flow.Image, targets []*target, timeAll bool, progress func(int, int)) ([]*unit, error) {
+func copyTargets(ctx context.Context, image *flow.Image, targets []*target, timeAll bool,
+	progress func(int, int)) ([]*unit, error) {
 	var (
 		mutex sync.Mutex // guards what follows, and whether each target is taken
 		next  int
