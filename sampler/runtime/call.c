@@ -34,7 +34,9 @@ static uint64_t situation_of(const struct thread *thread) {
     return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58;
 }
 
-static bool matches(const struct known_stack *known, const struct wrapped *wrapped, uintptr_t cfa, uint64_t situation) {
+// The slots of a stack that has changed may lie anywhere in the present frames.
+__attribute__((no_sanitize_address)) static bool matches(const struct known_stack *known, const struct wrapped *wrapped,
+                                                         uintptr_t cfa, uint64_t situation) {
     if (known->cfa != cfa || known->wrapped != wrapped || known->situation != situation)
         return false;
     for (unsigned i = 0; i < known->frame_count; i++)
