@@ -70,7 +70,7 @@ func (m *module) request() (request relocate.Request) {
 
 // addCode gives the plan its addresses, and puts the result in the draft.
 func (d *draft) addCode(m *module, plan *relocate.Plan) error {
-	at, err := m.file.Place(uint64(plan.Lowest), uint64(plan.Highest), plan.DataSize, plan.CodeSize, plan.ReadOnlySize)
+	at, err := m.file.Place(plan.Lowest, plan.Highest, plan.DataSize, plan.CodeSize, plan.ReadOnlySize)
 	if err != nil {
 		return err
 	}

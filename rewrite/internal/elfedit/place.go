@@ -12,7 +12,7 @@ var ErrOutOfReach = errors.New("no free addresses lie within reach of its code")
 
 // Place finds addresses for new segments of the given sizes, all within reach of the addresses from lowest
 // to highest. It tries above the file's image, then between its segments, then below it.
-func (f *File) Place(lowest, highest uint64, sizes ...uint64) ([]uint64, error) {
+func (f *File) Place(lowest, highest int64, sizes ...uint64) ([]uint64, error) {
 	var total uint64
 	addresses := make([]uint64, len(sizes))
 	for i, size := range sizes {
@@ -20,7 +20,7 @@ func (f *File) Place(lowest, highest uint64, sizes ...uint64) ([]uint64, error) 
 		total += alignUp(max(size, 1), pageSize)
 	}
 	for _, start := range f.freeAddresses(total) {
-		if max(highest, start+total)-min(lowest, start) <= reach {
+		if uint64(max(highest, int64(start+total))-min(lowest, int64(start))) <= reach {
 			for i := range addresses {
 				addresses[i] += start
 			}

@@ -48,7 +48,7 @@ func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte)
 		}
 	}
 	plan, err := Prepare(t.Context(), image, request, nil)
-	if err != nil || len(plan.Sites) == 0 || plan.Highest >= somewhere.Data { // a wild jump would land in the copy
+	if err != nil || len(plan.Sites) == 0 || plan.Highest >= int64(somewhere.Data) { // a wild jump would land in the copy
 		return
 	}
 	out, err := plan.Place(somewhere, 1)

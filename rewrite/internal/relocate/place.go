@@ -91,11 +91,11 @@ func (p *Plan) readOnlyParts() (frames, tables int64) {
 func (p *Plan) measure() {
 	_, tables := p.readOnlyParts()
 	p.DataSize, p.ReadOnlySize = probe.DescriptorSize, uint64(tables+p.tablesSize)
-	p.Lowest = math.MaxUint64
+	p.Lowest = math.MaxInt64
 	reach := func(b *buffer) {
 		for _, f := range b.fixups {
 			if f.space == inOld || f.space == inEntry {
-				p.Lowest, p.Highest = min(p.Lowest, flow.Addr(f.value)), max(p.Highest, flow.Addr(f.value))
+				p.Lowest, p.Highest = min(p.Lowest, f.value), max(p.Highest, f.value)
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func (p *Plan) measure() {
 		reach(&u.code)
 		reach(&u.tables)
 		for _, e := range u.entries {
-			p.Lowest, p.Highest = min(p.Lowest, e.address), max(p.Highest, e.jumpAt+jumpSize)
+			p.Lowest, p.Highest = min(p.Lowest, int64(e.address)), max(p.Highest, int64(e.jumpAt+jumpSize))
 		}
 	}
 	p.Lowest = min(p.Lowest, p.Highest)

@@ -55,7 +55,8 @@ type Plan struct {
 
 	DataSize, CodeSize, ReadOnlySize uint64
 	// Lowest and Highest bound the old addresses that the new segments refer to. All must be within 2 GiB of them.
-	Lowest, Highest flow.Addr
+	// An operand that is biased for an index may point below the file, at a negative address.
+	Lowest, Highest int64
 
 	units         []*unit // the first holds the shared routines
 	routines      [routineCount]int32
