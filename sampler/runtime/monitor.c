@@ -34,7 +34,8 @@ static const char never_measured[] =
     "prte* hydra_* aprun palsd flux* apptainer singularity starter* ssh* scp sftp rsync "
     "make gmake cmake ctest ninja git git-* go ccache cc c++ cpp gcc* g++* gfortran* x86_64-* cc1* f951 lto* "
     "collect2 as ar ld ld.* lld mold clang* flang* icc icpc icx icpx ifort ifx nvcc nvc nvc++ nvfortran opal_wrapper "
-    "cat cp mv rm ls mkdir date hostname uname grep sed find tar "
+    "cat cp mv rm ln ls mkdir rmdir mktemp touch chmod stat date hostname uname id whoami nproc grep sed find tar "
+    "basename dirname readlink realpath head tail cut tr wc seq expr echo printf test true false "
     "gdb* lldb* strace ltrace perf valgrind* memcheck-* pat-* pat_*";
 
 static const char *const job_variables[] = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID",        "SLURM_STEP_ID",

@@ -133,7 +133,8 @@ static void interpret(void) {
         store_limit(bytes(values[SETTING_DATA_LIMIT]));
     settings.tracing = setting_is(SETTING_EXPERIMENT, "trace");
     settings.logs_calls = setting_is(SETTING_SUMMARY, "0");
-    settings.interval_ns = number(SETTING_SAMPLING_INTERVAL, 10000) * MICROSECOND;
+    // A digest needs few samples, and every job pays for them.
+    settings.interval_ns = number(SETTING_SAMPLING_INTERVAL, monitor_is_on() ? 25000 : 10000) * MICROSECOND;
     uint64_t callers = number(SETTING_CALLSTACK, setting_is(SETTING_EXPERIMENT, "samp_pc_time") ? 0 : MAX_FRAMES);
     settings.callers = callers < MAX_FRAMES ? (unsigned)callers : MAX_FRAMES - 1;
     const char *limit = values[SETTING_OVERHEAD_LIMIT];
