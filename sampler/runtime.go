@@ -23,6 +23,9 @@ const abiFolder = "abi1"
 
 // Runtime returns the absolute path of the runtime library, which it builds if need be: under the
 // prefix that the commands are installed in when that has a folder lib/pat, else in the user's data folder.
+//
+// A run ends by starting the pat-report that lies beside the calling executable, or else the one that the runtime already
+// knew. With neither, it keeps its raw files, for Convert.
 func Runtime(ctx context.Context) (string, error) {
 	command, err := os.Executable()
 	if err != nil {

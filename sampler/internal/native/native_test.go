@@ -56,3 +56,21 @@ func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
 		}
 	}
 }
+
+func TestProvideKeepsAConverterThatWorks(t *testing.T) {
+	testkit.Need(t, "gcc")
+	folder := filepath.Join(t.TempDir(), "pat", "abi")
+	source := fstest.MapFS{"a.c": {Data: []byte("int a = 1;")}}
+	installed, upgraded := filepath.Join(t.TempDir(), converterName), filepath.Join(t.TempDir(), converterName)
+	testkit.Run(t, ".", "touch", installed, upgraded)
+	for _, step := range []struct{ given, want string }{
+		{installed, installed}, {filepath.Join(t.TempDir(), converterName), installed}, {upgraded, upgraded},
+	} {
+		if _, err := Provide(t.Context(), source, folder, step.given); err != nil {
+			t.Fatal(err)
+		}
+		if target, _ := os.Readlink(filepath.Join(folder, converterName)); target != step.want {
+			t.Errorf("given %s, the link leads to %s", step.given, target)
+		}
+	}
+}

@@ -45,13 +45,23 @@ func Provide(ctx context.Context, source fs.FS, folder, converter string) (strin
 	merger := filepath.Join(filepath.Dir(converter), mergerName)
 	for name, command := range map[string]string{converterName: converter, mergerName: merger} {
 		link := filepath.Join(folder, name)
-		if target, _ := os.Readlink(link); target != command {
+		if target, _ := os.Readlink(link); target != command && !wouldBreak(link, command) {
 			if err := renameio.Symlink(command, link); err != nil {
 				return "", fmt.Errorf("%w: %w", ErrUnwritable, err)
 			}
 		}
 	}
 	return core, refuseShared(folder)
+}
+
+// wouldBreak tells whether a link leads somewhere and its new target does not, as when the caller is not one of Pat's commands.
+func wouldBreak(link, target string) bool {
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(link) + "/" + target // not cleaned, since the folder may itself be reached through a link
+	}
+	_, old := os.Stat(link)
+	_, fresh := os.Stat(target)
+	return old == nil && fresh != nil
 }
 
 // Whoever can replace the runtime can run code in every program that names it.
