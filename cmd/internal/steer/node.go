@@ -11,7 +11,8 @@ import (
 func IsFirstOnNode() bool {
 	// A launcher inside a Slurm job passes Slurm's variable on, so that comes last.
 	names := []string{
-		"OMPI_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "MPI_LOCALRANKID", "SLURM_LOCALID",
+		"OMPI_COMM_WORLD_LOCAL_RANK", "PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
+		"SLURM_LOCALID",
 	}
 	found := slices.IndexFunc(names, func(name string) bool { return os.Getenv(name) != "" })
 	rank, _, _ := sampler.Task()
