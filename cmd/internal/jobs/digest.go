@@ -23,7 +23,8 @@ func (m *measured) digest() string {
 	fmt.Fprintf(&page, "\n==== Pat digest: %s ====\n", text.Printable(m.title()))
 	lines("Time", fmt.Sprintf("%s s on %s, %s, %s; %s core-hours", english.Number(m.Elapsed, 2), m.ranksText(),
 		english.Counted(len(m.Nodes), "node"), english.Counted(m.Cores, "core"), english.Number(m.coreHours(), 3)))
-	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank", english.Number(m.MemoryMiB, 1), english.Number(m.RankMemoryMiB, 1)))
+	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank",
+		english.Number(m.MemoryMiB, 1), english.Number(m.RankMemoryMiB, 1)))
 	lines("CPU use", fmt.Sprintf("%.0f%% of those cores", 100*m.CPUSeconds/max(m.Elapsed*float64(m.Cores), 0.001)))
 	lines("Shares", fmt.Sprintf("MPI %.1f%%, OpenMP regions %.1f%%, I/O %.1f%% (%s MiB read, %s MiB written)",
 		m.Shares.MPI+m.Shares.MPIWait, m.Shares.OpenMP, m.Shares.IO, english.Number(m.ReadMiB, 1), english.Number(m.WrittenMiB, 1)))

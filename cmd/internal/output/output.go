@@ -8,9 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
-
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 )
