@@ -50,11 +50,14 @@ void imports_each(const struct module *module,
              left--, relocation++) {
             size_t index = ELF64_R_SYM(relocation->r_info);
             const ElfW(Sym) *symbol = &symbols[index];
-            if (!is_function_slot(ELF64_R_TYPE(relocation->r_info), ELF64_ST_TYPE(symbol->st_info)) ||
+            bool is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
+            unsigned type = ELF64_ST_TYPE(symbol->st_info);
+            // A weak function that the linker did not find has no type.
+            if (!is_function_slot(ELF64_R_TYPE(relocation->r_info), is_weak && type == STT_NOTYPE ? STT_FUNC : type) ||
                 symbol->st_shndx != SHN_UNDEF)
                 continue;
             void **slot = (void **)(module->info.dlpi_addr + relocation->r_offset);
-            visit(module, &(struct import){names + symbol->st_name, version_of(module, index), slot});
+            visit(module, &(struct import){names + symbol->st_name, version_of(module, index), slot, is_weak});
         }
     }
 }

@@ -7,6 +7,7 @@ struct import {
     const char *name;
     const char *version; // or NULL
     void **slot;         // in the global offset table
+    bool is_weak;
 };
 
 void imports_each(const struct module *module, void (*visit)(const struct module *module, const struct import *import));

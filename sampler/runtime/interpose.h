@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -18,6 +19,13 @@ struct next_definition {
         __attribute__((section("pat_next"), used)) static struct next_definition next = {symbol, 0};                   \
         next.address ?: (next.address = dlsym(RTLD_NEXT, symbol));                                                     \
     })
+
+// Whether it lies in the library that asks.
+static inline bool is_own_code(const void *code) {
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char __etext[] __attribute__((visibility("hidden")));
+    return (const char *)code >= __ehdr_start && (const char *)code < __etext;
+}
 
 // So that the program does not find Pat's failed look-up in dlerror. One that succeeds clears it, where dlerror
 // itself would first translate and format the message, at a cost that shows in a short command.

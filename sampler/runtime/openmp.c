@@ -79,12 +79,6 @@ void openmp_start(void) {
     forget_failed_look_up();
 }
 
-static bool is_own_code(const void *code) {
-    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    extern const char __etext[] __attribute__((visibility("hidden")));
-    return (const char *)code >= __ehdr_start && (const char *)code < __etext;
-}
-
 // Looks among a library and those that it needs.
 static bool look_up_below(struct openmp_runtime *runtime, enum openmp_entry entry, const char *path) {
     void *library = path && *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;

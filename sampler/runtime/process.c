@@ -27,6 +27,7 @@
 #include "text.h"
 #include "thread.h"
 #include "usage.h"
+#include "weak_imports.h"
 #include "window.h"
 
 unsigned pat_fork_count;
@@ -203,6 +204,8 @@ EXPORT void __gmon_start__(void) {
         libraries_divert_calls();
     }
     process_start();
+    if (has_started)
+        weak_imports_clear_absent(__builtin_return_address(0));
 }
 
 __attribute__((constructor)) static void construct(int count, char **arguments) {

@@ -8,6 +8,7 @@
 #include "interpose.h"
 #include "rank.h"
 #include "system.h"
+#include "weak_imports.h"
 
 struct mpi mpi;
 
@@ -77,6 +78,10 @@ static void *find_from(void *scope, const char *name) {
 
 void *library_find(const char *name) {
     return find_from(RTLD_NEXT, name);
+}
+
+bool pat_mpi_lacks(const char *name, const void *address) {
+    return is_own_code(address) && strstr(name, "MPI_") && library_find("PMPI_Init") && !library_find(name);
 }
 
 // MPI 5 has an ABI of its own, which a library of either family can be built for.
