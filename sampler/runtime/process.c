@@ -66,6 +66,7 @@ bool process_attach_file(void) {
 void _IO_list_lock(void);
 void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
+static bool fork_holds_streams;
 
 // A fork of a large process takes longer than a period, and would start over at each signal.
 static void before_fork(void) {
@@ -73,7 +74,10 @@ static void before_fork(void) {
     if (process_is_first())
         process_attach_file();
     // fork takes this next, and a thread that holds it to flush every stream may need the locks below.
-    _IO_list_lock();
+    // With one thread it does not, so that a signal handler may fork in the middle of stdio.
+    bool holds_streams = threads_are_several();
+    if (holds_streams)
+        _IO_list_lock();
     signal_mask signals = block_all_signals();
     threads_before_fork();
     steer_before_fork();
@@ -81,21 +85,25 @@ static void before_fork(void) {
     files_before_fork();
     facts_before_fork();
     signals_before_fork = signals;
+    fork_holds_streams = holds_streams;
 }
 
 static void after_fork_in_parent(void) {
     signal_mask signals = signals_before_fork;
+    bool holds_streams = fork_holds_streams;
     facts_after_fork_in_parent();
     files_after_fork();
     regions_after_fork();
     threads_after_fork();
-    _IO_list_unlock();
+    if (holds_streams)
+        _IO_list_unlock();
     restore_signals(signals);
 }
 
 static void after_fork_in_child(void) {
     pat_fork_count++;
-    _IO_list_resetlock();
+    if (fork_holds_streams)
+        _IO_list_resetlock();
     files_after_fork();
     regions_after_fork();
     threads_after_fork();

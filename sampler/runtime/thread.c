@@ -162,6 +162,11 @@ void threads_start(void) {
         times_leave_out_earlier_waits(thread);
 }
 
+bool threads_are_several(void) {
+    const struct thread *newest = __atomic_load_n(&threads, __ATOMIC_ACQUIRE);
+    return newest && newest->next;
+}
+
 void threads_before_fork(void) {
     lock_take(&lock);
 }

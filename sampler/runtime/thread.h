@@ -60,6 +60,9 @@ void thread_give_back(struct thread *thread);
 // Measures the calling thread, whose stack has been filled in, until it ends.
 void thread_enter(struct thread *thread);
 
+// Whether the process has ever created a thread.
+bool threads_are_several(void);
+
 void threads_before_fork(void);
 void threads_after_fork(void);
 // In a forked child whose store is new: the calling thread goes on as the first.
