@@ -45,9 +45,11 @@ void imports_each(const struct module *module,
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
     for (size_t table = 0; table < sizeof tables / sizeof tables[0]; table++) {
-        const ElfW(Rela) *relocation = dynamic_table(module, tables[table][0]);
-        for (size_t left = dynamic_value(module, tables[table][1]) / sizeof *relocation; left > 0;
-             left--, relocation++) {
+        const ElfW(Rela) *first = dynamic_table(module, tables[table][0]);
+        size_t count = dynamic_value(module, tables[table][1]) / sizeof *first;
+        // Most of a large library's relocations are relative ones, which come first and name no symbol.
+        for (size_t i = tables[table][0] == DT_RELA ? dynamic_value(module, DT_RELACOUNT) : 0; i < count; i++) {
+            const ElfW(Rela) *relocation = &first[i];
             size_t index = ELF64_R_SYM(relocation->r_info);
             const ElfW(Sym) *symbol = &symbols[index];
             bool is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
@@ -57,28 +59,29 @@ void imports_each(const struct module *module,
                 symbol->st_shndx != SHN_UNDEF)
                 continue;
             void **slot = (void **)(module->info.dlpi_addr + relocation->r_offset);
-            visit(module, &(struct import){names + symbol->st_name, version_of(module, index), slot, is_weak});
+            visit(module, &(struct import){names + symbol->st_name, index, slot, is_weak});
         }
     }
 }
 
-static void *look_up(void *scope, const struct import *import) {
-    void *address = import->version ? dlvsym(scope, import->name, import->version) : NULL;
-    return address ?: dlsym(scope, import->name);
+static void *look_up(void *scope, const char *name, const char *version) {
+    void *address = version ? dlvsym(scope, name, version) : NULL;
+    return address ?: dlsym(scope, name);
 }
 
 void *import_resolve(const struct module *module, const struct import *import) {
     // Until the first call, a slot leads back into the module's own PLT.
     if (module_at((uintptr_t)*import->slot) != module)
         return *import->slot;
-    void *address = look_up(RTLD_DEFAULT, import);
+    const char *version = version_of(module, import->symbol);
+    void *address = look_up(RTLD_DEFAULT, import->name, version);
     // An executable that takes a function's address offers its own stub as the definition.
     if (module_at((uintptr_t)address) == module)
-        address = look_up(RTLD_NEXT, import);
+        address = look_up(RTLD_NEXT, import->name, version);
     // A plug-in's dependencies may be visible to it alone.
     void *plug_in = address || !module->can_unload ? NULL : dlopen(module->info.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
     if (plug_in) {
-        address = look_up(plug_in, import);
+        address = look_up(plug_in, import->name, version);
         NEXT(dlclose)(plug_in);
     }
     forget_failed_look_up();

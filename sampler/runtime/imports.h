@@ -5,8 +5,8 @@
 
 struct import {
     const char *name;
-    const char *version; // or NULL
-    void **slot;         // in the global offset table
+    size_t symbol; // its index
+    void **slot;   // in the global offset table
     bool is_weak;
 };
 
