@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"pat/internal/object/flow"
 	"pat/internal/object/names"
 )
 
@@ -107,7 +108,7 @@ func (f *File) readSymbols() []symbol {
 	}
 	dynamic, _ := f.mapping.DynamicSymbols() // nor has a static file these
 	parse := names.Parse
-	if f.mapping.Section(".go.buildinfo") != nil {
+	if flow.IsGo(f.mapping.File) {
 		parse = names.Whole // the dots in Go's names do not start suffixes
 	}
 	symbols := make([]symbol, 0, len(static)+len(dynamic))

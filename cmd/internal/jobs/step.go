@@ -20,6 +20,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/text"
+	"pat/internal/xf"
 )
 
 // spoolPrefix and a user's id name the private folder that runtime/monitor.c makes. It holds an experiment
@@ -108,7 +109,7 @@ func hasDiedHere(directory string) bool {
 
 // measureSpooled returns nil for a step that is too slight to keep.
 func measureSpooled(ctx context.Context, directory string) (*measured, error) {
-	raw, err := convert.List(filepath.Join(directory, "xf-files"))
+	raw, err := convert.List(filepath.Join(directory, xf.Folder))
 	if err != nil || len(raw.Names()) == 0 {
 		return nil, err
 	}
