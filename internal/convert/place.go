@@ -49,7 +49,7 @@ func once[Value any](values *sync.Map, key any, compute func() Value) Value {
 func (b *binary) placeAt(address uint64) *place {
 	return once(&b.places, address, func() *place {
 		b.open()
-		original, inProbe := b.spans.Original(address)
+		original, inProbe := b.spans.Sampled(address)
 		p := &place{address: object.Addr(original), inProbe: inProbe}
 		switch {
 		case b.isOwn || inProbe && original == 0:

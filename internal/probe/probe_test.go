@@ -57,6 +57,15 @@ func TestOriginal(t *testing.T) {
 	}
 }
 
+func TestSampleAtStartOfProbe(t *testing.T) {
+	spans := Spans{{New: 90, Probe: true}, {New: 100, Old: 10}, {New: 120, Old: 30, Probe: true}, {New: 130}}
+	for address, want := range map[uint64]bool{90: true, 119: false, 120: false, 121: true, 130: false} {
+		if _, inProbe := spans.Sampled(address); inProbe != want {
+			t.Errorf("a sample at %d is in a probe: %v; want %v", address, inProbe, want)
+		}
+	}
+}
+
 func TestMapSurvivesPacking(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var spans Spans

@@ -31,7 +31,7 @@ type Spans []Span
 
 // Original returns the address that a link-time address stands for, which outside the new code is itself.
 func (s Spans) Original(address uint64) (original uint64, inProbe bool) {
-	i := sort.Search(len(s), func(i int) bool { return s[i].New > address }) - 1
+	i := s.indexOf(address)
 	switch {
 	case i < 0 || i == len(s)-1:
 		return address, false
@@ -39,6 +39,17 @@ func (s Spans) Original(address uint64) (original uint64, inProbe bool) {
 		return s[i].Old, true
 	}
 	return s[i].Old + address - s[i].New, false
+}
+
+// Sampled is Original for the address of a sample. An interrupt lets the instruction in progress finish, so a sample
+// at a probe's first byte is time of the program's instruction before it, which may be all that a short function does.
+func (s Spans) Sampled(address uint64) (original uint64, inProbe bool) {
+	original, inProbe = s.Original(address)
+	return original, inProbe && (original == 0 || s[s.indexOf(address)].New != address)
+}
+
+func (s Spans) indexOf(address uint64) int {
+	return sort.Search(len(s), func(i int) bool { return s[i].New > address }) - 1
 }
 
 // Map is Spans in the form that is stored: about three bytes for each.
