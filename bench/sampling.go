@@ -41,7 +41,10 @@ func startUp(b *bench) {
 	b.run("gcc", "-O2", "footprint.c", "-o", "footprint")
 	b.run("pat-build", "footprint")
 	// All start through env, as gperftools must.
-	commands := [][]string{{"env", "./footprint"}, {"env", "./footprint+pat"}, {"env", "pat-run", "./footprint"}, append(b.gperftools(), "./footprint")}
+	commands := [][]string{
+		{"env", "./footprint"}, {"env", "./footprint+pat"}, {"env", "pat-run", "./footprint"},
+		append(b.gperftools(), "./footprint"),
+	}
 	times := make([][]time.Duration, len(commands))
 	for range 101 {
 		for i, command := range commands {

@@ -17,7 +17,7 @@ import (
 const threeFiles = " one.c two.c three.c"
 
 // compileNames runs a compiler on files of testdata/names, and returns the path of its output.
-func compileNames(t *testing.T, command string) string {
+func compileNames(t testing.TB, command string) string {
 	t.Helper()
 	words := strings.Fields(command)
 	dir := t.TempDir()

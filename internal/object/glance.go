@@ -24,8 +24,16 @@ type Glimpse struct {
 }
 
 // Glance is the quick and rough form of FunctionAt. It returns the zero value where there is no symbol.
-func (f *File) Glance(address Addr) Glimpse {
-	t := f.rawSymbols()
+func (f *File) Glance(address Addr) (found Glimpse) {
+	// A file that is overwritten meanwhile has no names.
+	_ = contain(func() error {
+		found = f.rawSymbols().at(address)
+		return nil
+	})
+	return found
+}
+
+func (t *rawSymbols) at(address Addr) Glimpse {
 	end := sort.Search(len(t.order), func(i int) bool { return t.order[i].start > address })
 	var best *symbol
 	for i := end - 1; i >= 0 && t.order[i].start == t.order[end-1].start; i-- {

@@ -1,6 +1,9 @@
 package object
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 func TestGlanceAgreesWithTheFullTable(t *testing.T) {
 	f := mustOpen(t, compileNames(t, "gcc -O2"+threeFiles))
@@ -34,5 +37,16 @@ func TestGlanceLendsNoNameToStrippedCode(t *testing.T) {
 	}
 	if nameless == 0 || f.Glance(findOne(t, f, "main").Address).Symbol != "main" {
 		t.Errorf("main is not named, or none of the functions is nameless (%d are)", nameless)
+	}
+}
+
+func TestGlanceAtFileThatShrank(t *testing.T) {
+	f := mustOpen(t, compileNames(t, "gcc -O2"+threeFiles))
+	main := findOne(t, f, "main").Address
+	if err := os.Truncate(f.Path, 0); err != nil {
+		t.Fatal(err)
+	}
+	if got := f.Glance(main); got != (Glimpse{}) {
+		t.Errorf("an empty file gives %+v", got)
 	}
 }

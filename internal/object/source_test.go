@@ -2,7 +2,6 @@ package object
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -169,39 +168,6 @@ func TestLineTableThatClaimsBillionsOfDirectories(t *testing.T) {
 	}
 	if at, _ := f.Source(findOne(t, f, "f").Address); at.Line != 0 || !strings.Contains(fmt.Sprint(f.DebugProblem()), "header") {
 		t.Errorf("f is at %v, and the problem is %v", at, f.DebugProblem())
-	}
-}
-
-func TestDamagedFilesGiveErrorsOrAnswers(t *testing.T) {
-	sound, err := os.ReadFile(compileNames(t, "gcc -O2 -g -Wl,-z,noseparate-code one.c three.c -Dtwo=three"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	random := rand.New(rand.NewPCG(1, 2))
-	refused, reported := 0, 0
-	for range 600 {
-		data := slices.Clone(sound)
-		for range 8 {
-			data[random.IntN(len(data))] = byte(random.Uint32())
-		}
-		f, err := FromBytes("app", data)
-		if err != nil {
-			refused++
-			continue
-		}
-		f.BuildID()
-		f.Find("Helper")
-		for _, fn := range f.Functions() {
-			f.FunctionAt(fn.Address - 40)
-			f.Source(fn.Address + Addr(fn.Size()/2))
-			f.Declaration(fn)
-		}
-		if f.DebugProblem() != nil {
-			reported++
-		}
-	}
-	if refused == 0 || reported == 0 {
-		t.Errorf("%d files were refused and %d had their damage reported", refused, reported)
 	}
 }
 

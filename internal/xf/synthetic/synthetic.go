@@ -113,7 +113,7 @@ func (j *Job) Rank(rank, ranks int) (raw []byte, samples int64) {
 
 // Write makes an experiment directory, and returns the samples in it.
 func (j *Job) Write(directory string, ranks int) (samples int64, err error) {
-	folder := filepath.Join(directory, "xf-files")
+	folder := filepath.Join(directory, xf.Folder)
 	if err := os.MkdirAll(filepath.Join(folder, fmt.Sprintf("job-%x", jobNumber)), 0o777); err != nil {
 		return 0, err
 	}
