@@ -11,6 +11,23 @@ import (
 	"pat/internal/testkit"
 )
 
+// sinceMPI41 declares what Debian's MPICH is too old for. A newer header's declarations replace these.
+const sinceMPI41 = `
+int MPI_Buffer_flush(void);
+int MPI_Buffer_iflush(MPI_Request *);
+int MPI_Comm_flush_buffer(MPI_Comm);
+int MPI_Comm_iflush_buffer(MPI_Comm, MPI_Request *);
+int MPI_Comm_detach_buffer(MPI_Comm, void *, int *);
+int MPI_Comm_detach_buffer_c(MPI_Comm, void *, MPI_Count *);
+int MPI_Session_flush_buffer(MPI_Session);
+int MPI_Session_iflush_buffer(MPI_Session, MPI_Request *);
+int MPI_Session_detach_buffer(MPI_Session, void *, int *);
+int MPI_Session_detach_buffer_c(MPI_Session, void *, MPI_Count *);
+int MPI_Request_get_status_all(int, const MPI_Request[], int *, MPI_Status[]);
+int MPI_Request_get_status_any(int, const MPI_Request[], int *, int *, MPI_Status *);
+int MPI_Request_get_status_some(int, const MPI_Request[], int *, int[], MPI_Status[]);
+`
+
 // The wrappers are built without mpi.h, so nothing else would notice a row that miscounts.
 func TestMPITableAgreesWithTheHeader(t *testing.T) {
 	testkit.Need(t, "gcc", "mpicc.mpich")
@@ -19,11 +36,11 @@ func TestMPITableAgreesWithTheHeader(t *testing.T) {
 		t.Fatal(err)
 	}
 	declared := map[string][]string{}
-	header := testkit.Run(t, folder, "mpicc.mpich", "-E", "-P", "a.c")
+	header := sinceMPI41 + testkit.Run(t, folder, "mpicc.mpich", "-E", "-P", "a.c")
 	for _, match := range regexp.MustCompile(`\bint (MPI_\w+)\(([^)]*)\)`).FindAllStringSubmatch(header, -1) {
 		declared[match[1]] = strings.Split(match[2], ",")
 	}
-	declared["MPI_Finalize"] = nil
+	declared["MPI_Finalize"], declared["MPI_Buffer_flush"] = nil, nil
 
 	source := testkit.Run(t, "runtime", "gcc", "-E", "-P", "-D_GNU_SOURCE", "-I.", "mpi/wrappers.c")
 	rows := regexp.MustCompile(`static struct function function_(\w+) = ([^;]*);`).FindAllStringSubmatch(source, -1)
