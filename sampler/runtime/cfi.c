@@ -140,6 +140,7 @@ struct machine {
     struct row *row;
     struct cfi_scratch *scratch;
     unsigned remembered;
+    int32_t cfa_offset; // as it was before an expression took its place
     struct rule discarded;
 };
 
@@ -240,6 +241,10 @@ static bool execute(struct machine *machine, cursor *at) {
         *row = machine->scratch->remembered[--machine->remembered];
         return true;
     case DW_CFA_def_cfa_register:
+        // DWARF forbids this after an expression, but libgcrypt does it, and libgcc's unwinder then takes the old
+        // offset.
+        if (row->cfa.kind == RULE_IS_EXPRESSION)
+            row->cfa.value = machine->cfa_offset;
         return take_source(at, &row->cfa);
     case DW_CFA_def_cfa:
     case DW_CFA_def_cfa_offset:
@@ -254,6 +259,8 @@ static bool execute(struct machine *machine, cursor *at) {
         row->cfa.value = (int32_t)(take_sleb(at) * machine->cie.data_alignment);
         return row->cfa.kind == RULE_IS_REGISTER;
     case DW_CFA_def_cfa_expression:
+        if (row->cfa.kind == RULE_IS_REGISTER)
+            machine->cfa_offset = row->cfa.value;
         row->cfa = take_expression(machine, at, RULE_IS_EXPRESSION);
         return true;
     default:
