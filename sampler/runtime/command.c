@@ -9,10 +9,6 @@
 #include "system.h"
 #include "text.h"
 
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-
 // The command is linked beside the runtime, which is all that an instrumented program knows of Pat.
 static const char *path_of(const char *name) {
     static char path[PATH_MAX];

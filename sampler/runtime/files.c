@@ -17,6 +17,7 @@ static struct lock lock;
 static xf_id labels[LABEL_SLOTS];
 static unsigned label_count;
 static xf_id descriptors[MAX_DESCRIPTORS];
+static unsigned descriptor_bits; // of all that were identified, so none is higher
 
 static xf_id *slot_of(const char *path) {
     for (uint64_t slot = text_hash(0, path);; slot++) {
@@ -40,6 +41,7 @@ xf_id pat_file_label(const char *path) {
 
 static __attribute__((noinline)) xf_id identify(int descriptor) {
     static const char *const streams[] = {"stdin", "stdout", "stderr"};
+    __atomic_fetch_or(&descriptor_bits, (unsigned)descriptor, __ATOMIC_RELAXED);
     struct stat status = {0};
     if (SYSTEM(fstat, descriptor, &status) < 0)
         return 0;
@@ -70,6 +72,14 @@ bool file_is_known(int descriptor) {
 void file_forget_descriptor(int descriptor) {
     if ((unsigned)descriptor < MAX_DESCRIPTORS && descriptors[descriptor])
         descriptors[descriptor] = 0;
+}
+
+void file_forget_descriptors(unsigned first, unsigned last) {
+    // A vfork child shares this memory, but closes descriptors of its own.
+    if (!current_thread || SYSTEM(getpid, 0) != store->pid)
+        return;
+    for (unsigned descriptor = first; descriptor <= last && descriptor <= descriptor_bits; descriptor++)
+        file_forget_descriptor((int)descriptor);
 }
 
 void files_before_fork(void) {

@@ -16,6 +16,7 @@ bool file_is_known(int descriptor);
 
 // To be called when a descriptor may have come to mean something else.
 void file_forget_descriptor(int descriptor);
+void file_forget_descriptors(unsigned first, unsigned last);
 
 void files_before_fork(void);
 void files_after_fork(void);

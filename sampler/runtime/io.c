@@ -2,7 +2,11 @@
 //
 // Arguments are passed on as the machine words that they are, so one shape fits every function,
 // variadic open included.
+#include <errno.h>
+#include <sys/resource.h>
+
 #include "files.h"
+#include "system.h"
 
 #define WORDS long a, long b, long c, long d, long e
 #define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e)
@@ -84,4 +88,28 @@ WRAPPER(close) {
     call_end(call);
     file_forget_descriptor((int)a);
     return result;
+}
+
+// glibc has these two from 2.34 on. Before that, a program that probes for them finds the wrappers, so they work alone.
+WRAPPER(close_range) {
+    long (*next)(WORDS) = NEXT_NAMED("close_range");
+    long result = next ? next(a, b, c, d, e) : SYSTEM(close_range, a, b, c);
+    if (!next && result < 0) {
+        errno = (int)-result;
+        result = -1;
+    }
+    file_forget_descriptors((unsigned)a, (unsigned)b);
+    return result;
+}
+
+WRAPPER(closefrom) {
+    long (*next)(WORDS) = NEXT_NAMED("closefrom");
+    unsigned first = (int)a < 0 ? 0 : (unsigned)a;
+    if (next)
+        next(a, b, c, d, e);
+    else if (SYSTEM(close_range, first, ~0u, 0) < 0)
+        for (uint64_t descriptor = first, limit = resource_limit(RLIMIT_NOFILE); descriptor < limit; descriptor++)
+            SYSTEM(close, descriptor);
+    file_forget_descriptors(first, ~0u);
+    return 0;
 }

@@ -12,6 +12,10 @@
 
 #include "cpu_x86.h"
 
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 #define SYSTEM(name, ...) SYSTEM_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define SYSTEM_PADDED(number, a, b, c, d, e, f, ...)                                                                   \
     system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
