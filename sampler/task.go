@@ -10,13 +10,12 @@ import (
 )
 
 // Task says which of a launcher's tasks this process is, by the same table as the runtime uses.
-// The job is equal in all tasks and differs between launches. With no launcher, or one whose
-// tasks cannot tell their job, the process is task 0 of 1.
+// The job is equal in all tasks and differs between launches. The size is 0 under a launcher that gives none.
+// With no launcher, or one whose tasks cannot tell their job, the process is task 0 of 1.
 func Task() (rank, size int, job string) {
 	for _, launcher := range readTable("launchers.def") {
-		rank, rankErr := strconv.Atoi(os.Getenv(launcher.fields[1]))
-		size, sizeErr := strconv.Atoi(os.Getenv(launcher.fields[2]))
-		if rankErr != nil || sizeErr != nil || rank < 0 || rank >= size {
+		rank, size, isRank := placeUnder(launcher, os.Getenv)
+		if !isRank || size > 0 && rank >= size {
 			continue
 		}
 		var job string
@@ -33,6 +32,16 @@ func Task() (rank, size int, job string) {
 		}
 	}
 	return 0, 1, ""
+}
+
+// placeUnder follows has_launched of runtime/launch.c.
+func placeUnder(launcher row, variable func(name string) string) (rank, size int, isRank bool) {
+	name := launcher.fields[0]
+	rank, rankErr := strconv.Atoi(variable(launcher.fields[1]))
+	size, sizeErr := strconv.Atoi(variable(launcher.fields[2]))
+	isBatchScript := name == "srun" && sizeErr != nil
+	isSrunOnCray := name == "PALS" && variable("SLURM_STEP_ID") != "" && strings.Contains(variable(launcher.fields[3]), ".")
+	return rank, size, rankErr == nil && rank >= 0 && size >= 0 && !isBatchScript && !isSrunOnCray
 }
 
 // hydraJob is hydra_job of runtime/launch.c.
@@ -56,10 +65,7 @@ func hydraJob() string {
 // RankIn returns the rank that a launcher gave to a process with this environment, and the size of its job or else 0.
 func RankIn(environment map[string]string) (rank, size int, isRank bool) {
 	for _, launcher := range readTable("launchers.def") {
-		rank, rankErr := strconv.Atoi(environment[launcher.fields[1]])
-		size, sizeErr := strconv.Atoi(environment[launcher.fields[2]])
-		// A batch script has SLURM_PROCID too, but is no step.
-		if rankErr == nil && rank >= 0 && (sizeErr == nil || launcher.fields[0] != "srun") {
+		if rank, size, isRank := placeUnder(launcher, func(name string) string { return environment[name] }); isRank {
 			return rank, size, true
 		}
 	}

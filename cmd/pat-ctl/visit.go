@@ -54,7 +54,7 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 		err = v.change()
 	}
 	signature, wait := uint64(crc32.ChecksumIEEE([]byte(launch+v.verb))), time.Duration(0)
-	if v.tasks > 1 && v.CheckOwner() == nil {
+	if v.tasks != 1 && v.CheckOwner() == nil {
 		v.Sign(signature)
 		wait = patience
 	}
@@ -74,7 +74,7 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 func (v *visit) change() error {
 	isElsewhere := len(v.With(steer.Elsewhere)) > 0
 	if len(v.With(steer.Running)) == 0 && (v.tasks == 1 || v.task == 0 && !isElsewhere) {
-		if isElsewhere || v.tasks > 1 && len(v.With(steer.Exited, steer.Killed)) == 0 {
+		if isElsewhere || v.tasks != 1 && len(v.With(steer.Exited, steer.Killed)) == 0 {
 			return nil
 		}
 		return fmt.Errorf("no rank of %s is running, so nothing was changed; pat-report reads its data", v.directory)

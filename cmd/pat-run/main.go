@@ -80,7 +80,7 @@ func runBothPhases(ctx context.Context, command cli.Command) error {
 	if command.Flags.NFlag() > 1 {
 		return errors.New("--apa takes no other option; for more choice, take the phases in turn with pat-build")
 	}
-	if _, size, _ := sampler.Task(); size > 1 {
+	if _, size, _ := sampler.Task(); size != 1 {
 		return errors.New("--apa goes before the launcher, as in: pat-run --apa -- mpirun -n 4 ./app")
 	}
 	var progress cli.Progress

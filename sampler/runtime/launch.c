@@ -32,7 +32,7 @@ static uint64_t digest(const char *names) {
 }
 
 static unsigned number_in(const char *name) {
-    const char *value = environment(name);
+    const char *value = *name ? environment(name) : NULL;
     return value ? (unsigned)take_number(&value) : 0;
 }
 
@@ -56,11 +56,20 @@ static uint64_t hydra_job(void) {
     return 0;
 }
 
+static bool has_launched(const struct launcher *row) {
+    // A batch script has SLURM_PROCID too, but is no step.
+    if (text_equal(row->name, "srun") && !environment(row->size))
+        return false;
+    // On a Cray, srun sets PALS's variables too, with JOB.STEP where PALS has a UUID.
+    if (text_equal(row->name, "PALS") && environment("SLURM_STEP_ID") && strchr(environment(row->job) ?: "", '.'))
+        return false;
+    return environment(row->rank);
+}
+
 struct launch launch_identify(void) {
     struct launch anonymous = {.size = 1};
     for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++) {
-        // A batch script has SLURM_PROCID too, but is no step.
-        if (!environment(row->rank) || (text_equal(row->name, "srun") && !environment(row->size)))
+        if (!has_launched(row))
             continue;
         struct launch launch = {row->name, number_in(row->rank), number_in(row->size),
                                 *row->job ? digest(row->job) : hydra_job()};

@@ -152,7 +152,7 @@ func (o Sampler) enter(program string, number int) (*perf.Directory, error) {
 	}
 	digest := fnv.New64a()
 	digest.Write([]byte(launch))
-	if tasks > 1 {
+	if tasks != 1 {
 		number = 100000 + int(digest.Sum64()%900000)
 	}
 	path := cmp.Or(setting("EXPDIR_NAME"), fmt.Sprintf("%.191s+%d-0s", program, number))

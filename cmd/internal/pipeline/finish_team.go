@@ -64,7 +64,8 @@ func (t *team) pulsePath(rank int) string {
 func (t *team) help(ctx context.Context) error {
 	index := filepath.Join(t.directory, indexName)
 	before, _ := os.Stat(index)
-	if makeFolder(t.folder) != nil {
+	// Where the number of tasks is unknown, task 0 does it all.
+	if t.size == 0 || makeFolder(t.folder) != nil {
 		return ErrOtherTask
 	}
 	_ = os.Remove(t.pulsePath(t.rank)) // that of a killed conversion

@@ -19,7 +19,7 @@ import (
 // The tasks meet in a folder in the working directory. All but the first get no job and no error.
 func Together(ctx context.Context, look func() (*Job, error)) (*Job, error) {
 	task, tasks, launch := sampler.Task()
-	if tasks == 1 {
+	if tasks <= 1 { // or their number is unknown, and the first could not tell whom to wait for
 		return look()
 	}
 	folder := fmt.Sprintf(".pat-stack-%.8x", sha256.Sum256([]byte(launch)))
