@@ -2,12 +2,14 @@
 // The argument says what happens between them:
 //   api    PAT_record
 //   fifo   the program writes to the pipe "arrived", and blocks reading the pipe "go"
-//   clock  it sleeps until 3 and 6 seconds after its start
+//   clock  it sleeps until 3 and 6 seconds after its start. If a phase is not over 2.85 and 5.85 seconds after
+//          $LAUNCHED, a time of day, the machine has spoilt the run, and the status is 75
 #include <fcntl.h>
 #include <pat_api.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -72,6 +74,10 @@ static inline __attribute__((always_inline)) void between(const char *how, int s
         sink = (int)read(go, &byte, 1);
         close(go);
     } else {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        if (now.tv_sec + now.tv_nsec * 1e-9 - atof(getenv("LAUNCHED")) > (state == PAT_STATE_ON ? 2.85 : 5.85))
+            exit(EX_TEMPFAIL);
         start.tv_sec += 3;
         if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL) != 0)
             abort();
