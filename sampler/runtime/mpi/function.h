@@ -68,4 +68,4 @@ static inline struct call begin_message(struct wrapped *wrapped, void *cfa) {
 }
 
 runner run_plain, run_abort, run_wait, run_poll, run_free, run_send, run_plan, run_start, run_init, run_finalize,
-    run_collective, run_open, run_read, run_write;
+    run_end_session, run_collective, run_open, run_read, run_write;

@@ -101,6 +101,21 @@ void handles_forget(enum handle_kind kind, word handle) {
     discard(handles_remove(kind, handle));
 }
 
+void handles_abandon_parties(void) {
+    lock();
+    for (size_t i = 0; i < bucket_count; i++) {
+        for (struct entry **link = &buckets[i]; *link;) {
+            if ((*link)->kind == COMMUNICATOR || (*link)->kind == WINDOW) {
+                *link = (*link)->next;
+                entry_count--;
+            } else {
+                link = &(*link)->next;
+            }
+        }
+    }
+    unlock();
+}
+
 bool handles_search_freed(word handle, unsigned since) {
     lock();
     bool was_freed = handles_free_count - since > FREES_REMEMBERED;

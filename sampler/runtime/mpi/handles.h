@@ -24,6 +24,9 @@ struct entry *handles_remove(enum handle_kind kind, word handle);
 // To be called before the object is freed.
 void handles_forget(enum handle_kind kind, word handle);
 
+// Takes out the records of all communicators and windows. They are not freed, as another thread may be reading one.
+void handles_abandon_parties(void);
+
 extern unsigned handles_free_count;
 
 static inline unsigned handles_frees(void) {

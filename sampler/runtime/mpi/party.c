@@ -43,6 +43,7 @@ void party_start(void) {
 
 void party_finish(void) {
     has_world_ended = true;
+    handles_abandon_parties();
 }
 
 struct party *party_of(const struct invocation *invocation) {

@@ -92,3 +92,9 @@ int run_finalize(struct invocation *invocation) {
     party_finish();
     return error;
 }
+
+// MPI may free the communicators that the program has left, and give their handles to those of a later session.
+int run_end_session(struct invocation *invocation) {
+    handles_abandon_parties();
+    return run_plain(invocation);
+}
