@@ -90,6 +90,33 @@ func (r *recording) withinMPI(above *stack, call *xf.Node) *stack {
 	return stackAt(r.belowWrapped(above.callee, call), above.caller)
 }
 
+// untimedMPICalls returns a node for each MPI function that came too fast to time, by its name.
+func (r *recording) untimedMPICalls() map[string]*xf.Node {
+	calls := map[string]*xf.Node{}
+	for i := range r.raw.Nodes {
+		if n := &r.raw.Nodes[i]; n.Kind == xf.KindCall && n.Value(xf.Untimed) > 0 && r.isMPICall(n) {
+			calls[r.raw.Label(n.Key)] = n
+		}
+	}
+	return calls
+}
+
+// callAround returns the one of some calls that a sample lies in, though no wrapper is on its stack. A repeated poll leaves
+// none there, and has its time from the runtime. A Fortran binding works around the wrapper, often for longer than a poll takes.
+func (r *recording) callAround(node int32, calls map[string]*xf.Node) (call *xf.Node, inBinding bool) {
+	for len(calls) > 0 && node != xf.None && r.raw.Nodes[node].Kind == xf.KindFrame {
+		f := r.placeOf(xf.Code(r.raw.Nodes[node].Key)).function
+		if f == nil || f.binary.group == experiment.GroupUser {
+			break
+		}
+		if call := calls[f.mpiName]; call != nil {
+			return call, !strings.HasSuffix(f.Name, f.mpiName)
+		}
+		node = r.raw.Nodes[node].Parent
+	}
+	return nil, false
+}
+
 func (r *recording) noteUnwrappedMPI() {
 	if r.process.Ending == experiment.Detached {
 		return

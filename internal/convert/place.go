@@ -29,6 +29,7 @@ type function struct {
 	declared object.Place
 	loops    *object.Loops // nil outside user code
 	isOpenMP bool          // part of the OpenMP runtime
+	mpiName  string        // in an MPI library, its name in the standard
 }
 
 type body struct {
@@ -114,6 +115,9 @@ func (b *binary) newFunction(row experiment.Function) *function {
 	f := &function{Function: row, binary: b, isOpenMP: b.group == experiment.GroupOpenMP}
 	for _, prefix := range []string{"GOMP_", "gomp_", "__kmp"} { // linked statically
 		f.isOpenMP = f.isOpenMP || strings.HasPrefix(row.Symbol, prefix)
+	}
+	if b.group == experiment.GroupMPI {
+		f.mpiName = experiment.MPIName(row.Name)
 	}
 	return f
 }

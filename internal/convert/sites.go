@@ -175,26 +175,35 @@ func (r *recording) addTally(thread int32, context experiment.ContextID, s *site
 	}
 }
 
-// addEstimates gives untimed entries the time of their samples, out of the call that was open.
+// addEstimates gives untimed entries, and the bindings of untimed MPI calls, the time of their samples,
+// out of the call that was open.
 func (r *recording) addEstimates() {
-	if len(r.untimed) == 0 || r.nsPerTick == 0 {
+	mpiCalls := r.untimedMPICalls()
+	if len(r.untimed)+len(mpiCalls) == 0 || r.nsPerTick == 0 {
 		return
 	}
 	type holder struct{ thread, node int32 }
 	type estimate struct {
 		holder
-		*path
-		ticks float64
+		context experiment.ContextID
+		inProbe bool
+		ticks   float64
 	}
 	var estimates []estimate
 	claimed := map[holder]float64{}
 	for i := range r.raw.Nodes {
-		if n := &r.raw.Nodes[i]; n.Kind.HoldsSamples() && n.Value(0) > 0 {
-			if p := r.pathOf(int32(i)); p.isUntimed && !p.inWrapper {
-				e := estimate{holder{n.Thread, p.open}, p, float64(n.Value(0)) * r.ticksPerSample(n.Thread)}
-				estimates, claimed[e.holder] = append(estimates, e), claimed[e.holder]+e.ticks
-			}
+		n := &r.raw.Nodes[i]
+		if !n.Kind.HoldsSamples() || n.Value(0) <= 0 || r.pathOf(int32(i)).inWrapper {
+			continue
 		}
+		p := r.pathOf(int32(i))
+		e := estimate{holder{n.Thread, p.open}, p.traced.context, p.inProbe, float64(n.Value(0)) * r.ticksPerSample(n.Thread)}
+		if call, inBinding := r.callAround(int32(i), mpiCalls); inBinding {
+			e.context = r.belowWrapped(r.belowLine(p.route.context, p.route.line), call)
+		} else if call != nil || !p.isUntimed {
+			continue
+		}
+		estimates, claimed[e.holder] = append(estimates, e), claimed[e.holder]+e.ticks
 	}
 	// By chance, samples may claim more than was measured around them.
 	shares := map[holder]float64{}
@@ -209,7 +218,7 @@ func (r *recording) addEstimates() {
 		if e.inProbe {
 			r.process.ProbeCost += r.duration(ticks / r.stretch(e.thread))
 		} else {
-			r.addTime(e.thread, e.traced.context, ticks, true)
+			r.addTime(e.thread, e.context, ticks, true)
 		}
 	}
 }

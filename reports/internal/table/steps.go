@@ -1,7 +1,6 @@
 package table
 
 import (
-	"regexp"
 	"strings"
 
 	"pat/internal/experiment"
@@ -47,7 +46,7 @@ func (c *code) functionStep(function int32) step {
 	case experiment.GroupUser:
 		s.id, s.routine = function, routine{experiment.KindFunction, function}
 	case experiment.GroupMPI:
-		s.label = mpiName(s.label)
+		s.label = experiment.MPIName(s.label)
 	case experiment.GroupOpenMP:
 		// Distributions strip libgomp, and workers idle in functions that it does not export.
 		if c.prune && strings.Contains(s.label, "+0x") {
@@ -55,22 +54,6 @@ func (c *code) functionStep(function int32) step {
 		}
 	}
 	return s
-}
-
-var fortranMPI = regexp.MustCompile(`^[po]?mpi_([a-z])([a-z_]*?)(_f|_f08)?(ts)?_*$`)
-
-// mpiName gives the standard's name for the profiling and Fortran aliases of a routine.
-func mpiName(name string) string {
-	if name == strings.ToUpper(name) && strings.Contains(name, "MPI_") {
-		name = strings.ToLower(name)
-	}
-	if match := fortranMPI.FindStringSubmatch(name); match != nil && (name[0] != 'o' || match[3] != "") {
-		return "MPI_" + strings.ToUpper(match[1]) + match[2]
-	}
-	if strings.HasPrefix(name, "PMPI") {
-		return name[1:]
-	}
-	return name
 }
 
 func (c *code) loopStep(loop int32) step {

@@ -1,0 +1,22 @@
+package experiment
+
+import (
+	"regexp"
+	"strings"
+)
+
+var fortranMPI = regexp.MustCompile(`^[po]?mpi_([a-z])([a-z_]*?)(_f|_f08)?(ts)?_*$`)
+
+// MPIName gives the standard's name for the profiling and Fortran aliases of a routine.
+func MPIName(name string) string {
+	if name == strings.ToUpper(name) && strings.Contains(name, "MPI_") {
+		name = strings.ToLower(name)
+	}
+	if match := fortranMPI.FindStringSubmatch(name); match != nil && (name[0] != 'o' || match[3] != "") {
+		return "MPI_" + strings.ToUpper(match[1]) + match[2]
+	}
+	if strings.HasPrefix(name, "PMPI") {
+		return name[1:]
+	}
+	return name
+}
