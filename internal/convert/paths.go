@@ -44,7 +44,8 @@ func (r *recording) pathOf(node int32) *path {
 		}
 		switch n.Kind {
 		case xf.KindSite:
-			return openPath(node, r.enterSite(r.atCallSite(above.traced, n.Detail), r.siteAt(xf.Code(n.Key))))
+			s := r.siteAt(xf.Code(n.Key))
+			return openPath(node, r.enterSite(r.aboveSite(*above, s, n), s))
 		case xf.KindRegion:
 			at := above.traced
 			if site := r.raw.NodeAt(n.Detail); site != xf.None {
@@ -99,17 +100,36 @@ func (r *recording) threadPath(thread int32) *path {
 	return openPath(xf.None, position{context: r.belowFunction(experiment.Root, main), function: main})
 }
 
-// The line of a call says something only where the traced caller made it itself.
-func (r *recording) atCallSite(at position, returnAddress uint64) position {
-	at.line = object.Place{}
-	if code := r.resolve(xf.Code(returnAddress - 1)); returnAddress != 0 && at.function != nil && code.Module() != 0 {
-		if r.modules[min(int(code.Module()), len(r.modules)-1)] == at.function.binary {
-			if caller := r.placeOf(code); caller.function == at.function {
-				at.line = caller.line
-			}
-		}
+// aboveSite returns where a timed call or hit was made. That may be in a function or loop that was not timed, and so
+// has no node, but whose inclusive time must hold it. The line of a call is kept only where a traced caller made it.
+func (r *recording) aboveSite(at path, s *site, n *xf.Node) position {
+	if s.loop != nil {
+		r.throughLoops(&at, s.place, r.insideOpen(at.open, s.loops[:max(slices.Index(s.loops, s.loop), 0)]), n.Thread)
+		at.traced.line = object.Place{}
+	} else if caller := r.callerOf(n); caller != nil && caller.function != nil {
+		r.throughUntimed(&at, caller, r.insideOpen(at.open, caller.loops), n.Thread)
 	}
-	return at
+	return at.traced
+}
+
+// callerOf returns the place of a timed call, if that is known and lies in a module with traced code.
+func (r *recording) callerOf(n *xf.Node) *place {
+	code := r.resolve(xf.Code(n.Detail - 1))
+	if n.Detail == 0 || r.costs[code.Module()] == nil && code.Module() != 1 {
+		return nil
+	}
+	return r.placeOf(code)
+}
+
+// insideOpen leaves out the loops that are on the path of an open call or hit already.
+func (r *recording) insideOpen(open int32, loops []*object.Loop) []*object.Loop {
+	for open != xf.None && r.raw.Nodes[open].Kind != xf.KindSite {
+		open = r.raw.Nodes[open].Parent
+	}
+	if open == xf.None {
+		return loops
+	}
+	return loops[slices.Index(loops, r.siteAt(xf.Code(r.raw.Nodes[open].Key)).loop)+1:]
 }
 
 func (r *recording) enterSite(at position, s *site) position {
@@ -151,11 +171,7 @@ func (r *recording) within(n *xf.Node) *path {
 		below.inProbe = p.inProbe
 		return &below
 	}
-	loops := p.loops
-	if r.raw.Nodes[open].Kind == xf.KindSite {
-		loops = loops[slices.Index(loops, r.siteAt(xf.Code(r.raw.Nodes[open].Key)).loop)+1:]
-	}
-	r.throughLoops(&below, p, loops, n.Thread)
+	r.throughLoops(&below, p, r.insideOpen(open, p.loops), n.Thread)
 	below.route, below.inProbe = below.traced, p.inProbe
 	return &below
 }
@@ -172,11 +188,16 @@ func (r *recording) throughFrame(at path, p *place, thread int32) *path {
 	at.inProbe, at.inWrapper = p.inProbe, false
 	at.route = r.enterFunction(at.route, p, false)
 	at.route.line = p.line
+	r.throughUntimed(&at, p, p.loops, thread)
+	return &at
+}
+
+// throughUntimed enters a place's function, and some loops around the place, as far as they were traced but not timed.
+func (r *recording) throughUntimed(at *path, p *place, loops []*object.Loop, thread int32) {
 	if r.untimed[untimedKey{thread, p.function, p.bodyAddress(), nil}] {
 		at.traced, at.isUntimed = r.enterFunction(at.traced, p, false), true
 	}
-	r.throughLoops(&at, p, p.loops, thread)
-	return &at
+	r.throughLoops(at, p, loops, thread)
 }
 
 func (r *recording) throughLoops(at *path, p *place, loops []*object.Loop, thread int32) {

@@ -86,7 +86,7 @@ func (a *arrangement) notes(t *document.Table) []string {
 		(p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
 		"%s", p.Preset.note)
 	note(shows(func(c column) bool { return c.of == wallTime }) && p.Preset.note == exclusiveNote,
-		"The time of a function that was not traced is in its nearest traced caller.")
+		"The time of a function that was not traced is in its nearest traced caller: see -O samp_profile.")
 	note(len(p.all.pes) > 1, "Numbers are the %s %s.", ruleNames[p.peRule], pes)
 	if shows(func(c column) bool { return c.of != nil && c.of.timed }) {
 		note(p.threadRule == leaders && p.machine.Workers,

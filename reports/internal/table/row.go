@@ -72,6 +72,10 @@ func (r *row) estimated() bool {
 	if !r.plan.estimates || !r.division.subject || r.division.key() == "gr" {
 		return false
 	}
+	// What was only counted, and took no sample, has an estimate of zero.
+	if r.plan.counted[r.routine] && !r.within(func(r *row) bool { return r.adrift }) {
+		return true
+	}
 	if r.routine.kind == experiment.KindLoop || r.plan.counted[r.routine] {
 		return r.stats[r.plan.slot(estimatedTime)].sum > 0
 	}
