@@ -112,11 +112,14 @@ func scalarLoops(r *run) *document.Finding {
 		return nil
 	}
 	f, hottest := r.loopsFinding("Hot scalar loops", loops, vectorGain), r.Loops[loops[0].index]
-	f.Text = sprintf("%s of the run is in loops that compute one value at a time: %s.", r.ofRun(sum(loops, seconds)), f.Text)
+	f.Text = sprintf("%s of the run is in loops that compute one value at a time: %s. "+
+		"The saving is a rule of thumb, %s of that. A loop that waits for memory, as over large arrays or through an index "+
+		"array, gains nothing from vectors, and Pat cannot tell whether these do.",
+		r.ofRun(sum(loops, seconds)), f.Text, percent(vectorGain))
 	function := r.Functions[hottest.Function]
 	if r.wastesWidth(function) ||
 		!strings.Contains(function.Producer, " -O3") && !strings.Contains(function.Producer, " -Ofast") {
-		f.Advice = "Compile with -O3 -march=native. "
+		f.Advice = "Try -O3 -march=native. "
 	}
 	f.Advice += "To learn what stops the vectoriser, add -fopt-info-vec-missed (GCC) or -Rpass-analysis=loop-vectorize."
 	if hottest.HasCalls {
@@ -159,9 +162,10 @@ func tinyCalls(r *run) *document.Finding {
 	}
 	return &document.Finding{Title: "Tiny hot calls to " + r.name(hottest), Seconds: inliningGain * sum(functions, seconds),
 		Estimated: true, Place: r.place(r.hottestSpot(callers, anywhere)),
-		Text: sprintf("The call costs about as much as the work in %s.", enumerate(functions, func(t ranked) string {
-			return sprintf("%s (%s, %s of the run)", r.name(t.index),
-				english.Counted(r.Functions[t.index].Shape.Instructions, "instruction"), r.ofRun(t.seconds))
-		})),
+		Text: sprintf("A call can cost as much as the work in %s. Inlining gains little if that is a cache miss or a division.",
+			enumerate(functions, func(t ranked) string {
+				return sprintf("%s (%s, %s of the run)", r.name(t.index),
+					english.Counted(r.Functions[t.index].Shape.Instructions, "instruction"), r.ofRun(t.seconds))
+			})),
 		Advice: "Let the compiler inline it: move it to a header or to its caller's file, or compile and link with -flto."}
 }

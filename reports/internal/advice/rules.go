@@ -109,19 +109,19 @@ var faults = []rule{
 	{"allocation", allocation, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},
 
 	{"unoptimised", unoptimised, 0.05, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
-		sprintf("About %s of its time", percent(optimisingGain))},
+		sprintf("A guess: %s of its time", percent(optimisingGain))},
 	{"strided-loops", stridedLoops, 0.04, "samp_loops",
 		sprintf("Innermost loops with %s of the run each, beyond all system time, jump 1 KiB or more a trip", percent(hotLoop)),
-		sprintf("About %s of their time", percent(strideGain))},
+		sprintf("A guess: %s of their time", percent(strideGain))},
 	{"scalar-loops", scalarLoops, 0.04, "samp_loops",
 		sprintf("Others with %s do floating-point arithmetic on one value at a time", percent(hotLoop)),
-		sprintf("About %s of their time", percent(vectorGain))},
+		sprintf("A guess: %s of their time", percent(vectorGain))},
 	{"narrow-vectors", narrowVectors, 0.04, "samp_loops",
 		sprintf("Other loops use vectors of under %d bits, and the CPU has that width", wideVector),
-		sprintf("About %s of their time", percent(widerGain))},
+		sprintf("A guess: %s of their time", percent(widerGain))},
 	{"tiny-calls", tinyCalls, leastShare, "callers+src",
 		sprintf("A function of at most %d instructions, with no loop or call, has %s of the run", tinyFunction, percent(hotCall)),
-		sprintf("About %s of its time", percent(inliningGain))},
+		sprintf("A guess: %s of its time", percent(inliningGain))},
 }
 
 // remarks are no fault of the program, and come last.

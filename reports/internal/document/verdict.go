@@ -67,14 +67,13 @@ func (p Place) String() string {
 
 // Saving gives "could save up to 1.2 s, 25% of the run", or nothing for a finding that saves nothing.
 func (f Finding) Saving() string {
-	bound := "up to"
-	if f.Estimated {
-		bound = "about"
-	}
-	if f.Seconds == 0 {
+	switch {
+	case f.Seconds == 0:
 		return ""
+	case f.Estimated:
+		return fmt.Sprintf("might save %s, %.0f%% of the run (a guess)", Duration(f.Seconds), f.Percent)
 	}
-	return fmt.Sprintf("could save %s %s, %.0f%% of the run", bound, Duration(f.Seconds), f.Percent)
+	return fmt.Sprintf("could save up to %s, %.0f%% of the run", Duration(f.Seconds), f.Percent)
 }
 
 // Duration gives seconds to two or three digits, in a unit that suits them.
