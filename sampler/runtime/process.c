@@ -150,11 +150,19 @@ static void describe(const char *launcher) {
         facts_add_text(XF_TEXT_PROGRAM, executable->record->path);
 }
 
+// Open MPI starts one for a program that is run without mpirun. Its idling would pass for time of the program's.
+static bool is_mpi_daemon(void) {
+    const char *name = base_name((const char *)getauxval(AT_EXECFN));
+    return text_equal(name, "orted") || text_equal(name, "prte");
+}
+
 static void start(void) {
     if (monitor_lets_pass())
         return;
     restart_if_mpi_is_unwrapped();
     const struct place *place = job_identify();
+    if (place->is_inherited && is_mpi_daemon())
+        return;
     messages_start(place->launch.rank);
     bool speaks = !place->is_inherited && place->launch.rank == 0;
     if (!store_open()) {
