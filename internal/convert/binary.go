@@ -43,10 +43,11 @@ type identity struct {
 // binary is one file. Nothing is read of it until open is called.
 type binary struct {
 	identity
-	group     string // such as experiment.GroupUser
-	isOwn     bool   // one of Pat's libraries
-	isMPI     bool   // the MPI library itself, not one that others use too
-	namesOnly bool
+	group      string // such as experiment.GroupUser
+	isOwn      bool   // one of Pat's libraries
+	tracksHeap bool   // the one for -g heap
+	isMPI      bool   // the MPI library itself, not one that others use too
+	namesOnly  bool
 
 	open     func()
 	module   experiment.Module
@@ -85,6 +86,7 @@ func (all *binaries) of(m *xf.Module) *binary {
 		if !id.isExecutable {
 			b.group = experiment.LibraryGroup(id.path)
 			b.isOwn = strings.HasPrefix(name, "libpat.so") || strings.HasPrefix(name, "libpat-")
+			b.tracksHeap = strings.HasPrefix(name, "libpat-heap.so")
 			b.isMPI = b.group == experiment.GroupMPI && strings.HasPrefix(name, "libmpi")
 		}
 		b.open = sync.OnceFunc(func() { b.load(all.program) })

@@ -113,6 +113,11 @@ func (b *batch) enter(above *stack, p *place, in *binary) *stack {
 	case p.function == nil && in.isOwn && above.isStarting && above.callee == experiment.Root:
 		// With no caller to take its samples, Pat's own work gets a row.
 		return &stack{context: b.belowFunction(experiment.Root, in.namedFunction("(Pat's runtime)", "", 0))}
+	case in.tracksHeap:
+		// With millions of blocks it takes longer than the allocator, and must not pass for the caller's work.
+		below := stackAt(above.callee, above.caller)
+		below.context = b.belowFunction(above.callee, in.namedFunction("(Pat's tracking of the heap)", "", 0))
+		return below
 	case p.function == nil:
 		return stackAt(above.callee, above.caller)
 	case above.isStarting && isStartUp(p.function, above.isOutermost):

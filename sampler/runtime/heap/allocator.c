@@ -7,6 +7,9 @@
 
 static void end_allocation(struct call call, void *address, size_t size) {
     call_stop_clock(call);
+    // Samples in what follows are Pat's cost, and not the allocator's.
+    if (call.node)
+        call.guard->is_untimed = false;
     struct xf_node *source = call.node && address ? pat_call_detail(call.node, XF_HEAP, 0, XF_HEAP_VALUES) : NULL;
     if (source) {
         source->values[XF_HEAP_BYTES_ALLOCATED] += (int64_t)size;
