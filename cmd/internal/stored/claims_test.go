@@ -71,10 +71,11 @@ func TestFalseClaimsAreRefused(t *testing.T) {
 	files := map[string][]byte{
 		"to over 64 times its size, as no": indexWith("code.json",
 			replacing(`"Functions":[`, `"Functions":[`+strings.Repeat("{},", 4<<20))),
-		"more than 8192 steps deep": indexWith("contexts", func([]byte) []byte { return chainOfContexts(100_000) }),
-		"has 4000000000 PEs":        indexWith("run.json", replacing(`"PEs":2`, `"PEs":4000000000`)),
-		"has 1001 counters": indexWith("run.json",
-			replacing(`"Counters":[`, `"Counters":[`+strings.Repeat(`"a",`, 1000))),
+		"over 2 items for each packed byte": indexWith("processes/0.json", replacing("[", "["+strings.Repeat("0,", 500_000))),
+		"more than 8192 steps deep":         indexWith("contexts", func([]byte) []byte { return chainOfContexts(100_000) }),
+		"has 4000000000 PEs":                indexWith("run.json", replacing(`"PEs":2`, `"PEs":4000000000`)),
+		"has 301 counters": indexWith("run.json",
+			replacing(`"Counters":[`, `"Counters":[`+strings.Repeat(`"a",`, 300))),
 		"unpack it with gunzip":      samples.Bytes(),
 		"stand for 400000000 frames": profileOf(20_000, 20_000),
 	}
@@ -90,6 +91,7 @@ func TestFalseClaimsAreRefused(t *testing.T) {
 func TestWhatPatWritesIsNoBomb(t *testing.T) {
 	e := must(open(t, version1+"sampled.ap2"))
 	e.Processes[0].Threads = make([]experiment.Thread, 50_000)
+	e.Labels = append(e.Labels, strings.Repeat(",", 100_000))
 	if e, err := open(t, save(filepath.Join(t.TempDir(), "alike.ap2"), pack(e))); err != nil ||
 		len(e.Processes[0].Threads) != 50_000 {
 		t.Error(err)

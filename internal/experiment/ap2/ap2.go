@@ -3,6 +3,7 @@
 package ap2
 
 import (
+	"bytes"
 	"fmt"
 	"unicode/utf8"
 
@@ -24,9 +25,15 @@ const (
 	maxMember = 1 << 30
 	// A file unpacks to at most maxRatio times its size and a little, so a small one cannot ask for much memory.
 	maxRatio, little = 64, 1 << 20
+	// Two bytes of JSON, "0,", can stand for a struct of hundreds. So items are bounded too, for each packed byte.
+	maxItems = 2
 	// Processes are spread over members so that they are parsed in parallel.
 	processesPerMember = 512
 )
+
+func hasTooManyItems(document []byte, packedSize uint64) bool {
+	return uint64(bytes.Count(document, []byte{','})) > maxItems*packedSize
+}
 
 func processesMember(i int) string { return fmt.Sprintf("processes/%d.json", i) }
 func valuesMember(i int) string    { return fmt.Sprintf("values/%d", i) }

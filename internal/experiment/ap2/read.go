@@ -50,11 +50,12 @@ func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error
 		return nil, a.damaged(fmt.Errorf("it is cut short after %d bytes, or its end is unreadable", size))
 	}
 	contents.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	var unpacked uint64
+	var packed, unpacked uint64
 	for _, file := range contents.File {
 		a.members[file.Name], unpacked = file, unpacked+min(file.UncompressedSize64, maxMember)
+		packed += min(file.CompressedSize64, uint64(size)+1)
 	}
-	a.isBomb = unpacked > little+maxRatio*uint64(size)
+	a.isBomb = packed > uint64(size) || unpacked > little+maxRatio*uint64(size)
 	var f format
 	if a.members[formatMember] != nil {
 		if err := a.document(formatMember, &f); err != nil {
@@ -124,7 +125,12 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 }
 
 func (a *archive) document(name string, content any) error {
-	return a.with(name, func(data []byte) error { return json.Unmarshal(data, content) })
+	return a.with(name, func(data []byte) error {
+		if hasTooManyItems(data, a.members[name].CompressedSize64) {
+			return fmt.Errorf("it holds over %d items for each packed byte, as no file of Pat's does", maxItems)
+		}
+		return json.Unmarshal(data, content)
+	})
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

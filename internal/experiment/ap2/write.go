@@ -109,7 +109,7 @@ func (w *Writer) Finish(e *experiment.Experiment) error {
 		if err != nil {
 			return err
 		}
-		if err := w.put(d.name, compress(data)); err != nil {
+		if err := w.put(d.name, compressDocument(data)); err != nil {
 			return err
 		}
 	}
@@ -137,6 +137,15 @@ func compress(data []byte) member {
 		compressed = deflate(plain, data)
 	}
 	return member{compressed, len(data), crc32.ChecksumIEEE(data)}
+}
+
+func compressDocument(data []byte) member {
+	m := compress(data)
+	if hasTooManyItems(data, uint64(len(m.compressed))) {
+		stored, _ := flate.NewWriter(nil, flate.NoCompression) // fails only for a bad level
+		m.compressed = deflate(stored, data)
+	}
+	return m
 }
 
 func deflate(compressor *flate.Writer, data []byte) []byte {
