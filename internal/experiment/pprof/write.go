@@ -26,7 +26,10 @@ const (
 
 // Write writes an experiment as a compressed profile that needs no binary.
 func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
-	b := newBuilder(e)
+	split := *e // an experiment that was just converted does not yet show waits apart, as reports do
+	split.Functions, split.Contexts, split.Blocks = slices.Clip(e.Functions), slices.Clip(e.Contexts), slices.Clone(e.Blocks)
+	split.SplitWaits()
+	b := newBuilder(&split)
 	totals, err := b.aggregate(options)
 	if err != nil {
 		return err
@@ -186,6 +189,13 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error)
 	}
 	totals := map[sampleKey]amounts{}
 	visit := func(process int, values []experiment.Value) error {
+		threads, entries := e.Processes[process].Threads, e.NewEntries()
+		byWorker := func(v experiment.Value) bool { return int(v.Thread) < len(threads) && threads[v.Thread].Worker }
+		for _, v := range values {
+			if v.Metric == experiment.Calls {
+				entries.Add(v.Context, float64(v.Amount), byWorker(v))
+			}
+		}
 		for _, v := range values {
 			key := sampleKey{stack: b.stackOf[v.Context]}
 			if options.Labels {
@@ -197,7 +207,8 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error)
 				total.samples += v.Amount
 			case traced && v.Metric == experiment.Time:
 				total.wall += v.Amount
-			case traced && v.Metric == experiment.Calls && kind != experiment.KindLoop && !b.isExtraEntry(v.Context):
+			case traced && v.Metric == experiment.Calls && kind != experiment.KindLoop &&
+				!entries.IsExtra(v.Context, byWorker(v)):
 				total.calls += v.Amount
 			}
 			if total != (amounts{}) {
@@ -212,16 +223,6 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error)
 		}
 	}
 	return totals, nil
-}
-
-// isExtraEntry tells entries to a parallel region from calls of its function.
-func (b *builder) isExtraEntry(id experiment.ContextID) bool {
-	context := b.e.Contexts[id]
-	if context.Kind != experiment.KindParallel {
-		return false
-	}
-	region := b.e.Parallels[context.Ref]
-	return region.Address != b.e.Functions[region.Function].Address // when equal, only the body survived inlining
 }
 
 func (b *builder) addSample(key sampleKey, total amounts, options WriteOptions) {

@@ -84,37 +84,17 @@ func (r *reading) flush() {
 	r.isRead[r.pe.Index], r.pe, r.sorted = true, nil, false
 }
 
-// settleRegions drops the entries to parallel regions, except where they are all that is left of a function's calls
-// because the rest of it was inlined. Then it keeps those that started the function's most frequent region.
+// settleRegions drops the entries to parallel regions that are no calls.
 func (r *reading) settleRegions() {
-	c, entries := r.code, r.facts[experiment.Calls]
-	if len(c.Parallels) == 0 || len(entries) == 0 {
+	if len(r.code.Parallels) == 0 {
 		return
 	}
-	entered, starts := map[int]bool{}, map[int32]float64{}
-	for _, f := range entries {
-		if context := c.Contexts[f.context]; context.Kind == experiment.KindFunction && f.amount > 0 {
-			entered[int(context.Ref)] = true
-		} else if context.Kind == experiment.KindParallel && !f.worker {
-			starts[context.Ref] += f.amount
-		}
+	entries := r.code.NewEntries()
+	for _, f := range r.facts[experiment.Calls] {
+		entries.Add(f.context, f.amount, f.worker)
 	}
-	chosen := map[int]int32{}
-	for region, count := range starts {
-		function := c.Parallels[region].Function
-		if best, found := chosen[function]; !entered[function] &&
-			(!found || count > starts[best] || count == starts[best] && region < best) {
-			chosen[function] = region
-		}
-	}
-	r.facts[experiment.Calls] = slices.DeleteFunc(entries, func(f fact) bool {
-		context := c.Contexts[f.context]
-		if context.Kind != experiment.KindParallel {
-			return false
-		}
-		best, found := chosen[c.Parallels[context.Ref].Function]
-		return f.worker || !found || best != context.Ref
-	})
+	r.facts[experiment.Calls] = slices.DeleteFunc(r.facts[experiment.Calls],
+		func(f fact) bool { return entries.IsExtra(f.context, f.worker) })
 }
 
 // factsOf returns the facts of a quantity, for one thread or for none in particular.
