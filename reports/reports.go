@@ -102,6 +102,9 @@ func (r *Report) add(t Table, warnings *[]string) (err error) {
 	}
 	request := table.Request{Columns: t.Columns, Levels: t.Levels, Settings: t.Settings, Title: t.Caption,
 		NoThresholds: r.options.NoThresholds || r.format.stacks, NoCounters: r.options.NoCounters}
+	if r.format.stacks {
+		request.Settings = append([]string{"aggr_pe=sum,aggr_th=sum"}, t.Settings...)
+	}
 	var presets []*table.Preset
 	switch {
 	case table.Analysis(t.Report) != "":
@@ -115,7 +118,6 @@ func (r *Report) add(t Table, warnings *[]string) (err error) {
 		}
 	case r.format.stacks:
 		request.Columns, request.Levels = cmp.Or(t.Columns, "sa"), cmp.Or(t.Levels, "ct")
-		request.Settings = append([]string{"aggr_pe=sum,aggr_th=sum"}, t.Settings...)
 		presets = []*table.Preset{nil}
 	case t.Columns+t.Levels != "":
 		presets = []*table.Preset{nil}
@@ -133,7 +135,10 @@ func (r *Report) add(t Table, warnings *[]string) (err error) {
 		if spec, err = table.Parse(request); err != nil {
 			return err
 		}
-		r.specs = append(r.specs, spec)
+		// A table that two reports hold, such as program_usage, is given once.
+		if !slices.ContainsFunc(r.specs, spec.Same) {
+			r.specs = append(r.specs, spec)
+		}
 	}
 	return nil
 }

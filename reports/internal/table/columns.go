@@ -60,7 +60,8 @@ const (
 	needsTracing  = "It takes a traced run: build with pat-build -O DIR/build-options.apa, -u or -T, and run again."
 	needsLoops    = "It takes a run with traced loops: build with pat-build -O DIR/build-options.apa or -L, and run again."
 	needsMPI      = "It takes a run of an MPI program that makes such calls."
-	needsFiles    = "It takes a run that reads or writes files."
+	needsReads    = "It takes a run that reads files."
+	needsWrites   = "It takes a run that writes files."
 	needsCounters = "It takes a run with counters: set PAT_RT_PERFCTR, on a machine that offers them."
 	needsRegions  = "It takes a run of a program with OpenMP parallel regions."
 	needsAPI      = "It takes a run of a program that calls PAT_region_begin or PAT_region_push."
@@ -130,15 +131,15 @@ var items = []*item{
 		sparse: true},
 	{names: "gs", heading: "Samp", about: "samples in API regions", scale: inCounts, of: regionSamples, needs: needsAPI},
 
-	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsFiles},
-	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsFiles},
+	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsReads},
+	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsReads},
 	{names: "rR", heading: "Read Rate MiBytes/sec", about: "rb over rt", scale: inMiBPerSec, of: readBytes, per: readTime},
-	{names: "rd", heading: "Reads", about: "calls that read", scale: inCounts, of: reads, needs: needsFiles},
+	{names: "rd", heading: "Reads", about: "calls that read", scale: inCounts, of: reads, needs: needsReads},
 	{names: "rC", heading: "Bytes/ Call", about: "bytes a read", scale: inBytes, of: readBytes, per: reads},
-	{names: "wt", heading: "Write Time", about: "time writing files", scale: inSeconds, of: writeTime, needs: needsFiles},
-	{names: "wb", heading: "Write MiBytes", about: "data written", scale: inMiBytes, of: writeBytes, needs: needsFiles},
+	{names: "wt", heading: "Write Time", about: "time writing files", scale: inSeconds, of: writeTime, needs: needsWrites},
+	{names: "wb", heading: "Write MiBytes", about: "data written", scale: inMiBytes, of: writeBytes, needs: needsWrites},
 	{names: "wR", heading: "Write Rate MiBytes/sec", about: "wb over wt", scale: inMiBPerSec, of: writeBytes, per: writeTime},
-	{names: "wr", heading: "Writes", about: "calls that write", scale: inCounts, of: writes, needs: needsFiles},
+	{names: "wr", heading: "Writes", about: "calls that write", scale: inCounts, of: writes, needs: needsWrites},
 	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
 
 	{names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes,

@@ -31,7 +31,9 @@ const (
 type history struct {
 	from, to, width time.Duration
 	slices          int
-	samples         map[step][]float64
+	samples         map[step][]float64 // the mean over PEs
+	scale           float64            // makes that what the table shows
+	code            *code
 }
 
 // Phases shows how the run changed over time. It takes ranks and the threshold from the spec.
@@ -56,14 +58,18 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 		return t, nil
 	}
 	t.Notes = append(t.Notes, fmt.Sprintf("Times are since the first PE started, in steps of %v.", h.width))
-	if len(p.all.pes) > 1 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Numbers are the mean over %s.", english.Counted(len(p.all.pes), "PE")))
+	rule := "avg" // the PE with the most changes from slice to slice, so only sums and means add up
+	if p.peRule == "sum" {
+		rule, h.scale = "sum", float64(len(p.all.pes))
 	}
-	t.Total = h.row(0, h.slices, math.Inf(1), e.code.Run.Interval)
+	if len(p.all.pes) > 1 {
+		t.Notes = append(t.Notes, fmt.Sprintf("Numbers are the %s %s.", ruleNames[rule], english.Counted(len(p.all.pes), "PE")))
+	}
+	t.Total = h.row(0, h.slices, math.Inf(1))
 	t.Total.Label, t.Total.Level = "Total", "to"
 	first := 0
 	for _, end := range h.phaseEnds(float64(len(p.all.pes))) {
-		row := h.row(first, end, spec.Least(), e.code.Run.Interval)
+		row := h.row(first, end, spec.Least())
 		row.Cells[0] = 100 * row.Number(1) / t.Total.Number(1)
 		t.Total.Children, first = append(t.Total.Children, row), end
 	}
@@ -72,7 +78,7 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 
 func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 	c := e.code
-	h := &history{to: c.Length(), samples: map[step][]float64{}}
+	h := &history{to: c.Length(), samples: map[step][]float64{}, scale: 1, code: c}
 	h.width = experiment.BinWidth(h.to)
 	if span := c.Run.Span; span != nil {
 		h.from, h.to = span.From, span.To
@@ -122,21 +128,30 @@ func (h *history) ranked(first, end int) ([]step, map[step]float64) {
 	}), totals
 }
 
-func (h *history) row(first, end int, least float64, interval time.Duration) *document.Row {
+func (h *history) row(first, end int, least float64) *document.Row {
 	from, to := h.from+time.Duration(first)*h.width, min(h.from+time.Duration(end)*h.width, h.to)
-	row := &document.Row{Label: fmt.Sprintf("%.2fs..%.2fs", from.Seconds(), to.Seconds()), Level: "time"}
+	const hundredth = 10 * time.Millisecond
+	until := (to + hundredth - 1).Truncate(hundredth) // rounded up, or -s time= would lose the run's last step
+	row := &document.Row{Label: fmt.Sprintf("%.2fs..%.2fs", from.Seconds(), until.Seconds()), Level: "time"}
 	functions, totals := h.ranked(first, end)
 	var total float64
 	for _, function := range functions {
 		total += totals[function]
 	}
+	var shown []*step
 	for _, function := range functions {
 		if share := 100 * totals[function] / total; share > least {
-			row.Children = append(row.Children, &document.Row{Label: function.label, Level: "fu", Remark: function.remark,
-				Cells: []any{share, totals[function], nil, nil}})
+			shown = append(shown, &function)
+			row.Children = append(row.Children, &document.Row{Label: function.label, Level: "fu",
+				Cells: []any{share, h.scale * totals[function], nil, nil}})
 		}
 	}
-	row.Cells = []any{100.0, total, (to - from).Seconds(), 100 * total * float64(interval) / float64(max(to-from, 1))}
+	h.code.tellApart(shown)
+	for i, function := range shown {
+		row.Children[i].Remark = function.remark
+	}
+	busy := total * float64(h.code.Run.Interval) / float64(max(to-from, 1))
+	row.Cells = []any{100.0, h.scale * total, (to - from).Seconds(), 100 * busy}
 	return row
 }
 

@@ -124,7 +124,7 @@ var presets = []*Preset{
 	{names: "read_stats", title: "File Input Stats by Filename", columns: "rt,rb,rR,rd@,rC", levels: "fi,pe=HIDE"},
 	{names: "write_stats", title: "File Output Stats by Filename", columns: "wt,wb,wR,wr@,wC", levels: "fi,pe=HIDE"},
 
-	{names: "heap", title: "Heap Allocations by Caller", columns: "ab%@0.95,ab,tr", levels: "fu,ca,pe=HIDE", note: callersNote},
+	{names: "heap", title: "Heap Allocations by Caller", columns: "ab%@0.95,ab@,tr", levels: "fu,ca,pe=HIDE", note: callersNote},
 	{names: "heap_hiwater", title: "Heap Memory at the High Water Mark, by Caller", columns: "pb%@0.95,pb", levels: "ca,pe=HIDE",
 		settings: withSource, note: "Who held the heap at the moment when each process held the most."},
 	{names: "heap_leaks", title: "Heap Leaks by Caller", columns: "lb%@0.95,lb,lk", levels: "ca,pe=HIDE", settings: withSource,

@@ -27,7 +27,7 @@ func (a *arrangement) table() *document.Table {
 	}
 	if t.Missing = a.missing(); t.Missing == "" {
 		t.Total = a.total.publish()
-		t.Notes = a.notes(t)
+		t.Notes = a.notes()
 	}
 	return t
 }
@@ -39,6 +39,13 @@ func (r *row) publish() *document.Row {
 	}
 	for _, c := range r.columns {
 		published.Cells = append(published.Cells, r.cell(c))
+	}
+	if len(r.children) > 1 {
+		steps := make([]*step, len(r.children))
+		for i, child := range r.children {
+			steps[i] = &child.step
+		}
+		r.plan.code.tellApart(steps)
 	}
 	for _, child := range r.children {
 		published.Children = append(published.Children, child.publish())
@@ -61,7 +68,7 @@ func (a *arrangement) missing() string {
 		}
 		return cmp.Or(append(slices.Clone(p.columns), p.Spec.columns...)[0].needs, "The run measured nothing of the kind.")
 	}
-	if len(a.total.children) > 0 || !p.hideTotal {
+	if len(a.total.children) > 0 || len(p.visible) == 0 && !p.hideTotal {
 		return ""
 	}
 	for _, c := range a.columns {
@@ -69,10 +76,13 @@ func (a *arrangement) missing() string {
 			return c.needs
 		}
 	}
+	if !p.hideTotal {
+		return ""
+	}
 	return cmp.Or(p.Preset.needs, "No row passes the selectors and thresholds; -T drops the thresholds.")
 }
 
-func (a *arrangement) notes(t *document.Table) []string {
+func (a *arrangement) notes() []string {
 	p := a.plan
 	notes := []string{}
 	note := func(holds bool, format string, arguments ...any) {
@@ -107,15 +117,17 @@ func (a *arrangement) notes(t *document.Table) []string {
 		note(len(a.total.children) == 0 && l.source != "" && !l.picks(), "No row that is large enough matches %s=%s.", l.key(),
 			l.source)
 	}
-	estimated := map[bool]bool{}
-	t.Walk(func(r *document.Row, path []*document.Row) {
-		if r.Estimated {
-			estimated[len(path) > 1 && (path[0].Label == experiment.GroupMPISync || path[0].Label == experiment.GroupMPI)] = true
-		}
-	})
-	note(estimated[false], "An (estimated) row has exact counts, but its time was worked out from samples, not measured.")
-	note(estimated[true], "An (estimated) MPI row has exact counts, but its time was worked out, not measured call by call.")
+	ofMPI := func(r *row) bool { return r.group == experiment.GroupMPI || r.group == experiment.GroupMPISync }
+	note(a.total.above(func(r *row) bool { return r.estimated() && !ofMPI(r) }),
+		"An (estimated) row has exact counts, but its time was worked out from samples, not measured.")
+	note(a.total.above(func(r *row) bool { return r.estimated() && ofMPI(r) }),
+		"An (estimated) MPI row has exact counts, but its time was worked out, not measured call by call.")
 	return notes
+}
+
+// above tells whether any row below r is of some kind.
+func (r *row) above(is func(*row) bool) bool {
+	return slices.ContainsFunc(r.children, func(child *row) bool { return is(child) || child.above(is) })
 }
 
 var ruleNames = map[string]string{"avg": "mean over", "sum": "sum over", "max": "maximum over",

@@ -124,6 +124,12 @@ func (s *Spec) Options() string {
 	return options
 }
 
+// Same tells whether two specs give one table.
+func (s *Spec) Same(other *Spec) bool {
+	return s.Preset == other.Preset && s.title == other.title && s.Options() == other.Options() &&
+		maps.Equal(s.settings, other.settings)
+}
+
 // Named is Parse with a preset that Pat itself asks for.
 func Named(name string, r Request) (*Spec, error) {
 	r.Preset, _ = findPreset(name)
