@@ -153,6 +153,29 @@ func (b *binary) functionOf(found *object.Function) *function {
 	})
 }
 
+// routineBefore returns the routine of a system library that user code called, if that left the stack by jumping to an
+// inner function with no telling name. Nearly all of gfortran's I/O is done so.
+func (b *binary) routineBefore(inner *function, call *place) *function {
+	user := call.function.binary
+	if user.group != experiment.GroupUser || user.file == nil || b.file == nil || b.namesOnly ||
+		b.group == experiment.GroupUser || b.group == experiment.GroupMPI || inner.isOpenMP ||
+		!strings.Contains(inner.Symbol, "+0x") && !strings.HasPrefix(filepath.Base(b.path), "libgfortran") {
+		return nil
+	}
+	type importKey string
+	name := once(&user.places, call, func() string { return user.file.Image.ImportCalledAt(call.address) })
+	routine := once(&b.functions, importKey(name), func() *function {
+		if found := b.file.Find(name); name != "" && len(found) > 0 {
+			return b.functionOf(found[0])
+		}
+		return nil
+	})
+	if routine == inner {
+		return nil
+	}
+	return routine
+}
+
 // mainFunction is what the first thread's untraced time belongs to, even where no symbol says which it is.
 func (b *binary) mainFunction() *function {
 	return once(&b.functions, "main", func() *function {

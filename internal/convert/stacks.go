@@ -124,6 +124,11 @@ func (b *batch) enter(above *stack, p *place, in *binary) *stack {
 		context := b.belowFunction(above.callee, p.function)
 		return &stack{context: context, callee: above.callee, caller: above.caller, isStarting: true}
 	}
+	if caller := above.caller; caller != nil && above.callee == caller.end {
+		if routine := in.routineBefore(p.function, caller.place); routine != nil {
+			above = stackAt(b.belowFunction(above.callee, routine), caller)
+		}
+	}
 	f := &frame{place: p, own: b.belowBody(b.ownerOf(above, p), p)}
 	f.end = f.own
 	for _, loop := range p.loops {

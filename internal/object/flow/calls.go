@@ -36,6 +36,22 @@ func (g *Graph) Callee(inst *x86.Inst) string {
 	return name
 }
 
+// ImportCalledAt returns the function of another file that the instruction around an address calls, or "".
+func (m *Image) ImportCalledAt(address Addr) (name string) {
+	if part, found := m.partAt(address); found {
+		m.each(part, func(inst *x86.Inst) bool {
+			if inst.End() <= address {
+				return true
+			}
+			if callee, target := m.callee(inst); target == 0 {
+				name = callee
+			}
+			return false
+		})
+	}
+	return name
+}
+
 // callee returns the name and the address in this file of an instruction's target, as far as they are known.
 func (m *Image) callee(inst *x86.Inst) (string, Addr) {
 	var r Relocation
