@@ -315,6 +315,23 @@ func TestTimeInWriteIsNotFormatting(t *testing.T) {
 	wantKinds(t, j, "healthy")
 }
 
+func TestFormattingBesideASlowFileIsNotBlockedTime(t *testing.T) {
+	j := newJob(1, 1)
+	j.write(10, 1e9, 6)
+	j.Add("main > line main.c:3 > in libc.so.6 fprintf", x.Samples, 400)
+	wantKinds(t, j, "slow-io formatted-io")
+}
+
+func TestSpinningForACriticalSectionIsWaiting(t *testing.T) {
+	for routine, want := range map[string]string{"GOMP_critical_start": "openmp-waits", "GOMP_parallel": "healthy"} {
+		j := newJob(1, 2)
+		j.region(10, 10, 10, 10)
+		j.Add(sweep, x.Samples, -900)
+		j.Add(sweep+" > in libgomp.so.1 "+routine, x.Samples, 900)
+		wantKinds(t, j, want)
+	}
+}
+
 func TestANodeWithMoreOfOneKindOfWorkIsNotSlow(t *testing.T) {
 	j := newJob(8, 1)
 	j.compute("relax", 5)

@@ -85,14 +85,16 @@ func slowIO(r *run) *document.Finding {
 	return f
 }
 
-// formattedIO finds the samples in I/O libraries that lie outside the calls to the kernel.
+// formats holds for the samples in I/O libraries that lie outside the calls to the kernel.
+func formats(s *site) bool { return s.activity == inIO && s.call == none && !s.transfer }
+
 func formattedIO(r *run) *document.Finding {
-	formats := func(s *site) bool { return s.activity == inIO && s.call == none && !s.transfer }
 	routines := r.ranking(r.seconds, formats, byRoutine)
 	if len(routines) == 0 {
 		return nil
 	}
-	seconds := min(r.blame(formats), r.blame(doing(inIO))-r.mean.io)
+	asleepInCalls := r.overPEs(func(p *pe) float64 { return p.idle - p.blocked }) // which took no samples
+	seconds := min(r.blame(formats), r.blame(doing(inIO))-max(r.mean.io-asleepInCalls, 0))
 	return &document.Finding{Title: "Formatted I/O", Seconds: seconds, Place: r.place(r.hottestSpot(r.seconds, formats)),
 		Text: sprintf("%s of the run is CPU time in I/O libraries, most of it in %s, and not time in the file system.",
 			r.ofRun(seconds), r.name(routines[0].index)),

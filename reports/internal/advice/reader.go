@@ -19,7 +19,8 @@ type reader struct {
 // team is one process's part in a region.
 type team struct {
 	region
-	samples []float64 // of each thread, outside the OpenMP runtime
+	samples        []float64 // of each thread, outside the OpenMP runtime
+	runtimeSamples float64   // of all threads, inside it
 }
 
 const nanosecond = 1e-9
@@ -37,11 +38,13 @@ func (rd *reader) Take(block, process int, values []experiment.Value) {
 		case v.Metric == experiment.Samples:
 			rd.samples[v.Context] += amount
 			rd.seconds[v.Context] += amount * p.worth(s, &threads[v.Thread])
-			if leads {
+			if leads && !formats(s) {
 				p.sampled[s.activity] += amount * interval
 			}
 			if s.region != none && s.activity != inOpenMP {
 				rd.team(s.region, len(threads)).samples[v.Thread] += amount
+			} else if s.region != none && !rd.r.startsTeam(s) {
+				rd.team(s.region, len(threads)).runtimeSamples += amount
 			}
 		case v.Metric >= experiment.Teams && v.Metric <= experiment.TeamWait && process == p.process:
 			rd.team(s.region, len(threads)).take(v.Metric, amount, leads, p)
@@ -119,9 +122,18 @@ func (rd *reader) closeTeams(p *pe) {
 		most := slices.Max(t.samples)
 		sampled := t.seconds * ratio(most-math.Sqrt(most)-sum(t.samples, func(n float64) float64 { return n })/t.threads(), most)
 		t.sureImbalance = max(t.imbalance-p.mostQueued, min(t.imbalance, sampled), 0)
+		t.findContention(rd.r.Run.Interval.Seconds())
 		p.teamWait += t.wait / t.threads()
 		rd.regions[index].add(t.region, 1)
-		t.region, t.samples = region{}, t.samples[:0]
+		*t = team{samples: t.samples[:0]}
 	}
 	rd.entered = rd.entered[:0]
+}
+
+// findContention corrects a team's work. The wait for a critical section or a lock is timed as work, and shows only as
+// samples in the runtime, beyond those that the timed waits and chance can explain.
+func (t *team) findContention(interval float64) {
+	sure := interval * (t.runtimeSamples - 2*math.Sqrt(t.runtimeSamples))
+	t.contention = min(max(sure-t.wait, 0), t.work)
+	t.work, t.wait = t.work-t.contention, t.wait+t.contention
 }

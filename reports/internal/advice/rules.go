@@ -88,7 +88,9 @@ var faults = []rule{
 	{"openmp-small-regions", smallRegions, 0.05, "omp",
 		sprintf("A region starts %s times, with under %s of work a thread", count(manyRegions), duration(smallRegion)),
 		sprintf("Its time that was not work, and at most %s a start", duration(teamCost))},
-	{"openmp-waits", teamWaits, 0.1, "omp", "Threads wait in larger regions, and imbalance does not explain it", "That wait"},
+	{"openmp-waits", teamWaits, 0.1, "omp",
+		"Threads wait in larger regions, and imbalance does not explain it; or they spin in the runtime, as for a critical section",
+		"That wait"},
 	{"shared-cores", sharedCores, 0.05, "affinity", "Busy threads or ranks outnumber the cores that they may use",
 		"The wait for a core that this explains"},
 

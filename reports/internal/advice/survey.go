@@ -36,8 +36,8 @@ type sums struct {
 	sentAway float64  // those that went to another node
 }
 
-// region is the totals of an OpenMP region.
-type region struct{ seconds, imbalance, sureImbalance, teams, entries, work, wait float64 }
+// region is the totals of an OpenMP region. Its contention is part of its wait.
+type region struct{ seconds, imbalance, sureImbalance, teams, entries, work, wait, contention float64 }
 
 func (g region) threads() float64 { return max(ratio(g.entries, g.teams), 1) }
 
@@ -116,4 +116,5 @@ func (g *region) add(other region, weight float64) {
 	g.entries += weight * other.entries
 	g.work += weight * other.work
 	g.wait += weight * other.wait
+	g.contention += weight * other.contention
 }

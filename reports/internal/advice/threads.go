@@ -1,6 +1,8 @@
 package advice
 
 import (
+	"strings"
+
 	"pat/internal/english"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
@@ -76,7 +78,26 @@ func smallRegions(r *run) *document.Finding {
 		Advice: "Make an outer loop parallel instead, merge neighbouring regions, or keep short loops serial with an if clause."}
 }
 
+// startsTeam tells whether a sample in the runtime belongs to a nested region, which has waits of its own.
+func (r *run) startsTeam(s *site) bool {
+	return s.routine != none && (strings.HasPrefix(r.Functions[s.routine].Name, "GOMP_parallel") ||
+		r.Functions[s.routine].Name == "__kmpc_fork_call")
+}
+
 func teamWaits(r *run) *document.Finding {
+	f := barrierWaits(r)
+	total, worst, place := r.costliest(func(g region) float64 { return g.contention / g.threads() })
+	if total == 0 || f != nil && total < f.Seconds/2 {
+		return f
+	}
+	return &document.Finding{Title: "OpenMP threads contend in the runtime", Place: place, Seconds: total,
+		Text: sprintf("In this region they spend at least %s of their time inside the OpenMP runtime, and not at barriers.",
+			percent(worst.contention/(worst.wait+worst.work))),
+		Advice:  "Replace critical sections and locks with reduction or atomic, and give tasks and dynamic chunks more work each.",
+		Command: r.report("-O callers+src")}
+}
+
+func barrierWaits(r *run) *document.Finding {
 	total, worst, place := r.costliest(func(g region) float64 {
 		if r.isSmall(g) {
 			return 0

@@ -26,7 +26,7 @@ type pe struct {
 	majorFaults float64
 	highWater   float64
 
-	sampled, timed     [activities]float64 // of the lead
+	sampled, timed     [activities]float64 // of the lead; formatting is not I/O here, as it is not timed
 	leadWait, teamWait float64             // in regions: of the lead, and the mean of the team
 	usage
 }
