@@ -61,7 +61,8 @@ func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experi
 			return nil, err
 		}
 		if raw := b.read(reader, file); raw != nil {
-			results = append(results, b.convertFile(ctx, raw, file))
+			hasCompany := i > 0 && files[i-1].pe == file.pe || i+1 < len(files) && files[i+1].pe == file.pe
+			results = append(results, b.convertFile(ctx, raw, file, hasCompany))
 		}
 		if len(results) > 0 && (i+1 == len(files) || files[i+1].pe != file.pe) {
 			block, results = b.addPE(block, results), results[:0]
@@ -92,8 +93,9 @@ func (b *batch) read(reader *xf.Reader, file rawFile) *xf.File {
 	return nil
 }
 
-func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile) result {
+func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, hasCompany bool) result {
 	r := b.newRecording(raw, file.pe)
+	r.hasCompany = hasCompany
 	if len(b.places) == 0 {
 		r.symbolizeInParallel(ctx)
 	}

@@ -76,7 +76,7 @@ func (r *recording) addMeasurements() {
 	if r.isTraced {
 		r.addUntimed()
 		r.addEstimates()
-		r.addTime(0, r.threadPath(0).traced.context, r.ticksLeft(xf.None), false)
+		r.addTime(0, r.threadPath(0).traced.context, r.untracedTicks(), false)
 	}
 	for _, node := range measured {
 		if n := &raw.Nodes[node]; kinds[n.Kind].isTimed {
@@ -116,6 +116,18 @@ func (r *recording) ticksLeft(node int32) float64 {
 		return max(float64(r.raw.LastTicks-r.raw.StartTicks)-r.taken[len(r.raw.Nodes)], 0)
 	}
 	return max(r.ticksOf(&r.raw.Nodes[node], xf.Ticks)-r.taken[node], 0)
+}
+
+// untracedTicks is the time of main itself. A script that only waits for the program would count the whole run again.
+func (r *recording) untracedTicks() float64 {
+	ticks, cpu := r.ticksLeft(xf.None), r.process.User+r.process.System
+	if !r.hasCompany || r.nsPerTick == 0 || len(r.process.Threads) == 0 {
+		return ticks
+	}
+	if active := cpu + r.process.Threads[0].Runnable; active < r.process.Elapsed/10 {
+		return min(ticks, float64(cpu)/r.nsPerTick)
+	}
+	return ticks
 }
 
 func (r *recording) duration(ticks float64) time.Duration {

@@ -19,6 +19,8 @@ type recording struct {
 	process experiment.Process
 	values  []experiment.Value
 
+	hasCompany bool // its PE has other processes
+
 	modules   []*binary // by number; nil where there is none
 	isUsed    []bool
 	stacks    []*stack

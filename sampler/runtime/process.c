@@ -150,10 +150,11 @@ static void describe(const char *launcher) {
         facts_add_text(XF_TEXT_PROGRAM, executable->record->path);
 }
 
-// Open MPI starts one for a program that is run without mpirun. Its idling would pass for time of the program's.
-static bool is_mpi_daemon(void) {
+// Their time would pass for the program's: the daemon that Open MPI starts for a program that is run without mpirun,
+// and Pat's converter, which "go install" links dynamically.
+static bool is_bystander(void) {
     const char *name = base_name((const char *)getauxval(AT_EXECFN));
-    return text_equal(name, "orted") || text_equal(name, "prte");
+    return text_equal(name, "orted") || text_equal(name, "prte") || text_equal(name, "pat-report");
 }
 
 static void start(void) {
@@ -161,7 +162,7 @@ static void start(void) {
         return;
     restart_if_mpi_is_unwrapped();
     const struct place *place = job_identify();
-    if (place->is_inherited && is_mpi_daemon())
+    if (place->is_inherited && is_bystander())
         return;
     messages_start(place->launch.rank);
     bool speaks = !place->is_inherited && place->launch.rank == 0;
