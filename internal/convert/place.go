@@ -164,8 +164,11 @@ func (b *binary) routineBefore(inner *function, call *place) *function {
 	}
 	type importKey string
 	name := once(&user.places, call, func() string { return user.file.Image.ImportCalledAt(call.address) })
+	if name == "" {
+		return nil
+	}
 	routine := once(&b.functions, importKey(name), func() *function {
-		if found := b.file.Find(name); name != "" && len(found) > 0 {
+		if found := b.file.Find(name); len(found) > 0 {
 			return b.functionOf(found[0])
 		}
 		return nil
