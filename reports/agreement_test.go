@@ -59,6 +59,13 @@ func TestHeapTableSaysWhatItTakes(t *testing.T) {
 	}
 }
 
+func TestATableSaysWhyItHasNoCounters(t *testing.T) {
+	b := fixture.New(experiment.Sampled, 1, 1)
+	b.Add("main", experiment.Samples, 100)
+	wantParts(t, report(t, b.Experiment, "-O profile+hwpc"), "no counters to show", "PAT_RT_PERFCTR")
+	wantParts(t, report(t, b.Experiment, "-O profile+hwpc -H"), "NOT no counters to show")
+}
+
 func TestEstimatedMPIRowsHaveTheirOwnNoteInAnyTable(t *testing.T) {
 	b := fixture.New(experiment.Traced, 1, 1)
 	b.AddValue("main > MPI MPI_Test", experiment.Value{Metric: experiment.Time, Estimated: true}, 1e9)

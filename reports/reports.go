@@ -135,8 +135,8 @@ func (r *Report) add(t Table, warnings *[]string) (err error) {
 		if spec, err = table.Parse(request); err != nil {
 			return err
 		}
-		// A table that two reports hold, such as program_usage, is given once.
-		if !slices.ContainsFunc(r.specs, spec.Same) {
+		// A predefined table that two reports hold, such as program_usage, is given once.
+		if request.Preset == nil || !slices.ContainsFunc(r.specs, spec.Same) {
 			r.specs = append(r.specs, spec)
 		}
 	}

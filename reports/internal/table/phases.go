@@ -33,7 +33,7 @@ type history struct {
 	slices          int
 	samples         map[step][]float64 // the mean over PEs
 	scale           float64            // makes that what the table shows
-	code            *code
+	interval        time.Duration
 }
 
 // Phases shows how the run changed over time. It takes ranks and the threshold from the spec.
@@ -57,6 +57,7 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 		t.Missing = "It takes samples with their times, which a very short run and a pprof profile do not have."
 		return t, nil
 	}
+	h.tellApart(e.code)
 	t.Notes = append(t.Notes, fmt.Sprintf("Times are since the first PE started, in steps of %v.", h.width))
 	rule := "avg" // the PE with the most changes from slice to slice, so only sums and means add up
 	if p.peRule == "sum" {
@@ -78,7 +79,7 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 
 func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 	c := e.code
-	h := &history{to: c.Length(), samples: map[step][]float64{}, scale: 1, code: c}
+	h := &history{to: c.Length(), samples: map[step][]float64{}, scale: 1, interval: c.Run.Interval}
 	h.width = experiment.BinWidth(h.to)
 	if span := c.Run.Span; span != nil {
 		h.from, h.to = span.From, span.To
@@ -110,6 +111,19 @@ func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 	})
 }
 
+// tellApart marks functions of one name in the whole run, since each may have a phase to itself.
+func (h *history) tellApart(c *code) {
+	samples := map[*step][]float64{}
+	for function, amounts := range h.samples {
+		samples[&function] = amounts
+	}
+	c.tellApart(slices.Collect(maps.Keys(samples)))
+	clear(h.samples)
+	for function, amounts := range samples {
+		h.samples[*function] = amounts
+	}
+}
+
 func sumOf(amounts []float64) (total float64) {
 	for _, amount := range amounts {
 		total += amount
@@ -138,19 +152,13 @@ func (h *history) row(first, end int, least float64) *document.Row {
 	for _, function := range functions {
 		total += totals[function]
 	}
-	var shown []*step
 	for _, function := range functions {
 		if share := 100 * totals[function] / total; share > least {
-			shown = append(shown, &function)
-			row.Children = append(row.Children, &document.Row{Label: function.label, Level: "fu",
+			row.Children = append(row.Children, &document.Row{Label: function.label, Level: "fu", Remark: function.remark,
 				Cells: []any{share, h.scale * totals[function], nil, nil}})
 		}
 	}
-	h.code.tellApart(shown)
-	for i, function := range shown {
-		row.Children[i].Remark = function.remark
-	}
-	busy := total * float64(h.code.Run.Interval) / float64(max(to-from, 1))
+	busy := total * float64(h.interval) / float64(max(to-from, 1))
 	row.Cells = []any{100.0, h.scale * total, (to - from).Seconds(), 100 * busy}
 	return row
 }

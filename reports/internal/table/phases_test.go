@@ -66,6 +66,24 @@ func TestPhases(t *testing.T) {
 	}
 }
 
+func TestNamesakesInDifferentPhases(t *testing.T) {
+	e := timed(inTurn("a", "b"))
+	e.Modules = append(e.Modules, experiment.Module{Path: "tool"})
+	e.Functions[1].Name, e.Functions[1].Module = "a", 1
+	spec, _ := Named("phases", Request{})
+	table, err := New(e, true, nil).Phases(t.Context(), spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, phase := range table.Total.Children {
+		got = append(got, phase.Children[0].Remark)
+	}
+	if !slices.Equal(got, []string{"app", "tool"}) {
+		t.Errorf("the remarks are %q", got)
+	}
+}
+
 func TestSpansAreOnOneClock(t *testing.T) {
 	e := timed(inTurn("a", "b", "c", "d"))
 	for span, want := range map[string]struct {

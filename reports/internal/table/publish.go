@@ -97,6 +97,9 @@ func (a *arrangement) notes() []string {
 		"%s", p.Preset.note)
 	note(shows(func(c column) bool { return c.of == wallTime }) && p.Preset.note == exclusiveNote,
 		"The time of a function that was not traced is in its nearest traced caller: see -O samp_profile.")
+	note(p.counters && len(p.code.Run.Counters) == 0 && p.code.Run.Span == nil &&
+		slices.ContainsFunc(p.Spec.columns, func(c column) bool { return c.key() == "P" }),
+		"There are no counters to show. %s", needsCounters)
 	note(len(p.all.pes) > 1, "Numbers are the %s %s.", ruleNames[p.peRule], pes)
 	if shows(func(c column) bool { return c.of != nil && c.of.timed }) {
 		note(p.threadRule == leaders && p.machine.Workers,
