@@ -33,6 +33,10 @@ func healthy(r *run) document.Finding {
 		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
 			Text: "A pprof profile holds only samples, so the rules for waits, files and the kernel had nothing to judge."}
 	}
+	if r.hasCostlyWrappers() {
+		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
+			Text: "Counting library calls swells their callers, so loops and short functions were not judged. Sample for that."}
+	}
 	if slices.ContainsFunc(r.efficiencies(), func(e document.Efficiency) bool { return e.Low }) {
 		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
 			Text: "An efficiency is low, but no rule can lay that to one cause in the program."}

@@ -309,6 +309,12 @@ func TestALoopIsNotBlamedForItsPageFaults(t *testing.T) {
 	wantKinds(t, j, "page-faults")
 }
 
+func TestALoopIsNotBlamedForTheCountingOfItsCalls(t *testing.T) {
+	j := newJob(1, 1).loop(x.Loop{HasFloatingPoint: true})
+	j.Notes = append(j.Notes, x.Note{Kind: x.CostlyWrappers, Text: "Counting took long."})
+	wantKinds(t, j, "healthy")
+}
+
 func TestTimeInWriteIsNotFormatting(t *testing.T) {
 	j := newJob(1, 1)
 	j.Add("main > line main.c:3 > in libc.so.6 fflush > in libc.so.6 __GI___libc_write", x.Samples, 1000)

@@ -35,8 +35,16 @@ func (r *run) inUnoptimised() func(*site) bool {
 	}
 }
 
+// hasCostlyWrappers tells whether many samples of user code are really Pat's, for counting the library calls made there.
+func (r *run) hasCostlyWrappers() bool {
+	return slices.ContainsFunc(r.Notes, func(n experiment.Note) bool { return n.Kind == experiment.CostlyWrappers })
+}
+
 // ownCode ranks the optimised user code, by wall time.
 func (r *run) ownCode(indexOf func(*site) int32) []ranked {
+	if r.hasCostlyWrappers() {
+		return nil
+	}
 	unoptimised := r.inUnoptimised()
 	list := r.ranking(r.seconds, func(s *site) bool { return s.activity == inOwnCode && !unoptimised(s) }, indexOf)
 	for i := range list {
