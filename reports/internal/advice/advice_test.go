@@ -354,6 +354,17 @@ func TestWaitingForAChildOrAThreadIsNotBlocked(t *testing.T) {
 	wantKinds(t, j, "healthy")
 }
 
+func TestThreadsThatTakeTurnsComputeNoLongerThanTheyRan(t *testing.T) {
+	j := newJob(1, 2)
+	j.Processes[0].User = 2 * time.Second
+	for i := range 2 {
+		j.Processes[0].Threads[i] = x.Thread{CPU: time.Second, Runnable: 4 * time.Second}
+	}
+	if verdict, _ := j.judge(t); verdict.Parts[0].Key != "compute" || verdict.Parts[0].Seconds > 2.001 {
+		t.Errorf("got %+v", verdict.Parts)
+	}
+}
+
 func TestEfficiencies(t *testing.T) {
 	j := newJob(2, 2)
 	j.mpi("MPI MPI_Init", 1, 1)

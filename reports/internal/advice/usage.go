@@ -120,6 +120,11 @@ func (p *pe) divide() {
 	p.blocked = take(p.idle - max(inCalls-stretch*running, 0))
 	p.queued = take(min(max(rest-(p.cpu-running), p.lag-inCalls), p.lag))
 
+	// Where threads take turns, the others' waits for a core are not the lead's. No more can be work than all their CPU time.
+	if p.allCPU > 0 && p.mostQueued > 0 {
+		p.queued += take(rest - max(p.allCPU, p.cpu))
+	}
+
 	// The lead may wait more or less than its team, which is what the verdict shows.
 	extra := max(min(p.teamWait-p.openMPWait, rest), -p.openMPWait)
 	p.openMPWait, rest = p.openMPWait+extra, rest-extra
