@@ -124,7 +124,7 @@ func (r *recording) untracedTicks() float64 {
 	if !r.hasCompany || r.nsPerTick == 0 || len(r.process.Threads) == 0 {
 		return ticks
 	}
-	if active := cpu + r.process.Threads[0].Runnable; active < r.process.Elapsed/10 {
+	if elapsed := r.process.Elapsed; cpu < elapsed/10 && cpu+r.process.Threads[0].Runnable < elapsed/2 {
 		return min(ticks, float64(cpu)/r.nsPerTick)
 	}
 	return ticks
