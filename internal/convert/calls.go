@@ -22,8 +22,8 @@ type calls struct {
 	untimed  map[untimedKey]bool
 	entries  map[*function]*entries
 
-	callsOfParts map[int32]int64 // by the node of the wrapped call
-	lastPeak     int64           // the number of the heap's highest
+	parts    map[int32]parts // by the node of the wrapped call
+	lastPeak int64           // the number of the heap's highest
 }
 
 // kind says how the nodes of one kind are converted, other than those that hold samples.
@@ -90,7 +90,7 @@ func (r *recording) holderOf(n *xf.Node) int32 {
 	if n.Parent != xf.None && kinds[r.raw.Nodes[n.Parent].Kind].isTimed {
 		return n.Parent
 	}
-	return r.pathOf(n.Parent).open
+	return r.holderAt(r.pathOf(n.Parent))
 }
 
 func (r *recording) take(holder, thread int32, ticks float64) {
@@ -153,19 +153,31 @@ func (r *recording) belowWrapped(parent experiment.ContextID, n *xf.Node) experi
 
 // The calls that went to a file or a party of ranks are its, and the rest the wrapped function's own.
 func (r *recording) addWrapped(node int32, n *xf.Node) {
-	r.add(n.Thread, r.contextOf(node), experiment.Calls, max(n.Value(xf.Calls)-r.partCalls()[node], 0))
+	r.add(n.Thread, r.contextOf(node), experiment.Calls, max(n.Value(xf.Calls)-r.partsOfCalls()[node].calls, 0))
 }
 
-func (r *recording) partCalls() map[int32]int64 {
-	if r.callsOfParts == nil {
-		r.callsOfParts = map[int32]int64{}
-		for i := range r.raw.Nodes {
-			if n := &r.raw.Nodes[i]; n.Kind == xf.KindFile || n.Kind == xf.KindParty {
-				r.callsOfParts[n.Parent] += n.Value(xf.Calls)
+// parts sums up the files or parties of a wrapped call.
+type parts struct {
+	calls   int64
+	longest int32 // the node that gives up the time of the call's callbacks
+}
+
+func (r *recording) partsOfCalls() map[int32]parts {
+	if r.parts != nil {
+		return r.parts
+	}
+	r.parts = map[int32]parts{}
+	for i := range r.raw.Nodes {
+		if n := &r.raw.Nodes[i]; n.Kind == xf.KindFile || n.Kind == xf.KindParty {
+			p, found := r.parts[n.Parent]
+			if !found || n.Value(xf.Ticks) > r.raw.Nodes[p.longest].Value(xf.Ticks) {
+				p.longest = int32(i)
 			}
+			p.calls += n.Value(xf.Calls)
+			r.parts[n.Parent] = p
 		}
 	}
-	return r.callsOfParts
+	return r.parts
 }
 
 func (r *recording) belowFile(parent experiment.ContextID, n *xf.Node) experiment.ContextID {

@@ -48,7 +48,11 @@ func (r *recording) addCounters() {
 			}
 			count = max(count, 0)
 			own[node] += count
-			if outer, found := ofCall[r.raw.Nodes[n.Parent].Parent]; found {
+			caller := r.raw.Nodes[n.Parent].Parent
+			if caller != xf.None && r.raw.Nodes[caller].Kind == xf.KindWithin {
+				caller = r.raw.Nodes[caller].Parent
+			}
+			if outer, found := ofCall[caller]; found {
 				own[outer] -= count
 			} else if node != whole {
 				own[whole] -= count

@@ -55,7 +55,7 @@ func (r *recording) addPaces() {
 		}
 		pace := &paces[places[context]]
 		pace.Calls = amount(uint64(pace.Calls + n.Value(xf.Calls)))
-		pace.Time = amount(uint64(pace.Time + int64(r.duration(r.ticksOf(n, xf.Ticks)))))
+		pace.Time = amount(uint64(pace.Time + int64(r.duration(r.ticksLeft(int32(i))))))
 	}
 	for _, pace := range paces {
 		r.Pace(pace)

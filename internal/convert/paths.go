@@ -22,8 +22,11 @@ type position struct {
 
 // path is where a node stands among the traced calls.
 type path struct {
-	// open is the node whose measured time holds this one's: a site or a region, or None for the thread itself.
+	// open is the node whose measured time holds this one's: a site, a region or a wrapped call that called back,
+	// or None for the thread itself.
 	open int32
+	// wrapped is the call into a library that the path has gone through since, if any.
+	wrapped xf.ID
 	// traced goes on from the open call through what was traced but not timed, and route through all user code.
 	traced, route position
 	isUntimed     bool // traced has gone beyond the open call
@@ -60,6 +63,9 @@ func (r *recording) pathOf(node int32) *path {
 			if open := r.raw.NodeAt(n.Key); open == xf.None || r.raw.Nodes[open].Kind != xf.KindCall {
 				return r.within(n)
 			}
+			below := *above
+			below.wrapped, below.isUntimed = xf.ID(n.Key), false
+			return &below
 		case xf.KindFrame:
 			if r.isTraced && !r.stackOf(node).isStarting {
 				below := r.throughFrame(*above, r.placeOf(xf.Code(n.Key)), n.Thread)
@@ -80,6 +86,18 @@ func (r *recording) pathOf(node int32) *path {
 		}
 		return above
 	})
+}
+
+// holderAt returns the node whose measured time holds the user code that runs at the end of a path.
+func (r *recording) holderAt(at *path) int32 {
+	if at.wrapped == 0 {
+		return at.open
+	}
+	call := r.raw.NodeAt(uint64(at.wrapped))
+	if parts, found := r.partsOfCalls()[call]; found {
+		return parts.longest
+	}
+	return call
 }
 
 func openPath(node int32, at position) *path {
@@ -185,7 +203,7 @@ func (r *recording) throughFrame(at path, p *place, thread int32) *path {
 	if p.function.loops == nil && p.function.binary.group != experiment.GroupUser {
 		return &at
 	}
-	at.inProbe, at.inWrapper = p.inProbe, false
+	at.open, at.inProbe, at.inWrapper = r.holderAt(&at), p.inProbe, false
 	at.route = r.enterFunction(at.route, p, false)
 	at.route.line = p.line
 	r.throughUntimed(&at, p, p.loops, thread)

@@ -27,6 +27,10 @@ static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
     return is_mapped && *return_slot(guard) == thread->callers.guard.return_address;
 }
 
+const struct xf_node *call_around(const struct thread *thread, uintptr_t frame) {
+    return is_inside_call(thread, frame) ? thread->callers.guard.node : NULL;
+}
+
 // All else that a call's path depends on.
 static uint64_t situation_of(const struct thread *thread) {
     const struct trace_state *trace = &thread->trace;

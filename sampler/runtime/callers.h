@@ -38,6 +38,9 @@ struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_ki
 // The node of those callers themselves, or NULL.
 struct xf_node *call_site(struct thread *thread, uintptr_t cfa);
 
+// The node of the wrapped call that a frame lies inside, or NULL.
+const struct xf_node *call_around(const struct thread *thread, uintptr_t frame);
+
 // In a forked child: the nodes are the parent's.
 void callers_forget(struct callers *callers);
 

@@ -137,14 +137,25 @@ static bool is_recursive(const struct trace_state *trace, struct site site) {
     return false;
 }
 
-static struct xf_node *search_tree(struct thread *thread, struct site site, uintptr_t caller) {
+// The wrapped call that calls back to a frame with no timed call between them, or NULL.
+static const struct xf_node *calling_back(const struct thread *thread, uintptr_t frame) {
+    const struct trace_state *trace = &thread->trace;
+    const struct xf_node *wrapped = call_around(thread, frame);
+    return wrapped && has_open_calls(trace) && call_around(thread, trace->top->stack) ? NULL : wrapped;
+}
+
+static struct xf_node *search_tree(struct thread *thread, struct site site, uintptr_t caller,
+                                   const struct xf_node *wrapped) {
     struct trace_state *trace = &thread->trace;
     if (trace->scratch)
         return trace->scratch;
     bool is_too_deep = trace_depth(trace) == MAX_OPEN_CALLS;
     struct xf_node *node = NULL;
-    if (!is_too_deep && store_has_room(ROOM_FOR_SITES))
-        node = tree_child(&thread->calls, trace->top->node, XF_SITE, site.key, is_recursive(trace, site) ? 0 : caller,
+    struct xf_node *parent = !is_too_deep && store_has_room(ROOM_FOR_SITES) ? trace->top->node : NULL;
+    if (parent && wrapped)
+        parent = tree_child(&thread->calls, parent, XF_WITHIN, store_id(wrapped), 0, 1);
+    if (parent)
+        node = tree_child(&thread->calls, parent, XF_SITE, site.key, is_recursive(trace, site) ? 0 : caller,
                           site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
     if (!node)
         store_count_loss(is_too_deep                      ? XF_LOSS_TOO_DEEP
@@ -160,8 +171,11 @@ static struct xf_node *search_tree(struct thread *thread, struct site site, uint
 struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller, bool counts) {
     struct trace_state *trace = &thread->trace;
     struct cached_context *cached = cached_context(trace, site.count, caller);
-    bool is_cached = cached->parent == trace->top->node && cached->slot == site.count && cached->caller == caller;
-    struct xf_node *node = is_cached ? cached->node : search_tree(thread, site, caller);
+    // A callback is never cached: the probe could not tell which wrapped call made it.
+    const struct xf_node *wrapped = calling_back(thread, frame);
+    bool is_cached =
+        !wrapped && cached->parent == trace->top->node && cached->slot == site.count && cached->caller == caller;
+    struct xf_node *node = is_cached ? cached->node : search_tree(thread, site, caller, wrapped);
     // A call that is only counted would be missing from the log.
     bool is_logged =
         settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->course.state < XF_STOPPED;
@@ -169,7 +183,7 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
         cost_review(thread, site, node);
     if (!node)
         return NULL;
-    if (!is_cached) {
+    if (!is_cached && !wrapped) {
         cached->slot = NULL;
         keep_order();
         cached->parent = trace->top->node;

@@ -215,7 +215,8 @@ enum xf_kind {
     XF_CUT,
     // What follows ran inside an open traced call or region, which belongs to the frame above.
     // key: xf_id of that call's node. A stack holds one for each open region, and one for the
-    // innermost open call. A sample inside a wrapped call has one for that XF_CALL too.
+    // innermost open call. A sample inside a wrapped call has one for that XF_CALL too, and so has
+    // an XF_SITE that such a call calls back, as its parent.
     XF_WITHIN,
     // What follows ran in an OpenMP worker. key: xf_id of the XF_PARALLEL, in another thread's tree.
     XF_TEAM,
