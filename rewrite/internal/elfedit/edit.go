@@ -111,6 +111,7 @@ func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
 	address := max(imageEnd(e.segments), imageEnd(e.loads))
 	var writable Extent
 	if i := slices.IndexFunc(moving, func(block Extent) bool { return block.has(old.Vaddr) }); i >= 0 {
+		dynamic = append(dynamic, e.pointerToOldDynamic(old.Vaddr)...)
 		writable = Extent{address, uint64(len(dynamic)+1+spareEntries) * dynamicSize}
 		e.moves = append(e.moves, move{moving[i], writable})
 		moving = slices.Delete(moving, i, i+1)
