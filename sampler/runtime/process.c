@@ -28,7 +28,6 @@
 #include "text.h"
 #include "thread.h"
 #include "usage.h"
-#include "weak_imports.h"
 #include "window.h"
 
 unsigned pat_fork_count;
@@ -201,10 +200,10 @@ static void start(void) {
 EXPORT const char pat_runtime_marker;
 static const char own_marker __attribute__((alias("pat_runtime_marker")));
 
-void process_start(void) {
+bool process_start(void) {
     // The environment is not there until libc has been initialised.
     if (has_started || !environ)
-        return;
+        return has_started;
     has_started = true;
     int saved_errno = errno;
     find_next_definitions();
@@ -213,28 +212,5 @@ void process_start(void) {
     if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)
         start();
     errno = saved_errno;
-}
-
-// Every module calls this hook of gprof's before its constructors. The runtime's own constructor
-// runs only after those of the other libraries, and nothing else tells of a dlopen.
-EXPORT void __gmon_start__(void) {
-    if (is_measured) {
-        modules_scan();
-        libraries_divert_calls();
-    }
-    process_start();
-    if (has_started)
-        weak_imports_clear_absent(__builtin_return_address(0));
-}
-
-__attribute__((constructor)) static void construct(int count, char **arguments) {
-    enum { MAX_ARGUMENTS = 256 };
-    process_start();
-    for (int i = 0; is_measured && i < count && i < MAX_ARGUMENTS; i++)
-        facts_add_text(XF_TEXT_ARGUMENT, arguments[i]);
-}
-
-// AddressSanitizer refuses to run unless it is the first library.
-EXPORT const char *__asan_default_options(void) {
-    return "verify_asan_link_order=0";
+    return true;
 }

@@ -9,8 +9,8 @@
 EXPORT extern unsigned pat_fork_count;
 
 // Starts measuring, the first time that it is called. Whatever may run before the runtime's
-// constructor calls it.
-void process_start(void);
+// constructor calls it. False when it is too early even for that.
+bool process_start(void);
 
 bool process_is_measured(void);
 
