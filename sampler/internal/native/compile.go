@@ -36,7 +36,8 @@ func findCompiler() (string, error) {
 }
 
 // Compile builds the source in folder, in place, and returns the libraries' names. The files at
-// the top make the core library, and those of each subfolder NAME make libpat-NAME.so.
+// the top make the core library, and those of each subfolder NAME make libpat-NAME.so. A subfolder
+// with a file link.options is freestanding: it is linked with those options, and with neither libc nor the core.
 func Compile(ctx context.Context, folder, compiler string, extraFlags ...string) ([]string, error) {
 	run := func(ctx context.Context, arguments ...[]string) error {
 		command := exec.CommandContext(ctx, compiler, slices.Concat(append(arguments, extraFlags)...)...)
@@ -62,25 +63,40 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 			libraries = append(libraries, library)
 		}
 		objects[library] = append(objects[library], source+".o")
-		group.Go(func() error { return run(groupContext, compileFlags, []string{"-c", source, "-o", source + ".o"}) })
+		arguments := []string{"-c", source, "-o", source + ".o"}
+		if ownLinkOptions(folder, source) != "" {
+			arguments = append(arguments, "-ffreestanding")
+		}
+		group.Go(func() error { return run(groupContext, compileFlags, arguments) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	for _, library := range libraries {
-		inputs := objects[library]
-		if library != Core {
+		inputs, flags := objects[library], linkFlags
+		if options := ownLinkOptions(folder, inputs[0]); options != "" {
+			flags = []string{"-shared", "-nostdlib", "-Wl,-z,noexecstack,-z,defs", "@" + options}
+		} else if library != Core {
 			inputs = append(inputs, Core, "-Wl,-rpath,$ORIGIN")
 			scripts, _ := fs.Glob(os.DirFS(folder), path.Dir(inputs[0])+"/*.map")
 			for _, script := range scripts {
 				inputs = append(inputs, "-Wl,--version-script="+script)
 			}
 		}
-		if err := run(ctx, []string{"-o", library, "-Wl,-soname," + library}, inputs, linkFlags); err != nil {
+		if err := run(ctx, []string{"-o", library, "-Wl,-soname," + library}, inputs, flags); err != nil {
 			return nil, err
 		}
 	}
 	return libraries, nil
+}
+
+// ownLinkOptions returns the path of the link.options beside a file, or "" when there is none.
+func ownLinkOptions(folder, file string) string {
+	options := path.Join(path.Dir(file), "link.options")
+	if _, err := fs.Stat(os.DirFS(folder), options); err != nil {
+		return ""
+	}
+	return options
 }
 
 // wouldInstrument picks the variables through which Pat would get into the build of its own runtime.
