@@ -9,13 +9,20 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/google/renameio/v2"
+	"pat/internal/audience"
+	"pat/internal/whole"
 )
 
 // outputs are files that appear only once all are complete. Renaming also spares a job that is running the old ones.
 type outputs struct {
-	pending []*renameio.PendingFile
+	quoted  []string // the files that they are made from, and no more readable than
+	pending []pendingFile
 	folders []string // that were made for them
+}
+
+type pendingFile struct {
+	*whole.Draft
+	path string
 }
 
 func (o *outputs) makeFolders(paths ...string) error {
@@ -29,17 +36,17 @@ func (o *outputs) makeFolders(paths ...string) error {
 	return nil
 }
 
-// add writes a file under a temporary name. Of the mode it keeps the permissions alone.
+// add writes a file that has no name yet. Of the mode it keeps the permissions alone.
 func (o *outputs) add(path string, mode fs.FileMode, pieces ...[]byte) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s, which is a folder or a device; name a file with -o", path)
 	}
-	file, err := renameio.NewPendingFile(path,
-		renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode.Perm()))
+	file, err := whole.NewDraft(filepath.Dir(path), 0o600)
 	if err != nil {
 		return cannotWrite(path, err)
 	}
-	o.pending = append(o.pending, file)
+	file.Perm = mode.Perm()
+	o.pending = append(o.pending, pendingFile{file, path})
 	for _, piece := range pieces {
 		if _, err := file.Write(piece); err != nil {
 			return cannotWrite(path, err)
@@ -50,18 +57,23 @@ func (o *outputs) add(path string, mode fs.FileMode, pieces ...[]byte) error {
 
 func (o *outputs) commit() error {
 	for _, file := range o.pending {
-		if err := file.CloseAtomicallyReplace(); err != nil {
-			return err
+		for _, original := range o.quoted {
+			file.KeepTo(audience.Of(original, filepath.Dir(file.path)))
+		}
+		if err := file.Publish(file.path); err != nil {
+			return cannotWrite(file.path, err)
 		}
 	}
 	o.folders = nil
+	o.discard() // a program cannot start while it is open for writing
 	return nil
 }
 
 func (o *outputs) discard() {
 	for _, file := range o.pending {
-		_ = file.Cleanup()
+		_ = file.Close()
 	}
+	o.pending = nil
 	for _, folder := range slices.Backward(o.folders) {
 		_ = os.Remove(folder)
 	}
