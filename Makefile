@@ -7,11 +7,30 @@ MAINTAINER ?= The Pat maintainers
 C_SOURCES := $(shell find . -name '*.[ch]' -not -name pat_apif.h -not -path './build/*')
 export CGO_ENABLED := 0
 
+# Some shells leave the tilde in PREFIX=~/pat.
+override PREFIX := $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
+quoted = '$(subst ','\'',$1)'
+
+# Go keeps its caches in the home folder. Where it cannot, they go under build/.
+cannot_write = $(shell folder=$$(go env $1); case $$folder in (/*) mkdir -p "$$folder" 2>/dev/null && test -$2 "$$folder" && exit;; esac; echo yes)
+ifneq ($(call cannot_write,GOCACHE,w),)
+export GOCACHE := $(CURDIR)/build/.go/cache
+endif
+ifneq ($(call cannot_write,GOMODCACHE,d),)
+export GOPATH := $(CURDIR)/build/.go
+export GOFLAGS += -modcacherw
+endif
+
+ifeq ($(origin CC),command line)
+export PAT_CC := $(CC)
+endif
+COMPILER = "$$(go run -trimpath ./internal/cc/which)"
+
 .PHONY: build api install dist test lint bench demo clean
 
 # build/ is itself a prefix, which works where it lies or wherever it is copied.
 build: api
-	go build -trimpath -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
+	go build -trimpath -buildvcs=false -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
 	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
 	@# This builds the runtime and the linker shims.
 	build/bin/pat-build --lite >/dev/null
@@ -26,24 +45,22 @@ build: api
 	done
 	@for module in $(MODULES); do cp share/modulefile build/share/modulefiles/$$module || exit; done
 	@cp docs/*.md examples/heat.c build/share/doc/pat/
-	@chmod -R a+rX,go-w $(INSTALLED)
+	@cd build && chmod -R a+rX,go-w $(INSTALLED)
 
-INSTALLED = $(addprefix build/,bin include lib share)
+INSTALLED = bin include lib share
 
-# Not cc, which on a Cray links MPI. A .mod file suits one compiler, so the module's source goes beside it.
-API_CC ?= $(firstword $(shell command -v gcc; command -v clang))
+# A .mod file suits one compiler, so the module's source goes beside it.
 api:
 	install -d build/include build/lib/pkgconfig
 	cp sampler/api/pat_api.h sampler/api/pat_apif.h sampler/api/pat_api.f90 build/include/
 	sed 's/@VERSION@/$(VERSION)/' sampler/api/pat.pc >build/lib/pkgconfig/pat.pc
-	$(API_CC) -std=gnu11 -O2 -fPIC -Wall -Wextra -c sampler/api/pat_api.c -o build/pat_api.o
+	compiler=$(COMPILER) && "$$compiler" -std=gnu11 -O2 -fPIC -Wall -Wextra -c sampler/api/pat_api.c -o build/pat_api.o
 	$(AR) rcs build/lib/libpat_api.a build/pat_api.o
 	if command -v gfortran >/dev/null; then gfortran -fsyntax-only -Jbuild/include sampler/api/pat_api.f90; fi
 
-# Files are replaced and not written over, so jobs that are running keep the ones that they have.
 install: build
-	umask 022 && mkdir -p '$(DESTDIR)$(PREFIX)' && cp -R --remove-destination $(INSTALLED) '$(DESTDIR)$(PREFIX)/'
-	@test -n '$(DESTDIR)' || printf '\nPat is installed. Put %s on your PATH, and type: pat-help\n' '$(PREFIX)/bin'
+	share/install build $(call quoted,$(DESTDIR)$(PREFIX)) $(INSTALLED)
+	@test -n $(call quoted,$(DESTDIR)) || printf '\nPat is installed. Put %s on your PATH, and type: pat-help\n' $(call quoted,$(PREFIX)/bin)
 
 DIST ?= build/dist
 dist:
@@ -75,7 +92,7 @@ bench: build
 	go run ./bench $(ONLY)
 
 demo: build
-	examples/demo build/bin build/demo
+	examples/demo $(COMPILER) build/bin build/demo
 
 clean:
 	rm -rf build

@@ -4,15 +4,22 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
+
+	"pat/internal/testkit"
 )
 
 // condition adds [perf-events] to those of testscript: many containers forbid even software events.
 // It adds [root] too, for the lines that need a namespace or another user, and [two-cores] and [avx2].
+// [has:TOOL] holds where `need TOOL` would go on.
 func condition(name string) (bool, error) {
+	if tool, isTool := strings.CutPrefix(name, "has:"); isTool {
+		return testkit.Has(tool), nil
+	}
 	if name == "two-cores" {
 		return runtime.NumCPU() >= 2, nil
 	}

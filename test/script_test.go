@@ -30,6 +30,10 @@ func installAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(prefix)
+	if err := testkit.ProvideGCC(filepath.Join(prefix, "compiler")); err != nil {
+		fmt.Println(err)
+		return 1
+	}
 	if output, err := exec.Command("make", "-C", "..", "install", "PREFIX="+prefix).CombinedOutput(); err != nil {
 		fmt.Printf("make install: %v\n%s", err, output)
 		return 1
@@ -90,13 +94,16 @@ func setUp(env *testscript.Env) error {
 		"COMMON="+common,
 		"CPATH="+common,
 	)
-	env.Vars = append(env.Vars, "GOCACHE="+goCache())
+	env.Vars = append(env.Vars, goCaches()...)
 	env.Vars = append(env.Vars, testkit.LoopbackMPI...)
 	return nil
 }
 
-// goCache spares the scripts that build a Go program from compiling its runtime.
-var goCache = sync.OnceValue(func() string {
-	folder, _ := exec.Command("go", "env", "GOCACHE").Output()
-	return strings.TrimSpace(string(folder))
+// goCaches spares the scripts that build a Go program from compiling its runtime.
+var goCaches = sync.OnceValue(func() (assignments []string) {
+	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
+		folder, _ := exec.Command("go", "env", name).Output()
+		assignments = append(assignments, name+"="+strings.TrimSpace(string(folder)))
+	}
+	return assignments
 })

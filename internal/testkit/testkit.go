@@ -14,22 +14,30 @@ type Stopper interface {
 	Skip(...any)
 }
 
-// Need skips the test when a tool, or a file given by its absolute path, is missing.
-// Under CI=true it fails instead, since .ci/run installs them all.
+// Need skips the test when a tool, an ability of a compiler, or a file given by its absolute path, is missing.
+// With PAT_TEST_ALL set it fails instead, as under .ci/run, which installs them all.
 func Need(t Stopper, tools ...string) {
 	for _, tool := range tools {
-		_, err := exec.LookPath(tool)
-		if strings.HasPrefix(tool, "/") {
-			_, err = os.Stat(tool)
-		}
-		if err == nil {
+		if Has(tool) {
 			continue
 		}
-		if os.Getenv("CI") == "true" {
+		if os.Getenv("PAT_TEST_ALL") != "" {
 			t.Fatal(tool + " is not installed")
 		}
 		t.Skip(tool + " is not installed")
 	}
+}
+
+// Has says whether Need would go on.
+func Has(tool string) bool {
+	if works, isAbility := abilities[tool]; isAbility {
+		return works()
+	}
+	_, err := exec.LookPath(tool)
+	if strings.HasPrefix(tool, "/") {
+		_, err = os.Stat(tool)
+	}
+	return err == nil
 }
 
 // Run runs a tool in dir and returns its standard output. The test fails if the tool does.

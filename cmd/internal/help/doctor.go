@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/cli"
+	"pat/internal/cc"
 	"pat/internal/object"
 	"pat/internal/text"
 	"pat/rewrite"
@@ -116,13 +117,13 @@ func checkCommands(context.Context, string) verdict {
 }
 
 func checkCompiler(ctx context.Context, _ string) verdict {
-	for _, name := range []string{"gcc", "clang"} {
-		if version, _, _ := strings.Cut(versionOf(ctx, name), "\n"); version != "" {
+	if compiler, err := cc.Find(); err == nil {
+		if version, _, _ := strings.Cut(versionOf(ctx, compiler), "\n"); version != "" {
 			return verdict{good, version, ""}
 		}
 	}
 	return verdict{limited, "Neither gcc nor clang runs from PATH. Pat needs one only to build its runtime, once.",
-		"load a module for gcc or clang."}
+		"load a module for gcc or clang, or name one in " + cc.Variable + "."}
 }
 
 func checkRuntime(ctx context.Context, _ string) verdict {

@@ -2,7 +2,6 @@ package native
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,16 +23,6 @@ var compileFlags = []string{
 
 // Binding at load time keeps the loader out of signal handlers.
 var linkFlags = []string{"-shared", "-Wl,-z,now,-z,noexecstack,-z,nodelete,-z,defs,--build-id,--as-needed", "-pthread", "-ldl"}
-
-// Not cc: on a Cray that links MPI.
-func findCompiler() (string, error) {
-	for _, name := range []string{"gcc", "clang"} {
-		if compiler, err := exec.LookPath(name); err == nil {
-			return compiler, nil
-		}
-	}
-	return "", errors.New("building Pat's runtime, once, needs gcc or clang; put one on PATH and try again")
-}
 
 // Compile builds the source in folder, in place, and returns the libraries' names. The files at
 // the top make the core library, and those of each subfolder NAME make libpat-NAME.so. A subfolder

@@ -35,7 +35,7 @@ func TestRuntimeBuildsWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
 }
 
 func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
-	testkit.Need(t, "gcc")
+	testkit.Compiler(t)
 	folder := filepath.Join(t.TempDir(), "pat", "abi")
 	for _, symbol := range []string{"first_release", "second_release"} {
 		source := fstest.MapFS{"a.c": {Data: []byte("int " + symbol + " = 1;")}}
@@ -58,7 +58,7 @@ func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
 }
 
 func TestProvideKeepsAConverterThatWorks(t *testing.T) {
-	testkit.Need(t, "gcc")
+	testkit.Compiler(t)
 	folder := filepath.Join(t.TempDir(), "pat", "abi")
 	source := fstest.MapFS{"a.c": {Data: []byte("int a = 1;")}}
 	installed, upgraded := filepath.Join(t.TempDir(), converterName), filepath.Join(t.TempDir(), converterName)

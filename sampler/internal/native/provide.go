@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"pat/internal/cc"
 )
 
 // Core is the library that every measured process loads.
@@ -103,7 +105,7 @@ func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
 	if err := os.CopyFS(workshop, source); err != nil {
 		return err
 	}
-	compiler, err := findCompiler()
+	compiler, err := cc.Find()
 	if err != nil {
 		return err
 	}
@@ -112,6 +114,10 @@ func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
 		return err
 	}
 	for _, library := range libraries {
+		// The linker leaves it as writable as the umask allows.
+		if err := os.Chmod(filepath.Join(workshop, library), 0o755); err != nil {
+			return err
+		}
 		if err := os.Rename(filepath.Join(workshop, library), filepath.Join(folder, library)); err != nil {
 			return err
 		}
