@@ -14,6 +14,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"pat/internal/whole"
 )
 
 // These checks try the very system call that Pat would make, and read the kernel's settings only to explain the result.
@@ -95,11 +97,10 @@ func checkFileSystem(context.Context, string) verdict {
 	for !exists(folder) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)
 	}
-	file, err := os.CreateTemp(folder, ".pat-doctor-")
+	file, err := whole.NewDraft(folder, 0o600)
 	if err != nil {
 		return verdict{failed, fmt.Sprintf("No experiment can be written in %s (%v).", folder, errors.Unwrap(err)), mend}
 	}
-	defer os.Remove(file.Name())
 	defer file.Close()
 	const size = 1 << 20
 	err = unix.Fallocate(int(file.Fd()), 0, 0, size)

@@ -16,8 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"pat/internal/whole"
 	"pat/sampler"
 )
 
@@ -67,7 +66,7 @@ func provideShims(folder string) error {
 		if present, _ := os.Readlink(filepath.Join(folder, shim)); present == target {
 			continue
 		}
-		if err := renameio.Symlink(target, filepath.Join(folder, shim)); err != nil {
+		if err := whole.Symlink(target, filepath.Join(folder, shim)); err != nil {
 			return err
 		}
 	}

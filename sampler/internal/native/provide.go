@@ -10,9 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"pat/internal/cc"
+	"pat/internal/whole"
 )
 
 // Core is the library that every measured process loads.
@@ -48,7 +47,7 @@ func Provide(ctx context.Context, source fs.FS, folder, converter string) (strin
 	for name, command := range map[string]string{converterName: converter, mergerName: merger} {
 		link := filepath.Join(folder, name)
 		if target, _ := os.Readlink(link); target != command && !wouldBreak(link, command) {
-			if err := renameio.Symlink(command, link); err != nil {
+			if err := whole.Symlink(command, link); err != nil {
 				return "", fmt.Errorf("%w: %w", ErrUnwritable, err)
 			}
 		}
@@ -97,11 +96,11 @@ func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
-	workshop, err := os.MkdirTemp(folder, ".build-")
+	workshop, remove, err := whole.Workshop(folder)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
-	defer os.RemoveAll(workshop)
+	defer remove()
 	if err := os.CopyFS(workshop, source); err != nil {
 		return err
 	}
@@ -122,5 +121,5 @@ func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
 			return err
 		}
 	}
-	return renameio.WriteFile(filepath.Join(folder, stampName), []byte(stamp), 0o644)
+	return whole.WriteFile(filepath.Join(folder, stampName), []byte(stamp), 0o644)
 }
