@@ -47,13 +47,16 @@ void *facts_add(enum xf_type type, const struct xf_record *record, size_t size) 
 
 void facts_before_fork(void) {
     lock_take(&lock);
+    space_before_fork();
 }
 
 void facts_after_fork_in_parent(void) {
+    space_after_fork();
     lock_release(&lock);
 }
 
 bool facts_after_fork_in_child(void) {
+    space_after_fork();
     lock_release(&lock);
     struct xf_header *fresh = map_memory(store_capacity);
     if (!fresh)

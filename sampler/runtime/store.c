@@ -29,6 +29,10 @@ bool store_open(void) {
     return true;
 }
 
+bool store_is_own(void) {
+    return store && SYSTEM(getpid, 0) == store->pid;
+}
+
 void store_limit(size_t size) {
     size = size < LEAST_LIMIT ? LEAST_LIMIT : size / XF_PAGE * XF_PAGE;
     if (size >= store_capacity)

@@ -13,6 +13,9 @@ extern size_t store_capacity;
 // Sets aside the address range, as private memory with an empty header. backing.h gives it a file.
 bool store_open(void);
 
+// False in a vfork child, which shares this memory but is not the process that it describes.
+bool store_is_own(void);
+
 // The eighths of the file that each kind of detail may fill.
 enum room { ROOM_FOR_LOG = 2, ROOM_FOR_SITES = 4, ROOM_FOR_STACKS = 6, ROOM_FOR_FRAMES = 7 };
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 uint64_t clock_ns(clockid_t clock) {
@@ -15,15 +14,6 @@ uint64_t clock_ns(clockid_t clock) {
 void sleep_ns(uint64_t duration) {
     struct timespec pause = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
     SYSTEM(nanosleep, &pause);
-}
-
-void *map_memory(size_t size) {
-    long address = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (address < 0)
-        return NULL;
-    // One touched byte must not bring in a huge page.
-    SYSTEM(madvise, address, size, MADV_NOHUGEPAGE);
-    return (void *)address;
 }
 
 // The kernel reads the new mask before it looks at what to do with it, so a request that means

@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "cpu_x86.h"
+#include "space.h"
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
@@ -28,8 +29,6 @@ enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 uint64_t clock_ns(clockid_t clock);
 void sleep_ns(uint64_t duration);
 
-// Zeroed memory that costs nothing until it is touched. NULL on failure.
-void *map_memory(size_t size);
 bool is_readable(uintptr_t address);
 
 // The soft limit on one of the RLIMIT_ resources.
