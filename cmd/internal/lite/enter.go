@@ -6,12 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 
 	"pat/internal/text"
 )
 
-// Enter turns the mode on with no module system. It becomes the command, or with no command
+// Enter turns the mode on with no module system. It runs the command, or with no command
 // prints what a shell should evaluate.
 func Enter(ctx context.Context, modeName string, command []string) error {
 	mode, err := ParseMode(modeName)
@@ -40,5 +39,5 @@ func Enter(ctx context.Context, modeName string, command []string) error {
 	if err != nil {
 		return fmt.Errorf("%w; give the build command after --, as in: pat-build --lite -- make", err)
 	}
-	return syscall.Exec(program, command, os.Environ())
+	return watch(&exec.Cmd{Path: program, Args: command, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }

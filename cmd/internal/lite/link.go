@@ -17,12 +17,18 @@ import (
 // Link stands in for the linker that the command line names. It runs the real one, untouched,
 // and then instruments the executable that it made. Whatever goes wrong then, the plain one stands.
 func Link(ctx context.Context, commandLine []string) error {
+	if err := leave(); err != nil {
+		return err
+	}
 	linker, err := realLinker(commandLine[0])
 	if err != nil {
 		return fmt.Errorf("cannot find the linker that lite mode stands in for: %w", err)
 	}
 	arguments := commandLine[1:]
 	output := executableOf(arguments)
+	if output != "" {
+		tally()
+	}
 	if os.Getenv(ModeVariable) == "" || output == "" || isProbe(output) {
 		return syscall.Exec(linker, append([]string{linker}, arguments...), os.Environ())
 	}

@@ -3,15 +3,18 @@ package lite
 // Compilers look for their linker along COMPILER_PATH, so a folder of links to pat-build catches
 // every link, through any wrapper and by whatever path the compiler was called.
 //
-// A shim must not be called ld: libtool asks gcc where ld is, and writes the answer into the build
-// tree. gcc links through collect2, so that is its shim. clang has no such step, but takes an entry
-// that is no folder as the start of a name, so gcc never sees its shims, clang-ld and the rest.
+// A shim must not be called ld: libtool asks the compiler where ld is, and writes the answer into the
+// build tree. gcc links through collect2, so that is one shim. But a gcc that has left the prefix it was
+// configured for looks in its own tree first, and finds its own collect2. That in turn looks in every
+// folder for real-ld before it looks in any for ld, so real-ld is the other.
+//
+// clang has no such step, but takes an entry that is no folder as the start of a name, so gcc never
+// sees its shims, clang-ld and the rest. It also edits its command line as CCC_OVERRIDE_OPTIONS says.
 
 import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,11 +26,22 @@ import (
 const (
 	shimFolder  = "linkers"
 	gccShim     = "collect2"
+	collectShim = "real-ld"
+	pathShim    = "clang-ld.path"
 	clangPrefix = "clang-"
 	searchPath  = "COMPILER_PATH"
 )
 
-var shims = []string{gccShim, "clang-ld", "clang-ld.bfd", "clang-ld.gold", "clang-ld.lld", "clang-ld.mold"}
+// The edits are parted by spaces, and their patterns cannot hold a slash. The modulefile has them too.
+const (
+	editsVariable = "CCC_OVERRIDE_OPTIONS"
+	// Asked where a linker is, clang must not name a shim. It finds no name that ends in a newline, and so prints just that name, as gcc does.
+	questionEdit = `# s/^(--?print-prog-name=ld[.a-z]*)$/\1\n/`
+	// A linker that is given by its path is not looked for.
+	pathEdits = ` s/^--ld-path=.+/--ld-path=%[1]s/ s/^-fuse-ld=[^[:alnum:]].*/-fuse-ld=%[1]s/`
+)
+
+var shims = []string{gccShim, collectShim, pathShim, "clang-ld", "clang-ld.bfd", "clang-ld.gold", "clang-ld.lld", "clang-ld.mold"}
 
 // IsShim says whether a process with this argv[0] was started as a linker.
 func IsShim(command string) bool {
@@ -46,7 +60,19 @@ func environment(ctx context.Context, mode Mode) ([]string, error) {
 		return nil, fmt.Errorf("cannot set up lite mode: %w", err)
 	}
 	entries := append([]string{folder, filepath.Join(folder, clangPrefix)}, otherEntries()...)
-	return []string{searchPath + "=" + strings.Join(entries, ":"), ModeVariable + "=" + string(mode)}, nil
+	assignments := []string{searchPath + "=" + strings.Join(entries, ":"), ModeVariable + "=" + string(mode)}
+	if os.Getenv(editsVariable) == "" || areOwnEdits() {
+		edits := questionEdit
+		if !strings.ContainsAny(folder, ` \`) {
+			edits += fmt.Sprintf(pathEdits, filepath.Join(folder, pathShim))
+		}
+		assignments = append(assignments, editsVariable+"="+edits)
+	}
+	return assignments, nil
+}
+
+func areOwnEdits() bool {
+	return strings.HasPrefix(os.Getenv(editsVariable), questionEdit)
 }
 
 // The links follow the runtime's link to pat-report, so they are relative wherever that is.
@@ -81,26 +107,15 @@ func otherEntries() []string {
 	})
 }
 
-// realLinker finds the program that the compiler would have run in the shim's place.
-func realLinker(shim string) (string, error) {
-	name := strings.TrimPrefix(filepath.Base(shim), clangPrefix)
-	if name == gccShim {
-		// gcc has added its own folders to the search path by now. With no collect2 it runs ld.
-		for _, folder := range otherEntries() {
-			if linker, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
-				return linker, nil
-			}
-		}
-		return exec.LookPath("ld")
-	}
-	// clang has rules of its own, so ask it. The parent may instead be a script that stored the shim's path.
-	compiler, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid()))
-	if strings.Contains(filepath.Base(compiler), "lang") {
-		question := exec.Command(compiler, "-print-prog-name="+name)
-		question.Env = append(os.Environ(), searchPath+"="+strings.Join(otherEntries(), ":"))
-		if answer, err := question.Output(); err == nil {
-			name = strings.TrimSpace(string(answer))
+// leave takes the shims out of this process's environment, so that what it starts finds the real programs.
+func leave() error {
+	if areOwnEdits() {
+		if err := os.Unsetenv(editsVariable); err != nil {
+			return err
 		}
 	}
-	return exec.LookPath(name)
+	if entries := otherEntries(); len(entries) > 0 {
+		return os.Setenv(searchPath, strings.Join(entries, ":"))
+	}
+	return os.Unsetenv(searchPath)
 }
