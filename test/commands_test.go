@@ -1,6 +1,7 @@
 package test
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,7 +13,10 @@ import (
 	"pat/internal/testkit"
 )
 
-type testKey struct{}
+type (
+	testKey struct{}
+	areaKey struct{}
+)
 
 var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"need":    need,
@@ -21,9 +25,17 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"samples": samples,
 }
 
-// need TOOL... skips the script unless the tools are installed.
+// need TOOL... skips the script unless the tools are installed, with the parts of compilers that its lines ask for.
 func need(ts *testscript.TestScript, _ bool, tools []string) {
-	testkit.Need(ts.Value(testKey{}).(testscript.T), tools...)
+	t := ts.Value(testKey{}).(testscript.T)
+	testkit.Need(t, tools...)
+	script, err := os.ReadFile(filepath.Join(ts.Value(areaKey{}).(string), ts.Name()+".txtar"))
+	ts.Check(err)
+	for line := range strings.Lines(string(script)) {
+		if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "[") {
+			testkit.NeedParts(t, line)
+		}
+	}
 }
 
 // glob NAME PATTERN sets $NAME to the one path that matches. With !, none may match.

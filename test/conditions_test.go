@@ -3,8 +3,10 @@ package test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -12,6 +14,11 @@ import (
 
 	"pat/internal/testkit"
 )
+
+// In most containers even root may make no namespace.
+var mayUnshare = sync.OnceValue(func() bool {
+	return os.Getuid() == 0 && exec.Command("unshare", "--mount", "true").Run() == nil
+})
 
 // condition adds [perf-events] to those of testscript: many containers forbid even software events.
 // It adds [root] too, for the lines that need a namespace or another user, and [two-cores] and [avx2].
@@ -27,7 +34,7 @@ func condition(name string) (bool, error) {
 		return cpu.X86.HasAVX2, nil
 	}
 	if name == "root" {
-		return os.Getuid() == 0, nil
+		return mayUnshare(), nil
 	}
 	if name != "perf-events" {
 		return false, fmt.Errorf("there is no condition %q", name)

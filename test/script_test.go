@@ -67,7 +67,11 @@ func runScripts(t *testing.T, name string, scripts []string, setUp func(*testscr
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
 		testscript.Run(t, testscript.Params{
-			Files: scripts, Setup: setUp, Cmds: commands, Condition: condition, RequireExplicitExec: true,
+			Files: scripts, Cmds: commands, Condition: condition, RequireExplicitExec: true,
+			Setup: func(env *testscript.Env) error {
+				env.Values[areaKey{}] = filepath.Dir(scripts[0])
+				return setUp(env)
+			},
 		})
 	})
 }

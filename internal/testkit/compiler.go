@@ -5,38 +5,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"pat/internal/cc"
 	"pat/internal/text"
 )
-
-const emptyProgram = "int main(void) { return 0; }"
-
-// abilities are what a compiler on PATH may still lack, since its parts are packaged apart.
-var abilities = map[string]func() bool{
-	"gnu-gcc":      builds("gcc -xc", "#ifdef __clang__\n#error\n#endif\n"+emptyProgram),
-	"gcc-static":   builds("gcc -xc -static", emptyProgram),
-	"gcc-asan":     builds("gcc -xc -fsanitize=address,undefined", emptyProgram),
-	"gcc-openmp":   builds("gcc -xc -fopenmp", "#include <omp.h>\nint main(void) { return omp_get_thread_num(); }"),
-	"clang-openmp": builds("clang -xc -fopenmp", "#include <omp.h>\nint main(void) { return omp_get_thread_num(); }"),
-	"g++":          builds("g++ -xc++", "#include <new>\n"+emptyProgram),
-	"clang++":      builds("clang++ -xc++", "#include <new>\n"+emptyProgram),
-}
-
-func builds(command, source string) func() bool {
-	return sync.OnceValue(func() bool {
-		folder, err := os.MkdirTemp("", "pat-ability-")
-		if err != nil {
-			return false
-		}
-		defer os.RemoveAll(folder)
-		words := strings.Fields(command)
-		compiler := exec.Command(words[0], append(words[1:], "-")...)
-		compiler.Dir, compiler.Stdin = folder, strings.NewReader(source)
-		return compiler.Run() == nil
-	})
-}
 
 // Compiler returns the C compiler that Pat would choose, and skips the test when there is none.
 func Compiler(t Stopper) string {

@@ -4,6 +4,7 @@ package testkit
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -18,20 +19,26 @@ type Stopper interface {
 // With PAT_TEST_ALL set it fails instead, as under .ci/run, which installs them all.
 func Need(t Stopper, tools ...string) {
 	for _, tool := range tools {
-		if Has(tool) {
-			continue
+		if !Has(tool) {
+			lacks(t, tool)
 		}
-		if os.Getenv("PAT_TEST_ALL") != "" {
-			t.Fatal(tool + " is not installed")
-		}
-		t.Skip(tool + " is not installed")
 	}
+}
+
+func lacks(t Stopper, what string) {
+	if os.Getenv("PAT_TEST_ALL") != "" {
+		t.Fatal(what + " is not installed")
+	}
+	t.Skip(what + " is not installed")
 }
 
 // Has says whether Need would go on.
 func Has(tool string) bool {
-	if works, isAbility := abilities[tool]; isAbility {
-		return works()
+	if command, isAbility := abilities[tool]; isAbility {
+		return builds(command)
+	}
+	if compiler, isWrapper := wrapped[strings.TrimSuffix(tool, filepath.Ext(tool))]; isWrapper && !Has(compiler) {
+		return false
 	}
 	_, err := exec.LookPath(tool)
 	if strings.HasPrefix(tool, "/") {
@@ -45,6 +52,7 @@ func Run(t testing.TB, dir, tool string, arguments ...string) string {
 	t.Helper()
 	if !strings.Contains(tool, "/") {
 		Need(t, tool)
+		NeedParts(t, tool+" "+strings.Join(arguments, " "))
 	}
 	command := exec.Command(tool, arguments...)
 	command.Dir = dir

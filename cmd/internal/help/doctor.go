@@ -131,6 +131,10 @@ func checkRuntime(ctx context.Context, _ string) verdict {
 	if err != nil {
 		return verdict{failed, err.Error(), ""}
 	}
+	if folder := openToAll(path); folder != "" {
+		return verdict{limited, "All users can write " + folder + ", and so can replace " + path + " with code of their own.",
+			"chmod +t " + text.Quote(folder) + ", or install Pat elsewhere."}
+	}
 	for _, local := range []string{"/tmp/", "/var/tmp/", "/dev/shm/"} {
 		if strings.HasPrefix(path, local) {
 			return verdict{limited, path + " is in a folder that other nodes may not see.",
@@ -138,6 +142,19 @@ func checkRuntime(ctx context.Context, _ string) verdict {
 		}
 	}
 	return verdict{good, path, ""}
+}
+
+// openToAll returns a folder above a file in which any user may rename what is there, or "".
+func openToAll(file string) (folder string) {
+	for path := file; path != filepath.Dir(path); path = filepath.Dir(path) {
+		status, err := os.Stat(filepath.Dir(path))
+		if err != nil || status.Mode()&0o011 == 0 { // nobody else gets further down
+			folder = ""
+		} else if status.Mode()&(os.ModeSticky|0o002) == 0o002 {
+			folder = filepath.Dir(path)
+		}
+	}
+	return folder
 }
 
 func checkProgram(_ context.Context, program string) verdict {
