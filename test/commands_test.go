@@ -29,6 +29,9 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 func need(ts *testscript.TestScript, _ bool, tools []string) {
 	t := ts.Value(testKey{}).(testscript.T)
 	testkit.Need(t, tools...)
+	if slices.Contains(tools, "slurmd") && !mayUnshare() {
+		t.Skip("a private Slurm needs root")
+	}
 	script, err := os.ReadFile(filepath.Join(ts.Value(areaKey{}).(string), ts.Name()+".txtar"))
 	ts.Check(err)
 	for line := range strings.Lines(string(script)) {
