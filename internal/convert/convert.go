@@ -16,6 +16,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
+	"pat/internal/secret"
 )
 
 // Options steer a conversion. The zero value is ready.
@@ -62,6 +63,10 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 		noteMissingRanks(c.whole, f.files)
 	}
 	c.whole.Notes = tidyNotes(c.whole.Notes)
+	c.whole.MaskSecrets()
+	for i, label := range c.whole.Labels {
+		c.whole.Labels[i] = secret.InName(label)
+	}
 	c.whole.Sources = keepSources(c.whole.Experiment, c.samples, f.owner())
 	return c.writer.Finish(c.whole.Experiment)
 }
@@ -78,6 +83,7 @@ func (f *Files) ConvertShare(ctx context.Context, w io.Writer, share int, option
 	for _, batch := range batches {
 		c.whole.Run.PEs = max(c.whole.Run.PEs, batch[len(batch)-1].pe+1)
 	}
+	c.whole.MaskSecrets()
 	return c.writer.Finish(c.whole.Experiment)
 }
 

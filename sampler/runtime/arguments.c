@@ -5,14 +5,18 @@
 #include <sys/stat.h>
 
 #include "facts.h"
+#include "secrets.h"
 #include "system.h"
 #include "text.h"
 
 enum { MAX_ARGUMENTS = 256 };
 
+static void record(const char *argument) {
+    facts_add_text(XF_TEXT_ARGUMENT, argument);
+}
+
 void arguments_record(int count, char **arguments) {
-    for (int i = 0; i < count && i < MAX_ARGUMENTS; i++)
-        facts_add_text(XF_TEXT_ARGUMENT, arguments[i]);
+    secrets_mask(count < MAX_ARGUMENTS ? count : MAX_ARGUMENTS, arguments, record);
 }
 
 unsigned arguments_file_mode(const char *path) {

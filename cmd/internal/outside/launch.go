@@ -3,13 +3,14 @@ package outside
 import (
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"pat/cmd/internal/cli"
+	"pat/internal/secret"
 	"pat/sampler"
 )
 
@@ -24,10 +25,10 @@ func (o Sampler) Launch(program string, arguments []string) (directory string, s
 	defer session.Close()
 	// The child inherits this thread's events, and is killed if this thread ends.
 	runtime.LockOSThread()
-	if err := session.AwaitChild(rank, arguments); err != nil {
+	if err := session.AwaitChild(rank, secret.InCommand(arguments)); err != nil {
 		return "", nil, fmt.Errorf("cannot sample %s: %w", program, err)
 	}
-	signals := catchSignals()
+	signals := cli.CatchSignals()
 	child, err := syscall.ForkExec(program, arguments, &syscall.ProcAttr{
 		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	})
@@ -35,7 +36,7 @@ func (o Sampler) Launch(program string, arguments []string) (directory string, s
 		return "", nil, fmt.Errorf("cannot run %s: %w", program, err)
 	}
 	ended := make(chan struct{})
-	go forward(signals, child, ended)
+	go cli.Forward(signals, child, ended)
 	go func() {
 		defer close(ended)
 		// It stays a zombie for now, so that its totals can be read.
@@ -57,39 +58,4 @@ func (o Sampler) Launch(program string, arguments []string) (directory string, s
 		directory, err = leave(session, place)
 	}
 	return directory, status, err
-}
-
-func catchSignals() chan os.Signal {
-	signals := make(chan os.Signal, 16)
-	for _, s := range []os.Signal{
-		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT,
-	} {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
-	return signals
-}
-
-func forward(signals chan os.Signal, child int, ended <-chan struct{}) {
-	for {
-		select {
-		case <-ended:
-			return
-		case s := <-signals:
-			if isTyped := (s == unix.SIGINT || s == unix.SIGQUIT) && ownsTerminal(); !isTyped { // or the child has it already
-				_ = unix.Kill(child, s.(syscall.Signal))
-			}
-		}
-	}
-}
-
-func ownsTerminal() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer terminal.Close()
-	group, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && int(group) == unix.Getpgrp()
 }

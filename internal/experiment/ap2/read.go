@@ -116,6 +116,7 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 		return nil, err
 	}
 	e.Processes, e.Run.Original = slices.Concat(processes...), cmp.Or(string(r.OriginalBytes), e.Run.Original)
+	e.MaskSecrets() // whatever wrote the file may have known fewer
 	// Values are checked against the tables as they were stored, whatever the caller does to its own.
 	stored := *e
 	for i := range f.Blocks {

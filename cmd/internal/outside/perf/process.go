@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/internal/object/remote"
+	"pat/internal/secret"
 	"pat/internal/xf"
 )
 
@@ -187,5 +188,5 @@ func argumentsOf(pid int) []string {
 	const mostArguments = 256
 	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	arguments := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-	return arguments[:min(len(arguments), mostArguments)]
+	return secret.InCommand(arguments[:min(len(arguments), mostArguments)])
 }
