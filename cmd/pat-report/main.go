@@ -115,7 +115,8 @@ func (j *job) checkOperands(operands []string) error {
 	return nil
 }
 
-func (j *job) open(ctx context.Context, operand string) (*reports.Experiment, *pipeline.Source, error) {
+// open readies an experiment for a report to w.
+func (j *job) open(ctx context.Context, w io.Writer, operand string) (*reports.Experiment, *pipeline.Source, error) {
 	planKeys := j.report.Settings()
 	maps.DeleteFunc(planKeys, func(key, _ string) bool { return !strings.HasPrefix(key, "apa_") })
 	e, source, err := pipeline.Open(ctx, operand,
@@ -124,13 +125,21 @@ func (j *job) open(ctx context.Context, operand string) (*reports.Experiment, *p
 	if err != nil {
 		return nil, nil, err
 	}
+	if _, isStandard := w.(belowProgress); isStandard {
+		w = os.Stdout
+	}
+	if !j.onlyConverts() {
+		if err := source.Guard(w, e, j.warn); err != nil {
+			return nil, nil, errors.Join(err, source.Close())
+		}
+	}
 	return source.Reportable(e), source, nil
 }
 
 // inTurn reports on each experiment. One of several that cannot be read does not hold back the others.
 func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failures *int) error {
 	for i, operand := range operands {
-		input, source, err := j.open(ctx, operand)
+		input, source, err := j.open(ctx, w, operand)
 		if errors.Is(err, pipeline.ErrOtherTask) && i+1 < len(operands) {
 			continue
 		}
@@ -166,7 +175,7 @@ func announce(w io.Writer, source *pipeline.Source) error {
 func (j *job) sideBySide(ctx context.Context, w io.Writer, operands []string) error {
 	var inputs []*reports.Experiment
 	for _, operand := range operands {
-		input, source, err := j.open(ctx, operand)
+		input, source, err := j.open(ctx, w, operand)
 		if err != nil {
 			return err
 		}

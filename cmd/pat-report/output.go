@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/term"
 
 	"pat/cmd/internal/output"
 	"pat/cmd/internal/pipeline"
+	"pat/internal/audience"
 	"pat/internal/opened"
+	"pat/internal/whole"
 	"pat/reports"
 )
 
@@ -52,16 +53,21 @@ func (j *job) removeSource(ctx context.Context, input *reports.Experiment, sourc
 	if j.report.Settings()["source"] != "no" || len((*opened.Experiment)(input).Parts().Data.Sources) == 0 || source.Index == "" {
 		return nil
 	}
-	file, err := renameio.NewPendingFile(source.Index, renameio.WithTempDir(filepath.Dir(source.Index)),
-		renameio.WithExistingPermissions())
+	info, err := os.Stat(source.Index)
+	if err != nil {
+		return err
+	}
+	draft, err := whole.NewDraft(filepath.Dir(source.Index), 0o600)
 	if err != nil {
 		return fmt.Errorf("cannot take the source out of %s: %w; name a copy with -o", source.Index, err)
 	}
-	defer file.Cleanup()
-	if err := j.report.Write(ctx, file, input); err != nil {
+	defer draft.Close()
+	draft.Perm = info.Mode().Perm()
+	draft.KeepTo(audience.Of(source.Index, draft.Folder))
+	if err := j.report.Write(ctx, draft, input); err != nil {
 		return err
 	}
-	return file.CloseAtomicallyReplace()
+	return draft.Publish(source.Index)
 }
 
 // belowProgress is standard output, which may share a terminal with the progress bar.
@@ -74,5 +80,5 @@ func (b belowProgress) Write(data []byte) (int, error) {
 
 // save puts a file that a report made in the current directory.
 func save(name string, content []byte) error {
-	return renameio.WriteFile(name, content, 0o666, renameio.WithTempDir("."))
+	return whole.WriteFile(name, content, 0o666)
 }

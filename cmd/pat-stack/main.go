@@ -41,7 +41,7 @@ func main() {
 		if problems, hasStacks := job.Problems(); !hasStacks {
 			return errors.New("cannot read " + strings.Join(problems, "\ncannot read "))
 		}
-		return write(job, options.Output)
+		return write(job, options.Output, command.Warn)
 	})
 }
 
@@ -73,7 +73,10 @@ func look(ctx context.Context, operands []string, options commands.StackOptions)
 	})
 }
 
-func write(job *stacks.Job, path string) error {
+func write(job *stacks.Job, path string, warn func(string)) error {
+	if err := output.Guard(os.Stdout, job.Readers, warn); err != nil {
+		return err
+	}
 	content := job.Text()
 	if _, err := os.Stdout.Write(content); err != nil || path == "" || path == "-" {
 		return err
@@ -82,6 +85,9 @@ func write(job *stacks.Job, path string) error {
 		content = job.Dot(true)
 	}
 	return output.Write(path, func(w io.Writer) error {
+		if err := output.Guard(w, job.Readers, warn); err != nil {
+			return err
+		}
 		_, err := w.Write(content)
 		return err
 	})

@@ -101,5 +101,15 @@ func (r Readers) Limit(file *os.File, perm fs.FileMode) fs.FileMode {
 	return perm & (0o700 | r.bits)
 }
 
+// ArgumentsMode is the mode in which to create a file that holds a command's arguments, as in the runtime's arguments.c.
+// It is private, unless the folder is set up for sharing.
+func ArgumentsMode(folder string) fs.FileMode {
+	info, err := os.Stat(folder)
+	if size, _ := syscall.Getxattr(folder, "system.posix_acl_default", nil); size > 0 || err == nil && info.Mode()&fs.ModeSetgid != 0 {
+		return 0o660
+	}
+	return 0o600
+}
+
 // PathOf returns a path that leads to an open file.
 func PathOf(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }

@@ -215,15 +215,3 @@ func FuzzRawFile(f *testing.F) {
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, raw []byte) { convertDamaged(t, folder, raw) })
 }
-
-func TestAnotherUsersRunBringsInNoFileOfOurs(t *testing.T) {
-	folder := t.TempDir()
-	write(folder, "secret", []byte("one\r\ntwo\n"))
-	path, self := filepath.Join(folder, "secret"), uint32(os.Geteuid())
-	if lines, _, err := readSource(path, self); err != nil || !slices.Equal(lines, []string{"one", "two"}) {
-		t.Errorf("our own run gives %q, %v", lines, err)
-	}
-	if lines, _, err := readSource(path, self+1); err == nil || lines != nil {
-		t.Errorf("another's run gives %q, %v", lines, err)
-	}
-}

@@ -3,12 +3,15 @@ package convert
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"pat/internal/experiment"
 	"pat/internal/xf"
@@ -71,10 +74,21 @@ func (f *Files) Names() (names []string) {
 	return names
 }
 
+// First returns the path of the file that the run's command is taken from.
+func (f *Files) First() string { return f.path(f.files[0].name) }
+
+// Denied returns the error if this user may not read the first file.
+func (f *Files) Denied() error {
+	if len(f.files) == 0 || syscall.Access(f.First(), unix.R_OK) != syscall.EACCES {
+		return nil
+	}
+	return &fs.PathError{Op: "open", Path: f.First(), Err: syscall.EACCES}
+}
+
 // owner is the user whose run it was.
 func (f *Files) owner() uint32 {
 	var status syscall.Stat_t
-	_ = syscall.Lstat(f.path(f.files[0].name), &status) // it has been read
+	_ = syscall.Lstat(f.First(), &status) // it has been read
 	return status.Uid
 }
 

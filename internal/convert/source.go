@@ -2,19 +2,14 @@ package convert
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"pat/internal/experiment"
-	"pat/internal/text"
 )
 
 // The bounds on the source that an index keeps.
@@ -103,18 +98,20 @@ func keepSources(e *experiment.Experiment, samples heat, owner uint32) (sources 
 	}
 	room := mostSourceBytes
 	for _, file := range files {
-		source, binary, path := experiment.Source{File: file}, e.Modules[passages[file][0].module].Path, file
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(filepath.Dir(binary), path)
+		source, binary := experiment.Source{File: file}, e.Modules[passages[file][0].module].Path
+		if !filepath.IsAbs(file) {
+			source.Path = filepath.Join(filepath.Dir(binary), file)
 		}
-		built := e.Run.Start
-		if info, err := os.Stat(binary); err == nil && info.ModTime().Before(built) {
-			built = info.ModTime()
+		from := origin{built: e.Run.Start, runner: owner, maker: owner}
+		if info, err := os.Stat(binary); err == nil {
+			if from.maker = ownerOf(info); info.ModTime().Before(from.built) {
+				from.built = info.ModTime()
+			}
 		}
-		if lines, saved, err := readSource(path, owner); err != nil {
+		if lines, isNewer, err := readSource(source.Location(), passages[file], from); err != nil {
 			source.Problem = err.Error()
 		} else if source.Excerpts = excerpts(lines, passages[file], &room); len(source.Excerpts) > 0 {
-			source.Newer = saved.After(built)
+			source.Newer = isNewer
 		} else if room <= 0 {
 			source.Problem = fmt.Sprintf("hotter functions took the %d MiB that an index has for source", mostSourceBytes>>20)
 		} else {
@@ -123,28 +120,6 @@ func keepSources(e *experiment.Experiment, samples heat, owner uint32) (sources 
 		sources = append(sources, source)
 	}
 	return sources
-}
-
-// Debug information may name any file, and the run's owner can read the index. So a run of another user's must not
-// bring in what only this one may read.
-func readSource(path string, owner uint32) (lines []string, saved time.Time, err error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-	case !info.Mode().IsRegular() || info.Size() == 0: // as the files of /proc seem to be
-		err = errors.New("not a regular text file")
-	case int(owner) != os.Geteuid() && info.Sys().(*syscall.Stat_t).Uid != owner:
-		return nil, saved, errors.New("another user converted the run, and the file is not its owner's")
-	default:
-		lines, err = text.Read(path)
-		saved = info.ModTime()
-	}
-	if failure, found := errors.AsType[*fs.PathError](err); found {
-		err = fmt.Errorf("it could not be read (%w)", failure.Err)
-	} else if err != nil {
-		err = fmt.Errorf("it is %w", err)
-	}
-	return lines, saved, err
 }
 
 func excerpts(lines []string, passages []*passage, room *int) (kept []experiment.Excerpt) {

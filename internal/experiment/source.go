@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -8,6 +9,7 @@ import (
 // Source is what is kept of one source file: the stretches that hold hot functions.
 type Source struct {
 	File     string    // as in Lines
+	Path     string    `json:",omitempty"` // where it was looked for, if File is relative
 	Newer    bool      `json:",omitempty"` // than the binary, so its lines may have moved
 	Problem  string    `json:",omitempty"` // why nothing of it is kept, such as "it does not exist"
 	Excerpts []Excerpt // in order, and apart
@@ -18,6 +20,9 @@ type Excerpt struct {
 	First int // the number of Lines[0]
 	Lines []string
 }
+
+// Location returns where the file was read.
+func (s *Source) Location() string { return cmp.Or(s.Path, s.File) }
 
 // Text returns a line, if it is kept.
 func (s *Source) Text(number int) (string, bool) {

@@ -20,6 +20,7 @@ import (
 // Draft is a file with no name. Closing it before Publish discards it.
 type Draft struct {
 	*os.File
+	Folder string
 	// Perm is what Publish gives the file. It starts as what the umask leaves.
 	Perm fs.FileMode
 }
@@ -34,7 +35,7 @@ func NewDraft(folder string, perm fs.FileMode) (*Draft, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Draft{file, info.Mode().Perm()}, nil
+	return &Draft{file, folder, info.Mode().Perm()}, nil
 }
 
 // newUnlinked makes a file and removes its name. NFS still shows such a file, so it is private, and an empty one
@@ -59,7 +60,7 @@ func newUnlinked(folder string, perm fs.FileMode) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{file, info.Mode().Perm()}, nil
+	return &Draft{file, folder, info.Mode().Perm()}, nil
 }
 
 // Size is the number of bytes written.

@@ -11,10 +11,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"pat/internal/audience"
+	"pat/internal/whole"
 )
 
-// Write runs write on a file that appears only once it is whole. It never overwrites a program or a raw file.
+// Write runs write on a file that appears only once it is whole. It never overwrites a program, a raw file
+// or a file that is protected from writing.
 func Write(path string, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -35,6 +39,8 @@ func Write(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("-o %s would overwrite an experiment's data; name another file", path)
 	case isProgram(target):
 		return fmt.Errorf("-o %s would overwrite a program; name another file", path)
+	case unix.Access(target, unix.W_OK) == unix.EACCES:
+		return fmt.Errorf("-o %s is protected from writing; remove it, or name another file", path)
 	}
 	return replace(path, target, write)
 }
@@ -50,19 +56,23 @@ func isProgram(path string) bool {
 	return err == nil && file.Close() == nil
 }
 
+// replace keeps the mode of a file that is there, and opens it to no one new.
 func replace(path, target string, write func(io.Writer) error) error {
-	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666),
-		renameio.WithExistingPermissions())
-	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
+	draft, err := whole.NewDraft(filepath.Dir(target), 0o666)
+	if failure, found := errors.AsType[*fs.PathError](err); found {
 		return fmt.Errorf("cannot write %s: %w; give -o another path", path, failure.Err)
 	} else if err != nil {
 		return err
 	}
-	defer file.Cleanup()
-	if err := write(file); err != nil {
+	defer draft.Close()
+	if info, err := os.Stat(target); err == nil {
+		draft.Perm = info.Mode().Perm()
+		draft.KeepTo(audience.Of(target, draft.Folder))
+	}
+	if err := write(draft); err != nil {
 		return err
 	}
-	return file.CloseAtomicallyReplace()
+	return draft.Publish(target)
 }
 
 // appendTo is for a device, a pipe or a descriptor, which must not be replaced.

@@ -17,6 +17,18 @@ func writing(content string, failure error) func(io.Writer) error {
 	}
 }
 
+func TestAKillWouldLeaveNothing(t *testing.T) {
+	folder := t.TempDir()
+	if err := Write(filepath.Join(folder, "report"), func(io.Writer) error {
+		if entries, _ := os.ReadDir(folder); len(entries) > 0 {
+			t.Errorf("%v is there while the report is written", entries)
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestLinksAndDescriptorsLeadToTheirFile(t *testing.T) {
 	path, link := filepath.Join(t.TempDir(), "log"), filepath.Join(t.TempDir(), "link")
 	if err := errors.Join(Write(path, writing("old", nil)), os.Symlink(path, link),

@@ -13,6 +13,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
+	"pat/internal/whole"
 	"pat/reports"
 )
 
@@ -37,8 +38,11 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	}
 	source := &Source{Path: directory, Directory: directory, Index: filepath.Join(directory, indexName)}
 	e, file, indexErr := readIndex(source.Index)
-	source.file = file
+	source.file, source.quoted = file, []string{source.Index}
 	raw, err := convert.List(filepath.Join(directory, rawFolderName))
+	if err == nil {
+		err = raw.Denied()
+	}
 	isKept := indexErr == nil && (err != nil || isCurrent(e, raw, options))
 	team := newTeam(directory, raw, options)
 	switch {
@@ -54,7 +58,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 		if team.rank > 0 {
 			return nil, nil, team.help(ctx)
 		}
-		if e, err = source.convert(ctx, team, options); err != nil {
+		if e, err = source.convert(ctx, team, indexErr, options); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -69,10 +73,10 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 }
 
 // convert makes the index. Where it cannot be kept, the report still comes, and Index is left empty.
-func (s *Source) convert(ctx context.Context, team *team, options OpenOptions) (*experiment.Experiment, error) {
+func (s *Source) convert(ctx context.Context, team *team, indexErr error, options OpenOptions) (*experiment.Experiment, error) {
 	defer team.disband()
-	attempt := func(folder string) (*draft, *experiment.Experiment, error) {
-		d, err := newDraft(folder)
+	attempt := func(folder string) (*whole.Draft, *experiment.Experiment, error) {
+		d, err := whole.NewDraft(folder, 0o666)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -81,6 +85,9 @@ func (s *Source) convert(ctx context.Context, team *team, options OpenOptions) (
 	}
 	d, e, err := attempt(s.Directory)
 	var unwritten error
+	if errors.Is(indexErr, fs.ErrPermission) {
+		unwritten = indexErr // it is someone else's, and may hold source that this user could not put back
+	}
 	if _, isOfDisk := errors.AsType[*fs.PathError](err); isOfDisk {
 		unwritten = err
 		d, e, err = attempt(os.TempDir())
@@ -88,11 +95,16 @@ func (s *Source) convert(ctx context.Context, team *team, options OpenOptions) (
 	if err != nil {
 		return nil, err
 	}
+	// Only for their arguments are raw files private.
+	if s.quoted = []string{filepath.Join(s.Directory, rawFolderName)}; len(e.Run.Command) > 1 {
+		s.quoted[0] = team.raw.First()
+	}
 	if s.file = d.File; unwritten == nil {
 		// A kill may come at any step, and must not leave an old profile or plan beside a new index.
 		_ = os.Remove(filepath.Join(s.Directory, profileName))
 		s.removeUneditedPlan()
-		unwritten = d.publish(s.Index)
+		d.KeepTo(s.readers(e, s.Directory))
+		unwritten = d.Publish(s.Index)
 	}
 	if unwritten != nil {
 		options.Warn(fmt.Sprintf("cannot write %s (%v), so each report converts the raw files again; "+
@@ -115,7 +127,7 @@ func (s *Source) writeProfile(e *experiment.Experiment, isNew bool, options Open
 	if exists(path) {
 		return
 	}
-	err := publish(path, func(w io.Writer) error { return pprof.Write(w, e, pprof.WriteOptions{}) })
+	err := s.publish(e, path, func(w io.Writer) error { return pprof.Write(w, e, pprof.WriteOptions{}) })
 	if err != nil && isNew && !errors.Is(err, context.Canceled) {
 		options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
 	}

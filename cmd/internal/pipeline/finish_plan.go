@@ -58,7 +58,7 @@ func (s *Source) writePlan(e *experiment.Experiment, settings apa.Settings, isNe
 	path, isAsked := filepath.Join(s.Directory, apa.FileName), len(options.PlanKeys) > 0
 	switch {
 	case !exists(path) || isAsked && isUnedited(path):
-		err := publish(path, func(w io.Writer) error {
+		err := s.publish(e, path, func(w io.Writer) error {
 			plan, err := apa.Choose(e, settings)
 			var content bytes.Buffer
 			if err == nil {

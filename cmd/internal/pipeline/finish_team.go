@@ -14,8 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"pat/internal/audience"
 	"pat/internal/convert"
 	"pat/internal/experiment"
+	"pat/internal/whole"
 	"pat/sampler"
 )
 
@@ -84,7 +86,9 @@ func (t *team) help(ctx context.Context) error {
 	}()
 	options := t.converting()
 	options.Progress = nil
-	_ = publish(t.sharePath(t.rank), func(w io.Writer) error { return t.raw.ConvertShare(ctx, w, t.rank, options) })
+	_ = whole.Write(t.sharePath(t.rank), 0o600, audience.NoOne, func(w io.Writer) error {
+		return t.raw.ConvertShare(ctx, w, t.rank, options)
+	})
 	stop()
 	if now, err := os.Stat(index); err == nil && !os.SameFile(before, now) {
 		t.disband() // task 0 has finished without this share

@@ -15,6 +15,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
+	"pat/internal/whole"
 	"pat/internal/xf"
 	"pat/sampler"
 )
@@ -48,6 +49,7 @@ type Source struct {
 	Index     string // the .ap2 file, if there is one
 	Plan      string // build-options.apa, if there is one
 	file      *os.File
+	quoted    []string // the files that its content comes from, besides code
 }
 
 // Close ends the reading of blocks.
@@ -64,6 +66,8 @@ func Open(ctx context.Context, operand string, options OpenOptions) (*experiment
 	e, source, err := openAsStored(ctx, operand, options)
 	if err == nil {
 		e.SplitWaits()
+	} else if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; its owner can share it with chmod -R g+rX, or go+rX for all", err)
 	}
 	return e, source, err
 }
@@ -129,10 +133,10 @@ func experimentsIn(folder string) string {
 
 // openFile goes by what a file holds, and by its name only to explain a failure.
 func openFile(ctx context.Context, path string, options OpenOptions) (*experiment.Experiment, *Source, error) {
-	source := &Source{Path: path}
+	source := &Source{Path: path, quoted: []string{path}}
 	raw, rawErr := convert.Single(path)
 	if rawErr == nil {
-		d, err := newDraft(os.TempDir())
+		d, err := whole.NewDraft(os.TempDir(), 0o600)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -184,9 +188,9 @@ func (o OpenOptions) converting() convert.Options {
 }
 
 // convertInto reads back what write puts in the draft. If either fails, the draft is closed.
-func convertInto(d *draft, name string, write func() error) (e *experiment.Experiment, err error) {
+func convertInto(d *whole.Draft, name string, write func() error) (e *experiment.Experiment, err error) {
 	if err = write(); err == nil {
-		e, err = ap2.Read(d, d.size(), name)
+		e, err = ap2.Read(d, d.Size(), name)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())

@@ -6,8 +6,6 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"pat/internal/experiment"
 	"pat/internal/opened"
 	"pat/reports"
@@ -27,6 +25,12 @@ func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, sou
 	if err != nil {
 		return err
 	}
+	// A summary quotes neither arguments nor source, and its place is the program's own output.
+	if options.Format != "summary" {
+		if err := source.Guard(w, e, options.Warn); err != nil {
+			return err
+		}
+	}
 	var page bytes.Buffer
 	if err := report.Write(ctx, &page, source.Reportable(e)); err != nil {
 		return err
@@ -34,7 +38,10 @@ func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, sou
 	// The copy comes first, since no one may be listening any more.
 	folder := filepath.Join(source.Directory, "rpt-files")
 	if err = makeFolder(folder); err == nil {
-		err = renameio.WriteFile(filepath.Join(folder, "RUNTIME.rpt"), page.Bytes(), 0o666, renameio.WithTempDir(folder))
+		err = source.publish(e, filepath.Join(folder, "RUNTIME.rpt"), func(w io.Writer) error {
+			_, err := w.Write(page.Bytes())
+			return err
+		})
 	}
 	_, _ = page.WriteTo(w)
 	return err

@@ -12,10 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"pat/cmd/internal/steer"
 	"pat/internal/text"
+	"pat/internal/whole"
 )
 
 // ReportCrash is the work of the first rank to fail, which waits for it. The runtime's postmortem.c explains the steps.
@@ -38,7 +37,10 @@ func ReportCrash(stackFile string, w io.Writer) error {
 	}
 	var written []string
 	for i, name := range []string{"atpMergedBT.dot", "atpMergedBT_line.dot"} {
-		if err := renameio.WriteFile(name, job.Dot(i == 1), 0o666); err != nil {
+		if err := whole.Write(name, 0o666, job.Readers("."), func(w io.Writer) error {
+			_, err := w.Write(job.Dot(i == 1))
+			return err
+		}); err != nil {
 			out = fmt.Appendf(out, "Cannot write %s: %s.\n", name, text.Printable(err.Error()))
 		} else {
 			written = append(written, name)

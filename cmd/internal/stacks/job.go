@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"pat/internal/audience"
 	"pat/internal/text"
 )
 
@@ -18,6 +19,16 @@ type Job struct {
 	Snapshots int
 	Interval  time.Duration // between snapshots
 	Notes     []string
+	Binaries  []string // that the names came from
+}
+
+// Readers returns those who may read the binaries that the names came from, for an output in a folder.
+func (j *Job) Readers(folder string) audience.Readers {
+	readers := audience.Everyone
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(j.Binaries))) {
+		readers = readers.And(audience.Of(path, folder))
+	}
+	return readers
 }
 
 // Process is where one process was.

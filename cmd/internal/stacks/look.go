@@ -51,6 +51,7 @@ func (l Look) At(ctx context.Context, targets []Target) (*Job, error) {
 			job.Processes[i].add(threads[i], names)
 		}
 	}
+	job.Binaries = names.binaries()
 	return job, nil
 }
 

@@ -90,6 +90,14 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	return frames
 }
 
+// binaries returns the files that have given names.
+func (n *namer) binaries() (paths []string) {
+	for module := range n.spans {
+		paths = append(paths, module.Path)
+	}
+	return paths
+}
+
 // spansOf leads from the traced copies of functions back to the originals, which have the names and lines.
 func (n *namer) spansOf(module *remote.Module) probe.Spans {
 	spans, isKnown := n.spans[module]

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
+	"pat/internal/whole"
 	"pat/sampler"
 )
 
@@ -35,16 +35,28 @@ func Together(ctx context.Context, look func() (*Job, error)) (*Job, error) {
 		}
 	}
 	if task == 0 {
+		removeAbandoned()
 		defer os.RemoveAll(folder)
 	}
 	encoded, err := json.Marshal(own)
 	if err == nil {
-		err = renameio.WriteFile(filepath.Join(folder, fmt.Sprint(task)), encoded, 0o600)
+		err = whole.WriteFile(filepath.Join(folder, fmt.Sprint(task)), encoded, 0o600)
 	}
 	if err != nil || task != 0 {
 		return nil, err
 	}
 	return gather(ctx, folder, tasks)
+}
+
+// removeAbandoned removes the folders in which killed tasks met. Those of a launch that is alive may be on any node,
+// so only their age tells them apart.
+func removeAbandoned() {
+	folders, _ := filepath.Glob(".pat-stack-" + strings.Repeat("[0-9a-f]", 16))
+	for _, folder := range folders {
+		if info, err := os.Lstat(folder); err == nil && info.IsDir() && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(folder) // another user's stays
+		}
+	}
 }
 
 // share is what one task found.
@@ -73,6 +85,7 @@ func gather(ctx context.Context, folder string, tasks int) (*Job, error) {
 			silent.add(task)
 		case s.Job != nil:
 			merged.Processes = append(merged.Processes, s.Job.Processes...)
+			merged.Binaries = append(merged.Binaries, s.Job.Binaries...)
 			merged.Snapshots, merged.Interval = s.Job.Snapshots, s.Job.Interval
 		case s.Problem != "":
 			if problem = s.Problem; !s.IsEmpty {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"pat/internal/whole"
 	"pat/internal/xf"
 )
 
@@ -21,9 +22,13 @@ type Directory struct {
 func Enter(preferred string, job uint64, task int) (*Directory, error) {
 	const mostSuffixes = 10000
 	marker := fmt.Sprintf("%s/job-%x", xf.Folder, job)
-	draft := filepath.Join(filepath.Dir(preferred), fmt.Sprintf(".pat-%x-%d", job, task))
-	defer os.RemoveAll(draft)
-	err := os.MkdirAll(filepath.Join(draft, marker), 0o777)
+	_ = os.MkdirAll(filepath.Dir(preferred), 0o777) // or else the next step fails
+	workshop, remove, err := whole.Workshop(filepath.Dir(preferred))
+	draft := filepath.Join(workshop, "draft")
+	if err == nil {
+		defer remove()
+		err = os.MkdirAll(filepath.Join(draft, marker), 0o777)
+	}
 	for suffix := 0; err == nil && suffix < mostSuffixes; suffix++ {
 		d := &Directory{preferred, job, task}
 		if suffix > 0 {

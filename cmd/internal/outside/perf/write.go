@@ -13,10 +13,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/google/renameio/v2"
-
+	"pat/internal/audience"
 	"pat/internal/object/remote"
 	"pat/internal/probe"
+	"pat/internal/whole"
 	"pat/internal/xf"
 )
 
@@ -44,7 +44,7 @@ func (s *Session) Save(folder string, job uint64) error {
 		if p.isSaved && s.end == 0 {
 			continue
 		}
-		if err := renameio.WriteFile(filepath.Join(folder, p.file), s.encode(p, job), 0o666); err != nil {
+		if err := whole.WriteFile(filepath.Join(folder, p.file), s.encode(p, job), audience.ArgumentsMode(folder)); err != nil {
 			return err
 		}
 		p.isSaved = p.end != 0
