@@ -3,14 +3,13 @@ package sampler
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // Task says which of a launcher's tasks this process is, by the same table as the runtime uses.
-// The job is equal in all tasks and differs between launches. The size is 0 under a launcher that gives none.
+// The job is equal in all tasks and differs between launches, as far as a launcher lets it.
+// The size is 0 under a launcher that gives none.
 // With no launcher, or one whose tasks cannot tell their job, the process is task 0 of 1.
 func Task() (rank, size int, job string) {
 	for _, launcher := range readTable("launchers.def") {
@@ -18,18 +17,20 @@ func Task() (rank, size int, job string) {
 		if !isRank || size > 0 && rank >= size {
 			continue
 		}
-		var job string
-		for _, name := range strings.Fields(launcher.fields[3]) {
-			if value, isSet := os.LookupEnv(name); isSet {
-				job += name + "=" + value + " "
-			}
-		}
+		job, daemon := assignments(launcher.fields[3]), assignments(launcher.fields[6])
 		if launcher.fields[3] == "" {
-			job = hydraJob()
+			job, daemon = hydraJob()
 		}
-		if job != "" {
-			return rank, size, job
+		if job == "" {
+			continue
 		}
+		// Slurm writes 2(x3) for two tasks on each of three nodes.
+		var localSize int
+		_, _ = fmt.Sscanf(os.Getenv(launcher.fields[4]), "%d", &localSize) // else it stays 0
+		if size == 0 || localSize != size {
+			daemon = ""
+		}
+		return rank, size, fmt.Sprintln(job, size, daemon)
 	}
 	return 0, 1, ""
 }
@@ -44,22 +45,13 @@ func placeUnder(launcher row, variable func(name string) string) (rank, size int
 	return rank, size, rankErr == nil && rank >= 0 && size >= 0 && !isBatchScript && !isSrunOnCray
 }
 
-// hydraJob is hydra_job of runtime/launch.c.
-func hydraJob() string {
-	socket, err := strconv.Atoi(os.Getenv("PMI_FD"))
-	if err != nil {
-		return ""
+func assignments(names string) (text string) {
+	for _, name := range strings.Fields(names) {
+		if value, isSet := os.LookupEnv(name); isSet {
+			text += name + "=" + value + " "
+		}
 	}
-	proxy, err := syscall.GetsockoptUcred(socket, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
-	if err != nil {
-		return ""
-	}
-	commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", proxy.Pid))
-	arguments := strings.Split(string(commandLine), "\x00")
-	if at := slices.Index(arguments, "--control-port"); at >= 0 && at+1 < len(arguments) {
-		return arguments[at+1]
-	}
-	return ""
+	return text
 }
 
 // RankIn returns the rank that a launcher gave to a process with this environment, and the size of its job or else 0.

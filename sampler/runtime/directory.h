@@ -17,8 +17,14 @@ void directory_prefer(const char *path);
 // rank as running. Warns and returns false on failure. The sampling handler may call it.
 bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]);
 
-// Creates the raw file of a further process of a rank. Returns 0 or a negative errno.
-long directory_add_process(unsigned rank, char raw_file[PATH_MAX]);
+// For a process whose parent, or earlier program, has entered.
+void directory_inherit(uint64_t job, unsigned rank);
+
+// Creates the raw file of a further process of the rank. Returns 0 or a negative errno.
+long directory_add_process(char raw_file[PATH_MAX]);
+
+// Keeps out every rank that has not entered yet.
+void directory_close(void);
 
 // Counts the rank as done. True for the one that leaves last.
 bool directory_leave(void);

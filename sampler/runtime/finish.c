@@ -82,8 +82,7 @@ static void finish(int status, bool is_orderly) {
     static bool has_finished;
     crash_at_exit();
     // A vfork child shares this memory, but is not the process that it describes.
-    if (!process_is_measured() || SYSTEM(getpid, 0) != store->pid ||
-        __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
+    if (!process_is_measured() || !store_is_own() || __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
         return;
     usage_renew();
     if (store->control == XF_CANCELLED)

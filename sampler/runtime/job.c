@@ -38,23 +38,28 @@ static uint64_t own_job(void) {
     return mix(text_hash((uint64_t)SYSTEM(getpid, 0), system.nodename), clock_ns(CLOCK_REALTIME));
 }
 
-static uint64_t job_of_lost_rank(unsigned rank) {
+static uint64_t job_of_lost_rank(const struct launch *launch) {
     const char *name = setting_text(SETTING_EXPDIR_NAME);
     settings.converts = false;
-    if (rank == 0 && !name)
+    if (launch->rank == 0 && !name)
         warn("the ranks cannot tell their job under this launcher, so each writes a directory of its own. Set "
              "PAT_RT_EXPDIR_NAME to a new name for each run, and they share it");
-    return name ? text_hash(0, name) : own_job();
+    return name ? text_hash(launch->size, name) : own_job();
 }
 
 static bool begin_experiment(struct launch *launch) {
     // Of monitored ranks that cannot tell their job, one stands for all.
     if (monitor_is_on() && !launch->job && launch->rank > 0)
         return false;
-    if (launch->size == 1 || (monitor_is_on() && !launch->job))
+    if (launch->size == 1 || (monitor_is_on() && !launch->job)) {
         launch->job = own_job();
-    else if (!launch->job)
-        launch->job = job_of_lost_rank(launch->rank);
+        launch->is_on_one_node = true;
+    } else if (!launch->job) {
+        launch->job = job_of_lost_rank(launch);
+    }
+    // Runs that record different ranks leave no raw file in each other's way.
+    if (setting_text(SETTING_EXPFILE_PES))
+        launch->job = text_hash(launch->job, setting_text(SETTING_EXPFILE_PES));
     lineage =
         (struct lineage){launch->job, launch->rank, launch->size, (uint64_t)SYSTEM(getpid, 0), experiment_directory};
     lineage_start();
@@ -70,8 +75,10 @@ static bool begin_experiment(struct launch *launch) {
 }
 
 bool job_join(void) {
-    if (place.is_inherited)
+    if (place.is_inherited) {
         FORMAT(experiment_directory, "%s", lineage.directory);
+        directory_inherit(lineage.job, (unsigned)lineage.rank);
+    }
     if (place.is_inherited ? !*experiment_directory : !begin_experiment(&place.launch))
         return false;
     store->job = lineage.job;
@@ -93,7 +100,7 @@ bool job_attach_raw_file(void) {
     static char raw_file[PATH_MAX];
     // A child says nothing of a directory that is gone: its parent does.
     if (place.is_inherited || !process_is_first())
-        return directory_add_process(store->pe, raw_file) == 0 && backing_attach(raw_file);
+        return directory_add_process(raw_file) == 0 && backing_attach(raw_file);
     if (monitor_is_on() && !monitor_choose_directory(&place.launch))
         return false;
     bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file);

@@ -1,8 +1,8 @@
 #include "launch.h"
 
 #include <string.h>
-#include <sys/socket.h>
 
+#include "hydra.h"
 #include "system.h"
 #include "text.h"
 
@@ -11,13 +11,16 @@ static const struct launcher {
     const char *rank;
     const char *size;
     const char *job;
+    const char *local_size;
+    const char *node;
+    const char *daemon;
 } launchers[] = {
-#define LAUNCHER(name, rank, size, job) {name, rank, size, job},
+#define LAUNCHER(...) {__VA_ARGS__},
 #include "launchers.def"
 };
 
-// A digest of the variables named that are set, or 0 for none.
-static uint64_t digest(const char *names) {
+// A digest of the variables named that are set, each up to the character given. 0 for none.
+static uint64_t digest(const char *names, char end) {
     uint64_t hash = 0;
     for (; *names; names += strspn(names, " ")) {
         char name[64];
@@ -25,7 +28,9 @@ static uint64_t digest(const char *names) {
         FORMAT(name, "%.*s", (int)length, names);
         const char *value = environment(name);
         if (value)
-            hash = text_hash(text_hash(hash, name), value);
+            hash = text_hash(hash, name);
+        for (; value && *value && *value != end; value++)
+            hash = mix(hash, (unsigned char)*value);
         names += length;
     }
     return hash;
@@ -34,26 +39,6 @@ static uint64_t digest(const char *names) {
 static unsigned number_in(const char *name) {
     const char *value = *name ? environment(name) : NULL;
     return value ? (unsigned)take_number(&value) : 0;
-}
-
-// Hydra's proxy holds the other end of PMI_FD, and its --control-port is where mpirun listens,
-// which all nodes share. Asking through PMI itself would break programs that do not use MPI.
-// sampler/task.go does the same for the commands, which run without the runtime.
-static uint64_t hydra_job(void) {
-    struct ucred peer = {0};
-    socklen_t size = sizeof peer;
-    if (!environment("PMI_FD") || SYSTEM(getsockopt, number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return 0;
-    char path[64];
-    char arguments[4096];
-    FORMAT(path, "/proc/%u/cmdline", (unsigned)peer.pid);
-    long length = read_file(path, arguments, sizeof arguments);
-    for (long at = 0; at < length; at += (long)text_length(arguments + at) + 1) {
-        long value = at + (long)sizeof "--control-port";
-        if (text_equal(arguments + at, "--control-port") && value < length)
-            return text_hash(0, arguments + value);
-    }
-    return 0;
 }
 
 static bool has_launched(const struct launcher *row) {
@@ -66,13 +51,25 @@ static bool has_launched(const struct launcher *row) {
     return environment(row->rank);
 }
 
+static struct launch launch_by(const struct launcher *row) {
+    struct launch launch = {.launcher = row->name, .rank = number_in(row->rank), .size = number_in(row->size)};
+    launch.is_on_one_node = launch.size && number_in(row->local_size) == launch.size;
+    launch.job = digest(row->job, '\0');
+    launch.node = digest(row->node, ';');
+    launch.daemon = launch.node || launch.is_on_one_node ? digest(row->daemon, '\0') : 0;
+    if (!*row->job)
+        hydra_identify(&launch);
+    if (launch.job)
+        launch.job = mix(mix(launch.job, launch.size), launch.is_on_one_node ? launch.daemon : 0);
+    return launch;
+}
+
 struct launch launch_identify(void) {
     struct launch anonymous = {.size = 1};
     for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++) {
         if (!has_launched(row))
             continue;
-        struct launch launch = {row->name, number_in(row->rank), number_in(row->size),
-                                *row->job ? digest(row->job) : hydra_job()};
+        struct launch launch = launch_by(row);
         // Others than Hydra set PMI_RANK too, so a later row may still know this rank's job.
         bool is_same_rank = launch.rank == anonymous.rank && launch.size == anonymous.size;
         if (launch.job && (!anonymous.launcher || is_same_rank))
@@ -84,9 +81,29 @@ struct launch launch_identify(void) {
 }
 
 uint64_t launch_fingerprint(void) {
-    uint64_t hash = 0;
+    uint64_t hash = digest("PMI_SPAWNED", '\0');
     for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++)
         if (environment(row->rank))
-            hash = mix(mix(hash, digest(row->rank)), digest(row->job));
+            hash = mix(mix(mix(hash, digest(row->rank, '\0')), digest(row->size, '\0')), digest(row->job, '\0'));
     return hash;
+}
+
+bool launch_is_through_script(const struct launch *launch) {
+    enum { ROOM = 256 << 10 };
+    const struct launcher *row = launchers;
+    while (!text_equal(row->name, launch->launcher))
+        row++;
+    char path[64];
+    char assignment[64];
+    FORMAT(path, "/proc/%u/environ", (unsigned)SYSTEM(getppid, 0));
+    FORMAT(assignment, "%s=%u", row->rank, launch->rank);
+    char *variables = map_memory(ROOM);
+    if (!variables)
+        return false;
+    bool has_rank = false;
+    for (long at = 0, length = read_file(path, variables, ROOM); at < length;
+         at += (long)text_length(variables + at) + 1)
+        has_rank |= text_equal(variables + at, assignment);
+    SYSTEM(munmap, variables, ROOM);
+    return has_rank;
 }

@@ -95,6 +95,9 @@ bool pat_rank_prepare(void) {
 static void take_place(unsigned rank, unsigned size) {
     if (store->pe_count == 0 && rank == store->pe)
         store->pe_count = size;
+    // Every rank has started by now, unless Open MPI was told not to wait for that.
+    if (size > 1 && store->pe_count == size && !environment("OMPI_MCA_async_mpi_init"))
+        directory_close();
     if (store->pe_count != 1 || size == 1)
         return;
     char text[256];
