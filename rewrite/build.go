@@ -5,15 +5,13 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
+
+	"path/filepath"
 
 	"pat/internal/probe"
 	"pat/rewrite/internal/elfedit"
 )
-
-// librariesSuffix names the folder of traced libraries. It must not end in s or t, as experiments do: scripts glob those.
-const librariesSuffix = ".lib"
 
 // build is one call of Instrument.
 type build struct {
@@ -21,7 +19,7 @@ type build struct {
 	Request
 	Result
 	output   string // absolute
-	copies   []probe.Library
+	objects  []probe.Library
 	refusals []probe.Refusal // those of Result, with their addresses
 	files    outputs
 }
@@ -29,11 +27,8 @@ type build struct {
 // draft is what will be done to one file.
 type draft struct {
 	elfedit.Edit
-	manifest probe.Manifest
-}
-
-func newDraft(m *module) *draft {
-	return &draft{elfedit.Edit{Strings: m.file.Strings()}, probe.Manifest{Original: m.original}}
+	manifest   probe.Manifest
+	attachment probe.Attachment // of a probe object
 }
 
 // insert adds a dynamic entry before the one at an index.
@@ -65,54 +60,9 @@ func (b *build) addRefusal(r probe.Refusal) {
 	b.Refusals = append(b.Refusals, Refusal{r.Module, r.Name, r.Loop, r.Reason})
 }
 
-func (b *build) copyLibraries(ctx context.Context) error {
-	for _, m := range b.libraries {
-		if len(m.functions)+len(m.loops) == 0 {
-			continue
-		}
-		if reason := m.whyNotCopied(); reason != "" {
-			b.refuseAll(m, reason)
-			continue
-		}
-		d, path := newDraft(m), b.copyPath(m)
-		if err := b.trace(ctx, m, d, path); err != nil {
-			return err
-		}
-		if d.manifest.Plan == 0 {
-			continue
-		}
-		if variant := m.library.Variant(); variant != "" {
-			b.warn("the copy of %s will load in place of %s too; to trace that one, put its folder first in LD_LIBRARY_PATH",
-				m.path, variant)
-		}
-		m.copy = path
-		b.copies = append(b.copies, probe.Library{Original: m.original, Copy: path, Plan: d.manifest.Plan})
-		if err := d.keepOrigin(m); err != nil {
-			return err
-		}
-		d.standIn(m.library)
-		if err := b.write(m, d, path); err != nil {
-			return err
-		}
-		if err := m.close(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// copyPath keeps the library's file name, which reports go by.
-func (b *build) copyPath(m *module) string {
-	folder, name := b.output+librariesSuffix, filepath.Base(m.path)
-	if slices.ContainsFunc(b.copies, func(other probe.Library) bool { return filepath.Base(other.Copy) == name }) {
-		folder = filepath.Join(folder, fmt.Sprint(len(b.copies)))
-	}
-	return filepath.Join(folder, name)
-}
-
 func (b *build) editExecutable(ctx context.Context) error {
 	m := b.executable
-	d := newDraft(m)
+	d := &draft{Edit: elfedit.Edit{Strings: m.file.Strings()}, manifest: probe.Manifest{Original: m.original}}
 	libraries := b.Traced
 	b.Traced = nil
 	if err := b.trace(ctx, m, d, b.output); err != nil {
@@ -124,17 +74,16 @@ func (b *build) editExecutable(ctx context.Context) error {
 			return err
 		}
 	}
-	b.loadCopies(d)
 	d.loadFirst(b.Runtime)
 	if m.mapping.Info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 {
 		b.warn("%s is set-user-ID or set-group-ID, and %s is not", m.path, b.Output)
 	}
 	d.manifest.Tracing, d.manifest.Settings = b.Targets != nil, b.Settings
-	d.manifest.Libraries, d.manifest.Refusals = b.copies, b.refusals
-	return b.write(m, d, b.output)
+	d.manifest.Libraries, d.manifest.Refusals = b.objects, b.refusals
+	return b.write(m, d)
 }
 
-func (b *build) write(m *module, d *draft, path string) (err error) {
+func (b *build) write(m *module, d *draft) (err error) {
 	if d.Notes, err = d.manifest.Notes(); err != nil {
 		return err
 	}
@@ -145,27 +94,6 @@ func (b *build) write(m *module, d *draft, path string) (err error) {
 	if b.DryRun {
 		return nil
 	}
-	if m.library != nil {
-		if err := b.files.makeFolders(b.output+librariesSuffix, filepath.Dir(path)); err != nil {
-			return err
-		}
-	}
-	return b.files.add(path, m.mapping.Info.Mode(), pieces...)
-}
-
-// commit puts the files in place, the program last, and removes the copies that only the program it replaces used.
-func (b *build) commit() error {
-	replaced, _ := probe.ReadManifest(b.output) // most often there is no such file
-	if err := b.files.commit(); err != nil || replaced == nil {
-		return err
-	}
-	folder := b.output + librariesSuffix
-	for _, old := range replaced.Libraries {
-		isUsed := slices.ContainsFunc(b.copies, func(library probe.Library) bool { return library.Copy == old.Copy })
-		if filepath.Dir(old.Copy) == folder && !isUsed {
-			_ = os.Remove(old.Copy)
-			_ = os.Remove(folder) // only when it is empty
-		}
-	}
-	return nil
+	b.files.quoted = append(b.files.quoted, m.path)
+	return b.files.add(b.output, m.mapping.Info.Mode(), pieces...)
 }

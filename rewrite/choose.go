@@ -3,11 +3,12 @@ package rewrite
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,6 +42,9 @@ func (b *build) choose(ctx context.Context) error {
 	if err := b.executable.readCode(); err != nil {
 		return err
 	}
+	if err := b.addLibraries(); err != nil {
+		return err
+	}
 	c := chooser{build: b, user: []*module{b.executable}, excluded: map[*object.Function]bool{}}
 	if !b.Targets.Sparing && (b.Targets.User || len(b.Targets.Functions)+len(b.Targets.Loops) > 0) {
 		c.sortLibraries()
@@ -53,12 +57,16 @@ func (b *build) choose(ctx context.Context) error {
 	return nil
 }
 
+func (c *chooser) isSystem(path string) bool {
+	return c.Targets.IsSystemLibrary == nil || c.Targets.IsSystemLibrary(path)
+}
+
 // usersLibraries returns those that the program reaches without passing through a system library.
 func (c *chooser) usersLibraries() map[*loader.Object]bool {
 	reached := map[*loader.Object]bool{}
 	var reach func(*loader.Object)
 	reach = func(library *loader.Object) {
-		if !reached[library] && c.Targets.IsSystemLibrary != nil && !c.Targets.IsSystemLibrary(library.Path) {
+		if !reached[library] && !c.isSystem(library.Path) {
 			reached[library] = true
 			for _, needed := range library.Needs {
 				reach(needed)
@@ -80,14 +88,14 @@ func (c *chooser) sortLibraries() {
 		case m.path == "":
 			c.warn("%s was not found, so nothing in it is traced; give pat-build the job's modules and LD_LIBRARY_PATH",
 				m.library.Names[0])
-		case !isUsers[m.library]:
-			c.system = append(c.system, m)
-		default:
+		case m.isNamed && !c.isSystem(m.path) || isUsers[m.library]:
 			if err := m.readCode(); err != nil {
 				c.warn("nothing is traced in %v", err)
 			} else {
 				c.user = append(c.user, m)
 			}
+		default:
+			c.system = append(c.system, m)
 		}
 	}
 }

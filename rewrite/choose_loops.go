@@ -2,9 +2,10 @@ package rewrite
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"path/filepath"
 
 	"pat/internal/object"
 )

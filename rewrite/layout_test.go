@@ -5,10 +5,11 @@ import (
 	"debug/elf"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"path/filepath"
 
 	"pat/internal/probe"
 	"pat/internal/testkit"

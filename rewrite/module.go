@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
+
+	"path/filepath"
 
 	"pat/internal/object"
 	"pat/internal/probe"
@@ -21,6 +22,8 @@ type module struct {
 	original string         // absolute path of the plain file
 	origin   string         // what its $ORIGIN stands for
 	library  *loader.Object // nil for the executable
+	isNamed  bool           // by its path, among the targets
+	isPlugIn bool           // the program does not load it at its start
 
 	mapping         *elfedit.Mapping
 	data            []byte // plain, whatever the file was
@@ -31,7 +34,6 @@ type module struct {
 
 	functions map[*object.Function]bool // chosen
 	loops     map[object.Addr]chosenLoop
-	copy      string // path of the traced copy of a library, once there is one
 }
 
 type chosenLoop struct {

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
+
+	"path/filepath"
 
 	"pat/internal/audience"
 	"pat/internal/whole"

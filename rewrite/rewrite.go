@@ -1,5 +1,5 @@
 // Package rewrite instruments a linked program: it adds the runtime to what the program loads, and puts probes
-// around chosen functions and loops, in the program and in copies of its libraries. It needs only the linked files.
+// around chosen functions and loops, in the program and in its libraries. It needs only the linked files.
 package rewrite
 
 import (
@@ -8,6 +8,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+
 	"path/filepath"
 
 	"pat/rewrite/internal/elfedit"
@@ -37,6 +38,8 @@ type Targets struct {
 	Functions []Word
 	// Loops are functions, loops' names, file:line, or "all" for the loops of every traced function.
 	Loops []Word
+	// Libraries are paths of further libraries to look in: plug-ins, or what the job may load in place of a namesake.
+	Libraries []Word
 	// User asks for every function outside the system libraries.
 	User bool
 	// IsSystemLibrary says which those are; when it is nil, all libraries are. So is one that only they need.
@@ -53,7 +56,7 @@ type Targets struct {
 type Word struct {
 	Text string
 	// Place is "file:line", or empty on a command line. A name that is not found is an error there, but only a
-	// refusal in a file, which may come from a run with plug-ins or from an earlier build.
+	// refusal in a file, which may come from a run of an earlier build.
 	Place string
 }
 
@@ -66,7 +69,7 @@ type Result struct {
 
 // Traced is what is traced in one file.
 type Traced struct {
-	Original, Output string   // absolute paths
+	Original, Output string   // absolute paths; for a library, Output holds just its probes
 	Functions, Loops []string // their names
 }
 
@@ -126,7 +129,7 @@ func (p *Program) Libraries() []string {
 	return paths
 }
 
-// Instrument writes the instrumented program, and traced copies of its libraries in the folder Output.lib.
+// Instrument writes the instrumented program, and the probes for its libraries in the folder Output.lib.
 // It replaces what is there, and leaves nothing when it fails.
 func (p *Program) Instrument(ctx context.Context, request Request) (*Result, error) {
 	output, err := filepath.Abs(request.Output)
@@ -138,7 +141,7 @@ func (p *Program) Instrument(ctx context.Context, request Request) (*Result, err
 	}
 	b := &build{Program: p, Request: request, output: output}
 	defer b.files.discard()
-	for _, pass := range []func(context.Context) error{b.choose, b.copyLibraries, b.editExecutable} {
+	for _, pass := range []func(context.Context) error{b.choose, b.traceLibraries, b.editExecutable} {
 		if err := cmp.Or(pass(ctx), ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -161,6 +164,7 @@ func (p *Program) Restore(output string) (*Result, error) {
 	}
 	var files outputs
 	defer files.discard()
+	files.quoted = []string{m.path}
 	if err := files.add(output, m.mapping.Info.Mode(), m.data); err != nil {
 		return nil, err
 	}

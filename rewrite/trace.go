@@ -10,8 +10,9 @@ import (
 	"hash/crc32"
 	"hash/fnv"
 	"maps"
-	"path/filepath"
 	"slices"
+
+	"path/filepath"
 
 	"pat/internal/object"
 	"pat/internal/probe"
@@ -25,7 +26,7 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 		return nil
 	}
 	request := m.request()
-	request.TimeAll = b.Targets.TimeAll
+	request.TimeAll, request.Apart = b.Targets.TimeAll, m.library != nil
 	plan, err := relocate.Prepare(ctx, m.code.Image, request, func(done, total int) {
 		b.Progress("Tracing "+filepath.Base(m.path), done, total)
 	})
@@ -35,7 +36,7 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 	}
 	if len(plan.Sites) > 0 {
 		err := d.addCode(m, plan)
-		if errors.Is(err, elfedit.ErrOutOfReach) {
+		if errors.Is(err, elfedit.ErrOutOfReach) || errors.Is(err, relocate.ErrTooFar) {
 			b.refuseAll(m, "its file has over 2 GiB of static data, which leaves no room for probes within reach of the code; "+
 				"samples are still taken, and linking with -no-pie or -Wl,-z,max-page-size=0x200000 makes room")
 			return nil
@@ -70,7 +71,7 @@ func (m *module) request() (request relocate.Request) {
 
 // addCode gives the plan its addresses, and puts the result in the draft.
 func (d *draft) addCode(m *module, plan *relocate.Plan) error {
-	at, err := m.file.Place(plan.Lowest, plan.Highest, plan.DataSize, plan.CodeSize, plan.ReadOnlySize)
+	at, err := m.place(plan)
 	if err != nil {
 		return err
 	}
@@ -94,23 +95,36 @@ func (d *draft) addCode(m *module, plan *relocate.Plan) error {
 		}},
 	}
 	d.FrameHeader = extent(out.FrameHeader)
-	for _, patch := range out.Patches {
-		d.Patches = append(d.Patches, elfedit.Patch{Address: uint64(patch.Address), Content: patch.Bytes})
-	}
 	for _, c := range out.Copies {
-		d.Symbols = append(d.Symbols, elfedit.Symbol{Name: m.copyName(c.Original), Extent: extent(c.Extent)})
+		d.Symbols = append(d.Symbols, elfedit.Symbol{Name: m.copyName(c.Original.Address), Extent: extent(c.Extent)})
 	}
-
-	undo := &d.manifest.Undo
-	for _, patch := range d.Patches {
-		old := bytes.Clone(m.file.At(patch.Address, uint64(len(patch.Content))))
-		undo.Bytes = append(undo.Bytes, probe.Bytes{Address: patch.Address, Content: old})
-	}
-	const descriptorMark = 8 // the bytes by which the runtime knows a descriptor
-	undo.Bytes = append(undo.Bytes, probe.Bytes{Address: data, Content: make([]byte, descriptorMark)})
-	undo.FrameHeader, undo.FrameHeaderSize = m.file.FrameHeader().Address, m.file.FrameHeader().Size
 	d.manifest.Plan, d.manifest.Sites, d.manifest.Map = id, plan.Sites, out.Map
+	if m.library != nil {
+		d.attachment = m.attachment(plan, out)
+	} else {
+		d.patch(m, out.Patches, data)
+	}
 	return nil
+}
+
+func (m *module) place(plan *relocate.Plan) ([]uint64, error) {
+	sizes := []uint64{plan.DataSize, plan.CodeSize, plan.ReadOnlySize}
+	if m.library != nil {
+		return elfedit.ObjectPlaces(sizes...), nil
+	}
+	return m.file.Place(plan.Lowest, plan.Highest, sizes...)
+}
+
+// patch plants the jumps in the file, and notes how to make it plain again.
+func (d *draft) patch(m *module, patches []relocate.Patch, descriptor uint64) {
+	undo := &d.manifest.Undo
+	for _, patch := range patches {
+		address := uint64(patch.Address)
+		d.Patches = append(d.Patches, elfedit.Patch{Address: address, Content: patch.Bytes})
+		undo.Bytes = append(undo.Bytes, probe.Bytes{Address: address, Content: bytes.Clone(m.file.At(address, uint64(len(patch.Bytes))))})
+	}
+	undo.Bytes = append(undo.Bytes, probe.Bytes{Address: descriptor, Content: make([]byte, len(probe.Magic))})
+	undo.FrameHeader, undo.FrameHeaderSize = m.file.FrameHeader().Address, m.file.FrameHeader().Size
 }
 
 func extent(e relocate.Extent) elfedit.Extent {

@@ -2,8 +2,9 @@ package rewrite
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
+
+	"path/filepath"
 
 	"pat/internal/probe"
 	"pat/internal/text"
@@ -12,7 +13,7 @@ import (
 // notFound is an error for a word on the command line, and a refusal for one in a file.
 func (c *chooser) notFound(word Word, loop bool) error {
 	where := filepath.Base(c.executable.path) + " or the libraries that it is linked with"
-	reason := "it is not in " + where + " (it may have been inlined, or be in a plug-in, which Pat samples but cannot trace)"
+	reason := "it is not in " + where + " (it may have been inlined, or be in a plug-in, whose path -l takes)"
 	if isPattern(word.Text) {
 		reason = "it matches no function in " + where + ", system libraries aside"
 	}

@@ -3,10 +3,11 @@ package apa
 import (
 	"flag"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"path/filepath"
 
 	x "pat/internal/experiment"
 )
@@ -98,7 +99,7 @@ func TestGoldenPlan(t *testing.T) {
 	}
 	want := []string{
 		"-g", "mpi", "-w", "-T", "_ZN4grid5relaxIdEEvT_", "-L", "grid::relax<>.LOOP.1.li.33", "-L", "grid::relax<>.LOOP.2.li.35",
-		"-T", "scale@a.c", "-L", "scale.LOOP.1.li.7", "-T", "medium", "-o", "app+apa", "-U", "/home/my runs/app",
+		"-T", "scale@a.c", "-L", "scale.LOOP.1.li.7", "-T", "medium", "-l", "/opt/libgrid.so", "-o", "app+apa", "-U", "/home/my runs/app",
 	}
 	if words, err := readBack(t, got); !slices.Equal(words, want) {
 		t.Errorf("it reads back as %q, %v", words, err)

@@ -16,7 +16,7 @@ type Word struct {
 // unquotedValue matches an option that takes a name or a path, whose value has no quoting and is followed by no
 // other option. Such a value runs to the end of the line, or to a comment.
 var (
-	unquotedValue = regexp.MustCompile(`^(-[TLUotO])\s+([^'"]+)$`)
+	unquotedValue = regexp.MustCompile(`^(-[TLUlotO])\s+([^'"]+)$`)
 	nextOption    = regexp.MustCompile(`\s-[A-Za-z-]`)
 	comment       = regexp.MustCompile(`\s+#.*`)
 )

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
+
+	"path/filepath"
 
 	"pat/internal/english"
 	"pat/internal/experiment"
@@ -63,6 +64,7 @@ func (p *Plan) Write(w io.Writer) error {
 	out.comment("Build for tracing.")
 	out.option(true, "", "-w", "")
 	p.writeFunctions(&out)
+	p.writeOwnLibraries(&out)
 	p.writeLibraries(&out)
 
 	original := cmp.Or(p.e.Run.Original, p.e.Run.Program)
@@ -151,6 +153,25 @@ func (p *Plan) nesting(loop int) (path []int) {
 	}
 	slices.Reverse(path)
 	return path
+}
+
+// writeOwnLibraries names the very files that ran, since pat-build cannot foresee plug-ins or the job's search path.
+func (p *Plan) writeOwnLibraries(out *page) {
+	var paths []string
+	for _, c := range p.functions {
+		if module := p.e.Modules[p.e.Functions[c.index].Module]; !module.Executable && filepath.IsAbs(module.Path) {
+			paths = append(paths, module.Path)
+		}
+	}
+	if paths == nil {
+		return
+	}
+	out.heading("The libraries and plug-ins that hold those functions")
+	out.WriteString("\n")
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		out.option(true, "", "-l", path)
+	}
 }
 
 func (p *Plan) writeLibraries(out *page) {

@@ -8,9 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
+
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -55,7 +56,8 @@ type binary struct {
 	manifest *probe.Manifest
 	sites    []probe.Site
 	spans    probe.Spans
-	problem  string // a note for every PE that ran its code
+	problem  string  // a note for every PE that ran its code
+	library  *binary // of a probe object, whose addresses and sites lead back there
 
 	places    sync.Map // of addresses
 	functions sync.Map // of *object.Function
@@ -89,10 +91,25 @@ func (all *binaries) of(m *xf.Module) *binary {
 			b.tracksHeap = strings.HasPrefix(name, "libpat-heap.so")
 			b.isMPI = b.group == experiment.GroupMPI && strings.HasPrefix(name, "libmpi")
 		}
-		b.open = sync.OnceFunc(func() { b.load(all.program) })
+		b.open = sync.OnceFunc(func() {
+			if b.load(all.program); b.manifest != nil && b.manifest.Attaches != nil {
+				all.findLibrary(b)
+			}
+		})
 		all.all[id] = b
 	}
 	return b
+}
+
+// findLibrary goes by the plan, which a raw file gives to both a probe object and the library that it was attached to.
+func (all *binaries) findLibrary(object *binary) {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	for _, b := range all.all {
+		if b.plan == object.plan && b.buildID != object.buildID && (object.library == nil || b.path < object.library.path) {
+			object.library, object.group = b, b.group
+		}
+	}
 }
 
 func (all *binaries) close() {
@@ -155,7 +172,10 @@ func (b *binary) loadFile(path string) error {
 		return err
 	}
 	manifest = cmp.Or(manifest, &probe.Manifest{})
-	original := cmp.Or(manifest.Original, path)
+	original := path
+	if manifest.Attaches == nil {
+		original = cmp.Or(manifest.Original, path)
+	}
 	file, err := object.OpenAs(path, original)
 	if err != nil {
 		return err
@@ -173,7 +193,7 @@ func (b *binary) loadFile(path string) error {
 	// Rewriting keeps the build id and moves none of the original code, so that is still named.
 	if spans, err := manifest.Map.Unpack(); err == nil && manifest.Plan == b.plan {
 		b.manifest, b.sites, b.spans = manifest, manifest.Sites, spans
-	} else if b.plan != 0 {
+	} else if isLibrary := !b.isExecutable && manifest.Plan == 0; b.plan != 0 && !isLibrary {
 		b.problem = fmt.Sprintf("The traced code of %s is shown by number and address: the file was instrumented anew after "+
 			"the run. Repeat the pat-build command that made it then, remove index.ap2, and report again.", b.path)
 	}

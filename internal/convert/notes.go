@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"path/filepath"
+
 	"pat/internal/experiment"
 	"pat/internal/probe"
 	"pat/internal/xf"
@@ -23,13 +25,20 @@ func (r *recording) noteTracing() {
 		r.Note(experiment.RefusedFunction, note)
 	}
 	for _, library := range executable.manifest.Libraries {
-		if !slices.ContainsFunc(r.modules, func(b *binary) bool { return b != nil && b.plan == library.Plan }) {
-			r.Note(experiment.CopyNotLoaded,
-				fmt.Sprintf("Nothing in %s was traced, because its traced copy, %s, was not loaded. "+
-					"Check that the copy is there and that the program uses this library, or run pat-build again.",
-					library.Original, library.Copy), r.pe)
+		i := slices.IndexFunc(r.modules, func(b *binary) bool { return b != nil && b.plan == library.Plan })
+		if i >= 0 {
+			r.binaryOf(uint32(i)) // its names may be needed through its probe object alone
+		} else if !r.hasDealtWith(filepath.Base(library.Original)) {
+			r.Note(experiment.CopyNotLoaded, fmt.Sprintf("Nothing in %s was traced: the program did not load that file, "+
+				"or did so in a way that Pat cannot follow, such as dlmopen.", library.Original), r.pe)
 		}
 	}
+}
+
+// hasDealtWith tells whether the runtime traced some library of a name, or said why it did not.
+func (r *recording) hasDealtWith(name string) bool {
+	return slices.ContainsFunc(r.modules, func(b *binary) bool { return b != nil && b.plan != 0 && filepath.Base(b.path) == name }) ||
+		slices.ContainsFunc(r.raw.TextsOf(xf.TextWarning), func(warning string) bool { return strings.Contains(warning, "/"+name+" ") })
 }
 
 // noteCostlyWrappers warns when many samples fell in the runtime, outside any probe. That cost stays in the times.

@@ -1,10 +1,12 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"sync"
+
+	"path/filepath"
 
 	"pat/internal/experiment"
 	"pat/internal/object"
@@ -54,6 +56,9 @@ func (b *binary) placeAt(address uint64) *place {
 		p := &place{address: object.Addr(original), inProbe: inProbe}
 		switch {
 		case b.isOwn || inProbe && original == 0:
+		case b.library != nil:
+			*p = *b.library.placeAt(original)
+			p.inProbe = inProbe
 		case b.namesOnly:
 			b.name(p)
 		default:
@@ -156,6 +161,7 @@ func (b *binary) functionOf(found *object.Function) *function {
 // routineBefore returns the routine of a system library that user code called, if that left the stack by jumping to an
 // inner function with no telling name. Nearly all of gfortran's I/O is done so.
 func (b *binary) routineBefore(inner *function, call *place) *function {
+	b = cmp.Or(b.library, b)
 	user := call.function.binary
 	if user.group != experiment.GroupUser || user.file == nil || b.file == nil || b.namesOnly ||
 		b.group == experiment.GroupUser || b.group == experiment.GroupMPI || inner.isOpenMP ||
@@ -203,14 +209,16 @@ type site struct {
 func (b *binary) siteAt(index uint64, isLoop bool) *site {
 	type siteKey uint64
 	return once(&b.places, siteKey(index), func() *site {
-		if b.open(); index >= uint64(len(b.sites)) || b.placeAt(b.sites[index].Address).function == nil {
+		b.open()
+		code := cmp.Or(b.library, b)
+		if index >= uint64(len(b.sites)) || code.placeAt(b.sites[index].Address).function == nil {
 			name := fmt.Sprintf("%s+function.%d", filepath.Base(b.module.Path), index)
 			if isLoop {
 				name = fmt.Sprintf("%s+loop.%d", filepath.Base(b.module.Path), index)
 			}
 			return &site{place: &place{function: b.namedFunction(name, "", 0)}}
 		}
-		s := &site{place: b.placeAt(b.sites[index].Address), stride: b.sites[index].Stride}
+		s := &site{place: code.placeAt(b.sites[index].Address), stride: b.sites[index].Stride}
 		if b.sites[index].Loop {
 			s.loop = &object.Loop{Name: fmt.Sprintf("%s.LOOP.0.at.%v", s.function.Name, s.address), Address: s.address}
 			for _, loop := range s.loops {

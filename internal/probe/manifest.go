@@ -19,6 +19,8 @@ import (
 type Manifest struct {
 	Original string // absolute path of the plain file
 	Plan     uint64 // identifies the traced code, as the descriptor and the raw files do; 0 when none is traced
+	// Attaches is set in a probe object, whose Sites and Map lead into that library, and which has nothing to undo.
+	Attaches *Identity
 
 	// These describe the whole build, and only the executable has them.
 	Tracing   bool     // it is a tracing build, though this file may have no sites
@@ -31,10 +33,13 @@ type Manifest struct {
 	Undo  Undo
 }
 
-// Library is a traced copy that the program expects to load.
+// Library is one that is traced, if the program loads it.
 type Library struct {
-	Original, Copy string // absolute paths
-	Plan           uint64
+	Original string // absolute path
+	Copy     string // absolute path of the probe object, which holds the copies of its functions
+	Plan     uint64
+	Identity Identity
+	Size     uint64 // of the probe object, in memory
 }
 
 // EntryPointReason is why _start is refused. No time is spent there, so reports do not warn of it.
@@ -73,15 +78,17 @@ type String struct {
 
 // The notes that Pat adds, which are found through PT_NOTE.
 const (
-	noteOwner    = "Pat\x00"
-	noteSettings = 1 // NAME=value strings, each ending in a zero byte
-	noteManifest = 2 // a CRC-32, then the manifest as a gob
+	noteOwner      = "Pat\x00"
+	noteSettings   = 1 // NAME=value strings, each ending in a zero byte
+	noteManifest   = 2 // a CRC-32, then the manifest as a gob
+	noteLibrary    = 3 // in a program, one for each traced library
+	noteAttachment = 4 // in a probe object
 
 	noteHeaderSize = 12
 	maxNotesSize   = 1 << 30
 )
 
-// Notes returns the manifest and its settings as the content of a note segment that is aligned to 4 bytes.
+// Notes returns the manifest, and what the runtime needs of it, as the content of a note segment that is aligned to 4 bytes.
 func (m *Manifest) Notes() ([]byte, error) {
 	var encoded bytes.Buffer
 	if err := gob.NewEncoder(&encoded).Encode(m); err != nil {
@@ -90,6 +97,9 @@ func (m *Manifest) Notes() ([]byte, error) {
 	var notes []byte
 	if len(m.Settings) > 0 {
 		notes = appendNote(notes, noteSettings, []byte(strings.Join(m.Settings, "\x00")+"\x00"))
+	}
+	for _, library := range m.Libraries {
+		notes = library.appendNote(notes)
 	}
 	sum := binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(encoded.Bytes()))
 	return appendNote(notes, noteManifest, append(sum, encoded.Bytes()...)), nil
@@ -124,7 +134,7 @@ func ReadManifest(path string) (*Manifest, error) {
 // ManifestOf returns the manifest of an open file, or nil when the file is plain.
 func ManifestOf(file *elf.File) (*Manifest, error) {
 	for _, note := range ownNotes(file) {
-		if note.kind > noteManifest {
+		if note.kind > noteAttachment {
 			return nil, errors.New("it was instrumented by a later release of Pat; use that, or run pat-build on the original again")
 		} else if note.kind != noteManifest {
 			continue

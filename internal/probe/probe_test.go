@@ -6,11 +6,12 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"path/filepath"
 
 	"pgregory.net/rapid"
 
@@ -21,7 +22,7 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 	descriptor := func(field string) string { return "offsetof(struct probe_descriptor, " + field + ")" }
 	loop := func(field string) string { return "offsetof(struct xf_loop_slot, " + field + ")" }
 	source := strings.Builder{}
-	source.WriteString("#include \"probe.h\"\n#include \"xf_slots.h\"\n")
+	source.WriteString("#include \"probe.h\"\n#include \"xf_slots.h\"\n#include \"attachment.h\"\n#include \"notes.h\"\n")
 	for expression, value := range map[string]any{
 		descriptor("plan"): DescriptorPlan, descriptor("function_count"): DescriptorFunctionCount,
 		descriptor("loop_count"): DescriptorLoopCount, descriptor("slots_offset"): DescriptorSlotsOffset,
@@ -32,6 +33,12 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 		loop("hits"): LoopHits, loop("frame"): LoopFrame, loop("start"): LoopStart, loop("progress"): LoopProgress,
 		loop("trips"): LoopTrips, loop("most"): LoopMost, loop("not_least"): LoopNotLeast, loop("node"): LoopNode,
 		"sizeof(struct xf_loop_slot)": LoopSlotSize, "sizeof(xf_count)": FunctionSlotSize,
+
+		"sizeof(struct planned_library)": binary.Size(libraryHeader{}), "sizeof(struct attachment)": binary.Size(attachmentHeader{}),
+		"sizeof(struct attached_copy)": binary.Size(Copy{}), "sizeof(struct attached_jump)": binary.Size(Jump{}),
+		"sizeof(struct attached_fixup)": binary.Size(Fixup{}), "FIXUP_TO_LIBRARY_32": ToLibrary32,
+		"FIXUP_FROM_LIBRARY_32": FromLibrary32, "FIXUP_FROM_LIBRARY_64": FromLibrary64,
+		"NOTE_SETTINGS": noteSettings, "NOTE_MANIFEST": noteManifest, "NOTE_LIBRARY": noteLibrary, "NOTE_ATTACHMENT": noteAttachment,
 
 		"PROBE_COUNT": EventCount, "PROBE_CALL": EventCall, "PROBE_LOOP_ENTRY": EventLoopEntry,
 		"PROBE_LOOP_EXIT": EventLoopExit, "PROBE_RESYNC": EventResync, "PROBE_EVENT_BITS": EventBits,
@@ -88,11 +95,12 @@ func TestMapSurvivesPacking(t *testing.T) {
 func TestReadsTheNotesOfTheFirstRelease(t *testing.T) {
 	want := &Manifest{
 		Original: "/home/app", Plan: 3, Tracing: true, Settings: []string{"PAT_RT_EXPERIMENT=trace"},
-		Libraries: []Library{{"/lib/libown.so", "/home/app+pat.lib/libown.so", 5}},
+		Libraries: []Library{{Original: "/lib/libown.so", Copy: "/home/app+pat.lib/libown.so", Plan: 5}},
 		Refusals:  []Refusal{{"/home/app", "f.LOOP.1", 0x1010, true, "why"}},
 		Sites:     []Site{{0x1000, true, true, true, 8}},
 		Map:       Spans{{0x9000, 0x1000, true}, {0x9020, 0, false}}.Pack(),
-		Undo:      Undo{[]Bytes{{0x1000, []byte{1, 2}}}, []String{{elf.DT_RUNPATH, "$ORIGIN", "/home"}}, 0x2000, 44, "/home"},
+		Undo: Undo{Bytes: []Bytes{{0x1000, []byte{1, 2}}}, Strings: []String{{elf.DT_RUNPATH, "$ORIGIN", "/home"}},
+			FrameHeader: 0x2000, FrameHeaderSize: 44, Origin: "/home"},
 	}
 	notes, err := os.ReadFile("testdata/notes-1")
 	if err != nil {
@@ -111,7 +119,7 @@ func TestReadsTheNotesOfTheFirstRelease(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	const firstType = 120 + 8
-	data[firstType] = noteManifest + 1
+	data[firstType] = noteAttachment + 1
 	if _, err := ManifestOf(file); err == nil || !strings.Contains(err.Error(), "later release") {
 		t.Errorf("a note of an unknown type gives %v", err)
 	}

@@ -1,5 +1,6 @@
 // What the loader calls.
 #include "arguments.h"
+#include "attach.h"
 #include "libraries.h"
 #include "modules.h"
 #include "process.h"
@@ -14,12 +15,16 @@ EXPORT void __gmon_start__(void) {
     }
     if (process_start())
         weak_imports_clear_absent(__builtin_return_address(0));
+    if (process_is_measured())
+        attach_libraries(__builtin_return_address(0));
 }
 
 __attribute__((constructor)) static void construct(int count, char **arguments) {
     process_start();
-    if (process_is_measured())
+    if (process_is_measured()) {
         arguments_record(count, arguments);
+        attach_libraries(NULL); // a program that is built for gprof keeps the hook above for itself
+    }
 }
 
 // AddressSanitizer refuses to run unless it is the first library.

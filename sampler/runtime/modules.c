@@ -1,5 +1,5 @@
 // A signal handler cannot ask the loader what is loaded, because that takes a lock. So the list
-// is renewed at safe moments: as a library initialises (see process.c), around dlclose, and at exit.
+// is renewed at safe moments: as a library initialises (see entry.c), around dlclose, and at exit.
 // dlopen is not wrapped: the loader searches the RUNPATH of whoever calls it.
 #include "modules.h"
 
@@ -12,59 +12,43 @@
 
 #include "facts.h"
 #include "interpose.h"
+#include "notes.h"
 #include "process.h"
 #include "system.h"
 #include "text.h"
 #include "trace.h"
 
-enum { MAX_MODULES = 8192, NOTE_PAT_SETTINGS = 1, NOTE_PAT_MANIFEST = 2 };
+enum { MAX_MODULES = 8192, MODULES_IN_A_CHUNK = 64 };
 
 unsigned modules_generation;
 
-static struct module modules[MAX_MODULES];
+// The list grows by chunks, since a module must not move.
+static struct module first_chunk[MODULES_IN_A_CHUNK];
+static struct module *chunks[MAX_MODULES / MODULES_IN_A_CHUNK] = {first_chunk};
 static unsigned module_count;
 static unsigned closings_under_way;
 static uint64_t loads_and_unloads;
 static uint64_t unloads;
 
-static const void *find_note(const struct dl_phdr_info *info, const char *owner, unsigned type, size_t *size) {
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
-        if (segment->p_type != PT_NOTE)
-            continue;
-        const char *notes = (const char *)(info->dlpi_addr + segment->p_vaddr);
-        size_t padding = segment->p_align == 8 ? 7 : 3;
-        for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
-            const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-            size_t content = (at + sizeof *note + note->n_namesz + padding) & ~padding;
-            if (content + note->n_descsz > segment->p_filesz)
-                break;
-            if (note->n_type == type && note->n_namesz > 0 && text_equal((const char *)(note + 1), owner)) {
-                *size = note->n_descsz;
-                return notes + content;
-            }
-            at = (content + note->n_descsz + padding) & ~padding;
-        }
-    }
-    return NULL;
+static struct module *module_in(unsigned entry) {
+    return &chunks[entry / MODULES_IN_A_CHUNK][entry % MODULES_IN_A_CHUNK];
 }
 
-static int take_first(struct dl_phdr_info *info, size_t size, void *executable) {
-    (void)size;
-    *(struct dl_phdr_info *)executable = *info;
-    return 1;
+static bool has_room_for(unsigned entry) {
+    if (entry == MAX_MODULES)
+        return false;
+    struct module **chunk = &chunks[entry / MODULES_IN_A_CHUNK];
+    return *chunk || (*chunk = map_memory(sizeof first_chunk));
 }
 
 const char *modules_embedded_settings(size_t *size) {
-    struct dl_phdr_info executable;
-    dl_iterate_phdr(take_first, &executable);
-    return find_note(&executable, "Pat", NOTE_PAT_SETTINGS, size);
+    struct note settings = note_of_program(NOTE_SETTINGS, NULL);
+    *size = settings.size;
+    return settings.content;
 }
 
 bool modules_program_is_instrumented(void) {
-    struct dl_phdr_info executable;
-    size_t size;
-    dl_iterate_phdr(take_first, &executable);
-    return find_note(&executable, "Pat", NOTE_PAT_MANIFEST, &size) != NULL;
+    return note_of_program(NOTE_MANIFEST, NULL).content;
 }
 
 static struct module locate(const struct dl_phdr_info *info) {
@@ -99,12 +83,11 @@ static void find_path(const char *name, char path[PATH_MAX]) {
 // Fills in what tells this file from a later build of it.
 static void identify(const struct dl_phdr_info *info, struct xf_module *record) {
     find_path(info->dlpi_name, record->path);
-    size_t size = 0;
-    const void *build_id = find_note(info, "GNU", NT_GNU_BUILD_ID, &size);
+    struct note build_id = note_find(info, "GNU", NT_GNU_BUILD_ID, NULL);
     struct stat status = {0};
-    if (build_id && size <= sizeof record->build_id) {
-        record->build_id_size = (uint8_t)size;
-        memcpy(record->build_id, build_id, size);
+    if (build_id.content && build_id.size <= sizeof record->build_id) {
+        record->build_id_size = (uint8_t)build_id.size;
+        memcpy(record->build_id, build_id.content, build_id.size);
     } else if (SYSTEM(newfstatat, AT_FDCWD, record->path, &status, 0) == 0) {
         record->size = (uint64_t)status.st_size;
         record->mtime_ns = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
@@ -114,8 +97,9 @@ static void identify(const struct dl_phdr_info *info, struct xf_module *record) 
 // A library that is opened and closed many times keeps one entry.
 static unsigned entry_for(const struct xf_module *record) {
     for (unsigned i = 0; i < module_count; i++) {
-        const struct xf_module *earlier = modules[i].record;
-        if (!modules[i].is_loaded && text_equal(earlier->path, record->path) && earlier->mtime_ns == record->mtime_ns &&
+        const struct xf_module *earlier = module_in(i)->record;
+        if (!module_in(i)->is_loaded && text_equal(earlier->path, record->path) &&
+            earlier->mtime_ns == record->mtime_ns &&
             memcmp(earlier->build_id, record->build_id, sizeof record->build_id) == 0)
             return i;
     }
@@ -126,8 +110,9 @@ static void add(const struct dl_phdr_info *info, bool can_unload) {
     static uint64_t scratch[(sizeof(struct xf_module) + PATH_MAX) / 8];
     struct xf_module *record = memset(scratch, 0, sizeof scratch);
     identify(info, record);
+    record->plan = trace_plan_of(info);
     unsigned entry = entry_for(record);
-    if (entry == MAX_MODULES)
+    if (!has_room_for(entry))
         return;
     struct module module = locate(info);
     module.can_unload = can_unload;
@@ -135,15 +120,15 @@ static void add(const struct dl_phdr_info *info, bool can_unload) {
     record->bias = info->dlpi_addr;
     record->start = module.start;
     record->end = module.end;
-    struct xf_module *kept =
-        entry < module_count ? (struct xf_module *)modules[entry].record
+    const struct xf_module *kept =
+        entry < module_count ? module_in(entry)->record
                              : facts_add(XF_MODULE, &record->record, sizeof *record + text_length(record->path) + 1);
     if (!kept)
         return;
-    kept->plan = trace_bind(info, kept->number);
+    trace_bind(info, kept->number);
     module.record = kept;
-    modules[entry] = module;
-    __atomic_store_n(&modules[entry].is_loaded, true, __ATOMIC_RELEASE);
+    *module_in(entry) = module;
+    __atomic_store_n(&module_in(entry)->is_loaded, true, __ATOMIC_RELEASE);
     if (entry == module_count)
         __atomic_store_n(&module_count, entry + 1, __ATOMIC_RELEASE);
 }
@@ -169,7 +154,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *state) {
     (void)size;
     struct scan *scan = state;
     for (unsigned tried = 0; tried < module_count; tried++) {
-        struct module *module = &modules[scan->cursor++ % module_count];
+        struct module *module = module_in(scan->cursor++ % module_count);
         if (is_same(module, info, scan)) {
             module->last_seen = loads_and_unloads;
             return 0;
@@ -177,6 +162,13 @@ static int visit(struct dl_phdr_info *info, size_t size, void *state) {
     }
     add(info, !scan->is_first);
     return 0;
+}
+
+static void drop_if_unseen(struct module *module) {
+    if (module->last_seen != loads_and_unloads) {
+        __atomic_store_n(&module->is_loaded, false, __ATOMIC_RELEASE);
+        __atomic_fetch_add(&modules_generation, 1, __ATOMIC_RELEASE);
+    }
 }
 
 // Runs as a callback for the sake of the loader's lock, which is recursive.
@@ -188,12 +180,7 @@ static int scan_if_changed(struct dl_phdr_info *info, size_t size, void *unused)
     loads_and_unloads = info->dlpi_adds + info->dlpi_subs;
     dl_iterate_phdr(visit, &(struct scan){.is_first = module_count == 0, .follows_unload = info->dlpi_subs != unloads});
     unloads = info->dlpi_subs;
-    for (struct module *module = modules; module < modules + module_count; module++) {
-        if (module->is_loaded && module->last_seen != loads_and_unloads) {
-            __atomic_store_n(&module->is_loaded, false, __ATOMIC_RELEASE);
-            __atomic_fetch_add(&modules_generation, 1, __ATOMIC_RELEASE);
-        }
-    }
+    modules_each(drop_if_unseen);
     return 1;
 }
 
@@ -202,9 +189,9 @@ void modules_scan(void) {
 }
 
 void modules_each(void (*visit)(struct module *module)) {
-    for (struct module *module = modules; module < modules + module_count; module++)
-        if (module->is_loaded)
-            visit(module);
+    for (unsigned i = 0; i < module_count; i++)
+        if (module_in(i)->is_loaded)
+            visit(module_in(i));
 }
 
 static void bind_again(struct module *module) {
@@ -218,10 +205,11 @@ void modules_after_fork(void) {
 
 const struct module *module_at(uintptr_t address) {
     // The newest first: it may lie where libc has unloaded one of its own plug-ins unseen.
-    for (unsigned i = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i-- > 0;)
-        if (__atomic_load_n(&modules[i].is_loaded, __ATOMIC_ACQUIRE) && address >= modules[i].start &&
-            address < modules[i].end)
-            return &modules[i];
+    for (unsigned i = __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i-- > 0;) {
+        const struct module *module = module_in(i);
+        if (__atomic_load_n(&module->is_loaded, __ATOMIC_ACQUIRE) && address >= module->start && address < module->end)
+            return module;
+    }
     return NULL;
 }
 

@@ -45,16 +45,21 @@ static struct probe_descriptor *find_descriptor(const struct dl_phdr_info *modul
     return NULL;
 }
 
-uint64_t trace_bind(const struct dl_phdr_info *module, unsigned number) {
+uint64_t trace_plan_of(const struct dl_phdr_info *module) {
+    const struct probe_descriptor *descriptor = find_descriptor(module);
+    return descriptor ? descriptor->plan : 0;
+}
+
+void trace_bind(const struct dl_phdr_info *module, unsigned number) {
     struct probe_descriptor *descriptor = find_descriptor(module);
     if (!descriptor || !settings.tracing)
-        return descriptor ? descriptor->plan : 0;
+        return;
     unsigned index = 1;
     while (index < traced_count && (traced[index].number != number || traced[index].plan != descriptor->plan))
         index++;
     if (index == MAX_TRACED_MODULES) {
         warn("%s is sampled but not traced: at most %u files can be", module->dlpi_name, MAX_TRACED_MODULES - 1);
-        return descriptor->plan;
+        return;
     }
     traced[index].number = number;
     traced[index].plan = descriptor->plan;
@@ -68,7 +73,6 @@ uint64_t trace_bind(const struct dl_phdr_info *module, unsigned number) {
     __atomic_store_n(&descriptor->limit_offset, local + LOCAL_LIMIT, __ATOMIC_RELEASE);
     __atomic_store_n(&descriptor->slots_offset, local + LOCAL_SLOTS + index * sizeof(void *), __ATOMIC_RELEASE);
     __atomic_store_n(&descriptor->request, probe_request, __ATOMIC_RELEASE);
-    return descriptor->plan;
 }
 
 static struct xf_slots *add_slots(const struct thread *thread, const struct probe_descriptor *module) {

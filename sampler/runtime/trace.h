@@ -49,9 +49,12 @@ static inline unsigned trace_depth(const struct trace_state *trace) {
     return trace->top ? (unsigned)(trace->top + 1 - trace->open) : 0;
 }
 
-// Connects a module's probes to the runtime, and returns its plan: 0 for a file that pat-build did not make.
+// 0 for a module that has no probes.
+uint64_t trace_plan_of(const struct dl_phdr_info *module);
+
+// Connects a module's probes to the runtime.
 // It is called once for each load, and again in a forked child, whose raw file is new.
-uint64_t trace_bind(const struct dl_phdr_info *module, unsigned number);
+void trace_bind(const struct dl_phdr_info *module, unsigned number);
 
 // Each is called in the thread itself. A thread's state may serve a later thread.
 void trace_thread_begin(struct thread *thread);

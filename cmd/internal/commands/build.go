@@ -9,9 +9,9 @@ import (
 
 // BuildOptions are the flags of pat-build, as one command line or one line of a file gives them.
 type BuildOptions struct {
-	OptionFiles, Groups, Functions, FunctionFiles, Loops, Directives []string
-	Output, Program, Lite                                            string
-	Sample, Trace, User, Force, Restore, DryRun, Verbose             bool
+	OptionFiles, Groups, Functions, FunctionFiles, Loops, Libraries, Directives []string
+	Output, Program, Lite                                                       string
+	Sample, Trace, User, Force, Restore, DryRun, Verbose                        bool
 }
 
 // Build defines pat-build.
@@ -20,7 +20,7 @@ func Build(options *BuildOptions) cli.Command {
 	flags.StringArrayVarP(&options.OptionFiles, "options", "O", nil,
 		"read options from a `file`, such as build-options.apa; -O apa builds for sampling")
 	flags.BoolVarP(&options.Sample, "sample", "S", false, "build for sampling, which is the default")
-	flags.BoolVarP(&options.Trace, "trace", "w", false, "build for tracing; -u, -g, -T, -t and -L imply it")
+	flags.BoolVarP(&options.Trace, "trace", "w", false, "build for tracing; -u, -g, -T, -t, -L and -l imply it")
 	flags.BoolVarP(&options.User, "user", "u", false, "trace every function of the program and of its own libraries")
 	flags.StringArrayVarP(&options.Groups, "groups", "g", nil,
 		"trace a `list` of library groups: "+strings.Join(pipeline.TraceGroups(), ", "))
@@ -29,6 +29,8 @@ func Build(options *BuildOptions) cli.Command {
 	flags.StringArrayVarP(&options.FunctionFiles, "function-file", "t", nil, "trace the functions in a `file`, one a line")
 	flags.StringArrayVarP(&options.Loops, "loops", "L", nil,
 		"trace a `list` of loops: function, file:line, a loop's name, or all for those of every traced function")
+	flags.StringArrayVarP(&options.Libraries, "library", "l", nil,
+		"also look for what to trace in the library at this `path`, such as a plug-in that the program opens as it runs")
 	flags.StringArrayVarP(&options.Directives, "directive", "D", nil,
 		"a `directive`: rtenv=NAME=value embeds a run-time setting; trace-text-size=N leaves out functions under N bytes")
 	flags.StringVarP(&options.Output, "output", "o", "", "write to this `file`; program+pat by default")

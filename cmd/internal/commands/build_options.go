@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"path/filepath"
+
 	"pat/cmd/internal/pipeline"
 	"pat/internal/apa"
 	"pat/internal/text"
+	"pat/rewrite"
 	"pat/sampler"
 )
 
@@ -141,7 +143,10 @@ func (r *BuildRequest) add(o BuildOptions, place string) error {
 	r.Program, r.Output = cmp.Or(o.Program, r.Program), cmp.Or(o.Output, r.Output)
 	r.Overwrite, r.DryRun, r.Verbose = r.Overwrite || o.Force, r.DryRun || o.DryRun, r.Verbose || o.Verbose
 	r.Restore, r.sample, r.Targets.User = r.Restore || o.Restore, r.sample || o.Sample, r.Targets.User || o.User
-	r.Trace = r.Trace || o.Trace || len(o.FunctionFiles) > 0
+	r.Trace = r.Trace || o.Trace || len(o.FunctionFiles)+len(o.Libraries) > 0
+	for _, path := range o.Libraries {
+		r.Targets.Libraries = append(r.Targets.Libraries, rewrite.Word{Text: path, Place: place})
+	}
 	for _, list := range o.Groups {
 		if err := r.addGroups(list, place); err != nil {
 			return err

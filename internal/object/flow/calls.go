@@ -52,6 +52,41 @@ func (m *Image) ImportCalledAt(address Addr) (name string) {
 	return name
 }
 
+// MayEnter reports whether a call leads to a function with one of some names, at once or through tail calls in this file.
+func (m *Image) MayEnter(call *x86.Inst, names []string) bool {
+	const mostTailCalls = 64
+	pending := []x86.Inst{*call}
+	for k := 0; k < min(len(pending), mostTailCalls); k++ {
+		name, target := m.callee(&pending[k])
+		if slices.Contains(names, name) {
+			return true
+		}
+		if part, found := m.partAt(target); found && target == part.Start {
+			pending = append(pending, m.tailCallsOf(part)...)
+		}
+	}
+	return false
+}
+
+func (m *Image) tailCallsOf(part Part) (jumps []x86.Inst) {
+	if known, found := m.tailCalls.Load(part.Start); found {
+		return known.([]x86.Inst)
+	}
+	m.each(part, func(inst *x86.Inst) bool {
+		if leaves(part, inst) || inst.Flow == x86.IndirectJump && inst.RIPAt != 0 {
+			jumps = append(jumps, *inst)
+		}
+		return true
+	})
+	m.tailCalls.Store(part.Start, jumps)
+	return jumps
+}
+
+// Imports reports whether the loader looks a symbol up for the file.
+func (m *Image) Imports(name string) bool {
+	return slices.ContainsFunc(m.relocations(), func(r Relocation) bool { return r.Symbol == name })
+}
+
 // callee returns the name and the address in this file of an instruction's target, as far as they are known.
 func (m *Image) callee(inst *x86.Inst) (string, Addr) {
 	var r Relocation

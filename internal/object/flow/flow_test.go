@@ -2,10 +2,11 @@ package flow
 
 import (
 	"encoding/binary"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"path/filepath"
 
 	"pat/internal/object/x86"
 	"pat/internal/testkit"

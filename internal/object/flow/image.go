@@ -32,6 +32,7 @@ type Image struct {
 	recordOrder func() []int
 	linkedFrom  func() map[Addr][]Addr
 	returning   sync.Map // Addr to bool
+	tailCalls   sync.Map // the start of a part to its []x86.Inst
 }
 
 // Symbol is a function that a symbol table names.

@@ -12,6 +12,7 @@ import (
 
 	"pat/internal/object"
 	"pat/internal/object/flow"
+	"pat/internal/probe"
 )
 
 // Module is an executable or a library that some process has mapped.
@@ -19,6 +20,8 @@ type Module struct {
 	Path string
 	File *object.File // nil when it cannot be read
 	Info os.FileInfo  // of the file at Path when it was opened; nil when that was gone or was another
+
+	copied func() (*Module, probe.Spans)
 
 	lock    sync.Mutex
 	entries func() frame.FrameDescriptionEntries

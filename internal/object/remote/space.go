@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"pat/internal/object"
+	"pat/internal/probe"
 )
 
 // VDSO is the path of the kernel's own library.
@@ -89,8 +90,10 @@ func (ms *Modules) once(key identity, path string, open func() (*object.File, er
 			ms.opened = map[identity]*Module{}
 		}
 		file, _ := open() // code that cannot be read stays nameless, and cuts its stacks
-		ms.opened[key] = newModule(path, file)
-		ms.opened[key].Info, _ = os.Stat(key.path) // a mapping of a replaced file has a path that names nothing
+		m := newModule(path, file)
+		m.Info, _ = os.Stat(key.path) // a mapping of a replaced file has a path that names nothing
+		m.copied = sync.OnceValues(func() (*Module, probe.Spans) { return ms.readCopies(m) })
+		ms.opened[key] = m
 	}
 	return ms.opened[key]
 }

@@ -29,6 +29,7 @@ type Segment struct {
 type Section struct {
 	Name string
 	Extent
+	Type elf.SectionType // SHT_PROGBITS unless given
 }
 
 // Patch replaces bytes of the file.

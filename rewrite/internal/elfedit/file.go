@@ -205,6 +205,16 @@ func (f *File) At(address, size uint64) []byte {
 	return f.data[offset:][:size:size]
 }
 
+// ReadOnly returns what the file's read-only segments hold, less its header, which strip changes.
+func (f *File) ReadOnly() (contents [][]byte) {
+	for _, s := range f.segments {
+		if isLoad(s) && elf.ProgFlag(s.Flags)&(elf.PF_R|elf.PF_W) == elf.PF_R && s.Filesz > 0 {
+			contents = append(contents, f.data[min(max(s.Off, headerSize), s.Off+s.Filesz):s.Off+s.Filesz])
+		}
+	}
+	return contents
+}
+
 func (f *File) offsetOf(address, size uint64) (uint64, bool) {
 	for _, s := range f.segments {
 		if isLoad(s) && address-s.Vaddr < s.Filesz && size <= s.Filesz-(address-s.Vaddr) {

@@ -10,3 +10,11 @@ const (
 	// lowestAddress is the usual vm.mmap_min_addr.
 	lowestAddress = 0x10000
 )
+
+// properties is a note that marks a new object as fit for indirect branch tracking and shadow stacks, without which
+// a process that uses them refuses it. Its code is as fit as the library that it was copied from.
+var properties = func() []byte {
+	const typeProperties, x86Features, ibt, shadowStack = 5, 0xc0000002, 1, 2
+	header := append(encode([]uint32{4, 16, typeProperties}), "GNU\x00"...)
+	return append(header, encode([]uint32{x86Features, 4, ibt | shadowStack, 0})...)
+}()

@@ -13,12 +13,7 @@ var ErrOutOfReach = errors.New("no free addresses lie within reach of its code")
 // Place finds addresses for new segments of the given sizes, all within reach of the addresses from lowest
 // to highest. It tries above the file's image, then between its segments, then below it.
 func (f *File) Place(lowest, highest int64, sizes ...uint64) ([]uint64, error) {
-	var total uint64
-	addresses := make([]uint64, len(sizes))
-	for i, size := range sizes {
-		addresses[i] = total
-		total += alignUp(max(size, 1), pageSize)
-	}
+	addresses, total := layOut(0, sizes)
 	for _, start := range f.freeAddresses(total) {
 		if uint64(max(highest, int64(start+total))-min(lowest, int64(start))) <= reach {
 			for i := range addresses {
@@ -28,6 +23,15 @@ func (f *File) Place(lowest, highest int64, sizes ...uint64) ([]uint64, error) {
 		}
 	}
 	return nil, ErrOutOfReach
+}
+
+// layOut puts segments one after another, each at the start of a page.
+func layOut(start uint64, sizes []uint64) (addresses []uint64, end uint64) {
+	for _, size := range sizes {
+		addresses = append(addresses, start)
+		start += alignUp(max(size, 1), pageSize)
+	}
+	return addresses, start
 }
 
 func (f *File) freeAddresses(size uint64) []uint64 {

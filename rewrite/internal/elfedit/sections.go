@@ -30,13 +30,9 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 	}
 	e.moveSections()
 	for _, segment := range edit.Segments {
-		for _, s := range segment.Sections {
-			e.giveWay(s.Name)
-			e.addSection(s.Name, elf.SHT_PROGBITS, sectionFlags(segment.Flags), s.Extent, e.newOffset(s.Address))
-		}
+		e.addSections(segment)
 	}
-	e.addSection(notesName, elf.SHT_NOTE, elf.SHF_ALLOC, notes, e.newOffset(notes.Address))
-	e.sections[len(e.sections)-1].Addralign = 4
+	e.addNotesSection(notes)
 	if len(e.sections) >= int(elf.SHN_LORESERVE) {
 		return errors.New("it has too many sections to take more")
 	}
@@ -52,6 +48,13 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 			e.replaceContent(int(link), symbolNames)
 		}
 	}
+	e.nameSections(names)
+	e.header.Shnum, e.header.Shoff = uint16(len(e.sections)), e.append(e.encodeSections())
+	return nil
+}
+
+// nameSections adds the names that are new to their table, and appends that.
+func (e *editor) nameSections(names []byte) {
 	for i, s := range e.sections {
 		if name, _ := stringAt(names, uint64(s.Name)); name != s.name {
 			e.sections[i].Name = uint32(len(names))
@@ -59,8 +62,18 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 		}
 	}
 	e.replaceContent(int(e.header.Shstrndx), names)
-	e.header.Shnum, e.header.Shoff = uint16(len(e.sections)), e.append(e.encodeSections())
-	return nil
+}
+
+func (e *editor) addSections(segment Segment) {
+	for _, s := range segment.Sections {
+		e.giveWay(s.Name)
+		e.addSection(s.Name, cmp.Or(s.Type, elf.SHT_PROGBITS), sectionFlags(segment.Flags), s.Extent, e.newOffset(s.Address))
+	}
+}
+
+func (e *editor) addNotesSection(notes Extent) {
+	e.addSection(notesName, elf.SHT_NOTE, elf.SHF_ALLOC, notes, e.newOffset(notes.Address))
+	e.sections[len(e.sections)-1].Addralign = 4
 }
 
 func (f *File) encodeSections() (table []byte) {

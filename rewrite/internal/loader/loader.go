@@ -9,11 +9,12 @@ package loader
 import (
 	"debug/elf"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"path/filepath"
 
 	"pat/rewrite/internal/elfedit"
 )
@@ -24,7 +25,7 @@ type Object struct {
 	Origin string   // what its $ORIGIN stands for
 	Names  []string // by which it is asked for
 	Needs  []*Object
-	Parent *Object // the first to ask for it; nil for the program
+	Parent *Object // the first to ask for it; nil for the program, and for what Open returns
 
 	strings      []elfedit.String
 	info         os.FileInfo
@@ -60,26 +61,19 @@ func describe(file *elfedit.File, path, origin string) *Object {
 }
 
 // IsDirect tells whether the program itself names the library.
-func (o *Object) IsDirect() bool { return o.Parent.Parent == nil }
+func (o *Object) IsDirect() bool { return o.Parent != nil && o.Parent.Parent == nil }
+
+// Is tells whether two objects are one file.
+func (o *Object) Is(other *Object) bool { return os.SameFile(o.info, other.info) }
 
 // Variant returns the path of a build of the library for newer processors, which the loader may prefer, or "".
 func (o *Object) Variant() string {
 	for _, folder := range variantFolders {
-		if found := open(filepath.Join(filepath.Dir(o.Path), folder, filepath.Base(o.Path))); found != nil {
+		if found, err := Open(filepath.Join(filepath.Dir(o.Path), folder, filepath.Base(o.Path))); err == nil {
 			return found.Path
 		}
 	}
 	return ""
-}
-
-// InheritedPath returns the DT_RPATH of the libraries that led to this one, with $ORIGIN written out.
-func (o *Object) InheritedPath() (folders []string) {
-	for parent := o.Parent; parent.Parent != nil; parent = parent.Parent {
-		for _, folder := range parent.rpath() {
-			folders = append(folders, ExpandOrigin(folder, parent.Origin))
-		}
-	}
-	return folders
 }
 
 func (o *Object) values(tag elf.DynTag) (values []string) {
@@ -111,7 +105,7 @@ func (s *search) load(parent *Object, name string) *Object {
 	})
 	if i < 0 {
 		found := s.find(parent, name)
-		if i = slices.IndexFunc(s.loaded, func(o *Object) bool { return os.SameFile(o.info, found.info) }); i < 0 {
+		if i = slices.IndexFunc(s.loaded, found.Is); i < 0 {
 			found.Parent, i = parent, len(s.loaded)
 			s.loaded = append(s.loaded, found)
 		}
@@ -124,7 +118,7 @@ func (s *search) load(parent *Object, name string) *Object {
 
 func (s *search) find(parent *Object, name string) *Object {
 	for _, path := range s.candidates(parent, name) {
-		if found := open(path); found != nil {
+		if found, err := Open(path); err == nil {
 			return found
 		}
 	}
@@ -164,30 +158,30 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 	return paths
 }
 
-// open returns nil for what the loader would pass over, such as a library for another CPU.
-func open(path string) *Object {
+// Open fails for what the loader would pass over, such as a library for another CPU.
+func Open(path string) (*Object, error) {
 	mapping, err := elfedit.Map(path)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer mapping.Close()
 	file, err := elfedit.Parse(mapping.Data)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	if strings.Contains(path, "..") {
 		folder, name := filepath.Split(path)
 		if folder, err = filepath.EvalSymlinks(folder + "."); err != nil {
-			return nil
+			return nil, err
 		}
 		path = filepath.Join(folder, name)
 	}
 	if path, err = filepath.Abs(path); err != nil {
-		return nil
+		return nil, err
 	}
 	found := describe(file, path, filepath.Dir(path))
 	found.info = mapping.Info
-	return found
+	return found, nil
 }
 
 var (

@@ -2,10 +2,11 @@ package loader
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
+
+	"path/filepath"
 
 	"pat/internal/testkit"
 	"pat/rewrite/internal/elfedit"

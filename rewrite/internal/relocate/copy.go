@@ -16,9 +16,11 @@ type copier struct {
 	assembler
 	image *flow.Image
 	graph *flow.Graph
+	apart bool
 
 	sites     []probe.Site
 	entries   map[flow.Addr]*entry
+	returns   []*entry      // from the calls that stay in the old code, by address
 	timed     bool          // some function may have a timed call to close
 	loops     []*tracedLoop // by the graph's index; nil when none is traced
 	blocks    []label
@@ -182,7 +184,10 @@ func (c *copier) copyInstruction(inst, block int) {
 		c.saveProgress(inst, block)
 	}
 	start := c.here()
-	switch {
+	switch back := c.returnFrom(i); {
+	case back != nil:
+		c.branchFar(always, oldAddress(i.Address))
+		c.define(back.label)
 	case i.Flow == x86.Jump || i.Flow == x86.Branch:
 		c.copyBranch(i, block)
 	case i.Flow == x86.IndirectJump:

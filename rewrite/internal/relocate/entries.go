@@ -30,6 +30,9 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 	if err != nil {
 		return err
 	}
+	if err := c.keepLoaderCalls(c.oldCodeMayRun(problems)); err != nil {
+		return err
+	}
 	c.findSwitches()
 	g := c.graph
 	for _, t := range targets {
@@ -68,18 +71,29 @@ func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
 		}
 		problems[address] = err
 	}
-	// The old code may still run if it has an entry left, or a jump to a label that was not found.
-	if problems == nil && !slices.ContainsFunc(g.Blocks, func(b flow.Block) bool { return b.Ending == flow.Computed }) {
-		return nil, nil
-	}
+	mayRun := c.oldCodeMayRun(problems)
 	for _, e := range c.entries {
-		for block := g.BlockAt(e.address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.jumpAt+jumpSize; block++ {
-			if slices.ContainsFunc(g.Blocks[block].Preds, func(edge flow.Edge) bool { return edge.Kind != flow.Fall }) {
-				return nil, errors.New("code that cannot be moved jumps into its first bytes")
-			}
+		if mayRun && c.isJumpedInto(e) {
+			return nil, errors.New("code that cannot be moved jumps into its first bytes")
 		}
 	}
 	return problems, nil
+}
+
+// It may if it has an entry left, or a jump to a label that was not found.
+func (c *copier) oldCodeMayRun(problems map[flow.Addr]error) bool {
+	return problems != nil || slices.ContainsFunc(c.graph.Blocks, func(b flow.Block) bool { return b.Ending == flow.Computed })
+}
+
+// isJumpedInto reports whether the old code has a branch to the middle of an entry's jump.
+func (c *copier) isJumpedInto(e *entry) bool {
+	g := c.graph
+	for block := g.BlockAt(e.address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.jumpAt+jumpSize; block++ {
+		if slices.ContainsFunc(g.Blocks[block].Preds, func(edge flow.Edge) bool { return edge.Kind != flow.Fall }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *copier) placeJump(address flow.Addr) (flow.Addr, error) {

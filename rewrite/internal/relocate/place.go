@@ -15,6 +15,9 @@ import (
 
 const frameHeaderSize = 12
 
+// ErrTooFar says that a jump or an operand would not reach.
+var ErrTooFar = errors.New("the new code would be more than 2 GiB from the old")
+
 func alignUp(offset int64, boundary int) int64 {
 	return (offset + int64(boundary) - 1) / int64(boundary) * int64(boundary)
 }
@@ -103,7 +106,7 @@ func (p *Plan) measure() {
 	for _, u := range p.units {
 		reach(&u.code)
 		reach(&u.tables)
-		for _, e := range u.entries {
+		for _, e := range slices.Concat(u.entries, u.returns) {
 			p.Lowest, p.Highest = min(p.Lowest, int64(e.address)), max(p.Highest, int64(e.jumpAt+jumpSize))
 		}
 	}
@@ -115,6 +118,7 @@ type placement struct {
 	*Plan
 	data, code, tables int64
 	tooFar             bool
+	fixups             []probe.Fixup
 }
 
 // Place gives the plan its addresses. The id, which must not be 0, is what raw files will give as the module's plan.
@@ -137,10 +141,11 @@ func (p *Plan) Place(at Addresses, id uint64) (*Output, error) {
 		start := l.code + u.codeAt
 		l.write(out.Code[u.codeAt:], start, &u.code, u)
 		l.write(out.ReadOnly[tables+u.tablesAt:], l.tables+u.tablesAt, &u.tables, u)
-		for _, e := range u.entries {
+		for _, e := range slices.Concat(u.entries, u.returns) {
 			var jump buffer
-			jump.branchBy(always, jumpSize, l.narrow(start+int64(e.offset)-int64(e.jumpAt+jumpSize)))
-			out.Patches = append(out.Patches, Patch{e.jumpAt, jump.bytes})
+			target := start + int64(e.offset)
+			jump.branchBy(always, jumpSize, l.narrow(target-int64(e.jumpAt+jumpSize)))
+			out.Patches = append(out.Patches, Patch{e.jumpAt, flow.Addr(target), jump.bytes})
 		}
 		for _, c := range u.copies {
 			c.Address += flow.Addr(start)
@@ -152,9 +157,9 @@ func (p *Plan) Place(at Addresses, id uint64) (*Output, error) {
 		}
 	}
 	if l.tooFar {
-		return nil, errors.New("the new code would be more than 2 GiB from the old")
+		return nil, ErrTooFar
 	}
-	out.Map = append(spans, probe.Span{New: uint64(at.Code) + p.CodeSize}).Pack()
+	out.Map, out.Fixups = append(spans, probe.Span{New: uint64(at.Code) + p.CodeSize}).Pack(), l.fixups
 	return out, nil
 }
 
@@ -209,7 +214,25 @@ func (l *placement) write(to []byte, address int64, b *buffer, u *unit) {
 		case relative32:
 			binary.LittleEndian.PutUint32(field, uint32(l.narrow(value-address-int64(f.at.bytes))))
 		}
+		if kind := l.fixupKind(f); l.apart && kind != 0 {
+			l.fixups = append(l.fixups, probe.Fixup{Address: uint32(address) + uint32(f.at.bytes), Kind: kind})
+		}
 	}
+}
+
+// fixupKind says how a field changes with the distance between old and new code, or is 0 if it does not.
+// The old code is position-independent, so a number that is made of a new address is its distance from an old one.
+func (l *placement) fixupKind(f fixup) probe.FixupKind {
+	_, isCopied := l.entries[flow.Addr(f.value)]
+	switch isNew := f.space == inCode || f.space == inTables; {
+	case f.space == inOld || f.space == inEntry && !isCopied:
+		return probe.ToLibrary32
+	case isNew && f.kind == absolute32:
+		return probe.FromLibrary32
+	case isNew && f.kind == absolute64:
+		return probe.FromLibrary64
+	}
+	return 0
 }
 
 // writeFrameHeader writes the table that unwinders search, sorted now that the new code has its place.

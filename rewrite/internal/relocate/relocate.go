@@ -22,6 +22,8 @@ type Request struct {
 	Functions []Function
 	Loops     []Loop
 	TimeAll   bool // give a timed path even to functions that are plainly too short for it
+	// Apart says that the new code goes in a file of its own, whose distance from the old is known only once both are loaded.
+	Apart bool
 }
 
 // Function is a function to trace. Its cold parts are found from the code.
@@ -58,6 +60,7 @@ type Plan struct {
 	// An operand that is biased for an index may point below the file, at a negative address.
 	Lowest, Highest int64
 
+	apart         bool
 	units         []*unit // the first holds the shared routines
 	routines      [routineCount]int32
 	entries       map[flow.Addr]int64 // where each old entry's copy is in the code
@@ -76,7 +79,7 @@ type Addresses struct {
 // Output is what the caller writes into the file.
 type Output struct {
 	Data, Code, ReadOnly []byte
-	// The parts of ReadOnly, in order. The first two replace the file's own, and cover the old code too.
+	// The parts of ReadOnly, in order. Unless the code is apart, the first two cover the old code too, and replace the file's.
 	FrameHeader Extent // .eh_frame_hdr, for PT_GNU_EH_FRAME
 	Frames      Extent // .eh_frame
 	Tables      Extent // exception tables and switch tables
@@ -84,6 +87,7 @@ type Output struct {
 	Patches []Patch
 	Copies  []Copy
 	Map     probe.Map
+	Fixups  []probe.Fixup // when the code is apart
 }
 
 // Extent is a range of addresses.
@@ -92,21 +96,24 @@ type Extent struct {
 	Size    uint64
 }
 
-// Patch replaces bytes of the old code.
+// Patch replaces bytes of the old code with a jump to the new.
 type Patch struct {
-	Address flow.Addr
-	Bytes   []byte
+	Address, Target flow.Addr
+	Bytes           []byte
 }
 
 // Copy is the new home of a function or of its cold part, and deserves a symbol.
 type Copy struct {
 	Extent
-	Original flow.Addr // 0 for the code that all probes share
+	Original Extent // empty for the code that all probes share
 }
 
 // Prepare copies the requested code. What cannot be traced is a refusal, not an error.
 func Prepare(ctx context.Context, image *flow.Image, request Request, progress func(done, total int)) (*Plan, error) {
 	oldFrames, err := image.FDEs()
+	if request.Apart {
+		oldFrames = nil // they stay where they are
+	}
 	if err == nil {
 		err = checkFile(image, oldFrames)
 	}
@@ -114,11 +121,11 @@ func Prepare(ctx context.Context, image *flow.Image, request Request, progress f
 		return nil, err
 	}
 	targets := targetsOf(request)
-	units, err := copyTargets(ctx, image, targets, request.TimeAll, progress)
+	units, err := copyTargets(ctx, image, targets, request, progress)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{}
+	plan := &Plan{apart: request.Apart}
 	for _, t := range targets {
 		if t.refusal != nil {
 			plan.Refusals = append(plan.Refusals, Refusal{t.address, t.isLoop, t.refusal.Error()})
@@ -170,7 +177,7 @@ func targetsOf(request Request) []*target {
 }
 
 // copyTargets makes a unit of each group that holds a target, in parallel.
-func copyTargets(ctx context.Context, image *flow.Image, targets []*target, timeAll bool,
+func copyTargets(ctx context.Context, image *flow.Image, targets []*target, request Request,
 	progress func(int, int)) ([]*unit, error) {
 	var (
 		mutex sync.Mutex // guards what follows, and whether each target is taken
@@ -200,7 +207,7 @@ func copyTargets(ctx context.Context, image *flow.Image, targets []*target, time
 				mutex.Lock()
 				mine := take(targets, t, graph, err)
 				mutex.Unlock()
-				if u := copyGroup(image, graph, mine, timeAll); u != nil {
+				if u := copyGroup(image, graph, mine, request); u != nil {
 					mutex.Lock()
 					units = append(units, u)
 					mutex.Unlock()
@@ -210,7 +217,7 @@ func copyTargets(ctx context.Context, image *flow.Image, targets []*target, time
 		})
 	}
 	err := workers.Wait()
-	slices.SortFunc(units, func(a, b *unit) int { return cmp.Compare(a.copies[0].Original, b.copies[0].Original) })
+	slices.SortFunc(units, func(a, b *unit) int { return cmp.Compare(a.copies[0].Original.Address, b.copies[0].Original.Address) })
 	return units, err
 }
 
@@ -235,13 +242,13 @@ func take(targets []*target, t *target, group *flow.Graph, err error) (mine []*t
 }
 
 // copyGroup returns nil when it has refused all the targets.
-func copyGroup(image *flow.Image, group *flow.Graph, targets []*target, timeAll bool) *unit {
+func copyGroup(image *flow.Image, group *flow.Graph, targets []*target, request Request) *unit {
 	if len(targets) == 0 {
 		return nil
 	}
-	c := &copier{image: image, graph: group}
+	c := &copier{image: image, graph: group, apart: request.Apart}
 	var u *unit
-	err := c.chooseSites(targets, timeAll)
+	err := c.chooseSites(targets, request.TimeAll)
 	if err == nil && len(c.sites) > 0 {
 		u, err = c.copyAll()
 	}

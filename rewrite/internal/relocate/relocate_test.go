@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
 	"pat/internal/object/x86"
+	"pat/internal/probe"
 	"pat/internal/testkit"
 )
 
@@ -60,14 +62,14 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 	}
 	copyOf, pads := map[flow.Addr]flow.Addr{}, 0
 	for _, c := range out.Copies[1:] {
-		fde, oldFDE := &frames[frames.Find(c.Address)], &oldFrames[oldFrames.Find(c.Original)]
+		fde, oldFDE := &frames[frames.Find(c.Address)], &oldFrames[oldFrames.Find(c.Original.Address)]
 		var lsda *unwind.LSDA
 		if fde.LSDA != 0 {
 			lsda = must(fde.ParseLSDA(out.ReadOnly[fde.LSDA-somewhere.ReadOnly:]))
 		}
 		oldLSDA := must(image.LSDA(oldFDE))
 		if lsda != nil && fmt.Sprint(lsda.Types, lsda.Actions) != fmt.Sprint(oldLSDA.Types, oldLSDA.Actions) {
-			t.Fatalf("the copy of %v catches other types", c.Original)
+			t.Fatalf("the copy of %v catches other types", c.Original.Address)
 		}
 		for _, i := range must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
 			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == x86.Jump {
@@ -112,6 +114,39 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 	}
 	if loops < 100 {
 		t.Errorf("only %d loops were compared", loops)
+	}
+}
+
+// Code that is apart and fixed up for a distance must be the code that is made for that distance.
+func TestFixupsCoverAllThatDependsOnTheDistance(t *testing.T) {
+	image, request := wholeLibrary(t)
+	for _, function := range request.Functions {
+		if g, err := image.Function(function.Entry); err == nil {
+			for _, loop := range g.Loops {
+				request.Loops = append(request.Loops, Loop{Header: loop.Address, Named: true})
+			}
+		}
+	}
+	request.Apart = true
+	plan := must(Prepare(t.Context(), image, request, nil))
+	const shift = 0x12345000
+	near := must(plan.Place(somewhere, 1))
+	far := must(plan.Place(Addresses{somewhere.Data + shift, somewhere.Code + shift, somewhere.ReadOnly + shift}, 1))
+	kinds := map[probe.FixupKind]int{}
+	for _, fixup := range near.Fixups {
+		field := near.Code[min(flow.Addr(fixup.Address)-somewhere.Code, flow.Addr(len(near.Code))):]
+		if address := flow.Addr(fixup.Address); address >= somewhere.ReadOnly {
+			field = near.ReadOnly[address-somewhere.ReadOnly:]
+		}
+		change := map[probe.FixupKind]int32{probe.ToLibrary32: -shift, probe.FromLibrary32: shift}[fixup.Kind]
+		binary.LittleEndian.PutUint32(field, binary.LittleEndian.Uint32(field)+uint32(change))
+		kinds[fixup.Kind]++
+	}
+	if !bytes.Equal(near.Code, far.Code) || !bytes.Equal(near.ReadOnly, far.ReadOnly) {
+		t.Error("a field that depends on the distance has no fix-up, or a wrong one")
+	}
+	if kinds[probe.ToLibrary32] < 10000 || kinds[probe.FromLibrary32] < 500 {
+		t.Errorf("the fix-ups by kind are %v", kinds)
 	}
 }
 

@@ -11,6 +11,7 @@ type unit struct {
 	alignment    int
 	sites        []probe.Site
 	entries      []entry
+	returns      []entry
 	frames       []frameRecord
 	copies       []Copy
 	spans        probe.Spans
@@ -28,7 +29,9 @@ func (c *copier) gather() (*unit, error) {
 	for i := range c.parts {
 		p := &c.parts[i]
 		record := frameRecord{start: c.offset(p.start), end: c.offset(p.end), lsda: noLSDA}
-		u.copies = append(u.copies, Copy{Extent{flow.Addr(record.start), uint64(record.end - record.start)}, p.Start})
+		u.copies = append(u.copies, Copy{
+			Extent{flow.Addr(record.start), uint64(record.end - record.start)}, Extent{p.Start, uint64(p.End - p.Start)},
+		})
 		if p.FDE == nil {
 			continue
 		}
@@ -47,6 +50,10 @@ func (c *copier) gather() (*unit, error) {
 			e.offset = c.offset(c.labels[e.label])
 			u.entries = append(u.entries, *e)
 		}
+	}
+	for _, e := range c.returns {
+		e.offset = c.offset(c.labels[e.label])
+		u.returns = append(u.returns, *e)
 	}
 	u.spans, u.code = c.spans(), c.finish()
 	u.tables = buffer{bytes: c.tables.bytes, fixups: c.resolveLabels(c.tables.fixups)}
