@@ -85,6 +85,9 @@ func (f *Files) Denied() error {
 	return &fs.PathError{Op: "open", Path: f.First(), Err: syscall.EACCES}
 }
 
+// AreOwn says whether the run was this user's.
+func (f *Files) AreOwn() bool { return len(f.files) > 0 && int(f.owner()) == os.Geteuid() }
+
 // owner is the user whose run it was.
 func (f *Files) owner() uint32 {
 	var status syscall.Stat_t

@@ -85,8 +85,8 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	}
 	d, e, err := attempt(s.Directory)
 	var unwritten error
-	if errors.Is(indexErr, fs.ErrPermission) {
-		unwritten = indexErr // it is someone else's, and may hold source that this user could not put back
+	if errors.Is(indexErr, fs.ErrPermission) && !team.raw.AreOwn() {
+		unwritten = indexErr // it may hold source that this user could not put back
 	}
 	if _, isOfDisk := errors.AsType[*fs.PathError](err); isOfDisk {
 		unwritten = err
