@@ -81,6 +81,8 @@ func (b *batch) read(reader *xf.Reader, file rawFile) *xf.File {
 	case err != nil:
 	case b.job != 0 && raw.Job != b.job:
 		err = fmt.Errorf("it is of another run (job %x, not %x), or its header is damaged", raw.Job, b.job)
+	case b.pes != 0 && file.pe >= b.pes && int(raw.PECount) > b.pes:
+		err = fmt.Errorf("it is of another run (of %d PEs, not %d), or its header is damaged", raw.PECount, b.pes)
 	case int(raw.PE) != file.pe:
 		err = fmt.Errorf("it holds PE %d, so it was renamed or its header is damaged", raw.PE)
 	default:

@@ -150,6 +150,16 @@ func TestDamagedAndMissingRanksAreNamedAndTheRestReported(t *testing.T) {
 	}
 }
 
+func TestRanksOfALargerRunAreLeftOut(t *testing.T) {
+	job := newJob(t)
+	folder, _ := writeJob(t, job, 2)
+	stranger, _ := job.Rank(2, 4)
+	write(folder, "pe.2.xf", stranger)
+	if e := convertFolder(folder); len(e.Processes) != 2 || !strings.Contains(fmt.Sprint(e.Notes), "of 4 PEs, not 2") {
+		t.Errorf("%d processes, and notes %v", len(e.Processes), e.Notes)
+	}
+}
+
 func TestRanksThatWereNotToRecordAreNotMissing(t *testing.T) {
 	folder := t.TempDir()
 	w := xf.NewWriter(xf.Header{PECount: 200})

@@ -151,7 +151,7 @@ func (o Sampler) enter(program string, number int) (*perf.Directory, error) {
 		launch = fmt.Sprint(os.Getpid(), time.Now())
 	}
 	digest := fnv.New64a()
-	digest.Write([]byte(launch))
+	fmt.Fprint(digest, launch, tasks)
 	if tasks != 1 {
 		number = 100000 + int(digest.Sum64()%900000)
 	}

@@ -37,7 +37,7 @@ func Enter(preferred string, job uint64, task int) (*Directory, error) {
 		// This succeeds for one task, and never replaces data.
 		if failure := syscall.Rename(draft, d.Path); failure != nil && !errors.Is(failure, os.ErrExist) && failure != syscall.ENOTDIR {
 			err = failure
-		} else if _, missing := os.Stat(filepath.Join(d.Path, marker)); missing == nil {
+		} else if d.signIn(marker) {
 			if err = os.MkdirAll(d.entry(), 0o777); err == nil {
 				return d, nil
 			}
@@ -47,6 +47,12 @@ func Enter(preferred string, job uint64, task int) (*Directory, error) {
 		err = os.ErrExist
 	}
 	return nil, fmt.Errorf("cannot create %s: %w; set PAT_RT_EXPDIR_BASE to a directory that you can write", preferred, err)
+}
+
+// signIn fails in another job's directory, and in that of an earlier job with the same identity.
+func (d *Directory) signIn(marker string) bool {
+	file, err := os.OpenFile(filepath.Join(d.Path, marker, fmt.Sprint("task-", d.task)), os.O_CREATE|os.O_EXCL, 0o666)
+	return err == nil && file.Close() == nil
 }
 
 // RawFiles returns the folder that Session.Save takes.
