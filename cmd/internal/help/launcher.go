@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
-	"pat/internal/text"
+	"pat/internal/secret"
 	"pat/rewrite"
 )
 
@@ -85,8 +85,8 @@ func versionOf(ctx context.Context, tool string) string {
 func startLine(ctx context.Context, program string, earlier *experiment.Run) string {
 	line, ranks, family, launcher := runnable(program), 2, mpiOf(program), ""
 	if earlier != nil {
-		for _, argument := range earlier.Command[min(1, len(earlier.Command)):] {
-			line += " " + text.Quote(argument)
+		if len(earlier.Command) > 1 {
+			line += " " + secret.Hint(earlier.Command[1:])
 		}
 		if earlier.Launcher == "" {
 			return line
