@@ -29,7 +29,7 @@ func (r *recording) noteTracing() {
 		if i >= 0 {
 			r.binaryOf(uint32(i)) // its names may be needed through its probe object alone
 		} else if !r.hasDealtWith(filepath.Base(library.Original)) {
-			r.Note(experiment.CopyNotLoaded, fmt.Sprintf("Nothing in %s was traced: the program did not load that file, "+
+			r.Note(experiment.LibraryNotTraced, fmt.Sprintf("Nothing in %s was traced: the program did not load that file, "+
 				"or did so in a way that Pat cannot follow, such as dlmopen.", library.Original), r.pe)
 		}
 	}

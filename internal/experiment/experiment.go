@@ -91,7 +91,7 @@ const (
 	ChangedBinary    NoteKind = "changed-binary" // rebuilt or removed since the run, so left unnamed
 	PartialDebugInfo NoteKind = "partial-debug-info"
 	RefusedFunction  NoteKind = "refused-function"
-	CopyNotLoaded    NoteKind = "copy-not-loaded" // a traced copy of a library was not the one that ran
+	LibraryNotTraced NoteKind = "copy-not-loaded" // a library that was planned for was not loaded
 	MissingCounter   NoteKind = "missing-counter"
 	MissingRegions   NoteKind = "missing-regions" // OpenMP regions ran, but could not be measured
 	UnwrappedMPI     NoteKind = "unwrapped-mpi"

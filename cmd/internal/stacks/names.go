@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -8,18 +9,17 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/object"
 	"pat/internal/object/remote"
-	"pat/internal/probe"
 )
 
 // namer turns addresses into frames.
 type namer struct {
 	whole  bool // keep the insides of system libraries
 	frames map[remote.Frame][]Frame
-	spans  map[*remote.Module]probe.Spans
+	named  map[string]bool // the binaries that have given names
 }
 
 func newNamer(whole bool) *namer {
-	return &namer{whole, map[remote.Frame][]Frame{}, map[*remote.Module]probe.Spans{}}
+	return &namer{whole, map[remote.Frame][]Frame{}, map[string]bool{}}
 }
 
 var cutReasons = map[remote.Cut]string{
@@ -58,7 +58,7 @@ var startUp = regexp.MustCompile(`^(_start|__libc_start_(call_)?main(_impl)?|sta
 
 // describe returns the function at an address, and those inlined there.
 func (n *namer) describe(at remote.Frame) []Frame {
-	if at.Module == nil {
+	if at = at.Original(); at.Module == nil {
 		return []Frame{{Function: "(code outside every file)"}}
 	}
 	frame := Frame{Function: "(file removed or rebuilt)", Module: filepath.Base(at.Module.Path)}
@@ -67,8 +67,8 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	if file == nil {
 		return []Frame{frame}
 	}
-	original, _ := n.spansOf(at.Module).Original(uint64(at.Address))
-	address := object.Addr(original)
+	n.named[at.Module.Path] = true
+	address := object.Addr(at.Address)
 	frame.Function = file.AddressName(address)
 	if function, part := file.FunctionAt(address); function != nil {
 		frame.Function = function.Name()
@@ -90,22 +90,4 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	return frames
 }
 
-// binaries returns the files that have given names.
-func (n *namer) binaries() (paths []string) {
-	for module := range n.spans {
-		paths = append(paths, module.Path)
-	}
-	return paths
-}
-
-// spansOf leads from the traced copies of functions back to the originals, which have the names and lines.
-func (n *namer) spansOf(module *remote.Module) probe.Spans {
-	spans, isKnown := n.spans[module]
-	if !isKnown {
-		if manifest, _ := probe.ManifestOf(module.File.Image.File); manifest != nil {
-			spans, _ = manifest.Map.Unpack()
-		}
-		n.spans[module] = spans
-	}
-	return spans
-}
+func (n *namer) binaries() []string { return slices.Collect(maps.Keys(n.named)) }

@@ -169,7 +169,11 @@ func (e encoder) addThread(id xf.ID, t *thread, start time.Duration) {
 
 func (e encoder) addFrames(thread, parent xf.ID, above *node) {
 	for _, n := range above.children {
-		code := xf.NewCode(e.numberOf(n.frame.Module), xf.Code(n.frame.Address).Offset())
+		frame := n.frame
+		if original := frame.Original(); original.Module != frame.Module { // conversion knows a program's own copies
+			frame = original
+		}
+		code := xf.NewCode(e.numberOf(frame.Module), xf.Code(frame.Address).Offset())
 		n.id = e.Node(thread, parent, xf.KindFrame, uint64(code), 0, n.samples)
 		e.addFrames(thread, n.id, n)
 	}
