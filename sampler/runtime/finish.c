@@ -1,5 +1,7 @@
 #include "finish.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -13,22 +15,41 @@
 #include "interpose.h"
 #include "job.h"
 #include "message.h"
+#include "monitor.h"
+#include "outlet.h"
 #include "process.h"
 #include "sample.h"
 #include "settings.h"
 #include "signals.h"
 #include "usage.h"
 
+// A pipe, which is the standard input of a monitored step's converter. It writes there to let the program go, if the
+// log does not answer: a process with a thread in such a call may be unable even to exit.
+static int leash[2];
+
+static bool is_let_go(void) {
+    struct pollfd end = {.fd = leash[0], .events = POLLIN};
+    return leash[1] > STDERR_FILENO && SYSTEM(ppoll, &end, 1, &(struct timespec){0}) > 0;
+}
+
 // It speaks on its standard output. Under a tight limit on threads or memory, Go prints a trace to
 // standard error that would look like the program's own crash.
 static void prepare_converter(void) {
-    SYSTEM(dup3, STDERR_FILENO, STDOUT_FILENO, 0);
+    long outlet = monitor_is_on() ? outlet_open() : STDERR_FILENO;
+    if (outlet < 0)
+        command_discard_errors();
+    SYSTEM(dup3, outlet < 0 ? STDERR_FILENO : outlet, STDOUT_FILENO, 0);
     command_discard_errors();
+    if (leash[1] > STDERR_FILENO)
+        SYSTEM(dup3, leash[1], STDIN_FILENO, 0);
 }
 
 static pid_t start_converter(void) {
     // The program's handler must not hear of a child that it did not start.
     NEXT(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    // Where the program has closed a standard descriptor, the first pipes fill the gaps.
+    while (monitor_is_on() && leash[0] <= STDERR_FILENO && SYSTEM(pipe2, leash, O_CLOEXEC) == 0)
+        ;
     return command_start("pat-report", "--finish", experiment_directory, prepare_converter);
 }
 
@@ -38,7 +59,7 @@ static bool wait_for(pid_t converter) {
     const struct timespec pause = {0, 5 * MILLISECOND};
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + settings.report_timeout_ns;
     int status = 0;
-    while (SYSTEM(wait4, converter, &status, WNOHANG) == 0) {
+    while (SYSTEM(wait4, converter, &status, WNOHANG) == 0 && !is_let_go()) {
         long signal = SYSTEM(rt_sigtimedwait, &awaited, 0, &pause, sizeof awaited);
         if (signal == SIGINT || signal == SIGTERM || clock_ns(CLOCK_MONOTONIC) > deadline) {
             SYSTEM(kill, converter, SIGKILL);
@@ -93,6 +114,8 @@ static void finish(int status, bool is_orderly) {
     }
     if (process_is_first() ? !process_attach_file() : !backing_is_attached())
         return;
+    if (monitor_is_on() && process_is_first())
+        monitor_finish();
     if (is_orderly)
         regions_check_closed(current_thread);
     // In a child, a thread that the fork left behind may hold the loader's lock.

@@ -100,7 +100,8 @@ bool job_attach_raw_file(void) {
     static char raw_file[PATH_MAX];
     // A child says nothing of a directory that is gone: its parent does.
     if (place.is_inherited || !process_is_first())
-        return directory_add_process(raw_file) == 0 && backing_attach(raw_file);
+        return (!monitor_is_on() || process_is_first() || monitor_admit_child()) &&
+               directory_add_process(raw_file) == 0 && backing_attach(raw_file);
     if (monitor_is_on() && !monitor_choose_directory(&place.launch))
         return false;
     bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file);

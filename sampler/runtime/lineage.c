@@ -9,14 +9,12 @@
 #include "system.h"
 #include "text.h"
 
-#define VARIABLE "PAT_RT_PARENT"
-
 static char assignment[PATH_MAX + 160];
 
 static uint64_t own_proxy;
 
 bool lineage_read(struct lineage *lineage) {
-    const char *text = environment(VARIABLE);
+    const char *text = environment(LINEAGE_VARIABLE);
     uint64_t fingerprint, proxy;
     uint64_t *numbers[] = {&fingerprint, &proxy, &lineage->job, &lineage->rank, &lineage->size, &lineage->first_pid};
     for (size_t i = 0; text && i < COUNT_OF(numbers); i++) {
@@ -34,12 +32,12 @@ bool lineage_read(struct lineage *lineage) {
 
 void lineage_start(void) {
     own_proxy = hydra_proxy();
-    FORMAT(assignment, VARIABLE "=");
+    FORMAT(assignment, LINEAGE_VARIABLE "=");
     // A shell has a putenv of its own, which does not work before main.
     NEXT(putenv)(assignment);
 }
 
 void lineage_pass_on(const struct lineage *lineage) {
-    FORMAT(assignment, VARIABLE "=%lu:%lu:%lu:%lu:%lu:%lu:%s", launch_fingerprint(), own_proxy, lineage->job,
+    FORMAT(assignment, LINEAGE_VARIABLE "=%lu:%lu:%lu:%lu:%lu:%lu:%s", launch_fingerprint(), own_proxy, lineage->job,
            lineage->rank, lineage->size, lineage->first_pid, lineage->directory);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define LINEAGE_VARIABLE "PAT_RT_PARENT"
+
 struct lineage {
     uint64_t job;
     uint64_t rank;

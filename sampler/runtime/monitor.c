@@ -1,42 +1,35 @@
-// A site preloads the runtime under a second name, libpat-monitor.so. The name alone turns the mode
-// on, so no variable of the site's overrides those of a user's own profile, and no variable of the
-// user's makes every command of a job write an experiment. cmd/internal/jobs ends a monitored step.
+// A site preloads libpat-monitor.so, which brings in the runtime. Its name alone turns the mode on, so no variable of
+// the site's overrides those of a user's own profile, and no variable of the user's makes every command of a job write
+// an experiment. The site's log may block, so the process never touches it: cmd/internal/jobs ends a monitored step.
 #include "monitor.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include "directory.h"
 #include "facts.h"
+#include "interpose.h"
 #include "lineage.h"
+#include "message.h"
 #include "modules.h"
+#include "monitor/preload.h"
+#include "outlet.h"
+#include "programs.h"
 #include "settings.h"
+#include "store.h"
 #include "system.h"
 #include "text.h"
 
 #define SPOOL "/.pat-spool-"
-#define SEPARATORS ", \t\r\n"
 
-enum { LEAST_FREE_BYTES = 16 << 20 };
-
-// What only starts other programs, builds them, or moves files.
-static const char never_measured[] =
-    "sh bash dash zsh ksh* mksh csh tcsh fish busybox tclsh* lua* env time timeout nice nohup stdbuf setsid taskset "
-    "numactl hwloc-bind xargs flock sleep watch tee tmux screen su sudo "
-    "srun sbatch salloc sattach scancel scontrol squeue sinfo sacct sstat sbcast slurm* mpirun* mpiexec* orterun orted "
-    "prte* hydra_* aprun palsd flux* apptainer singularity starter* ssh* scp sftp rsync "
-    "make gmake cmake ctest ninja git git-* go ccache cc c++ cpp gcc* g++* gfortran* x86_64-* cc1* f951 lto* "
-    "collect2 as ar ld ld.* lld mold clang* flang* icc icpc icx icpx ifort ifx nvcc nvc nvc++ nvfortran opal_wrapper "
-    "cat cp mv rm ln ls mkdir rmdir mktemp touch chmod stat date hostname uname id whoami nproc grep sed find tar "
-    "basename dirname readlink realpath head tail cut tr wc seq expr echo printf test true false "
-    "gdb* lldb* strace ltrace perf valgrind* memcheck-* pat-* pat_*";
+enum { LEAST_FREE_BYTES = 16 << 20, MOST_CHILDREN = 1000 };
 
 static const char *const job_variables[] = {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID",        "SLURM_STEP_ID",
                                             "SLURM_JOB_ACCOUNT",  "SLURM_JOB_PARTITION", "SLURM_CPUS_PER_TASK"};
@@ -55,48 +48,26 @@ bool monitor_is_spool(const char *directory) {
     return strstr(directory, SPOOL) != NULL;
 }
 
-static bool variable_is(const char *name, const char *word) {
-    const char *value = environment(name);
-    if (!value)
-        return false;
-    value += strspn(value, SEPARATORS);
-    return strncasecmp(value, word, text_length(word)) == 0 && strcspn(value, SEPARATORS) == text_length(word);
-}
-
-// Even one call of fnmatch shows in a short command, so what comes before a wildcard is compared here.
-static bool may_match(const char *pattern, const char *name) {
-    while (*name && *name == *pattern)
-        name++, pattern++;
-    return !*name || strchr("*?[\\", *pattern);
-}
-
-static bool is_listed(const char *patterns, const char *name) {
-    while (patterns && *(patterns += strspn(patterns, SEPARATORS))) {
-        char pattern[NAME_MAX + 1];
-        size_t length = strcspn(patterns, SEPARATORS);
-        if (may_match(patterns, name) && FORMAT(pattern, "%.*s", (int)length, patterns) &&
-            fnmatch(pattern, name, 0) == 0)
-            return true;
-        patterns += length;
-    }
-    return false;
-}
-
-// A script goes by its interpreter, though a site may list it by its own name too.
-static bool is_skipped(void) {
-    const char *listed = environment("PAT_RT_MONITOR_SKIP");
-    return is_listed(never_measured, base_name(executable)) || is_listed(listed, base_name(executable)) ||
-           is_listed(listed, base_name((const char *)getauxval(AT_EXECFN)));
+// What the program starts may be unable to load the runtime.
+static void restore_preload(void) {
+    char *value = (char *)environment("LD_PRELOAD");
+    const char *given = value ? text_beyond(value, END_OF_ADDED) : NULL;
+    while (given && *value)
+        *value++ = *given ? *given++ : '\0';
 }
 
 bool monitor_lets_pass(void) {
+    restore_preload();
     const char *preloaded = environment("LD_PRELOAD") ?: "";
     bool is_unasked =
-        strstr(preloaded, "libpat-monitor.so") && !strstr(preloaded, "libpat.so") && !modules_program_is_instrumented();
+        strstr(preloaded, MONITOR_LIBRARY) && !strstr(preloaded, "libpat.so") && !modules_program_is_instrumented();
     is_on = is_unasked || variable_is("PAT_RT_EXPERIMENT", "monitor");
     if (!is_on)
         return false;
     SYSTEM(readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1);
+    char *outlet = outlet_find(executable, !is_unasked);
+    if (outlet)
+        NEXT(putenv)(outlet);
     struct lineage lineage;
     if (lineage_read(&lineage)) {
         // What a user's own profile starts is no step of its own.
@@ -106,7 +77,7 @@ bool monitor_lets_pass(void) {
         if (lineage.first_pid == (uint64_t)SYSTEM(getpid, 0))
             return false;
     }
-    return variable_is("PAT_RT_MONITOR", "0") || variable_is("PAT_RT_MONITOR", "off") || is_skipped();
+    return program_is_skipped(executable, (const char *)getauxval(AT_EXECFN));
 }
 
 static void note(const char *name, const char *value) {
@@ -149,14 +120,43 @@ static bool make_private_folder(const char *parent, char path[PATH_MAX]) {
 
 bool monitor_choose_directory(const struct launch *launch) {
     static char path[PATH_MAX];
-    if (*job_log)
-        SYSTEM(mkdirat, AT_FDCWD, job_log, 0755);
-    if (!make_private_folder(job_log, path) && !make_private_folder(temporary_folder, path) &&
-        !make_private_folder("/tmp", path))
-        return false;
-    // The epilog finds a job's steps by the first number.
+    // The epilog knows no TMPDIR, and that may lie on the log's file system.
+    const char *parents[] = {*job_log ? "" : temporary_folder, "/tmp", "/dev/shm", temporary_folder};
+    for (size_t i = 0; !make_private_folder(parents[i], path);)
+        if (++i == COUNT_OF(parents))
+            return false;
+    // cmd/internal/jobs/spool.go reads this name.
     size_t length = text_length(path);
-    format(path + length, sizeof path - length, "/%lu-%lx", slurm_job, text_hash(launch->job, base_name(executable)));
+    format(path + length, sizeof path - length, "/%lu-%lx-%lx%s", slurm_job, text_hash(launch->job, job_log),
+           text_hash(0, base_name(executable)), launch->is_on_one_node ? "" : "-part");
     directory_prefer(path);
     return true;
+}
+
+// A file with a byte for each child that has asked.
+static const char *tally_path(void) {
+    static char path[PATH_MAX];
+    FORMAT(path, "%s/xf-files/job-%lx/children", experiment_directory, store->job);
+    return path;
+}
+
+static long children_so_far(void) {
+    struct stat tally = {0};
+    SYSTEM(newfstatat, AT_FDCWD, tally_path(), &tally, 0);
+    return tally.st_size;
+}
+
+bool monitor_admit_child(void) {
+    long earlier = children_so_far();
+    if (earlier <= MOST_CHILDREN && resource_limit(RLIMIT_FSIZE) >= XF_PAGE) {
+        long tally = SYSTEM(openat, AT_FDCWD, tally_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+        SYSTEM(write, tally, ".", 1);
+        SYSTEM(close, tally);
+    }
+    return earlier < MOST_CHILDREN;
+}
+
+void monitor_finish(void) {
+    if (children_so_far() > MOST_CHILDREN)
+        warn("only the first %d child processes on a node were measured", MOST_CHILDREN);
 }

@@ -17,3 +17,9 @@ void monitor_start(void);
 
 // Makes the user's private folder, and has the experiment directory go there. Safe in a signal handler.
 bool monitor_choose_directory(const struct launch *launch);
+
+// The spool takes the node's disk or the job's memory, so only so many children get a raw file. Safe in a signal
+// handler.
+bool monitor_admit_child(void);
+// Notes in the digest if some did not.
+void monitor_finish(void);

@@ -80,6 +80,12 @@ const char *text_after(const char *text, const char *prefix) {
     return text;
 }
 
+const char *text_beyond(const char *text, const char *part) {
+    while (*text && !text_after(text, part))
+        text++;
+    return text_after(text, part);
+}
+
 bool text_equal(const char *a, const char *b) {
     const char *rest = text_after(a, b);
     return rest && !*rest;

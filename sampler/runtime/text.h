@@ -15,6 +15,8 @@ size_t text_length(const char *text);
 bool text_equal(const char *a, const char *b);
 // What follows the prefix, or NULL when the text does not start with it.
 const char *text_after(const char *text, const char *prefix);
+// What follows the first place where the text holds the part, or NULL.
+const char *text_beyond(const char *text, const char *part);
 const char *base_name(const char *path);
 uint64_t text_hash(uint64_t hash, const char *text);
 // Levenshtein's distance, in any letter case; b is one of our own names.

@@ -2,15 +2,19 @@ package jobs
 
 import (
 	"fmt"
+	"io/fs"
 	"math"
+	"os"
 	"strings"
 
+	"pat/internal/audience"
 	"pat/internal/english"
+	"pat/internal/secret"
 	"pat/internal/text"
 )
 
 // digest is what the user reads at the end of a step: about twenty lines, whatever the size of the job.
-func (m *measured) digest() string {
+func (m *measured) digest(showsArguments bool) string {
 	var page strings.Builder
 	lines := func(label string, values ...string) {
 		for _, value := range values {
@@ -58,7 +62,7 @@ func (m *measured) digest() string {
 	lines("MPI calls", calls...)
 	lines("Findings", findings...)
 	lines("Note", first(2, m.notes)...)
-	lines("Look deeper", m.deeper())
+	lines("Look deeper", m.deeper(showsArguments))
 	page.WriteString("==== pat-help sites explains this; PAT_RT_MONITOR=0 turns it off ====\n")
 	return page.String()
 }
@@ -100,8 +104,21 @@ func (m *measured) ranksText() string {
 	return english.Counted(m.Ranks, "rank")
 }
 
+// mayShowArguments is false where other users could read them, since masking cannot know every secret.
+// In a batch job, a launcher's pipe ends in the job's output file.
+func (m *measured) mayShowArguments(digest *os.File) bool {
+	status, err := digest.Stat()
+	switch {
+	case err != nil:
+		return false
+	case status.Mode().IsRegular():
+		return audience.Of(audience.PathOf(digest), "") == audience.NoOne
+	}
+	return status.Mode()&fs.ModeCharDevice != 0 || m.Job == ""
+}
+
 // deeper is the command that profiles the same run.
-func (m *measured) deeper() string {
+func (m *measured) deeper(showsArguments bool) string {
 	const mostWords = 12
 	command := "pat-run -r"
 	launchers := map[string]string{"srun": "srun", "Flux": "flux run", "Open MPI": "mpirun"}
@@ -112,9 +129,10 @@ func (m *measured) deeper() string {
 		}
 		command = fmt.Sprintf("%s -n %d %s", launcher, m.Ranks, command)
 	}
-	for _, word := range first(mostWords, m.run.Command) {
-		command += " " + text.Quote(word)
+	if !showsArguments && len(m.run.Command) > 1 {
+		return command + " " + secret.Hint(m.run.Command[:1]) + " ARGUMENTS..."
 	}
+	command += " " + secret.Hint(first(mostWords, m.run.Command))
 	if len(m.run.Command) > mostWords {
 		command += " ..."
 	}

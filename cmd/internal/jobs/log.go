@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
-
-	"github.com/google/renameio/v2"
 )
 
 // All users write in one log folder, which has the sticky bit, as /tmp does. Whoever owns a folder can remove
@@ -28,13 +26,20 @@ func (m *measured) keep() error {
 	return m.write(m.log(), m.Start.Format("150405.000-")+id+".json")
 }
 
-func (r *Record) write(log, name string) error {
+// checkLog makes the log if it is not there, and refuses one that is not safe to share.
+func checkLog(log string) (fs.FileInfo, error) {
+	_ = os.Mkdir(log, 0o755) // the next step tells if it is missing
 	status, err := os.Stat(log)
+	if err == nil && status.Mode()&(fs.ModeSticky|0o002) == 0o002 {
+		err = fmt.Errorf("any user could replace the records in %s; it needs chmod +t", log)
+	}
+	return status, err
+}
+
+func (r *Record) write(log, name string) error {
+	status, err := checkLog(log)
 	if err != nil {
 		return err
-	}
-	if status.Mode()&(fs.ModeSticky|0o002) == 0o002 {
-		return fmt.Errorf("any user could replace the records in %s; it needs chmod +t", log)
 	}
 	// The site chooses who reads records, whatever the user's umask: all, or the group that the log hands down.
 	mask := 0o022
@@ -45,20 +50,36 @@ func (r *Record) write(log, name string) error {
 	folder := log
 	for _, level := range []string{fmt.Sprintf("uid=%d", os.Geteuid()), "date=" + r.Start.Format(time.DateOnly)} {
 		folder = filepath.Join(folder, level)
-		if err := os.Mkdir(folder, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := makeOwnFolder(folder, 0o755); err != nil {
 			return err
 		}
-		own, err := openOwnFolder(folder)
-		if err != nil {
-			return err
-		}
-		_ = own.Close() // it was only looked at
 	}
 	content, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(folder, name), append(content, '\n'), 0o644, renameio.WithTempDir(folder))
+	return writeUnsynced(filepath.Join(folder, name), append(content, '\n'), 0o644)
+}
+
+// writeUnsynced writes a whole file in a folder of the user's own. A job's end must not wait for a busy disk.
+func writeUnsynced(path string, content []byte, perm fs.FileMode) error {
+	draft := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, content, perm); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func makeOwnFolder(path string, perm fs.FileMode) error {
+	if err := os.Mkdir(path, perm); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	own, err := openOwnFolder(path)
+	if err != nil {
+		return err
+	}
+	return own.Close()
 }
 
 // openOwnFolder refuses a link, and a folder that another user made first.

@@ -3,19 +3,15 @@ package jobs
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"pat/cmd/internal/steer"
 	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
@@ -23,88 +19,77 @@ import (
 	"pat/internal/xf"
 )
 
-// spoolPrefix and a user's id name the private folder that runtime/monitor.c makes. It holds an experiment
-// directory for each running step, whose name starts with the Slurm job's id, or 0, and a hyphen.
-const spoolPrefix = ".pat-spool-"
+// How long a job's end waits for the log: to write a record, and to join the nodes of a step.
+const (
+	recordPatience  = 1500 * time.Millisecond
+	joiningPatience = 2 * time.Second
+	patiencePerRank = 5 * time.Millisecond
+)
 
-// IsSpooled tells whether a directory is that of a monitored step.
-func IsSpooled(directory string) bool {
-	return strings.HasPrefix(filepath.Base(filepath.Dir(directory)), spoolPrefix)
-}
-
-// Finish ends a step whose last rank is exiting: it writes the record and the digest, and removes the raw data.
-func Finish(ctx context.Context, directory string, digest io.Writer) error {
+// Finish ends a step whose last rank on this node is exiting: it writes the record and the digest, and removes the raw
+// data. Where other nodes have ranks too, the last node to hand in its own does so for all.
+func Finish(ctx context.Context, directory string, digest *os.File) error {
 	// A small step then ends before the first collection, which would add a sixth to its cost.
 	debug.SetGCPercent(300)
 	// A task that starts only now then gets a directory of its own.
-	taken := directory + ".ending"
-	if os.Rename(directory, taken) != nil {
-		taken = directory
-	}
-	m, err := measureSpooled(ctx, taken)
-	if ctx.Err() != nil {
-		return nil // the job is being killed, and its epilog will find the data
-	}
-	defer os.RemoveAll(taken)
-	if m == nil {
-		if err != nil {
-			fmt.Fprintf(digest, "Pat has no digest of this step: %s\n", text.Printable(err.Error()))
+	directory, _ = take(directory)
+	s := readSpooled(directory)
+	courier := newCourier(filepath.Dir(directory), s.log)
+	defer courier.linger(ctx, digest)
+	if s.needsOtherNodes() {
+		var page string
+		var err error
+		isInTime := courier.do(joiningPatience+time.Duration(s.size)*patiencePerRank, func() {
+			if err = s.handIn(); err != nil {
+				return
+			}
+			for _, whole := range takeComplete(s.sharedName()) {
+				page += end(ctx, whole, digest, func(_ time.Duration, work func()) bool { work(); return true })
+			}
+		})
+		switch {
+		case !isInTime && s.ranks[0] == 0 && s.wantsDigest:
+			return show(digest, "Pat has no digest of this step: "+text.Printable(stalled(s.log))+"\n")
+		case !isInTime:
+			return nil
+		case err == nil:
+			return show(digest, page)
 		}
-		return nil
 	}
-	if err := m.keep(); err != nil {
-		m.notes = slices.Insert(m.notes, 0, fmt.Sprintf("No job record was written: %v", err))
+	return show(digest, end(ctx, directory, digest, courier.do))
+}
+
+func show(digest io.Writer, page string) (err error) {
+	if page != "" {
+		_, err = io.WriteString(digest, page)
 	}
-	if m.run.Settings["PAT_RT_REPORT_SUMMARY"] == "0" {
-		return nil
-	}
-	_, err = io.WriteString(digest, m.digest())
 	return err
 }
 
-// Collect records the steps that a job left in the caller's spool under a folder, and removes their raw data.
-// The job must be over. Job 0 stands for runs outside Slurm, of which it takes those that died on this node.
-func Collect(ctx context.Context, folder string, job uint64, timedOut bool) (recorded int, err error) {
-	spool := filepath.Join(folder, spoolPrefix+strconv.Itoa(os.Geteuid()))
-	private, err := openOwnFolder(spool)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
+// end records a step through await, removes its data, and returns the digest that suits the file.
+func end(ctx context.Context, directory string, digest *os.File, await func(time.Duration, func()) bool) string {
+	m, err := measureSpooled(ctx, directory)
+	if ctx.Err() != nil {
+		return "" // the job is being killed, and its epilog will find the data
 	}
-	defer private.Close()
-	names, err := private.Readdirnames(0)
-	for _, name := range names {
-		directory := filepath.Join(spool, name)
-		if !strings.HasPrefix(name, fmt.Sprintf("%d-", job)) || job == 0 && !hasDiedHere(directory) {
-			continue
-		}
-		// Every node of the job runs the epilog, and the rename succeeds for one.
-		taken := filepath.Join(spool, "collecting-"+name)
-		if os.Rename(directory, taken) != nil {
-			continue
-		}
-		m, failure := measureSpooled(ctx, taken)
-		if ctx.Err() != nil {
-			return recorded, errors.Join(ctx.Err(), os.Rename(taken, directory))
-		}
-		if m != nil {
-			if timedOut && m.Ending == Killed {
-				m.Ending = TimedOut
-			}
-			if failure = m.keep(); failure == nil && m.log() != "" {
-				recorded++
-			}
-		}
-		err = errors.Join(err, failure, os.RemoveAll(taken))
+	if m == nil || m.log() == "" {
+		_ = os.RemoveAll(directory) // else the epilog does
 	}
-	return recorded, err
-}
-
-func hasDiedHere(directory string) bool {
-	processes, _ := steer.UnfinishedIn(directory) // none, if it has just ended by itself
-	return len(processes) > 0 &&
-		!slices.ContainsFunc(processes, func(p steer.Unfinished) bool { return p.IsRunning || !p.IsLocal })
+	switch {
+	case err != nil:
+		return fmt.Sprintf("Pat has no digest of this step: %s\n", text.Printable(err.Error()))
+	case m == nil:
+		return ""
+	case m.log() == "":
+	case !await(recordPatience, func() { err = m.keep(); _ = os.RemoveAll(directory) }):
+		m.notes = slices.Insert(m.notes, 0, "No job record has been written yet: "+stalled(m.log()))
+	case err != nil:
+		m.notes = slices.Insert(m.notes, 0, fmt.Sprintf("No job record was written: %v", err))
+	}
+	if m.run.Settings["PAT_RT_REPORT_SUMMARY"] == "0" {
+		return ""
+	}
+	return m.digest(m.mayShowArguments(digest))
 }
 
 // measureSpooled returns nil for a step that is too slight to keep.
