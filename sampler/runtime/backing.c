@@ -3,6 +3,9 @@
 // shared mappings. Then a file on the node is mapped instead, or failing that plain memory is
 // used, and the raw file is a copy that is renewed as the run goes.
 //
+// The file may yet be cut, or its file system fail. Nothing but a mapped file keeps each count through a SIGKILL, so
+// that risk is taken, and the fault is handled: private memory takes the file's place, and measuring stops.
+//
 // No descriptor stays open: the file is opened for the moment that it grows, by half each time.
 #include "backing.h"
 
@@ -13,7 +16,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "arguments.h"
 #include "message.h"
+#include "signal_stack.h"
+#include "signals.h"
 #include "store.h"
 #include "system.h"
 #include "text.h"
@@ -35,7 +41,13 @@ static struct {
     uint64_t copied_at_ns;
     bool is_copying;
     bool has_warned;
+    bool is_lost;
+    long replacer; // the process in which a thread is replacing the mapping
+    size_t replaced_size;
 } backing;
+
+static struct xf_header header_at_start;
+static const struct xf_header *mapped_header;
 
 // Then pat-ctl removes the files, which is no mishap.
 static bool is_cancelled(void) {
@@ -57,7 +69,7 @@ static size_t largest_file(void) {
 }
 
 static size_t used_size(void) {
-    return (size_t)__atomic_load_n(&store->pages, __ATOMIC_RELAXED) * XF_PAGE;
+    return (size_t)__atomic_load_n(&store_pages, __ATOMIC_RELAXED) * XF_PAGE;
 }
 
 static long write_store(long file, size_t size) {
@@ -82,8 +94,11 @@ static long allocate(long file, size_t needed) {
     do
         error = SYSTEM(fallocate, file, 0, 0, size);
     while (error == -EINTR);
-    if (!error)
-        __atomic_store_n(&backing.reserved, size, __ATOMIC_RELEASE);
+    // Another thread may have asked for more meanwhile.
+    size_t known = __atomic_load_n(&backing.reserved, __ATOMIC_RELAXED);
+    while (!error && known < size &&
+           !__atomic_compare_exchange_n(&backing.reserved, &known, size, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        ;
     return error;
 }
 
@@ -93,18 +108,21 @@ static long map_file(const char *path, int flags) {
         return file;
     struct stat status = {0};
     long error = SYSTEM(fstat, file, &status);
+    backing.reserved = 0;
     error = error ?: allocate(file, used_size());
     error = error ?: write_store(file, used_size());
     // A refused MAP_FIXED would take the store's memory with it, so map elsewhere and then move.
-    long mapping = error ?: SYSTEM(mmap, 0, store_capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+    size_t size = store_mapped_size();
+    long mapping = error ?: SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, file);
     SYSTEM(close, file);
     if (mapping < 0)
         return mapping;
+    SYSTEM(munlock, mapping, size);
     // Reading ahead would fill the page cache with pages that no one uses.
-    SYSTEM(madvise, mapping, store_capacity, MADV_RANDOM);
-    long moved = SYSTEM(mremap, mapping, store_capacity, store_capacity, MREMAP_MAYMOVE | MREMAP_FIXED, store);
+    SYSTEM(madvise, mapping, size, MADV_RANDOM);
+    long moved = SYSTEM(mremap, mapping, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, store);
     if (moved < 0) {
-        SYSTEM(munmap, mapping, store_capacity);
+        SYSTEM(munmap, mapping, size);
         return moved;
     }
     backing.mapped = path;
@@ -137,7 +155,7 @@ const struct xf_header *backing_map_header(const char *raw_file) {
     const struct xf_header *header = NULL;
     for (unsigned choice = 0; !header && backing.mapped != raw_path && choice < LOCAL_FOLDERS; choice++)
         header = name_local_file(path, choice, raw_file) ? map_header(path) : NULL;
-    return header ?: map_header(raw_file);
+    return mapped_header = header ?: map_header(raw_file);
 }
 
 static void map_local_file(void) {
@@ -158,7 +176,8 @@ static long copy_to_raw_file(void) {
     static char draft[PATH_MAX];
     FORMAT(draft, "%s.part", raw_path);
     backing.copied_at_ns = store->elapsed_ns;
-    long file = SYSTEM(openat, AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+    long file = SYSTEM(openat, AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
+                       arguments_file_mode(draft));
     if (file < 0)
         return file;
     long error = write_store(file, used_size());
@@ -173,6 +192,8 @@ bool backing_attach(const char *raw_file) {
     FORMAT(raw_path, "%s", raw_file);
     backing.is_attached = true;
     store->flags &= ~(uint32_t)XF_COPIED;
+    header_at_start = *store;
+    signals_start(); // the mapping may fault from the first
     if (map_file(raw_path, 0) == 0)
         return true;
     store->flags |= XF_COPIED;
@@ -192,33 +213,96 @@ bool backing_is_attached(void) {
     return backing.is_attached;
 }
 
-static long grow(size_t size) {
-    long file = SYSTEM(openat, AT_FDCWD, backing.mapped, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+// Returns whether the whole store is private memory now. Threads that come meanwhile try their instruction again.
+static bool replace_mapping(void) {
+    long pid = SYSTEM(getpid, 0);
+    if (__atomic_exchange_n(&backing.replacer, pid, __ATOMIC_ACQUIRE) == pid)
+        return true;
+    backing.is_lost = true;
+    size_t done = backing.replaced_size, size = store_mapped_size();
+    bool is_replaced = done == size || store_blank((char *)store + done, size - done);
+    if (is_replaced && done == 0) {
+        header_at_start.control = header_at_start.course.state = XF_STOPPED;
+        *store = header_at_start;
+    }
+    backing.replaced_size = is_replaced ? size : done;
+    __atomic_store_n(&backing.replacer, 0, __ATOMIC_RELEASE);
+    return is_replaced;
+}
+
+static bool give_up(void) {
+    bool is_replaced = replace_mapping();
+    if (is_replaced && !is_cancelled() && !__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED))
+        warn("%s was cut short or overwritten, or its file system has failed. The run goes on unmeasured",
+             backing.mapped);
+    return is_replaced;
+}
+
+bool backing_mend(void *address) {
+    void *page = (void *)((uintptr_t)address / XF_PAGE * XF_PAGE);
+    if (mapped_header && page == mapped_header)
+        return store_blank(page, XF_PAGE);
+    if ((uintptr_t)address - (uintptr_t)store >= store_mapped_size())
+        return false;
+    // Under a limit on memory there may be room for no more than the page.
+    return give_up() || store_blank(page, XF_PAGE);
+}
+
+void backing_abandon(void) {
+    if (backing.mapped)
+        replace_mapping();
+}
+
+// A file that is cut and then grows again gives no fault.
+static void check_header(void) {
+    if (backing.mapped && !backing.is_lost &&
+        (store->pid != header_at_start.pid || store->start_ticks != header_at_start.start_ticks))
+        give_up();
+}
+
+// The mapped file, unless its name has gone to another or it has been cut.
+static long open_again(void) {
+    size_t used = used_size();
+    long file = SYSTEM(openat, AT_FDCWD, backing.mapped, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0)
         return file;
     struct stat status = {0};
     SYSTEM(fstat, file, &status);
-    long error = status.st_ino == backing.inode ? allocate(file, size) : -ESTALE;
+    bool is_same = status.st_ino == backing.inode;
+    if (is_same && (size_t)status.st_size >= used)
+        return file;
     SYSTEM(close, file);
-    return error;
+    if (is_same)
+        give_up();
+    return -ESTALE;
 }
 
-bool backing_reserve(size_t size) {
-    if (size > store_capacity)
-        return false;
-    if (!backing.mapped || size <= __atomic_load_n(&backing.reserved, __ATOMIC_ACQUIRE))
-        return true;
-    if (backing.failed_at_ticks && ticks() - backing.failed_at_ticks < retry_period_ticks)
-        return false;
-    long error = grow(size);
+static void grow(void *size) {
+    long file = open_again();
+    long error = file < 0 ? file : allocate(file, *(const size_t *)size);
+    if (file >= 0)
+        SYSTEM(close, file);
     if (error) {
         backing.failed_at_ticks = ticks();
         warn_once(error, "What was measured is kept, but new call paths are charged to their callers");
     }
-    return !error;
+}
+
+static bool is_reserved(size_t size) {
+    return !backing.is_lost && (!backing.mapped || size <= __atomic_load_n(&backing.reserved, __ATOMIC_ACQUIRE));
+}
+
+bool backing_reserve(size_t size) {
+    if (is_reserved(size))
+        return true;
+    if (backing.is_lost || (backing.failed_at_ticks && ticks() - backing.failed_at_ticks < retry_period_ticks))
+        return false;
+    on_own_stack(grow, &size);
+    return is_reserved(size);
 }
 
 void backing_tend(void) {
+    check_header();
     // A young run is copied more often, so that a kill never takes more than half of it.
     uint64_t period = backing.copied_at_ns < copy_period_ns ? backing.copied_at_ns : copy_period_ns;
     if (store->elapsed_ns >= backing.copied_at_ns + period)
@@ -226,7 +310,7 @@ void backing_tend(void) {
 }
 
 void backing_flush(void) {
-    if (!backing.is_attached || backing.mapped == raw_path || is_cancelled())
+    if (!backing.is_attached || backing.mapped == raw_path || backing.is_lost || is_cancelled())
         return;
     if (__atomic_test_and_set(&backing.is_copying, __ATOMIC_ACQUIRE))
         return;
@@ -238,10 +322,16 @@ void backing_flush(void) {
 
 bool backing_close(void) {
     long error = 0;
+    check_header();
+    if (backing.is_lost) {
+        if (backing.mapped == local_path)
+            SYSTEM(unlinkat, AT_FDCWD, local_path, 0);
+        return false;
+    }
     if (backing.mapped == raw_path) {
         // Other nodes see a mapped file's pages only once they are sent, which a close does.
-        long file = SYSTEM(openat, AT_FDCWD, raw_path, O_RDWR | O_CLOEXEC);
-        error = file == -ENOENT ? file : 0;
+        long file = open_again();
+        error = file == -ENOENT || file == -ESTALE ? file : 0;
         if (file >= 0)
             SYSTEM(close, file);
     } else {

@@ -14,7 +14,13 @@ bool backing_is_attached(void);
 // Makes the first size bytes of the store safe to write.
 bool backing_reserve(size_t size);
 
-// Where the raw file is only a copy, renews it if it is old.
+// For the handler of SIGBUS. If the address is in a file that the runtime has mapped, makes it safe to use.
+bool backing_mend(void *address);
+
+// In a child that is not measured: leaves the parent's file alone from now on.
+void backing_abandon(void);
+
+// Stops measuring if the file has been emptied. Where the raw file is only a copy, renews it if it is old.
 void backing_tend(void);
 
 // The same, however new it is.

@@ -4,8 +4,10 @@
 #include "call.h"
 
 #include "facts.h"
+#include "message.h"
 #include "path.h"
 #include "settings.h"
+#include "signal_stack.h"
 
 static const uintptr_t *return_slot(uintptr_t cfa) {
     return (const uintptr_t *)cfa - 1;
@@ -49,8 +51,8 @@ __attribute__((no_sanitize_address)) static bool matches(const struct known_stac
     return true;
 }
 
-static void remember(struct thread *thread, struct known_stack *known, unsigned wrapper) {
-    const struct unwinder *unwinder = &thread->callers.unwinder;
+static void remember(struct thread *thread, const struct unwinder *unwinder, struct known_stack *known,
+                     unsigned wrapper) {
     known->frame_count = 0;
     for (unsigned i = wrapper; i + 1 < unwinder->frame_count && known->frame_count < CHECKED_FRAMES; i++) {
         uintptr_t cfa = unwinder->frames[i].cfa;
@@ -73,41 +75,94 @@ static bool name(struct wrapped *wrapped) {
     return wrapped->name_label != 0;
 }
 
-static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa,
-                                                       struct known_stack *known) {
+static struct known_stack *set_of(const struct callers *callers, uintptr_t cfa) {
+    return callers->known[mix(cfa, *return_slot(cfa)) & (callers->set_count - 1)];
+}
+
+static void forget_stacks(struct callers *callers) {
+    for (unsigned set = 0; set < callers->set_count; set++)
+        for (unsigned way = 0; way < KNOWN_WAYS; way++)
+            callers->known[set][way].cfa = 0;
+}
+
+static bool double_sets(struct callers *callers) {
+    unsigned count = 2 * callers->set_count ?: FIRST_KNOWN_SETS;
+    const size_t each = sizeof *callers->known;
+    if (count > MOST_KNOWN_SETS || (callers->set_count && space_is_scarce()) ||
+        !space_grow(&callers->space, count * each, MOST_KNOWN_SETS * each))
+        return false;
+    forget_stacks(callers);
+    callers->known = (void *)callers->space.start;
+    callers->set_count = count;
+    return true;
+}
+
+static struct known_stack *make_room(struct callers *callers, uintptr_t cfa) {
+    for (unsigned way = 0; callers->set_count && way < KNOWN_WAYS; way++)
+        if (!set_of(callers, cfa)[way].cfa)
+            return &set_of(callers, cfa)[way];
+    if (double_sets(callers))
+        return set_of(callers, cfa);
+    return callers->set_count ? &set_of(callers, cfa)[mix(0, callers->evictions++) % KNOWN_WAYS] : NULL;
+}
+
+struct lesson {
+    struct thread *thread;
+    struct wrapped *wrapped;
+    uintptr_t cfa;
+    uintptr_t registers[REGISTER_COUNT];
+    struct xf_node *node;
+};
+
+static void study(void *argument) {
+    struct lesson *lesson = argument;
+    struct thread *thread = lesson->thread;
     struct callers *callers = &thread->callers;
+    struct wrapped *wrapped = lesson->wrapped;
     if ((wrapped && !name(wrapped)) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
-        return NULL;
-    uintptr_t registers[REGISTER_COUNT] = {0};
-    registers_here(registers);
+        return;
+    struct unwinder *unwinder = unwinder_take();
+    if (!unwinder)
+        return;
     const unsigned own_frames = 6;
     unsigned depth = settings.callers + own_frames;
-    unwind(&callers->unwinder, registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
+    unwind(unwinder, lesson->registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
     unsigned wrapper = 0;
-    while (wrapper < callers->unwinder.frame_count && callers->unwinder.frames[wrapper].cfa < cfa)
+    while (wrapper < unwinder->frame_count && unwinder->frames[wrapper].cfa < lesson->cfa)
         wrapper++;
-    struct xf_node *node = path_insert(thread, &callers->tree, &callers->unwinder, wrapper + 1);
+    struct xf_node *node = path_insert(thread, &callers->tree, unwinder, wrapper + 1);
     if (wrapped)
         node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_WRAPPED_VALUES);
-    known->cfa = node ? cfa : 0;
-    known->wrapped = wrapped;
-    known->situation = situation_of(thread);
-    known->node = node;
-    remember(thread, known, wrapper);
-    return node;
+    struct known_stack *known = node ? make_room(callers, lesson->cfa) : NULL;
+    if (known) {
+        known->cfa = lesson->cfa;
+        known->wrapped = wrapped;
+        known->situation = situation_of(thread);
+        known->node = node;
+        remember(thread, unwinder, known, wrapper);
+    }
+    unwinder_give_back(unwinder);
+    lesson->node = node;
+}
+
+static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa) {
+    struct lesson lesson = {thread, wrapped, cfa, {0}, NULL};
+    registers_here(lesson.registers);
+    on_own_stack(study, &lesson);
+    return lesson.node;
 }
 
 // With nothing wrapped, it finds the node of the caller.
 static inline __attribute__((always_inline)) struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped,
                                                                        uintptr_t cfa) {
-    struct callers *callers = &thread->callers;
-    struct known_stack *set = callers->known[mix(cfa, *return_slot(cfa)) % KNOWN_SETS];
-    uint64_t situation = situation_of(thread);
-    unsigned way = 0;
-    for (; way < KNOWN_WAYS && set[way].cfa; way++)
-        if (matches(&set[way], wrapped, cfa, situation))
-            return set[way].node;
-    return learn(thread, wrapped, cfa, &set[way < KNOWN_WAYS ? way : mix(0, callers->evictions++) % KNOWN_WAYS]);
+    if (thread->callers.set_count) {
+        const struct known_stack *set = set_of(&thread->callers, cfa);
+        uint64_t situation = situation_of(thread);
+        for (unsigned way = 0; way < KNOWN_WAYS && set[way].cfa; way++)
+            if (matches(&set[way], wrapped, cfa, situation))
+                return set[way].node;
+    }
+    return learn(thread, wrapped, cfa);
 }
 
 void pat_call_mark_end(void) {
@@ -174,7 +229,8 @@ void pat_call_allow_repeats(const struct wrapped *wrapped) {
         return;
     if (settings.logs_calls) // a repeat would be neither in the log nor counted as missing from it
         return;
-    struct xf_node *const *holder = &(thread->trace.top ?: &thread->trace.base)->node;
+    static struct xf_node *const no_holder;
+    struct xf_node *const *holder = thread->trace.top ? &thread->trace.top->node : &no_holder;
     guard->repeat = (struct repeat){wrapped, guard->cfa, guard->return_address, guard->node, holder, *holder};
     guard->repeats_left = REPEATS;
 }
@@ -212,7 +268,7 @@ static bool is_in_repeat(const struct repeat *repeat, const struct unwinder *sam
     return false;
 }
 
-void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t samples) {
+void callers_sample(struct thread *thread, const struct unwinder *unwinder, uintptr_t stack_pointer, uint64_t samples) {
     struct callers *callers = &thread->callers;
     uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
     uint64_t sampled_ticks = samples * (settings.interval_ns / MICROSECOND) * ticks_per_microsecond;
@@ -222,7 +278,7 @@ void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t sam
             callers->guard.node->values[XF_TICKS] += (int64_t)sampled_ticks;
     } else {
         callers_abandon(callers);
-        if (is_in_repeat(&callers->guard.repeat, &thread->sample_unwinder))
+        if (is_in_repeat(&callers->guard.repeat, unwinder))
             callers->guard.repeat.node->values[XF_TICKS] += (int64_t)sampled_ticks;
     }
     if (settings.overhead_limit != OVERHEAD_OFF)
@@ -231,6 +287,22 @@ void callers_sample(struct thread *thread, uintptr_t stack_pointer, uint64_t sam
 
 struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count) {
     return tree_child(&current_thread->callers.tree, parent, kind, key, 0, value_count);
+}
+
+static void warn_of_full_table(void *unused) {
+    (void)unused;
+    warn("there is no memory to follow more blocks, so the bytes held are too few; raise ulimit -v or -d");
+}
+
+void *pat_call_map_table(size_t size) {
+    void *table = size <= space_allowance() ? map_memory(size) : NULL;
+    if (!table)
+        on_own_stack(warn_of_full_table, NULL);
+    return table;
+}
+
+void pat_call_unmap_table(void *table, size_t size) {
+    unmap_memory(table, size);
 }
 
 struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key,
@@ -253,12 +325,18 @@ struct xf_node *call_site(struct thread *thread, uintptr_t cfa) {
     return caller;
 }
 
+bool callers_hide(void *cfa) {
+    return current_thread && take_guard(current_thread, (uintptr_t)cfa);
+}
+
+void callers_show(void) {
+    __atomic_store_n(&current_thread->callers.guard.cfa, 0, __ATOMIC_RELEASE);
+}
+
 void callers_forget(struct callers *callers) {
     if (!callers->tree.root)
         return;
     callers->tree.root = NULL;
     callers->guard = (struct guard){0};
-    for (unsigned set = 0; set < KNOWN_SETS; set++)
-        for (unsigned way = 0; way < KNOWN_WAYS; way++)
-            callers->known[set][way].cfa = 0;
+    forget_stacks(callers);
 }

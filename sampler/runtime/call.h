@@ -60,6 +60,10 @@ EXPORT struct call pat_call_enter(struct wrapped *wrapped, void *cfa);
 // Finds or adds a child of a call's node, or of such a child. NULL when the file is full.
 EXPORT struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count);
 
+// Memory for a table of the blocks that the program holds. It warns, and returns NULL, rather than crowd the program.
+EXPORT void *pat_call_map_table(size_t size);
+EXPORT void pat_call_unmap_table(void *table, size_t size);
+
 // Lets the untimed call that is about to be left be repeated by call_repeat.
 EXPORT void pat_call_allow_repeats(const struct wrapped *wrapped);
 

@@ -6,10 +6,10 @@
 #include "message.h"
 #include "postmortem.h"
 #include "process.h"
+#include "signal_stack.h"
+#include "signal_x86.h"
 #include "signals.h"
 #include "text.h"
-
-enum { SPARE_STACK_SIZE = 1 << 20 };
 
 static const signal_mask fatal_signals = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) |
                                          SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGTRAP) |
@@ -17,13 +17,12 @@ static const signal_mask fatal_signals = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS
                                          SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTERM);
 
 static bool is_enabled;
-static struct sigaction program_actions[NSIG];
 // The last signal that the program's handler was given.
 static THREAD_LOCAL struct failure handled;
 
 // A vfork child shares this memory, but has handlers of its own.
 static bool is_watching(void) {
-    return is_enabled && SYSTEM(getpid, 0) == store->pid;
+    return is_enabled && store_is_own();
 }
 
 static bool is_overflow(const siginfo_t *signal, uintptr_t stack_pointer) {
@@ -45,53 +44,49 @@ static void fail(const struct failure *failure) {
     postmortem_report(follows_handled(failure) ? &handled : failure);
 }
 
-static void die(int number, siginfo_t *signal, ucontext_t *context) {
-    NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    // It arrives as this handler returns, so a core holds the registers of the fault.
-    context->uc_sigmask.__val[0] = ~SIGNAL_BIT(number);
-    SYSTEM(rt_tgsigqueueinfo, SYSTEM(getpid, 0), SYSTEM(gettid, 0), number, signal);
+static bool watches(int number) {
+    return is_enabled && fatal_signals & SIGNAL_BIT(number) && is_watching();
 }
 
-static void handle(int number, siginfo_t *signal, void *context) {
+static struct failure failure_of(const siginfo_t *signal, const ucontext_t *context) {
     struct failure failure = {
-        .signal = number,
+        .signal = signal->si_signo,
         .code = signal->si_code,
         .address = (uintptr_t)signal->si_addr,
-        .handler_cfa = (uintptr_t)__builtin_dwarf_cfa(),
-        .handler_return = (uintptr_t)__builtin_return_address(0),
+        .handler_cfa = (uintptr_t)context,
+        .handler_return = (uintptr_t)signal_return,
     };
     registers_of_context(failure.registers, context);
     failure.is_overflow = is_overflow(signal, failure.registers[REGISTER_STACK]);
-    struct sigaction action = program_actions[number];
-    // Without Pat's spare stack there would have been no room to run the handler.
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
-        (failure.is_overflow && !(action.sa_flags & SA_ONSTACK))) {
-        block_all_signals();
-        if (is_watching())
-            fail(&failure);
-        die(number, signal, context);
-        return;
-    }
-    if (action.sa_flags & SA_RESETHAND)
-        program_actions[number].sa_handler = SIG_DFL;
-    if (!follows_handled(&failure) || number != SIGABRT)
-        handled = failure;
-    action.sa_sigaction(number, signal, context);
-    // abort goes on to kill the process in a way that no wrapper sees.
-    if (number == SIGABRT && signal->si_code == SI_TKILL && signal->si_pid == SYSTEM(getpid, 0) && is_watching() &&
-        postmortem_is_in_abort(&failure))
-        fail(&failure);
-    __asm__ volatile(""); // the frame must stay, so the call above is no tail call
+    return failure;
 }
 
-static int install(int number, const struct sigaction *wanted) {
-    struct sigaction action = *wanted;
-    if (wanted->sa_handler != SIG_IGN) {
-        action.sa_sigaction = handle;
-        action.sa_flags = (action.sa_flags & (int)~SA_RESETHAND) | SA_SIGINFO | (number == SIGSEGV ? SA_ONSTACK : 0);
-        sigaddset(&action.sa_mask, SAMPLING_SIGNAL);
-    }
-    return NEXT(sigaction)(number, &action, NULL);
+void crash_fail(const siginfo_t *signal, const ucontext_t *context) {
+    struct failure failure = failure_of(signal, context);
+    if (watches(failure.signal))
+        fail(&failure);
+}
+
+void crash_before_handler(const siginfo_t *signal, const ucontext_t *context) {
+    if (!watches(signal->si_signo))
+        return;
+    struct failure failure = failure_of(signal, context);
+    if (failure.signal != SIGABRT || !follows_handled(&failure))
+        handled = failure;
+}
+
+// abort goes on to kill the process in a way that no wrapper sees.
+static void fail_if_in_abort(void *context) {
+    struct failure failure = failure_of(frame_signal(context), context);
+    if (postmortem_is_in_abort(&failure))
+        fail(&failure);
+}
+
+void crash_after_handler(ucontext_t *context) {
+    const siginfo_t *signal = frame_signal(context);
+    if (signal->si_signo == SIGABRT && signal->si_code == SI_TKILL && is_watching() &&
+        signal->si_pid == SYSTEM(getpid, 0))
+        on_own_stack(fail_if_in_abort, context);
 }
 
 void crash_start(void) {
@@ -105,41 +100,8 @@ void crash_start(void) {
     }
     is_enabled = postmortem_start();
     for (int number = 1; is_enabled && number < NSIG; number++)
-        if (fatal_signals & SIGNAL_BIT(number) && NEXT(sigaction)(number, NULL, &program_actions[number]) == 0)
-            install(number, &program_actions[number]);
-}
-
-bool crash_watches(int number) {
-    return is_enabled && number > 0 && number < NSIG && fatal_signals & SIGNAL_BIT(number) && is_watching();
-}
-
-int crash_replace_action(int number, const struct sigaction *action, struct sigaction *old) {
-    signal_mask signals = block_all_signals();
-    struct sigaction before = program_actions[number];
-    int result = action ? install(number, action) : 0;
-    if (action && result == 0)
-        program_actions[number] = *action;
-    if (old)
-        *old = before;
-    restore_signals(signals);
-    return result;
-}
-
-void crash_enter_thread(struct thread *thread) {
-    stack_t present;
-    if (!is_enabled || SYSTEM(sigaltstack, 0, &present) != 0 || !(present.ss_flags & SS_DISABLE))
-        return;
-    thread->spare_stack = thread->spare_stack ?: map_memory(SPARE_STACK_SIZE);
-    stack_t spare = {.ss_sp = thread->spare_stack, .ss_size = SPARE_STACK_SIZE};
-    if (spare.ss_sp)
-        SYSTEM(sigaltstack, &spare, 0);
-}
-
-void crash_leave_thread(struct thread *thread) {
-    stack_t present;
-    stack_t none = {.ss_flags = SS_DISABLE};
-    if (thread->spare_stack && SYSTEM(sigaltstack, 0, &present) == 0 && present.ss_sp == thread->spare_stack)
-        SYSTEM(sigaltstack, &none, 0);
+        if (fatal_signals & SIGNAL_BIT(number))
+            signals_watch(number);
 }
 
 bool crash_attend(const siginfo_t *signal, const ucontext_t *context) {
@@ -147,8 +109,9 @@ bool crash_attend(const siginfo_t *signal, const ucontext_t *context) {
     if (!is_enabled || !postmortem_is_wanted(is_tick))
         return false;
     // The first thread stands for the rank.
-    if (SYSTEM(gettid, 0) != store->pid) {
-        SYSTEM(tgkill, store->pid, store->pid, SAMPLING_SIGNAL);
+    long pid = SYSTEM(getpid, 0);
+    if (SYSTEM(gettid, 0) != pid) {
+        SYSTEM(tgkill, pid, pid, SAMPLING_SIGNAL);
     } else {
         struct failure none = {0};
         registers_of_context(none.registers, context);
@@ -157,13 +120,17 @@ bool crash_attend(const siginfo_t *signal, const ucontext_t *context) {
     return !is_tick;
 }
 
+static void report_if_handling(void *here) {
+    if (follows_handled(here))
+        postmortem_report(&handled);
+}
+
 void crash_at_exit(void) {
     if (!handled.signal || !is_watching())
         return;
     struct failure here = {0};
     registers_here(here.registers);
-    if (follows_handled(&here))
-        postmortem_report(&handled);
+    on_own_stack(report_if_handling, &here);
 }
 
 void pat_crash_abort(int code) {

@@ -8,13 +8,10 @@
 
 void crash_start(void);
 
-// Gives the calling thread a stack on which an overflow can be handled, and takes it back.
-void crash_enter_thread(struct thread *thread);
-void crash_leave_thread(struct thread *thread);
-
-// Whether the program's sigaction for this signal must go to crash_replace_action.
-bool crash_watches(int number);
-int crash_replace_action(int number, const struct sigaction *action, struct sigaction *old);
+// For a signal that is about to end the process, and around the program's handler of any signal.
+void crash_fail(const siginfo_t *signal, const ucontext_t *context);
+void crash_before_handler(const siginfo_t *signal, const ucontext_t *context);
+void crash_after_handler(ucontext_t *context);
 
 // For the handler of the sampling signal. True when the signal was a request for this rank's stack.
 bool crash_attend(const siginfo_t *signal, const ucontext_t *context);

@@ -12,7 +12,7 @@ static struct diversion {
     void *target;
     struct wrapped wrapped;
     bool may_block; // so samples cannot stand in for its clock
-} diversions[MAX_DIVERSIONS];
+} * diversions;
 static unsigned diversion_count;
 
 void *diversion_to(void *target, const char *name, const char *group) {
@@ -22,8 +22,12 @@ void *diversion_to(void *target, const char *name, const char *group) {
            !(diversions[index].target == target && text_equal(diversions[index].wrapped.name, name)))
         index++;
     if (index == diversion_count) {
+        static struct space table;
+        if (!space_grow(&table, (index + 1) * sizeof *diversions, MAX_DIVERSIONS * sizeof *diversions))
+            return NULL;
+        diversions = (struct diversion *)table.start;
         // The caller's own copy of the name goes when the caller is closed.
-        xf_id label = index < MAX_DIVERSIONS ? facts_add_text(XF_TEXT_LABEL, name) : 0;
+        xf_id label = facts_add_text(XF_TEXT_LABEL, name);
         if (!label)
             return NULL;
         const struct xf_text *kept = store_at(label);

@@ -1,47 +1,79 @@
+// Each record is kept in private memory too. The raw file may be damaged, and a forked child's parent goes on adding.
 #include "facts.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "system.h"
 
-enum { MAX_BLOCKS = 16384 };
+enum { MOST_COPIED = 64 << 20 };
+
+struct copy {
+    xf_id block;
+    xf_id id;
+};
+
+// The record follows.
+static struct xf_record *record_of(const struct copy *copy) {
+    return (struct xf_record *)(copy + 1);
+}
 
 static struct lock lock;
 static struct writer writer;
+static struct space copies;
+static size_t copied_size;
 
-// The parent may go on adding to its last block, so a child needs sizes from before the fork.
-static struct {
-    uint32_t offset;
-    uint32_t used;
-} blocks[MAX_BLOCKS];
-static unsigned block_count;
+static size_t size_of(const struct copy *copy) {
+    return record_of(copy)->words * sizeof(uint64_t);
+}
 
-static void note_block(void) {
-    uint32_t offset = (uint32_t)((char *)writer.block - (char *)store);
-    if (block_count == 0 || blocks[block_count - 1].offset != offset)
-        blocks[block_count++].offset = offset;
-    blocks[block_count - 1].used = writer.block->used;
+// Returns a zeroed record, for publish. Until then the lock is held.
+static void *prepare(enum xf_type type, size_t size) {
+    size = (size + 7) / 8 * 8;
+    lock_take(&lock);
+    struct xf_record *stored = space_grow(&copies, copied_size + sizeof(struct copy) + size, MOST_COPIED)
+                                   ? store_reserve(&writer, type, size)
+                                   : NULL;
+    if (!stored) {
+        lock_release(&lock);
+        return NULL;
+    }
+    struct copy *copy = (struct copy *)(copies.start + copied_size);
+    copied_size += sizeof *copy + size;
+    copy->block = store_id(writer.block);
+    copy->id = store_id(stored);
+    *record_of(copy) = (struct xf_record){.type = type, .words = (uint32_t)(size / 8)};
+    return record_of(copy);
+}
+
+static xf_id publish(const struct xf_record *record) {
+    const struct copy *copy = (const struct copy *)record - 1;
+    facts_update(record);
+    store_commit(&writer, store_at(copy->id));
+    lock_release(&lock);
+    return copy->id;
+}
+
+void facts_update(const struct xf_record *record) {
+    const struct copy *copy = (const struct copy *)record - 1;
+    memcpy(store_at(copy->id), record, size_of(copy));
 }
 
 xf_id facts_add_text(enum xf_text_key key, const char *text) {
-    lock_take(&lock);
-    xf_id id = block_count < MAX_BLOCKS ? store_text(&writer, key, text) : 0;
-    if (id)
-        note_block();
-    lock_release(&lock);
-    return id;
+    size_t length = store_text_length(text);
+    struct xf_text *record = prepare(XF_TEXT, sizeof *record + length + 1);
+    if (!record)
+        return 0;
+    record->key = key;
+    memcpy(record->text, text, length);
+    return publish(&record->record);
 }
 
 void *facts_add(enum xf_type type, const struct xf_record *record, size_t size) {
-    lock_take(&lock);
-    struct xf_record *copy = block_count < MAX_BLOCKS ? store_reserve(&writer, type, size) : NULL;
+    struct xf_record *copy = prepare(type, size);
     if (copy) {
         memcpy(copy + 1, record + 1, size - sizeof *record);
-        store_commit(&writer, copy);
-        note_block();
+        publish(copy);
     }
-    lock_release(&lock);
     return copy;
 }
 
@@ -56,18 +88,14 @@ void facts_after_fork_in_parent(void) {
 }
 
 bool facts_after_fork_in_child(void) {
-    space_after_fork();
-    lock_release(&lock);
-    struct xf_header *fresh = map_memory(store_capacity);
-    if (!fresh)
+    facts_after_fork_in_parent();
+    if (!store_restart(&writer))
         return false;
-    *fresh = *store;
-    fresh->pages = 1;
-    for (unsigned i = 0; i < block_count; i++) {
-        struct xf_block *block = (struct xf_block *)((char *)fresh + blocks[i].offset);
-        memcpy(block, (char *)store + blocks[i].offset, blocks[i].used);
-        block->used = blocks[i].used;
-        fresh->pages = (blocks[i].offset + blocks[i].used + XF_PAGE - 1) / XF_PAGE;
+    for (size_t at = 0; at < copied_size;) {
+        const struct copy *copy = (const struct copy *)(copies.start + at);
+        facts_update(record_of(copy));
+        ((struct xf_block *)store_at(copy->block))->used = (copy->id - copy->block) * 8 + (uint32_t)size_of(copy);
+        at += sizeof *copy + size_of(copy);
     }
-    return SYSTEM(mremap, fresh, store_capacity, store_capacity, MREMAP_MAYMOVE | MREMAP_FIXED, store) >= 0;
+    return true;
 }

@@ -8,7 +8,11 @@
 xf_id facts_add_text(enum xf_text_key key, const char *text);
 
 // Adds a copy of a record of this size, whose header it fills in. NULL when the file is full.
+// The result is in private memory, and stays good whatever becomes of the file.
 void *facts_add(enum xf_type type, const struct xf_record *record, size_t size);
+
+// Writes such a result to the file again, after a change.
+void facts_update(const struct xf_record *record);
 
 void facts_before_fork(void);
 void facts_after_fork_in_parent(void);

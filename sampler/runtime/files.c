@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "facts.h"
+#include "signal_stack.h"
 #include "text.h"
 #include "thread.h"
 
@@ -16,8 +17,7 @@ static const xf_id not_a_file = UINT32_MAX;
 static struct lock lock;
 static xf_id labels[LABEL_SLOTS];
 static unsigned label_count;
-static xf_id descriptors[MAX_DESCRIPTORS];
-static unsigned descriptor_bits; // of all that were identified, so none is higher
+static struct space table; // the label of each descriptor
 
 static xf_id *slot_of(const char *path) {
     for (uint64_t slot = text_hash(0, path);; slot++) {
@@ -39,9 +39,8 @@ xf_id pat_file_label(const char *path) {
     return label;
 }
 
-static __attribute__((noinline)) xf_id identify(int descriptor) {
+static xf_id identify(int descriptor) {
     static const char *const streams[] = {"stdin", "stdout", "stderr"};
-    __atomic_fetch_or(&descriptor_bits, (unsigned)descriptor, __ATOMIC_RELAXED);
     struct stat status = {0};
     if (SYSTEM(fstat, descriptor, &status) < 0)
         return 0;
@@ -58,27 +57,49 @@ static __attribute__((noinline)) xf_id identify(int descriptor) {
     return text_after(path, "/proc/") || text_after(path, "/sys/") ? not_a_file : pat_file_label(path);
 }
 
+// NULL past the end of the table.
+static xf_id *entry_of(int descriptor) {
+    return (unsigned)descriptor < space_size(&table) / sizeof(xf_id) ? (xf_id *)table.start + descriptor : NULL;
+}
+
+static void enter(void *argument) {
+    int descriptor = *(const int *)argument;
+    xf_id label = identify(descriptor);
+    if (label && space_grow(&table, ((size_t)descriptor + 1) * sizeof label, MAX_DESCRIPTORS * sizeof label))
+        *entry_of(descriptor) = label;
+}
+
+static xf_id known_label(int descriptor) {
+    const xf_id *entry = entry_of(descriptor);
+    return entry ? *entry : 0;
+}
+
 xf_id file_of_descriptor(int descriptor) {
     if (!current_thread || (unsigned)descriptor >= MAX_DESCRIPTORS)
         return 0;
-    xf_id label = descriptors[descriptor] ?: (descriptors[descriptor] = identify(descriptor));
+    xf_id label = known_label(descriptor);
+    if (!label) {
+        on_own_stack(enter, &(int){descriptor});
+        label = known_label(descriptor);
+    }
     return label == not_a_file ? 0 : label;
 }
 
 bool file_is_known(int descriptor) {
-    return (unsigned)descriptor < MAX_DESCRIPTORS && descriptors[descriptor] && descriptors[descriptor] != not_a_file;
+    xf_id label = known_label(descriptor);
+    return label && label != not_a_file;
 }
 
 void file_forget_descriptor(int descriptor) {
-    if ((unsigned)descriptor < MAX_DESCRIPTORS && descriptors[descriptor])
-        descriptors[descriptor] = 0;
+    if (known_label(descriptor))
+        *entry_of(descriptor) = 0;
 }
 
 void file_forget_descriptors(unsigned first, unsigned last) {
     // A vfork child shares this memory, but closes descriptors of its own.
-    if (!current_thread || SYSTEM(getpid, 0) != store->pid)
+    if (!current_thread || !store_is_own())
         return;
-    for (unsigned descriptor = first; descriptor <= last && descriptor <= descriptor_bits; descriptor++)
+    for (unsigned descriptor = first; descriptor <= last && entry_of((int)descriptor); descriptor++)
         file_forget_descriptor((int)descriptor);
 }
 

@@ -2,15 +2,22 @@
 // instruction, and a mark gets its node last: a reader skips one that has none.
 #include "log.h"
 
+#include "signal_stack.h"
 #include "thread.h"
 #include "usage.h"
 #include "window.h"
 
+struct full_log {
+    struct thread *thread;
+    const struct xf_marks *record;
+};
+
 // The log takes only the first part of the file, so that what adds up the totals never lacks room on its account.
-static __attribute__((noinline)) void replace_record(struct thread *thread, const struct xf_marks *full) {
-    signal_mask signals = block_all_signals();
+static void replace_record(void *argument) {
+    const struct full_log *full = argument;
+    struct thread *thread = full->thread;
     struct log *log = &thread->log;
-    if (log->record == full) {
+    if (log->record == full->record) {
         struct writer writer = {.thread = store_id(thread->record)};
         struct xf_marks *record =
             store_has_room(ROOM_FOR_LOG) ? store_reserve(&writer, XF_MARKS, sizeof *record) : NULL;
@@ -23,7 +30,6 @@ static __attribute__((noinline)) void replace_record(struct thread *thread, cons
             log->has_stopped = true;
         }
     }
-    restore_signals(signals);
 }
 
 static bool mark(struct thread *thread, const struct xf_node *node, bool is_end) {
@@ -36,7 +42,7 @@ static bool mark(struct thread *thread, const struct xf_node *node, bool is_end)
             __atomic_store_n(&record->marks[place].node, store_id(node), __ATOMIC_RELEASE);
             return true;
         }
-        replace_record(thread, record);
+        on_own_stack(replace_record, &(struct full_log){thread, record});
     }
     return false;
 }

@@ -16,11 +16,12 @@ static void thin(struct moments *moments, struct xf_thread *thread) {
     moments->level++;
     for (unsigned i = 0; i < MAX_MOMENTS / 2; i++)
         put(moments, i, *moment_at(moments, 2 * i + (mix(moments->level, i) >> 63)));
-    __atomic_store_n(&thread->moment_count, MAX_MOMENTS / 2, __ATOMIC_RELEASE);
+    moments->count = MAX_MOMENTS / 2;
+    __atomic_store_n(&thread->moment_count, moments->count, __ATOMIC_RELEASE);
 }
 
 static bool make_room(struct moments *moments, struct xf_thread *thread) {
-    struct xf_moments **record = &moments->records[thread->moment_count / XF_MOMENTS_PER_RECORD];
+    struct xf_moments **record = &moments->records[moments->count / XF_MOMENTS_PER_RECORD];
     struct writer writer = {.thread = store_id(thread)};
     if (!*record && store_has_room(ROOM_FOR_STACKS) && (*record = store_reserve(&writer, XF_MOMENTS, sizeof **record)))
         store_commit(&writer, &(*record)->record);
@@ -34,8 +35,9 @@ void moments_add(struct moments *moments, struct xf_thread *thread, const struct
         moments->waiting -= 1ull << moments->level;
         if (!make_room(moments, thread))
             continue;
-        put(moments, thread->moment_count, moment);
-        if (__atomic_add_fetch(&thread->moment_count, 1, __ATOMIC_RELEASE) == MAX_MOMENTS)
+        put(moments, moments->count++, moment);
+        __atomic_store_n(&thread->moment_count, moments->count, __ATOMIC_RELEASE);
+        if (moments->count == MAX_MOMENTS)
             thin(moments, thread);
     }
 }

@@ -7,6 +7,7 @@ enum { MOMENT_RECORDS = 16, MAX_MOMENTS = MOMENT_RECORDS * XF_MOMENTS_PER_RECORD
 
 struct moments {
     struct xf_moments *records[MOMENT_RECORDS];
+    unsigned count;
     unsigned level;
     uint64_t waiting; // samples that no moment stands for yet
 };

@@ -38,7 +38,7 @@ static void mark_open_calls(struct descent *descent, unsigned frames_passed, uin
     const struct trace_state *trace = &descent->thread->trace;
     for (; descent->next_call < trace_depth(trace); descent->next_call++) {
         const struct open_call *call = &trace->open[descent->next_call];
-        bool is_region = call->node->kind == XF_REGION;
+        bool is_region = call->node->kind == XF_REGION && descent->next_region < MAX_OPEN_REGIONS;
         if (is_region ? !enters_region(descent, frames_passed) : call->stack < lowest)
             return;
         if (is_region || call == trace->top)

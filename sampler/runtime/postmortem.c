@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arguments.h"
 #include "command.h"
 #include "directory.h"
 #include "interpose.h"
@@ -30,7 +31,7 @@
 static struct workspace {
     struct unwinder unwinder;
     char paths[2][PATH_MAX];
-    char text[1 << 20];
+    struct space text;
     size_t length;
 } * work;
 
@@ -108,10 +109,10 @@ static const char *own_path(char *path, const char *name) {
 }
 
 static bool create(const char *path, size_t length) {
-    long file = SYSTEM(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    long file = SYSTEM(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, arguments_file_mode(path));
     if (file < 0)
         return false;
-    bool is_written = SYSTEM(write, file, work->text, length) == (long)length;
+    bool is_written = SYSTEM(write, file, work->text.start, length) == (long)length;
     return SYSTEM(close, file) == 0 && is_written;
 }
 
@@ -133,11 +134,15 @@ bool postmortem_is_wanted(bool is_tick) {
 }
 
 __attribute__((format(printf, 1, 2))) static void put(const char *pattern, ...) {
+    enum { LONGEST_PART = 2 * PATH_MAX, LONGEST_TEXT = 64 << 20 };
+    char *text = space_grow(&work->text, work->length + LONGEST_PART, LONGEST_TEXT);
+    if (!text)
+        return;
     va_list arguments;
     va_start(arguments, pattern);
-    format_list(work->text + work->length, sizeof work->text - work->length, pattern, arguments);
+    format_list(text + work->length, LONGEST_PART, pattern, arguments);
     va_end(arguments);
-    work->length += text_length(work->text + work->length);
+    work->length += text_length(text + work->length);
 }
 
 static void put_module(struct module *module) {

@@ -11,7 +11,7 @@ struct failure {
     bool is_overflow;
     bool is_abort;
     uintptr_t registers[REGISTER_COUNT];
-    // These identify the frame of Pat's handler of the signal.
+    // These identify the frame of the program's handler of the signal.
     uintptr_t handler_cfa;
     uintptr_t handler_return;
 };

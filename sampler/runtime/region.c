@@ -7,6 +7,7 @@
 #include "facts.h"
 #include "message.h"
 #include "process.h"
+#include "signal_stack.h"
 #include "text.h"
 
 enum { MAX_LABELS = 4096, LABEL_SLOTS = 2 * MAX_LABELS, LONGEST_LABEL = 255 };
@@ -14,25 +15,35 @@ enum { MAX_LABELS = 4096, LABEL_SLOTS = 2 * MAX_LABELS, LONGEST_LABEL = 255 };
 static struct known_label {
     uint64_t hash;
     xf_id label;
-} labels[LABEL_SLOTS];
+} * labels; // LABEL_SLOTS of them, from the first region on
 static unsigned label_count;
 static xf_id other_label;
 static struct lock lock;
 
-// Every rank makes the same mistake, so one says it, and the others leave it to the report.
-__attribute__((format(printf, 1, 2))) static void complain(const char *pattern, ...) {
-    static bool has_complained;
-    if (__atomic_test_and_set(&has_complained, __ATOMIC_RELAXED))
-        return;
-    char text[3 * LONGEST_LABEL];
+struct complaint {
+    const char *pattern;
     va_list arguments;
-    va_start(arguments, pattern);
-    format_list(text, sizeof text, pattern, arguments);
-    va_end(arguments);
+};
+
+// Every rank makes the same mistake, so one says it, and the others leave it to the report.
+static void voice(void *argument) {
+    struct complaint *complaint = argument;
+    char text[3 * LONGEST_LABEL];
+    format_list(text, sizeof text, complaint->pattern, complaint->arguments);
     if (store->pe == 0 && process_is_first())
         warn("%s", text);
     else
         facts_add_text(XF_TEXT_WARNING, text);
+}
+
+__attribute__((format(printf, 1, 2))) static void complain(const char *pattern, ...) {
+    static bool has_complained;
+    if (__atomic_test_and_set(&has_complained, __ATOMIC_RELAXED))
+        return;
+    struct complaint complaint = {.pattern = pattern};
+    va_start(complaint.arguments, pattern);
+    on_own_stack(voice, &complaint);
+    va_end(complaint.arguments);
 }
 
 static const char *name_of(const struct region *region) {
@@ -93,6 +104,11 @@ void regions_after_fork(void) {
 }
 
 static xf_id label_of(const struct region *region, struct label label) {
+    static struct space table;
+    if (!labels && !space_grow(&table, LABEL_SLOTS * sizeof *labels, LABEL_SLOTS * sizeof *labels))
+        return 0;
+    if (!labels)
+        __atomic_store_n(&labels, (struct known_label *)table.start, __ATOMIC_RELEASE);
     uint64_t hash = mix(mix(1, region->key), region->is_pushed ? 0 : hash_of(label)) | 1;
     const struct known_label *known = slot_of(hash);
     return __atomic_load_n(&known->hash, __ATOMIC_ACQUIRE) == hash ? known->label
@@ -189,7 +205,7 @@ void regions_check_closed(const struct thread *thread) {
 // The frames of a node's path, or 0 when it is cut.
 static unsigned frames_above(const struct xf_node *node) {
     unsigned count = 0;
-    for (; node && node->kind != XF_CUT; node = store_at(node->parent)) {
+    for (; node && node->kind != XF_CUT; node = tree_parent(node)) {
         if (node->kind == XF_ROOT)
             return count;
         count += node->kind == XF_FRAME;
@@ -206,7 +222,7 @@ unsigned region_outer_frames(const struct region *region, const struct unwinder 
     if (position == 0)
         while (outer < unwinder->frame_count && (outermost - outer)->cfa > region->cfa)
             outer++;
-    for (const struct xf_node *node = region->site; position > 0; node = store_at(node->parent))
+    for (const struct xf_node *node = region->site; node && position > 0; node = tree_parent(node))
         if (node->kind == XF_FRAME &&
             (--position >= unwinder->frame_count || (outermost - position)->code != node->key))
             outer = position + 1;

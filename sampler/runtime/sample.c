@@ -26,7 +26,7 @@ static struct timespec timespec_of(uint64_t ns) {
 void sampling_start(struct thread *thread) {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_mark};
-    event._sigev_un._tid = (pid_t)thread->record->tid;
+    event._sigev_un._tid = thread->id;
     if (SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) < 0) {
         thread->timer = NO_TIMER;
         store_count_loss(XF_LOSS_NO_TIMER);
@@ -36,7 +36,6 @@ void sampling_start(struct thread *thread) {
     thread->next_sample_ns =
         clock_ns(CLOCK_THREAD_CPUTIME_ID) + 1 + mix(ticks(), thread->record->tid) % settings.interval_ns;
     struct itimerspec schedule = {timespec_of(settings.interval_ns), timespec_of(thread->next_sample_ns)};
-    signals_admit_samples();
     SYSTEM(timer_settime, thread->timer, TIMER_ABSTIME, &schedule, 0);
 }
 
@@ -49,7 +48,7 @@ static uint64_t take_due_samples(struct thread *thread) {
     return due;
 }
 
-static void record(struct thread *thread, uint64_t samples) {
+static void record(struct thread *thread, const struct unwinder *unwinder, uint64_t samples) {
     uint64_t now_ns = usage_renew();
     energy_renew(now_ns, false);
     counters_read(thread, NULL);
@@ -57,9 +56,16 @@ static void record(struct thread *thread, uint64_t samples) {
         thread->record->elapsed_ns = thread->elapsed_base_ns + now_ns - thread->born_ns;
         times_renew_waits(thread);
     }
-    struct xf_node *node = path_insert(thread, &thread->samples, &thread->sample_unwinder, 0);
+    struct xf_node *node = path_insert(thread, &thread->samples, unwinder, 0);
     node->values[0] += (int64_t)samples;
     moments_add(&thread->moments, thread->record, node, samples, usage_age_ns(now_ns));
+}
+
+static struct unwinder *take_unwinder(void) {
+    struct unwinder *unwinder = unwinder_take();
+    if (!unwinder)
+        store_count_loss(XF_LOSS_NO_SPACE);
+    return unwinder;
 }
 
 void sampling_stop(struct thread *thread) {
@@ -73,12 +79,28 @@ void sampling_stop(struct thread *thread) {
     const uint64_t longest_tick_ns = 10 * MILLISECOND;
     if (!samples || !window_is_recording() || (!thread->routine && samples * settings.interval_ns <= longest_tick_ns))
         return;
-    struct unwinder *unwinder = &thread->sample_unwinder;
+    struct unwinder *unwinder = take_unwinder();
+    if (!unwinder)
+        return;
     uintptr_t routine = (uintptr_t)thread->routine;
     unwinder->frames[0] = (struct frame){module_code(module_at(routine), routine), thread->stack.high};
     unwinder->frame_count = routine ? 1 : 0;
     unwinder->cut = XF_CUT_THREAD_ENDED;
-    record(thread, samples);
+    record(thread, unwinder, samples);
+    unwinder_give_back(unwinder);
+}
+
+static void sample(struct thread *thread, const ucontext_t *context, uint64_t samples) {
+    struct unwinder *unwinder = take_unwinder();
+    if (!unwinder)
+        return;
+    uintptr_t registers[REGISTER_COUNT];
+    registers_of_context(registers, context);
+    uintptr_t stack_pointer = registers[REGISTER_STACK];
+    unwind(unwinder, registers, thread->stack, settings.callers);
+    callers_sample(thread, unwinder, stack_pointer, samples);
+    record(thread, unwinder, samples);
+    unwinder_give_back(unwinder);
 }
 
 bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
@@ -88,16 +110,10 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
     uint64_t samples = thread ? take_due_samples(thread) : 0;
     if (!samples || !(job_is_too_short() || process_attach_file()))
         return true;
-    if (window_is_recording()) {
-        uintptr_t registers[REGISTER_COUNT];
-        registers_of_context(registers, context);
-        uintptr_t stack_pointer = registers[REGISTER_STACK];
-        unwind(&thread->sample_unwinder, registers, thread->stack, settings.callers);
-        callers_sample(thread, stack_pointer, samples);
-        record(thread, samples);
-    } else if (store->ending == XF_UNFINISHED) {
+    if (window_is_recording())
+        sample(thread, context, samples);
+    else if (store->ending == XF_UNFINISHED)
         energy_renew(usage_renew(), false);
-    }
     backing_tend();
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "interpose.h"
 #include "process.h"
+#include "signal_masks.h"
 #include "signals.h"
 
 // A set of a few signals names each on purpose, and is left as it is.
@@ -35,3 +36,20 @@ EXPORT int signalfd(int descriptor, const sigset_t *set, int flags) {
     sigset_t copy;
     return NEXT(signalfd)(descriptor, without_samples(set, &copy), flags);
 }
+
+// A handler's mask builds on that of the wait which its signal ends. Arguments are passed on as machine words.
+#define WAIT_UNDER_MASK(symbol, mask)                                                                                  \
+    EXPORT long wrap_##symbol(long a, long b, long c, long d, long e, long f) __asm__(#symbol);                        \
+    long wrap_##symbol(long a, long b, long c, long d, long e, long f) {                                               \
+        const sigset_t *set = (const sigset_t *)mask;                                                                  \
+        masks_begin_wait(&set);                                                                                        \
+        long result = ((__typeof__(&wrap_##symbol))NEXT_NAMED(#symbol))(a, b, c, d, e, f);                             \
+        masks_end_wait();                                                                                              \
+        return result;                                                                                                 \
+    }
+
+WAIT_UNDER_MASK(sigsuspend, a)
+WAIT_UNDER_MASK(ppoll, d)
+WAIT_UNDER_MASK(__ppoll_chk, d)
+WAIT_UNDER_MASK(epoll_pwait, e)
+WAIT_UNDER_MASK(pselect, f)

@@ -1,196 +1,295 @@
-// Programs reset every handler, block every signal, and run handlers on tiny stacks. The
-// functions that do so are wrapped, so that sampling goes on and the program sees what it set.
+// Programs reset every handler, and set their own for the signals that the runtime needs. So the kernel is given the
+// runtime's handler, and the program's actions are kept here. Every handler of the program's is entered from it, since
+// each must find its own stack, mask and context, and the kernel has the runtime's. No frame of the runtime's remains
+// below such a handler, which may thus jump away or switch contexts.
 #include "signals.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <sys/auxv.h>
+#include <string.h>
 
+#include "backing.h"
 #include "crash.h"
 #include "interpose.h"
-#include "process.h"
 #include "sample.h"
+#include "signal_masks.h"
+#include "signal_stack.h"
+#include "signal_x86.h"
 
-enum { AT_SIGNAL_FRAME_SIZE = 51, HANDLER_STACK_NEED = 8192 };
+enum { HAS_RESTORER = 0x04000000 };
+
+struct action {
+    union {
+        sighandler_t plain;
+        void (*with_details)(int, siginfo_t *, void *);
+    } handler;
+    signal_mask mask;
+    int flags;
+    bool is_of_go;
+};
 
 static bool is_started;
 static bool parks_threads;
-static bool avoids_alternate_stacks;
-static struct sigaction program_action;
-// The program's handlers whose masks were given the signal.
-static signal_mask shielded_handlers;
-static THREAD_LOCAL bool program_blocks_signal;
+static signal_mask watched = SIGNAL_BIT(SAMPLING_SIGNAL) | SIGNAL_BIT(SIGBUS);
+static struct action actions[NSIG];
 
-static bool program_handles_signal(void) {
-    return program_action.sa_handler != SIG_DFL && program_action.sa_handler != SIG_IGN;
+static bool is_handler(sighandler_t handler) {
+    return handler != SIG_DFL && handler != SIG_IGN;
 }
 
-static void pass_to_program(int number, siginfo_t *signal, ucontext_t *context) {
-    struct sigaction action = program_action;
-    if (action.sa_flags & SA_RESETHAND)
-        program_action.sa_handler = SIG_DFL;
-    signal_mask itself = action.sa_flags & SA_NODEFER ? 0 : SIGNAL_BIT(number);
-    restore_signals(context->uc_sigmask.__val[0] | action.sa_mask.__val[0] | itself);
-    action.sa_sigaction(number, signal, context);
+bool signals_program_handles(int number) {
+    return is_handler(actions[number].handler.plain);
 }
 
-static void handle(int number, siginfo_t *signal, void *context) {
+// An ignored signal must stay so through exec, but the runtime cannot do without these two.
+static bool is_intercepted(int number, const struct action *action) {
+    bool is_needed = number == SAMPLING_SIGNAL || number == SIGBUS;
+    return is_needed || is_handler(action->handler.plain) ||
+           (watched & SIGNAL_BIT(number) && action->handler.plain != SIG_IGN);
+}
+
+static bool comes_on_own_stack(int number, const struct action *action) {
+    return watched & SIGNAL_BIT(number) || action->flags & SA_ONSTACK;
+}
+
+static void handle(int number, siginfo_t *signal, void *context);
+
+static int install(int number, const struct action *wanted) {
+    struct sigaction action = {.sa_handler = wanted->handler.plain, .sa_flags = wanted->flags};
+    action.sa_mask.__val[0] = wanted->mask;
+    if (is_intercepted(number, wanted)) {
+        action.sa_sigaction = handle;
+        action.sa_flags = (action.sa_flags & (int)~SA_RESETHAND) | SA_SIGINFO;
+        action.sa_flags |= is_handler(wanted->handler.plain) ? 0 : SA_RESTART;
+        if (comes_on_own_stack(number, wanted)) {
+            action.sa_flags |= SA_ONSTACK;
+            // Unlike sigfillset, this holds back cancellation too, which would end a thread halfway through a sample.
+            action.sa_mask.__val[0] = ~(signal_mask)0;
+        }
+    }
+    return NEXT(sigaction)(number, &action, NULL);
+}
+
+// A vfork child shares this memory, but has handlers of its own.
+static void reset(int number) {
+    if (store_is_own()) {
+        actions[number].handler.plain = SIG_DFL;
+        install(number, &actions[number]);
+    } else {
+        NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    }
+}
+
+static void send_to_thread(int number, const siginfo_t *signal) {
+    SYSTEM(rt_tgsigqueueinfo, SYSTEM(getpid, 0), SYSTEM(gettid, 0), number, signal);
+}
+
+struct delivery {
+    int number;
+    siginfo_t *signal;
+    ucontext_t *context;
+    bool is_from_kernel; // and not passed on by another handler
+    struct action action;
+    signal_mask mask;     // for the program's handler
+    ucontext_t *to_enter; // its context, if it is to run
+};
+
+static bool is_fault(const struct delivery *delivery) {
+    int code = delivery->signal->si_code;
+    return delivery->number == SIGBUS && code > 0 && code != BUS_MCEERR_AO;
+}
+
+static void die(const struct delivery *delivery) {
+    // The first process of a container is spared a signal that is merely sent.
+    if (delivery->signal->si_code <= 0 && SYSTEM(getpid, 0) == 1)
+        return;
+    crash_fail(delivery->signal, delivery->context);
+    NEXT(sigaction)(delivery->number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    // It arrives as this handler returns, so a core holds the registers of the fault.
+    delivery->context->uc_sigmask.__val[0] = ~SIGNAL_BIT(delivery->number);
+    restore_signals(~(signal_mask)0);
+    send_to_thread(delivery->number, delivery->signal);
+}
+
+// A SIGBUS that was sent to a thread that blocks it must wait, or go to another thread.
+static void put_off(const struct delivery *delivery) {
+    delivery->context->uc_sigmask.__val[0] |= SIGNAL_BIT(SIGBUS);
+    restore_signals(~(signal_mask)0);
+    if (delivery->signal->si_code == SI_TKILL)
+        send_to_thread(SIGBUS, delivery->signal);
+    else if (SYSTEM(rt_sigqueueinfo, SYSTEM(getpid, 0), SIGBUS, delivery->signal) < 0)
+        SYSTEM(kill, SYSTEM(getpid, 0), SIGBUS);
+}
+
+// Whether it was the runtime's own.
+static bool attend(const struct delivery *delivery) {
+    if (delivery->number != SAMPLING_SIGNAL)
+        return is_fault(delivery) && backing_mend(delivery->signal->si_addr);
     while (parks_threads)
         sleep_ns(SECOND);
-    if (crash_attend(signal, context))
-        return;
-    if (!sampling_handle(signal, context) && program_handles_signal())
-        pass_to_program(number, signal, context);
+    return crash_attend(delivery->signal, delivery->context) || sampling_handle(delivery->signal, delivery->context);
 }
 
-// Go's goroutines have no room for a handler, so an alternate stack is used where there is one.
-static void install(void) {
-    struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};
-    action.sa_flags |= avoids_alternate_stacks ? 0 : SA_ONSTACK;
-    action.sa_flags |= program_handles_signal() ? program_action.sa_flags & SA_RESTART : SA_RESTART;
-    // Unlike sigfillset, this holds back cancellation too, which would end a thread halfway through a sample.
-    action.sa_mask.__val[0] = ~(signal_mask)0;
-    NEXT(sigaction)(SAMPLING_SIGNAL, &action, NULL);
+static void pass_on(struct delivery *delivery) {
+    int number = delivery->number;
+    const struct action *action = &delivery->action;
+    ucontext_t *context = delivery->context;
+    if (delivery->is_from_kernel && !action->is_of_go)
+        context = signal_stack_move_frame(context, action->flags & SA_ONSTACK);
+    if (!context) { // the kernel's answer to a frame that does not fit
+        if (number == SIGSEGV)
+            die(delivery);
+        else
+            send_to_thread(SIGSEGV, &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL});
+        return;
+    }
+    if (action->flags & SA_RESETHAND)
+        reset(number);
+    if (delivery->is_from_kernel)
+        crash_before_handler(delivery->signal, context);
+    delivery->to_enter = context;
+}
+
+static void decide(void *argument) {
+    struct delivery *delivery = argument;
+    int number = delivery->number;
+    const struct action *action = &delivery->action;
+    if (attend(delivery))
+        return;
+    signal_mask blocked = mask_at_signal(delivery->context);
+    bool is_blocked = number == SIGBUS && blocked & SIGNAL_BIT(SIGBUS) && delivery->is_from_kernel;
+    if (is_blocked) {
+        (is_fault(delivery) ? die : put_off)(delivery);
+    } else if (is_handler(action->handler.plain)) {
+        blocked |= action->mask | (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+        // Otherwise the kernel has worked out the rest, as it does for any handler.
+        signal_mask known = comes_on_own_stack(number, action) ? ~(signal_mask)0 : SIGNAL_BIT(SIGSTKFLT);
+        delivery->mask = (delivery->mask & ~known) | (blocked & (known | SIGNAL_BIT(SIGBUS)));
+        pass_on(delivery);
+    } else if (!is_intercepted(number, action)) { // another thread has just changed it
+        install(number, action);
+        send_to_thread(number, delivery->signal);
+    } else if (number != SAMPLING_SIGNAL && (action->handler.plain == SIG_DFL || is_fault(delivery))) {
+        die(delivery);
+    }
+}
+
+// A handler that was set behind the runtime's back may call this one, and may give it only the number.
+__attribute__((no_sanitize_address)) static void handle(int number, siginfo_t *signal, void *context) {
+    signal_mask mask = block_all_signals();
+    struct delivery delivery = {number, signal, context, context == __builtin_dwarf_cfa(), actions[number], mask, NULL};
+    if (delivery.is_from_kernel ||
+        (is_readable((uintptr_t)signal) && signal->si_signo == number && is_readable((uintptr_t)context)))
+        on_own_stack_in_handler(decide, &delivery);
+    else if (is_handler(delivery.action.handler.plain))
+        delivery.to_enter = context ?: (void *)&delivery;
+    if (delivery.is_from_kernel && delivery.to_enter)
+        enter_handler(number, frame_signal(delivery.to_enter), delivery.to_enter, delivery.action.handler.plain,
+                      masks_before_handler(delivery.to_enter, delivery.mask));
+    if (delivery.is_from_kernel)
+        return;
+    restore_signals(mask);
+    if (delivery.to_enter)
+        delivery.action.handler.with_details(number, signal, context);
+}
+
+void signals_after_handler(ucontext_t *context) {
+    crash_after_handler(context);
+    masks_after_handler(context);
+    signal_stack_before_return(context);
+}
+
+// Go asks the kernel itself for the alternate stack, takes the runtime's, and must have its handler run there.
+static bool is_of_go(const struct sigaction *action) {
+    static const char mark[16] = "\xff Go buildinf:";
+    static sighandler_t latest;
+    static bool latest_is_of_go;
+    const int flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    if ((action->sa_flags & flags) != flags || !sigismember(&action->sa_mask, SIGSYS))
+        return false;
+    if (action->sa_handler == latest)
+        return latest_is_of_go;
+    const struct module *module = module_at((uintptr_t)action->sa_handler);
+    bool is_found = false;
+    for (unsigned i = 0; module && i < module->info.dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->info.dlpi_phdr[i];
+        uintptr_t start = module->info.dlpi_addr + segment->p_vaddr;
+        uintptr_t end = segment->p_type == PT_LOAD && segment->p_flags & PF_W ? start + segment->p_filesz : 0;
+        for (uintptr_t at = start / sizeof mark * sizeof mark; !is_found && at + sizeof mark <= end; at += sizeof mark)
+            is_found = *(const char *)at == mark[0] && memcmp((const void *)at, mark, strlen(mark)) == 0;
+    }
+    latest_is_of_go = is_found;
+    latest = action->sa_handler;
+    return is_found;
+}
+
+static struct action action_of(const struct sigaction *action) {
+    signal_mask mask = action->sa_mask.__val[0] & ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+    return (struct action){{action->sa_handler}, mask, action->sa_flags, is_of_go(action)};
+}
+
+// What was set before the runtime started, as by a sanitizer. libc refuses to tell of its own signals.
+static void adopt(int number) {
+    struct sigaction present;
+    if (NEXT(sigaction)(number, NULL, &present) != 0)
+        return;
+    if (present.sa_sigaction != handle)
+        actions[number] = action_of(&present);
+    if (is_intercepted(number, &actions[number]))
+        install(number, &actions[number]);
 }
 
 void signals_start(void) {
-    NEXT(sigaction)(SAMPLING_SIGNAL, NULL, &program_action);
-    install();
+    if (is_started)
+        return;
+    int saved_errno = errno;
+    for (int number = 1; number < NSIG; number++)
+        adopt(number);
+    errno = saved_errno;
     is_started = true;
 }
 
-static signal_mask change_sampling_signal(int how) {
-    signal_mask signal = SIGNAL_BIT(SAMPLING_SIGNAL);
-    signal_mask before = 0;
-    SYSTEM(rt_sigprocmask, how, &signal, &before, sizeof signal);
-    return before;
+bool signals_are_started(void) {
+    return is_started;
 }
 
-void signals_admit_samples(void) {
-    if (!program_handles_signal() && change_sampling_signal(SIG_UNBLOCK) & SIGNAL_BIT(SAMPLING_SIGNAL))
-        program_blocks_signal = true;
-}
-
-signal_mask signals_lend_mask(void) {
-    signal_mask signal = program_blocks_signal ? SIGNAL_BIT(SAMPLING_SIGNAL) : 0;
-    signal_mask before = 0;
-    SYSTEM(rt_sigprocmask, SIG_BLOCK, &signal, &before, sizeof signal);
-    return before;
+void signals_watch(int number) {
+    watched |= SIGNAL_BIT(number);
+    adopt(number);
 }
 
 void signals_park_threads(void) {
     parks_threads = true;
 }
 
-static void replace_program_action(const struct sigaction *action, struct sigaction *old) {
-    signal_mask signals = block_all_signals();
-    struct sigaction before = program_action;
-    // A vfork child shares this memory, but has handlers of its own.
-    if (action && process_is_measured() && SYSTEM(getpid, 0) != store->pid) {
-        NEXT(sigaction)(SAMPLING_SIGNAL, action, NULL);
-    } else if (action) {
-        program_action = *action;
-        install();
-    }
-    if (old)
-        *old = before;
-    // Now that the signal means something to the program, its wish to block it counts.
-    if (program_handles_signal() && program_blocks_signal) {
-        program_blocks_signal = false;
-        signals |= SIGNAL_BIT(SAMPLING_SIGNAL);
-    }
-    restore_signals(signals);
+static int replace(int number, const struct sigaction *action) {
+    if (!store_is_own())
+        return NEXT(sigaction)(number, action, NULL);
+    struct action before = actions[number];
+    if (action->sa_sigaction != handle)
+        actions[number] = action_of(action);
+    actions[number].flags |= HAS_RESTORER;
+    int result = install(number, &actions[number]);
+    if (result != 0)
+        actions[number] = before;
+    return result;
 }
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     if (!is_started || number < 1 || number >= NSIG)
         return NEXT(sigaction)(number, action, old);
-    if (number == SAMPLING_SIGNAL) {
-        replace_program_action(action, old);
-        return 0;
+    struct sigaction before;
+    signal_mask signals = block_all_signals();
+    int result = NEXT(sigaction)(number, NULL, &before);
+    if (result == 0 && before.sa_sigaction == handle) {
+        before.sa_handler = actions[number].handler.plain;
+        before.sa_mask.__val[0] = actions[number].mask;
+        before.sa_flags = actions[number].flags;
+        before.sa_restorer = before.sa_flags & HAS_RESTORER ? before.sa_restorer : NULL;
     }
-    if (crash_watches(number))
-        return crash_replace_action(number, action, old);
-    // A sample on top of a handler could overflow its alternate stack.
-    struct sigaction shielded;
-    bool shields = action && action->sa_flags & SA_ONSTACK && !sigismember(&action->sa_mask, SAMPLING_SIGNAL);
-    if (shields) {
-        shielded = *action;
-        sigaddset(&shielded.sa_mask, SAMPLING_SIGNAL);
-    }
-    if (NEXT(sigaction)(number, shields ? &shielded : action, old) != 0)
-        return -1;
-    if (old && shielded_handlers & SIGNAL_BIT(number))
-        sigdelset(&old->sa_mask, SAMPLING_SIGNAL);
-    if (action)
-        shielded_handlers = (shielded_handlers & ~SIGNAL_BIT(number)) | (shields ? SIGNAL_BIT(number) : 0);
-    return 0;
-}
-
-static sighandler_t set_handler(sighandler_t (*next)(int, sighandler_t), int number, sighandler_t handler, int flags) {
-    if (!is_started || (number != SAMPLING_SIGNAL && !crash_watches(number)))
-        return next(number, handler);
-    struct sigaction old;
-    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, &old);
-    return old.sa_handler;
-}
-
-EXPORT sighandler_t signal(int number, sighandler_t handler) {
-    return set_handler(NEXT(signal), number, handler, SA_RESTART);
-}
-
-// What signal means under a strict -std=c99.
-EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
-    return set_handler(NEXT(__sysv_signal), number, handler, (int)(SA_RESETHAND | SA_NODEFER));
-}
-
-EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) __THROW __attribute__((alias("signal")));
-EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) __attribute__((alias("__sysv_signal")));
-
-static int change_mask(int (*next)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set, sigset_t *old) {
-    if (!is_started)
-        return next(how, set, old);
-    bool blocked = program_blocks_signal;
-    bool blocks = blocked;
-    sigset_t admitted;
-    if (set) {
-        bool is_named = sigismember(set, SAMPLING_SIGNAL);
-        blocks = how == SIG_UNBLOCK ? blocked && !is_named : is_named || (how == SIG_BLOCK && blocked);
-        blocks = blocks && !program_handles_signal();
-    }
-    if (set && blocks) {
-        admitted = *set;
-        sigdelset(&admitted, SAMPLING_SIGNAL);
-        set = &admitted;
-    }
-    int result = next(how, set, old);
-    if (result == 0)
-        program_blocks_signal = blocks;
-    if (result == 0 && old && blocked)
-        sigaddset(old, SAMPLING_SIGNAL);
+    if (result == 0 && action)
+        result = replace(number, action);
+    if (result == 0 && old)
+        *old = before;
+    restore_signals(signals | masks_give_up_samples());
     return result;
-}
-
-EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
-    return change_mask(NEXT(sigprocmask), how, set, old);
-}
-
-EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
-    return change_mask(NEXT(pthread_sigmask), how, set, old);
-}
-
-size_t signals_stack_need(void) {
-    int saved_errno = errno;
-    size_t need = (getauxval(AT_SIGNAL_FRAME_SIZE) ?: XF_PAGE) + HANDLER_STACK_NEED;
-    errno = saved_errno;
-    return need;
-}
-
-EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
-    if (stack && !(stack->ss_flags & SS_DISABLE) && stack->ss_size < signals_stack_need()) {
-        avoids_alternate_stacks = true;
-        if (is_started)
-            install();
-    }
-    return NEXT(sigaltstack)(stack, old);
 }

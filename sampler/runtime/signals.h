@@ -1,4 +1,4 @@
-// Sharing one signal with a program that does not know of it.
+// Sharing signals with a program that does not know of it.
 #pragma once
 
 #include <signal.h>
@@ -8,17 +8,20 @@
 // It is ignored by default, so no mishap lets it kill the program, and hardly any program uses it.
 enum { SAMPLING_SIGNAL = SIGURG };
 
+// Only the first call does anything.
 void signals_start(void);
+bool signals_are_started(void);
 
-// Unblocks the signal in the calling thread, while the program goes on seeing its own mask.
+// Has the runtime see this signal even if the program does not handle it.
+void signals_watch(int number);
+
+bool signals_program_handles(int number);
+
+// Opens the runtime's signals in the calling thread, while the program goes on seeing its own mask.
 void signals_admit_samples(void);
 
-// Sets the mask that the program believes the thread has, for a new thread to inherit.
-// Returns the mask to restore.
-signal_mask signals_lend_mask(void);
-
-// From now on a thread that gets the signal stands still.
+// From now on a thread that gets the sampling signal stands still.
 void signals_park_threads(void);
 
-// The bytes of stack that a sample takes.
-size_t signals_stack_need(void);
+// For signal_return.
+void signals_after_handler(ucontext_t *context);

@@ -8,6 +8,7 @@
 #include "job.h"
 #include "process.h"
 #include "settings.h"
+#include "signal_stack.h"
 #include "text.h"
 #include "thread.h"
 #include "usage.h"
@@ -15,87 +16,93 @@
 
 static struct lock lock;
 static const struct xf_header *first;
+static struct xf_course course; // the header has a copy
 
 static void settle(uint64_t at_ns) {
-    struct xf_course *course = &store->course;
-    at_ns = at_ns > course->since_ns ? at_ns : course->since_ns;
-    if (course->state == XF_RECORDING && course->left_ns != NEVER)
-        course->left_ns -= at_ns - course->since_ns < course->left_ns ? at_ns - course->since_ns : course->left_ns;
-    course->since_ns = at_ns;
-    if (course->state < XF_STOPPED)
-        course->state = !course->left_ns ? XF_STOPPED : course->is_on && !course->starts_ns ? XF_RECORDING : XF_PAUSED;
-    window_switch(course->state == XF_RECORDING, at_ns);
+    at_ns = at_ns > course.since_ns ? at_ns : course.since_ns;
+    if (course.state == XF_RECORDING && course.left_ns != NEVER)
+        course.left_ns -= at_ns - course.since_ns < course.left_ns ? at_ns - course.since_ns : course.left_ns;
+    course.since_ns = at_ns;
+    if (course.state < XF_STOPPED)
+        course.state = !course.left_ns ? XF_STOPPED : course.is_on && !course.starts_ns ? XF_RECORDING : XF_PAUSED;
+    window_switch(course.state == XF_RECORDING, at_ns);
     // The process may have stopped for reasons of its own.
-    if (store->control < XF_STOPPED || course->state == XF_CANCELLED)
-        store->control = course->state;
+    if (store->control < XF_STOPPED || course.state == XF_CANCELLED)
+        store->control = course.state;
 }
 
 static uint64_t next_change_ns(void) {
-    const struct xf_course *course = &store->course;
-    if (course->state == XF_RECORDING)
-        return course->left_ns == NEVER ? NEVER : course->since_ns + course->left_ns;
-    return course->starts_ns ?: NEVER;
+    if (course.state == XF_RECORDING)
+        return course.left_ns == NEVER ? NEVER : course.since_ns + course.left_ns;
+    return course.starts_ns ?: NEVER;
 }
 
 static void pass_time(uint64_t until_ns) {
     for (uint64_t at_ns; (at_ns = next_change_ns()) <= until_ns;) {
-        store->course.starts_ns = 0;
+        course.starts_ns = 0;
         settle(at_ns);
     }
 }
 
 static void obey(uint64_t command, uint64_t now_ns) {
-    struct xf_course *course = &store->course;
     enum xf_control state = command % XF_CONTROLS;
     uint64_t at_ns = command < now_ns ? command : now_ns;
     pass_time(at_ns);
-    course->is_on = state == XF_RECORDING;
-    course->starts_ns = 0;
-    if (state >= XF_STOPPED && state > course->state)
-        course->state = state;
+    course.is_on = state == XF_RECORDING;
+    course.starts_ns = 0;
+    if (state >= XF_STOPPED && state > course.state)
+        course.state = state;
     settle(at_ns);
 }
 
 // Returns the present time.
 static uint64_t begin_changes(void) {
     lock_take(&lock);
-    struct xf_course *course = &store->course;
-    uint64_t given = first ? __atomic_load_n(&first->commands.count, __ATOMIC_ACQUIRE) : course->obeyed;
+    uint64_t given = first ? __atomic_load_n(&first->commands.count, __ATOMIC_ACQUIRE) : course.obeyed;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (given - course->obeyed > XF_COMMANDS_KEPT)
-        course->obeyed = given > XF_COMMANDS_KEPT ? given - XF_COMMANDS_KEPT : 0;
-    for (; course->obeyed < given; course->obeyed++)
-        obey(first->commands.latest[course->obeyed % XF_COMMANDS_KEPT], now_ns);
+    if (given - course.obeyed > XF_COMMANDS_KEPT)
+        course.obeyed = given > XF_COMMANDS_KEPT ? given - XF_COMMANDS_KEPT : 0;
+    for (; course.obeyed < given; course.obeyed++)
+        obey(first->commands.latest[course.obeyed % XF_COMMANDS_KEPT], now_ns);
     pass_time(now_ns);
     return now_ns;
 }
 
 static void end_changes(uint64_t now_ns) {
     threads_mark_slots();
+    store->course = course;
     // The rate of ticks is only roughly known in a young process. Too early a look costs nothing.
     uint64_t next_ns = next_change_ns();
     pat_window.due_ticks = next_ns == NEVER ? NEVER : usage_ticks_at(usage_age_ns(now_ns + (next_ns - now_ns) / 2));
-    pat_window.obeyed = first ? store->course.obeyed : 0;
+    pat_window.obeyed = first ? course.obeyed : 0;
     pat_window.plain = pat_window.is_open ? pat_window.obeyed : NEVER;
     lock_release(&lock);
 }
 
-void pat_window_catch_up(void) {
+static void catch_up(void *unused) {
+    (void)unused;
     end_changes(begin_changes());
+}
+
+void pat_window_catch_up(void) {
+    on_own_stack(catch_up, NULL);
 }
 
 bool steer_is_on(void) {
     window_is_open();
-    return store->course.is_on;
+    return course.is_on;
+}
+
+static void set_switch(void *is_on) {
+    uint64_t now_ns = begin_changes();
+    course.is_on = *(const bool *)is_on;
+    settle(now_ns);
+    end_changes(now_ns);
 }
 
 void steer_switch(bool is_on) {
-    if (is_on == steer_is_on())
-        return;
-    uint64_t now_ns = begin_changes();
-    store->course.is_on = is_on;
-    settle(now_ns);
-    end_changes(now_ns);
+    if (is_on != steer_is_on())
+        on_own_stack(set_switch, &is_on);
 }
 
 void steer_listen(void) {
@@ -109,19 +116,19 @@ void steer_listen(void) {
 
 void steer_start(void) {
     uint64_t delay_ns = setting_duration_ns(SETTING_START_AFTER, 0);
-    struct xf_course course = {
+    struct xf_course own = {
         .is_on = delay_ns || !setting_is(SETTING_RECORD, "0"),
         .since_ns = usage_started_ns(),
         .starts_ns = delay_ns ? usage_started_ns() + delay_ns : 0,
         .left_ns = setting_duration_ns(SETTING_DURATION, NEVER),
     };
-    course.settings = mix(mix(mix(1, course.is_on), delay_ns), course.left_ns);
+    own.settings = mix(mix(mix(1, own.is_on), delay_ns), own.left_ns);
     if (job_is_inherited())
         steer_listen();
     // A script may give the program that it starts a window of its own.
-    store->course = first && first->course.settings == course.settings ? first->course : course;
+    course = first && first->course.settings == own.settings ? first->course : own;
     lock_take(&lock);
-    settle(store->course.since_ns);
+    settle(course.since_ns);
     lock_release(&lock);
     pat_window_catch_up();
 }
@@ -132,14 +139,14 @@ static struct window window_at_fork;
 
 void steer_before_fork(void) {
     lock_take(&lock);
-    course_at_fork = store->course;
+    course_at_fork = course;
     window_at_fork = pat_window;
     lock_release(&lock);
 }
 
 void steer_restart(void) {
     lock = (struct lock){0};
-    store->course = course_at_fork;
+    store->course = course = course_at_fork;
     store->control = process_is_measured() ? course_at_fork.state : XF_STOPPED;
     pat_window = window_at_fork;
     window_restart();

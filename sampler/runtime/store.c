@@ -1,78 +1,116 @@
 #include "store.h"
 
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 
 #include "backing.h"
 #include "system.h"
-#include "text.h"
 
-enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20 };
+enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20, LEAST_GROWTH = 16 * XF_PAGE };
 
 struct xf_header *store;
 size_t store_capacity;
+uint32_t store_pages;
 
-static size_t within_limit(int resource, size_t size) {
-    uint64_t limit = resource_limit(resource);
-    return limit / 64 < size ? limit / 64 / XF_PAGE * XF_PAGE : size;
-}
+static struct space space;
+static long own_pid;
 
 bool store_open(void) {
-    // Address space is free, unless the job has a limit on it. That on data counts untouched pages too.
-    store_capacity = within_limit(RLIMIT_DATA, within_limit(RLIMIT_AS, MAX_FILE_SIZE));
-    store = map_memory(store_capacity);
+    size_t allowance = space_allowance();
+    store_capacity = allowance < MAX_FILE_SIZE ? allowance : MAX_FILE_SIZE;
+    store = space_grow(&space, LEAST_GROWTH, MAX_FILE_SIZE);
     if (!store)
         return false;
+    own_pid = SYSTEM(getpid, 0);
     memcpy(store->magic, XF_MAGIC, sizeof store->magic);
     store->version = XF_VERSION;
-    store->pages = 1;
+    store->pages = store_pages = 1;
     return true;
 }
 
 bool store_is_own(void) {
-    return store && SYSTEM(getpid, 0) == store->pid;
+    return SYSTEM(getpid, 0) == own_pid;
+}
+
+size_t store_mapped_size(void) {
+    return space_size(&space);
+}
+
+bool store_blank(void *start, size_t size) {
+    return SYSTEM(mmap, start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
+                  -1) >= 0;
+}
+
+bool store_restart(const struct writer *last) {
+    own_pid = SYSTEM(getpid, 0);
+    struct xf_header header = *store;
+    if (!store_blank(store, space.size))
+        return false;
+    SYSTEM(madvise, store, space.size, MADV_NOHUGEPAGE);
+    header.pages = store_pages = last->block ? (store_id(last->block) * 8 + last->used + XF_PAGE - 1) / XF_PAGE : 1;
+    *store = header;
+    return true;
 }
 
 void store_limit(size_t size) {
     size = size < LEAST_LIMIT ? LEAST_LIMIT : size / XF_PAGE * XF_PAGE;
-    if (size >= store_capacity)
-        return;
-    SYSTEM(munmap, (char *)store + size, store_capacity - size);
-    store_capacity = size;
+    if (size < store_capacity)
+        store_capacity = size;
+}
+
+static bool make_room(size_t size) {
+    size_t ample = size + size / 8 + LEAST_GROWTH;
+    return size <= store_capacity && backing_reserve(size) &&
+           (size <= space_size(&space) ||
+            space_grow(&space, ample < store_capacity ? ample : store_capacity, MAX_FILE_SIZE));
 }
 
 static struct xf_block *take_pages(uint32_t count) {
-    uint32_t first = __atomic_load_n(&store->pages, __ATOMIC_RELAXED);
+    uint32_t first = __atomic_load_n(&store_pages, __ATOMIC_RELAXED);
     do {
-        if (!backing_reserve(((size_t)first + count) * XF_PAGE))
+        if (!make_room(((size_t)first + count) * XF_PAGE))
             return NULL;
     } while (
-        !__atomic_compare_exchange_n(&store->pages, &first, first + count, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+        !__atomic_compare_exchange_n(&store_pages, &first, first + count, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED));
+    uint32_t shown = __atomic_load_n(&store->pages, __ATOMIC_RELAXED);
+    while (shown < first + count &&
+           !__atomic_compare_exchange_n(&store->pages, &shown, first + count, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        ;
     return (struct xf_block *)((char *)store + (size_t)first * XF_PAGE);
 }
 
 void *store_reserve(struct writer *writer, enum xf_type type, size_t size) {
     size = (size + 7) / 8 * 8;
-    if (!writer->block || writer->block->used + size > XF_PAGE) {
+    if (!writer->block || writer->used + size > XF_PAGE) {
         struct xf_block *block = take_pages((uint32_t)((sizeof *block + size + XF_PAGE - 1) / XF_PAGE));
         if (!block)
             return NULL;
         block->thread = writer->thread;
         __atomic_store_n(&block->used, sizeof *block, __ATOMIC_RELEASE);
+        writer->used = sizeof *block;
         writer->block = block;
     }
-    struct xf_record *record = (struct xf_record *)((char *)writer->block + writer->block->used);
+    struct xf_record *record = (struct xf_record *)((char *)writer->block + writer->used);
     *record = (struct xf_record){.type = type, .words = (uint32_t)(size / 8)};
+    writer->reserved = (uint32_t)size;
     return record;
 }
 
 void store_commit(struct writer *writer, const struct xf_record *record) {
-    __atomic_store_n(&writer->block->used, writer->block->used + record->words * 8u, __ATOMIC_RELEASE);
+    writer->used = (uint32_t)((const char *)record - (const char *)writer->block) + writer->reserved;
+    __atomic_store_n(&writer->block->used, writer->used, __ATOMIC_RELEASE);
+}
+
+size_t store_text_length(const char *text) {
+    const size_t longest = XF_PAGE - sizeof(struct xf_block) - sizeof(struct xf_text) - 1;
+    size_t length = 0;
+    while (length < longest && text[length])
+        length++;
+    return length;
 }
 
 xf_id store_text(struct writer *writer, enum xf_text_key key, const char *text) {
-    const size_t longest = XF_PAGE - sizeof(struct xf_block) - sizeof(struct xf_text) - 1;
-    size_t length = text_length(text) < longest ? text_length(text) : longest;
+    size_t length = store_text_length(text);
     struct xf_text *record = store_reserve(writer, XF_TEXT, sizeof *record + length + 1);
     if (!record)
         return 0;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 uint64_t clock_ns(clockid_t clock) {
     struct timespec now = {0};
@@ -38,12 +39,14 @@ long read_file(const char *path, char *text, size_t size) {
     return length;
 }
 
+// access would go by the real user, who is not the one that makes the files.
 bool file_exists(const char *path) {
-    return SYSTEM(faccessat, AT_FDCWD, path, F_OK) == 0;
+    struct stat status;
+    return SYSTEM(newfstatat, AT_FDCWD, path, &status, 0) == 0;
 }
 
 signal_mask block_all_signals(void) {
-    signal_mask all = ~(signal_mask)0;
+    signal_mask all = ~SIGNAL_BIT(SIGBUS);
     signal_mask before = 0;
     SYSTEM(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     return before;

@@ -41,6 +41,7 @@ bool file_exists(const char *path);
 // A set of signals as the kernel keeps it.
 typedef uint64_t signal_mask;
 #define SIGNAL_BIT(number) ((signal_mask)1 << ((number)-1))
+// All but SIGBUS, since the raw file may fault at any time.
 signal_mask block_all_signals(void);
 void restore_signals(signal_mask mask);
 

@@ -2,10 +2,11 @@
 
 #include <sys/resource.h>
 
-#include "crash.h"
 #include "monitor.h"
 #include "sample.h"
 #include "settings.h"
+#include "signal_masks.h"
+#include "signal_stack.h"
 #include "signals.h"
 #include "thread_times.h"
 
@@ -43,8 +44,8 @@ static bool add_record(struct thread *thread) {
     return tree_start(&thread->calls, store_id(record)) && tree_start(&thread->samples, store_id(record));
 }
 
-static struct thread *reuse(void *(*routine)(void *)) {
-    if (ended_count < ENDED_THREADS_KEPT_APART)
+static struct thread *reuse(void *(*routine)(void *), bool is_scarce) {
+    if (ended_count < ENDED_THREADS_KEPT_APART && !is_scarce)
         return NULL;
     for (struct thread *thread = threads; thread; thread = thread->next) {
         if (thread->state == THREAD_ENDED && thread->routine == routine) {
@@ -56,30 +57,54 @@ static struct thread *reuse(void *(*routine)(void *)) {
     return NULL;
 }
 
+bool thread_prepare_to_trace(struct thread *thread) {
+    return space_grow(&thread->space, sizeof *thread, sizeof *thread);
+}
+
 static struct thread *create(void) {
-    struct thread *thread = map_memory(sizeof *thread);
-    if (!thread || add_record(thread))
+    struct space space = {0};
+    size_t size = settings.tracing ? sizeof(struct thread) : offsetof(struct thread, trace.cache);
+    struct thread *thread = space_grow(&space, size, sizeof *thread);
+    if (!thread)
+        return NULL;
+    thread->space = space;
+    if (add_record(thread))
         return thread;
     if (!thread->record)
-        SYSTEM(munmap, thread, sizeof *thread);
+        unmap_memory(thread, size);
     return NULL;
 }
 
 struct thread *thread_take(void *(*routine)(void *)) {
+    bool is_scarce = space_is_scarce();
     lock_take(&lock);
-    struct thread *thread = reuse(routine) ?: create();
-    if (thread)
+    void *signal_stack = signal_stack_take(!is_scarce);
+    struct thread *thread = signal_stack ? reuse(routine, is_scarce) : NULL;
+    if (signal_stack && !thread && !is_scarce)
+        thread = create();
+    if (thread) {
         thread->routine = routine;
-    else
+        thread->signal_stack = signal_stack;
+        thread->bequest = masks_bequest();
+    } else {
+        signal_stack_give_back(signal_stack);
         store_count_loss(XF_LOSS_NO_TIMER);
+    }
     lock_release(&lock);
     return thread;
 }
 
 void thread_give_back(struct thread *thread) {
     lock_take(&lock);
+    signal_stack_give_back(thread->signal_stack);
     thread->state = THREAD_ENDED;
     ended_count++;
+    lock_release(&lock);
+}
+
+void threads_release_memory(void) {
+    lock_take(&lock);
+    signal_stacks_release();
     lock_release(&lock);
 }
 
@@ -88,7 +113,7 @@ static void update_record(struct thread *thread) {
     bool is_open = window_is_open();
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     counters_read(thread, NULL);
-    SYSTEM(sched_getaffinity, record->tid, sizeof record->cores, record->cores);
+    SYSTEM(sched_getaffinity, thread->id, sizeof record->cores, record->cores);
     // Opening a file would be a large part of a very short thread's life.
     if (is_open)
         times_update(thread, now_ns, now_ns - thread->born_ns > 10 * MILLISECOND);
@@ -112,7 +137,8 @@ void threads_mark_slots(void) {
 
 static void begin_life(struct thread *thread) {
     struct xf_thread *record = thread->record;
-    record->tid = (uint32_t)SYSTEM(gettid, 0);
+    thread->id = (pid_t)SYSTEM(gettid, 0);
+    record->tid = (uint32_t)thread->id;
     record->lives++;
     SYSTEM(sched_getaffinity, 0, sizeof record->cores, record->cores);
     times_begin(thread);
@@ -134,7 +160,7 @@ static void end_life(void *unused) {
     trace_thread_end(thread);
     update_record(thread);
     counters_close(thread);
-    crash_leave_thread(thread);
+    signal_stack_leave();
     current_thread = NULL;
     thread_give_back(thread);
     restore_signals(signals);
@@ -143,7 +169,9 @@ static void end_life(void *unused) {
 void thread_enter(struct thread *thread) {
     // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
     pthread_setspecific(ending_key, thread);
-    crash_enter_thread(thread);
+    masks_inherit(thread->bequest);
+    signals_admit_samples();
+    signal_stack_enter(thread->signal_stack);
     begin_life(thread);
     trace_thread_begin(thread);
 }
@@ -200,6 +228,6 @@ bool threads_interrupt_others(void) {
     bool has_others = false;
     for (struct thread *thread = threads; thread; thread = thread->next)
         if (thread->state == THREAD_LIVE && thread != current_thread)
-            has_others |= SYSTEM(tgkill, store->pid, thread->record->tid, SAMPLING_SIGNAL) == 0;
+            has_others |= SYSTEM(tgkill, SYSTEM(getpid, 0), thread->id, SAMPLING_SIGNAL) == 0;
     return has_others;
 }

@@ -14,7 +14,6 @@
 #include "unwind.h"
 
 struct thread {
-    struct trace_state trace;
     struct tree calls;   // written by the thread's own flow of control
     struct tree samples; // written by the sampling handler
     struct xf_thread *record;
@@ -24,6 +23,7 @@ struct thread {
     struct teams teams;
     struct counters counters;
 
+    pid_t id;
     int timer;
     uint64_t next_sample_ns; // on the thread's CPU clock
 
@@ -37,14 +37,18 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
     size_t stack_size;
-    void *spare_stack; // for the handler of a stack overflow
+    signal_mask bequest; // from its creator
+    void *signal_stack;
     enum { THREAD_STARTING, THREAD_LIVE, THREAD_ENDED } state;
     struct thread *next;
 
-    struct unwinder sample_unwinder;
     struct callers callers;
     struct regions regions;
     struct log log;
+    struct space put_aside; // hits of loops
+
+    struct space space;       // this state itself
+    struct trace_state trace; // from its cache on, it is mapped only in a thread that is traced or has regions
 };
 
 // NULL in a thread that is not measured.
@@ -56,6 +60,12 @@ void threads_start(void);
 // The state for a thread that is about to be created, or NULL. It is given back if that fails.
 struct thread *thread_take(void *(*routine)(void *));
 void thread_give_back(struct thread *thread);
+
+// Unmaps what no thread is using.
+void threads_release_memory(void);
+
+// Maps the rest of its trace_state.
+bool thread_prepare_to_trace(struct thread *thread);
 
 // Measures the calling thread, whose stack has been filled in, until it ends.
 void thread_enter(struct thread *thread);

@@ -5,7 +5,6 @@
 #include "interpose.h"
 #include "libraries.h"
 #include "process.h"
-#include "signals.h"
 #include "thread.h"
 
 static void *run_thread(void *state) {
@@ -29,9 +28,9 @@ static size_t stack_size_of(const pthread_attr_t *attributes) {
     return size;
 }
 
-// A sample is taken on the thread's stack, so one that was cut to fit gets room for that, unless it is the program's
-// memory.
-static const pthread_attr_t *with_room_for_samples(const pthread_attr_t *attributes, pthread_attr_t *copy) {
+// The runtime's thread-local variables, probes and wrappers take under a page of a thread's stack. One that was cut to
+// fit gets that back, unless it is the program's memory.
+static const pthread_attr_t *with_page_to_spare(const pthread_attr_t *attributes, pthread_attr_t *copy) {
     enum { SMALL_STACK = 256 << 10 };
     void *low = NULL;
     size_t size = 0;
@@ -41,7 +40,7 @@ static const pthread_attr_t *with_room_for_samples(const pthread_attr_t *attribu
     if (low && (uintptr_t)low + size != 0)
         return attributes;
     *copy = *attributes;
-    pthread_attr_setstacksize(copy, (size + signals_stack_need() + XF_PAGE - 1) / XF_PAGE * XF_PAGE);
+    pthread_attr_setstacksize(copy, size + XF_PAGE);
     return copy;
 }
 
@@ -50,17 +49,23 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
     struct thread *thread = process_is_measured() && process_attach_file() ? thread_take(routine) : NULL;
     if (!thread)
         return NEXT(pthread_create)(id, attributes, routine, argument);
-    pthread_attr_t roomier;
-    attributes = with_room_for_samples(attributes, &roomier);
+    pthread_attr_t copy;
+    const pthread_attr_t *roomier = with_page_to_spare(attributes, &copy);
     thread->argument = argument;
-    thread->stack_size = stack_size_of(attributes);
+    thread->stack_size = stack_size_of(roomier);
     if (library_is_openmp(module_at((uintptr_t)routine)))
         thread->record->flags |= XF_WORKER;
-    signal_mask signals = signals_lend_mask();
-    int error = NEXT(pthread_create)(id, attributes, run_thread, thread);
-    restore_signals(signals);
-    if (error)
-        thread_give_back(thread);
+    int error = NEXT(pthread_create)(id, roomier, run_thread, thread);
+    if (!error)
+        return 0;
+    thread_give_back(thread);
+    if (error != EAGAIN)
+        return error;
+    // The program's thread comes before its measurement.
+    threads_release_memory();
+    error = NEXT(pthread_create)(id, attributes, routine, argument);
+    if (!error)
+        store_count_loss(XF_LOSS_NO_TIMER);
     return error;
 }
 

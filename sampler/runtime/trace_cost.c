@@ -90,7 +90,8 @@ void cost_of_search(struct trace_state *trace, bool made_node) {
 
 static bool is_long_beside(const struct xf_node *node, uint64_t cost) {
     uint64_t shortest = cost * WHOLE * NEGLIGIBLE_SHARE_OF_LIMIT / XF_COST_SCALE / (uint64_t)settings.overhead_limit;
-    return node && node->values[XF_CALLS] > 0 && (uint64_t)(node->values[XF_TICKS] / node->values[XF_CALLS]) > shortest;
+    int64_t calls = node ? __atomic_load_n(&node->values[XF_CALLS], __ATOMIC_RELAXED) : 0;
+    return calls > 0 && (uint64_t)(node->values[XF_TICKS] / calls) > shortest;
 }
 
 // Waiting for a core lengthens every time, but earns no allowance.

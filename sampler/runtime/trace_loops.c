@@ -34,11 +34,13 @@ static void close_hit(struct xf_loop_slot *slot) {
     slot->trips += trips;
     raise_to(&slot->most, trips);
     raise_to(&slot->not_least, ~trips);
-    uint64_t *values = (uint64_t *)((struct xf_node *)store_at(slot->node & ~XF_HIT_UNCOUNTED))->values;
+    xf_id node = __atomic_load_n(&slot->node, __ATOMIC_RELAXED) & ~XF_HIT_UNCOUNTED;
+    bool is_timed = store_holds(node, sizeof(struct xf_node) + XF_LOOP_VALUES * sizeof(int64_t));
+    uint64_t *values = (uint64_t *)((struct xf_node *)store_at(node))->values;
     bool counts = __atomic_load_n(&pat_window.is_open, __ATOMIC_RELAXED);
-    if (slot->node)
+    if (is_timed)
         values[XF_CALLS] += (uint64_t)(counts - !(slot->node & XF_HIT_UNCOUNTED));
-    if (slot->node && counts) {
+    if (is_timed && counts) {
         values[XF_TRIPS] += trips;
         raise_to(&values[XF_MOST_TRIPS], trips);
         raise_to(&values[XF_NOT_LEAST_TRIPS], ~trips);
@@ -46,10 +48,13 @@ static void close_hit(struct xf_loop_slot *slot) {
     clear_hit(slot);
 }
 
-static bool put_aside(struct trace_state *trace, struct xf_loop_slot *slot, uintptr_t frame) {
-    trace->put_aside = trace->put_aside ?: map_memory(MAX_PUT_ASIDE * sizeof *trace->put_aside);
-    if (!trace->put_aside || trace->put_aside_count == MAX_PUT_ASIDE)
+static bool put_aside(struct thread *thread, struct xf_loop_slot *slot, uintptr_t frame) {
+    struct trace_state *trace = &thread->trace;
+    const size_t each = sizeof *trace->put_aside;
+    void *hits = space_grow(&thread->put_aside, (trace->put_aside_count + 1) * each, MAX_PUT_ASIDE * each);
+    if (!hits)
         return false;
+    trace->put_aside = hits;
     trace->put_aside[trace->put_aside_count] =
         (struct put_aside_hit){slot, frame, slot->frame, slot->start, slot->progress, slot->node, slot->is_nested};
     keep_order();
@@ -102,7 +107,7 @@ void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64
     struct xf_loop_slot *slot = (struct xf_loop_slot *)site.count;
     if (slot->frame)
         loop_leave(thread, site, frame);
-    if (slot->frame && !(is_deeper(thread, frame, slot->frame) && put_aside(&thread->trace, slot, frame)))
+    if (slot->frame && !(is_deeper(thread, frame, slot->frame) && put_aside(thread, slot, frame)))
         close_hit(slot);
     slot->frame = frame;
     slot->start = induction;

@@ -32,12 +32,17 @@ static void mark_loop(struct xf_loop_slot *loop, struct xf_loop_marks *marks, bo
 
 void mark_slots(struct xf_slots *slots) {
     bool is_closed = !pat_window.is_open;
-    struct xf_loop_slot *loops = (struct xf_loop_slot *)&slots->calls[slots->function_count];
-    xf_mark *call_marks = (xf_mark *)&loops[slots->loop_count];
-    struct xf_loop_marks *loop_marks = (struct xf_loop_marks *)&call_marks[slots->function_count];
-    for (unsigned i = 0; i < slots->function_count; i++)
+    uint32_t function_count = __atomic_load_n(&slots->function_count, __ATOMIC_RELAXED);
+    uint32_t loop_count = __atomic_load_n(&slots->loop_count, __ATOMIC_RELAXED);
+    struct xf_loop_slot *loops = (struct xf_loop_slot *)&slots->calls[function_count];
+    xf_mark *call_marks = (xf_mark *)&loops[loop_count];
+    struct xf_loop_marks *loop_marks = (struct xf_loop_marks *)&call_marks[function_count];
+    bool is_in_file = (uintptr_t)slots - (uintptr_t)store < store_capacity;
+    if (is_in_file && !store_holds(store_id(slots), (uintptr_t)&loop_marks[loop_count] - (uintptr_t)slots))
+        return;
+    for (unsigned i = 0; i < function_count; i++)
         turn(&call_marks[i], calls_of(slots->calls[i]), is_closed);
-    for (unsigned i = 0; i < slots->loop_count; i++)
+    for (unsigned i = 0; i < loop_count; i++)
         mark_loop(&loops[i], &loop_marks[i], is_closed);
 }
 

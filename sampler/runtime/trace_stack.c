@@ -6,9 +6,8 @@
 // only counted. It may also never return, so the guard is a frame too, and lapses with it.
 #include "trace_parts.h"
 
-#include <signal.h>
-
 #include "settings.h"
+#include "signal_stack.h"
 
 // The kernel puts more than this between a handler and the code that it interrupts.
 enum { SMALLEST_SIGNAL_FRAME = 1024 };
@@ -36,7 +35,7 @@ static void close_top(struct trace_state *trace, int64_t now) {
     mark_counters(trace, trace->top->node, 1);
     if (settings.logs_calls && thread_of(trace)->log.is_marked[trace_depth(trace)])
         log_end(thread_of(trace), trace->top->node);
-    if (trace->top->node->kind == XF_REGION)
+    if (trace->top->node->kind == XF_REGION && thread_of(trace)->regions.timed > 0)
         thread_of(trace)->regions.timed--;
     keep_order();
     trace->top--;
@@ -111,7 +110,7 @@ void open_regions(struct thread *thread) {
 void close_regions(struct thread *thread, unsigned kept) {
     struct trace_state *trace = &thread->trace;
     const struct open_call *innermost = trace->top;
-    for (int64_t now = window_clock(); thread->regions.timed > kept;)
+    for (int64_t now = window_clock(); thread->regions.timed > kept && has_open_calls(trace);)
         close_top(trace, now);
     thread->regions.depth = kept;
     for (const struct open_call *call = trace->top + 1; call <= innermost; call++) {
@@ -203,14 +202,16 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
 static bool is_in_probe(const struct trace_state *trace, uintptr_t frame) {
     if (trace->guard == trace->always_in_c)
         return false;
-    stack_t alternate = {0};
-    return frame + SMALLEST_SIGNAL_FRAME < trace->guard ||
-           (SYSTEM(sigaltstack, 0, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK);
+    return frame + SMALLEST_SIGNAL_FRAME < trace->guard || signal_stack_is_in_use();
 }
 
 bool trace_take_guard(struct thread *thread, uintptr_t frame) {
-    if (!thread->trace.top)
+    if (!thread->trace.top) {
+        if (!thread_prepare_to_trace(thread))
+            return false;
         start_shadow_stack(thread);
+        thread->callers.guard.repeats_left = 0;
+    }
     if (is_in_probe(&thread->trace, frame))
         return false;
     thread->trace.guard = frame;

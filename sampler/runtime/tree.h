@@ -16,3 +16,6 @@ struct xf_node *tree_child(struct tree *tree, struct xf_node *parent, enum xf_ki
                            unsigned value_count);
 
 struct xf_node *tree_find(struct xf_node *parent, enum xf_kind kind, uint64_t key, uint64_t detail);
+
+// NULL for a root, and for a damaged node.
+const struct xf_node *tree_parent(const struct xf_node *node);

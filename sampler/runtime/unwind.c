@@ -133,3 +133,27 @@ void unwind(struct unwinder *unwinder, uintptr_t registers[REGISTER_COUNT], stru
     unwinder->frame_count = 0;
     unwinder->cut = walk(unwinder, registers, own_stack, callers);
 }
+
+static bool try_to_take(struct unwinder *unwinder) {
+    return !__atomic_test_and_set(&unwinder->is_taken, __ATOMIC_ACQUIRE);
+}
+
+struct unwinder *unwinder_take(void) {
+    static struct unwinder first;
+    static THREAD_LOCAL struct unwinder *latest; // its cache knows this thread's code
+    if (latest && try_to_take(latest))
+        return latest;
+    for (latest = &first; latest; latest = __atomic_load_n(&latest->next, __ATOMIC_ACQUIRE))
+        if (try_to_take(latest))
+            return latest;
+    if (!(latest = map_memory(sizeof *latest)))
+        return NULL;
+    latest->is_taken = true;
+    while (!__atomic_compare_exchange_n(&first.next, &latest->next, latest, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        ;
+    return latest;
+}
+
+void unwinder_give_back(struct unwinder *unwinder) {
+    __atomic_clear(&unwinder->is_taken, __ATOMIC_RELEASE);
+}

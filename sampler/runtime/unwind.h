@@ -28,7 +28,14 @@ struct unwinder {
     unsigned generation;
     struct cfi_scratch scratch;
     struct cached_row cache[CACHED_ROWS];
+
+    bool is_taken;
+    struct unwinder *next;
 };
+
+// Threads share as many unwinders as are ever in use at once. Signals must wait meanwhile. NULL for want of memory.
+struct unwinder *unwinder_take(void);
+void unwinder_give_back(struct unwinder *unwinder);
 
 // Finds the frame that the registers are in and at most so many of its callers. It changes the registers.
 void unwind(struct unwinder *unwinder, uintptr_t registers[REGISTER_COUNT], struct stack_range own_stack,

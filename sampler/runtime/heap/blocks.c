@@ -3,8 +3,7 @@
 // when it is about to change for the first time since the latest peak.
 #include "blocks.h"
 
-#include <sys/mman.h>
-
+#include "call.h"
 #include "process.h"
 #include "system.h"
 
@@ -16,6 +15,7 @@ static char *lock_holder;
 static struct block *table; // open addressing, at most half full
 static size_t capacity;
 static size_t count;
+static bool is_full;
 static int64_t held_bytes;
 static int64_t peak_bytes;
 static int64_t peak_number;
@@ -63,15 +63,16 @@ static bool grow(void) {
     struct block *old = table;
     size_t old_capacity = capacity;
     size_t wanted = capacity ? 2 * capacity : FIRST_CAPACITY;
-    long memory = SYSTEM(mmap, 0, wanted * sizeof *table, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (memory < 0)
+    struct block *memory = is_full ? NULL : pat_call_map_table(wanted * sizeof *table);
+    is_full = !memory;
+    if (is_full)
         return false;
-    table = (struct block *)memory;
+    table = memory;
     capacity = wanted;
     for (size_t slot = 0; slot < old_capacity; slot++)
         if (old[slot].address)
             *find(old[slot].address) = old[slot];
-    SYSTEM(munmap, old, old_capacity * sizeof *table);
+    pat_call_unmap_table(old, old_capacity * sizeof *table);
     return true;
 }
 
