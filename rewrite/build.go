@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"context"
-	"debug/elf"
 	"fmt"
 	"os"
 	"slices"
@@ -31,12 +30,6 @@ type draft struct {
 	attachment probe.Attachment // of a probe object
 }
 
-// insert adds a dynamic entry before the one at an index.
-func (d *draft) insert(index int, tag elf.DynTag, value string) {
-	d.Strings = slices.Insert(d.Strings, index, elfedit.String{Tag: tag, Value: value})
-	d.manifest.Undo.Strings = append(d.manifest.Undo.Strings, probe.String{Tag: tag, New: value})
-}
-
 // replace changes the dynamic entry at an index.
 func (d *draft) replace(index int, value string) {
 	entry := &d.Strings[index]
@@ -45,10 +38,6 @@ func (d *draft) replace(index int, value string) {
 		d.manifest.Undo.Strings = slices.Insert(d.manifest.Undo.Strings, 0, change) // the latest is undone first
 		entry.Value = value
 	}
-}
-
-func (d *draft) index(tag elf.DynTag) int {
-	return slices.IndexFunc(d.Strings, func(entry elfedit.String) bool { return entry.Tag == tag })
 }
 
 func (b *build) warn(format string, arguments ...any) {
@@ -74,7 +63,7 @@ func (b *build) editExecutable(ctx context.Context) error {
 			return err
 		}
 	}
-	d.loadFirst(b.Runtime)
+	b.addStart(d)
 	if m.mapping.Info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 {
 		b.warn("%s is set-user-ID or set-group-ID, and %s is not", m.path, b.Output)
 	}

@@ -46,9 +46,12 @@ func newWorkshop(t testing.TB) workshop {
 	testkit.Need(t, "gcc", "g++")
 	w := workshop{TB: t, dir: t.TempDir()}
 	w.guest, w.object = w.path("libguest.so"), w.path("app.o")
+	runtime, _ := filepath.Abs("../sampler/runtime")
 	w.write("app.cc", []byte(source))
 	w.write("guest.c", []byte(guestSource))
 	w.run("gcc", "-shared", "-fPIC", "guest.c", "-o", w.guest)
+	w.run("gcc", "-O2", "-fPIC", "-D_GNU_SOURCE", "-ffreestanding", "-fno-stack-protector", "-shared", "-nostdlib", "-I"+runtime,
+		runtime+"/start/start.c", "-fuse-ld=bfd", "@"+runtime+"/start/link.options", "-o", "libpat-start.so")
 	w.run("g++", "-O2", "-g", "-fPIC", "-fcf-protection", "-c", "app.cc")
 	return w
 }

@@ -97,7 +97,7 @@ func (m *module) restore(parsed *elf.File, manifest *probe.Manifest) error {
 			}
 		}
 	}
-	if original := elfedit.Original(m.data); original != nil {
+	if original := m.file.Original(); original != nil {
 		m.data = original
 		if holds(manifest.Original, original) {
 			m.original = manifest.Original
@@ -109,7 +109,11 @@ func (m *module) restore(parsed *elf.File, manifest *probe.Manifest) error {
 		patches[i] = elfedit.Patch(old)
 	}
 	probe.EraseNotes(parsed, m.data)
-	return m.file.Disarm(entries, patches, elfedit.Extent{Address: undo.FrameHeader, Size: undo.FrameHeaderSize})
+	var preinit *elfedit.Extent
+	if undo.HasStart {
+		preinit = &elfedit.Extent{Address: undo.Preinit, Size: undo.PreinitSize}
+	}
+	return m.file.Disarm(entries, patches, elfedit.Extent{Address: undo.FrameHeader, Size: undo.FrameHeaderSize}, preinit)
 }
 
 // readCode is put off until a function is looked for, which a sampling build never does.

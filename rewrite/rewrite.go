@@ -1,4 +1,4 @@
-// Package rewrite instruments a linked program: it adds the runtime to what the program loads, and puts probes
+// Package rewrite instruments a linked program: it has the program load the runtime, and puts probes
 // around chosen functions and loops, in the program and in its libraries. It needs only the linked files.
 package rewrite
 
@@ -25,7 +25,8 @@ type Program struct {
 // Request says how to instrument a program.
 type Request struct {
 	Output   string                             // a path
-	Runtime  []string                           // absolute paths of the libraries to load first
+	Runtime  []string                           // absolute paths of the libraries to load first, in the runtime's folder
+	Quiet    bool                               // once they are gone, the program runs without them and says nothing of it
 	Settings []string                           // NAME=value, for the runtime
 	Targets  *Targets                           // nil for a sampling build
 	DryRun   bool                               // do all but write
@@ -140,6 +141,9 @@ func (p *Program) Instrument(ctx context.Context, request Request) (*Result, err
 		request.Progress = func(string, int, int) {}
 	}
 	b := &build{Program: p, Request: request, output: output}
+	if err := b.checkProgram(); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.executable.path, err)
+	}
 	defer b.files.discard()
 	for _, pass := range []func(context.Context) error{b.choose, b.traceLibraries, b.editExecutable} {
 		if err := cmp.Or(pass(ctx), ctx.Err()); err != nil {

@@ -87,25 +87,22 @@ func traceAll(t *testing.T, folder, program, libraries string) (traced, summary 
 }
 
 // checkLoads has the loader map a program and bind every relocation, but run no code of the program's.
-// It returns the libraries that were loaded.
-func checkLoads(t *testing.T, plain, traced string) string {
-	load := func(program string) (listing string, problems int) {
+func checkLoads(t *testing.T, plain, traced string, preloaded ...string) {
+	load := func(program string, preloaded ...string) (listing string, problems int) {
 		command := exec.Command(program)
-		command.Env = []string{"LD_TRACE_LOADED_OBJECTS=1", "LD_BIND_NOW=1", "LD_WARN=1"}
+		command.Env = []string{"LD_TRACE_LOADED_OBJECTS=1", "LD_BIND_NOW=1", "LD_WARN=1", "LD_PRELOAD=" + strings.Join(preloaded, ":")}
 		output, err := command.CombinedOutput()
 		if err != nil && program == plain {
 			t.Skipf("it does not load as it is: %v\n%s", err, output)
 		} else if err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
-		return string(output), bytes.Count(output, []byte("undefined symbol")) + bytes.Count(output, []byte("not found"))
+		return string(output), len(regexp.MustCompile(`undefined symbol|not found|ERROR`).FindAll(output, -1))
 	}
 	before, old := load(plain)
-	after, now := load(traced)
-	if now > old || !strings.Contains(after, "libpat") {
+	if after, now := load(traced, preloaded...); now > old {
 		t.Errorf("it loaded as\n%s\nand now loads as\n%s", before, after)
 	}
-	return after
 }
 
 func TestSweepProgramsLoad(t *testing.T) {
@@ -139,12 +136,14 @@ func TestSweepLibrariesLoad(t *testing.T) {
 		name, _, _ := strings.Cut(filepath.Base(item[0]), ".so")
 		name, _, _ = strings.Cut(name, "-") // its soname may lack a version that its file has
 		traced, summary := traceAll(t, folder, plain, name+"*=USER,*")
-		if listing := checkLoads(t, plain, traced); !strings.Contains(summary, " in "+name) {
+		if !strings.Contains(summary, " in "+name) {
 			t.Skip("it has no code of its own")
-		} else if regexp.MustCompile(`(?m)^Tracing .* in `+regexp.QuoteMeta(name)).MatchString(summary) &&
-			!strings.Contains(listing, traced+".lib/"+name) {
-			t.Errorf("the copy does not load:\n%s", listing)
 		}
+		objects, _ := filepath.Glob(filepath.Join(traced+".lib", "*"))
+		if regexp.MustCompile(`(?m)^Tracing .* in `+regexp.QuoteMeta(name)).MatchString(summary) && objects == nil {
+			t.Error("it has no probe object")
+		}
+		checkLoads(t, plain, traced, objects...)
 	})
 }
 

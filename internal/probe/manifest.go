@@ -60,6 +60,9 @@ type Undo struct {
 	Strings []String // entries of the dynamic section
 	// FrameHeader and FrameHeaderSize are the old PT_GNU_EH_FRAME, if it was replaced.
 	FrameHeader, FrameHeaderSize uint64
+	// HasStart says that start-up code was added, in place of the program's own DT_PREINIT_ARRAY, which may be empty.
+	HasStart             bool
+	Preinit, PreinitSize uint64
 	// Origin is the folder that was written out in place of $ORIGIN, if any was.
 	Origin string
 }

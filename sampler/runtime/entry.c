@@ -3,6 +3,7 @@
 #include "attach.h"
 #include "libraries.h"
 #include "modules.h"
+#include "outdated.h"
 #include "process.h"
 #include "weak_imports.h"
 
@@ -23,6 +24,7 @@ __attribute__((constructor)) static void construct(int count, char **arguments) 
     process_start();
     if (process_is_measured()) {
         arguments_record(count, arguments);
+        outdated_warn();
         attach_libraries(NULL); // a program that is built for gprof keeps the hook above for itself
     }
 }

@@ -9,7 +9,6 @@
 
 #include "backing.h"
 #include "crash.h"
-#include "dynamic.h"
 #include "energy.h"
 #include "facts.h"
 #include "files.h"
@@ -207,7 +206,6 @@ bool process_start(void) {
     has_started = true;
     int saved_errno = errno;
     find_next_definitions();
-    dynamic_fill_old_sections();
     openmp_start();
     if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)
         start();

@@ -118,10 +118,10 @@ struct site site_in(struct thread *thread, const struct probe_descriptor *module
     struct xf_slots *slots = attach(thread, module);
     if (!slots)
         return (struct site){0};
-    if (index < slots->function_count)
+    if (index < module->function_count)
         return (struct site){&slots->calls[index], site_key(slots, index), false};
-    struct xf_loop_slot *loops = (struct xf_loop_slot *)&slots->calls[slots->function_count];
-    return (struct site){&loops[index - slots->function_count].hits, site_key(slots, index), true};
+    struct xf_loop_slot *loops = (struct xf_loop_slot *)&slots->calls[module->function_count];
+    return (struct site){&loops[index - module->function_count].hits, site_key(slots, index), true};
 }
 
 struct site site_of_function(const struct thread *thread, xf_count *count) {

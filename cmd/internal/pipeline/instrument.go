@@ -8,9 +8,10 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"path/filepath"
 
 	"pat/internal/experiment"
 	"pat/internal/text"
@@ -57,7 +58,7 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 	built := &Built{Output: output, Tracing: b.IsTracing(), UsesMPI: usesMPI(libraries), Groups: groups,
 		Runtime: runtimeLibraries(runtime, groups, libraries)}
 	request := rewrite.Request{Output: output, Runtime: built.Runtime, Settings: b.settings(groups),
-		DryRun: b.DryRun, Progress: b.Progress}
+		Quiet: b.takesThePlace(), DryRun: b.DryRun, Progress: b.Progress}
 	if built.Tracing {
 		if _, err := experiment.UserLibraries(); err != nil {
 			return nil, err
@@ -87,6 +88,10 @@ func (b Build) Restore() (*Built, error) {
 	}
 	return built, err
 }
+
+// takesThePlace tells a program that is instrumented under its own name, as in lite mode. It may be installed and
+// used for years by people who never asked for a profile.
+func (b Build) takesThePlace() bool { return filepath.Clean(b.Output) == filepath.Clean(b.Program) }
 
 // IsTracing tells a tracing build from a sampling one.
 func (b Build) IsTracing() bool {

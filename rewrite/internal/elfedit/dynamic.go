@@ -53,21 +53,6 @@ func (f *File) withStrings(entries []String) (dynamic []elf.Dyn64, table []byte)
 	return append(dynamic, slices.DeleteFunc(slices.Clone(f.dynamic), holdsString)...), table
 }
 
-// tagOldDynamic is Pat's own entry, in the range for operating systems. The runtime's dynamic.c reads it.
-const tagOldDynamic elf.DynTag = 0x60506174
-
-// pointerToOldDynamic returns the entry by which the runtime finds a dynamic section that is about to move, if it
-// is the one that the program knows as _DYNAMIC and is safe to write: plain data, out of the program headers' way.
-func (e *editor) pointerToOldDynamic(address uint64) []elf.Dyn64 {
-	isData := slices.ContainsFunc(e.segments, func(s elf.Prog64) bool {
-		return isLoad(s) && Extent{s.Vaddr, s.Filesz}.has(address) && elf.ProgFlag(s.Flags) == elf.PF_R|elf.PF_W
-	})
-	if e.Value(tagOldDynamic) != 0 || !isData || address < e.room.end()+pageSize {
-		return nil
-	}
-	return []elf.Dyn64{{Tag: int64(tagOldDynamic), Val: address}}
-}
-
 // encodeDynamic fills a dynamic section of a given size; what is left over is DT_NULL.
 func encodeDynamic(entries []elf.Dyn64, size uint64) []byte {
 	content := make([]byte, size)

@@ -11,6 +11,7 @@ import (
 type Edit struct {
 	Strings     []String // in place of the file's
 	Notes       []byte
+	Start       StartCode // for a program
 	Segments    []Segment // at addresses that Place gave
 	Patches     []Patch
 	Symbols     []Symbol // for a file that has a symbol table
@@ -56,6 +57,7 @@ type editor struct {
 	loads    []elf.Prog64 // the new segments' headers
 	room     Extent       // what the longer program header table takes
 	moves    []move
+	added    []Segment // the new segments, for their sections
 }
 
 // move is a block of metadata and its new place.
@@ -79,7 +81,7 @@ func (f *File) Apply(edit Edit) ([][]byte, error) {
 		e.overwrite(offset, patch.Content)
 	}
 	for _, s := range edit.Segments {
-		e.load(s.Address, s.Flags, s.Content)
+		e.add(s)
 	}
 	notes, err := e.addMetadata(edit)
 	if err != nil {
@@ -91,78 +93,104 @@ func (f *File) Apply(edit Edit) ([][]byte, error) {
 	if err := e.writeSections(edit, notes); err != nil {
 		return nil, err
 	}
-	e.overwrite(0, encode(e.header))
-	return e.undo.seal(e.data[:e.undo.Cut], e.inserted, e.data[e.undo.Cut:], e.appended), nil
+	return e.seal(), nil
 }
 
 // maxAlignment is the most that metadata and unloaded sections need.
 const maxAlignment = 64
 
-// addMetadata clears the way for the program headers, and loads what moved and the notes. It returns their place.
+// addMetadata clears the way for the program headers, and loads the start-up code, what moved and the notes.
+// It returns the place of the notes.
 func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
 	dynamic, strings := e.withStrings(edit.Strings)
-	old := *e.segment(elf.PT_DYNAMIC)
-	stringsAt := e.Value(elf.DT_STRTAB)
-	moving, err := e.makeRoom(edit, uint64(len(dynamic)+1)*dynamicSize > old.Filesz, len(strings) > len(e.strings))
+	dynamic = e.withStart(dynamic, 0, Extent{}) // for their number
+	old, oldStrings := *e.segment(elf.PT_DYNAMIC), Extent{e.Value(elf.DT_STRTAB), uint64(len(e.strings))}
+	growing := []uint64{e.relocations().Address}
+	if len(strings) > len(e.strings) {
+		growing = append(growing, oldStrings.Address)
+	}
+	if uint64(len(dynamic)+1)*dynamicSize > old.Filesz {
+		growing = append(growing, old.Vaddr)
+	}
+	moving, err := e.makeRoom(edit, growing)
 	if err != nil {
 		return notes, err
 	}
 
-	// The loader writes to the dynamic section, so a moved one has a segment to itself, before the rest.
-	address := max(imageEnd(e.segments), imageEnd(e.loads))
-	var writable Extent
+	// The loader writes to the array and to the dynamic section, so a moved one follows the array.
+	array := max(imageEnd(e.segments), imageEnd(e.loads))
+	places := StartPlaces{Preinit: e.Preinit(), Dynamic: array + 2*wordSize}
+	movedDynamic := Extent{Address: places.Dynamic}
 	if i := slices.IndexFunc(moving, func(block Extent) bool { return block.has(old.Vaddr) }); i >= 0 {
-		dynamic = append(dynamic, e.pointerToOldDynamic(old.Vaddr)...)
-		writable = Extent{address, uint64(len(dynamic)+1+spareEntries) * dynamicSize}
-		e.moves = append(e.moves, move{moving[i], writable})
+		movedDynamic.Size, places.OldDynamic = uint64(len(dynamic)+1+spareEntries)*dynamicSize, e.oldDynamic()
+		e.moves = append(e.moves, move{moving[i], movedDynamic})
 		moving = slices.Delete(moving, i, i+1)
-		address = alignUp(writable.end(), pageSize)
 	}
-	var constant []byte
-	add := func(content []byte) Extent {
-		constant = append(constant, make([]byte, -len(constant)&7)...)
-		place := Extent{address + uint64(len(constant)), uint64(len(content))}
-		constant = append(constant, content...)
-		return place
+	places.Code = alignUp(movedDynamic.end(), pageSize)
+
+	// The code shares a segment with the metadata, as under some linkers, since room for program headers is scarce.
+	constant := Segment{Address: places.Code, Flags: elf.PF_R | elf.PF_X}
+	constant.Sections = []Section{{".pat.start", constant.append(edit.Start(places)), 0}}
+	notes = constant.append(edit.Notes)
+	grown := map[Extent][]byte{oldStrings: strings, e.relocations(): e.relocationsWith(array, places.Code)}
+	if err := e.move(moving, grown, &constant); err != nil {
+		return notes, err
 	}
-	notes = add(edit.Notes) // first, as llvm-strip misplaces a segment that starts with the interpreter's name
-	for _, block := range moving {
-		content := e.At(block.Address, block.Size)
-		if content == nil || block.has(stringsAt) && block != (Extent{stringsAt, uint64(len(e.strings))}) {
-			return notes, damaged("its table at %#x has a wrong size", block.Address)
-		}
-		if block.has(stringsAt) {
-			content = strings
-		}
-		e.moves = append(e.moves, move{block, add(content)})
-		if block.Address < e.room.end()+pageSize { // zeros show a later edit that the place is free, even with no section headers
-			offset, _ := e.offsetOf(block.Address, block.Size)
-			e.overwrite(offset, make([]byte, min(block.Size, pageSize)))
-		}
+	relocations := e.moved(e.relocations())
+	if e.relocations().Size == 0 {
+		relocations = constant.append(grown[e.relocations()])
+		constant.Sections = append(constant.Sections, Section{".pat.rela", relocations, 0})
 	}
 
 	for i, d := range dynamic {
 		if pointsAtTable(d) {
 			dynamic[i].Val = e.moved(Extent{Address: d.Val}).Address
-		} else if elf.DynTag(d.Tag) == elf.DT_STRSZ {
-			dynamic[i].Val = uint64(len(strings))
 		}
 	}
-	if writable.Size > 0 {
-		e.load(writable.Address, elf.PF_R|elf.PF_W, encodeDynamic(dynamic, writable.Size))
-	} else {
+	dynamic = e.withStart(withValue(dynamic, elf.DT_STRSZ, uint64(len(strings))), array, relocations)
+	if movedDynamic.Size == 0 {
 		e.overwrite(old.Off, encodeDynamic(dynamic, old.Filesz))
 	}
-	e.load(address, elf.PF_R, constant)
+	writable := append(make([]byte, places.Dynamic-array), encodeDynamic(dynamic, movedDynamic.Size)...)
+	e.add(Segment{array, elf.PF_R | elf.PF_W, writable, []Section{{".pat.preinit", Extent{array, places.Dynamic - array}, 0}}})
+	e.add(constant)
 	return notes, nil
 }
 
-// makeRoom returns the blocks that must move, because they grow or are in the way of the new program headers.
-func (e *editor) makeRoom(edit Edit, moveDynamic, moveStrings bool) (moving []Extent, err error) {
-	headers := len(edit.Segments) + 2 // the metadata's segment and the notes
-	if moveDynamic {
-		headers++
+// append adds content at a multiple of 8 bytes, and returns its place.
+func (s *Segment) append(content []byte) Extent {
+	s.Content = append(s.Content, make([]byte, -len(s.Content)&7)...)
+	place := Extent{s.Address + uint64(len(s.Content)), uint64(len(content))}
+	s.Content = append(s.Content, content...)
+	return place
+}
+
+// move puts blocks in a new segment. Some tables have new content.
+func (e *editor) move(blocks []Extent, grown map[Extent][]byte, to *Segment) error {
+	for _, block := range blocks {
+		content := e.At(block.Address, block.Size)
+		for table, replacement := range grown {
+			if table == block && content != nil {
+				content = replacement
+			} else if table.overlaps(block) {
+				content = nil
+			}
+		}
+		if content == nil {
+			return damaged("its table at %#x has a wrong size", block.Address)
+		}
+		e.moves = append(e.moves, move{block, to.append(content)})
+		if block.Address < e.room.end()+pageSize { // zeros show a later edit that the place is free, even with no section headers
+			offset, _ := e.offsetOf(block.Address, block.Size)
+			e.overwrite(offset, make([]byte, min(block.Size, pageSize)))
+		}
 	}
+	return nil
+}
+
+// makeRoom returns the blocks that must move: those at some addresses, and those in the way of the new program headers.
+func (e *editor) makeRoom(edit Edit, growing []uint64) (moving []Extent, err error) {
+	headers := len(edit.Segments) + 3 // the array, the metadata and the notes
 	if edit.FrameHeader.Size > 0 && e.segment(elf.PT_GNU_EH_FRAME) == nil {
 		headers++
 	}
@@ -172,17 +200,12 @@ func (e *editor) makeRoom(edit Edit, moveDynamic, moveStrings bool) (moving []Ex
 	if e.room, err = e.overrun(headers); err != nil {
 		return nil, err
 	}
-	dynamic, foundDynamic := e.segment(elf.PT_DYNAMIC).Vaddr, false
-	for _, block := range e.movable() {
-		if block.overlaps(e.room) || moveDynamic && block.has(dynamic) || moveStrings && block.has(e.Value(elf.DT_STRTAB)) {
-			moving = append(moving, block)
-			foundDynamic = foundDynamic || block.has(dynamic)
-		}
-	}
+	moving = slices.DeleteFunc(e.movable(), func(block Extent) bool {
+		return !block.overlaps(e.room) && !slices.ContainsFunc(growing, block.has)
+	})
+	dynamic := e.segment(elf.PT_DYNAMIC).Vaddr
 	switch {
-	case foundDynamic && !moveDynamic:
-		return e.makeRoom(edit, true, moveStrings)
-	case moveDynamic && !foundDynamic:
+	case slices.Contains(growing, dynamic) && !slices.ContainsFunc(moving, func(block Extent) bool { return block.has(dynamic) }):
 		return nil, damaged("its dynamic section is not loaded")
 	case !e.isVacant(e.room, moving):
 		return nil, errNoRoom
@@ -201,6 +224,11 @@ func (e *editor) moved(old Extent) Extent {
 		}
 	}
 	return old
+}
+
+func (e *editor) add(s Segment) {
+	e.load(s.Address, s.Flags, s.Content)
+	e.added = append(e.added, s)
 }
 
 // load adds a segment at the start of a page.

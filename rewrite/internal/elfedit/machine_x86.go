@@ -5,6 +5,8 @@ import "debug/elf"
 const (
 	machine  = elf.EM_X86_64
 	pageSize = 4096
+	// indirectRelocation sets a word to what a function returns.
+	indirectRelocation = uint32(elf.R_X86_64_IRELATIVE)
 	// reach is how far a jump or an operand can point.
 	reach = 1<<31 - 1
 	// lowestAddress is the usual vm.mmap_min_addr.

@@ -56,9 +56,8 @@ func (o *editor) addLinkage(edit Edit, buildID []byte) (dynamic, notes Extent) {
 	entries, names := o.withStrings(edit.Strings)
 	segment := Segment{Address: imageEnd(o.loads), Flags: elf.PF_R | elf.PF_W}
 	add := func(name string, kind elf.SectionType, content []byte) Extent {
-		segment.Content = append(segment.Content, make([]byte, -len(segment.Content)&7)...)
-		at := Extent{segment.Address + uint64(len(segment.Content)), uint64(len(content))}
-		segment.Content, segment.Sections = append(segment.Content, content...), append(segment.Sections, Section{name, at, kind})
+		at := segment.append(content)
+		segment.Sections = append(segment.Sections, Section{name, at, kind})
 		return at
 	}
 	const buckets, chains = 1, 1 // both empty

@@ -17,7 +17,7 @@ const (
 	oldPrefix = ".pat.old"
 )
 
-// writeSections appends new section headers. Old sections keep their indexes, which symbols hold.
+// writeSections makes the new section headers. Old sections keep their indexes, which symbols hold.
 func (e *editor) writeSections(edit Edit, notes Extent) error {
 	if e.sections == nil {
 		return nil
@@ -29,7 +29,7 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 		symbolNames = e.content(e.sections[e.sections[symbols].Link].Section64)
 	}
 	e.moveSections()
-	for _, segment := range edit.Segments {
+	for _, segment := range e.added {
 		e.addSections(segment)
 	}
 	e.addNotesSection(notes)
@@ -49,7 +49,6 @@ func (e *editor) writeSections(edit Edit, notes Extent) error {
 		}
 	}
 	e.nameSections(names)
-	e.header.Shnum, e.header.Shoff = uint16(len(e.sections)), e.append(e.encodeSections())
 	return nil
 }
 

@@ -3,7 +3,6 @@ package elfedit
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
 	"encoding/gob"
 	"hash/crc32"
 	"slices"
@@ -11,7 +10,7 @@ import (
 )
 
 // undo turns an edited file back into the very bytes it was made from. It holds only while nothing else has touched
-// the file, so it lies at the very end, outside every section, where any tool that rewrites the file drops it.
+// the file, so it lies outside every section, where any tool that rewrites the file drops it.
 type undo struct {
 	Size          uint64 // of the original
 	Cut, Inserted uint64 // the offset and size of the new segments
@@ -23,42 +22,60 @@ type change struct {
 	Old    []byte
 }
 
-// trailer ends an edited file. Fields may be added to undo; any other change needs a new Magic, and readers that
+// trailer follows the undo record. Only the section headers may come after it, since a program that has data appended
+// may take them for its own end. Fields may be added to undo; any other change needs a new Magic, and readers that
 // do not know it fall back on the manifest.
 type trailer struct {
 	UndoSize uint32
-	Sum      uint32 // of all before the trailer: CMake changes a search path in place
+	Sum      uint32 // of all the rest of the file: CMake changes a search path in place
 	Magic    [8]byte
 }
+
+const trailerSize = 16
 
 var (
 	trailerMagic = [8]byte([]byte("Pat undo"))
 	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// seal completes the pieces of a file with the way back.
-func (u undo) seal(pieces ...[]byte) [][]byte {
+// seal returns the pieces of the file, with the way back.
+func (e *editor) seal() [][]byte {
+	sections := e.encodeSections()
+	// The header goes in whole, before it is known where the record ends.
+	e.undo.Changes = append(e.undo.Changes, change{0, bytes.Clone(e.data[:headerSize])})
 	var record bytes.Buffer
-	if err := gob.NewEncoder(&record).Encode(u); err != nil {
+	if err := gob.NewEncoder(&record).Encode(e.undo); err != nil {
 		panic(err) // the type is fit for gob, and a buffer takes all
 	}
-	pieces = append(pieces, record.Bytes())
+	record.Write(make([]byte, -record.Len()&7))
 	end := trailer{UndoSize: uint32(record.Len()), Magic: trailerMagic}
-	for _, piece := range pieces {
+	if start := e.append(record.Bytes()); sections != nil {
+		e.header.Shnum, e.header.Shoff = uint16(len(e.sections)), start+uint64(record.Len()+trailerSize)
+	}
+	copy(e.data, encode(e.header))
+	pieces := [][]byte{e.data[:e.undo.Cut], e.inserted, e.data[e.undo.Cut:], e.appended}
+	for _, piece := range append(pieces, sections) {
 		end.Sum = crc32.Update(end.Sum, castagnoli, piece)
 	}
-	return append(pieces, encode(end))
+	return append(pieces, encode(end), sections)
+}
+
+// trailerBefore reads the trailer that ends at an offset, if one does.
+func (f *File) trailerBefore(offset uint64) (end trailer, found bool) {
+	found = offset >= trailerSize && f.decode(offset-trailerSize, &end) && end.Magic == trailerMagic
+	return end, found
 }
 
 // Original returns the bytes that Apply started from, or nil when the file has changed since.
-func Original(data []byte) []byte {
-	var end trailer
-	size := len(data) - binary.Size(end)
-	if size < 0 {
-		return nil
+func (f *File) Original() []byte {
+	data, after := f.data, uint64(len(f.data))
+	end, found := f.trailerBefore(after)
+	if !found {
+		after = f.header.Shoff
+		end, found = f.trailerBefore(after)
 	}
-	if _, err := binary.Decode(data[size:], binary.LittleEndian, &end); err != nil || end.Magic != trailerMagic ||
-		int(end.UndoSize) > size || end.Sum != crc32.Checksum(data[:size], castagnoli) {
+	size := int(after) - trailerSize
+	if !found || int(end.UndoSize) > size || end.Sum != crc32.Update(crc32.Checksum(data[:size], castagnoli), castagnoli, data[after:]) {
 		return nil
 	}
 	var u undo
@@ -73,9 +90,29 @@ func Original(data []byte) []byte {
 	return original
 }
 
+// Appended returns how many bytes follow all that the file's headers describe, unless they are padding or a trailer.
+func (f *File) Appended() int {
+	end := max(f.header.Phoff+uint64(len(f.segments))*segmentSize, f.header.Shoff+uint64(len(f.sections))*sectionSize)
+	for _, s := range f.segments {
+		if s.Filesz > 0 {
+			end = max(end, s.Off+s.Filesz)
+		}
+	}
+	for _, s := range f.sections {
+		if hasContent(s.Section64) {
+			end = max(end, s.Off+s.Size)
+		}
+	}
+	if _, isTrailer := f.trailerBefore(uint64(len(f.data))); isTrailer || len(bytes.TrimLeft(f.data[end:], "\x00")) == 0 {
+		return 0
+	}
+	return len(f.data[end:])
+}
+
 // Disarm undoes in place the effects of an edit, on a file that other tools have changed since.
 // The added segments stay, unused. The strings, which must be no more than the file's, are ones that it has or had.
-func (f *File) Disarm(entries []String, patches []Patch, frameHeader Extent) error {
+// The preinit array is the one to put back, or nil to leave it.
+func (f *File) Disarm(entries []String, patches []Patch, frameHeader Extent, preinit *Extent) error {
 	for _, patch := range patches {
 		place := f.At(patch.Address, uint64(len(patch.Content)))
 		if place == nil {
@@ -92,6 +129,9 @@ func (f *File) Disarm(entries []String, patches []Patch, frameHeader Extent) err
 			}
 			dynamic[i].Val = uint64(offset)
 		}
+	}
+	if preinit != nil {
+		dynamic = withPreinit(dynamic, *preinit)
 	}
 	segment := f.segment(elf.PT_DYNAMIC)
 	copy(f.data[segment.Off:], encodeDynamic(dynamic, segment.Filesz))

@@ -38,6 +38,7 @@ const (
 	inTables               // this unit's tables
 	inSlots                // the slot of one of this unit's sites
 	inRequest              // the number of such a site, as a request holds it
+	inNothing              // a plain number
 )
 
 // A reference is a value that is known only once everything has its address.

@@ -23,7 +23,7 @@ func imageOf(code []byte, cut int, table, rules, lsda []byte) *flow.Image {
 	copy(data[codeAddress:], code)
 	copy(data[tableAddress:lsdaAddress], table)
 	copy(data[lsdaAddress:framesAddress], lsda)
-	new(placement).write(data[framesAddress:], framesAddress, &frames.buffer, nil)
+	(&placement{Plan: &Plan{}}).write(data[framesAddress:], framesAddress, &frames.buffer, nil)
 	image, _ := flow.NewImage(&elf.File{
 		FileHeader: elf.FileHeader{Class: elf.ELFCLASS64, Data: elf.ELFDATA2LSB, Machine: elf.EM_X86_64, Type: elf.ET_EXEC},
 		Progs:      []*elf.Prog{{ProgHeader: elf.ProgHeader{Type: elf.PT_LOAD, Flags: elf.PF_X, Filesz: uint64(len(data))}}},

@@ -84,7 +84,7 @@ func (a *assembler) sharedRoutines() (starts [routineCount]label) {
 	begin(resynchronise)
 	a.push(x86.RCX)
 	a.loadAddress(x86.RCX, at(x86.RSP, a.depth+called))
-	a.ask(x86.RCX, x86.RCX, reference{value: int64(probe.EventResync)})
+	a.ask(x86.RCX, x86.RCX, reference{space: inNothing, value: int64(probe.EventResync)})
 	a.pop(x86.RCX)
 	a.ret()
 	return starts

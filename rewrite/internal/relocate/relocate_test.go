@@ -142,8 +142,11 @@ func TestFixupsCoverAllThatDependsOnTheDistance(t *testing.T) {
 		binary.LittleEndian.PutUint32(field, binary.LittleEndian.Uint32(field)+uint32(change))
 		kinds[fixup.Kind]++
 	}
-	if !bytes.Equal(near.Code, far.Code) || !bytes.Equal(near.ReadOnly, far.ReadOnly) {
-		t.Error("a field that depends on the distance has no fix-up, or a wrong one")
+	got, want := append(near.Code, near.ReadOnly...), append(far.Code, far.ReadOnly...)
+	for i := range got {
+		if got[i] != want[i] {
+			t.Fatalf("byte %#x of %#x of code, then tables, has no fix-up or a wrong one: % x", i, len(near.Code), got[i-4:i+4])
+		}
 	}
 	if kinds[probe.ToLibrary32] < 10000 || kinds[probe.FromLibrary32] < 500 {
 		t.Errorf("the fix-ups by kind are %v", kinds)

@@ -76,6 +76,9 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 			return nil, err
 		}
 	}
+	if slices.Contains(libraries, starter) {
+		return libraries, flatten(path.Join(folder, starter))
+	}
 	return libraries, nil
 }
 

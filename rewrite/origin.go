@@ -3,29 +3,12 @@ package rewrite
 import (
 	"debug/elf"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-
-	"path/filepath"
 
 	"pat/rewrite/internal/elfedit"
 	"pat/rewrite/internal/loader"
 )
-
-// These refuse to run unless they are the first library.
-var sanitizer = regexp.MustCompile(`^(libasan\.|libclang_rt\.asan)`)
-
-// loadFirst puts libraries before those that the program names.
-func (d *draft) loadFirst(paths []string) {
-	at := max(d.index(elf.DT_NEEDED), 0)
-	if at < len(d.Strings) && sanitizer.MatchString(filepath.Base(d.Strings[at].Value)) {
-		at++
-	}
-	for i, path := range paths {
-		d.insert(at+i, elf.DT_NEEDED, path)
-	}
-}
 
 func (m *module) usesOrigin() bool {
 	return slices.ContainsFunc(m.file.Strings(), func(entry elfedit.String) bool {
