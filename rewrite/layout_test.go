@@ -172,6 +172,8 @@ func TestEveryLinkSurvivesEveryTool(t *testing.T) {
 					w.restore("changed", "restored")
 					w.instrument("changed", "again", true)
 					w.expect("again", tracedOutput)
+					w.run(tool[0], append(tool[1:], "again")...)
+					w.expect("again", tracedOutput)
 				}
 			}
 		})

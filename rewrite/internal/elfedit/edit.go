@@ -194,12 +194,14 @@ func (e *editor) makeRoom(edit Edit, growing []uint64) (moving []Extent, err err
 	if edit.FrameHeader.Size > 0 && e.segment(elf.PT_GNU_EH_FRAME) == nil {
 		headers++
 	}
-	if len(e.segments)+headers > maxSegments {
+	disarmed := e.disarmed()
+	if headers -= len(disarmed); len(e.segments)+headers > maxSegments {
 		return nil, fmt.Errorf("it would need more than the %d program headers that the kernel allows; link it again", maxSegments)
 	}
 	if e.room, err = e.overrun(headers); err != nil {
 		return nil, err
 	}
+	e.segments = slices.DeleteFunc(e.segments, func(s elf.Prog64) bool { return slices.Contains(disarmed, s) })
 	moving = slices.DeleteFunc(e.movable(), func(block Extent) bool {
 		return !block.overlaps(e.room) && !slices.ContainsFunc(growing, block.has)
 	})

@@ -127,10 +127,10 @@ func (e *editor) addSymbols(table, names []byte, symbols []Symbol) (newTable, ne
 	return append(table, encode(entries)...), names
 }
 
-func (e *editor) giveWay(name string) {
-	for i, s := range e.sections {
+func (f *File) giveWay(name string) {
+	for i, s := range f.sections {
 		if s.name == name {
-			e.sections[i].name, e.sections[i].Type = oldPrefix+name, uint32(elf.SHT_PROGBITS)
+			f.sections[i].name, f.sections[i].Type = oldPrefix+name, uint32(elf.SHT_PROGBITS)
 		}
 	}
 }

@@ -145,6 +145,25 @@ func (f *File) Disarm(entries []String, patches []Patch, frameHeader Extent, pre
 	return nil
 }
 
+// disarmed returns up to three program headers that Disarm has left with no use, for a small file has room for few.
+// Their sections are no longer loaded.
+func (f *File) disarmed() (unused []elf.Prog64) {
+	for name, kind := range map[string]elf.ProgType{".pat.data": elf.PT_LOAD, ".pat.text": elf.PT_LOAD, notesName: elf.PT_NOTE} {
+		i := slices.IndexFunc(f.sections, func(s section) bool { return s.name == name })
+		j := slices.IndexFunc(f.segments, func(p elf.Prog64) bool {
+			return i >= 0 && elf.ProgType(p.Type) == kind && p.Vaddr == f.sections[i].Addr && p.Filesz == f.sections[i].Size
+		})
+		if j < 0 {
+			continue
+		}
+		unused = append(unused, f.segments[j])
+		if f.giveWay(name); kind == elf.PT_LOAD {
+			f.sections[i].Flags = 0
+		}
+	}
+	return unused
+}
+
 // returnNames gives the sections that were replaced their names back. They come before their replacements.
 func (f *File) returnNames() {
 	for i, old := range f.sections {
