@@ -34,6 +34,7 @@ build: api
 	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
 	@# This builds the runtime and the linker shims.
 	build/bin/pat-build --lite >/dev/null
+	share/platforms $(COMPILER) build/lib/pat/abi1
 	install -D -t build/share/pat/slurm share/slurm/*
 	@set -e; for command in $(COMMANDS); do \
 		underscored=$$(echo $$command | tr - _); \
