@@ -31,8 +31,8 @@ func ProvideGCC(folder string) error {
 	}
 	command := text.Quote(compiler)
 	if macros, _ := exec.Command(compiler, "-dM", "-E", "-xc", os.DevNull).Output(); strings.Contains(string(macros), "__clang__") {
-		// Tests keep a function whole with noipa, which clang lacks.
-		command += " -Qunused-arguments -Dnoipa=noinline,used"
+		// Tests count calls. So a library keeps them to its own functions, as under gcc, and noipa, which clang lacks, does what it can.
+		command += " -Qunused-arguments -fsemantic-interposition -Dnoipa=noinline,used"
 	}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
