@@ -4,8 +4,11 @@ package relocate
 // a language's runtime, which looks up return addresses, or the code itself. All such code is refused.
 
 import (
+	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
@@ -22,10 +25,39 @@ func checkFile(image *flow.Image, frames unwind.Table) error {
 			return fmt.Errorf("the unwind record for %v holds an address among its rules", frames[i].Start)
 		}
 	}
+	if language := managedLanguage(image); language != "" {
+		return fmt.Errorf("it holds %s code, whose garbage collector knows each call by its address", language)
+	}
 	if splitsStacks(image) {
 		return errors.New("it was built with -fsplit-stack, which leaves no room on the stack for probes")
 	}
 	return nil
+}
+
+// managedLanguages are known by a section, or else by text that strip leaves: in the runtime, or among a library's imports.
+var managedLanguages = []struct {
+	name, section string
+	texts         []string
+}{
+	{name: "OCaml", texts: []string{"\x00OCAMLRUNPARAM\x00", "\x00caml_call_gc\x00"}},
+	{name: "Haskell", texts: []string{"Ignoring GHCRTS", "\x00stg_upd_frame_info\x00"}},
+	{name: ".NET", section: "__managedcode"},
+	{name: "GraalVM", section: ".svm_heap"},
+	{name: "managed", section: ".llvm_stackmaps"},
+}
+
+func managedLanguage(image *flow.Image) string {
+	holds := func(text string) bool {
+		return slices.ContainsFunc(image.File.Progs, func(p *elf.Prog) bool {
+			return p.Type == elf.PT_LOAD && p.Flags&elf.PF_W == 0 && bytes.Contains(image.From(flow.Addr(p.Vaddr)), []byte(text))
+		})
+	}
+	for _, language := range managedLanguages {
+		if language.section != "" && image.File.Section(language.section) != nil || slices.ContainsFunc(language.texts, holds) {
+			return language.name
+		}
+	}
+	return ""
 }
 
 // checkGroup refuses code whose copy would behave differently.
