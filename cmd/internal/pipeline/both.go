@@ -85,6 +85,7 @@ func (b BothPhases) phase(ctx context.Context, word int, build Build) (string, e
 	b.Say("running " + text.Quote(built.Output))
 	before := experimentsOf(built.Output)
 	job := exec.CommandContext(ctx, words[0], words[1:]...)
+	job.Args[0] = b.Command[0] // a program may choose what to do, or where its files are, by its name
 	job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
 	job.Env = append(os.Environ(), "PAT_RT_EXPDIR_NAME=", "PAT_RT_MIN_TIME=")
 	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
