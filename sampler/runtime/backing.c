@@ -57,8 +57,12 @@ static bool is_cancelled(void) {
             commands->latest[(commands->count - 1) % XF_COMMANDS_KEPT] % XF_CONTROLS == XF_CANCELLED);
 }
 
+static bool may_warn(void) {
+    return !is_cancelled() && !__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED);
+}
+
 static void warn_once(long error, const char *consequence) {
-    if (!is_cancelled() && !__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED))
+    if (may_warn())
         warn("cannot write %s: %s. %s", raw_path, error_text(error), consequence);
 }
 
@@ -213,28 +217,24 @@ bool backing_is_attached(void) {
     return backing.is_attached;
 }
 
-// Returns whether the whole store is private memory now. Threads that come meanwhile try their instruction again.
-static bool replace_mapping(void) {
+// Puts private memory in the file's place, and is false if it cannot. A thread that comes meanwhile must not touch the
+// store, and just tries its instruction again.
+static bool leave_file(bool speaks) {
     long pid = SYSTEM(getpid, 0);
     if (__atomic_exchange_n(&backing.replacer, pid, __ATOMIC_ACQUIRE) == pid)
         return true;
     backing.is_lost = true;
     size_t done = backing.replaced_size, size = store_mapped_size();
     bool is_replaced = done == size || store_blank((char *)store + done, size - done);
+    backing.replaced_size = is_replaced ? size : done;
     if (is_replaced && done == 0) {
         header_at_start.control = header_at_start.course.state = XF_STOPPED;
         *store = header_at_start;
+        if (speaks && may_warn())
+            warn("%s was cut short or overwritten, or its file system has failed. The run goes on unmeasured",
+                 backing.mapped);
     }
-    backing.replaced_size = is_replaced ? size : done;
     __atomic_store_n(&backing.replacer, 0, __ATOMIC_RELEASE);
-    return is_replaced;
-}
-
-static bool give_up(void) {
-    bool is_replaced = replace_mapping();
-    if (is_replaced && !is_cancelled() && !__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED))
-        warn("%s was cut short or overwritten, or its file system has failed. The run goes on unmeasured",
-             backing.mapped);
     return is_replaced;
 }
 
@@ -242,22 +242,22 @@ bool backing_mend(void *address) {
     void *page = (void *)((uintptr_t)address / XF_PAGE * XF_PAGE);
     if (mapped_header && page == mapped_header)
         return store_blank(page, XF_PAGE);
-    if ((uintptr_t)address - (uintptr_t)store >= store_mapped_size())
+    if (!backing.mapped || (uintptr_t)address - (uintptr_t)store >= store_mapped_size())
         return false;
     // Under a limit on memory there may be room for no more than the page.
-    return give_up() || store_blank(page, XF_PAGE);
+    return leave_file(true) || store_blank(page, XF_PAGE);
 }
 
 void backing_abandon(void) {
     if (backing.mapped)
-        replace_mapping();
+        leave_file(false);
 }
 
 // A file that is cut and then grows again gives no fault.
 static void check_header(void) {
     if (backing.mapped && !backing.is_lost &&
         (store->pid != header_at_start.pid || store->start_ticks != header_at_start.start_ticks))
-        give_up();
+        leave_file(true);
 }
 
 // The mapped file, unless its name has gone to another or it has been cut.
@@ -273,7 +273,7 @@ static long open_again(void) {
         return file;
     SYSTEM(close, file);
     if (is_same)
-        give_up();
+        leave_file(true);
     return -ESTALE;
 }
 

@@ -37,6 +37,10 @@ signal_mask masks_before_handler(ucontext_t *context, signal_mask mask) {
 
 void masks_after_handler(ucontext_t *context) {
     stand_in_means = *context_spare_word(context) & PAIR ?: PAIR;
+    // The handler may have changed the mask that it returns to.
+    unsigned long *mask = &context->uc_sigmask.__val[0];
+    if (*mask & BUS)
+        *mask = mask_for_kernel(with_pair_told_apart(*mask));
 }
 
 static signal_mask kernel_mask(void) {
