@@ -1,6 +1,6 @@
 // A blocked sampling signal would stop the samples, and a fault in the raw file kills a thread that blocks SIGBUS.
 // So neither is ever blocked. That the program has blocked SIGBUS decides whether its own fault is fatal, and
-// must follow every siglongjmp, setcontext and return from a handler, none of which can be wrapped. So the kernel keeps
+// must follow the masks that siglongjmp, setcontext and the return from a handler restore. So the kernel keeps
 // it, in the bit of SIGSTKFLT, which Linux never raises. A note says which of the two that bit stands for.
 #include "signal_masks.h"
 
@@ -35,12 +35,26 @@ signal_mask masks_before_handler(ucontext_t *context, signal_mask mask) {
     return mask_for_kernel(mask);
 }
 
+// The program may have written the mask itself.
+static void translate_context(ucontext_t *context) {
+    unsigned long *mask = &context->uc_sigmask.__val[0];
+    if (*mask & BUS && signals_are_started())
+        *mask = mask_for_kernel(with_pair_told_apart(*mask));
+}
+
+EXPORT int setcontext(const ucontext_t *context) {
+    translate_context((ucontext_t *)context);
+    return NEXT(setcontext)(context);
+}
+
+EXPORT int swapcontext(ucontext_t *old, const ucontext_t *context) {
+    translate_context((ucontext_t *)context);
+    return NEXT(swapcontext)(old, context);
+}
+
 void masks_after_handler(ucontext_t *context) {
     stand_in_means = *context_spare_word(context) & PAIR ?: PAIR;
-    // The handler may have changed the mask that it returns to.
-    unsigned long *mask = &context->uc_sigmask.__val[0];
-    if (*mask & BUS)
-        *mask = mask_for_kernel(with_pair_told_apart(*mask));
+    translate_context(context);
 }
 
 static signal_mask kernel_mask(void) {
