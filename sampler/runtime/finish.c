@@ -20,6 +20,7 @@
 #include "process.h"
 #include "sample.h"
 #include "settings.h"
+#include "signal_stack.h"
 #include "signals.h"
 #include "usage.h"
 
@@ -93,10 +94,41 @@ static void convert(int status) {
         SYSTEM(exit_group, status);
 }
 
-static void discard(void) {
+static void discard(void *unused) {
+    (void)unused;
     store->control = XF_STOPPED;
     if (backing_is_attached() && backing_close())
         directory_discard();
+}
+
+struct ending {
+    int status;
+    bool was_last; // of its job
+};
+
+// _exit may be called on a small alternate stack, so this runs on the runtime's own.
+static void close_down(void *argument) {
+    struct ending *ending = argument;
+    if (monitor_is_on() && process_is_first())
+        monitor_finish();
+    if (current_thread)
+        sampling_stop(current_thread);
+    store->control = XF_STOPPED;
+    threads_finish();
+    usage_finish();
+    store->status = ending->status & 0xff;
+    __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
+    bool is_kept = backing_close();
+    ending->was_last = process_is_first() && directory_leave() && is_kept;
+    if (!ending->was_last)
+        return;
+    if (settings.converts && converter_has_room()) {
+        convert(ending->status);
+    } else {
+        announce();
+        if (settings.converts)
+            warn("the data is kept but not yet converted; run pat-report on that directory, with a higher ulimit -v");
+    }
 }
 
 static void finish(int status, bool is_orderly) {
@@ -109,13 +141,11 @@ static void finish(int status, bool is_orderly) {
     if (store->control == XF_CANCELLED)
         return;
     if (job_is_too_short()) {
-        discard();
+        on_own_stack(discard, NULL);
         return;
     }
     if (process_is_first() ? !process_attach_file() : !backing_is_attached())
         return;
-    if (monitor_is_on() && process_is_first())
-        monitor_finish();
     if (is_orderly)
         regions_check_closed(current_thread);
     // In a child, a thread that the fork left behind may hold the loader's lock.
@@ -124,24 +154,11 @@ static void finish(int status, bool is_orderly) {
     // In glibc this only flushes, as exit is about to. The program's output comes before ours.
     if (is_orderly)
         fcloseall();
+    struct ending ending = {.status = status};
     signal_mask signals = block_all_signals();
-    if (current_thread)
-        sampling_stop(current_thread);
-    store->control = XF_STOPPED;
-    threads_finish();
-    usage_finish();
-    store->status = status & 0xff;
-    __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
-    bool is_kept = backing_close();
-    if (!process_is_first() || !directory_leave() || !is_kept) {
+    on_own_stack_in_handler(close_down, &ending);
+    if (!ending.was_last)
         restore_signals(signals);
-    } else if (settings.converts && converter_has_room()) {
-        convert(status);
-    } else {
-        announce();
-        if (settings.converts)
-            warn("the data is kept but not yet converted; run pat-report on that directory, with a higher ulimit -v");
-    }
 }
 
 static void finish_in_exit(int status, void *unused) {

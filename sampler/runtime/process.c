@@ -21,6 +21,7 @@
 #include "openmp.h"
 #include "restart.h"
 #include "settings.h"
+#include "signal_stack.h"
 #include "signals.h"
 #include "steer.h"
 #include "streams.h"
@@ -48,16 +49,19 @@ static void stop_measuring(void) {
     store->control = XF_STOPPED;
 }
 
+static void attach_file(void *unused) {
+    (void)unused;
+    if (!backing_is_attached() && !job_attach_raw_file())
+        stop_measuring();
+    steer_listen();
+}
+
 bool process_attach_file(void) {
     if (backing_is_attached() || !is_measured)
         return is_measured;
     if (!window_is_open() && store->control >= XF_STOPPED && !process_is_first())
         return false;
-    signal_mask signals = block_all_signals();
-    if (!backing_is_attached() && !job_attach_raw_file())
-        stop_measuring();
-    steer_listen();
-    restore_signals(signals);
+    on_own_stack(attach_file, NULL);
     return is_measured;
 }
 
@@ -126,8 +130,6 @@ static void after_fork_in_child(void) {
     if (settings.tracing)
         process_attach_file();
     restore_signals(signals_before_fork);
-    if (current_thread)
-        signals_admit_samples();
 }
 
 static void describe(const char *launcher) {
