@@ -27,7 +27,7 @@ type Launch struct {
 }
 
 // Exec replaces this process with the program, which thus keeps the pid, signals and descriptors
-// that a launcher gave it. A static or Go program runs as a child instead. It returns only with an error.
+// that a launcher gave it. One that the runtime does not suit runs as a child instead. It returns only with an error.
 func (l Launch) Exec(ctx context.Context) error {
 	program, libraries, err := findProgram(l.Command[0])
 	if err != nil {
@@ -36,7 +36,7 @@ func (l Launch) Exec(ctx context.Context) error {
 	if err := l.export(); err != nil {
 		return err
 	}
-	if isOutside, err := l.isSampledFromOutside(program); err != nil {
+	if isOutside, err := l.isSampledFromOutside(ctx, program); err != nil {
 		return err
 	} else if isOutside {
 		return l.runOutside(ctx, program)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,6 +19,7 @@ import (
 	"pat/cmd/internal/stacks"
 	"pat/internal/object/flow"
 	"pat/internal/text"
+	"pat/sampler"
 )
 
 // Attach samples processes that are running: those that the operands name, as pat-stack reads them, or with none, the node's.
@@ -55,7 +58,7 @@ func conclude(ctx context.Context, directory string, err error) error {
 }
 
 // isSampledFromOutside is true where the runtime cannot be loaded, and for Go, whose stacks it cannot walk.
-func (l Launch) isSampledFromOutside(program string) (bool, error) {
+func (l Launch) isSampledFromOutside(ctx context.Context, program string) (bool, error) {
 	file, err := elf.Open(program)
 	if err != nil {
 		return false, nil
@@ -66,7 +69,51 @@ func (l Launch) isSampledFromOutside(program string) (bool, error) {
 	if isStatic && isTraced {
 		return false, fmt.Errorf("%s is statically linked, so it can be sampled but not traced; link it without -static", program)
 	}
-	return isStatic || flow.IsGo(file) && !isTraced, nil
+	if isStatic || flow.IsGo(file) && !isTraced {
+		return true, nil
+	}
+	runtime, err := sampler.Runtime(ctx)
+	if err != nil {
+		return false, err
+	}
+	lack := whatLibcLacks(file, runtime)
+	if lack != "" && isTraced {
+		return false, fmt.Errorf("%s can be sampled but not traced, since %s; leave out -w and -g", program, lack)
+	}
+	return lack != "", nil
+}
+
+// whatLibcLacks says why a program's C library could not load the runtime, or is "" if nothing shows that.
+func whatLibcLacks(program *elf.File, runtime string) string {
+	at := slices.IndexFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	name, _ := io.ReadAll(io.LimitReader(program.Progs[at].Open(), unix.PathMax)) // the kernel refuses a damaged file
+	loader := strings.TrimRight(string(name), "\x00")
+	if base := filepath.Base(loader); strings.Contains(base, "musl") || strings.Contains(base, "uClibc") {
+		return "its C library is not glibc"
+	}
+	// A loader works only with the libc that was built with it, and lies beside that.
+	loader, _ = filepath.EvalSymlinks(loader)
+	libc, err := elf.Open(filepath.Join(filepath.Dir(loader), "libc.so.6"))
+	if err != nil {
+		return ""
+	}
+	defer libc.Close()
+	own, err := elf.Open(runtime)
+	if err != nil {
+		return ""
+	}
+	defer own.Close()
+	defined, _ := libc.DynamicVersions()
+	needs, _ := own.DynamicVersionNeeds()
+	for _, library := range needs {
+		for _, need := range library.Needs {
+			isDefined := slices.ContainsFunc(defined, func(version elf.DynamicVersion) bool { return version.Name == need.Dep })
+			if library.Name == "libc.so.6" && len(defined) > 0 && !isDefined {
+				return "its glibc lacks " + need.Dep + ", which Pat was installed with"
+			}
+		}
+	}
+	return ""
 }
 
 // runOutside ends this process as the program ended. It returns only if that did not start.

@@ -9,10 +9,10 @@
 #include <gnu/libc-version.h>
 #include <linux/limits.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "again.h"
+#include "children.h"
 #include "interpose.h"
 #include "lineage.h"
 #include "loaded.h"
@@ -35,10 +35,6 @@ extern __attribute__((weak, visibility("default"))) void *__libc_stack_end;
 char **first_environment;
 static char executable[PATH_MAX];
 
-static char **first_arguments(void) {
-    return (char **)__libc_stack_end + 1;
-}
-
 static bool libc_suits_runtime(void) {
     const char *version = gnu_get_libc_version ? text_after(gnu_get_libc_version(), "2.") : NULL;
     return version && take_number(&version) >= __GLIBC_MINOR__;
@@ -50,13 +46,13 @@ static bool has_runtime_of_its_own(void) {
     return &__sanitizer_set_report_path || &crosscall2 || program_has_preinit();
 }
 
-// A new start would shake off Valgrind or a loader that was run by hand, and a debugger would tell of it.
-static bool is_hosted(const char *preloaded) {
+// It would tell of a new start.
+static bool is_debugged(void) {
     char link[64];
     char parent[256] = "";
     FORMAT(link, "/proc/%u/exe", (unsigned)SYSTEM(getppid, 0));
     SYSTEM(readlinkat, AT_FDCWD, link, parent, sizeof parent - 1);
-    return text_beyond(preloaded, "vgpreload") || !getauxval(AT_BASE) || program_is_debugger(parent);
+    return program_is_debugger(parent);
 }
 
 // Whatever a measured process turns into has to end its step.
@@ -64,21 +60,6 @@ static bool may_be_in_step(void) {
     char mark[32];
     FORMAT(mark, ":%u:/", (unsigned)SYSTEM(getpid, 0));
     return text_beyond(environment(LINEAGE_VARIABLE) ?: "", mark);
-}
-
-// The arguments that the program was started with, or NULL. For a script, the kernel has put its interpreter first.
-static char **given_arguments(const char *started_as) {
-    struct stat named = {0};
-    struct stat running = {0};
-    if (SYSTEM(newfstatat, AT_FDCWD, started_as, &named, 0) < 0 ||
-        SYSTEM(newfstatat, AT_FDCWD, "/proc/self/exe", &running, 0) < 0)
-        return NULL;
-    char **arguments = first_arguments();
-    if (named.st_dev == running.st_dev && named.st_ino == running.st_ino)
-        return arguments;
-    while (*arguments && !text_equal(*arguments, started_as))
-        arguments++;
-    return *arguments ? arguments : NULL;
 }
 
 // Writes the libraries to add. LD_PRELOAD is split at spaces, so the module puts such a folder on the search path.
@@ -97,50 +78,33 @@ static bool name_runtime(char *text, size_t size) {
     return false;
 }
 
-// Returns only if it fails.
-static void start_over(const char *preloaded, bool with_runtime) {
-    const char *started_as = (const char *)getauxval(AT_EXECFN);
-    char **arguments = given_arguments(started_as);
-    char added[2 * PATH_MAX] = "";
-    if (!arguments || is_hosted(preloaded) || (with_runtime && !name_runtime(added, sizeof added)))
-        return;
-    size_t count = 0;
-    while (first_environment[count])
-        count++;
-    size_t text_size = sizeof "LD_PRELOAD=" + text_length(added) + text_length(preloaded);
-    size_t size = (count + 3) * sizeof(char *) + text_size;
-    char **variables = (char **)SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if ((long)variables < 0)
-        return;
-    char *preload = (char *)(variables + count + 3);
-    format(preload, text_size, "LD_PRELOAD=%s%s", added, preloaded);
-    if (!with_runtime)
-        preload_drop_monitor(preload + text_length("LD_PRELOAD="), false);
-    for (size_t i = 0; i < count; i++)
-        variables[i] = text_after(first_environment[i], "LD_PRELOAD=") ? preload : first_environment[i];
+static void bring_runtime(void) {
     // With places kept for its variables, the runtime need not move the environment. Some programs look behind it.
-    if (with_runtime && !environment(LINEAGE_VARIABLE))
-        variables[count++] = LINEAGE_VARIABLE "=";
-    if (with_runtime && !environment(OUTLET_VARIABLE))
-        variables[count++] = OUTLET_VARIABLE "=";
-    SYSTEM(execve, started_as, arguments, variables);
-    SYSTEM(munmap, variables, size);
+    char *places[3] = {NULL};
+    char **next = places;
+    if (!environment(LINEAGE_VARIABLE))
+        *next++ = LINEAGE_VARIABLE "=";
+    if (!environment(OUTLET_VARIABLE))
+        *next++ = OUTLET_VARIABLE "=";
+    char added[2 * PATH_MAX];
+    if (again_is_possible() && !is_debugged() && name_runtime(added, sizeof added))
+        again_start(added, NULL, places);
 }
 
 // The loader runs this first of all, unless another library asks for that too, as libpthread did before glibc 2.34.
 __attribute__((constructor)) static void decide(void) {
     if (first_environment || &pat_runtime_marker || !&__libc_stack_end || !getauxval || !own_path())
         return;
-    first_environment = first_arguments() + *(long *)__libc_stack_end + 1;
+    first_environment = (char **)__libc_stack_end + *(long *)__libc_stack_end + 2;
     SYSTEM(readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1);
     const char *preloaded = environment("LD_PRELOAD") ?: "";
-    if (!text_beyond(preloaded, MONITOR_LIBRARY) || text_beyond(preloaded, END_OF_ADDED))
+    if (!children_has_entries(preloaded) || text_beyond(preloaded, END_OF_ADDED))
         return;
-    if (&__asan_init) // it refuses to run unless it is the first library
-        start_over(preloaded, false);
+    if (&__asan_init && again_is_possible()) // it refuses to run unless it is the first library
+        again_start("", children_drop_entries, (char *[]){NULL});
     else if (libc_suits_runtime() && !has_runtime_of_its_own() &&
              (may_be_in_step() || !program_is_skipped(executable, (const char *)getauxval(AT_EXECFN))))
-        start_over(preloaded, true);
+        bring_runtime();
 }
 
 // Every module calls this hook of gprof's before its constructors. Once the C library has its environment, a shell or
@@ -155,6 +119,18 @@ EXPORT void __gmon_start__(void) {
         program_runs_scripts(executable) || program_relays_output(executable) ? outlet_find(executable, false) : NULL;
     if (assignment)
         ((int (*)(char *))next_definition("putenv"))(assignment);
+}
+
+bool children_entry_is_own(const char *entry) {
+    return text_equal(base_name(entry), MONITOR_LIBRARY);
+}
+
+bool children_loader_takes(const char *loader, const char *entry) {
+    return loader || text_beyond(entry, "$PLATFORM");
+}
+
+const char *children_own_path(void) {
+    return own_path();
 }
 
 // For where the program cannot start over.

@@ -1,6 +1,9 @@
 // The parts of the runtime that need no C library. They read the environment that the process began with.
 #define environ first_environment
 
+#pragma weak getauxval
+
+#include "../again.c"
 #include "../outlet.c"
 #include "../programs.c"
 #include "../text.c"
