@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"pat/internal/object/flow"
@@ -26,11 +27,8 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 	if err := c.checkGroup(); err != nil {
 		return err
 	}
-	problems, err := c.findEntries()
-	if err != nil {
-		return err
-	}
-	if err := c.keepLoaderCalls(c.oldCodeMayRun(problems)); err != nil {
+	problems := c.findEntries()
+	if err := cmp.Or(c.keepLoaderCalls(), c.checkOldCode(problems != nil)); err != nil {
 		return err
 	}
 	c.findSwitches()
@@ -57,7 +55,7 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 func (c *copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
 
 // findEntries diverts every entry that it can, traced or not, since the old code must not run once it is patched.
-func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
+func (c *copier) findEntries() (problems map[flow.Addr]error) {
 	g := c.graph
 	c.entries = make(map[flow.Addr]*entry, len(g.Entries))
 	for _, address := range g.Entries {
@@ -71,18 +69,22 @@ func (c *copier) findEntries() (problems map[flow.Addr]error, err error) {
 		}
 		problems[address] = err
 	}
-	mayRun := c.oldCodeMayRun(problems)
-	for _, e := range c.entries {
-		if mayRun && c.isJumpedInto(e) {
-			return nil, errors.New("code that cannot be moved jumps into its first bytes")
-		}
-	}
-	return problems, nil
+	return problems
 }
 
-// It may if it has an entry left, or a jump to a label that was not found.
-func (c *copier) oldCodeMayRun(problems map[flow.Addr]error) bool {
-	return problems != nil || slices.ContainsFunc(c.graph.Blocks, func(b flow.Block) bool { return b.Ending == flow.Computed })
+// checkOldCode refuses to plant a jump where the old code might land in the middle of it. That code may still run if it has
+// an entry left, a jump to a label that was not found, or a call that stays there and may end in an exception.
+func (c *copier) checkOldCode(hasEntryLeft bool) error {
+	g := c.graph
+	mayRun := hasEntryLeft || slices.ContainsFunc(g.Blocks, func(b flow.Block) bool { return b.Ending == flow.Computed }) ||
+		c.returns != nil && slices.ContainsFunc(g.Parts, func(p flow.Part) bool { return p.LSDA != nil })
+	switch {
+	case mayRun && slices.ContainsFunc(slices.Collect(maps.Values(c.entries)), c.isJumpedInto):
+		return errors.New("code that cannot be moved jumps into its first bytes")
+	case mayRun && slices.ContainsFunc(c.returns, c.isJumpedInto):
+		return errors.New("code that cannot be moved jumps to just after a call of the loader's")
+	}
+	return nil
 }
 
 // isJumpedInto reports whether the old code has a branch to the middle of an entry's jump.

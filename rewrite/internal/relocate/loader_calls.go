@@ -14,21 +14,35 @@ import (
 
 var askingForTheCaller = []string{"dlopen", "dlmopen", "dlsym", "dlvsym"}
 
-func (c *copier) keepLoaderCalls(oldCodeMayRun bool) error {
+func (c *copier) keepLoaderCalls() error {
 	g := c.graph
-	for k := 0; c.apart && k < len(g.Insts); k++ {
+	if !c.apart {
+		return nil
+	}
+	holdsPointer := slices.ContainsFunc(g.Insts, c.takesLoadersAddress)
+	for k := range g.Insts {
 		call := &g.Insts[k]
-		if !call.IsCall() || !c.image.MayEnter(call, askingForTheCaller) {
+		isThroughPointer := holdsPointer && call.Flow == x86.IndirectCall && g.Callee(call) == ""
+		if !call.IsCall() || !isThroughPointer && !c.image.MayEnter(call, askingForTheCaller) {
 			continue
 		}
-		back := &entry{address: call.End(), jumpAt: call.End(), site: flow.None, label: c.newLabel()}
-		if !c.isFree(call, back.jumpAt+jumpSize) || oldCodeMayRun && c.isJumpedInto(back) {
-			return fmt.Errorf("its call at %v leads to the loader, which must see it come from the library, "+
+		if !c.isFree(call, call.End()+jumpSize) {
+			return fmt.Errorf("its call at %v may lead to the loader, which must see it come from the library, "+
 				"and leaves no room for a jump back", call.Address)
 		}
-		c.returns = append(c.returns, back)
+		c.returns = append(c.returns, &entry{address: call.End(), jumpAt: call.End(), site: flow.None, label: c.newLabel()})
 	}
 	return nil
+}
+
+// takesLoadersAddress reports whether an instruction reads a pointer to such a function, other than to call it by its name.
+// Clang does so where one is called several times.
+func (c *copier) takesLoadersAddress(i x86.Inst) bool {
+	if i.RIPAt == 0 || c.graph.Callee(&i) != "" {
+		return false
+	}
+	relocation, _ := c.image.RelocationAt(i.RIPTarget())
+	return slices.Contains(askingForTheCaller, relocation.Symbol)
 }
 
 // isFree reports whether the old code from a call up to an address is this function's, and holds no other jump of ours.
