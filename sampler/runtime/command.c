@@ -9,6 +9,9 @@
 #include "system.h"
 #include "text.h"
 
+// AddressSanitizer replaces vfork with one that takes the caller to be on its thread's stack, and not on the runtime's.
+__attribute__((returns_twice)) pid_t __vfork(void);
+
 // The command is linked beside the runtime, which is all that an instrumented program knows of Pat.
 static const char *path_of(const char *name) {
     static char path[PATH_MAX];
@@ -26,7 +29,7 @@ void command_discard_errors(void) {
 
 pid_t command_start(const char *name, const char *flag, const char *operand, void (*prepare)(void)) {
     const char *arguments[] = {path_of(name), flag, operand, NULL};
-    pid_t child = vfork();
+    pid_t child = __vfork();
     if (child != 0)
         return child;
     if (!messages_can_be_shown())
