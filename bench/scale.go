@@ -21,7 +21,7 @@ type scaled struct {
 func scale(b *bench) {
 	root, err := os.Getwd()
 	check(err)
-	b.run("go", "build", "-C", root, "-o", filepath.Join(b.folder, "generate"), "./internal/xf/synthetic/generate")
+	b.run("go", "build", "-C", root, "-o", filepath.Join(b.folder, "generate"), "./sampler/xf/synthetic/generate")
 	var source strings.Builder
 	for i := range 400 {
 		fmt.Fprintf(&source, "double f%d(double *x, int n) {\n  double sum = 0;\n  for (int i = 1; i < n; i++) {\n"+

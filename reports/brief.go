@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
 	"pat/reports/internal/table"
@@ -66,14 +66,14 @@ func totalsOf(ctx context.Context, engine *table.Engine, run summary.Run) (docum
 	total := tables[0].Total
 	seconds, memory := total.Number(0), total.Number(1)
 	facts := document.Facts{
-		{Label: "Avg Process Time", Text: english.Number(seconds, 2) + " secs"},
+		{Label: "Avg Process Time", Text: text.Number(seconds, 2) + " secs"},
 		{Label: "High Memory", Text: fmt.Sprintf("%s MiBytes  %s MiBytes per PE",
-			english.Number(memory*float64(run.Recorded()), 1), english.Number(memory, 1))},
+			text.Number(memory*float64(run.Recorded()), 1), text.Number(memory, 1))},
 	}
 	for i, label := range []string{"I/O Read Rate", "I/O Write Rate"} {
 		seconds, mebibytes, rate := total.Number(2+3*i), total.Number(3+3*i), total.Number(4+3*i)
 		if rate > 0 && !table.IsSlightIO(seconds, mebibytes) {
-			facts = append(facts, document.Fact{Label: label, Text: english.Number(rate, 6) + " MiBytes/sec"})
+			facts = append(facts, document.Fact{Label: label, Text: text.Number(rate, 6) + " MiBytes/sec"})
 		}
 	}
 	return facts, nil

@@ -5,8 +5,8 @@ import (
 	"io"
 	"path/filepath"
 
-	"pat/internal/convert"
-	"pat/internal/xf"
+	"pat/sampler/convert"
+	"pat/sampler/xf"
 )
 
 // ConvertOptions steer a conversion. The zero value is ready.

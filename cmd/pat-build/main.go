@@ -8,8 +8,8 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/driver"
 	"pat/cmd/internal/lite"
-	"pat/cmd/internal/pipeline"
 )
 
 func main() {
@@ -30,7 +30,7 @@ func main() {
 		}
 		var progress cli.Progress
 		request.Progress = progress.Show
-		var built *pipeline.Built
+		var built *driver.Built
 		if request.Restore {
 			built, err = request.Build.Restore()
 		} else {

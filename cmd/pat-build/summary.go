@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/commands"
-	"pat/cmd/internal/pipeline"
-	"pat/internal/english"
+	"pat/cmd/internal/driver"
 	"pat/internal/text"
 	"pat/rewrite"
 )
@@ -23,7 +22,7 @@ func (p *page) line(format string, arguments ...any) {
 }
 
 // summary says what was traced, what was refused and why, and what to type next.
-func summary(request *commands.BuildRequest, built *pipeline.Built) string {
+func summary(request *commands.BuildRequest, built *driver.Built) string {
 	var p page
 	for _, traced := range built.Traced {
 		p.traced(traced, request.Verbose)
@@ -57,9 +56,9 @@ func summary(request *commands.BuildRequest, built *pipeline.Built) string {
 }
 
 func (p *page) traced(traced rewrite.Traced, verbose bool) {
-	what := english.Counted(len(traced.Functions), "function")
+	what := text.Counted(len(traced.Functions), "function")
 	if len(traced.Loops) > 0 {
-		what += " and " + english.Counted(len(traced.Loops), "loop")
+		what += " and " + text.Counted(len(traced.Loops), "loop")
 	}
 	p.line("Tracing %s in %s:", what, filepath.Base(traced.Original))
 	for _, names := range [][]string{traced.Functions, traced.Loops} {
@@ -100,7 +99,7 @@ func (p *page) refusals(refusals []rewrite.Refusal, verbose bool) {
 	}
 }
 
-func (p *page) nextCommands(built *pipeline.Built) {
+func (p *page) nextCommands(built *driver.Built) {
 	run, kind := built.Output, "s"
 	if !strings.Contains(run, "/") {
 		run = "./" + run

@@ -6,9 +6,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"pat/cmd/internal/steer"
 	"pat/internal/text"
-	"pat/internal/xf"
+	"pat/sampler/control"
+	"pat/sampler/xf"
 )
 
 // showStatus prints the ranks of this node. The first task adds those that have exited, wherever they ran.
@@ -18,14 +18,14 @@ func (v *visit) showStatus() error {
 	for _, rank := range v.Ranks {
 		fate, recording, progress := string(rank.Fate), "--", "--"
 		switch {
-		case rank.Fate == steer.Running:
+		case rank.Fate == control.Running:
 			recording, progress = recordingOf(rank), "active"
 			if rank.Idle > 0 {
 				progress = "idle for " + rounded(rank.Idle)
 			}
-		case rank.Fate == steer.Exited && v.task == 0:
+		case rank.Fate == control.Exited && v.task == 0:
 			fate += fmt.Sprint(" with ", rank.Status)
-		case rank.Fate != steer.Killed:
+		case rank.Fate != control.Killed:
 			continue
 		}
 		fmt.Fprintf(table, "%d\t%s\t%d\t%s\t%s\t%s\t%.2f MiB\n",
@@ -34,7 +34,7 @@ func (v *visit) showStatus() error {
 	return table.Flush()
 }
 
-func recordingOf(rank *steer.Rank) string {
+func recordingOf(rank *control.Rank) string {
 	switch {
 	case rank.State >= xf.Stopped:
 		return "stopped"

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"pat/cmd/internal/cli"
-	"pat/cmd/internal/pipeline"
-	"pat/cmd/internal/steer"
+	"pat/cmd/internal/driver"
 	"pat/internal/text"
-	"pat/internal/xf"
 	"pat/sampler"
+	"pat/sampler/control"
+	"pat/sampler/xf"
 )
 
 var changes = map[string]struct {
@@ -33,7 +33,7 @@ const patience = 3 * time.Second
 // visit is the command's work on one node.
 type visit struct {
 	cli.Command
-	*steer.Job
+	*control.Job
 	verb, directory string
 	task, tasks     int
 }
@@ -41,7 +41,7 @@ type visit struct {
 func (v *visit) run(ctx context.Context, operand string) (err error) {
 	var launch string
 	v.task, v.tasks, launch = sampler.Task()
-	if v.directory, v.Job, err = pipeline.OpenJob(ctx, operand); err != nil {
+	if v.directory, v.Job, err = driver.OpenJob(ctx, operand); err != nil {
 		// The other tasks may have removed it all by now.
 		if v.verb == "cancel" && v.task > 0 {
 			return nil
@@ -64,7 +64,7 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 	if absent := v.Absent(); len(absent) > 0 {
 		v.Warn(fmt.Sprintf("there is no raw file of %s, which may not have started, or not record", listPEs(absent)))
 	}
-	if unread := v.With(steer.Unread); len(unread) > 0 {
+	if unread := v.With(control.Unread); len(unread) > 0 {
 		err = errors.Join(err, fmt.Errorf("did not reach %s, whose raw files are damaged or just being made; try again",
 			listPEs(unread)))
 	}
@@ -72,9 +72,9 @@ func (v *visit) run(ctx context.Context, operand string) (err error) {
 }
 
 func (v *visit) change() error {
-	isElsewhere := len(v.With(steer.Elsewhere)) > 0
-	if len(v.With(steer.Running)) == 0 && (v.tasks == 1 || v.task == 0 && !isElsewhere) {
-		if isElsewhere || v.tasks != 1 && len(v.With(steer.Exited, steer.Killed)) == 0 {
+	isElsewhere := len(v.With(control.Elsewhere)) > 0
+	if len(v.With(control.Running)) == 0 && (v.tasks == 1 || v.task == 0 && !isElsewhere) {
+		if isElsewhere || v.tasks != 1 && len(v.With(control.Exited, control.Killed)) == 0 {
 			return nil
 		}
 		return fmt.Errorf("no rank of %s is running, so nothing was changed; pat-report reads its data", v.directory)
@@ -83,7 +83,7 @@ func (v *visit) change() error {
 	outcome, err := v.Job.Command(change.state)
 	if err == nil && change.state == xf.Cancelled && (len(outcome.Obeying) > 0 || isElsewhere) {
 		var isGone bool
-		if isGone, err = v.Remove(outcome.Obeying); isGone && !pipeline.RemoveResults(v.directory) {
+		if isGone, err = v.Remove(outcome.Obeying); isGone && !driver.RemoveResults(v.directory) {
 			v.Warn(v.directory + " stays, since it holds other files")
 		}
 	}
@@ -101,7 +101,7 @@ func (v *visit) change() error {
 	return err
 }
 
-func (v *visit) unreached(ranks []*steer.Rank) error {
+func (v *visit) unreached(ranks []*control.Rank) error {
 	if len(ranks) == 0 {
 		return nil
 	}

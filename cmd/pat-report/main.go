@@ -15,8 +15,8 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/driver"
 	"pat/cmd/internal/jobs"
-	"pat/cmd/internal/pipeline"
 	"pat/reports"
 )
 
@@ -49,7 +49,7 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 		return jobs.Finish(ctx, j.options.Finish, os.Stderr)
 	}
 	if j.options.Finish != "" {
-		return pipeline.Finish(ctx, j.options.Finish, os.Stderr)
+		return driver.Finish(ctx, j.options.Finish, os.Stderr)
 	}
 	if listing := j.listing(); listing != "" {
 		_, err := fmt.Print(listing)
@@ -75,7 +75,7 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 		return j.inTurn(ctx, w, operands, &failures)
 	})
 	switch {
-	case errors.Is(err, pipeline.ErrOtherTask):
+	case errors.Is(err, driver.ErrOtherTask):
 		return nil
 	case err == nil && failures > 0:
 		return fmt.Errorf("%d of the %d experiments could not be read", failures, len(operands))
@@ -116,11 +116,11 @@ func (j *job) checkOperands(operands []string) error {
 }
 
 // open readies an experiment for a report to w.
-func (j *job) open(ctx context.Context, w io.Writer, operand string) (*reports.Experiment, *pipeline.Source, error) {
+func (j *job) open(ctx context.Context, w io.Writer, operand string) (*reports.Experiment, *driver.Source, error) {
 	planKeys := j.report.Settings()
 	maps.DeleteFunc(planKeys, func(key, _ string) bool { return !strings.HasPrefix(key, "apa_") })
-	e, source, err := pipeline.Open(ctx, operand,
-		pipeline.OpenOptions{PlanKeys: planKeys, Program: j.options.Program,
+	e, source, err := driver.Open(ctx, operand,
+		driver.OpenOptions{PlanKeys: planKeys, Program: j.options.Program,
 			Together: j.isFormat("ap2"), Progress: j.progress.Show, Warn: j.warn})
 	if err != nil {
 		return nil, nil, err
@@ -140,11 +140,11 @@ func (j *job) open(ctx context.Context, w io.Writer, operand string) (*reports.E
 func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failures *int) error {
 	for i, operand := range operands {
 		input, source, err := j.open(ctx, w, operand)
-		if errors.Is(err, pipeline.ErrOtherTask) && i+1 < len(operands) {
+		if errors.Is(err, driver.ErrOtherTask) && i+1 < len(operands) {
 			continue
 		}
 		if err != nil {
-			if *failures++; *failures == len(operands) || ctx.Err() != nil || errors.Is(err, pipeline.ErrOtherTask) {
+			if *failures++; *failures == len(operands) || ctx.Err() != nil || errors.Is(err, driver.ErrOtherTask) {
 				return err
 			}
 			j.warn(err.Error())
@@ -164,7 +164,7 @@ func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failur
 	return nil
 }
 
-func announce(w io.Writer, source *pipeline.Source) error {
+func announce(w io.Writer, source *driver.Source) error {
 	if source.Index == "" {
 		return fmt.Errorf("%s has no place for an .ap2 file; name one with -o", source.Path)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
+	"pat/cmd/internal/driver"
 	"pat/cmd/internal/output"
-	"pat/cmd/internal/pipeline"
 	"pat/internal/audience"
 	"pat/internal/opened"
 	"pat/internal/whole"
@@ -49,7 +49,7 @@ func (j *job) wouldLoseData(path string, operands []string) bool {
 }
 
 // removeSource writes an index anew for -s source=no.
-func (j *job) removeSource(ctx context.Context, input *reports.Experiment, source *pipeline.Source) error {
+func (j *job) removeSource(ctx context.Context, input *reports.Experiment, source *driver.Source) error {
 	if j.report.Settings()["source"] != "no" || len((*opened.Experiment)(input).Parts().Data.Sources) == 0 || source.Index == "" {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/driver"
 	"pat/cmd/internal/lite"
-	"pat/cmd/internal/pipeline"
 	"pat/sampler"
 )
 
@@ -40,7 +40,7 @@ func main() {
 		if err := applyMode(&options); err != nil {
 			return err
 		}
-		return pipeline.Launch{
+		return driver.Launch{
 			Command: command.Flags.Args(), Trace: options.Trace, Groups: options.Groups, Sampling: options.Sampling,
 			Summary: options.Report, Say: command.Say, Warn: command.Warn,
 		}.Exec(ctx)
@@ -60,7 +60,7 @@ func attach(ctx context.Context, command cli.Command, options commands.RunOption
 	case options.Duration <= 0 && command.Flags.Changed("duration"):
 		return fmt.Errorf("--duration %v is no time; give one such as 10s", options.Duration)
 	}
-	launch := pipeline.Launch{Sampling: options.Sampling, Summary: options.Report, Say: command.Say, Warn: command.Warn}
+	launch := driver.Launch{Sampling: options.Sampling, Summary: options.Report, Say: command.Say, Warn: command.Warn}
 	return launch.Attach(ctx, options.Attach, options.Duration)
 }
 
@@ -85,12 +85,12 @@ func runBothPhases(ctx context.Context, command cli.Command) error {
 	}
 	var progress cli.Progress
 	defer progress.Clear()
-	return pipeline.BothPhases{
+	return driver.BothPhases{
 		Command: command.Flags.Args(),
-		ReadPlan: func(path string) (pipeline.Build, error) {
+		ReadPlan: func(path string) (driver.Build, error) {
 			request, err := commands.ParseBuild([]string{"-O", path})
 			if err != nil {
-				return pipeline.Build{}, err
+				return driver.Build{}, err
 			}
 			return request.Build, nil
 		},

@@ -15,8 +15,8 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/output"
-	"pat/cmd/internal/stacks"
 	"pat/internal/experiment"
+	"pat/sampler/stacks"
 )
 
 func main() {

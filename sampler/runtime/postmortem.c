@@ -2,7 +2,7 @@
 // have been heard. With no daemon and no message, they meet in the folder atp of the experiment:
 //
 //   first              made by the first rank to fail, which then runs pat-stack --crash
-//   stack.RANK.PID     each process's own stack; cmd/internal/stacks/saved.go reads it
+//   stack.RANK.PID     each process's own stack; sampler/stacks/saved.go reads it
 //   core.RANK.PID      a folder, by which pat-stack asks for a core; it is renamed dumped.RANK.PID
 //   done               the others may go
 //

@@ -2,13 +2,12 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"os/signal"
 	"runtime"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"pat/internal/signals"
 )
 
 // RunChild runs a command as if this process had become it: the child gets its signals, dies with it, and gives it its status.
@@ -17,13 +16,13 @@ func RunChild(child *exec.Cmd) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	signals, ended := CatchSignals(), make(chan struct{})
-	defer signal.Stop(signals)
+	caught, ended := signals.Catch(), make(chan struct{})
+	defer signal.Stop(caught)
 	defer close(ended)
 	if err := child.Start(); err != nil {
 		return err
 	}
-	go Forward(signals, child.Process.Pid, ended)
+	go signals.Forward(caught, child.Process.Pid, ended)
 	err := child.Wait()
 	if failure := (*exec.ExitError)(nil); !errors.As(err, &failure) {
 		return err
@@ -32,41 +31,4 @@ func RunChild(child *exec.Cmd) error {
 		return Exit(128 + status.Signal())
 	}
 	return Exit(child.ProcessState.ExitCode())
-}
-
-// CatchSignals takes the signals by which a job is ended or told something, but for those that are ignored.
-func CatchSignals() chan os.Signal {
-	signals := make(chan os.Signal, 16)
-	for _, s := range []os.Signal{
-		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT,
-	} {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
-	return signals
-}
-
-// Forward passes signals on to a child until it has ended.
-func Forward(signals chan os.Signal, child int, ended <-chan struct{}) {
-	for {
-		select {
-		case <-ended:
-			return
-		case s := <-signals:
-			if isTyped := (s == unix.SIGINT || s == unix.SIGQUIT) && ownsTerminal(); !isTyped { // or the child has it already
-				_ = unix.Kill(child, s.(syscall.Signal))
-			}
-		}
-	}
-}
-
-func ownsTerminal() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer terminal.Close()
-	group, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && int(group) == unix.Getpgrp()
 }

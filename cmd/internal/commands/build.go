@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/cli"
-	"pat/cmd/internal/pipeline"
+	"pat/cmd/internal/driver"
 )
 
 // BuildOptions are the flags of pat-build, as one command line or one line of a file gives them.
@@ -23,7 +23,7 @@ func Build(options *BuildOptions) cli.Command {
 	flags.BoolVarP(&options.Trace, "trace", "w", false, "build for tracing; -u, -g, -T, -t, -L and -l imply it")
 	flags.BoolVarP(&options.User, "user", "u", false, "trace every function of the program and of its own libraries")
 	flags.StringArrayVarP(&options.Groups, "groups", "g", nil,
-		"trace a `list` of library groups: "+strings.Join(pipeline.TraceGroups(), ", "))
+		"trace a `list` of library groups: "+strings.Join(driver.TraceGroups(), ", "))
 	flags.StringArrayVarP(&options.Functions, "functions", "T", nil,
 		"trace a `list` of functions: name, /pattern/, or either after ! to leave it out")
 	flags.StringArrayVarP(&options.FunctionFiles, "function-file", "t", nil, "trace the functions in a `file`, one a line")

@@ -11,16 +11,16 @@ import (
 
 	"path/filepath"
 
-	"pat/cmd/internal/pipeline"
-	"pat/internal/apa"
+	"pat/cmd/internal/driver"
 	"pat/internal/text"
 	"pat/rewrite"
+	"pat/rewrite/apa"
 	"pat/sampler"
 )
 
 // BuildRequest is what all of pat-build's options add up to.
 type BuildRequest struct {
-	pipeline.Build
+	driver.Build
 	Restore, Verbose bool
 	Warnings         []string
 	Lite             string // the mode of --lite, which builds nothing itself
@@ -35,7 +35,7 @@ const optionsVariable = "PAT_BUILD_OPTIONS"
 
 // ParseBuild reads PAT_BUILD_OPTIONS, then the arguments. Each outranks what came before, and the files that it names.
 func ParseBuild(arguments []string) (*BuildRequest, error) {
-	r := &BuildRequest{Build: pipeline.Build{Settings: map[string]string{}}}
+	r := &BuildRequest{Build: driver.Build{Settings: map[string]string{}}}
 	words, err := text.Line{Place: optionsVariable, Text: os.Getenv(optionsVariable)}.Words()
 	if err != nil {
 		return nil, err
@@ -180,7 +180,7 @@ func (r *BuildRequest) add(o BuildOptions, place string) error {
 }
 
 func (r *BuildRequest) addGroups(list, place string) error {
-	groups, warnings, err := pipeline.ParseGroups(list)
+	groups, warnings, err := driver.ParseGroups(list)
 	r.Trace, r.Groups = true, append(r.Groups, groups...)
 	r.warn(place, warnings...)
 	return err

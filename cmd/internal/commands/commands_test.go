@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"pat/cmd/internal/cli"
+	"pat/cmd/internal/driver"
 	"pat/cmd/internal/jobs"
-	"pat/cmd/internal/pipeline"
 	"pat/docs"
 	"pat/reports"
 )
 
 func TestEachCommandsPageNamesItsVariablesAndChoices(t *testing.T) {
-	choices := map[string][]string{"pat-build": pipeline.TraceGroups(), "pat-report": reports.Formats(), "pat-jobs": jobs.Keys()}
+	choices := map[string][]string{"pat-build": driver.TraceGroups(), "pat-report": reports.Formats(), "pat-jobs": jobs.Keys()}
 	commands := []cli.Command{Build(&BuildOptions{}), Jobs(&JobsOptions{}), Report(&ReportOptions{}), Run(&RunOptions{})}
 	for _, command := range commands {
 		page, err := fs.ReadFile(docs.Pages, command.Name+".md")

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"pat/cmd/internal/pipeline"
+	"pat/cmd/internal/driver"
 	"pat/internal/text"
 )
 
@@ -52,7 +52,7 @@ func parseJob(line string) (j job, err error) {
 			words = append(words, os.ExpandEnv(plain))
 		}
 	}
-	at, path, err := pipeline.ProgramIn(words)
+	at, path, err := driver.ProgramIn(words)
 	j.launcher, j.program, j.path, j.name = typed[:at], typed[at:], path, filepath.Base(path)
 	return j, err
 }

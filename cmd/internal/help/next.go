@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"pat/cmd/internal/commands"
-	"pat/internal/apa"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/rewrite"
+	"pat/rewrite/apa"
 )
 
 // next goes on from the newest thing that the user has. So it follows a rebuilt program or an edited plan, and keeps no state.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/apa"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/probe"
-	"pat/internal/xf"
+	"pat/rewrite/apa"
+	"pat/sampler/xf"
 )
 
 // stage is how far along the two phases a file is.

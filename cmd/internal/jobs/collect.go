@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pat/cmd/internal/steer"
+	"pat/sampler/control"
 )
 
 // nodeFolders are where runtime/monitor.c puts the spool of a step that has a log.
@@ -138,9 +138,9 @@ func (c *collection) owns(directory string) bool {
 }
 
 func hasDiedHere(directory string) bool {
-	processes, _ := steer.UnfinishedIn(directory) // none, if it has just ended by itself
+	processes, _ := control.UnfinishedIn(directory) // none, if it has just ended by itself
 	return (len(processes) > 0 || idleFor(directory) > abandonment) &&
-		!slices.ContainsFunc(processes, func(p steer.Unfinished) bool { return p.IsRunning || !p.IsLocal })
+		!slices.ContainsFunc(processes, func(p control.Unfinished) bool { return p.IsRunning || !p.IsLocal })
 }
 
 func (c *collection) record(ctx context.Context, directory string) {

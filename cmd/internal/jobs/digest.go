@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"pat/internal/audience"
-	"pat/internal/english"
 	"pat/internal/secret"
 	"pat/internal/text"
 )
@@ -25,13 +24,13 @@ func (m *measured) digest(showsArguments bool) string {
 		}
 	}
 	fmt.Fprintf(&page, "\n==== Pat digest: %s ====\n", text.Printable(m.title()))
-	lines("Time", fmt.Sprintf("%s s on %s, %s, %s; %s core-hours", english.Number(m.Elapsed, 2), m.ranksText(),
-		english.Counted(len(m.Nodes), "node"), english.Counted(m.Cores, "core"), english.Number(m.coreHours(), 3)))
+	lines("Time", fmt.Sprintf("%s s on %s, %s, %s; %s core-hours", text.Number(m.Elapsed, 2), m.ranksText(),
+		text.Counted(len(m.Nodes), "node"), text.Counted(m.Cores, "core"), text.Number(m.coreHours(), 3)))
 	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank",
-		english.Number(m.MemoryMiB, 1), english.Number(m.RankMemoryMiB, 1)))
+		text.Number(m.MemoryMiB, 1), text.Number(m.RankMemoryMiB, 1)))
 	lines("CPU use", fmt.Sprintf("%.0f%% of those cores", 100*m.CPUSeconds/max(m.Elapsed*float64(m.Cores), 0.001)))
 	lines("Shares", fmt.Sprintf("MPI %.1f%%, OpenMP regions %.1f%%, I/O %.1f%% (%s MiB read, %s MiB written)",
-		m.Shares.MPI+m.Shares.MPIWait, m.Shares.OpenMP, m.Shares.IO, english.Number(m.ReadMiB, 1), english.Number(m.WrittenMiB, 1)))
+		m.Shares.MPI+m.Shares.MPIWait, m.Shares.OpenMP, m.Shares.IO, text.Number(m.ReadMiB, 1), text.Number(m.WrittenMiB, 1)))
 	var parts, efficiencies, functions, calls, findings []string
 	for _, part := range m.report.Verdict.Parts {
 		if part.Percent >= 0.5 {
@@ -45,8 +44,8 @@ func (m *measured) digest(showsArguments bool) string {
 		functions = append(functions, fmt.Sprintf("%5.1f%%  %.80s", function.cell(0), function.Label))
 	}
 	for _, call := range m.MPICalls {
-		calls = append(calls, fmt.Sprintf("%-20s %10s s a rank, in %s", call.Name, english.Number(call.Seconds, 3),
-			english.Counted(int(math.Ceil(call.Calls)), "call")))
+		calls = append(calls, fmt.Sprintf("%-20s %10s s a rank, in %s", call.Name, text.Number(call.Seconds, 3),
+			text.Counted(int(math.Ceil(call.Calls)), "call")))
 	}
 	for _, finding := range first(topFindings, m.report.Findings) {
 		if findings = append(findings, finding.Title); finding.Percent > 0 {
@@ -99,9 +98,9 @@ func (s *Step) name() string { return strings.TrimSuffix(s.Job+"."+s.Number, "."
 
 func (m *measured) ranksText() string {
 	if m.RanksRecorded < m.Ranks {
-		return fmt.Sprintf("%d of %s", m.RanksRecorded, english.Counted(m.Ranks, "rank"))
+		return fmt.Sprintf("%d of %s", m.RanksRecorded, text.Counted(m.Ranks, "rank"))
 	}
-	return english.Counted(m.Ranks, "rank")
+	return text.Counted(m.Ranks, "rank")
 }
 
 // mayShowArguments is false where other users could read them, since masking cannot know every secret.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"pat/internal/english"
+	"pat/internal/text"
 )
 
 // Overview is the answer to a query, with no format yet.
@@ -56,7 +56,7 @@ func (l *Log) Answer(q *Query) *Overview {
 	steps := history[start:]
 	if len(steps) > 0 {
 		date := keyNamed("date").of
-		o.title = fmt.Sprintf("%s from %s to %s", english.Counted(len(steps), "job step"), date(steps[0]), date(steps[len(steps)-1]))
+		o.title = fmt.Sprintf("%s from %s to %s", text.Counted(len(steps), "job step"), date(steps[0]), date(steps[len(steps)-1]))
 	}
 	o.weeks = group(steps, keyNamed("week"))
 	switch {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"pat/internal/english"
+	"pat/internal/text"
 )
 
 //go:embed page.html
@@ -62,7 +62,7 @@ func newChart(title string, weeks []*totals, series []string, values func(*total
 	}
 	ticks := math.Ceil(tallest / step)
 	for i := range int(ticks) + 1 {
-		label := english.Number(float64(i)*step, max(0, int(math.Ceil(-math.Log10(step)))))
+		label := text.Number(float64(i)*step, max(0, int(math.Ceil(-math.Log10(step)))))
 		c.Ticks = append(c.Ticks, mark{rounded(plotBottom - float64(i)/ticks*plotHeight), label})
 	}
 	count := int(last.Sub(start)/week) + 1
@@ -77,7 +77,7 @@ func newChart(title string, weeks []*totals, series []string, values func(*total
 			height := value / (ticks * step) * plotHeight
 			y -= height
 			c.Bars = append(c.Bars, bar{rounded(x), rounded(y), rounded(0.8 * slot), rounded(height), i,
-				fmt.Sprintf("Week of %s, %s: %s", t.labels[0], series[i], english.Number(value, 1))})
+				fmt.Sprintf("Week of %s, %s: %s", t.labels[0], series[i], text.Number(value, 1))})
 		}
 	}
 	return c

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"pat/internal/xf"
+	"pat/sampler/xf"
 )
 
 const (

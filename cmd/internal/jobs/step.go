@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/convert"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/text"
-	"pat/internal/xf"
+	"pat/sampler/convert"
+	"pat/sampler/xf"
 )
 
 // How long a job's end waits for the log: to write a record, and to join the nodes of a step.

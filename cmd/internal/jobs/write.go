@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"pat/internal/english"
 	"pat/internal/text"
 	"pat/internal/version"
 )
@@ -22,7 +21,7 @@ var Formats = map[string]func(*Overview, io.Writer) error{
 }
 
 func (s Skipped) String() string {
-	return fmt.Sprintf("skipped %s (%s), such as %s", english.Counted(s.Count, "bad record"), s.Reason, text.Printable(s.Example))
+	return fmt.Sprintf("skipped %s (%s), such as %s", text.Counted(s.Count, "bad record"), s.Reason, text.Printable(s.Example))
 }
 
 // forPeople returns the shown columns' headings, and then the rows.
@@ -36,7 +35,7 @@ func (t *table) forPeople() [][]string {
 		cells, line := t.row(i), make([]string, len(shown))
 		for at, c := range shown {
 			if value, isNumber := cells[c].(float64); isNumber {
-				line[at] = english.Number(value, t.Columns[c].Decimals)
+				line[at] = text.Number(value, t.Columns[c].Decimals)
 			} else {
 				line[at] = cmp.Or(text.Printable(cells[c].(string)), "-")
 			}
@@ -78,7 +77,7 @@ func (o *Overview) text(w io.Writer) error {
 			fmt.Fprintln(output, strings.TrimRight(string(padded), " "))
 		}
 		if t.Omitted > 0 {
-			fmt.Fprintf(output, "  and %s more; --top 0 shows all\n", english.Number(float64(t.Omitted), 0))
+			fmt.Fprintf(output, "  and %s more; --top 0 shows all\n", text.Number(float64(t.Omitted), 0))
 		}
 	}
 	return output.Flush()

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"pat/cmd/internal/cli"
-	"pat/cmd/internal/pipeline"
+	"pat/cmd/internal/driver"
 	"pat/internal/text"
 	"pat/rewrite"
 )
@@ -71,8 +71,8 @@ func instrument(ctx context.Context, program string) (mode Mode, err error) {
 	if mode, err = ParseMode(os.Getenv(ModeVariable)); err != nil {
 		return "", fmt.Errorf("%s: %w", ModeVariable, err)
 	}
-	build := pipeline.Build{Program: program, Output: program, Overwrite: true,
-		Settings: map[string]string{pipeline.SummarySetting: "1", "PAT_RT_MIN_TIME": "1"}}
+	build := driver.Build{Program: program, Output: program, Overwrite: true,
+		Settings: map[string]string{driver.SummarySetting: "1", "PAT_RT_MIN_TIME": "1"}}
 	if mode != Samples {
 		build.Targets = rewrite.Targets{User: true, Sparing: true}
 	}

@@ -20,8 +20,8 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/testkit"
-	"pat/internal/xf"
 	"pat/reports"
+	"pat/sampler/xf"
 )
 
 // A small file that claims much is refused, or reported, in little memory.

@@ -18,11 +18,11 @@ import (
 
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/jobs"
-	"pat/internal/apa"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
 	"pat/internal/testkit"
+	"pat/rewrite/apa"
 )
 
 // Changed bytes seldom get past a checksum or the syntax of JSON. So most targets here change the numbers in a

@@ -17,12 +17,12 @@ import (
 	"unicode/utf8"
 
 	"pat/cmd/internal/commands"
+	"pat/cmd/internal/driver"
 	"pat/cmd/internal/jobs"
-	"pat/cmd/internal/pipeline"
-	"pat/internal/apa"
 	"pat/internal/experiment"
-	"pat/internal/xf"
 	"pat/reports"
+	"pat/rewrite/apa"
+	"pat/sampler/xf"
 )
 
 // nasty would act in a spreadsheet, a terminal, a page, a shell and a file of options.
@@ -184,20 +184,20 @@ func TestNoLinkLeadsOutOfADirectory(t *testing.T) {
 		save(filepath.Join(outside, name), []byte("mine"))
 	}
 	for _, file := range []string{"file", "absent"} {
-		directory := saveRun(t, smallRun(pipeline.SummarySetting+"=1"))
+		directory := saveRun(t, smallRun(driver.SummarySetting+"=1"))
 		for name, target := range map[string]string{
 			"index.ap2": file, "profile.pb.gz": file, apa.FileName: file, "rpt-files": "", ".shares-0": "", "xf-files/running": "",
 		} {
 			must(0, os.Symlink(filepath.Join(outside, target), filepath.Join(directory, name)))
 		}
 		var summary strings.Builder
-		err := pipeline.Finish(t.Context(), directory, &summary)
+		err := driver.Finish(t.Context(), directory, &summary)
 		if err == nil || !strings.Contains(err.Error(), "rpt-files is not a folder") || summary.Len() == 0 {
 			t.Errorf("got %v, and the summary %q", err, &summary)
 		}
-		_, job, _ := pipeline.OpenJob(t.Context(), directory)
+		_, job, _ := driver.OpenJob(t.Context(), directory)
 		_, _ = job.Remove(nil)
-		pipeline.RemoveResults(directory)
+		driver.RemoveResults(directory)
 	}
 	for _, name := range names {
 		if content, _ := os.ReadFile(filepath.Join(outside, name)); string(content) != "mine" {
@@ -216,7 +216,7 @@ func TestCancelRemovesNoFileThatARawFileNames(t *testing.T) {
 	kept := filepath.Join(t.TempDir(), "kept.xf")
 	w.Text(xf.TextLocalFile, kept)
 	save(kept, w.Bytes())
-	_, job, _ := pipeline.OpenJob(t.Context(), saveRun(t, w))
+	_, job, _ := driver.OpenJob(t.Context(), saveRun(t, w))
 	if isGone, err := job.Remove(nil); !isGone || err != nil {
 		t.Fatal(isGone, err)
 	}
@@ -245,7 +245,7 @@ func TestAnInterruptionStopsTheProfileAndThePlan(t *testing.T) {
 	must(0, errors.Join(os.Remove(filepath.Join(directory, "profile.pb.gz")), os.Remove(filepath.Join(directory, apa.FileName))))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := pipeline.Finish(ctx, directory, io.Discard); !errors.Is(err, context.Canceled) ||
+	if err := driver.Finish(ctx, directory, io.Discard); !errors.Is(err, context.Canceled) ||
 		len(must(os.ReadDir(directory))) != 2 {
 		t.Errorf("got %v, and %v", err, must(os.ReadDir(directory)))
 	}

@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"pat/cmd/internal/pipeline"
+	"pat/cmd/internal/driver"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/opened"
-	"pat/internal/xf"
 	"pat/reports"
+	"pat/sampler/xf"
 )
 
 const version1 = "testdata/version1/"
@@ -40,7 +40,7 @@ func saveRun(t *testing.T, w *xf.Writer) string {
 }
 
 func open(t testing.TB, path string) (*experiment.Experiment, error) {
-	e, source, err := pipeline.Open(context.Background(), path, pipeline.OpenOptions{})
+	e, source, err := driver.Open(context.Background(), path, driver.OpenOptions{})
 	if err == nil {
 		t.Cleanup(func() { _ = source.Close() })
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 )
 
@@ -173,7 +173,7 @@ func tinyCalls(r *run) *document.Finding {
 		Text: sprintf("A call can cost as much as the work in %s. Inlining gains little if that is a cache miss or a division.",
 			enumerate(functions, func(t ranked) string {
 				return sprintf("%s (%s, %s of the run)", r.name(t.index),
-					english.Counted(r.Functions[t.index].Shape.Instructions, "instruction"), r.ofRun(t.seconds))
+					text.Counted(r.Functions[t.index].Shape.Instructions, "instruction"), r.ofRun(t.seconds))
 			})),
 		Advice: "Let the compiler inline it: move it to a header or to its caller's file, or compile and link with -flto."}
 }

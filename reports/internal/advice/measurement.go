@@ -3,7 +3,7 @@ package advice
 import (
 	"time"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 )
 
@@ -28,7 +28,7 @@ func fewSamples(r *run) *document.Finding {
 		return nil
 	}
 	f := &document.Finding{Title: "The run is too short to judge its code",
-		Text:   sprintf("It has %s, and the rules need %d.", english.Counted(int(samples), "sample"), enoughSamples),
+		Text:   sprintf("It has %s, and the rules need %d.", text.Counted(int(samples), "sample"), enoughSamples),
 		Advice: "Give it a larger input."}
 	if r.Run.Interval > time.Millisecond && !r.Run.Imported && samples*r.Run.Interval.Seconds()*1000 >= enoughSamples {
 		f.Advice, f.Command = "Give it a larger input, or sample more often.", "export PAT_RT_SAMPLING_INTERVAL=1000"

@@ -3,7 +3,7 @@ package advice
 import (
 	"strings"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
 )
@@ -145,7 +145,7 @@ func sharedCores(r *run) *document.Finding {
 	}
 	f := &document.Finding{Title: "Threads or ranks share a core", Seconds: c.seconds, PEs: []int{c.pe.number},
 		Text: sprintf("On %s, %d busy threads may use only %s (%s). One of PE %d waits for a core %s of the time.",
-			c.pe.node.name, c.Threads, english.Counted(c.Cores, "core"),
+			c.pe.node.name, c.Threads, text.Counted(c.Cores, "core"),
 			c.List, c.pe.number, percent(ratio(c.pe.mostQueued, c.pe.elapsed))),
 		Advice:  "Start no more ranks on a node than it has cores, and check how the launcher binds them.",
 		Command: r.report("-O affinity")}

@@ -4,12 +4,11 @@ import (
 	"path"
 	"strings"
 
-	"pat/internal/english"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 )
 
-func count(number float64) string  { return english.Number(number, 0) }
+func count(number float64) string  { return text.Number(number, 0) }
 func percent(share float64) string { return count(100*share) + "%" }
 
 var duration = document.Duration

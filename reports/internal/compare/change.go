@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
 )
@@ -25,7 +25,7 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 	c := comparison{a: a, b: b, traced: traced, all: options.NoThresholds}
 	d := newDocument(profiles)
 	d.Header = append(d.Header, document.Fact{Label: "Wall clock time",
-		Text: english.Number(a.elapsed, 6) + " secs in A, " + english.Number(b.elapsed, 6) + " secs in B"})
+		Text: text.Number(a.elapsed, 6) + " secs in A, " + text.Number(b.elapsed, 6) + " secs in B"})
 	sameBuild := document.Fact{Key: "same_build", Value: false}
 	if isSameBuild(before.Modules, after.Modules) {
 		sameBuild = document.Fact{Key: "same_build", Value: true, Label: "Build",

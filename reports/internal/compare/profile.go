@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
 	"pat/reports/internal/summary"
@@ -118,7 +118,7 @@ func newDocument(profiles []*profile) *document.Document {
 	for _, p := range profiles {
 		runs = append(runs, map[string]any{"name": p.name, "path": p.Path, "pes": p.pes, "elapsed": p.elapsed})
 		d.Header = append(d.Header, document.Fact{Label: "Run " + p.name,
-			Text: fmt.Sprintf("%s  (%s, %s)", p.Path, p.Run.Run.Mode, english.Counted(p.pes, "PE"))})
+			Text: fmt.Sprintf("%s  (%s, %s)", p.Path, p.Run.Run.Mode, text.Counted(p.pes, "PE"))})
 		for _, warning := range p.warnings {
 			warning.Text = "Run " + p.name + ": " + warning.Text
 			d.Warnings = append(d.Warnings, warning)

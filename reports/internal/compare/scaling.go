@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
 )
@@ -22,7 +22,7 @@ func Scaling(ctx context.Context, runs []summary.Run, options Options) (*documen
 	slices.SortStableFunc(profiles, func(a, b *profile) int { return cmp.Compare(a.cores(), b.cores()) })
 	if profiles[0].cores() == profiles[len(profiles)-1].cores() {
 		return nil, fmt.Errorf("all the runs used %s; give runs of different sizes, or use --compare",
-			english.Counted(profiles[0].cores(), "core"))
+			text.Counted(profiles[0].cores(), "core"))
 	}
 	s := scaling{profiles, options}
 	d.Tables = []*document.Table{s.program(), s.functions(traced)}

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"pat/internal/english"
+	"pat/internal/text"
 )
 
 // Document is one report.
@@ -96,9 +96,9 @@ func (c Column) Format(cell any) string {
 		return cell
 	case float64:
 		if c.Unit == Percent {
-			return english.Number(cell, c.Decimals) + "%"
+			return text.Number(cell, c.Decimals) + "%"
 		}
-		return english.Number(cell, c.Decimals)
+		return text.Number(cell, c.Decimals)
 	}
 	return "--"
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"pat/internal/english"
+	"pat/internal/text"
 )
 
 // Listing is the source of one hot function, with what was measured beside each line.
@@ -58,7 +58,7 @@ type ListedLoop struct {
 func (l *ListedLoop) Margin() string {
 	var facts []string
 	if l.Trips > 0 {
-		facts = append(facts, english.Number(l.Trips, 0)+" trips")
+		facts = append(facts, text.Number(l.Trips, 0)+" trips")
 	}
 	// An outer loop's vectors are mostly the leftovers of an inner one.
 	if l.Innermost && l.VectorBits > 0 {

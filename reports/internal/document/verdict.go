@@ -5,7 +5,7 @@ import (
 	"math"
 	"path"
 
-	"pat/internal/english"
+	"pat/internal/text"
 )
 
 // Verdict is a run at a glance. Its times are wall time, as the mean over the PEs that recorded.
@@ -90,5 +90,5 @@ func Duration(seconds float64) string {
 	} else if (seconds < 10 || seconds < 100 && unit == "s") && math.Abs(seconds-math.Round(seconds)) > 1e-6 {
 		decimals = 1
 	}
-	return english.Number(seconds, decimals) + " " + unit
+	return text.Number(seconds, decimals) + " " + unit
 }

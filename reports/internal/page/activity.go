@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/table"
 )
 
@@ -20,7 +20,7 @@ func (m *maker) activity() error {
 	// Enough decimals to tell neighbouring columns apart.
 	decimals := max(int(math.Ceil(-math.Log10(a.Step.Seconds()))), 0)
 	edge := func(column int) string {
-		return english.Number(a.From.Seconds()+float64(column)*a.Step.Seconds(), decimals) + " s"
+		return text.Number(a.From.Seconds()+float64(column)*a.Step.Seconds(), decimals) + " s"
 	}
 	whole := &chart{Kind: "stack", Rows: []string{""}, Ticks: []string{edge(0)}}
 	for column := range a.Columns {

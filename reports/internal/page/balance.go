@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"pat/internal/english"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
@@ -22,7 +21,7 @@ func (m *maker) measure(amount float64) string {
 	if m.traced() {
 		return document.Duration(amount)
 	}
-	return english.Number(amount, 1) + " samples"
+	return text.Number(amount, 1) + " samples"
 }
 
 // mostBars keeps a picture of bars within a screen.

@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
 )
@@ -28,9 +28,9 @@ type link struct{ Text, Target, Function string }
 
 func (m *maker) subtitle() []string {
 	run := m.Run.Run
-	words := []string{string(run.Mode) + " run", english.Counted(run.PEs, "PE")}
+	words := []string{string(run.Mode) + " run", text.Counted(run.PEs, "PE")}
 	if threads := m.Run.Machine.MostThreads(); threads > 1 {
-		words[1] += " of " + english.Counted(threads, "thread")
+		words[1] += " of " + text.Counted(threads, "thread")
 	}
 	if !run.Start.IsZero() {
 		words = append(words, run.Start.Format("2 Jan 2006, 15:04"))

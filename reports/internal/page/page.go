@@ -15,7 +15,6 @@ import (
 	"path"
 	"strings"
 
-	"pat/internal/english"
 	"pat/internal/text"
 	"pat/internal/version"
 	"pat/reports/internal/document"
@@ -74,7 +73,7 @@ func asset(names ...string) string {
 var functions = template.FuncMap{
 	"printable": text.Printable,
 	"base":      path.Base,
-	"number":    english.Number,
+	"number":    text.Number,
 	"seconds":   document.Duration,
 	"pieces":    pieces,
 	"share":     share,
@@ -106,5 +105,5 @@ func share(part, whole float64) string {
 	if whole <= 0 {
 		return "0"
 	}
-	return english.Number(min(max(100*part/whole, 0), 100), 2)
+	return text.Number(min(max(100*part/whole, 0), 100), 2)
 }

@@ -3,7 +3,7 @@ package page
 import (
 	"fmt"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 )
 
@@ -36,11 +36,11 @@ func headline(total *document.Row) string {
 	change := total.Number(changePercent)
 	switch {
 	case total.Remark == "faster":
-		return fmt.Sprintf("B takes %s%% less time than A", english.Number(-change, 1))
+		return fmt.Sprintf("B takes %s%% less time than A", text.Number(-change, 1))
 	case total.Remark == "slower":
-		return fmt.Sprintf("B takes %s%% more time than A", english.Number(change, 1))
+		return fmt.Sprintf("B takes %s%% more time than A", text.Number(change, 1))
 	case total.Remark == "within noise":
-		return fmt.Sprintf("The change of %s%% from A to B is within the noise of sampling", english.Number(change, 1))
+		return fmt.Sprintf("The change of %s%% from A to B is within the noise of sampling", text.Number(change, 1))
 	}
 	return "A and B take about the same time"
 }
@@ -56,8 +56,8 @@ func speedUps(t *document.Table) *bars {
 	b, runs := &bars{}, t.Total.Children
 	for _, run := range runs {
 		gain, ideal := run.Number(speedUp), run.Number(cores)/runs[0].Number(cores)
-		b.Rows = append(b.Rows, bar{Label: run.Label + ", " + english.Counted(int(run.Number(cores)), "core"),
-			Text: english.Number(gain, 2) + "×", Parts: []part{{"user", "Speed-up", gain}}, Tick: ideal})
+		b.Rows = append(b.Rows, bar{Label: run.Label + ", " + text.Counted(int(run.Number(cores)), "core"),
+			Text: text.Number(gain, 2) + "×", Parts: []part{{"user", "Speed-up", gain}}, Tick: ideal})
 		b.Longest = max(b.Longest, gain, ideal)
 	}
 	return b

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
 )
@@ -58,7 +58,7 @@ func tableBlock(t *document.Table, id string) block {
 	b.Table = newSheet(t)
 	if rows := b.Table.Rows; len(rows) > mostRows {
 		b.Table.Rows = rows[:mostRows]
-		b.Notes = append(b.Notes, "These are the first "+english.Number(mostRows, 0)+" of "+english.Counted(len(rows), "row")+
+		b.Notes = append(b.Notes, "These are the first "+text.Number(mostRows, 0)+" of "+text.Counted(len(rows), "row")+
 			"; the text report has all.")
 	}
 	return b

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
@@ -44,7 +43,7 @@ func (f *facts) add(key string, value any, label, text string) {
 
 func (f *facts) addText(key, label, text string) { f.add(key, text, label, text) }
 
-func whole(number int) string { return english.Number(float64(number), 0) }
+func whole(number int) string { return text.Number(float64(number), 0) }
 
 // Header says what ran where.
 func (r Run) Header() document.Facts {
@@ -68,7 +67,7 @@ func (r Run) Header() document.Facts {
 	}
 	perPE := distribution(threads, "threads", "PE")
 	if mostIdle > 0 {
-		helpers := english.Counted(mostIdle, "mostly idle helper")
+		helpers := text.Counted(mostIdle, "mostly idle helper")
 		if r.Run.UsesMPI {
 			helpers += ", such as MPI starts"
 		}
@@ -122,7 +121,7 @@ func distribution(counts []int, things, holder string) string {
 		if holders[size] > 1 {
 			on += "each of "
 		}
-		parts = append(parts, whole(size)+on+english.Counted(holders[size], holder))
+		parts = append(parts, whole(size)+on+text.Counted(holders[size], holder))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -188,7 +187,7 @@ func (r Run) exitStatus(f *facts) {
 	var parts []string
 	for _, status := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s for %s", strings.ReplaceAll(status, "cut-", "cut "),
-			english.Counted(counts[status], "PE")))
+			text.Counted(counts[status], "PE")))
 	}
 	f.add("exit_status", counts, "Exit Status", strings.Join(parts, ", "))
 }

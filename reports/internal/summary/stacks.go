@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/table"
 )
@@ -39,7 +39,7 @@ func (s Stacks) cutSamples() (sum float64) {
 func (s Stacks) reasons() string {
 	var reasons []string
 	for _, row := range s.cut {
-		reasons = append(reasons, fmt.Sprintf("%s (%s)", english.Number(row.Number(0), 0), row.Remark))
+		reasons = append(reasons, fmt.Sprintf("%s (%s)", text.Number(row.Number(0), 0), row.Remark))
 	}
 	return strings.Join(reasons, ", ")
 }
@@ -49,9 +49,9 @@ func (s Stacks) describe(f *facts) {
 	failed := Stacks{cut: slices.DeleteFunc(slices.Clone(s.cut), func(row *document.Row) bool {
 		return row.Remark == experiment.CutAtThreadEnd
 	})}
-	samples, ends := english.Number(s.Samples, 0)+" in all PEs and threads", s.cutSamples()-failed.cutSamples()
+	samples, ends := text.Number(s.Samples, 0)+" in all PEs and threads", s.cutSamples()-failed.cutSamples()
 	if ends > 0 {
-		samples += ", with " + english.Number(ends, 0) + " for the last moments of threads"
+		samples += ", with " + text.Number(ends, 0) + " for the last moments of threads"
 	}
 	f.add("samples", s.Samples, "Samples", samples)
 	f.add("thread_end_samples", ends, "", "")

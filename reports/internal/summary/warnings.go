@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
@@ -62,7 +61,7 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 	}
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		pes := slices.Compact(losers[reason])
-		warn("loss", pes, "Not all was recorded%s: %s (%s).", r.on(pes), reason, english.Number(float64(counts[reason]), 0))
+		warn("loss", pes, "Not all was recorded%s: %s (%s).", r.on(pes), reason, text.Number(float64(counts[reason]), 0))
 	}
 	for _, note := range r.Notes {
 		if len(note.PEs) == 0 || r.Recorded() == 1 && len(note.PEs) == 1 && note.PEs[0] == r.Processes[0].PE {
@@ -99,7 +98,7 @@ func listPEs(pes []int) string {
 	}
 	ranges := strings.Split(text.Ranges(pes), ",")
 	if len(ranges) > maxRanges {
-		return fmt.Sprintf("%s: %s,...", english.Counted(len(pes), "PE"), strings.Join(ranges[:maxRanges], ","))
+		return fmt.Sprintf("%s: %s,...", text.Counted(len(pes), "PE"), strings.Join(ranges[:maxRanges], ","))
 	}
 	return "PEs " + strings.Join(ranges, ",")
 }

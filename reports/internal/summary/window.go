@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 )
 
 // window is what the PEs recorded, when that is not all of their run.
@@ -55,11 +55,11 @@ func (w window) String() string {
 	if w.Parts == 0 {
 		return fmt.Sprintf("none of %.3f secs", w.Lifetime)
 	}
-	text := fmt.Sprintf("%.3f of %.3f secs, from %.3f to %.3f", w.Recorded, w.Lifetime, w.From, w.To)
+	words := fmt.Sprintf("%.3f of %.3f secs, from %.3f to %.3f", w.Recorded, w.Lifetime, w.From, w.To)
 	if w.Parts > 1 {
-		text += ", in " + english.Counted(w.Parts, "part")
+		words += ", in " + text.Counted(w.Parts, "part")
 	}
-	return text
+	return words
 }
 
 func (r Run) recordedNothing() bool {

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"time"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/scan"
 )
@@ -64,7 +64,7 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 		rule, h.scale = "sum", float64(len(p.all.pes))
 	}
 	if len(p.all.pes) > 1 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Numbers are the %s %s.", ruleNames[rule], english.Counted(len(p.all.pes), "PE")))
+		t.Notes = append(t.Notes, fmt.Sprintf("Numbers are the %s %s.", ruleNames[rule], text.Counted(len(p.all.pes), "PE")))
 	}
 	t.Total = h.row(0, h.slices, math.Inf(1))
 	t.Total.Label, t.Total.Level = "Total", "to"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/machine"
 )
 
@@ -33,7 +33,7 @@ func allowedCores(r *row) string {
 func sharedCores(r *row) string {
 	if pe, t := r.plan.threadAt(r.key.place); t.Active {
 		if c := r.plan.machine.Crowd(pe.Node, t.Cores); c.Threads > 0 {
-			return fmt.Sprintf("%d threads on %s", c.Threads, english.Counted(c.Cores, "core"))
+			return fmt.Sprintf("%d threads on %s", c.Threads, text.Counted(c.Cores, "core"))
 		}
 	}
 	return ""

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"pat/internal/english"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
@@ -91,7 +90,7 @@ func (a *arrangement) notes() []string {
 		}
 	}
 	shows := func(is func(column) bool) bool { return slices.ContainsFunc(a.columns, is) }
-	pes := english.Counted(len(p.all.pes), "PE")
+	pes := text.Counted(len(p.all.pes), "PE")
 	note(p.Preset.note != "" && !p.altered &&
 		(p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
 		"%s", p.Preset.note)

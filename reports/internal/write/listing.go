@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"pat/internal/english"
+	"pat/internal/text"
 	"pat/reports/internal/document"
 )
 
@@ -14,7 +14,7 @@ const nearby = 2
 func (p *printer) listings(listings []document.Listing) {
 	for _, listing := range listings {
 		p.line("")
-		p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, english.Number(listing.Percent, 1), listing.File)
+		p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, text.Number(listing.Percent, 1), listing.File)
 		if listing.Remark != "" {
 			p.paragraph(listing.Remark)
 		}
@@ -44,7 +44,7 @@ func (p *printer) listedLines(lines []document.ListedLine) {
 		if value == 0 {
 			return ""
 		}
-		return english.Number(value, 1) + unit
+		return text.Number(value, 1) + unit
 	}
 	row("Samp%", "Samp", "Incl%", "Loops", "Line", "")
 	last := 0

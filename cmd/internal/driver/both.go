@@ -1,0 +1,138 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"pat/internal/probe"
+	"pat/internal/text"
+	"pat/reports"
+	"pat/rewrite/apa"
+)
+
+// BothPhases samples a job, traces what was hot, and reports.
+type BothPhases struct {
+	Command []string // a program and its arguments, perhaps after a launcher and its own
+	// ReadPlan turns an .apa file into the build that it asks for.
+	ReadPlan func(path string) (Build, error)
+	Say      func(message string)
+	Progress func(step string, done, total int)
+}
+
+// Run runs the job twice, and writes the report of the second run.
+func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
+	at, program, err := ProgramIn(b.Command)
+	if err != nil {
+		return err
+	}
+	b.Say(text.Quote(b.Command[at]) + " will run twice: once sampled, to find what is hot, and once traced")
+	input, _ := os.Stdin.Seek(0, io.SeekCurrent)
+	sampled, err := b.phase(ctx, at, Build{Program: program, Output: filepath.Base(program) + "+pat"})
+	if err != nil {
+		return err
+	}
+	// The job has left conversion to this if it was told to, or ran out of time.
+	_, source, err := Open(ctx, sampled, OpenOptions{Progress: b.Progress, Warn: b.Say})
+	if err != nil {
+		return err
+	}
+	source.Close()
+	tracing, err := b.ReadPlan(filepath.Join(sampled, apa.FileName))
+	if err != nil {
+		return err
+	}
+	// Input from a file is there for the second run too; a pipe's or a terminal's cannot be.
+	_, _ = os.Stdin.Seek(input, io.SeekStart)
+	traced, err := b.phase(ctx, at, tracing)
+	if err != nil {
+		return err
+	}
+	e, source, err := Open(ctx, traced, OpenOptions{Progress: b.Progress, Warn: b.Say})
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return writeReport(ctx, w, e, source, reports.Options{Progress: b.Progress, Warn: b.Say})
+}
+
+// phase builds the program, runs it in the place of the command's word, and returns the experiment directory.
+func (b BothPhases) phase(ctx context.Context, word int, build Build) (string, error) {
+	earlier, _ := probe.ReadManifest(build.Output)
+	if _, err := os.Lstat(build.Output); err == nil && earlier == nil {
+		return "", fmt.Errorf("%s exists, and Pat did not make it; move it away", text.Quote(build.Output))
+	}
+	build.Overwrite, build.Progress = true, b.Progress
+	built, err := build.Instrument(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, warning := range built.Warnings {
+		b.Say("warning: " + warning)
+	}
+	words := slices.Clone(b.Command)
+	if words[word], err = filepath.Abs(built.Output); err != nil {
+		return "", err
+	}
+	b.Say("running " + text.Quote(built.Output))
+	before := experimentsOf(built.Output)
+	job := exec.CommandContext(ctx, words[0], words[1:]...)
+	job.Args[0] = b.Command[0] // a program may choose what to do, or where its files are, by its name
+	job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
+	job.Env = append(os.Environ(), "PAT_RT_EXPDIR_NAME=", "PAT_RT_MIN_TIME=")
+	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
+	if err := job.Run(); err != nil {
+		return "", fmt.Errorf("the run of %s failed (%w); what it measured is kept, for pat-report", text.Quote(built.Output), err)
+	}
+	made := slices.DeleteFunc(experimentsOf(built.Output), func(path string) bool { return slices.Contains(before, path) })
+	if len(made) != 1 {
+		return "", fmt.Errorf("the run left %d experiment directories here, not one; take the phases in turn with pat-build", len(made))
+	}
+	return made[0], nil
+}
+
+func experimentsOf(program string) (directories []string) {
+	base := filepath.Clean(os.Getenv("PAT_RT_EXPDIR_BASE"))
+	entries, _ := os.ReadDir(base)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), filepath.Base(program)+"+") {
+			directories = append(directories, filepath.Join(base, entry.Name()))
+		}
+	}
+	return directories
+}
+
+var launcherName = regexp.MustCompile(`^((mpi|orte|prte|s|ap|js|ib)run|mpiexec|flux|env|time|nice|numactl|taskset|stdbuf)(\.\w+)?$`)
+
+// ProgramIn finds the word that names the user's program, and its path. A launcher's options may
+// have values such as "node" that are also on PATH, so a bare name must be the last resort.
+func ProgramIn(command []string) (word int, path string, err error) {
+	if !launcherName.MatchString(filepath.Base(command[0])) {
+		path, _, err = findProgram(command[0])
+		return 0, path, err
+	}
+	var onPath []int
+	for i, name := range command {
+		path, libraries, err := findProgram(name)
+		if err != nil || libraries == nil || launcherName.MatchString(filepath.Base(name)) {
+			continue
+		}
+		if strings.Contains(name, "/") || !filepath.IsAbs(path) || usesMPI(libraries) {
+			return i, path, nil
+		}
+		onPath = append(onPath, i)
+	}
+	if len(onPath) != 1 {
+		return 0, "", errors.New("cannot tell which word of the command is the program; give it by its path, as in ./app")
+	}
+	path, _, err = findProgram(command[onPath[0]])
+	return onPath[0], path, err
+}

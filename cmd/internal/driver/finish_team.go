@@ -1,0 +1,153 @@
+// The tasks of a launcher share only the file system. Each converts its share of the raw files into
+// a hidden folder, and task 0 joins the shares. A task shows that it is at work by lengthening a file
+// every second. Task 0 converts for itself the share of one that falls silent, so it never waits for ever.
+
+package driver
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"pat/internal/audience"
+	"pat/internal/experiment"
+	"pat/internal/whole"
+	"pat/sampler"
+	"pat/sampler/convert"
+)
+
+const (
+	sharesPrefix   = ".shares-"
+	pulsePeriod    = time.Second
+	longestSilence = 10 * time.Second
+)
+
+type team struct {
+	rank, size int
+	directory  string
+	folder     string
+	raw        *convert.Files
+	options    OpenOptions
+	opened     []*os.File
+}
+
+func newTeam(directory string, raw *convert.Files, options OpenOptions) *team {
+	t := &team{size: 1, directory: directory, raw: raw, options: options}
+	if options.Together {
+		var job string
+		if t.rank, t.size, job = sampler.Task(); raw != nil {
+			// Tasks that see different files do not meet.
+			digest := crc32.ChecksumIEEE([]byte(job + strings.Join(raw.Names(), "/")))
+			t.folder = filepath.Join(directory, fmt.Sprintf("%s%08x", sharesPrefix, digest))
+		}
+	}
+	return t
+}
+
+func (t *team) converting() convert.Options {
+	options := t.options.converting()
+	options.Shares = t.size
+	return options
+}
+
+func (t *team) sharePath(rank int) string {
+	return filepath.Join(t.folder, fmt.Sprintf("%d.ap2", rank))
+}
+func (t *team) pulsePath(rank int) string {
+	return filepath.Join(t.folder, fmt.Sprintf("%d.pulse", rank))
+}
+
+// help converts this task's share. It fails only when interrupted: else task 0 does the share, and says what is wrong.
+func (t *team) help(ctx context.Context) error {
+	index := filepath.Join(t.directory, indexName)
+	before, _ := os.Stat(index)
+	// Where the number of tasks is unknown, task 0 does it all.
+	if t.size == 0 || makeFolder(t.folder) != nil {
+		return ErrOtherTask
+	}
+	_ = os.Remove(t.pulsePath(t.rank)) // that of a killed conversion
+	pulse, err := os.OpenFile(t.pulsePath(t.rank), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return ErrOtherTask
+	}
+	working, stop := context.WithCancel(ctx)
+	go func() {
+		defer pulse.Close()
+		for working.Err() == nil {
+			_, _ = pulse.WriteString(".")
+			_ = pulse.Sync() // other nodes must see it
+			sleep(working, pulsePeriod)
+		}
+	}()
+	options := t.converting()
+	options.Progress = nil
+	_ = whole.Write(t.sharePath(t.rank), 0o600, audience.NoOne, func(w io.Writer) error {
+		return t.raw.ConvertShare(ctx, w, t.rank, options)
+	})
+	stop()
+	if now, err := os.Stat(index); err == nil && !os.SameFile(before, now) {
+		t.disband() // task 0 has finished without this share
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return ErrOtherTask
+}
+
+func (t *team) lead(ctx context.Context, w io.Writer) error {
+	options := t.converting()
+	if t.size > 1 && makeFolder(t.folder) == nil {
+		began := time.Now()
+		options.Converted = func(share int) *experiment.Experiment { return t.await(ctx, share, began) }
+	}
+	return t.raw.Convert(ctx, w, options)
+}
+
+// await returns the share of a task, or nil if there will be none.
+func (t *team) await(ctx context.Context, rank int, heard time.Time) *experiment.Experiment {
+	var pulses int64
+	for rank > 0 && ctx.Err() == nil {
+		// Opening the folder makes a network file system forget that a name was absent.
+		if folder, err := os.Open(t.folder); err != nil || folder.Close() != nil {
+			break
+		}
+		if share, file, err := readIndex(t.sharePath(rank)); err == nil {
+			t.opened = append(t.opened, file)
+			return share
+		}
+		if pulse, err := os.ReadFile(t.pulsePath(rank)); err == nil && int64(len(pulse)) > pulses {
+			pulses, heard = int64(len(pulse)), time.Now()
+		}
+		if time.Since(heard) > longestSilence {
+			t.options.Warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
+			break
+		}
+		sleep(ctx, 20*time.Millisecond)
+	}
+	return nil
+}
+
+// disband removes the shares, and those that a killed conversion left.
+func (t *team) disband() {
+	for _, file := range t.opened {
+		_ = file.Close() // it was only read
+	}
+	entries, _ := os.ReadDir(t.directory)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), sharesPrefix) {
+			_ = os.RemoveAll(filepath.Join(t.directory, entry.Name())) // else the next conversion does
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}

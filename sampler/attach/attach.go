@@ -1,0 +1,171 @@
+// Package attach samples processes that have no runtime in them, and leaves an experiment directory as the runtime would.
+package attach
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"pat/sampler"
+	"pat/sampler/attach/perf"
+	"pat/sampler/remote"
+)
+
+// Sampler samples processes with no runtime in them, through perf_event_open. Its methods return the experiment
+// directory, which holds raw files; or "" when that is not this task's to convert.
+type Sampler struct {
+	Duration time.Duration // of Attach and Node; 0 lasts until the processes end or the context is cancelled
+	Say      func(message string)
+	Warn     func(message string)
+}
+
+// Member is a process that is running, and the PE that it counts toward.
+type Member struct{ PID, PE int }
+
+// Attach samples some processes, and all that they start. The first of each PE stands for it.
+func (o Sampler) Attach(ctx context.Context, members []Member, pes int) (string, error) {
+	session, err := o.newSession(pes, false)
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+	for _, m := range members {
+		if err := session.Attach(m.PID, m.PE, true); err != nil && (len(members) == 1 || !errors.Is(err, remote.ErrEnded)) {
+			return "", fmt.Errorf("cannot sample pid %d: %w", m.PID, err)
+		}
+	}
+	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", members[0].PID))
+	return o.watch(ctx, session, strings.TrimSuffix(filepath.Base(program), " (deleted)"), members[0].PID, len(members))
+}
+
+// Node samples, as one PE, every process under /proc that this user may look into.
+func (o Sampler) Node(ctx context.Context) (string, error) {
+	task, tasks, _ := sampler.Task()
+	session, err := o.newSession(tasks, true)
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return "", err
+	}
+	attached, denied := 0, 0
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == os.Getpid() {
+			continue
+		}
+		switch err := session.Attach(pid, task, false); {
+		case err == nil:
+			attached++
+		case errors.Is(err, perf.ErrDenied):
+			denied++
+		case !errors.Is(err, remote.ErrEnded):
+			return "", fmt.Errorf("cannot sample pid %d: %w", pid, err)
+		}
+	}
+	if attached == 0 {
+		return "", errors.New("there is no process on this node that you may sample")
+	}
+	if denied > 0 {
+		session.Notes = append(session.Notes, fmt.Sprintf("%d of the node's processes were left out, for want of permission", denied))
+	}
+	return o.watch(ctx, session, "node", os.Getpid(), attached)
+}
+
+func (o Sampler) watch(ctx context.Context, session *perf.Session, name string, number, processes int) (string, error) {
+	directory, err := o.enter(name, number)
+	if err != nil {
+		return "", err
+	}
+	until := "until they end"
+	if o.Duration > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, o.Duration)
+		defer cancel()
+		until = "for " + o.Duration.String()
+	}
+	session.Start()
+	if task, _, _ := sampler.Task(); task == 0 {
+		o.Say(fmt.Sprintf("sampling %s (processes: %d); Ctrl-C stops sooner, and keeps the data", until, processes))
+	}
+	session.Notes = append(session.Notes, "Pat attached to what was running already, so all times are of that window alone")
+	session.Run(ctx.Done(), func() { _ = session.Save(directory.RawFiles(), directory.Job) }) // the last save reports
+	return leave(session, directory)
+}
+
+func leave(session *perf.Session, directory *perf.Directory) (string, error) {
+	err := session.Save(directory.RawFiles(), directory.Job)
+	if !directory.Leave() || err != nil {
+		return "", err
+	}
+	return directory.Path, nil
+}
+
+const settingPrefix = "PAT_RT_"
+
+func setting(name string) string { return strings.TrimSpace(os.Getenv(settingPrefix + name)) }
+
+var outsideSettings = strings.Fields("EXPERIMENT SAMPLING_INTERVAL CALLSTACK EXPDIR_NAME EXPDIR_BASE REPORT_METHOD REPORT_SUMMARY")
+
+func (o Sampler) newSession(pes int, counts bool) (*perf.Session, error) {
+	options := perf.Options{Interval: 10 * time.Millisecond, Callers: 511, Counts: counts, PEs: pes}
+	task, _, _ := sampler.Task()
+	for _, known := range sampler.Settings() {
+		name := strings.TrimPrefix(known.Name, settingPrefix)
+		if _, err := sampler.CheckSetting(known.Name, setting(name)); err != nil {
+			return nil, err
+		}
+		switch {
+		case setting(name) == "":
+		case slices.Contains(outsideSettings, name) && !(name == "EXPERIMENT" && strings.EqualFold(setting(name), "trace")):
+			options.Settings = append(options.Settings, known.Name+"="+setting(name))
+		case task == 0:
+			o.Warn(known.Name + " is ignored, since this run is sampled from outside")
+		}
+	}
+	if microseconds, err := strconv.Atoi(setting("SAMPLING_INTERVAL")); err == nil {
+		options.Interval = time.Duration(microseconds) * time.Microsecond
+	}
+	if callers, err := strconv.Atoi(setting("CALLSTACK")); err == nil {
+		options.Callers = callers
+	}
+	if strings.EqualFold(setting("EXPERIMENT"), "samp_pc_time") {
+		options.Callers = 0
+	}
+	return perf.NewSession(options)
+}
+
+func (o Sampler) enter(program string, number int) (*perf.Directory, error) {
+	task, tasks, launch := sampler.Task()
+	if tasks == 1 {
+		launch = fmt.Sprint(os.Getpid(), time.Now())
+	}
+	digest := fnv.New64a()
+	fmt.Fprint(digest, launch, tasks)
+	if tasks != 1 {
+		number = 100000 + int(digest.Sum64()%900000)
+	}
+	path := cmp.Or(setting("EXPDIR_NAME"), fmt.Sprintf("%.191s+%d-0s", program, number))
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(cmp.Or(setting("EXPDIR_BASE"), setting("EXPFILE_DIR")), path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	directory, err := perf.Enter(path, digest.Sum64(), task)
+	if err == nil && directory.Path != path && task == 0 {
+		o.Warn(fmt.Sprintf("%s exists, so the data goes to %s", filepath.Base(path), filepath.Base(directory.Path)))
+	}
+	return directory, err
+}

@@ -1,0 +1,192 @@
+package perf
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"pat/internal/secret"
+	"pat/sampler/remote"
+	"pat/sampler/xf"
+)
+
+// process is one program in one process: an exec starts another.
+type process struct {
+	pid, pe    int
+	file       string // its raw file's name, once it has one
+	space      *remote.Space
+	executable *remote.Module
+	arguments  []string
+	start, end time.Duration // the end is 0 while it runs
+	threads    []*thread
+	live       map[int]*thread
+	samples    int64
+	status     int
+	isKilled   bool
+	isSaved    bool // and has not changed since
+
+	before, used usage
+	highWater    uint64
+}
+
+// usage is user and system time in nanoseconds, then minor and major faults.
+type usage [4]uint64
+
+type thread struct {
+	id               int
+	start, end       time.Duration
+	before, used     [2]uint64 // nanoseconds on a core, and waiting for one
+	cores            unix.CPUSet
+	root             node
+	cuts             map[uint64]*node // by such as xf.CutNoTable
+	samples          int64
+	moments          []moment
+	level            int // each moment stands for 1 << level samples
+	isWorker         bool
+	counters         []int
+	counts           []int64
+	countsAreGuessed bool
+}
+
+// node is a frame in a tree of stacks, outermost first.
+type node struct {
+	frame    remote.Frame
+	children []*node
+	byFrame  map[remote.Frame]*node
+	samples  int64
+	id       xf.ID // as of the last writing
+}
+
+type moment struct {
+	node *node
+	time time.Duration
+}
+
+// Beyond this many ended threads a new one takes over the record of one, as in the runtime.
+const endedThreadsKeptApart = 64
+
+func (p *process) thread(id int, at time.Duration) *thread {
+	if p.live[id] != nil {
+		return p.live[id]
+	}
+	if len(p.threads)-len(p.live) > endedThreadsKeptApart {
+		t := p.threads[1+slices.IndexFunc(p.threads[1:], func(t *thread) bool { return t.end != 0 })]
+		t.id, t.start, t.end, t.before = id, at-(t.end-t.start), 0, [2]uint64{-t.used[0], -t.used[1]}
+		p.live[id] = t
+		return t
+	}
+	p.live[id] = &thread{id: id, start: at, cuts: map[uint64]*node{}}
+	p.threads = append(p.threads, p.live[id])
+	return p.live[id]
+}
+
+var cuts = map[remote.Cut]uint64{
+	remote.NoTable: xf.CutNoTable, remote.BadTable: xf.CutBadTable, remote.Unreadable: xf.CutBadTable,
+	remote.TooDeep: xf.CutByRequest,
+}
+
+const mostFrames = 512
+
+var openMPLibrary = regexp.MustCompile(`/lib(gomp|omp|iomp5|nvomp|craymp)[^/]*$`)
+
+func (p *process) addSample(r *record, frames int) {
+	stack := p.space.Unwind(r.registers, r, frames)
+	t := p.thread(r.tid, r.time)
+	at := &t.root
+	if cut := cuts[stack.Cut]; cut != 0 {
+		if stack.Cut == remote.Unreadable && len(r.stack) == stackBytes || len(stack.Frames) == mostFrames {
+			cut = xf.CutTooDeep
+		}
+		if t.cuts[cut] == nil {
+			t.cuts[cut] = &node{}
+		}
+		at = t.cuts[cut]
+	} else if t.id != p.pid && !t.isWorker {
+		t.isWorker = isWorkers(stack.Frames)
+	}
+	for _, frame := range slices.Backward(stack.Frames) {
+		if at.byFrame[frame] == nil {
+			if at.byFrame == nil {
+				at.byFrame = map[remote.Frame]*node{}
+			}
+			at.byFrame[frame] = &node{frame: frame}
+			at.children = append(at.children, at.byFrame[frame])
+		}
+		at = at.byFrame[frame]
+	}
+	at.samples++
+	p.samples++
+	t.addMoment(moment{at, r.time})
+}
+
+// An OpenMP worker's routine is in the OpenMP library, and only the C library's frames lie above that.
+func isWorkers(frames []remote.Frame) bool {
+	const aboveRoutine = 2
+	if len(frames) <= aboveRoutine {
+		return false
+	}
+	module := frames[len(frames)-1-aboveRoutine].Module
+	return module != nil && openMPLibrary.MatchString(module.Path)
+}
+
+func (t *thread) addMoment(m moment) {
+	const mostMoments = 4096
+	if len(t.moments) == mostMoments {
+		for i := range mostMoments / 2 {
+			t.moments[i] = t.moments[2*i]
+		}
+		t.moments, t.level = t.moments[:mostMoments/2], t.level+1
+	}
+	if t.samples%(1<<t.level) == 0 {
+		t.moments = append(t.moments, m)
+	}
+	t.samples++
+}
+
+// measure reads what the kernel has counted. The first reading of a process that ran already is what the others count from.
+func (p *process) measure(isFirst bool) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
+	const minorFaults, majorFaults, userTime, systemTime, tick = 7, 9, 11, 12, 1e7
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); err == nil && len(fields) > systemTime {
+		total := usage{
+			number(fields[userTime]) * tick, number(fields[systemTime]) * tick, number(fields[minorFaults]), number(fields[majorFaults]),
+		}
+		if isFirst {
+			p.before = total
+		}
+		for i := range total {
+			p.used[i] = max(total[i], p.before[i]) - p.before[i]
+		}
+		p.highWater = max(p.highWater, number(remote.Status(p.pid)["VmHWM"])<<10)
+	}
+	for _, t := range p.threads {
+		statistics, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/schedstat", p.pid, t.id))
+		if fields := strings.Fields(string(statistics)); len(fields) > 1 {
+			total := [2]uint64{number(fields[0]), number(fields[1])}
+			if isFirst {
+				t.before = total
+			}
+			t.used = [2]uint64{total[0] - t.before[0], total[1] - t.before[1]}
+			_ = unix.SchedGetaffinity(t.id, &t.cores) // it may have ended just now
+		}
+	}
+}
+
+func number(digits string) uint64 {
+	value, _ := strconv.ParseUint(digits, 10, 64)
+	return value
+}
+
+func argumentsOf(pid int) []string {
+	const mostArguments = 256
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	arguments := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	return secret.InCommand(arguments[:min(len(arguments), mostArguments)])
+}

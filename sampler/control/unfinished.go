@@ -1,0 +1,44 @@
+package control
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"pat/sampler/xf"
+)
+
+// Unfinished is a process of a run that has not recorded its end.
+type Unfinished struct {
+	Rank, Size, PID int
+	Host            string
+	IsLocal         bool // it ran on this node
+	IsRunning       bool // on this node, now
+}
+
+// UnfinishedIn reads the raw files of an experiment directory, passing over those that are damaged.
+func UnfinishedIn(directory string) (processes []Unfinished, err error) {
+	folder := filepath.Join(directory, xf.Folder)
+	entries, err := os.ReadDir(folder)
+	host, _ := os.Hostname()
+	var reader xf.Reader
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".xf" {
+			continue
+		}
+		file, err := reader.Read(filepath.Join(folder, entry.Name()))
+		if err != nil || file.Ending == xf.Exited {
+			continue
+		}
+		p := Unfinished{Rank: int(file.PE), Size: int(file.PECount), PID: int(file.PID), Host: file.Text(xf.TextHost)}
+		if p.IsLocal = p.Host == host; p.IsLocal {
+			// The pid may have gone to another process, but that would not map the file.
+			maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))
+			p.IsRunning = strings.Contains(string(maps), "/"+filepath.Base(cmp.Or(file.LocalFile(), entry.Name())))
+		}
+		processes = append(processes, p)
+	}
+	return processes, err
+}

@@ -1,0 +1,166 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"pat/internal/experiment"
+	"pat/internal/object"
+	"pat/sampler/xf"
+)
+
+// batch builds the experiment of some PEs. Ranks mostly run the same code, so it remembers what it has worked out.
+type batch struct {
+	*experiment.Builder
+	*conversion
+
+	functions map[*function]int
+	loops     map[*object.Loop]int
+	places    map[codeKey]*place
+	frames    map[frameKey]*stack
+	cuts      map[string]*stack
+	counters  []string
+	start     *stack // where every stack begins
+
+	// lastValue and lastMoment hold, for each context, where its latest one was put, so that the next may join it.
+	lastValue, lastMoment []int32
+}
+
+type codeKey struct {
+	binary  *binary
+	address uint64
+}
+
+// result is one converted process.
+type result struct {
+	rawFile
+	process      experiment.Process
+	run          experiment.Run
+	measurements experiment.Measurements
+}
+
+var readers = sync.Pool{New: func() any { return new(xf.Reader) }}
+
+func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experiment.Experiment, error) {
+	b := &batch{
+		Builder: experiment.NewBuilder(), conversion: c,
+		functions: map[*function]int{}, loops: map[*object.Loop]int{},
+		places: map[codeKey]*place{}, frames: map[frameKey]*stack{},
+		cuts: map[string]*stack{}, start: &stack{isStarting: true, isOutermost: true},
+	}
+	b.Origin = experiment.Origin{Job: c.job, Files: len(files), Unsettled: map[string]uint64{}}
+	reader := readers.Get().(*xf.Reader)
+	defer readers.Put(reader)
+	var block experiment.MemoryBlock
+	var results []result
+	for i, file := range files {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if raw := b.read(reader, file); raw != nil {
+			hasCompany := i > 0 && files[i-1].pe == file.pe || i+1 < len(files) && files[i+1].pe == file.pe
+			results = append(results, b.convertFile(ctx, raw, file, hasCompany))
+		}
+		if len(results) > 0 && (i+1 == len(files) || files[i+1].pe != file.pe) {
+			block, results = b.addPE(block, results), results[:0]
+		}
+	}
+	if len(block) > 0 {
+		b.Blocks, b.Run.Counters = []experiment.Block{block}, b.counters
+	}
+	return b.Experiment, ctx.Err()
+}
+
+// read returns nil, with a note, for a file that is of no use.
+func (b *batch) read(reader *xf.Reader, file rawFile) *xf.File {
+	raw, err := reader.Read(b.path(file.name))
+	switch {
+	case err != nil:
+	case b.job != 0 && raw.Job != b.job:
+		err = fmt.Errorf("it is of another run (job %x, not %x), or its header is damaged", raw.Job, b.job)
+	case b.pes != 0 && file.pe >= b.pes && int(raw.PECount) > b.pes:
+		err = fmt.Errorf("it is of another run (of %d PEs, not %d), or its header is damaged", raw.PECount, b.pes)
+	case int(raw.PE) != file.pe:
+		err = fmt.Errorf("it holds PE %d, so it was renamed or its header is damaged", raw.PE)
+	default:
+		return raw
+	}
+	if b.Origin.Unsettled[file.name] = 0; raw != nil {
+		b.Origin.Unsettled[file.name] = raw.Progress()
+	}
+	b.Note(experiment.DamagedFile, fmt.Sprintf("%s is left out: %v.", file.name, err), file.pe)
+	return nil
+}
+
+func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, hasCompany bool) result {
+	r := b.newRecording(raw, file.pe)
+	r.hasCompany = hasCompany
+	if len(b.places) == 0 {
+		r.symbolizeInParallel(ctx)
+	}
+	r.addSamples()
+	r.addMeasurements()
+	r.addRegions()
+	r.addCounters()
+	r.addPaces()
+	r.noteTracing()
+	r.noteCostlyWrappers()
+	r.noteUnwrappedMPI()
+	for _, warning := range raw.TextsOf(xf.TextWarning) {
+		b.Note(experiment.RuntimeWarning, "The run warned: "+warning+".", file.pe)
+	}
+	if raw.Ending != xf.Exited || raw.Damage != "" {
+		b.Origin.Unsettled[file.name] = raw.Progress()
+	}
+	// A file that is read while it grows may seem to lack a part.
+	if raw.Damage != "" && r.process.Ending != experiment.Running {
+		b.Note(experiment.DamagedFile, fmt.Sprintf("%s is damaged: %s. What could be read of it is counted; "+
+			"if it is a copy, copy it again.", file.name, raw.Damage), file.pe)
+	}
+	measurements := experiment.Measurements{Values: r.values, Timeline: r.timeline(), Events: r.events()}
+	return result{file, r.process, r.describeRun(), measurements}
+}
+
+// addPE adds the processes of one PE, in the order of their starts.
+func (b *batch) addPE(block experiment.MemoryBlock, results []result) experiment.MemoryBlock {
+	slices.SortStableFunc(results, func(a, b result) int {
+		return cmp.Or(compareBools(a.isLater, b.isLater), a.process.Start.Compare(b.process.Start))
+	})
+	if len(b.Processes) == 0 {
+		b.Run = spokesman(results).run
+	}
+	latest := map[int]int{} // a PE's processes share a host
+	for _, r := range results {
+		if earlier, found := latest[r.process.PID]; found && b.Processes[earlier].Host == r.process.Host &&
+			b.Processes[earlier].Ending != experiment.Exited {
+			b.Processes[earlier].Ending = experiment.Replaced
+		}
+		latest[r.process.PID], r.measurements.Process = len(b.Processes), len(b.Processes)
+		b.Processes = append(b.Processes, r.process)
+		b.Run.Include(r.run)
+		block = append(block, r.measurements)
+	}
+	return block
+}
+
+// spokesman is the process whose program the run is of: an instrumented one, or else the busiest,
+// since the first may be a shell script.
+func spokesman(results []result) result {
+	return slices.MaxFunc(results, func(a, b result) int {
+		return cmp.Or(compareBools(a.run.Program != a.run.Original, b.run.Program != b.run.Original),
+			cmp.Compare(a.process.User+a.process.System, b.process.User+b.process.System))
+	})
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}

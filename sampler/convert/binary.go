@@ -1,0 +1,224 @@
+package convert
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"pat/internal/experiment"
+	"pat/internal/object"
+	"pat/internal/probe"
+	"pat/sampler/xf"
+)
+
+// binaries is the files that a run had loaded, shared by all its ranks.
+type binaries struct {
+	program   string
+	namesOnly bool
+	mutex     sync.Mutex
+	all       map[identity]*binary
+	unknown   *binary // for addresses outside every module
+	wrapped   *binary // for the calls that the runtime wraps
+}
+
+// identity tells a file from a later build of it.
+type identity struct {
+	path          string
+	buildID       [39]byte
+	buildIDSize   uint8
+	size, mtimeNs uint64
+	plan          uint64
+	isExecutable  bool
+}
+
+// binary is one file. Nothing is read of it until open is called.
+type binary struct {
+	identity
+	group      string // such as experiment.GroupUser
+	isOwn      bool   // one of Pat's libraries
+	tracksHeap bool   // the one for -g heap
+	isMPI      bool   // the MPI library itself, not one that others use too
+	namesOnly  bool
+
+	open     func()
+	module   experiment.Module
+	file     *object.File // nil when the code that ran is not to be had
+	manifest *probe.Manifest
+	sites    []probe.Site
+	spans    probe.Spans
+	problem  string  // a note for every PE that ran its code
+	library  *binary // of a probe object, whose addresses and sites lead back there
+
+	places    sync.Map // of addresses
+	functions sync.Map // of *object.Function
+}
+
+func newBinaries(options Options) *binaries {
+	program := options.Program
+	if program != "" {
+		program, _ = filepath.Abs(program) // "" when there is no working directory
+	}
+	nowhere := func(name string) *binary {
+		return &binary{group: experiment.GroupUser, open: func() {}, module: experiment.Module{Path: name}}
+	}
+	return &binaries{
+		program: program, namesOnly: options.NamesOnly, all: map[identity]*binary{},
+		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"),
+	}
+}
+
+func (all *binaries) of(m *xf.Module) *binary {
+	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1}
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	b := all.all[id]
+	if b == nil {
+		name := filepath.Base(id.path)
+		b = &binary{identity: id, group: experiment.GroupUser, namesOnly: all.namesOnly}
+		if !id.isExecutable {
+			b.group = experiment.LibraryGroup(id.path)
+			b.isOwn = strings.HasPrefix(name, "libpat.so") || strings.HasPrefix(name, "libpat-")
+			b.tracksHeap = strings.HasPrefix(name, "libpat-heap.so")
+			b.isMPI = b.group == experiment.GroupMPI && strings.HasPrefix(name, "libmpi")
+		}
+		b.open = sync.OnceFunc(func() {
+			if b.load(all.program); b.manifest != nil && b.manifest.Attaches != nil {
+				all.findLibrary(b)
+			}
+		})
+		all.all[id] = b
+	}
+	return b
+}
+
+// findLibrary goes by the plan, which a raw file gives to both a probe object and the library that it was attached to.
+func (all *binaries) findLibrary(object *binary) {
+	all.mutex.Lock()
+	defer all.mutex.Unlock()
+	for _, b := range all.all {
+		if b.plan == object.plan && b.buildID != object.buildID && (object.library == nil || b.path < object.library.path) {
+			object.library, object.group = b, b.group
+		}
+	}
+}
+
+func (all *binaries) close() {
+	for _, b := range all.all {
+		if b.file != nil {
+			_ = b.file.Close() // it was only read
+		}
+	}
+}
+
+func (all *binaries) noteDebugProblems(whole *experiment.Builder) {
+	for _, b := range all.all {
+		if b.file != nil && b.file.DebugProblem() != nil {
+			whole.Note(experiment.PartialDebugInfo,
+				fmt.Sprintf("Some lines and inlined functions of %s are missing: %v.", b.module.Path, b.file.DebugProblem()))
+		}
+	}
+}
+
+func (b *binary) load(program string) {
+	b.module = experiment.Module{
+		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable,
+	}
+	if b.isOwn {
+		return
+	}
+	if !filepath.IsAbs(b.path) {
+		b.loadVDSO()
+		return
+	}
+	err := b.loadFile(b.path)
+	if err != nil && b.isExecutable && program != "" {
+		if other := b.loadFile(program); other != nil {
+			err = fmt.Errorf("%w, and %s is not the same program", err, program)
+		} else {
+			err = nil
+		}
+	}
+	if err != nil {
+		b.problem = fmt.Sprintf("The code of %s is shown by address: %v. Put back the file that ran, remove index.ap2, "+
+			"and report again.", b.path, err)
+	}
+}
+
+func (b *binary) loadFile(path string) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("it was removed or moved after the run")
+	}
+	if err != nil {
+		return err
+	}
+	errRebuilt := errors.New("it was rebuilt after the run")
+	if !info.Mode().IsRegular() || b.buildIDSize == 0 &&
+		(uint64(info.Size()) != b.size || uint64(info.ModTime().UnixNano()) != b.mtimeNs) {
+		return errRebuilt
+	}
+	manifest, err := probe.ReadManifest(path)
+	if err != nil {
+		return err
+	}
+	manifest = cmp.Or(manifest, &probe.Manifest{})
+	original := path
+	if manifest.Attaches == nil {
+		original = cmp.Or(manifest.Original, path)
+	}
+	file, err := object.OpenAs(path, original)
+	if err != nil {
+		return err
+	}
+	if b.buildIDSize > 0 && file.BuildID() != b.module.BuildID {
+		return errors.Join(errRebuilt, file.Close())
+	}
+	for _, patched := range manifest.Undo.Bytes {
+		if err := file.PutBack(object.Addr(patched.Address), patched.Content); err != nil {
+			return errors.Join(err, file.Close())
+		}
+	}
+	b.file, b.module.Path = file, original
+	b.module.DebugInfo = b.hasLines() && file.HasDebugInfo()
+	// Rewriting keeps the build id and moves none of the original code, so that is still named.
+	if spans, err := manifest.Map.Unpack(); err == nil && manifest.Plan == b.plan {
+		b.manifest, b.sites, b.spans = manifest, manifest.Sites, spans
+	} else if isLibrary := !b.isExecutable && manifest.Plan == 0; b.plan != 0 && !isLibrary {
+		b.problem = fmt.Sprintf("The traced code of %s is shown by number and address: the file was instrumented anew after "+
+			"the run. Repeat the pat-build command that made it then, remove index.ap2, and report again.", b.path)
+	}
+	return nil
+}
+
+// hasLines is false for the C library and its like, whose lines would take longer to read than all the rest.
+func (b *binary) hasLines() bool { return b.group != experiment.GroupOther && !b.namesOnly }
+
+// The vDSO is no file, but under the same kernel this process has the same one.
+func (b *binary) loadVDSO() {
+	const sysinfoHeader, largest = 33, 64 << 10 // AT_SYSINFO_EHDR
+	auxv, _ := unix.Auxv()
+	for _, entry := range auxv {
+		if entry[0] != sysinfoHeader {
+			continue
+		}
+		memory, err := os.Open("/proc/self/mem")
+		if err != nil {
+			return
+		}
+		defer memory.Close()
+		image, _ := io.ReadAll(io.NewSectionReader(memory, int64(entry[1]), largest)) // up to the end of what is mapped
+		if file, err := object.FromBytes(b.path, image); err == nil && file.BuildID() == b.module.BuildID {
+			b.file = file
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package convert
+
+import (
+	"pat/internal/experiment"
+	"pat/sampler/xf"
+)
+
+// team is all the teams of one size that one node of a region started.
+type team struct {
+	region  int32
+	starter int32   // the share of the thread that started them, or None
+	shares  []int32 // that one included
+}
+
+// addRegions converts the times of OpenMP regions. They lie on whole stacks, in a traced run too.
+func (r *recording) addRegions() {
+	teams, nested := r.findTeams()
+	if len(teams) == 0 {
+		return
+	}
+	parallel := make([]float64, len(r.process.Threads))
+	for _, t := range teams {
+		if t.starter != xf.None {
+			starter := &r.raw.Nodes[t.starter]
+			parallel[starter.Thread] += r.ticksOf(starter, xf.Ticks) - nested[t.starter]
+			r.addTeam(t, nested)
+		}
+	}
+	// Where several of the program's own threads start teams, the busiest stands for the process.
+	var most float64
+	for thread, ticks := range parallel {
+		if !r.process.Threads[thread].Worker {
+			most = max(most, ticks)
+		}
+	}
+	r.add(0, experiment.Root, experiment.SerialTime, int64(max(r.process.Elapsed-r.duration(most), 0)))
+}
+
+// findTeams also returns, for each share, the ticks of the regions that were started inside it.
+func (r *recording) findTeams() (teams []*team, nested map[int32]float64) {
+	nested = map[int32]float64{}
+	byKey, unmeasured := map[[2]uint64]*team{}, map[uint64]bool{}
+	for i := range r.raw.Nodes {
+		if n := &r.raw.Nodes[i]; n.Kind == xf.KindParallel {
+			unmeasured[uint64(n.ID)] = true
+		}
+	}
+	for i := range r.raw.Nodes {
+		n := &r.raw.Nodes[i]
+		if n.Kind != xf.KindShare {
+			continue
+		}
+		region := r.raw.NodeAt(n.Key)
+		if region == xf.None || r.raw.Nodes[region].Kind != xf.KindParallel {
+			continue
+		}
+		// A team that began in a pause has time and no call.
+		if delete(unmeasured, n.Key); n.Value(xf.Calls) <= 0 && r.ticksOf(n, xf.Ticks)+r.ticksOf(n, xf.WorkTicks) == 0 {
+			continue
+		}
+		t := byKey[[2]uint64{n.Key, n.Detail}]
+		if t == nil {
+			t = &team{region: region, starter: xf.None}
+			byKey[[2]uint64{n.Key, n.Detail}], teams = t, append(teams, t)
+		}
+		t.shares = append(t.shares, int32(i))
+		if n.Thread == r.raw.Nodes[region].Thread {
+			t.starter = int32(i)
+			nested[r.raw.NodeAt(r.raw.Nodes[region].Detail)] += r.ticksOf(n, xf.Ticks)
+		}
+	}
+	if len(unmeasured) > 0 && len(teams) == 0 || len(unmeasured) > 1 {
+		r.Note(experiment.MissingRegions, "OpenMP regions ran that were not measured, and their workers' stacks have no callers. "+
+			"LLVM's runtime serves one tool at a time: run with no other OMPT tool, and with OMP_TOOL unset.", r.pe)
+	}
+	return teams, nested
+}
+
+func (r *recording) addTeam(t *team, nested map[int32]float64) {
+	context, starter := r.regionContext(&r.raw.Nodes[t.region]), &r.raw.Nodes[t.starter]
+	calls, wall := starter.Value(xf.Calls), r.ticksOf(starter, xf.Ticks)
+	add := func(thread int32, metric experiment.Metric, ticks float64, isEstimate bool) {
+		amount := int64(r.duration(max(ticks, 0)))
+		r.addValue(experiment.Value{Amount: amount, Context: context, Thread: thread, Metric: metric, Estimated: isEstimate})
+	}
+	var allWork, allTime, busiest float64
+	for _, share := range t.shares {
+		n := &r.raw.Nodes[share]
+		// A thread that was in only some of the teams is taken to have been in average ones.
+		entries, work := n.Value(xf.Calls), r.ticksOf(n, xf.WorkTicks)
+		present := wall * float64(max(entries, 1)) / float64(max(calls, 1))
+		r.add(n.Thread, context, experiment.TeamEntries, entries)
+		add(n.Thread, experiment.TeamWork, work-nested[share], false)
+		add(n.Thread, experiment.TeamWait, present-work, entries != calls)
+		if present > 0 {
+			allWork, allTime, busiest = allWork+work, allTime+present, max(busiest, min(work/present, 1))
+		}
+	}
+	r.add(starter.Thread, context, experiment.Teams, calls)
+	add(starter.Thread, experiment.TeamTime, wall-nested[t.starter], false)
+	if allTime > 0 {
+		add(starter.Thread, experiment.TeamImbalance, wall*(busiest-allWork/allTime), uint64(len(t.shares)) != starter.Detail)
+	}
+}
+
+// regionContext is where the samples of a region's body lie.
+func (r *recording) regionContext(region *xf.Node) experiment.ContextID {
+	p := *r.placeOf(xf.Code(region.Key))
+	if p.function == nil {
+		return experiment.Root
+	}
+	// In a stripped file, only the run tells that a function is a body.
+	if p.body == nil {
+		p.body = &body{address: p.address, line: p.line}
+	}
+	return r.belowBody(r.ownerOf(r.stackOf(region.Parent), &p), &p)
+}

@@ -1,0 +1,85 @@
+package stacks
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"pat/sampler/remote"
+)
+
+// Look says how running processes are looked at.
+type Look struct {
+	Snapshots int
+	Interval  time.Duration
+	Whole     bool // keep the insides of system libraries, and their own threads
+	Progress  func(step string, done, total int)
+}
+
+// At takes the stacks of processes on this node.
+func (l Look) At(ctx context.Context, targets []Target) (*Job, error) {
+	job := &Job{Snapshots: l.Snapshots, Interval: l.Interval}
+	host, _ := os.Hostname()
+	for _, target := range targets {
+		job.Processes = append(job.Processes, Process{Target: target, Host: host, Program: filepath.Base(programOf(target.PID))})
+	}
+	var modules remote.Modules
+	defer modules.Close()
+	names := newNamer(l.Whole)
+	for snapshot, pause := 0, time.Duration(0); snapshot < l.Snapshots; snapshot, pause = snapshot+1, l.Interval {
+		l.Progress("Taking snapshots", snapshot, l.Snapshots)
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+		// Names come afterwards, so that the stacks of all ranks are close in time.
+		threads := make([][]remote.Thread, len(targets))
+		var group errgroup.Group
+		group.SetLimit(16)
+		for i := range job.Processes {
+			group.Go(func() (err error) {
+				if threads[i], err = modules.Snapshot(targets[i].PID); err != nil {
+					job.Processes[i].Problem = err.Error()
+				}
+				return nil
+			})
+		}
+		_ = group.Wait()
+		for i := range job.Processes {
+			job.Processes[i].add(threads[i], names)
+		}
+	}
+	job.Binaries = names.binaries()
+	return job, nil
+}
+
+func (p *Process) add(threads []remote.Thread, names *namer) {
+	if len(threads) == 0 {
+		return
+	}
+	p.Idle, p.State = 0, ""
+	for i, thread := range threads {
+		stack, isUsers := names.name(thread.Stack)
+		if thread.InKernel {
+			p.State = "in an uninterruptible wait"
+		}
+		switch {
+		case i == 0:
+			p.Main = append(p.Main, stack)
+		case isUsers || names.whole:
+			p.Others = append(p.Others, stack)
+		default:
+			p.Idle++
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+	return ctx.Err()
+}

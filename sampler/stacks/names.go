@@ -1,0 +1,93 @@
+package stacks
+
+import (
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"pat/internal/experiment"
+	"pat/internal/object"
+	"pat/sampler/remote"
+)
+
+// namer turns addresses into frames.
+type namer struct {
+	whole  bool // keep the insides of system libraries
+	frames map[remote.Frame][]Frame
+	named  map[string]bool // the binaries that have given names
+}
+
+func newNamer(whole bool) *namer {
+	return &namer{whole, map[remote.Frame][]Frame{}, map[string]bool{}}
+}
+
+var cutReasons = map[remote.Cut]string{
+	remote.NoTable:    "(callers unknown: no unwind table)",
+	remote.BadTable:   "(callers unknown: the stack or its unwind table is damaged)",
+	remote.Unreadable: "(callers unknown: the stack cannot be followed)",
+	remote.TooDeep:    "(callers unknown: the stack is too deep)",
+}
+
+// name also says whether the stack holds user code, or may do so.
+func (n *namer) name(raw remote.Stack) (stack Stack, isUsers bool) {
+	for _, at := range slices.Backward(raw.Frames) {
+		if n.frames[at] == nil {
+			n.frames[at] = n.describe(at)
+		}
+		stack = append(stack, n.frames[at]...)
+	}
+	if len(stack) > 1 && startUp.MatchString(stack[1].Function) {
+		stack[0].IsSystem = true // _start, which has no name in a stripped program
+	}
+	isUsers = raw.Cut != remote.Whole || slices.ContainsFunc(stack, isUserCode)
+	if !n.whole {
+		stack = fold(stack)
+	}
+	stack = foldRecursion(stack)
+	if raw.Cut != remote.Whole {
+		stack = slices.Insert(stack, 0, Frame{Function: cutReasons[raw.Cut], IsSystem: true})
+	}
+	return stack, isUsers
+}
+
+func isUserCode(f Frame) bool { return !f.IsSystem }
+
+// What a static program holds of libc's start-up.
+var startUp = regexp.MustCompile(`^(_start|__libc_start_(call_)?main(_impl)?|start_thread|_*clone3?)$`)
+
+// describe returns the function at an address, and those inlined there.
+func (n *namer) describe(at remote.Frame) []Frame {
+	if at = at.Original(); at.Module == nil {
+		return []Frame{{Function: "(code outside every file)"}}
+	}
+	frame := Frame{Function: "(file removed or rebuilt)", Module: filepath.Base(at.Module.Path)}
+	frame.IsSystem = experiment.IsSystemLibrary(at.Module.Path)
+	file := at.Module.File
+	if file == nil {
+		return []Frame{frame}
+	}
+	n.named[at.Module.Path] = true
+	address := object.Addr(at.Address)
+	frame.Function = file.AddressName(address)
+	if function, part := file.FunctionAt(address); function != nil {
+		frame.Function = function.Name()
+		if part.Kind == object.Parallel {
+			frame.Function += " (OpenMP)"
+		}
+	}
+	frame.IsSystem = frame.IsSystem || startUp.MatchString(frame.Function)
+	if frame.IsSystem && !n.whole {
+		return []Frame{frame}
+	}
+	place, inlines := file.Source(address)
+	frame.File, frame.Line = place.File, place.Line
+	frames := []Frame{frame}
+	for _, inline := range inlines {
+		frame.Function, frame.File, frame.Line = inline.Name, inline.At.File, inline.At.Line
+		frames = append(frames, frame)
+	}
+	return frames
+}
+
+func (n *namer) binaries() []string { return slices.Collect(maps.Keys(n.named)) }

@@ -1,0 +1,81 @@
+package xf
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"pat/internal/testkit"
+)
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
+
+// The C compiler is asked to agree with every size, offset and constant of the Go side.
+func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
+	var source strings.Builder
+	source.WriteString("#include <stddef.h>\n#include \"xf_slots.h\"\nint main(void) {\n")
+	assert := func(expression string, want any) {
+		fmt.Fprintf(&source, "_Static_assert((%s) == %d, %q);\n", expression, want, expression)
+	}
+	for name, value := range map[string]any{
+		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
+		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
+		"window": Window{}, "course": Course{}, "commands": Commands{}, "loop_marks": loopMarks{}, "call_mark": CallMark{},
+	} {
+		layout := reflect.TypeOf(value)
+		assert("sizeof(struct xf_"+name+")", layout.Size())
+		for field := range layout.Fields() {
+			member := strings.ToLower(wordStart.ReplaceAllString(field.Name, "${1}${3}_${2}${4}"))
+			assert(fmt.Sprintf("offsetof(struct xf_%s, %s)", name, member), field.Offset)
+			assert(fmt.Sprintf("sizeof(((struct xf_%s *)0)->%s)", name, member), field.Type.Size())
+		}
+	}
+	for name, value := range map[string]any{
+		"offsetof(struct xf_event, name)": sizeOf[keyed](), "offsetof(struct xf_moments, moments)": sizeOf[keyed](),
+		"XF_VERSION": Version, "XF_PAGE": PageSize, "XF_MODULE_SHIFT": moduleShift, "XF_MOMENTS_PER_RECORD": momentsPerRecord,
+		"XF_DEMOTED": demoted, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
+		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
+		"XF_LOSS_TOO_DEEP": LossTooDeep,
+		"XF_LOSS_NO_TIMER": LossNoTimer, "XF_LOSS_NO_COUNTERS": LossNoCounters,
+		"XF_LOSS_DATA_LIMIT": LossDataLimit, "XF_CUT_DATA_LIMIT": CutDataLimit, "XF_COPIED": Copied,
+		"XF_HIT_UNCOUNTED": hitUncounted,
+		"XF_RECORDING":     Recording, "XF_PAUSED": Paused, "XF_STOPPED": Stopped, "XF_CANCELLED": Cancelled,
+		"XF_CONTROLS": controls,
+		"XF_TEXT":     typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_MOMENTS": typeMoments, "XF_NODE": typeNode,
+		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent, "XF_MARKS": typeMarks, "XF_LOSS_LOG_FULL": LossLogFull,
+		"XF_TEXT_PROGRAM": TextProgram, "XF_TEXT_ARGUMENT": TextArgument, "XF_TEXT_HOST": TextHost, "XF_TEXT_CPU": TextCPU,
+		"XF_TEXT_LAUNCHER": TextLauncher, "XF_TEXT_SETTING": TextSetting, "XF_TEXT_WARNING": TextWarning,
+		"XF_TEXT_LOCAL_FILE": TextLocalFile, "XF_TEXT_LABEL": TextLabel,
+		"XF_ROOT": KindRoot, "XF_FRAME": KindFrame, "XF_CUT": KindCut, "XF_WITHIN": KindWithin, "XF_TEAM": KindTeam,
+		"XF_SITE": KindSite, "XF_CALL": KindCall, "XF_REGION": KindRegion, "XF_FILE": KindFile, "XF_MESSAGES": KindMessages,
+		"XF_PARTY": KindParty, "XF_PARALLEL": KindParallel, "XF_SHARE": KindShare, "XF_HEAP": KindHeap, "XF_COUNTS": KindCounts,
+		"XF_CUT_NO_TABLE": CutNoTable, "XF_CUT_BAD_TABLE": CutBadTable, "XF_CUT_TOO_DEEP": CutTooDeep,
+		"XF_CUT_UNLOADING": CutUnloading, "XF_CUT_BY_REQUEST": CutByRequest, "XF_CUT_THREAD_ENDED": CutThreadEnded,
+		"XF_CALLS": Calls, "XF_TICKS": Ticks, "XF_TRIPS": Trips, "XF_MOST_TRIPS": MostTrips, "XF_NOT_LEAST_TRIPS": NotLeastTrips,
+		"XF_UNTIMED": Untimed, "XF_FILE_CALLS": Calls, "XF_FILE_TICKS": Ticks, "XF_FILE_BYTES_READ": FileBytesRead,
+		"XF_FILE_BYTES_WRITTEN": FileBytesWritten,
+	} {
+		assert(name, value)
+	}
+	assert("offsetof(struct xf_marks, marks)", sizeOf[keyed]())
+	fmt.Fprintf(&source, `return __builtin_memcmp(XF_MAGIC, %q, 9) ||
+		__builtin_memcmp(&(struct xf_moment){1, 2, 3}, &(uint64_t){%d}, 8) ||
+		__builtin_memcmp(&(struct xf_record){5, 7}, &(uint32_t){%d}, 4); }`, Magic, NewMoment(1, 2, 3), record(5|7<<8))
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "layout.c"), []byte(source.String()), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	// Reading the headers here makes the test run again when they change.
+	runtime, _ := filepath.Abs("../runtime")
+	for _, header := range []string{"xf.h", "xf_slots.h"} {
+		if _, err := os.ReadFile(filepath.Join(runtime, header)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	testkit.Run(t, folder, "gcc", "-I", runtime, "layout.c", "-o", "layout")
+	testkit.Run(t, folder, "./layout")
+}

@@ -1,0 +1,27 @@
+// Generate writes an experiment directory of made-up raw files, and prints how many samples they hold.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+
+	"pat/sampler/xf/synthetic"
+)
+
+func main() {
+	ranks := flag.Int("ranks", 1000, "ranks in the job")
+	contexts := flag.Int("contexts", 500, "calling contexts in each rank")
+	if flag.Parse(); flag.NArg() != 2 {
+		log.Fatal("usage: generate [-ranks N] [-contexts N] PROGRAM DIRECTORY")
+	}
+	job, err := synthetic.NewJob(flag.Arg(0), *contexts)
+	if err != nil {
+		log.Fatal(err)
+	}
+	samples, err := job.Write(flag.Arg(1), *ranks)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(samples)
+}
