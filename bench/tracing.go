@@ -39,10 +39,10 @@ func probes(b *bench) {
 	showTarget("  over the floor", timed/floor, "x", 1.2)
 	showTarget("  over uftrace", timed/peer, "x", 0.2)
 	showTarget("added to a call that is counted from the start", least("./calls+pat", "tiny")-least("./calls", "tiny"), "ns", 1)
-	showTarget("added to a demoted call", least("./calls+pat", "small")-plain, "ns", 4)
+	showTarget("added to a throttled call", least("./calls+pat", "small")-plain, "ns", 4)
 	timedLoop := least("env", "PAT_RT_OVERHEAD_LIMIT=off", "./calls+pat", "looping")
 	show("added to a call with a loop, both timed", timedLoop-plainLoop, "ns")
-	show("added to a call with a loop, both demoted", least("./calls+pat", "looping")-plainLoop, "ns")
+	show("added to a call with a loop, both throttled", least("./calls+pat", "looping")-plainLoop, "ns")
 }
 
 // bothPhases samples a program, traces what the plan chooses, and compares that run with a plain one.

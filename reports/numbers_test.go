@@ -56,16 +56,16 @@ func TestOpenMPBodyIsOneStepWithItsFunction(t *testing.T) {
 
 func TestOnlyWhatWasNotTimedIsEstimated(t *testing.T) {
 	b := fixture.New(experiment.Traced, 1, 1)
-	for _, name := range []string{"timed", "demoted"} {
+	for _, name := range []string{"timed", "throttled"} {
 		loop := name + " > loop " + name + ".LOOP.1"
 		b.Add("main > "+name, experiment.Calls, 5)
 		b.Add("main > "+name, experiment.Time, 1e9)
 		b.Add("detached > "+loop, experiment.Calls, 1000)
 		b.AddValue("main > "+loop, experiment.Value{Metric: experiment.Time, Estimated: true}, 2e9)
 	}
-	b.Add("detached > demoted", experiment.Calls, 95)
-	wantParts(t, report(t, b.Experiment, "-f csv -d ti,tr -b fu"), "3.000000,5.0,timed,\n", "3.000000,100.0,demoted,estimated")
-	wantParts(t, report(t, b.Experiment, "-f csv -d ti,tr -b ct"), ",5.0,main;timed,\n", ",,main;demoted,estimated")
+	b.Add("detached > throttled", experiment.Calls, 95)
+	wantParts(t, report(t, b.Experiment, "-f csv -d ti,tr -b fu"), "3.000000,5.0,timed,\n", "3.000000,100.0,throttled,estimated")
+	wantParts(t, report(t, b.Experiment, "-f csv -d ti,tr -b ct"), ",5.0,main;timed,\n", ",,main;throttled,estimated")
 	wantParts(t, report(t, b.Experiment, "-f csv -d tl,Lc -b lo"), "2.000000,1000.0,timed.LOOP.1,estimated")
 }
 

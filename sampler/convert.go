@@ -9,7 +9,7 @@ import (
 	"pat/sampler/xf"
 )
 
-// ConvertOptions steer a conversion. The zero value is ready.
+// ConvertOptions control a conversion. The zero value is ready.
 type ConvertOptions struct {
 	// Program is where the executable is now, if it has moved since the run.
 	Program string

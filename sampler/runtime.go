@@ -1,5 +1,5 @@
 // Package sampler measures a run. Runtime builds the library that a measured program loads, Settings lists the
-// variables that steer it, and Convert turns the raw files that it writes into an .ap2 file.
+// variables that control it, and Convert turns the raw files that it writes into an .ap2 file.
 package sampler
 
 import (

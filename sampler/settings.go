@@ -10,7 +10,7 @@ import (
 
 const settingPrefix = "PAT_RT_"
 
-// Setting is a variable that steers a run.
+// Setting is a variable that controls a run.
 type Setting struct {
 	Name string // with its prefix, PAT_RT_
 	Help string

@@ -1,4 +1,4 @@
-// Pat-ctl looks at a running experiment, or steers its recording.
+// Pat-ctl looks at a running experiment, or controls its recording.
 package main
 
 import (

@@ -36,7 +36,7 @@ func DidYouMean(word string, choices []string) string {
 	return ""
 }
 
-// Printable escapes whatever would steer a terminal or break a line, and bytes that are not UTF-8.
+// Printable escapes whatever would control a terminal or break a line, and bytes that are not UTF-8.
 func Printable(s string) string {
 	var printable strings.Builder
 	for i, r := range s {

@@ -110,7 +110,7 @@ func TestCountingIsPricedByHowItWillBeDone(t *testing.T) {
 	const medium = 6
 	for shape, isTaken := range map[x.Shape]bool{
 		{Instructions: 30, ShortestPath: 30}:           true,  // counted inline
-		{Instructions: 30, ShortestPath: 30, Calls: 1}: false, // timed until it is demoted
+		{Instructions: 30, ShortestPath: 30, Calls: 1}: false, // timed until it is throttled
 	} {
 		e := example()
 		e.Functions[medium].Shape = shape
@@ -120,7 +120,7 @@ func TestCountingIsPricedByHowItWillBeDone(t *testing.T) {
 	}
 }
 
-func TestSettingsSteerTheChoice(t *testing.T) {
+func TestSettingsControlTheChoice(t *testing.T) {
 	for _, test := range []struct {
 		key, value, limit string
 		functions         int

@@ -21,7 +21,7 @@ const (
 	loopExitTime    = 3   // the branch that ends a loop is often mispredicted
 	inlineCountCost = 1   // for code that pat-build can see to be short
 	// For code that proves short only in the run. Among real code its jumps and branches cost far more than in a benchmark.
-	demotedCost = 8
+	throttledCost = 8
 )
 
 const defaultOverheadLimit = 2
@@ -67,9 +67,9 @@ func (t *tally) functionCost(e *experiment.Experiment, function int) float64 {
 	case shape.Loops == 0 && shape.Calls == 0 && shape.Instructions <= probe.LongestCounted:
 		return t.percent(samples.straight) * inlineCountCost / passTime(shape)
 	case samples.inLoops:
-		return t.beside(samples.straight, samples.heat) * demotedCost / (passTime(shape) + loopExitTime)
+		return t.beside(samples.straight, samples.heat) * throttledCost / (passTime(shape) + loopExitTime)
 	case shape.Loops == 0 || len(e.Loops) > 0:
-		return t.beside(samples.straight, samples.heat) * demotedCost / passTime(shape)
+		return t.beside(samples.straight, samples.heat) * throttledCost / passTime(shape)
 	}
 	return 0 // the experiment does not tell time in loops from time outside them
 }
@@ -83,5 +83,5 @@ func (t *tally) loopCost(e *experiment.Experiment, index int) float64 {
 	}
 	entries := t.beside(around, t.loops[index].heat) / (pass + loopExitTime)
 	trips := t.percent(t.loops[index].code) / (instructionTime * float64(max(loop.Instructions, 1)))
-	return min(entries, trips) * demotedCost
+	return min(entries, trips) * throttledCost
 }

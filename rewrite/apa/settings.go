@@ -11,7 +11,7 @@ import (
 	"pat/internal/text"
 )
 
-// Settings steer the choice.
+// Settings control the choice.
 type Settings struct {
 	MaxCount      int     // of functions, and of loops
 	MinPercent    float64 // of the samples, that a function or loop must have

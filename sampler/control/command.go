@@ -31,7 +31,7 @@ func (j *Job) CheckOwner() error {
 					continue
 				}
 				if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-					return fmt.Errorf("%s belongs to user %d, and only a job's owner can steer it", path, owner)
+					return fmt.Errorf("%s belongs to user %d, and only a job's owner can control it", path, owner)
 				}
 			}
 		}

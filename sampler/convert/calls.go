@@ -41,13 +41,13 @@ var kinds map[xf.Kind]kind
 
 func init() {
 	kinds = map[xf.Kind]kind{
-		xf.KindSite:     {add: (*recording).addSite, isTimed: true},
-		xf.KindRegion:   {add: (*recording).addCalls, isTimed: true},
-		xf.KindCall:     {step: (*recording).belowWrapped, add: (*recording).addWrapped, isTimed: true},
-		xf.KindMessages: {step: (*recording).belowMessages, add: (*recording).addMessages},
-		xf.KindParty:    {step: (*recording).belowParty, add: (*recording).addCalls, isTimed: true},
-		xf.KindFile:     {step: (*recording).belowFile, add: (*recording).addFile, isTimed: true},
-		xf.KindHeap:     {add: (*recording).addHeap},
+		xf.KindSite:         {add: (*recording).addSite, isTimed: true},
+		xf.KindRegion:       {add: (*recording).addCalls, isTimed: true},
+		xf.KindCall:         {step: (*recording).belowWrapped, add: (*recording).addWrapped, isTimed: true},
+		xf.KindMessages:     {step: (*recording).belowMessages, add: (*recording).addMessages},
+		xf.KindCommunicator: {step: (*recording).belowCommunicator, add: (*recording).addCalls, isTimed: true},
+		xf.KindFile:         {step: (*recording).belowFile, add: (*recording).addFile, isTimed: true},
+		xf.KindHeap:         {add: (*recording).addHeap},
 	}
 }
 
@@ -151,12 +151,12 @@ func (r *recording) belowWrapped(parent experiment.ContextID, n *xf.Node) experi
 	return r.belowFunction(parent, r.binaries.wrapped.namedFunction(r.raw.Label(n.Key), r.raw.Label(n.Detail), 0))
 }
 
-// The calls that went to a file or a party of ranks are its, and the rest the wrapped function's own.
+// The calls that went to a file or a communicator of ranks are its, and the rest the wrapped function's own.
 func (r *recording) addWrapped(node int32, n *xf.Node) {
 	r.add(n.Thread, r.contextOf(node), experiment.Calls, max(n.Value(xf.Calls)-r.partsOfCalls()[node].calls, 0))
 }
 
-// parts sums up the files or parties of a wrapped call.
+// parts sums up the files or communicators of a wrapped call.
 type parts struct {
 	calls   int64
 	longest int32 // the node that gives up the time of the call's callbacks
@@ -168,7 +168,7 @@ func (r *recording) partsOfCalls() map[int32]parts {
 	}
 	r.parts = map[int32]parts{}
 	for i := range r.raw.Nodes {
-		if n := &r.raw.Nodes[i]; n.Kind == xf.KindFile || n.Kind == xf.KindParty {
+		if n := &r.raw.Nodes[i]; n.Kind == xf.KindFile || n.Kind == xf.KindCommunicator {
 			p, found := r.parts[n.Parent]
 			if !found || n.Value(xf.Ticks) > r.raw.Nodes[p.longest].Value(xf.Ticks) {
 				p.longest = int32(i)

@@ -19,7 +19,7 @@ import (
 	"pat/internal/secret"
 )
 
-// Options steer a conversion. The zero value is ready.
+// Options control a conversion. The zero value is ready.
 type Options struct {
 	// Program is another place to look for the executable.
 	Program string

@@ -27,7 +27,7 @@ func (r *recording) addMessages(node int32, n *xf.Node) {
 	r.add(n.Thread, r.contextOf(node), experiment.BytesSent, n.Value(xf.MessageBytes))
 }
 
-func (r *recording) belowParty(parent experiment.ContextID, n *xf.Node) experiment.ContextID {
+func (r *recording) belowCommunicator(parent experiment.ContextID, n *xf.Node) experiment.ContextID {
 	if r.Contexts[parent].Kind != experiment.KindFunction {
 		r.raw.Damaged("it holds the ranks of a collective, but not the call")
 		return parent
@@ -42,7 +42,7 @@ func (r *recording) addPaces() {
 	places := map[experiment.ContextID]int{}
 	for i := range r.raw.Nodes {
 		n := &r.raw.Nodes[i]
-		if n.Kind != xf.KindParty || n.Value(xf.Calls) <= 0 {
+		if n.Kind != xf.KindCommunicator || n.Value(xf.Calls) <= 0 {
 			continue
 		}
 		context := r.contextOf(int32(i))

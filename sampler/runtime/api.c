@@ -1,10 +1,10 @@
 #include "api.h"
 
 #include "backing.h"
+#include "control.h"
 #include "job.h"
 #include "process.h"
 #include "settings.h"
-#include "steer.h"
 #include "thread.h"
 #include "usage.h"
 
@@ -13,10 +13,10 @@ enum { STATE_OFF, STATE_ON };
 static int record(enum api_scope scope, int state) {
     if (!process_is_measured())
         return STATE_OFF;
-    bool was_on = steer_is_on();
+    bool was_on = control_is_on();
     bool applies = scope == API_ANY_RUN || (scope == API_TRACING_RUN) == settings.tracing;
     if (applies && (state == STATE_OFF || state == STATE_ON))
-        steer_switch(state == STATE_ON);
+        control_switch(state == STATE_ON);
     return was_on;
 }
 

@@ -238,7 +238,7 @@ static bool leave_file(bool speaks) {
     return is_replaced;
 }
 
-bool backing_mend(void *address) {
+bool backing_fix(void *address) {
     void *page = (void *)((uintptr_t)address / XF_PAGE * XF_PAGE);
     if (mapped_header && page == mapped_header)
         return store_blank(page, XF_PAGE);

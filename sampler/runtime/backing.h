@@ -15,7 +15,7 @@ bool backing_is_attached(void);
 bool backing_reserve(size_t size);
 
 // For the handler of SIGBUS. If the address is in a file that the runtime has mapped, makes it safe to use.
-bool backing_mend(void *address);
+bool backing_fix(void *address);
 
 // In a child that is not measured: leaves the parent's file alone from now on.
 void backing_abandon(void);

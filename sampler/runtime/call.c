@@ -251,10 +251,11 @@ static uint64_t ticks_of_timing_a_call(void) {
 // always leave the sample in its untimed part, and the timed part would count twice.
 static void apply_limit(struct callers *callers) {
     // Polls lose little by an estimate, since they never sleep. The rest of the limit is left to traced functions.
-    static const unsigned divisors[HASTY_SORTS] = {[HASTY_POLL] = 10, [HASTY_MESSAGE] = 2, [HASTY_LIBRARY] = 2};
+    static const unsigned divisors[FREQUENT_SORTS] = {
+        [FREQUENT_POLL] = 10, [FREQUENT_MESSAGE] = 2, [FREQUENT_LIBRARY] = 2};
     enum { ALWAYS_AFFORDABLE = 50000, WHOLE_RUN = 100 * 100 };
     uint64_t limit = callers->sampled_ticks / WHOLE_RUN * (uint64_t)settings.overhead_limit;
-    for (enum hasty sort = 0; sort < HASTY_SORTS; sort++) {
+    for (enum frequent sort = 0; sort < FREQUENT_SORTS; sort++) {
         uint64_t calls = callers->guard.timed_calls[sort];
         callers->guard.is_over_limit[sort] =
             calls > ALWAYS_AFFORDABLE && calls * ticks_of_timing_a_call() > limit / divisors[sort];

@@ -21,7 +21,7 @@ struct wrapped {
 };
 
 // Calls that may come millions of times a second. Each sort has its own share of PAT_RT_OVERHEAD_LIMIT.
-enum hasty { HASTY_POLL, HASTY_MESSAGE, HASTY_LIBRARY, HASTY_SORTS };
+enum frequent { FREQUENT_POLL, FREQUENT_MESSAGE, FREQUENT_LIBRARY, FREQUENT_SORTS };
 
 // An untimed poll, which may be repeated for a while before its callers are checked again.
 struct repeat {
@@ -40,9 +40,9 @@ struct guard {
     uintptr_t return_address;
     struct xf_node *node;
     bool is_untimed;
-    bool is_marked;                  // its beginning is in the log
-    bool is_over_limit[HASTY_SORTS]; // until a later sample
-    uint64_t timed_calls[HASTY_SORTS];
+    bool is_marked;                     // its beginning is in the log
+    bool is_over_limit[FREQUENT_SORTS]; // until a later sample
+    uint64_t timed_calls[FREQUENT_SORTS];
     bool has_hidden_call; // one was made from inside this one
     int repeats_left;
     struct repeat repeat;
@@ -100,7 +100,7 @@ static inline void call_start_clock(struct call call) {
 }
 
 // While the clock would cost too much, these calls get their time from the samples that fall in them.
-static inline void call_start_hasty_clock(struct call call, enum hasty sort) {
+static inline void call_start_frequent_clock(struct call call, enum frequent sort) {
     if (!call.node)
         return;
     if (call.guard->is_over_limit[sort]) {

@@ -12,7 +12,7 @@
 EXPORT void __gmon_start__(void) {
     if (process_is_measured()) {
         modules_scan();
-        libraries_divert_calls();
+        libraries_redirect_calls();
     }
     if (process_start())
         weak_imports_clear_absent(__builtin_return_address(0));

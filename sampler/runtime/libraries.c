@@ -1,17 +1,17 @@
 // Wrappers would need every function's name, and in every version. Instead each slot of a caller's
-// global offset table that leads into a chosen library is pointed at a diversion, which passes on
+// global offset table that leads into a chosen library is pointed at a trampoline, which passes on
 // whatever arguments there are. The library itself is not touched, and its own inner calls are not seen.
 #include "libraries.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-#include "diversion.h"
 #include "imports.h"
 #include "message.h"
 #include "settings.h"
 #include "system.h"
 #include "text.h"
+#include "trampoline.h"
 
 static const struct library {
     const char *option;
@@ -54,7 +54,7 @@ static bool is_chosen(const struct library *library) {
     return setting_lists(SETTING_GROUPS, library->option);
 }
 
-static void divert_if_chosen(const struct module *caller, const struct import *import) {
+static void redirect_if_chosen(const struct module *caller, const struct import *import) {
     void *target = NULL;
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
         if (!matches_any(library->symbols, import->name))
@@ -63,29 +63,29 @@ static void divert_if_chosen(const struct module *caller, const struct import *i
         const struct module *callee = module_at((uintptr_t)target);
         if (!callee || !is_named(callee, library->files))
             continue;
-        void *diversion = is_chosen(library) ? diversion_to(target, import->name, library->group) : NULL;
-        struct replacement replacement = {import->slot, diversion};
-        if (is_chosen(library) && !(diversion && module_replace_pointers(&caller->info, &replacement, 1)))
+        void *trampoline = is_chosen(library) ? trampoline_to(target, import->name, library->group) : NULL;
+        struct replacement replacement = {import->slot, trampoline};
+        if (is_chosen(library) && !(trampoline && module_replace_pointers(&caller->info, &replacement, 1)))
             warn("calls to %s from %s cannot be traced", import->name, base_name(caller->record->path));
         return;
     }
 }
 
-static void divert_calls_of(struct module *module) {
-    if (module->has_diverted_calls)
+static void redirect_calls_of(struct module *module) {
+    if (module->has_redirected_calls)
         return;
-    module->has_diverted_calls = true;
+    module->has_redirected_calls = true;
     bool is_program = !is_named(module, OPENMP_RUNTIMES " " OTHER_RUNTIMES);
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++)
         is_program = is_program && !is_named(module, library->files);
     if (is_program)
-        imports_each(module, divert_if_chosen);
+        imports_each(module, redirect_if_chosen);
 }
 
-void libraries_divert_calls(void) {
+void libraries_redirect_calls(void) {
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
         if (is_chosen(library)) {
-            modules_each(divert_calls_of);
+            modules_each(redirect_calls_of);
             return;
         }
     }

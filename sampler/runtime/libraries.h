@@ -6,6 +6,6 @@
 // Whether a module, which may be NULL, is an OpenMP runtime.
 bool library_is_openmp(const struct module *module);
 
-// Diverts the calls of modules that are new. It needs all modules relocated, so it is for
+// Redirects the calls of modules that are new. It needs all modules relocated, so it is for
 // start-up and for a library's initialisation alone.
-void libraries_divert_calls(void);
+void libraries_redirect_calls(void);

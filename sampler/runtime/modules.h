@@ -13,7 +13,7 @@ struct module {
     const struct xf_module *record;
     bool is_loaded;
     bool can_unload;
-    bool has_diverted_calls;
+    bool has_redirected_calls;
     uint64_t last_seen;
 };
 

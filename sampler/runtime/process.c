@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "backing.h"
+#include "control.h"
 #include "crash.h"
 #include "energy.h"
 #include "facts.h"
@@ -23,7 +24,6 @@
 #include "settings.h"
 #include "signal_stack.h"
 #include "signals.h"
-#include "steer.h"
 #include "streams.h"
 #include "text.h"
 #include "thread.h"
@@ -53,7 +53,7 @@ static void attach_file(void *unused) {
     (void)unused;
     if (!backing_is_attached() && !job_attach_raw_file())
         stop_measuring();
-    steer_listen();
+    control_listen();
 }
 
 bool process_attach_file(void) {
@@ -83,7 +83,7 @@ static void before_fork(void) {
         _IO_list_lock();
     signal_mask signals = block_all_signals();
     threads_before_fork();
-    steer_before_fork();
+    control_before_fork();
     regions_before_fork();
     files_before_fork();
     facts_before_fork();
@@ -119,7 +119,7 @@ static void after_fork_in_child(void) {
         store->ending = XF_UNFINISHED; // the parent may have exited by now
         memset(store->losses, 0, sizeof store->losses);
         usage_start();
-        steer_restart();
+        control_restart();
         modules_after_fork();
         threads_restart();
     } else {
@@ -192,9 +192,9 @@ static void start(void) {
     if (!monitor_is_on())
         crash_start();
     streams_start();
-    libraries_divert_calls();
+    libraries_redirect_calls();
     threads_start();
-    steer_start();
+    control_start();
 }
 
 // With two installations of the runtime in one process, the first in the search order does the work.

@@ -123,7 +123,7 @@ static void put_off(const struct delivery *delivery) {
 // Whether it was the runtime's own.
 static bool attend(const struct delivery *delivery) {
     if (delivery->number != SAMPLING_SIGNAL)
-        return is_fault(delivery) && backing_mend(delivery->signal->si_addr);
+        return is_fault(delivery) && backing_fix(delivery->signal->si_addr);
     while (parks_threads)
         sleep_ns(SECOND);
     return crash_attend(delivery->signal, delivery->context) || sampling_handle(delivery->signal, delivery->context);

@@ -1,7 +1,7 @@
 // The bound on the cost of timing.
 //
 // Each thread may spend a share of its elapsed time on timing, and a little more, so that a short run is
-// timed in full. A site is demoted once it has itself cost more than the thread has left. So the busiest
+// timed in full. A site is throttled once it has itself cost more than the thread has left. So the busiest
 // site takes at most half of the allowance, the next a half of the rest, and the quiet ones stay timed.
 #include "trace_parts.h"
 
@@ -14,9 +14,9 @@ enum {
     MOST_GRACE_TICKS = 20000000, // where reading counters makes each call dearer
     MARGIN = 2, // among real code, with cold caches and branches, a probe costs up to this many times what was measured
     NODE_COST_IN_CALLS = 8,         // a new node takes a search, and its share of a page of the file
-    MAX_NODES = 1 << 17,            // past these, a site that needs another is demoted
+    MAX_NODES = 1 << 17,            // past these, a site that needs another is throttled
     WHOLE = 10000,                  // 100%, in the units of the limit
-    NEGLIGIBLE_SHARE_OF_LIMIT = 16, // a site is never demoted while timing costs it less than 1/16 of the limit
+    NEGLIGIBLE_SHARE_OF_LIMIT = 16, // a site is never throttled while timing costs it less than 1/16 of the limit
 };
 
 // A batch must end before its site is reviewed.
@@ -66,7 +66,7 @@ void cost_measure(struct thread *thread) {
     xf_count *hits = site_in(thread, &probe_example, 1).count;
 
     uint32_t bare = measure(probe_example_bare, calls, 0, trace->scratch).whole;
-    untimed_cost = excess(measure(probe_example_call, calls, XF_DEMOTED, trace->scratch).whole, bare);
+    untimed_cost = excess(measure(probe_example_call, calls, XF_THROTTLED, trace->scratch).whole, bare);
     loop_cost = measure(probe_example_loop, hits, 0, trace->scratch);
     loop_cost.whole = excess(loop_cost.whole, bare);
     call_cost = measure(probe_example_call, calls, 0, trace->scratch);
@@ -105,7 +105,7 @@ static uint64_t less_queueing(const struct thread *thread, uint64_t duration) {
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node) {
     struct trace_state *trace = &thread->trace;
     if (store->course.state >= XF_STOPPED && *site.count <= 0)
-        *site.count += XF_DEMOTED;
+        *site.count += XF_THROTTLED;
     if (settings.overhead_limit == OVERHEAD_OFF || trace->scratch || *site.count > -PROBE_REVIEW_PERIOD)
         return;
     uint64_t calls = (uint64_t)(-*site.count);
@@ -120,5 +120,5 @@ void cost_review(struct thread *thread, struct site site, const struct xf_node *
     bool is_too_dear = trace->spent + calls * cost > allowance;
     bool is_too_wide = trace->node_count > MAX_NODES && node && node->values[XF_CALLS] == 0;
     if (is_too_wide || (is_too_dear && (settings.overhead_limit == 0 || !is_long_beside(node, cost))))
-        *site.count += XF_DEMOTED;
+        *site.count += XF_THROTTLED;
 }

@@ -14,7 +14,7 @@ static bool turn(xf_mark *mark, uint64_t total, bool is_closed) {
 }
 
 static uint64_t calls_of(xf_count count) {
-    return (uint64_t)-count % XF_DEMOTED;
+    return (uint64_t)-count % XF_THROTTLED;
 }
 
 static void mark_loop(struct xf_loop_slot *loop, struct xf_loop_marks *marks, bool is_closed) {

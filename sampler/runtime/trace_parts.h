@@ -56,5 +56,5 @@ void close_hits_below(struct thread *thread, uintptr_t frame);
 void cost_measure(struct thread *thread);
 void cost_record(struct xf_slots *slots);
 void cost_of_search(struct trace_state *trace, bool made_node);
-// Demotes the site if its timing costs too much. The node, if any, is that of the call which is starting.
+// Throttles the site if its timing costs too much. The node, if any, is that of the call which is starting.
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node);

@@ -66,7 +66,7 @@ static inline void stop_clock(int64_t *time, int64_t now) {
     *time = *time + now < 0 ? 0 : *time + now;
 }
 
-// For steer.c, one thread at a time. The moment is on the monotonic clock, and not in the future.
+// For control.c, one thread at a time. The moment is on the monotonic clock, and not in the future.
 void window_switch(bool opens, uint64_t at_ns);
 
 // In a forked child, whose clocks have begun again.

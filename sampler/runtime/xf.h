@@ -238,7 +238,7 @@ enum xf_kind {
     // The part of the collective above that one set of ranks took part in, and that has ended.
     // key: a digest of the set above bit 32, the same in all of them, and below it their number.
     // values: enum xf_call_value.
-    XF_PARTY,
+    XF_COMMUNICATOR,
     // An OpenMP parallel region, as started by the frame above. key: xf_code of its body. detail: xf_id
     // of the XF_SHARE that it is nested in, or 0. It has no values, and no shares when another tool held OMPT.
     XF_PARALLEL,

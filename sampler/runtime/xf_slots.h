@@ -3,7 +3,7 @@
 // A thread has one XF_SLOTS record, in a block of its own, for each module whose traced code it has
 // run. The slots hold every call. The XF_SITE nodes in the thread's tree hold those that were timed.
 // So a slot's calls less those of the site's nodes have no context, and their time must come from
-// samples. That is so whatever the cause: counted from the start, demoted, too deep or out of space.
+// samples. That is so whatever the cause: counted from the start, throttled, too deep or out of space.
 //
 // An XF_SITE's detail is the return address as the process saw it. It is 0 for a loop, and for a
 // recursive call. A node may have ticks but no calls: a forked child inherits its open calls.
@@ -12,10 +12,10 @@
 #include "xf.h"
 
 // A count starts at zero and falls by one for each call. A call is timed if it leaves the count
-// negative. Demoting a site adds XF_DEMOTED, so calls = -count modulo XF_DEMOTED, and the site has
-// been demoted if count > 0.
+// negative. Throttling a site adds XF_THROTTLED, so calls = -count modulo XF_THROTTLED, and the site has
+// been throttled if count > 0.
 typedef int64_t xf_count;
-#define XF_DEMOTED ((xf_count)1 << 62)
+#define XF_THROTTLED ((xf_count)1 << 62)
 
 // Trips, here and in nodes, are multiplied by the site's stride; with a stride of 0 they mean nothing.
 // Where frame is not 0, one hit has not been closed: it is running, or it was left by exit, longjmp or
@@ -66,7 +66,7 @@ struct xf_slots {
     uint32_t loop_count;
     struct xf_cost call_cost;
     struct xf_cost loop_cost;
-    uint32_t untimed_cost; // of a demoted call, in the same units; for the report to state, since samples show it
+    uint32_t untimed_cost; // of a throttled call, in the same units; for the report to state, since samples show it
     uint32_t unused;
     // One for each function, then an xf_loop_slot for each loop, then their xf_mark and xf_loop_marks.
     xf_count calls[];

@@ -16,7 +16,7 @@ func Now() uint64 {
 	return uint64(now.Nano())
 }
 
-// At returns the course as the runtime's steer.c will have it, once the process has caught up with a moment.
+// At returns the course as the runtime's control.c will have it, once the process has caught up with a moment.
 func (c Course) At(now uint64, commands *Commands) Course {
 	kept := uint64(len(commands.Latest))
 	for c.Obeyed = max(c.Obeyed, commands.Count-min(commands.Count, kept)); c.Obeyed < commands.Count; c.Obeyed++ {

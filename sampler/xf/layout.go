@@ -12,7 +12,7 @@ const (
 
 	moduleShift      = 48
 	momentsPerRecord = 510
-	demoted          = 1 << 62
+	throttled        = 1 << 62
 	CostScale        = 16
 )
 
@@ -179,7 +179,7 @@ const (
 	KindRegion
 	KindFile
 	KindMessages
-	KindParty
+	KindCommunicator
 	KindParallel
 	KindShare
 	KindHeap
@@ -257,8 +257,8 @@ type nodeRecord struct {
 // Count is xf_count.
 type Count int64
 
-// Calls is how many the count stands for, whether or not the site was demoted.
-func (c Count) Calls() int64 { return int64(-c) & (demoted - 1) }
+// Calls is how many the count stands for, whether or not the site was throttled.
+func (c Count) Calls() int64 { return int64(-c) & (throttled - 1) }
 
 // LoopSlot is struct xf_loop_slot.
 type LoopSlot struct {

@@ -37,7 +37,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	for name, value := range map[string]any{
 		"offsetof(struct xf_event, name)": sizeOf[keyed](), "offsetof(struct xf_moments, moments)": sizeOf[keyed](),
 		"XF_VERSION": Version, "XF_PAGE": PageSize, "XF_MODULE_SHIFT": moduleShift, "XF_MOMENTS_PER_RECORD": momentsPerRecord,
-		"XF_DEMOTED": demoted, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
+		"XF_THROTTLED": throttled, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
 		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
 		"XF_LOSS_TOO_DEEP": LossTooDeep,
 		"XF_LOSS_NO_TIMER": LossNoTimer, "XF_LOSS_NO_COUNTERS": LossNoCounters,
@@ -52,7 +52,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_TEXT_LOCAL_FILE": TextLocalFile, "XF_TEXT_LABEL": TextLabel,
 		"XF_ROOT": KindRoot, "XF_FRAME": KindFrame, "XF_CUT": KindCut, "XF_WITHIN": KindWithin, "XF_TEAM": KindTeam,
 		"XF_SITE": KindSite, "XF_CALL": KindCall, "XF_REGION": KindRegion, "XF_FILE": KindFile, "XF_MESSAGES": KindMessages,
-		"XF_PARTY": KindParty, "XF_PARALLEL": KindParallel, "XF_SHARE": KindShare, "XF_HEAP": KindHeap, "XF_COUNTS": KindCounts,
+		"XF_COMMUNICATOR": KindCommunicator, "XF_PARALLEL": KindParallel, "XF_SHARE": KindShare, "XF_HEAP": KindHeap, "XF_COUNTS": KindCounts,
 		"XF_CUT_NO_TABLE": CutNoTable, "XF_CUT_BAD_TABLE": CutBadTable, "XF_CUT_TOO_DEEP": CutTooDeep,
 		"XF_CUT_UNLOADING": CutUnloading, "XF_CUT_BY_REQUEST": CutByRequest, "XF_CUT_THREAD_ENDED": CutThreadEnded,
 		"XF_CALLS": Calls, "XF_TICKS": Ticks, "XF_TRIPS": Trips, "XF_MOST_TRIPS": MostTrips, "XF_NOT_LEAST_TRIPS": NotLeastTrips,

@@ -31,7 +31,7 @@ func (f *File) IsAlive() bool {
 	return started.Before(time.Unix(0, int64(f.StartUnixNs)).Add(time.Second))
 }
 
-// Live is the raw file of a running process, mapped so that it can be steered.
+// Live is the raw file of a running process, mapped so that it can be controlled.
 type Live struct {
 	file *os.File
 	data []byte

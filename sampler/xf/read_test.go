@@ -17,7 +17,7 @@ func example() (w *Writer, thread, leaf ID) {
 	for i := range 200 {
 		leaf = w.Node(thread, leaf, KindFrame, uint64(i), 0, 1)
 	}
-	w.Slots(thread, Slots{Calls: slices.Repeat([]Count{-3}, 600), Loops: []LoopSlot{{Hits: demoted - 2}}})
+	w.Slots(thread, Slots{Calls: slices.Repeat([]Count{-3}, 600), Loops: []LoopSlot{{Hits: throttled - 2}}})
 	return w, thread, leaf
 }
 

@@ -186,7 +186,7 @@ func (r *BuildRequest) addGroups(list, place string) error {
 	return err
 }
 
-// idleDirectives steer how CrayPat relinks, which Pat has no need to do.
+// idleDirectives control how CrayPat relinks, which Pat has no need to do.
 var idleDirectives = strings.Fields(`link-instr link-fatal link-ignore link-ignore-libs link-map link-minus-u link-objs
 	link-symbol addsym-archive addsym-weak force-instr invalid trace-args trace-complex trace-debug trace-file trace-gpu
 	trace-max trace-obj-size trace-skip varargs`)

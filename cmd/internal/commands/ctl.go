@@ -7,7 +7,7 @@ func Ctl() cli.Command {
 	return cli.Command{
 		Name:     "pat-ctl",
 		Operands: "status|pause|resume|stop|cancel directory",
-		Summary:  "Look at a running experiment, or steer its recording. The program itself always runs on.",
+		Summary:  "Look at a running experiment, or control its recording. The program itself always runs on.",
 		Flags:    cli.NewFlags(),
 		Examples: []cli.Example{
 			{Line: "pat-ctl status app+pat+8123-0s", Purpose: "Show whether each rank is alive, recording and at work."},

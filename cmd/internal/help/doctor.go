@@ -24,12 +24,12 @@ type grade string
 const (
 	good    grade = "ok"
 	limited grade = "limited" // Pat works, without some of what it can do
-	failed  grade = "FAILED"  // no run can be measured until it is mended
+	failed  grade = "FAILED"  // no run can be measured until it is fixed
 )
 
 type verdict struct {
-	grade       grade
-	found, mend string
+	grade      grade
+	found, fix string
 }
 
 // checks take the user's program, which may be "". One that has nothing to look at gives no grade.
@@ -67,8 +67,8 @@ func doctor(ctx context.Context, s *screen, operands []string) ([]string, error)
 		}
 		label := fmt.Sprintf("%-9s%-13s", v.grade, check.name)
 		lines := layout.Hang(label, text.Printable(v.found))
-		if v.mend != "" {
-			lines = append(lines, layout.Hang(strings.Repeat(" ", len(label)), "To mend it: "+text.Printable(v.mend))...)
+		if v.fix != "" {
+			lines = append(lines, layout.Hang(strings.Repeat(" ", len(label)), "To fix it: "+text.Printable(v.fix))...)
 		}
 		if err := s.print(lines); err != nil {
 			return nil, err
@@ -79,7 +79,7 @@ func doctor(ctx context.Context, s *screen, operands []string) ([]string, error)
 	}
 	closing, status := "Pat can measure programs here.", error(nil)
 	if failures > 0 {
-		closing, status = "Mend what FAILED before you run a job.", errChecksFailed
+		closing, status = "Fix what FAILED before you run a job.", errChecksFailed
 	}
 	closing += " Compute nodes may differ, so run this in a job too."
 	return append([]string{""}, layout.Wrap(closing)...), status
@@ -99,7 +99,7 @@ func checkCommands(context.Context, string) verdict {
 		return verdict{}
 	}
 	folder := filepath.Dir(self)
-	mend := "export PATH=" + text.Quote(folder) + ":$PATH"
+	fix := "export PATH=" + text.Quote(folder) + ":$PATH"
 	for _, name := range []string{"pat-build", "pat-run", "pat-report"} {
 		own, err := os.Stat(filepath.Join(folder, name))
 		if err != nil {
@@ -107,10 +107,10 @@ func checkCommands(context.Context, string) verdict {
 		}
 		path, err := exec.LookPath(name)
 		if err != nil {
-			return verdict{limited, name + " is not on PATH.", mend}
+			return verdict{limited, name + " is not on PATH.", fix}
 		}
 		if other, err := os.Stat(path); err != nil || !os.SameFile(own, other) {
-			return verdict{limited, "PATH leads to another installation's " + path + ".", mend}
+			return verdict{limited, "PATH leads to another installation's " + path + ".", fix}
 		}
 	}
 	return verdict{good, "On PATH, in " + folder, ""}
@@ -216,12 +216,12 @@ func checkSettings(context.Context, string) verdict {
 			}
 		}
 	}
-	const mend = "change or unset it; see pat-help running settings."
+	const fix = "change or unset it; see pat-help running settings."
 	switch {
 	case problems != nil:
-		return verdict{failed, strings.ReplaceAll(problems.Error(), "\n", ". ") + ".", mend}
+		return verdict{failed, strings.ReplaceAll(problems.Error(), "\n", ". ") + ".", fix}
 	case len(warnings) > 0:
-		return verdict{limited, strings.Join(warnings, " / "), mend}
+		return verdict{limited, strings.Join(warnings, " / "), fix}
 	}
 	return verdict{good, "No PAT_RT_ variable is wrong.", ""}
 }

@@ -79,11 +79,11 @@ func judgePtrace(err error, scope string, isRoot bool) verdict {
 	const loss = ", so pat-stack cannot look at a running job. Sampling and tracing do not need it."
 	switch {
 	case scope == "3" || (scope == "1" || scope == "2") && !isRoot:
-		mend := "ask an administrator for: sysctl kernel.yama.ptrace_scope=0"
+		fix := "ask an administrator for: sysctl kernel.yama.ptrace_scope=0"
 		if scope == "3" {
-			mend += ", which from 3 takes a reboot."
+			fix += ", which from 3 takes a reboot."
 		}
-		return verdict{limited, "kernel.yama.ptrace_scope is " + scope + loss, mend}
+		return verdict{limited, "kernel.yama.ptrace_scope is " + scope + loss, fix}
 	case err != nil:
 		return verdict{limited, fmt.Sprintf("It is refused (%v)", err) + loss, "if this is a container, give it SYS_PTRACE."}
 	}
@@ -91,7 +91,7 @@ func judgePtrace(err error, scope string, isRoot bool) verdict {
 }
 
 func checkFileSystem(context.Context, string) verdict {
-	const mend = "work in a directory that you can write and that has room, or set PAT_RT_EXPDIR_BASE to one."
+	const fix = "work in a directory that you can write and that has room, or set PAT_RT_EXPDIR_BASE to one."
 	folder, _ := filepath.Abs(cmp.Or(os.Getenv("PAT_RT_EXPDIR_BASE"), "."))
 	// The runtime makes the folders that are missing.
 	for !exists(folder) && folder != filepath.Dir(folder) {
@@ -99,7 +99,7 @@ func checkFileSystem(context.Context, string) verdict {
 	}
 	file, err := whole.NewDraft(folder, 0o600)
 	if err != nil {
-		return verdict{failed, fmt.Sprintf("No experiment can be written in %s (%v).", folder, errors.Unwrap(err)), mend}
+		return verdict{failed, fmt.Sprintf("No experiment can be written in %s (%v).", folder, errors.Unwrap(err)), fix}
 	}
 	defer file.Close()
 	const size = 1 << 20
@@ -113,7 +113,7 @@ func checkFileSystem(context.Context, string) verdict {
 	var volume unix.Statfs_t
 	switch {
 	case err == unix.ENOSPC || err == unix.EDQUOT || err == unix.EFBIG:
-		return verdict{failed, fmt.Sprintf("%s has no room for an experiment (%v).", folder, err), mend}
+		return verdict{failed, fmt.Sprintf("%s has no room for an experiment (%v).", folder, err), fix}
 	case err != nil:
 		return verdict{limited, fmt.Sprintf("%s refuses reserved space or shared mappings (%v), so data is copied there at intervals, "+
 			"and a kill can lose the last few seconds.", folder, err), "set PAT_RT_EXPDIR_BASE to a directory on another file system."}

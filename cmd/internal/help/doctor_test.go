@@ -11,7 +11,7 @@ func TestVerdictsOnTheKernel(t *testing.T) {
 	for _, c := range []struct {
 		got   verdict
 		grade grade
-		mend  string
+		fix   string
 	}{
 		{judgeCounters(nil, nil, "2"), good, ""},
 		{judgeCounters(nil, syscall.ENOENT, "2"), limited, "PAT_RT_PERFCTR=software"},
@@ -23,8 +23,8 @@ func TestVerdictsOnTheKernel(t *testing.T) {
 		{judgePtrace(syscall.EPERM, "3", true), limited, "reboot"},
 		{judgePtrace(syscall.EPERM, "0", false), limited, "container"},
 	} {
-		if c.got.grade != c.grade || !strings.Contains(c.got.mend, c.mend) {
-			t.Errorf("got %+v, want %s and %q", c.got, c.grade, c.mend)
+		if c.got.grade != c.grade || !strings.Contains(c.got.fix, c.fix) {
+			t.Errorf("got %+v, want %s and %q", c.got, c.grade, c.fix)
 		}
 	}
 }

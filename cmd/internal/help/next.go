@@ -97,7 +97,7 @@ func buildSampling(program item) step {
 func buildTracing(plan, why string) step {
 	request, err := commands.ParseBuild([]string{"-O", plan})
 	if err != nil {
-		return say("The plan for tracing needs mending: " + err.Error() + ".")
+		return say("The plan for tracing needs fixing: " + err.Error() + ".")
 	}
 	if program, _ := inspect(request.Program); program.isStatic {
 		return say("To trace what was hot, link the program without -static.")

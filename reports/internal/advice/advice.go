@@ -1,4 +1,4 @@
-// Package advice says where a run's time went, and what to mend first. docs/advice.md describes the rules.
+// Package advice says where a run's time went, and what to fix first. docs/advice.md describes the rules.
 //
 // A survey shares the tables' reading of the values (reader.go), and keeps a few sums for each PE, call site and region.
 // The rules read only those.
@@ -42,7 +42,7 @@ func healthy(r *run) document.Finding {
 			Text: "An efficiency is low, but no rule can lay that to one cause in the program."}
 	}
 	return document.Finding{Kind: document.Healthy, Title: "The program looks healthy",
-		Text: "No rule found a fault worth mending. Further gains lie in what its hottest functions do."}
+		Text: "No rule found a fault worth fixing. Further gains lie in what its hottest functions do."}
 }
 
 func (r *run) apply(rules []rule) (findings []document.Finding) {

@@ -109,14 +109,14 @@ func (j job) judge(t *testing.T) (*document.Verdict, []document.Finding) {
 	return verdict, findings
 }
 
-func either[T any](faulty bool, fault, mended T) T {
+func either[T any](faulty bool, fault, fixed T) T {
 	if faulty {
 		return fault
 	}
-	return mended
+	return fixed
 }
 
-// A plant makes a job with a fault, or its mended twin.
+// A plant makes a job with a fault, or its fixed twin.
 type plant struct {
 	kind     string
 	pes      int
@@ -247,9 +247,9 @@ func TestEachFaultComesFirstAndItsTwinIsHealthy(t *testing.T) {
 			continue
 		}
 		p := plants[i]
-		faulty, mended := newJob(p.pes, p.threads), newJob(p.pes, p.threads)
+		faulty, fixed := newJob(p.pes, p.threads), newJob(p.pes, p.threads)
 		p.make(faulty, true)
-		p.make(mended, false)
+		p.make(fixed, false)
 		_, findings := faulty.judge(t)
 		first := findings[0]
 		words := fmt.Sprint(first.Title, first.Text, first.Advice, first.Command)
@@ -260,7 +260,7 @@ func TestEachFaultComesFirstAndItsTwinIsHealthy(t *testing.T) {
 			!strings.Contains(words, p.mentions) || p.seconds > 0 && len(findings) > 1 {
 			t.Errorf("%s: want it alone, with %g s and %q; got %+v", p.kind, p.seconds, p.mentions, findings)
 		}
-		if _, findings := mended.judge(t); len(findings) != 1 || findings[0].Kind != document.Healthy {
+		if _, findings := fixed.judge(t); len(findings) != 1 || findings[0].Kind != document.Healthy {
 			t.Errorf("%s: the twin has %+v", p.kind, findings)
 		}
 	}

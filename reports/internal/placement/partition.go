@@ -1,7 +1,7 @@
 package placement
 
 // The best division of a graph is out of reach, but a good one is cheap. Ranks are halved again and again, until each part
-// fills one node. A half is grown from a rank at the edge of the graph, and then mended by moving ranks across in the manner
+// fills one node. A half is grown from a rank at the edge of the graph, and then fixed by moving ranks across in the manner
 // of Fiduccia and Mattheyses: always the one that gains most, losses included, and then back to the best state that was seen.
 
 import (
@@ -77,7 +77,7 @@ func (d *divider) halve(ranks []int32, size int) {
 		if seed != outside {
 			d.grow(ranks, seed, size)
 		}
-		for pass := 0; pass < maxPasses && d.mend(ranks); pass++ {
+		for pass := 0; pass < maxPasses && d.fix(ranks); pass++ {
 		}
 		if cut := d.cut(ranks); best == nil || cut < least {
 			best, least = slices.Clone(ranks), cut
@@ -155,8 +155,8 @@ func (d *divider) grow(ranks []int32, seed int32, size int) {
 	}
 }
 
-// mend moves ranks from the two sides in turn, so that the sizes hold. It tells whether that cut any bytes.
-func (d *divider) mend(ranks []int32) bool {
+// fix moves ranks from the two sides in turn, so that the sizes hold. It tells whether that cut any bytes.
+func (d *divider) fix(ranks []int32) bool {
 	d.start(ranks)
 	var moved []int32
 	var saved, most int64

@@ -152,7 +152,7 @@ const (
 )
 
 var analyses = []*Preset{
-	{names: Advice, title: "Where the time went, the efficiencies, and what to mend first"},
+	{names: Advice, title: "Where the time went, the efficiencies, and what to fix first"},
 	{names: RankOrder + " mpi_sm_rank_order", title: "A placement of ranks that cuts the traffic between nodes"},
 }
 

@@ -13,7 +13,7 @@ func (p *printer) advice(d *document.Document) {
 	if d.Verdict != nil {
 		p.verdict(d.Verdict)
 	}
-	mended := max(slices.IndexFunc(d.Findings, func(f document.Finding) bool { return f.Seconds > 0 }), 0)
+	fixed := max(slices.IndexFunc(d.Findings, func(f document.Finding) bool { return f.Seconds > 0 }), 0)
 	for i, f := range d.Findings {
 		if !p.compact || i == 0 {
 			p.line("")
@@ -28,7 +28,7 @@ func (p *printer) advice(d *document.Document) {
 		}
 		if !p.compact {
 			p.paragraph(f.Text)
-		} else if i != mended {
+		} else if i != fixed {
 			continue
 		}
 		if f.Advice != "" {

@@ -29,7 +29,7 @@ type printer struct {
 	said    map[string]bool // a note stands before the first table that it concerns
 }
 
-// line keeps whatever came from the user's program from steering the terminal.
+// line keeps whatever came from the user's program from controlling the terminal.
 func (p *printer) line(format string, arguments ...any) {
 	p.WriteString(text.Printable(fmt.Sprintf(format, arguments...)) + "\n")
 }

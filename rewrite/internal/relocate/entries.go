@@ -54,7 +54,7 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 
 func (c *copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
 
-// findEntries diverts every entry that it can, traced or not, since the old code must not run once it is patched.
+// findEntries redirects every entry that it can, traced or not, since the old code must not run once it is patched.
 func (c *copier) findEntries() (problems map[flow.Addr]error) {
 	g := c.graph
 	c.entries = make(map[flow.Addr]*entry, len(g.Entries))

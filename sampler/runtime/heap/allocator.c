@@ -35,7 +35,7 @@ static void prepare(void) {
         static struct wrapped wrapped = {#name, "HEAP", 0, 0};                                                         \
         prepare();                                                                                                     \
         struct call begun = pat_call_enter(&wrapped, __builtin_dwarf_cfa());                                           \
-        call_start_hasty_clock(begun, HASTY_LIBRARY);                                                                  \
+        call_start_frequent_clock(begun, FREQUENT_LIBRARY);                                                            \
         begun;                                                                                                         \
     })
 

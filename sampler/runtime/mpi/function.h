@@ -63,7 +63,7 @@ static inline struct call begin(const struct invocation *invocation) {
 
 static inline struct call begin_message(struct wrapped *wrapped, void *cfa) {
     struct call call = pat_call_enter(wrapped, cfa);
-    call_start_hasty_clock(call, HASTY_MESSAGE);
+    call_start_frequent_clock(call, FREQUENT_MESSAGE);
     return call;
 }
 

@@ -101,7 +101,7 @@ void handles_forget(enum handle_kind kind, word handle) {
     discard(handles_remove(kind, handle));
 }
 
-void handles_abandon_parties(void) {
+void handles_abandon_communicators(void) {
     lock();
     for (size_t i = 0; i < bucket_count; i++) {
         for (struct entry **link = &buckets[i]; *link;) {

@@ -25,7 +25,7 @@ struct entry *handles_remove(enum handle_kind kind, word handle);
 void handles_forget(enum handle_kind kind, word handle);
 
 // Takes out the records of all communicators and windows. They are not freed, as another thread may be reading one.
-void handles_abandon_parties(void);
+void handles_abandon_communicators(void);
 
 extern unsigned handles_free_count;
 

@@ -75,7 +75,7 @@ static struct data data_sent(const struct invocation *invocation) {
 static void post_to(const struct invocation *invocation, struct outbox *outbox, int peer, int index, int pieces) {
     if (peer != mpi.abi.proc_null)
         post(outbox, pieces * bytes_of(invocation, invocation->function->sent, index),
-             party_world_rank(outbox->party, peer));
+             communicator_world_rank(outbox->comm, peer));
 }
 
 void to_peer(const struct invocation *invocation, struct outbox *outbox) {
@@ -88,42 +88,42 @@ void in_partitions(const struct invocation *invocation, struct outbox *outbox) {
 }
 
 void to_neighbors(const struct invocation *invocation, struct outbox *outbox) {
-    const int *neighbors = party_neighbors(outbox->party);
-    for (int i = 0; i < outbox->party->neighbor_count; i++)
+    const int *neighbors = communicator_neighbors(outbox->comm);
+    for (int i = 0; i < outbox->comm->neighbor_count; i++)
         post_to(invocation, outbox, neighbors[i], i, 1);
 }
 
 void own_part(const struct invocation *invocation, struct outbox *outbox) {
     // In an inter-communicator the root's whole group sends nothing, and names a negative root.
     if (!invocation->function->root || (int)argument(invocation, invocation->function->root) >= 0)
-        post(outbox, bytes_of(invocation, data_sent(invocation), outbox->party->rank), NO_PEER);
+        post(outbox, bytes_of(invocation, data_sent(invocation), outbox->comm->rank), NO_PEER);
 }
 
-static bool is_root(const struct invocation *invocation, const struct party *party) {
-    return (int)argument(invocation, invocation->function->root) == (party->is_inter ? mpi.abi.root : party->rank);
+static bool is_root(const struct invocation *invocation, const struct communicator *comm) {
+    return (int)argument(invocation, invocation->function->root) == (comm->is_inter ? mpi.abi.root : comm->rank);
 }
 
 void from_root(const struct invocation *invocation, struct outbox *outbox) {
-    if (is_root(invocation, outbox->party))
+    if (is_root(invocation, outbox->comm))
         post(outbox, bytes_of(invocation, invocation->function->sent, 0), NO_PEER);
 }
 
 void from_root_to_each(const struct invocation *invocation, struct outbox *outbox) {
-    if (is_root(invocation, outbox->party))
+    if (is_root(invocation, outbox->comm))
         to_each(invocation, outbox);
 }
 
 void to_each(const struct invocation *invocation, struct outbox *outbox) {
-    post(outbox, bytes_for_all(invocation, data_sent(invocation), outbox->party->peer_count), NO_PEER);
+    post(outbox, bytes_for_all(invocation, data_sent(invocation), outbox->comm->peer_count), NO_PEER);
 }
 
 void for_each_local(const struct invocation *invocation, struct outbox *outbox) {
-    post(outbox, bytes_for_all(invocation, invocation->function->sent, outbox->party->size), NO_PEER);
+    post(outbox, bytes_for_all(invocation, invocation->function->sent, outbox->comm->size), NO_PEER);
 }
 
 void post_messages(const struct invocation *invocation, struct outbox *outbox) {
-    outbox->party = mpi.is_understood ? party_of(invocation) : NULL;
-    if (outbox->party && invocation->function->rule)
+    outbox->comm = mpi.is_understood ? communicator_of(invocation) : NULL;
+    if (outbox->comm && invocation->function->rule)
         invocation->function->rule(invocation, outbox);
 }
 

@@ -1,7 +1,7 @@
 // What a call sends, and to whom.
 #pragma once
 
-#include "party.h"
+#include "communicator.h"
 
 struct message {
     int64_t bytes;
@@ -10,7 +10,7 @@ struct message {
 
 // Messages are recorded under a call's node or, with none, listed for a persistent request.
 struct outbox {
-    struct party *party;
+    struct communicator *comm;
     struct xf_node *call;
     struct message *listed;
     size_t count;
@@ -18,7 +18,7 @@ struct outbox {
 
 void record_message(struct xf_node *call, struct message message);
 
-// Follows the rule of a call that has succeeded. The outbox's party is filled in.
+// Follows the rule of a call that has succeeded. The outbox's communicator is filled in.
 void post_messages(const struct invocation *invocation, struct outbox *outbox);
 
 // The size of the data for one rank, where it differs by rank.

@@ -24,10 +24,10 @@ int run_with_barrier(struct invocation *invocation) {
         return function->run(invocation);
     outermost.cfa = cfa;
     outermost.return_address = cfa[-1];
-    struct party *party = is_agreed && function->wait ? party_of(invocation) : NULL;
-    if (party && !party->is_inter && party_is_within_world(party)) {
+    struct communicator *comm = is_agreed && function->wait ? communicator_of(invocation) : NULL;
+    if (comm && !comm->is_inter && communicator_is_within_world(comm)) {
         struct call wait = call_begin(function->wait, invocation->cfa);
-        mpi.Barrier(party->entry.handle);
+        mpi.Barrier(comm->entry.handle);
         call_end(wait);
     }
     int error = function->run(invocation);
@@ -35,7 +35,7 @@ int run_with_barrier(struct invocation *invocation) {
     return error;
 }
 
-// Without barriers, the converter finds the wait by comparing the times of a party's ranks.
+// Without barriers, the converter finds the wait by comparing the times of a communicator's ranks.
 int run_collective(struct invocation *invocation) {
     struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
     int64_t ticks_before = call.node ? call.node->values[XF_TICKS] : 0;
@@ -45,9 +45,9 @@ int run_collective(struct invocation *invocation) {
     struct outbox outbox = {.call = call.node};
     if (call.node && !error)
         post_messages(invocation, &outbox);
-    struct party *party = outbox.party;
-    if (party && world && !is_agreed && !party->is_inter && party->size > 1) {
-        struct xf_node *node = pat_call_detail(call.node, XF_PARTY, party_digest(party), XF_CALL_VALUES);
+    struct communicator *comm = outbox.comm;
+    if (comm && world && !is_agreed && !comm->is_inter && comm->size > 1) {
+        struct xf_node *node = pat_call_detail(call.node, XF_COMMUNICATOR, communicator_digest(comm), XF_CALL_VALUES);
         if (node) {
             node->values[XF_CALLS]++;
             node->values[XF_TICKS] += call.node->values[XF_TICKS] - ticks_before;
@@ -79,7 +79,7 @@ int run_init(struct invocation *invocation) {
     int error = proceed_unsampled(invocation);
     int saved_errno = errno;
     if (!error && mpi.is_understood) {
-        party_start();
+        communicator_start();
         is_agreed = world && pat_rank_join((unsigned)world->rank, (unsigned)world->size);
     }
     errno = saved_errno;
@@ -89,12 +89,12 @@ int run_init(struct invocation *invocation) {
 
 int run_finalize(struct invocation *invocation) {
     int error = run_collective(invocation);
-    party_finish();
+    communicator_finish();
     return error;
 }
 
 // MPI may free the communicators that the program has left, and give their handles to those of a later session.
 int run_end_session(struct invocation *invocation) {
-    handles_abandon_parties();
+    handles_abandon_communicators();
     return run_plain(invocation);
 }

@@ -66,7 +66,7 @@ int run_wait(struct invocation *invocation) {
 
 int run_poll(struct invocation *invocation) {
     struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
-    call_start_hasty_clock(call, HASTY_POLL);
+    call_start_frequent_clock(call, FREQUENT_POLL);
     int error = proceed(invocation);
     if (call.node && call.guard->is_untimed) {
         own_guard = call.guard;

@@ -55,7 +55,7 @@ function drawFlame(picture, frames) {
     button.ariaLabel = frame.name;
     button.tabIndex = frame === zoomed ? 0 : -1;
     button.onclick = () => zoom(frame);
-    button.onkeydown = (event) => steer(frame, event);
+    button.onkeydown = (event) => navigate(frame, event);
     button.onfocus = button.onpointerenter = () => readout.replaceChildren(make("b", "", percent(frame.samples)), " ",
       make("span", "name", frame.name), " ", make("small", "", `${fixed(frame.samples, 1)} samples`,
         frame.remark ? `, ${frame.remark}` : ""));
@@ -93,7 +93,7 @@ function drawFlame(picture, frames) {
   }
 
   /** @param {Frame} frame @param {KeyboardEvent} event */
-  function steer(frame, event) {
+  function navigate(frame, event) {
     if (event.key === "Escape") return zoom(root);
     const row = [...buttons.keys()].filter((other) => other.depth === frame.depth), at = row.indexOf(frame);
     const next = { ArrowUp: frame.parent, ArrowDown: frame.children.find((child) => buttons.has(child)),

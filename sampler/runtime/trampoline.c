@@ -1,40 +1,40 @@
-#include "diversion.h"
+#include "trampoline.h"
 
 #include "call.h"
 #include "facts.h"
 #include "text.h"
 #include "thread.h"
 
-// In diversion_x86.S, which calls the last two functions here.
-extern char diversion_entries[] __attribute__((visibility("hidden")));
+// In trampoline_x86.S, which calls the last two functions here.
+extern char trampoline_entries[] __attribute__((visibility("hidden")));
 
-static struct diversion {
+static struct trampoline {
     void *target;
     struct wrapped wrapped;
     bool may_block; // so samples cannot stand in for its clock
-} * diversions;
-static unsigned diversion_count;
+} * trampolines;
+static unsigned trampoline_count;
 
-void *diversion_to(void *target, const char *name, const char *group) {
+void *trampoline_to(void *target, const char *name, const char *group) {
     unsigned index = 0;
     // memcpy and memmove may be one function.
-    while (index < diversion_count &&
-           !(diversions[index].target == target && text_equal(diversions[index].wrapped.name, name)))
+    while (index < trampoline_count &&
+           !(trampolines[index].target == target && text_equal(trampolines[index].wrapped.name, name)))
         index++;
-    if (index == diversion_count) {
+    if (index == trampoline_count) {
         static struct space table;
-        if (!space_grow(&table, (index + 1) * sizeof *diversions, MAX_DIVERSIONS * sizeof *diversions))
+        if (!space_grow(&table, (index + 1) * sizeof *trampolines, MAX_TRAMPOLINES * sizeof *trampolines))
             return NULL;
-        diversions = (struct diversion *)table.start;
+        trampolines = (struct trampoline *)table.start;
         // The caller's own copy of the name goes when the caller is closed.
         xf_id label = facts_add_text(XF_TEXT_LABEL, name);
         if (!label)
             return NULL;
         const struct xf_text *kept = store_at(label);
-        diversions[diversion_count++] = (struct diversion){
+        trampolines[trampoline_count++] = (struct trampoline){
             target, {.name = kept->text, .group = group}, text_equal(group, "HDF5") || text_equal(group, "NETCDF")};
     }
-    return diversion_entries + index * DIVERSION_SIZE;
+    return trampoline_entries + index * TRAMPOLINE_SIZE;
 }
 
 struct passage {
@@ -57,17 +57,17 @@ static bool can_copy_arguments(struct stack_range stack, uintptr_t cfa) {
     return true;
 }
 
-struct passage diversion_begin(unsigned index, char *cfa, struct call *call) {
+struct passage trampoline_begin(unsigned index, char *cfa, struct call *call) {
     const struct thread *thread = current_thread;
     bool is_mapped = thread && can_copy_arguments(thread->stack, (uintptr_t)cfa);
-    *call = is_mapped ? pat_call_enter(&diversions[index].wrapped, cfa) : (struct call){0};
-    if (diversions[index].may_block)
+    *call = is_mapped ? pat_call_enter(&trampolines[index].wrapped, cfa) : (struct call){0};
+    if (trampolines[index].may_block)
         call_start_clock(*call);
     else
-        call_start_hasty_clock(*call, HASTY_LIBRARY);
-    return (struct passage){diversions[index].target, call->node != NULL};
+        call_start_frequent_clock(*call, FREQUENT_LIBRARY);
+    return (struct passage){trampolines[index].target, call->node != NULL};
 }
 
-void diversion_end(const struct call *call) {
+void trampoline_end(const struct call *call) {
     call_end(*call);
 }

@@ -1,10 +1,10 @@
 // Open MPI searches a group for each rank that it translates, so a whole communicator of 10,000 ranks
 // would take 10^8 steps. Ranks are therefore translated one at a time, as they are first sent to.
-#include "party.h"
+#include "communicator.h"
 
 #include <stdlib.h>
 
-struct party *world;
+struct communicator *world;
 static bool has_world_ended;
 
 static word peer_group(enum handle_kind kind, word handle, bool is_inter) {
@@ -13,8 +13,8 @@ static word peer_group(enum handle_kind kind, word handle, bool is_inter) {
     return group;
 }
 
-static struct party *describe(enum handle_kind kind, word handle) {
-    struct party facts = {.entry = {.kind = kind, .handle = handle}};
+static struct communicator *describe(enum handle_kind kind, word handle) {
+    struct communicator facts = {.entry = {.kind = kind, .handle = handle}};
     if (kind == WINDOW) {
         word group = peer_group(kind, handle, false);
         mpi.Group_size(group, &facts.size);
@@ -30,23 +30,23 @@ static struct party *describe(enum handle_kind kind, word handle) {
     facts.peer_count = facts.size;
     if (facts.is_inter)
         mpi.Comm_remote_size(handle, &facts.peer_count);
-    struct party *party = calloc(1, sizeof *party + (size_t)facts.peer_count * sizeof party->world_ranks[0]);
-    if (!party)
+    struct communicator *comm = calloc(1, sizeof *comm + (size_t)facts.peer_count * sizeof comm->world_ranks[0]);
+    if (!comm)
         return NULL;
-    *party = facts;
-    return (struct party *)handles_add(&party->entry);
+    *comm = facts;
+    return (struct communicator *)handles_add(&comm->entry);
 }
 
-void party_start(void) {
+void communicator_start(void) {
     world = describe(COMMUNICATOR, mpi.abi.world);
 }
 
-void party_finish(void) {
+void communicator_finish(void) {
     has_world_ended = true;
-    handles_abandon_parties();
+    handles_abandon_communicators();
 }
 
-struct party *party_of(const struct invocation *invocation) {
+struct communicator *communicator_of(const struct invocation *invocation) {
     const struct function *function = invocation->function;
     unsigned place = function->window ?: function->communicator;
     if (!place)
@@ -57,13 +57,13 @@ struct party *party_of(const struct invocation *invocation) {
     if (handles_was_freed(handle, invocation->frees))
         return NULL;
     enum handle_kind kind = function->window ? WINDOW : COMMUNICATOR;
-    return (struct party *)handles_find(kind, handle) ?: describe(kind, handle);
+    return (struct communicator *)handles_find(kind, handle) ?: describe(kind, handle);
 }
 
-static __attribute__((noinline)) int translate(const struct party *party, int peer) {
+static __attribute__((noinline)) int translate(const struct communicator *comm, int peer) {
     if (has_world_ended)
         return NO_PEER;
-    word group = peer_group(party->entry.kind, party->entry.handle, party->is_inter);
+    word group = peer_group(comm->entry.kind, comm->entry.handle, comm->is_inter);
     word everyone = peer_group(COMMUNICATOR, mpi.abi.world, false);
     int rank = peer;
     if (group != everyone)
@@ -73,71 +73,71 @@ static __attribute__((noinline)) int translate(const struct party *party, int pe
     return rank < 0 ? NO_PEER : rank;
 }
 
-int party_world_rank(struct party *party, int peer) {
-    if (!world || peer < 0 || peer >= party->peer_count)
+int communicator_world_rank(struct communicator *comm, int peer) {
+    if (!world || peer < 0 || peer >= comm->peer_count)
         return NO_PEER;
-    if (party == world)
+    if (comm == world)
         return peer;
-    if (!party->world_ranks[peer])
-        party->world_ranks[peer] = translate(party, peer) + 2;
-    return party->world_ranks[peer] - 2;
+    if (!comm->world_ranks[peer])
+        comm->world_ranks[peer] = translate(comm, peer) + 2;
+    return comm->world_ranks[peer] - 2;
 }
 
 // A few members are enough to tell apart the communicators that one call site uses.
-uint64_t party_digest(struct party *party) {
-    if (!party->digest) {
-        const int members[] = {0, party->size > 1, party->size / 2, party->size - 1};
-        uint64_t digest = mix(0, (uint64_t)party->size);
+uint64_t communicator_digest(struct communicator *comm) {
+    if (!comm->digest) {
+        const int members[] = {0, comm->size > 1, comm->size / 2, comm->size - 1};
+        uint64_t digest = mix(0, (uint64_t)comm->size);
         for (size_t i = 0; i < COUNT_OF(members); i++)
-            digest = mix(digest, (uint64_t)party_world_rank(party, members[i]));
-        party->digest = digest << 32 | (uint32_t)party->size;
+            digest = mix(digest, (uint64_t)communicator_world_rank(comm, members[i]));
+        comm->digest = digest << 32 | (uint32_t)comm->size;
     }
-    return party->digest;
+    return comm->digest;
 }
 
-bool party_is_within_world(struct party *party) {
-    if (party->span == SPAN_UNKNOWN) {
+bool communicator_is_within_world(struct communicator *comm) {
+    if (comm->span == SPAN_UNKNOWN) {
         int peer = 0;
-        while (peer < party->peer_count && party_world_rank(party, peer) != NO_PEER)
+        while (peer < comm->peer_count && communicator_world_rank(comm, peer) != NO_PEER)
             peer++;
-        party->span = peer == party->peer_count ? WITHIN_WORLD : BEYOND_WORLD;
+        comm->span = peer == comm->peer_count ? WITHIN_WORLD : BEYOND_WORLD;
     }
-    return party->span == WITHIN_WORLD;
+    return comm->span == WITHIN_WORLD;
 }
 
-static int *make_room(struct party *party, int neighbor_count, int scratch) {
-    int *neighbors = party->entry.annex = calloc((size_t)neighbor_count + (size_t)scratch + 1, sizeof *neighbors);
-    party->neighbor_count = neighbors ? neighbor_count : 0;
+static int *make_room(struct communicator *comm, int neighbor_count, int scratch) {
+    int *neighbors = comm->entry.annex = calloc((size_t)neighbor_count + (size_t)scratch + 1, sizeof *neighbors);
+    comm->neighbor_count = neighbors ? neighbor_count : 0;
     return neighbors;
 }
 
-const int *party_neighbors(struct party *party) {
-    if (party->entry.annex)
-        return party->entry.annex;
-    word communicator = party->entry.handle;
+const int *communicator_neighbors(struct communicator *comm) {
+    if (comm->entry.annex)
+        return comm->entry.annex;
+    word communicator = comm->entry.handle;
     int topology = 0;
     int count = 0;
     mpi.Topo_test(communicator, &topology);
     if (topology == mpi.abi.cartesian) {
         mpi.Cartdim_get(communicator, &count);
-        int *neighbors = make_room(party, 2 * count, 0);
+        int *neighbors = make_room(comm, 2 * count, 0);
         for (int dimension = 0; neighbors && dimension < count; dimension++)
             mpi.Cart_shift(communicator, dimension, 1, &neighbors[2 * dimension], &neighbors[2 * dimension + 1]);
     } else if (topology == mpi.abi.graph) {
-        mpi.Graph_neighbors_count(communicator, party->rank, &count);
-        int *neighbors = make_room(party, count, 0);
+        mpi.Graph_neighbors_count(communicator, comm->rank, &count);
+        int *neighbors = make_room(comm, count, 0);
         if (neighbors)
-            mpi.Graph_neighbors(communicator, party->rank, count, neighbors);
+            mpi.Graph_neighbors(communicator, comm->rank, count, neighbors);
     } else {
         int sources = 0;
         int is_weighted = 0;
         mpi.Dist_graph_neighbors_count(communicator, &sources, &count, &is_weighted);
-        int *neighbors = make_room(party, count, count + 2 * sources);
+        int *neighbors = make_room(comm, count, count + 2 * sources);
         if (neighbors) {
             int *unused = neighbors + count;
             mpi.Dist_graph_neighbors(communicator, sources, unused, unused + sources, count, neighbors,
                                      unused + 2 * sources);
         }
     }
-    return party->entry.annex;
+    return comm->entry.annex;
 }

@@ -5,7 +5,7 @@
 
 enum { NO_PEER = -1 };
 
-struct party {
+struct communicator {
     struct entry entry; // its annex is the list of neighbors
     int rank;
     int size;
@@ -18,23 +18,23 @@ struct party {
 };
 
 // MPI_COMM_WORLD, once MPI_Init has returned. A program that uses only sessions has none.
-extern struct party *world;
+extern struct communicator *world;
 
-void party_start(void);
+void communicator_start(void);
 
 // Sessions may go on after MPI_Finalize, when to ask about MPI_COMM_WORLD is an error.
-void party_finish(void);
+void communicator_finish(void);
 
-// The party that a call's arguments name, or NULL. They must be valid.
-struct party *party_of(const struct invocation *invocation);
+// The communicator that a call's arguments name, or NULL. They must be valid.
+struct communicator *communicator_of(const struct invocation *invocation);
 
 // NO_PEER for a process of another job.
-int party_world_rank(struct party *party, int peer);
+int communicator_world_rank(struct communicator *comm, int peer);
 
-// The key of its XF_PARTY nodes, the same in all its ranks. Only for an intra-communicator.
-uint64_t party_digest(struct party *party);
+// The key of its XF_COMMUNICATOR nodes, the same in all its ranks. Only for an intra-communicator.
+uint64_t communicator_digest(struct communicator *comm);
 
-bool party_is_within_world(struct party *party);
+bool communicator_is_within_world(struct communicator *comm);
 
 // Those that a neighborhood collective sends to, in the order of its arguments.
-const int *party_neighbors(struct party *party);
+const int *communicator_neighbors(struct communicator *comm);

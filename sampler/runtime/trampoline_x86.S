@@ -3,28 +3,28 @@
 // Arguments in general registers are saved around the recording, and the runtime never touches
 // vector or x87 registers. Arguments on the stack are copied below this frame, with the alignment
 // that they had. r10 and r11 are free: the PLT may destroy them too.
-#include "diversion.h"
+#include "trampoline.h"
 
 #define SAVED_ARGUMENTS 56
 #define CALL (-SAVED_ARGUMENTS - 72) /* room for a struct call, below the saved registers */
 
     .text
-    .balign DIVERSION_SIZE
-    .globl diversion_entries
-    .hidden diversion_entries
-    .type diversion_entries, @function
-diversion_entries:
+    .balign TRAMPOLINE_SIZE
+    .globl trampoline_entries
+    .hidden trampoline_entries
+    .type trampoline_entries, @function
+trampoline_entries:
     .cfi_startproc
     .set index, 0
-    .rept MAX_DIVERSIONS
+    .rept MAX_TRAMPOLINES
     endbr64
     mov $index, %r11d
-    jmp divert
-    .balign DIVERSION_SIZE
+    jmp redirect
+    .balign TRAMPOLINE_SIZE
     .set index, index + 1
     .endr
 
-divert:
+redirect:
     push %rbp
     .cfi_def_cfa_offset 16
     .cfi_offset %rbp, -16
@@ -38,7 +38,7 @@ divert:
     mov %r11d, %edi
     lea 16(%rbp), %rsi
     mov %rsp, %rdx
-    call diversion_begin
+    call trampoline_begin
     mov %rax, %r11
     movzbl %dl, %r10d
     test %r10d, %r10d
@@ -70,7 +70,7 @@ divert:
     mov %rax, -8(%rbp)
     mov %rdx, -16(%rbp)
     lea CALL(%rbp), %rdi
-    call diversion_end
+    call trampoline_end
     mov -8(%rbp), %rax
     mov -16(%rbp), %rdx
     leave
@@ -78,6 +78,6 @@ divert:
     .cfi_same_value %rbp
     ret
     .cfi_endproc
-    .size diversion_entries, . - diversion_entries
+    .size trampoline_entries, . - trampoline_entries
 
     .section .note.GNU-stack, "", @progbits

@@ -1,12 +1,12 @@
 // A stand-in for a function of any type, which records the call and passes it on.
 #pragma once
 
-#define MAX_DIVERSIONS 4096
-#define DIVERSION_SIZE 16
+#define MAX_TRAMPOLINES 4096
+#define TRAMPOLINE_SIZE 16
 // More than any routine of LAPACK or ScaLAPACK takes on the stack.
 #define COPIED_ARGUMENT_BYTES 384
 
 #ifndef __ASSEMBLER__
 // The stand-in's address, which is the same for the same target. NULL when there are too many.
-void *diversion_to(void *target, const char *name, const char *group);
+void *trampoline_to(void *target, const char *name, const char *group);
 #endif

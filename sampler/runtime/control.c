@@ -1,7 +1,7 @@
 // A rank's commands are in the header of its first raw file, which all of its processes map. Each process
 // plays them against its own course, in the order of time. So one that has slept through a delay, a pause
 // and a resumption ends with the same windows as one that was watching.
-#include "steer.h"
+#include "control.h"
 
 #include "backing.h"
 #include "directory.h"
@@ -88,7 +88,7 @@ void pat_window_catch_up(void) {
     on_own_stack(catch_up, NULL);
 }
 
-bool steer_is_on(void) {
+bool control_is_on(void) {
     window_is_open();
     return course.is_on;
 }
@@ -100,12 +100,12 @@ static void set_switch(void *is_on) {
     end_changes(now_ns);
 }
 
-void steer_switch(bool is_on) {
-    if (is_on != steer_is_on())
+void control_switch(bool is_on) {
+    if (is_on != control_is_on())
         on_own_stack(set_switch, &is_on);
 }
 
-void steer_listen(void) {
+void control_listen(void) {
     static char path[PATH_MAX];
     if (first || !*experiment_directory)
         return;
@@ -114,7 +114,7 @@ void steer_listen(void) {
         pat_window.commands = &first->commands.count;
 }
 
-void steer_start(void) {
+void control_start(void) {
     uint64_t delay_ns = setting_duration_ns(SETTING_START_AFTER, 0);
     struct xf_course own = {
         .is_on = delay_ns || !setting_is(SETTING_RECORD, "0"),
@@ -124,7 +124,7 @@ void steer_start(void) {
     };
     own.settings = mix(mix(mix(1, own.is_on), delay_ns), own.left_ns);
     if (job_is_inherited())
-        steer_listen();
+        control_listen();
     // A script may give the program that it starts a window of its own.
     course = first && first->course.settings == own.settings ? first->course : own;
     lock_take(&lock);
@@ -137,14 +137,14 @@ void steer_start(void) {
 static struct xf_course course_at_fork;
 static struct window window_at_fork;
 
-void steer_before_fork(void) {
+void control_before_fork(void) {
     lock_take(&lock);
     course_at_fork = course;
     window_at_fork = pat_window;
     lock_release(&lock);
 }
 
-void steer_restart(void) {
+void control_restart(void) {
     lock = (struct lock){0};
     store->course = course = course_at_fork;
     store->control = process_is_measured() ? course_at_fork.state : XF_STOPPED;

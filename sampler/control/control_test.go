@@ -67,7 +67,7 @@ func TestTheFirstTaskHearsOfOtherNodes(t *testing.T) {
 	}
 }
 
-func TestOnlyTheOwnerSteers(t *testing.T) {
+func TestOnlyTheOwnerControls(t *testing.T) {
 	folder := t.TempDir()
 	host, _ := os.Hostname()
 	if err := os.Chown(write(t, folder, "pe.0.xf", host, 0), os.Geteuid()+1, -1); err != nil {
