@@ -16,7 +16,7 @@ type Stopper interface {
 }
 
 // Need skips the test when a tool, an ability of a compiler, or a file given by its absolute path, is missing.
-// With PAT_TEST_ALL set it fails instead, as under .ci/run, which installs them all.
+// Under CI=true it fails instead, since .ci/run installs them all.
 func Need(t Stopper, tools ...string) {
 	for _, tool := range tools {
 		if !Has(tool) {
@@ -26,7 +26,7 @@ func Need(t Stopper, tools ...string) {
 }
 
 func lacks(t Stopper, what string) {
-	if os.Getenv("PAT_TEST_ALL") != "" {
+	if os.Getenv("CI") == "true" {
 		t.Fatal(what + " is not installed")
 	}
 	t.Skip(what + " is not installed")
