@@ -41,6 +41,7 @@ var managedLanguages = []struct {
 }{
 	{name: "OCaml", texts: []string{"\x00OCAMLRUNPARAM\x00", "\x00caml_call_gc\x00"}},
 	{name: "Haskell", texts: []string{"Ignoring GHCRTS", "\x00stg_upd_frame_info\x00"}},
+	{name: "V8", texts: []string{"\x00V8.Execute\x00"}},
 	{name: ".NET", section: "__managedcode"},
 	{name: "GraalVM", section: ".svm_heap"},
 	{name: "managed", section: ".llvm_stackmaps"},
