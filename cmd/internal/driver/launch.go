@@ -9,8 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 
+	"pat/internal/signals"
 	"pat/internal/text"
 	"pat/sampler"
 )
@@ -53,7 +53,7 @@ func (l Launch) Exec(ctx context.Context) error {
 	if err := preload(runtimeLibraries(runtime, groups, libraries)...); err != nil {
 		return err
 	}
-	return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, l.Command, os.Environ()))
+	return fmt.Errorf("cannot run %s: %w", program, signals.Exec(program, l.Command))
 }
 
 // export turns options into settings.

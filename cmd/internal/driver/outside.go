@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-	"unsafe"
+
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
 	"pat/internal/object/flow"
+	"pat/internal/signals"
 	"pat/internal/text"
 	"pat/sampler"
 	"pat/sampler/attach"
@@ -126,18 +126,8 @@ func (l Launch) runOutside(ctx context.Context, program string) error {
 		l.Warn(err.Error())
 	}
 	if status.Signaled() {
-		dieOf(status.Signal())
+		signals.Die(status.Signal())
 	}
 	os.Exit(status.ExitStatus())
 	return nil
-}
-
-// Go's runtime keeps its own handlers for most signals, whatever os/signal is told.
-func dieOf(signal syscall.Signal) {
-	var defaultAction [4]uint64
-	const maskSize = 8
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, maskSize, 0, 0)
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // a core of this process would replace the program's
-	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), signal)
-	os.Exit(128 + int(signal))
 }
