@@ -80,7 +80,7 @@ func TestPhasesAddUpAsOtherViewsDo(t *testing.T) {
 		timeline := &block.(experiment.MemoryBlock)[0].Timeline
 		timeline.BinWidth = 10 * time.Millisecond
 		for bin := range int32(101) {
-			timeline.Moments = append(timeline.Moments, experiment.Moment{Samples: 1, Context: b.Context("main"), Bin: bin})
+			timeline.Samples = append(timeline.Samples, experiment.TimedSample{Count: 1, Context: b.Context("main"), Bin: bin})
 		}
 	}
 	b.Add("main", experiment.Samples, 101)

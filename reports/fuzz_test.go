@@ -88,7 +88,7 @@ func FuzzCombinations(f *testing.F) {
 func renderer(f *testing.F) func(t *testing.T, name, columns, levels, settings string, how uint8) {
 	timed := fixture.Sampled()
 	timed.Blocks[0].(experiment.MemoryBlock)[0].Timeline = experiment.Timeline{BinWidth: time.Second,
-		Moments: []experiment.Moment{{Context: 3, Bin: 1, Samples: 90}, {Context: 9, Bin: 7, Samples: 80}}}
+		Samples: []experiment.TimedSample{{Context: 3, Bin: 1, Count: 90}, {Context: 9, Bin: 7, Count: 80}}}
 	runs := []*Experiment{named(timed, "a"), named(fixture.Traced(), "b")}
 	formats := []string{"rpt", "summary", "csv", "json", "folded", "html", "rpt"}
 	testkit.CapMemory(f, 256<<20)

@@ -17,7 +17,7 @@ type Builder struct {
 	labels    map[string]int
 	contexts  map[contextKey]ContextID
 	depths    []uint16 // of each context
-	paces     map[ContextID]int
+	rates     map[ContextID]int
 	notes     map[[2]string]int
 }
 
@@ -47,7 +47,7 @@ func NewBuilder() *Builder {
 		labels:     map[string]int{},
 		contexts:   map[contextKey]ContextID{},
 		depths:     []uint16{0},
-		paces:      map[ContextID]int{},
+		rates:      map[ContextID]int{},
 		notes:      map[[2]string]int{},
 	}
 }

@@ -16,7 +16,7 @@ const (
 // Check finds the first thing that would make a reader of the tables go wrong. It does not read
 // the blocks: see CheckValues and CheckTimeline.
 func (e *Experiment) Check() error {
-	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkPaces, e.checkProcesses} {
+	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkRates, e.checkProcesses} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (e *Experiment) checkContexts() error {
 	refs := [kindCount]int{
 		KindFunction: len(e.Functions), KindInline: len(e.Functions), KindLine: len(e.Lines), KindLoop: len(e.Loops),
 		KindParallel: len(e.Parallels), KindRegion: len(e.Labels), KindCut: len(e.Labels), KindFile: len(e.Labels),
-		KindParty: math.MaxInt32, KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
+		KindCommunicator: math.MaxInt32, KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
 	}
 	depths := make([]uint16, len(e.Contexts))
 	for i := 1; i < len(e.Contexts); i++ {
@@ -143,13 +143,13 @@ func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
 	if !within(process, len(e.Processes)) {
 		return fmt.Errorf("there is a timeline of process %d of %d", process, len(e.Processes))
 	}
-	if len(timeline.Moments) > 0 && timeline.BinWidth <= 0 {
+	if len(timeline.Samples) > 0 && timeline.BinWidth <= 0 {
 		return fmt.Errorf("process %d has time bins of %v", process, timeline.BinWidth)
 	}
 	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)
-	for _, m := range timeline.Moments {
-		if m.Samples < 0 || !within(m.Context, contexts) || !within(m.Thread, threads) || !within(m.Bin, MaxBins) {
-			return fmt.Errorf("process %d has the impossible moment %+v", process, m)
+	for _, m := range timeline.Samples {
+		if m.Count < 0 || !within(m.Context, contexts) || !within(m.Thread, threads) || !within(m.Bin, MaxBins) {
+			return fmt.Errorf("process %d has the impossible timed sample %+v", process, m)
 		}
 	}
 	return nil

@@ -27,19 +27,19 @@ type Kind uint8
 
 // The kinds of step, each with what its Ref is.
 const (
-	KindRoot     Kind = iota
-	KindFunction      // Functions: a frame that the machine ran, or a call that the runtime wrapped
-	KindInline        // Functions: inlined at the Line above
-	KindLine          // Lines
-	KindLoop          // Loops
-	KindParallel      // Parallels: always directly below its Function, or below a Line or Loop of it
-	KindRegion        // Labels: a region marked through the API, such as "#1.solve"
-	KindCut           // Labels: why the callers of what follows are unknown; only below the root
-	KindDetached      // unused: what follows was counted with no calling context; only below the root
-	KindFile          // Labels: the file that the call above read or wrote
-	KindPeer          // the world rank that the call above sent to
-	KindSize          // the size bin of the call above: an index into SizeBins, or len(SizeBins)
-	KindParty         // a digest of the ranks that the collective above ran among: see Pace
+	KindRoot         Kind = iota
+	KindFunction          // Functions: a frame that the machine ran, or a call that the runtime wrapped
+	KindInline            // Functions: inlined at the Line above
+	KindLine              // Lines
+	KindLoop              // Loops
+	KindParallel          // Parallels: always directly below its Function, or below a Line or Loop of it
+	KindRegion            // Labels: a region marked through the API, such as "#1.solve"
+	KindCut               // Labels: why the callers of what follows are unknown; only below the root
+	KindDetached          // unused: what follows was counted with no calling context; only below the root
+	KindFile              // Labels: the file that the call above read or wrote
+	KindPeer              // the world rank that the call above sent to
+	KindSize              // the size bin of the call above: an index into SizeBins, or len(SizeBins)
+	KindCommunicator      // a digest of the ranks that the collective above ran among: see Rate
 	kindCount
 )
 

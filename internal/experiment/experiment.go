@@ -4,6 +4,8 @@
 // the processes that ran (process.go), and the values that they measured (value.go). The first
 // three are in memory. Values are read a block of processes at a time (block.go), so that no reader needs
 // the data of all ranks at once.
+//
+// An index stores the JSON names, and the numbers of kinds and metrics, so those never change.
 package experiment
 
 import "time"
@@ -21,7 +23,7 @@ type Experiment struct {
 	Labels    []string  // names of regions and files, and reasons for cut stacks
 	Contexts  []Context // Contexts[Root] is the root; a parent precedes its children
 	Processes []Process // ordered by PE; each PE's first process is the one that the launcher started
-	Paces     []Pace    // emptied by SplitWaits
+	Rates     []Rate    // emptied by SplitWaits
 	Sources   []Source  // of the hot functions
 	Notes     []Note
 	Blocks    []Block // in process order; the processes of one PE share a block
@@ -30,10 +32,10 @@ type Experiment struct {
 
 // Origin says which raw files an experiment was made from, so that newer ones can be noticed.
 type Origin struct {
-	Job   uint64
-	Files int
+	Job   uint64 `json:"Job"`
+	Files int    `json:"Files"`
 	// Unsettled holds, for each file that may yet change, a number that grows when it does.
-	Unsettled map[string]uint64
+	Unsettled map[string]uint64 `json:"Unsettled"`
 }
 
 // None is the index of nothing.
@@ -50,35 +52,35 @@ const (
 
 // Run is what holds for the whole job.
 type Run struct {
-	Mode       Mode
-	Program    string   // the file that ran
-	Original   string   // the file that it was made from; Program itself under pat-run
-	Command    []string // the arguments of the first PE, from argv[0]
-	Start      time.Time
-	Interval   time.Duration     // the CPU time that one sample stands for
-	PEs        int               // ranks in the job, whether they recorded or not
-	Launcher   string            // such as "Open MPI"; empty for a serial run
-	UsesMPI    bool              // an MPI library was loaded
-	CPU        CPU               // of the first PE
-	Settings   map[string]string // the PAT_RT_ variables in force
-	Counters   []string          // names of the metrics from FirstCounter on
-	PatVersion string
-	Span       *Span `json:",omitempty"` // nil unless the experiment was cut afterwards
-	Imported   bool  // read from a pprof profile, so there are no facts about processes
+	Mode       Mode              `json:"Mode"`
+	Program    string            `json:"Program"`  // the file that ran
+	Original   string            `json:"Original"` // the file that it was made from; Program itself under pat-run
+	Command    []string          `json:"Command"`  // the arguments of the first PE, from argv[0]
+	Start      time.Time         `json:"Start"`
+	Interval   time.Duration     `json:"Interval"` // the CPU time that one sample stands for
+	PEs        int               `json:"PEs"`      // ranks in the job, whether they recorded or not
+	Launcher   string            `json:"Launcher"` // such as "Open MPI"; empty for a serial run
+	UsesMPI    bool              `json:"UsesMPI"`  // an MPI library was loaded
+	CPU        CPU               `json:"CPU"`      // of the first PE
+	Settings   map[string]string `json:"Settings"` // the PAT_RT_ variables in force
+	Counters   []string          `json:"Counters"` // names of the metrics from FirstCounter on
+	PatVersion string            `json:"PatVersion"`
+	Span       *Span             `json:"Span,omitempty"` // nil unless the experiment was cut afterwards
+	Imported   bool              `json:"Imported"`       // read from a pprof profile, so there are no facts about processes
 }
 
 // CPU describes the processor.
 type CPU struct {
-	Model      string
-	MHz        int
-	VectorBits int // the widest vector unit
+	Model      string `json:"Model"`
+	MHz        int    `json:"MHz"`
+	VectorBits int    `json:"VectorBits"` // the widest vector unit
 }
 
 // Note is something that a reader must know in order to trust the numbers.
 type Note struct {
-	Kind NoteKind
-	Text string // whole sentences: what happened, and the next step
-	PEs  []int  // those it concerns; empty for all
+	Kind NoteKind `json:"Kind"`
+	Text string   `json:"Text"` // whole sentences: what happened, and the next step
+	PEs  []int    `json:"PEs"`  // those it concerns; empty for all
 }
 
 // NoteKind lets a program tell notes apart without reading their text.

@@ -22,9 +22,9 @@ func (b *Builder) Append(part *Experiment) ([]Block, error) {
 		b.Note(note.Kind, note.Text, note.PEs...)
 	}
 	contexts := b.appendTables(part)
-	for _, pace := range part.Paces {
-		pace.Context = contexts[pace.Context]
-		b.Pace(pace)
+	for _, rate := range part.Rates {
+		rate.Context = contexts[rate.Context]
+		b.Rate(rate)
 	}
 	// Nodes of different makes count different events.
 	var counters []Metric
@@ -139,9 +139,9 @@ func (r renumbered) Values(visit func(int, []Value) error) error {
 }
 
 func (r renumbered) Timelines(visit func(int, Timeline) error) error {
-	var copied []Moment
+	var copied []TimedSample
 	return r.block.Timelines(func(process int, timeline Timeline) error {
-		copied = append(copied[:0], timeline.Moments...)
+		copied = append(copied[:0], timeline.Samples...)
 		for i := range copied {
 			copied[i].Context = r.contexts[copied[i].Context]
 		}

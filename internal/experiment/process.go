@@ -4,37 +4,38 @@ import "time"
 
 // Process is what is known of one process apart from its values.
 type Process struct {
-	PE      int
-	PID     int
-	Child   bool // started by another process of the same PE
-	Host    string
-	Program string
-	Start   time.Time
-	Elapsed time.Duration // less any pauses; up to the last sign of life, when it did not end by itself
-	Window  *Window       `json:",omitempty"` // nil when it recorded all along
-	Ending  Ending
-	Status  int // the exit status, when Ending is Exited
+	PE      int           `json:"PE"`
+	PID     int           `json:"PID"`
+	Child   bool          `json:"Child"` // started by another process of the same PE
+	Host    string        `json:"Host"`
+	Program string        `json:"Program"`
+	Start   time.Time     `json:"Start"`
+	Elapsed time.Duration `json:"Elapsed"`          // less any pauses; up to the last sign of life, when it did not end by itself
+	Window  *Window       `json:"Window,omitempty"` // nil when it recorded all along
+	Ending  Ending        `json:"Ending"`
+	Status  int           `json:"Status"` // the exit status, when Ending is Exited
 
-	User        time.Duration
-	System      time.Duration
-	HighWater   int64 // bytes resident
-	MinorFaults int64
-	MajorFaults int64
+	User        time.Duration `json:"User"`
+	System      time.Duration `json:"System"`
+	HighWater   int64         `json:"HighWater"` // bytes resident
+	MinorFaults int64         `json:"MinorFaults"`
+	MajorFaults int64         `json:"MajorFaults"`
 
 	// What the whole node used during the process, in microjoules; 0 where that could not be read.
-	PackageEnergy int64
-	MemoryEnergy  int64
+	PackageEnergy int64 `json:"PackageEnergy"`
+	MemoryEnergy  int64 `json:"MemoryEnergy"`
 
-	ProbeCost time.Duration    // what the probes took in all; traced times are already net of it
-	Losses    map[string]int64 // what could not be recorded, by reason
-	Threads   []Thread         // Threads[0] is the first thread
+	ProbeCost time.Duration    `json:"ProbeCost"` // what the probes took in all; traced times are already net of it
+	Losses    map[string]int64 `json:"Losses"`    // what could not be recorded, by reason
+	Threads   []Thread         `json:"Threads"`   // Threads[0] is the first thread
 }
 
 // Window is the part of its life that a process recorded. All of its values, times and usage are of that part.
 type Window struct {
-	From, To time.Duration // since Start: the beginning of the first part, and the end of the last
-	Parts    int           // 0 when it never recorded
-	Lifetime time.Duration // pauses included
+	From     time.Duration `json:"From"`     // since Start: the beginning of the first part
+	To       time.Duration `json:"To"`       // and the end of the last
+	Parts    int           `json:"Parts"`    // 0 when it never recorded
+	Lifetime time.Duration `json:"Lifetime"` // pauses included
 }
 
 // Ending says how a process's data ends.
@@ -51,11 +52,11 @@ const (
 
 // Thread is one thread, or several short-lived ones that took turns in one record.
 type Thread struct {
-	TID      int
-	Worker   bool // an OpenMP worker, for which the thread that starts its team stands
-	Lives    int  // how many threads the record covers
-	Elapsed  time.Duration
-	CPU      time.Duration
-	Runnable time.Duration // waiting for a core; blocked time is Elapsed - CPU - Runnable
-	Cores    string        // those it may run on, such as "0-3,8"
+	TID      int           `json:"TID"`
+	Worker   bool          `json:"Worker"` // an OpenMP worker, for which the thread that starts its team stands
+	Lives    int           `json:"Lives"`  // how many threads the record covers
+	Elapsed  time.Duration `json:"Elapsed"`
+	CPU      time.Duration `json:"CPU"`
+	Runnable time.Duration `json:"Runnable"` // waiting for a core; blocked time is Elapsed - CPU - Runnable
+	Cores    string        `json:"Cores"`    // those it may run on, such as "0-3,8"
 }

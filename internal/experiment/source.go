@@ -8,17 +8,17 @@ import (
 
 // Source is what is kept of one source file: the stretches that hold hot functions.
 type Source struct {
-	File     string    // as in Lines
-	Path     string    `json:",omitempty"` // where it was looked for, if File is relative
-	Newer    bool      `json:",omitempty"` // than the binary, so its lines may have moved
-	Problem  string    `json:",omitempty"` // why nothing of it is kept, such as "it does not exist"
-	Excerpts []Excerpt // in order, and apart
+	File     string    `json:"File"`              // as in Lines
+	Path     string    `json:"Path,omitempty"`    // where it was looked for, if File is relative
+	Newer    bool      `json:"Newer,omitempty"`   // than the binary, so its lines may have moved
+	Problem  string    `json:"Problem,omitempty"` // why nothing of it is kept, such as "it does not exist"
+	Excerpts []Excerpt `json:"Excerpts"`          // in order, and apart
 }
 
 // Excerpt is consecutive lines, without their ends.
 type Excerpt struct {
-	First int // the number of Lines[0]
-	Lines []string
+	First int      `json:"First"` // the number of Lines[0]
+	Lines []string `json:"Lines"`
 }
 
 // Location returns where the file was read.

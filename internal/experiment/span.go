@@ -7,9 +7,10 @@ import (
 
 // Span is the part of a run to which an experiment was cut afterwards. Times are since Run.Start.
 type Span struct {
-	From, To time.Duration
-	Step     time.Duration // the widest time bin, within which the ends are uncertain
-	Mode     Mode          // of the whole run
+	From time.Duration `json:"From"`
+	To   time.Duration `json:"To"`
+	Step time.Duration `json:"Step"` // the widest time bin, within which the ends are uncertain
+	Mode Mode          `json:"Mode"` // of the whole run
 }
 
 // Offset is when a process started, on the clock that all ranks share.
@@ -51,7 +52,7 @@ func (e *Experiment) Between(from, to time.Duration) *Experiment {
 		span.From, span.To, span.Mode = max(span.From, earlier.From), min(span.To, earlier.To), earlier.Mode
 	}
 	part := *e
-	part.Run.Mode, part.Run.Span, part.Run.Counters, part.Paces, part.Blocks = Sampled, &span, nil, nil, nil
+	part.Run.Mode, part.Run.Span, part.Run.Counters, part.Rates, part.Blocks = Sampled, &span, nil, nil, nil
 	part.Processes = slices.Clone(e.Processes)
 	for i := range part.Processes {
 		part.Processes[i].ProbeCost = 0
@@ -73,7 +74,7 @@ type spanBlock struct {
 // A bin belongs to the span that holds its middle, so adjoining spans add up. A span too short
 // to hold any takes the bin that it lies in.
 func (b spanBlock) Timelines(visit func(int, Timeline) error) error {
-	var kept []Moment
+	var kept []TimedSample
 	return b.whole.Timelines(func(process int, timeline Timeline) error {
 		kept = kept[:0]
 		from, to, width := b.from, b.to, timeline.BinWidth
@@ -82,7 +83,7 @@ func (b spanBlock) Timelines(visit func(int, Timeline) error) error {
 			to = from + width
 		}
 		start := b.e.Offset(process)
-		for _, m := range timeline.Moments {
+		for _, m := range timeline.Samples {
 			middle := start + time.Duration(m.Bin)*width + width/2
 			if middle >= from && (middle < to || b.isLast) {
 				kept = append(kept, m)
@@ -96,8 +97,8 @@ func (b spanBlock) Values(visit func(int, []Value) error) error {
 	var values []Value
 	return b.Timelines(func(process int, timeline Timeline) error {
 		values = values[:0]
-		for _, m := range timeline.Moments {
-			values = append(values, Value{Amount: m.Samples, Context: m.Context, Thread: m.Thread, Metric: Samples})
+		for _, m := range timeline.Samples {
+			values = append(values, Value{Amount: m.Count, Context: m.Context, Thread: m.Thread, Metric: Samples})
 		}
 		return visit(process, values)
 	})

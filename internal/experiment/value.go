@@ -80,15 +80,15 @@ func (m Metric) Combine(a, b int64) int64 {
 // here, each standing for several, so the totals are those of the Samples values only roughly.
 type Timeline struct {
 	BinWidth time.Duration // doubles until MaxBins cover the run; bin 0 starts at Process.Start
-	Moments  []Moment
+	Samples  []TimedSample
 }
 
 // MaxBins bounds the bins of a timeline.
 const MaxBins = 512
 
-// Moment is the samples of one thread in one context and time bin.
-type Moment struct {
-	Samples int64
+// TimedSample is the samples of one thread in one context and time bin.
+type TimedSample struct {
+	Count   int64
 	Context ContextID
 	Thread  int32
 	Bin     int32

@@ -12,18 +12,18 @@ import (
 	"slices"
 )
 
-// Pace is the least time that any PE spent in a collective, at one call site and among one set of ranks.
-type Pace struct {
-	Context ContextID // of KindParty, which holds the Calls and Time of each PE
-	Size    int       // the ranks in the set
-	PEs     int       // those that recorded these calls
-	Calls   int64     // of the quickest
-	Time    int64     // of the quickest
+// Rate is the least time that any PE spent in a collective, at one call site and among one set of ranks.
+type Rate struct {
+	Context ContextID `json:"Context"` // of KindCommunicator, which holds the Calls and Time of each PE
+	Size    int       `json:"Size"`    // the ranks in the set
+	PEs     int       `json:"PEs"`     // those that recorded these calls
+	Calls   int64     `json:"Calls"`   // of the quickest
+	Time    int64     `json:"Time"`    // of the quickest
 }
 
-func (p Pace) perCall() float64 { return float64(p.Time) / float64(p.Calls) }
+func (p Rate) perCall() float64 { return float64(p.Time) / float64(p.Calls) }
 
-func (p Pace) join(other Pace) Pace {
+func (p Rate) join(other Rate) Rate {
 	pes := p.PEs + other.PEs
 	if other.perCall() < p.perCall() || other.perCall() == p.perCall() && other.Calls < p.Calls {
 		p = other
@@ -32,19 +32,19 @@ func (p Pace) join(other Pace) Pace {
 	return p
 }
 
-// Pace takes in the pace of further PEs.
-func (b *Builder) Pace(pace Pace) {
-	known := len(b.Paces)
-	if index := intern(b.paces, &b.Paces, pace.Context, pace); index < known {
-		b.Paces[index] = b.Paces[index].join(pace)
+// Rate takes in the rate of further PEs.
+func (b *Builder) Rate(rate Rate) {
+	known := len(b.Rates)
+	if index := intern(b.rates, &b.Rates, rate.Context, rate); index < known {
+		b.Rates[index] = b.Rates[index].join(rate)
 	}
 }
 
-func (e *Experiment) checkPaces() error {
-	for _, pace := range e.Paces {
-		if !within(pace.Context, len(e.Contexts)) || e.Contexts[pace.Context].Kind != KindParty ||
-			e.Contexts[e.Contexts[pace.Context].Parent].Kind != KindFunction || pace.Calls < 1 || pace.Time < 0 {
-			return fmt.Errorf("the pace of a collective is impossible: %+v", pace)
+func (e *Experiment) checkRates() error {
+	for _, rate := range e.Rates {
+		if !within(rate.Context, len(e.Contexts)) || e.Contexts[rate.Context].Kind != KindCommunicator ||
+			e.Contexts[e.Contexts[rate.Context].Parent].Kind != KindFunction || rate.Calls < 1 || rate.Time < 0 {
+			return fmt.Errorf("the rate of a collective is impossible: %+v", rate)
 		}
 	}
 	return nil
@@ -55,51 +55,51 @@ func (e *Experiment) checkPaces() error {
 func (e *Experiment) SplitWaits() {
 	splits := map[ContextID]split{}
 	functions, contexts := map[int32]int32{}, map[ContextID]ContextID{}
-	for i, pace := range e.sharedPaces() {
-		if pace.PEs < 2 {
+	for i, rate := range e.sharedRates() {
+		if rate.PEs < 2 {
 			continue
 		}
-		party := e.Paces[i].Context
-		call := e.Contexts[party].Parent
+		communicator := e.Rates[i].Context
+		call := e.Contexts[communicator].Parent
 		wait := e.Contexts[call]
 		function := e.Functions[wait.Ref]
 		function.Name, function.Group = function.Name+"(sync)", GroupMPISync
 		wait.Ref = intern(functions, &e.Functions, wait.Ref, function)
-		splits[party] = split{intern(contexts, &e.Contexts, call, wait), pace.perCall()}
+		splits[communicator] = split{intern(contexts, &e.Contexts, call, wait), rate.perCall()}
 	}
-	e.Paces = nil
+	e.Rates = nil
 	for i := 0; len(splits) > 0 && i < len(e.Blocks); i++ {
 		e.Blocks[i] = splitBlock{e.Blocks[i], splits}
 	}
 }
 
-// sharedPaces gives each pace as all of its ranks set it. Ranks may meet in one collective from different
+// sharedRates gives each rate as all of its ranks set it. Ranks may meet in one collective from different
 // lines, as a root and the rest often do. So sites that lack some ranks are pooled if they agree in the number of calls.
-func (e *Experiment) sharedPaces() []Pace {
+func (e *Experiment) sharedRates() []Rate {
 	type meeting struct {
 		function, digest int32
 		calls            int64
 		site             ContextID
 	}
 	recorded := len(slices.CompactFunc(slices.Clone(e.Processes), func(a, b Process) bool { return a.PE == b.PE }))
-	meetings := make([]meeting, len(e.Paces))
-	pooled := map[meeting]Pace{}
-	for i, pace := range e.Paces {
-		party := e.Contexts[pace.Context]
-		meetings[i] = meeting{e.Contexts[party.Parent].Ref, party.Ref, pace.Calls, None}
-		if pace.PEs >= min(pace.Size, recorded) {
-			meetings[i].site = pace.Context
+	meetings := make([]meeting, len(e.Rates))
+	pooled := map[meeting]Rate{}
+	for i, rate := range e.Rates {
+		communicator := e.Contexts[rate.Context]
+		meetings[i] = meeting{e.Contexts[communicator.Parent].Ref, communicator.Ref, rate.Calls, None}
+		if rate.PEs >= min(rate.Size, recorded) {
+			meetings[i].site = rate.Context
 		}
 		if other, found := pooled[meetings[i]]; found {
-			pace = pace.join(other)
+			rate = rate.join(other)
 		}
-		pooled[meetings[i]] = pace
+		pooled[meetings[i]] = rate
 	}
-	paces := make([]Pace, len(meetings))
+	rates := make([]Rate, len(meetings))
 	for i, m := range meetings {
-		paces[i] = pooled[m]
+		rates[i] = pooled[m]
 	}
-	return paces
+	return rates
 }
 
 type split struct {

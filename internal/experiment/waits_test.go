@@ -21,10 +21,10 @@ func part(first, limit, pes int, spent func(pe int) []collective) *Experiment {
 		var values []Value
 		for _, c := range spent(pe) {
 			line := b.Context(Root, KindLine, b.Line(Line{"a.c", c.line}))
-			party := b.Context(b.Context(line, KindFunction, function), KindParty, c.digest)
-			b.Pace(Pace{party, c.size, 1, c.calls, c.time})
+			communicator := b.Context(b.Context(line, KindFunction, function), KindCommunicator, c.digest)
+			b.Rate(Rate{communicator, c.size, 1, c.calls, c.time})
 			values = append(values,
-				Value{Amount: c.time, Context: party, Metric: Time}, Value{Amount: c.calls, Context: party, Metric: Calls})
+				Value{Amount: c.time, Context: communicator, Metric: Time}, Value{Amount: c.calls, Context: communicator, Metric: Calls})
 		}
 		block = append(block, Measurements{Process: len(b.Processes), Values: values})
 		b.Processes = append(b.Processes, Process{PE: pe, Threads: []Thread{{}}})

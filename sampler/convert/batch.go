@@ -17,16 +17,16 @@ type batch struct {
 	*experiment.Builder
 	*conversion
 
-	functions map[*function]int
-	loops     map[*object.Loop]int
-	places    map[codeKey]*place
-	frames    map[frameKey]*stack
-	cuts      map[string]*stack
-	counters  []string
-	start     *stack // where every stack begins
+	functions    map[*function]int
+	loops        map[*object.Loop]int
+	instructions map[codeKey]*instruction
+	frames       map[frameKey]*stack
+	cuts         map[string]*stack
+	counters     []string
+	start        *stack // where every stack begins
 
-	// lastValue and lastMoment hold, for each context, where its latest one was put, so that the next may join it.
-	lastValue, lastMoment []int32
+	// lastValue and lastTimed hold, for each context, where its latest one was put, so that the next may join it.
+	lastValue, lastTimed []int32
 }
 
 type codeKey struct {
@@ -48,7 +48,7 @@ func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experi
 	b := &batch{
 		Builder: experiment.NewBuilder(), conversion: c,
 		functions: map[*function]int{}, loops: map[*object.Loop]int{},
-		places: map[codeKey]*place{}, frames: map[frameKey]*stack{},
+		instructions: map[codeKey]*instruction{}, frames: map[frameKey]*stack{},
 		cuts: map[string]*stack{}, start: &stack{isStarting: true, isOutermost: true},
 	}
 	b.Origin = experiment.Origin{Job: c.job, Files: len(files), Unsettled: map[string]uint64{}}
@@ -98,14 +98,14 @@ func (b *batch) read(reader *xf.Reader, file rawFile) *xf.File {
 func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, hasCompany bool) result {
 	r := b.newRecording(raw, file.pe)
 	r.hasCompany = hasCompany
-	if len(b.places) == 0 {
+	if len(b.instructions) == 0 {
 		r.symbolizeInParallel(ctx)
 	}
 	r.addSamples()
 	r.addMeasurements()
 	r.addRegions()
 	r.addCounters()
-	r.addPaces()
+	r.addRates()
 	r.noteTracing()
 	r.noteCostlyWrappers()
 	r.noteUnwrappedMPI()

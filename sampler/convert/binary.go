@@ -59,8 +59,8 @@ type binary struct {
 	problem  string  // a note for every PE that ran its code
 	library  *binary // of a probe object, whose addresses and sites lead back there
 
-	places    sync.Map // of addresses
-	functions sync.Map // of *object.Function
+	instructions sync.Map // of addresses
+	functions    sync.Map // of *object.Function
 }
 
 func newBinaries(options Options) *binaries {

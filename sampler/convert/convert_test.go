@@ -62,7 +62,7 @@ func shareOf(files *Files, share, shares int) *experiment.Experiment {
 	return load(stored.Bytes())
 }
 
-func totals(e *experiment.Experiment) (samples, moments int64) {
+func totals(e *experiment.Experiment) (samples, timed int64) {
 	for _, block := range e.Blocks {
 		must(0, block.Values(func(_ int, values []experiment.Value) error {
 			for _, v := range values {
@@ -73,21 +73,21 @@ func totals(e *experiment.Experiment) (samples, moments int64) {
 			return nil
 		}))
 		must(0, block.Timelines(func(_ int, timeline experiment.Timeline) error {
-			for _, m := range timeline.Moments {
-				moments += m.Samples
+			for _, m := range timeline.Samples {
+				timed += m.Count
 			}
 			return nil
 		}))
 	}
-	return samples, moments
+	return samples, timed
 }
 
 func TestEverySampleIsKeptHoweverTheWorkIsDivided(t *testing.T) {
 	folder, want := writeJob(t, newJob(t), 150)
 	files := must(List(folder))
 	alone := must(index(files, Options{}))
-	if samples, moments := totals(load(alone)); samples != want || moments != want {
-		t.Errorf("%d samples and %d in timelines, want %d", samples, moments, want)
+	if samples, timed := totals(load(alone)); samples != want || timed != want {
+		t.Errorf("%d samples and %d in timelines, want %d", samples, timed, want)
 	}
 	write(folder, "pe.70.xf", []byte("junk"))
 	alone = must(index(files, Options{}))

@@ -10,7 +10,7 @@ import (
 	"pat/sampler/xf"
 )
 
-// The keys of KindMessages and KindParty hold two numbers.
+// The keys of KindMessages and KindCommunicator hold two numbers.
 func halves(key uint64) (high, low int) { return int(key >> 32), int(uint32(key)) }
 
 func (r *recording) belowMessages(parent experiment.ContextID, n *xf.Node) experiment.ContextID {
@@ -33,32 +33,32 @@ func (r *recording) belowCommunicator(parent experiment.ContextID, n *xf.Node) e
 		return parent
 	}
 	digest, _ := halves(n.Key)
-	return r.Context(parent, experiment.KindParty, digest%math.MaxInt32)
+	return r.Context(parent, experiment.KindCommunicator, digest%math.MaxInt32)
 }
 
-// addPaces offers this process's time in each collective as the least of all.
-func (r *recording) addPaces() {
-	var paces []experiment.Pace
-	places := map[experiment.ContextID]int{}
+// addRates offers this process's time in each collective as the least of all.
+func (r *recording) addRates() {
+	var rates []experiment.Rate
+	instructions := map[experiment.ContextID]int{}
 	for i := range r.raw.Nodes {
 		n := &r.raw.Nodes[i]
 		if n.Kind != xf.KindCommunicator || n.Value(xf.Calls) <= 0 {
 			continue
 		}
 		context := r.contextOf(int32(i))
-		if r.Contexts[context].Kind != experiment.KindParty {
+		if r.Contexts[context].Kind != experiment.KindCommunicator {
 			continue
 		}
-		if _, found := places[context]; !found {
+		if _, found := instructions[context]; !found {
 			_, size := halves(n.Key)
-			places[context], paces = len(paces), append(paces, experiment.Pace{Context: context, Size: size, PEs: 1})
+			instructions[context], rates = len(rates), append(rates, experiment.Rate{Context: context, Size: size, PEs: 1})
 		}
-		pace := &paces[places[context]]
-		pace.Calls = amount(uint64(pace.Calls + n.Value(xf.Calls)))
-		pace.Time = amount(uint64(pace.Time + int64(r.duration(r.ticksLeft(int32(i))))))
+		rate := &rates[instructions[context]]
+		rate.Calls = amount(uint64(rate.Calls + n.Value(xf.Calls)))
+		rate.Time = amount(uint64(rate.Time + int64(r.duration(r.ticksLeft(int32(i))))))
 	}
-	for _, pace := range paces {
-		r.Pace(pace)
+	for _, rate := range rates {
+		r.Rate(rate)
 	}
 }
 
@@ -105,7 +105,7 @@ func (r *recording) untimedMPICalls() map[string]*xf.Node {
 // none there, and has its time from the runtime. A Fortran binding works around the wrapper, often for longer than a poll takes.
 func (r *recording) callAround(node int32, calls map[string]*xf.Node) (call *xf.Node, inBinding bool) {
 	for len(calls) > 0 && node != xf.None && r.raw.Nodes[node].Kind == xf.KindFrame {
-		f := r.placeOf(xf.Code(r.raw.Nodes[node].Key)).function
+		f := r.instructionOf(xf.Code(r.raw.Nodes[node].Key)).function
 		if f == nil || f.binary.group == experiment.GroupUser {
 			break
 		}

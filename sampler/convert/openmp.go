@@ -105,7 +105,7 @@ func (r *recording) addTeam(t *team, nested map[int32]float64) {
 
 // regionContext is where the samples of a region's body lie.
 func (r *recording) regionContext(region *xf.Node) experiment.ContextID {
-	p := *r.placeOf(xf.Code(region.Key))
+	p := *r.instructionOf(xf.Code(region.Key))
 	if p.function == nil {
 		return experiment.Root
 	}

@@ -68,7 +68,7 @@ func (r *recording) pathOf(node int32) *path {
 			return &below
 		case xf.KindFrame:
 			if r.isTraced && !r.stackOf(node).isStarting {
-				below := r.throughFrame(*above, r.placeOf(xf.Code(n.Key)), n.Thread)
+				below := r.throughFrame(*above, r.instructionOf(xf.Code(n.Key)), n.Thread)
 				if r.isNamelessMain(n) {
 					below.route = above.route
 				}
@@ -122,7 +122,7 @@ func (r *recording) threadPath(thread int32) *path {
 // has no node, but whose inclusive time must hold it. The line of a call is kept only where a traced caller made it.
 func (r *recording) aboveSite(at path, s *site, n *xf.Node) position {
 	if s.loop != nil {
-		r.throughLoops(&at, s.place, r.insideOpen(at.open, s.loops[:max(slices.Index(s.loops, s.loop), 0)]), n.Thread)
+		r.throughLoops(&at, s.instruction, r.insideOpen(at.open, s.loops[:max(slices.Index(s.loops, s.loop), 0)]), n.Thread)
 		at.traced.line = object.Place{}
 	} else if caller := r.callerOf(n); caller != nil && caller.function != nil {
 		r.throughUntimed(&at, caller, r.insideOpen(at.open, caller.loops), n.Thread)
@@ -130,13 +130,13 @@ func (r *recording) aboveSite(at path, s *site, n *xf.Node) position {
 	return at.traced
 }
 
-// callerOf returns the place of a timed call, if that is known and lies in a module with traced code.
-func (r *recording) callerOf(n *xf.Node) *place {
+// callerOf returns the instruction of a timed call, if that is known and lies in a module with traced code.
+func (r *recording) callerOf(n *xf.Node) *instruction {
 	code := r.resolve(xf.Code(n.Detail - 1))
 	if n.Detail == 0 || r.costs[code.Module()] == nil && code.Module() != 1 {
 		return nil
 	}
-	return r.placeOf(code)
+	return r.instructionOf(code)
 }
 
 // insideOpen leaves out the loops that are on the path of an open call or hit already.
@@ -152,18 +152,18 @@ func (r *recording) insideOpen(open int32, loops []*object.Loop) []*object.Loop 
 
 func (r *recording) enterSite(at position, s *site) position {
 	isAboveAll := at.function == s.function && s.function.Symbol == "main" && r.Contexts[at.context].Parent == experiment.Root
-	at = r.enterFunction(at, s.place, s.loop == nil && !s.isContinuation() && !isAboveAll)
+	at = r.enterFunction(at, s.instruction, s.loop == nil && !s.isContinuation() && !isAboveAll)
 	if s.loop != nil {
 		at.context = r.belowLoop(at.context, s.function, s.loop)
 	}
 	return at
 }
 
-// isContinuation says whether entering the code at a place is no call of its function.
-func (p *place) isContinuation() bool { return p.body != nil || p.part == object.Split }
+// isContinuation says whether entering the code at an instruction is no call of its function.
+func (p *instruction) isContinuation() bool { return p.body != nil || p.part == object.Split }
 
-// enterFunction moves to the function and body of a place. Unless it is called anew, it may be there already.
-func (r *recording) enterFunction(at position, p *place, isCall bool) position {
+// enterFunction moves to the function and body of an instruction. Unless it is called anew, it may be there already.
+func (r *recording) enterFunction(at position, p *instruction, isCall bool) position {
 	if isCall || at.function != p.function {
 		at = position{context: r.belowFunction(r.belowLine(at.context, at.line), p.function), function: p.function}
 	}
@@ -184,7 +184,7 @@ func (r *recording) within(n *xf.Node) *path {
 	if n.Parent == xf.None || r.raw.Nodes[n.Parent].Kind != xf.KindFrame {
 		return &below
 	}
-	p := r.placeOf(xf.Code(r.raw.Nodes[n.Parent].Key))
+	p := r.instructionOf(xf.Code(r.raw.Nodes[n.Parent].Key))
 	if p.function != below.traced.function {
 		below.inProbe = p.inProbe
 		return &below
@@ -194,7 +194,7 @@ func (r *recording) within(n *xf.Node) *path {
 	return &below
 }
 
-func (r *recording) throughFrame(at path, p *place, thread int32) *path {
+func (r *recording) throughFrame(at path, p *instruction, thread int32) *path {
 	if p.function == nil {
 		at.inProbe = at.inProbe || p.inProbe
 		at.inWrapper = !at.inProbe
@@ -210,15 +210,15 @@ func (r *recording) throughFrame(at path, p *place, thread int32) *path {
 	return &at
 }
 
-// throughUntimed enters a place's function, and some loops around the place, as far as they were traced but not timed.
-func (r *recording) throughUntimed(at *path, p *place, loops []*object.Loop, thread int32) {
+// throughUntimed enters an instruction's function, and some loops around it, as far as they were traced but not timed.
+func (r *recording) throughUntimed(at *path, p *instruction, loops []*object.Loop, thread int32) {
 	if r.untimed[untimedKey{thread, p.function, p.bodyAddress(), nil}] {
 		at.traced, at.isUntimed = r.enterFunction(at.traced, p, false), true
 	}
 	r.throughLoops(at, p, loops, thread)
 }
 
-func (r *recording) throughLoops(at *path, p *place, loops []*object.Loop, thread int32) {
+func (r *recording) throughLoops(at *path, p *instruction, loops []*object.Loop, thread int32) {
 	for _, loop := range loops {
 		if r.untimed[untimedKey{thread, p.function, p.bodyAddress(), loop}] {
 			at.traced, at.isUntimed = r.enterFunction(at.traced, p, false), true
@@ -230,7 +230,7 @@ func (r *recording) throughLoops(at *path, p *place, loops []*object.Loop, threa
 	}
 }
 
-func (p *place) bodyAddress() object.Addr {
+func (p *instruction) bodyAddress() object.Addr {
 	if p.body == nil {
 		return 0
 	}

@@ -78,17 +78,17 @@ func (r *recording) keyOf(code xf.Code) codeKey {
 	return codeKey{r.binaryOf(code.Module()), code.Offset()}
 }
 
-func (r *recording) placeOf(code xf.Code) *place {
+func (r *recording) instructionOf(code xf.Code) *instruction {
 	key := r.keyOf(code)
-	p := r.places[key]
+	p := r.instructions[key]
 	if p == nil {
-		p = key.binary.placeAt(key.address)
-		r.places[key] = p
+		p = key.binary.instructionAt(key.address)
+		r.instructions[key] = p
 	}
 	return p
 }
 
-// symbolizeInParallel does ahead, on all cores, what placeOf would do on one.
+// symbolizeInParallel does ahead, on all cores, what instructionOf would do on one.
 func (r *recording) symbolizeInParallel(ctx context.Context) {
 	codes := map[uint32][]uint64{}
 	for i := range r.raw.Nodes {
@@ -108,7 +108,7 @@ func (r *recording) symbolizeInParallel(ctx context.Context) {
 		for some := range slices.Chunk(addresses, max(len(addresses)/runtime.GOMAXPROCS(0)+1, fewest)) {
 			group.Go(func() error {
 				for i := 0; i < len(some) && ctx.Err() == nil; i++ {
-					r.modules[number].placeAt(some[i])
+					r.modules[number].instructionAt(some[i])
 				}
 				return nil
 			})

@@ -26,7 +26,7 @@ type stack struct {
 }
 
 type frame struct {
-	*place
+	*instruction
 	own     experiment.ContextID // its Function, or the Parallel below that
 	inlined experiment.ContextID // what its innermost inlined function lies below
 	end     experiment.ContextID
@@ -57,7 +57,7 @@ func (r *recording) addSamples() {
 	}
 }
 
-// stackOf returns the place of a node among the whole stacks.
+// stackOf returns where a node stands among the whole stacks.
 func (r *recording) stackOf(node int32) *stack {
 	return worked(r, r.stacks, node, r.start, func(n *xf.Node) *stack {
 		above := r.stackOf(n.Parent)
@@ -69,7 +69,7 @@ func (r *recording) stackOf(node int32) *stack {
 			key := frameKey{above, r.keyOf(xf.Code(n.Key))}
 			below := r.frames[key]
 			if below == nil {
-				below = r.enter(above, r.placeOf(xf.Code(n.Key)), key.binary)
+				below = r.enter(above, r.instructionOf(xf.Code(n.Key)), key.binary)
 				r.frames[key] = below
 			}
 			return below
@@ -108,7 +108,7 @@ func (r *recording) belowRegion(parent experiment.ContextID, region *xf.Node) ex
 }
 
 // enter takes one frame.
-func (b *batch) enter(above *stack, p *place, in *binary) *stack {
+func (b *batch) enter(above *stack, p *instruction, in *binary) *stack {
 	switch {
 	case p.function == nil && in.isOwn && above.isStarting && above.callee == experiment.Root:
 		// With no caller to take its samples, Pat's own work gets a row.
@@ -128,11 +128,11 @@ func (b *batch) enter(above *stack, p *place, in *binary) *stack {
 		return &stack{context: context, callee: above.callee, caller: above.caller, isStarting: true}
 	}
 	if caller := above.caller; caller != nil && above.callee == caller.end {
-		if routine := in.routineBefore(p.function, caller.place); routine != nil {
+		if routine := in.routineBefore(p.function, caller.instruction); routine != nil {
 			above = stackAt(b.belowFunction(above.callee, routine), caller)
 		}
 	}
-	f := &frame{place: p, own: b.belowBody(b.ownerOf(above, p), p)}
+	f := &frame{instruction: p, own: b.belowBody(b.ownerOf(above, p), p)}
 	f.end = f.own
 	for _, loop := range p.loops {
 		f.end = b.belowLoop(f.end, p.function, loop)
@@ -149,7 +149,7 @@ func (b *batch) enter(above *stack, p *place, in *binary) *stack {
 }
 
 // ownerOf returns the context of a frame's function, which for a body or a split part may be on the path already.
-func (b *batch) ownerOf(above *stack, p *place) experiment.ContextID {
+func (b *batch) ownerOf(above *stack, p *instruction) experiment.ContextID {
 	caller := above.caller
 	switch {
 	case p.body == nil && p.part == object.Split && caller != nil && caller.function == p.function:
@@ -199,21 +199,21 @@ func (r *recording) timeline() experiment.Timeline {
 	for max(latest, int64(r.process.Elapsed/centisecond))>>shift >= experiment.MaxBins {
 		shift++
 	}
-	moments := make([]experiment.Moment, 0, count)
+	timed := make([]experiment.TimedSample, 0, count)
 	for i, thread := range r.raw.Threads {
 		for _, raw := range thread.Moments {
 			node := r.raw.NodeAt(uint64(raw.Node()))
 			if node == xf.None {
 				continue
 			}
-			m := experiment.Moment{Context: r.stackOf(node).context, Thread: int32(i), Bin: int32(raw.Centisecond() >> shift)}
-			last := slotOf(&r.lastMoment, m.Context)
-			if int(*last) >= len(moments) || moments[*last].Context != m.Context || moments[*last].Bin != m.Bin ||
-				moments[*last].Thread != m.Thread {
-				*last, moments = int32(len(moments)), append(moments, m)
+			m := experiment.TimedSample{Context: r.stackOf(node).context, Thread: int32(i), Bin: int32(raw.Centisecond() >> shift)}
+			last := slotOf(&r.lastTimed, m.Context)
+			if int(*last) >= len(timed) || timed[*last].Context != m.Context || timed[*last].Bin != m.Bin ||
+				timed[*last].Thread != m.Thread {
+				*last, timed = int32(len(timed)), append(timed, m)
 			}
-			moments[*last].Samples += raw.Samples()
+			timed[*last].Count += raw.Samples()
 		}
 	}
-	return experiment.Timeline{BinWidth: centisecond << shift, Moments: moments}
+	return experiment.Timeline{BinWidth: centisecond << shift, Samples: timed}
 }

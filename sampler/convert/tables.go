@@ -19,7 +19,7 @@ func (b *batch) belowLoop(parent experiment.ContextID, f *function, loop *object
 	return b.Context(parent, experiment.KindLoop, b.loopIndex(f, loop))
 }
 
-func (b *batch) belowBody(parent experiment.ContextID, p *place) experiment.ContextID {
+func (b *batch) belowBody(parent experiment.ContextID, p *instruction) experiment.ContextID {
 	if p.body == nil {
 		return parent
 	}

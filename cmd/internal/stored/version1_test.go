@@ -1,6 +1,7 @@
 package stored
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -36,8 +37,8 @@ func totals(e *experiment.Experiment) map[string]int64 {
 			return nil
 		}))
 		must(0, block.Timelines(func(_ int, timeline experiment.Timeline) error {
-			for _, moment := range timeline.Moments {
-				sums["samples in time"] += moment.Samples
+			for _, timed := range timeline.Samples {
+				sums["samples in time"] += timed.Count
 			}
 			return nil
 		}))
@@ -178,7 +179,8 @@ func lacking(old, now any) (lost string) {
 	return lost
 }
 
-// An index stores the model's Go names and numbers, also those that the run of ring.c had no use for.
+// An index stores JSON names and numbers, also those that the run of ring.c had no use for. The list has each name
+// under what its Go type was called when the list was made.
 func TestNamesAndNumbersOfVersion1(t *testing.T) {
 	now := map[string]bool{}
 	var list func(reflect.Type)
@@ -188,8 +190,14 @@ func TestNamesAndNumbersOfVersion1(t *testing.T) {
 			list(of.Elem())
 		case reflect.Struct:
 			for field := range of.Fields() {
-				if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() && name == "" {
-					now[fmt.Sprint(of.Name(), ".", field.Name, " ", field.Type)] = true
+				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				if of.Name() == "Experiment" || of.Name() == "Context" { // these are not stored as JSON
+					name = field.Name
+				} else if name == "" && field.IsExported() {
+					t.Errorf("%s.%s has no JSON tag, so a new name would change the index", of.Name(), field.Name)
+				}
+				if field.IsExported() {
+					now[fmt.Sprint(cmp.Or(listedAs[of.Name()], of.Name()), ".", name, " ", field.Type)] = true
 					list(field.Type)
 				}
 			}
@@ -206,12 +214,14 @@ func TestNamesAndNumbersOfVersion1(t *testing.T) {
 	}
 }
 
+var listedAs = map[string]string{"Rate": "Pace"}
+
 var storedConstants = map[string]any{
 	"KindRoot": experiment.KindRoot, "KindFunction": experiment.KindFunction, "KindInline": experiment.KindInline,
 	"KindLine": experiment.KindLine, "KindLoop": experiment.KindLoop, "KindParallel": experiment.KindParallel,
 	"KindRegion": experiment.KindRegion, "KindCut": experiment.KindCut, "KindDetached": experiment.KindDetached,
 	"KindFile": experiment.KindFile, "KindPeer": experiment.KindPeer, "KindSize": experiment.KindSize,
-	"KindParty": experiment.KindParty, "Samples": experiment.Samples, "Time": experiment.Time, "Calls": experiment.Calls,
+	"KindParty": experiment.KindCommunicator, "Samples": experiment.Samples, "Time": experiment.Time, "Calls": experiment.Calls,
 	"Trips": experiment.Trips, "TripEntries": experiment.TripEntries, "TripsMin": experiment.TripsMin,
 	"TripsMax": experiment.TripsMax, "Messages": experiment.Messages, "BytesSent": experiment.BytesSent,
 	"BytesRead": experiment.BytesRead, "BytesWritten": experiment.BytesWritten, "Teams": experiment.Teams,

@@ -41,18 +41,18 @@ func timelinesMember(i int) string { return fmt.Sprintf("timelines/%d", i) }
 func eventsMember(i int) string    { return fmt.Sprintf("events/%d", i) }
 
 type format struct {
-	Format         string
-	Version        int
-	ProcessMembers int
-	Blocks         int
+	Format         string `json:"Format"`
+	Version        int    `json:"Version"`
+	ProcessMembers int    `json:"ProcessMembers"`
+	Blocks         int    `json:"Blocks"`
 }
 
 type run struct {
-	Run    *experiment.Run
-	Notes  *[]experiment.Note
-	Origin *experiment.Origin
+	Run    *experiment.Run    `json:"Run"`
+	Notes  *[]experiment.Note `json:"Notes"`
+	Origin *experiment.Origin `json:"Origin"`
 	// OriginalBytes is Run.Original when that is not UTF-8, and so no JSON string. The plan must name the file exactly.
-	OriginalBytes []byte `json:",omitempty"`
+	OriginalBytes []byte `json:"OriginalBytes,omitempty"`
 }
 
 func runOf(e *experiment.Experiment) *run {
@@ -64,15 +64,15 @@ func runOf(e *experiment.Experiment) *run {
 }
 
 type code struct {
-	Modules   *[]experiment.Module
-	Functions *[]experiment.Function
-	Lines     *[]experiment.Line
-	Loops     *[]experiment.Loop
-	Parallels *[]experiment.Parallel
-	Labels    *[]string
-	Paces     *[]experiment.Pace
+	Modules   *[]experiment.Module   `json:"Modules"`
+	Functions *[]experiment.Function `json:"Functions"`
+	Lines     *[]experiment.Line     `json:"Lines"`
+	Loops     *[]experiment.Loop     `json:"Loops"`
+	Parallels *[]experiment.Parallel `json:"Parallels"`
+	Labels    *[]string              `json:"Labels"`
+	Rates     *[]experiment.Rate     `json:"Paces"`
 }
 
 func codeOf(e *experiment.Experiment) *code {
-	return &code{&e.Modules, &e.Functions, &e.Lines, &e.Loops, &e.Parallels, &e.Labels, &e.Paces}
+	return &code{&e.Modules, &e.Functions, &e.Lines, &e.Loops, &e.Parallels, &e.Labels, &e.Rates}
 }

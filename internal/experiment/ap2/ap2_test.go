@@ -59,8 +59,8 @@ func example() *experiment.Experiment {
 				{Amount: 1 << 62, Context: at, Thread: 1, Metric: experiment.Time, Estimated: true},
 				{Amount: 3, Context: 1, Metric: experiment.FirstCounter},
 			},
-			Timeline: experiment.Timeline{BinWidth: time.Second, Moments: []experiment.Moment{
-				{Samples: 2, Context: at, Bin: experiment.MaxBins - 1}, {Samples: 1, Thread: 1},
+			Timeline: experiment.Timeline{BinWidth: time.Second, Samples: []experiment.TimedSample{
+				{Count: 2, Context: at, Bin: experiment.MaxBins - 1}, {Count: 1, Thread: 1},
 			}},
 		}})
 	}
@@ -86,7 +86,7 @@ func readAll(data []byte) (*experiment.Experiment, error) {
 			return nil
 		}), block.Timelines(func(process int, timeline experiment.Timeline) error {
 			if at := slices.IndexFunc(all, func(m experiment.Measurements) bool { return m.Process == process }); at >= 0 {
-				all[at].Timeline = experiment.Timeline{BinWidth: timeline.BinWidth, Moments: slices.Clone(timeline.Moments)}
+				all[at].Timeline = experiment.Timeline{BinWidth: timeline.BinWidth, Samples: slices.Clone(timeline.Samples)}
 			}
 			return nil
 		}))
@@ -148,7 +148,7 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"context 1 lies below context 1": numbers(contextsMember, 2, 1, 0, 0, 0, 1, 0),
 		"values/0: its numbers":          numbers(valuesMember(0), 0, 1<<30),
 		"impossible value":               numbers(valuesMember(0), 0, 1, 0, 99, 1),
-		"impossible moment":              numbers(timelinesMember(0), 0, 1, 1, 0, experiment.MaxBins, 0, 1),
+		"impossible timed sample":        numbers(timelinesMember(0), 0, 1, 1, 0, experiment.MaxBins, 0, 1),
 	} {
 		if _, err := readAll(data); err == nil || !strings.HasPrefix(err.Error(), "x.ap2 ") ||
 			!strings.Contains(err.Error(), want) {

@@ -182,7 +182,7 @@ func (b block) Values(visit func(int, []experiment.Value) error) error {
 func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
 	var timeline experiment.Timeline
 	return b.each(timelinesMember(b.number), func(d *decoder) (process int, err error) {
-		process, timeline = d.timeline(timeline.Moments)
+		process, timeline = d.timeline(timeline.Samples)
 		return process, b.tables.CheckTimeline(process, timeline)
 	}, func(process int) error { return visit(process, timeline) })
 }

@@ -135,27 +135,27 @@ func (d *decoder) values(spare []experiment.Value) (process int, values []experi
 }
 
 func appendTimeline(data []byte, process int, timeline experiment.Timeline) []byte {
-	data = appendNumbers(data, int64(process), int64(timeline.BinWidth), int64(len(timeline.Moments)))
-	var last experiment.Moment
-	for _, m := range timeline.Moments {
-		data = appendNumbers(data, int64(m.Thread-last.Thread), int64(m.Bin-last.Bin), int64(m.Context-last.Context), m.Samples)
+	data = appendNumbers(data, int64(process), int64(timeline.BinWidth), int64(len(timeline.Samples)))
+	var last experiment.TimedSample
+	for _, m := range timeline.Samples {
+		data = appendNumbers(data, int64(m.Thread-last.Thread), int64(m.Bin-last.Bin), int64(m.Context-last.Context), m.Count)
 		last = m
 	}
 	return data
 }
 
-func (d *decoder) timeline(spare []experiment.Moment) (process int, timeline experiment.Timeline) {
+func (d *decoder) timeline(spare []experiment.TimedSample) (process int, timeline experiment.Timeline) {
 	process = int(d.index(math.MaxInt32))
 	timeline.BinWidth = time.Duration(d.number())
 	count := d.count()
-	timeline.Moments = slices.Grow(spare[:0], count)[:count]
-	var m experiment.Moment
-	for i := range timeline.Moments {
+	timeline.Samples = slices.Grow(spare[:0], count)[:count]
+	var m experiment.TimedSample
+	for i := range timeline.Samples {
 		m.Thread += int32(d.number())
 		m.Bin += int32(d.number())
 		m.Context += int32(d.number())
-		m.Samples = d.number()
-		timeline.Moments[i] = m
+		m.Count = d.number()
+		timeline.Samples[i] = m
 	}
 	return process, timeline
 }

@@ -120,12 +120,12 @@ func TestRoundTripKeepsRanksThreadsAndInlines(t *testing.T) {
 
 func TestWaitsAreWrittenApart(t *testing.T) {
 	e := example()
-	e.Contexts = append(e.Contexts, x.Context{Parent: 3, Kind: x.KindParty})
+	e.Contexts = append(e.Contexts, x.Context{Parent: 3, Kind: x.KindCommunicator})
 	took := func(time int64) []x.Value {
 		return []x.Value{{Amount: 1, Context: 10, Metric: x.Calls}, {Amount: time, Context: 10, Metric: x.Time}}
 	}
 	e.Blocks = []x.Block{x.MemoryBlock{{Process: 0, Values: took(10)}, {Process: 1, Values: took(100)}}}
-	e.Paces = []x.Pace{{Context: 10, Size: 2, PEs: 2, Calls: 1, Time: 10}}
+	e.Rates = []x.Rate{{Context: 10, Size: 2, PEs: 2, Calls: 1, Time: 10}}
 	read, err := Read(save(t, func(w *bytes.Buffer) error { return Write(w, e, WriteOptions{}) }), ReadOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -133,7 +133,7 @@ func TestWaitsAreWrittenApart(t *testing.T) {
 	if got := flatten(read); !slices.Contains(got, "0.0 time > main main.c:9 > grid::relax<>(sync) = 90") {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
-	if _, asItWas := e.Blocks[0].(x.MemoryBlock); !asItWas || len(e.Paces) != 1 {
+	if _, asItWas := e.Blocks[0].(x.MemoryBlock); !asItWas || len(e.Rates) != 1 {
 		t.Error("writing changed the experiment")
 	}
 }

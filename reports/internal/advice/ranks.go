@@ -20,10 +20,10 @@ type laggard struct {
 
 func works(s *site) bool { return !s.activity.isMPI() && s.activity != inOpenMP }
 
-// pace takes in the wait for a core, since a stray process makes a node slow.
-func (p *pe) pace() float64 { return p.useful() - p.io }
+// load is the time outside MPI and I/O. It takes in the wait for a core, since a stray process makes a node slow.
+func (p *pe) load() float64 { return p.useful() - p.io }
 
-func (n *node) pace() float64 { return sum(n.pes, (*pe).pace) / float64(len(n.pes)) }
+func (n *node) load() float64 { return sum(n.pes, (*pe).load) / float64(len(n.pes)) }
 
 // findLaggards reads the slow nodes again, and then the slowest PE of the rest, to see what they spend their time on.
 func (r *run) findLaggards(ctx context.Context) (err error) {
@@ -53,10 +53,10 @@ func (r *run) slowNodes() (slow laggard) {
 	if len(nodes) < 3 {
 		return slow
 	}
-	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(b.pace(), a.pace()) })
-	limit := slowNodeFactor * nodes[len(nodes)/2].pace()
+	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(b.load(), a.load()) })
+	limit := slowNodeFactor * nodes[len(nodes)/2].load()
 	for _, n := range nodes {
-		if len(n.pes) > 1 && !slices.ContainsFunc(n.pes, func(p *pe) bool { return p.pace() <= limit }) {
+		if len(n.pes) > 1 && !slices.ContainsFunc(n.pes, func(p *pe) bool { return p.load() <= limit }) {
 			slow.nodes, slow.pes = append(slow.nodes, n), append(slow.pes, n.pes...)
 		}
 	}
@@ -90,9 +90,9 @@ func slowNode(r *run) *document.Finding {
 		names += "," + n.name
 	}
 	return &document.Finding{Title: "Slow node: " + enumerate(r.slow.nodes, func(n *node) string { return n.name }),
-		Seconds: min(worst.pace()-largest(others, (*node).pace).pace(), r.mean.mpi+r.mean.mpiWait), PEs: numbers(r.slow.pes),
+		Seconds: min(worst.load()-largest(others, (*node).load).load(), r.mean.mpi+r.mean.mpiWait), PEs: numbers(r.slow.pes),
 		Text: sprintf("Every rank on %s is slow, in every hot function. They work for %s, and those of other nodes for %s.",
-			worst.name, duration(worst.pace()), duration(sum(others, (*node).pace)/float64(len(others)))),
+			worst.name, duration(worst.load()), duration(sum(others, (*node).load)/float64(len(others)))),
 		Advice:  "Run without it. If the same ranks are slow again, they have more work; if not, tell the cluster's staff.",
 		Command: "sbatch " + text.Quote("--exclude="+names[1:]) + " ..."}
 }

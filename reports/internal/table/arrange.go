@@ -52,10 +52,10 @@ func (a *arrangement) link(t *tally) {
 	a.total = &all[0]
 	for i := 1; i < len(all); i++ {
 		r := &all[i]
-		above := rowKey{t.parents[r.key.code], r.key.place}
-		if level, place := t.innermost(r.key.place); level > r.level {
-			r.level, above = level, rowKey{r.key.code, place}
-			r.step = t.placeStep(t.visible[level].division, r.key.place)
+		above := rowKey{t.parents[r.key.code], r.key.location}
+		if level, location := t.innermost(r.key.location); level > r.level {
+			r.level, above = level, rowKey{r.key.code, location}
+			r.step = t.locationStep(t.visible[level].division, r.key.location)
 		}
 		// A first look may have left the parent out.
 		if r.division, r.parent = t.visible[r.level].division, rows[above]; r.parent != nil {
@@ -73,7 +73,7 @@ func (a *arrangement) choose(r *row, matched bool) bool {
 	}
 	level := a.plan.visible[r.children[0].level]
 	matched = matched && r.division == level.division
-	if level.place == nil {
+	if level.location == nil {
 		r.children = slices.DeleteFunc(r.children, (*row).empty)
 	} else if level.key() == "pe" {
 		a.addIdlePEs(r)
@@ -90,7 +90,7 @@ func (a *arrangement) choose(r *row, matched bool) bool {
 		r.children = r.children[0].children
 		return a.choose(r, false)
 	}
-	if level.place == nil {
+	if level.location == nil {
 		r.children = slices.DeleteFunc(r.children, a.belowThreshold)
 	}
 	a.sort(r.children)
@@ -122,7 +122,7 @@ func (r *row) empty() bool {
 
 // addIdlePEs gives a row to the PEs that never reached r, since they may be its minimum or its median.
 func (a *arrangement) addIdlePEs(r *row) {
-	pes, sibling := a.plan.population(r.key.place).pes, r.children[0]
+	pes, sibling := a.plan.population(r.key.location).pes, r.children[0]
 	if len(r.children) == len(pes) {
 		return
 	}
@@ -135,7 +135,7 @@ func (a *arrangement) addIdlePEs(r *row) {
 		if !present[pe.Index] && int(r.key.thread) < len(pe.Threads) {
 			idle := *sibling
 			idle.key.pe, idle.stats, idle.values, idle.children = pe.Index, stats, values, nil
-			idle.step = a.plan.placeStep(idle.division, idle.key.place)
+			idle.step = a.plan.locationStep(idle.division, idle.key.location)
 			r.children = append(r.children, &idle)
 		}
 	}

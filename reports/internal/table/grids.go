@@ -11,7 +11,7 @@ import (
 )
 
 // Grids are what pictures are drawn from. Unlike the rows of a table, they are binned as the values are read,
-// so their size does not grow with the square of the ranks, nor with ranks times moments.
+// so their size does not grow with the square of the ranks, nor with ranks times time bins.
 
 // Bins divides the ranks of a job evenly among a bounded number of bins.
 type Bins struct{ PEs, Width int }
@@ -96,7 +96,7 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 		return block.Timelines(func(process int, timeline experiment.Timeline) error {
 			pe, own := e.machine.OfProcess[process], &e.code.Processes[process]
 			offset, width := float64(e.code.Offset(process)-a.From)/float64(a.Step), float64(timeline.BinWidth)/float64(a.Step)
-			for _, m := range timeline.Moments {
+			for _, m := range timeline.Samples {
 				if !p.reads[pe.Index] || own.Threads[m.Thread].Worker && p.threadRule == leaders {
 					continue
 				}
@@ -104,7 +104,7 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 				if a.Samples[group] == nil {
 					a.Samples[group] = bins.Grid(a.Columns)
 				}
-				spread(a.Samples[group][bins.Of(pe.Number)], float64(m.Samples), offset+float64(m.Bin)*width, width)
+				spread(a.Samples[group][bins.Of(pe.Number)], float64(m.Count), offset+float64(m.Bin)*width, width)
 			}
 			return nil
 		})

@@ -35,8 +35,8 @@ func TestActivityIsOnACommonClockAndLosesNoSample(t *testing.T) {
 		b.Processes[pe].Start = b.Run.Start.Add(time.Duration(pe) * time.Second)
 		b.Processes[pe].Elapsed = 3 * time.Second
 		b.Blocks[pe].(experiment.MemoryBlock)[0].Timeline = experiment.Timeline{BinWidth: 2 * time.Second,
-			Moments: []experiment.Moment{{Context: work, Samples: 200}, {Context: work, Samples: 50, Thread: 1},
-				{Context: wait, Samples: 80, Bin: 1}}}
+			Samples: []experiment.TimedSample{{Context: work, Count: 200}, {Context: work, Count: 50, Thread: 1},
+				{Context: wait, Count: 80, Bin: 1}}}
 	}
 	a, err := table.New(b.Experiment, true, nil).Activity(t.Context(), table.MustParse("sa", "to"),
 		table.NewBins(b.Experiment, 2), 4)

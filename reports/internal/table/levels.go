@@ -9,15 +9,15 @@ import (
 	"pat/reports/internal/machine"
 )
 
-// division is a choice for -b. It divides either the code, by steps, or the machine, by place.
+// division is a choice for -b. It divides either the code, by steps, or the machine, by location.
 type division struct {
-	names   string // the short name, then its aliases
-	heading string
-	about   string
-	steps   func(c *code, id experiment.ContextID, show frameParts) []step
-	place   func(p place, pe *machine.PE, thread int) place
-	chain   bool // gives any number of steps, and a blank one last
-	subject bool // its rows say what was measured, and those below only divide that
+	names    string // the short name, then its aliases
+	heading  string
+	about    string
+	steps    func(c *code, id experiment.ContextID, show frameParts) []step
+	location func(p location, pe *machine.PE, thread int) location
+	chain    bool // gives any number of steps, and a blank one last
+	subject  bool // its rows say what was measured, and those below only divide that
 }
 
 var divisions = []*division{
@@ -40,13 +40,16 @@ var divisions = []*division{
 	{names: "sz size", heading: "Message Size", about: "the size bin of a message", steps: one(sizeStep)},
 	{names: "st stack", heading: "Stack", about: "whether the stack is whole, or why it was cut", steps: one(cutStep)},
 	{names: "pe", heading: "PE", about: "MPI rank, or the one process of a serial run",
-		place: func(p place, pe *machine.PE, _ int) place { p.pe = pe.Index; return p }},
+		location: func(p location, pe *machine.PE, _ int) location { p.pe = pe.Index; return p }},
 	{names: "th thread", heading: "Thread", about: "thread, numbered within its PE",
-		place: func(p place, _ *machine.PE, thread int) place { p.thread = int32(thread); return p }},
+		location: func(p location, _ *machine.PE, thread int) location { p.thread = int32(thread); return p }},
 	{names: "pe.th", heading: "PE.Thread", about: "each thread of each PE",
-		place: func(p place, pe *machine.PE, thread int) place { p.pe, p.thread = pe.Index, int32(thread); return p }},
+		location: func(p location, pe *machine.PE, thread int) location {
+			p.pe, p.thread = pe.Index, int32(thread)
+			return p
+		}},
 	{names: "ni node nn", heading: "Node Id", about: "node, with its host name",
-		place: func(p place, pe *machine.PE, _ int) place { p.node = pe.Node.Index; return p }},
+		location: func(p location, pe *machine.PE, _ int) location { p.node = pe.Node.Index; return p }},
 	{names: "to total", heading: "Total", about: "the total alone"},
 }
 

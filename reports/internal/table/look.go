@@ -18,7 +18,7 @@ func (p *plan) firstLook() *plan {
 	if p.peDepth == never || !p.needsValues() || p.regroups() {
 		return nil
 	}
-	at := p.places[p.peDepth-1]
+	at := p.locations[p.peDepth-1]
 	look := *p
 	switch {
 	case slices.ContainsFunc(p.visible[:at], func(l level) bool { return l.steps != nil && l.key() != "gr" }):
@@ -42,7 +42,7 @@ func (p *plan) learn(look *plan, total *row) {
 		}
 	}
 	visit(total)
-	if look.limit == p.places[p.peDepth-1] {
+	if look.limit == p.locations[p.peDepth-1] {
 		p.wanted = wanted
 	} else {
 		p.wantedPE = wantedPE

@@ -92,8 +92,8 @@ func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 			if !p.reads[e.machine.OfProcess[process].Index] {
 				return nil
 			}
-			for _, m := range timeline.Moments {
-				if m.Samples == 0 || threads[m.Thread].Worker && p.threadRule == leaders {
+			for _, m := range timeline.Samples {
+				if m.Count == 0 || threads[m.Thread].Worker && p.threadRule == leaders {
 					continue
 				}
 				if ofContext[m.Context] == nil {
@@ -104,7 +104,7 @@ func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 					ofContext[m.Context] = h.samples[function]
 				}
 				slice := int((start + time.Duration(m.Bin)*timeline.BinWidth) / h.width)
-				ofContext[m.Context][min(max(slice, 0), h.slices-1)] += float64(m.Samples) / float64(len(p.all.pes))
+				ofContext[m.Context][min(max(slice, 0), h.slices-1)] += float64(m.Count) / float64(len(p.all.pes))
 			}
 			return nil
 		})

@@ -23,8 +23,8 @@ func timed(function func(hundredth int) string) *experiment.Experiment {
 		for bin := range 400 - 100*pe {
 			if name := function(bin + 100*pe); name != "" {
 				ref := b.Function(experiment.Function{Name: name, Module: module, Line: none})
-				timeline.Moments = append(timeline.Moments,
-					experiment.Moment{Samples: 2, Context: b.Context(experiment.Root, experiment.KindFunction, ref),
+				timeline.Samples = append(timeline.Samples,
+					experiment.TimedSample{Count: 2, Context: b.Context(experiment.Root, experiment.KindFunction, ref),
 						Bin: int32(bin)})
 			}
 		}

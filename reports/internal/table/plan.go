@@ -11,7 +11,7 @@ import (
 // plan is a spec bound to an experiment.
 //
 // Levels divide either the code or the machine, in any order. The two are kept apart: the code levels
-// alone make a tree of nodes, the place levels alone make a place, and a row is a node in a place.
+// alone make a tree of nodes, the location levels alone make a location, and a row is a node in a location.
 // So a value costs one look-up, from its context to a leaf of the tree, whatever the levels are.
 type plan struct {
 	*Spec
@@ -24,8 +24,8 @@ type plan struct {
 	estimates  bool             // the quantities include estimatedTime and estimatedOutsideLoops
 	counted    map[routine]bool // what has calls with no calling context; known once the values are read
 
-	places      []int  // the indexes in visible of the place levels
-	peDepth     int    // the number of place levels that takes in the PE level, if there is one
+	locations   []int  // the indexes in visible of the location levels
+	peDepth     int    // the number of location levels that takes in the PE level, if there is one
 	threadDepth int    // likewise
 	overThreads bool   // imbalance is taken over threads
 	threadRule  string // how threads make up a PE
@@ -116,14 +116,14 @@ func (p *plan) arrangeLevels() {
 			}
 			continue
 		}
-		if l.place != nil {
-			p.places = append(p.places, len(p.visible))
+		if l.location != nil {
+			p.locations = append(p.locations, len(p.visible))
 		}
 		if l.byPE() {
-			p.peDepth, firstVisible = len(p.places), cmp.Or(firstVisible, l.division)
+			p.peDepth, firstVisible = len(p.locations), cmp.Or(firstVisible, l.division)
 		}
 		if l.byThread() {
-			p.threadDepth, firstVisible = len(p.places), cmp.Or(firstVisible, l.division)
+			p.threadDepth, firstVisible = len(p.locations), cmp.Or(firstVisible, l.division)
 		}
 		p.visible = append(p.visible, l)
 	}
@@ -131,15 +131,15 @@ func (p *plan) arrangeLevels() {
 	p.overThreads = over != nil && over.byThread()
 }
 
-// depthBefore counts the place levels above a level.
+// depthBefore counts the location levels above a level.
 func (p *plan) depthBefore(level int) int {
-	depth, _ := slices.BinarySearch(p.places, level)
+	depth, _ := slices.BinarySearch(p.locations, level)
 	return depth
 }
 
 // depthAfter counts those down to the next code level.
 func (p *plan) depthAfter(level int) int {
-	for level++; level < len(p.visible) && p.visible[level].place != nil; {
+	for level++; level < len(p.visible) && p.visible[level].location != nil; {
 		level++
 	}
 	return p.depthBefore(level)

@@ -8,7 +8,7 @@ import (
 	"pat/reports/internal/document"
 )
 
-// row is a node in a place, with what is needed to compute its cells.
+// row is a node in a location, with what is needed to compute its cells.
 type row struct {
 	step
 	*arrangement
@@ -120,7 +120,7 @@ func (r *row) shareOf(amount float64, slot int) (float64, bool) {
 
 // spread describes a quantity over the PEs of the row, or over its threads.
 func (r *row) spread(slot int) stat {
-	population := r.plan.population(r.key.place)
+	population := r.plan.population(r.key.location)
 	if r.plan.overThreads && r.key.thread == none && r.plan.quantities[slot].ofPE == nil {
 		return over(r.stats[len(r.plan.quantities)+slot], population.threads)
 	}
@@ -155,7 +155,7 @@ func (r *row) evaluate() {
 	}
 	r.values = make([]float64, len(r.plan.quantities))
 	for slot := range r.values {
-		s := over(r.stats[slot], len(r.plan.population(r.key.place).pes))
+		s := over(r.stats[slot], len(r.plan.population(r.key.location).pes))
 		r.values[slot] = combine(r.plan.peRule, s)
 	}
 	if len(r.children) > 0 && r.plan.ruleFor(r.children[0].division) != "" {

@@ -92,10 +92,10 @@ func orStop(hint string) string {
 // matches tells whether the name or the pattern, negation aside, fits a row.
 func (s selector) matches(r *row) bool {
 	if s.pattern != nil {
-		return s.pattern.MatchString(r.label) || r.division.place != nil && r.remark != "" && s.pattern.MatchString(r.remark)
+		return s.pattern.MatchString(r.label) || r.division.location != nil && r.remark != "" && s.pattern.MatchString(r.remark)
 	}
 	return strings.EqualFold(s.name, r.label) || strings.HasSuffix(r.label, "/"+s.name) ||
-		s.name == strconv.Itoa(int(r.order)) && strings.HasSuffix(r.label, "."+s.name) || r.division.place != nil &&
+		s.name == strconv.Itoa(int(r.order)) && strings.HasSuffix(r.label, "."+s.name) || r.division.location != nil &&
 		s.name == r.remark
 }
 

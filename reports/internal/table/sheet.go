@@ -88,8 +88,8 @@ func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
 // enterAll puts facts on a sheet, each in its own node and in those above.
 func (t *tally) enterAll(s *sheet, slot int, facts []fact, weight float64, workers bool) {
 	q := t.quantities[slot]
-	// With a level of places, a node that is used for nothing would cost a row.
-	if len(t.places) == 0 && len(s.order) < len(t.nodes) && len(facts) > len(t.nodes)/8 {
+	// With a level of locations, a node that is used for nothing would cost a row.
+	if len(t.locations) == 0 && len(s.order) < len(t.nodes) && len(facts) > len(t.nodes)/8 {
 		t.useAll(s)
 	}
 	isPlain, isChoosy := !q.inclusive && !q.extreme, q.estimated || q.where != nil

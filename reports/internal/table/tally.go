@@ -9,8 +9,8 @@ type tally struct {
 	keys    []rowKey
 	stats   []stat           // width for each row
 	width   int              // a stat over PEs for each quantity, and then perhaps one over threads
-	plain   []int32          // for each node, its row in no particular place, plus one
-	placed  map[rowKey]int32 // the other rows
+	plain   []int32          // for each node, its row in no particular location, plus one
+	located map[rowKey]int32 // the other rows
 	pools   [][]float64      // for each pooled quantity that has values, its sum in each context
 	whole   sheet            // the PE at hand
 	partial sheet            // the thread at hand
@@ -18,11 +18,11 @@ type tally struct {
 
 type rowKey struct {
 	code int32
-	place
+	location
 }
 
 func newTally(p *plan) *tally {
-	t := &tally{tree: newTree(p), width: len(p.quantities), placed: map[rowKey]int32{},
+	t := &tally{tree: newTree(p), width: len(p.quantities), located: map[rowKey]int32{},
 		pools: make([][]float64, len(p.quantities))}
 	if p.overThreads {
 		t.width *= 2
@@ -56,9 +56,9 @@ func (t *tally) fold(s *sheet, pe *machine.PE, thread int) {
 		if !own && !spreads {
 			continue
 		}
-		at := t.placeOf(pe, thread, depth)
+		at := t.locationOf(pe, thread, depth)
 		first := t.population(at).pes[0] == pe
-		if len(t.places) == 0 && !spreads {
+		if len(t.locations) == 0 && !spreads {
 			t.foldPlain(s, first)
 			continue
 		}
@@ -104,15 +104,15 @@ func (t *tally) hasRow(n *node, pe *machine.PE, depth int) bool {
 
 func (t *tally) row(key rowKey) []stat {
 	var index int32
-	if key.place != everywhere {
-		index = t.placed[key]
+	if key.location != everywhere {
+		index = t.located[key]
 	} else if int(key.code) < len(t.plain) {
 		index = t.plain[key.code]
 	}
 	if index == 0 {
 		t.keys, t.stats = append(t.keys, key), append(t.stats, make([]stat, t.width)...)
-		if index = int32(len(t.keys)); key.place != everywhere {
-			t.placed[key] = index
+		if index = int32(len(t.keys)); key.location != everywhere {
+			t.located[key] = index
 		} else {
 			t.plain = append(t.plain, make([]int32, len(t.nodes)-len(t.plain))...)
 			t.plain[key.code] = index
@@ -129,7 +129,7 @@ func (t *tally) merge(other *tally) {
 		nodes[n] = t.child(nodes[other.parents[n]], other.nodes[n].step, other.nodes[n].level)
 	}
 	for i, key := range other.keys {
-		stats := t.row(rowKey{nodes[key.code], key.place})
+		stats := t.row(rowKey{nodes[key.code], key.location})
 		for slot := range stats {
 			stats[slot].merge(other.stats[i*t.width+slot])
 		}

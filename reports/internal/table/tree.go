@@ -21,7 +21,7 @@ type tree struct {
 type node struct {
 	step
 	level    int    // index in plan.visible
-	from, to int    // the depths of the places in which it has a row
+	from, to int    // the depths of the locations in which it has a row
 	path     string // only where there are two readings
 }
 

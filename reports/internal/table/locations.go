@@ -8,16 +8,16 @@ import (
 	"pat/reports/internal/machine"
 )
 
-// place is a part of the machine. Its fields are none where it takes in all.
-type place struct{ node, pe, thread int32 }
+// location is a part of the machine. Its fields are none where it takes in all.
+type location struct{ node, pe, thread int32 }
 
-var everywhere = place{none, none, none}
+var everywhere = location{none, none, none}
 
-// nowhere narrows no place: a level that is given it takes its own part away.
+// nowhere narrows no location: a level that is given it takes its own part away.
 var nowhere = &machine.PE{Index: none, Node: &machine.Node{Index: none}}
 
-// threadAt returns the thread that a place stands for: the first of a PE, and none above that.
-func (p *plan) threadAt(at place) (*machine.PE, machine.Thread) {
+// threadAt returns the thread that a location stands for: the first of a PE, and none above that.
+func (p *plan) threadAt(at location) (*machine.PE, machine.Thread) {
 	if at.pe == none && len(p.machine.PEs) > 1 || at == everywhere {
 		return nil, machine.Thread{}
 	}
@@ -26,12 +26,12 @@ func (p *plan) threadAt(at place) (*machine.PE, machine.Thread) {
 }
 
 func allowedCores(r *row) string {
-	_, t := r.plan.threadAt(r.key.place)
+	_, t := r.plan.threadAt(r.key.location)
 	return t.Cores
 }
 
 func sharedCores(r *row) string {
-	if pe, t := r.plan.threadAt(r.key.place); t.Active {
+	if pe, t := r.plan.threadAt(r.key.location); t.Active {
 		if c := r.plan.machine.Crowd(pe.Node, t.Cores); c.Threads > 0 {
 			return fmt.Sprintf("%d threads on %s", c.Threads, text.Counted(c.Cores, "core"))
 		}
@@ -39,17 +39,17 @@ func sharedCores(r *row) string {
 	return ""
 }
 
-// innermost returns the last level that narrows a place, and the place without it.
-func (p *plan) innermost(at place) (int, place) {
-	for _, level := range slices.Backward(p.places) {
-		if wider := p.visible[level].place(at, nowhere, none); wider != at {
+// innermost returns the last level that narrows a location, and the location without it.
+func (p *plan) innermost(at location) (int, location) {
+	for _, level := range slices.Backward(p.locations) {
+		if wider := p.visible[level].location(at, nowhere, none); wider != at {
 			return level, wider
 		}
 	}
 	return none, at
 }
 
-func (p *plan) placeStep(d *division, at place) step {
+func (p *plan) locationStep(d *division, at location) step {
 	if !d.byPE() && !d.byThread() {
 		return step{label: fmt.Sprintf("nid.%d", at.node), order: at.node, remark: p.machine.Nodes[at.node].Host}
 	}
@@ -63,22 +63,22 @@ func (p *plan) placeStep(d *division, at place) step {
 	return step{label: fmt.Sprintf("pe.%d", number), order: int32(number)}
 }
 
-// population is the PEs of a place.
+// population is the PEs of a location.
 type population struct {
 	pes     []*machine.PE
 	threads int // the active ones
 }
 
-// placeOf returns the place of a thread, down to a number of place levels.
-func (p *plan) placeOf(pe *machine.PE, thread, depth int) place {
+// locationOf returns the location of a thread, down to a number of location levels.
+func (p *plan) locationOf(pe *machine.PE, thread, depth int) location {
 	at := everywhere
-	for _, level := range p.places[:depth] {
-		at = p.visible[level].place(at, pe, thread)
+	for _, level := range p.locations[:depth] {
+		at = p.visible[level].location(at, pe, thread)
 	}
 	return at
 }
 
-func (p *plan) population(at place) population {
+func (p *plan) population(at location) population {
 	switch {
 	case at.pe != none:
 		return population{p.machine.PEs[at.pe : at.pe+1], p.machine.PEs[at.pe].Active}

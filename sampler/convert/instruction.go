@@ -12,8 +12,8 @@ import (
 	"pat/internal/object"
 )
 
-// place is all that is known of one instruction. It is worked out once for the whole run.
-type place struct {
+// instruction is all that is known of one address. It is worked out once for the whole run.
+type instruction struct {
 	function *function // nil in code of Pat's own, but for a probe that belongs to one function
 	address  object.Addr
 	part     object.PartKind // of a cold part, that of the part that it was split from
@@ -48,16 +48,16 @@ func once[Value any](values *sync.Map, key any, compute func() Value) Value {
 	return get.(func() Value)()
 }
 
-// placeAt takes a link-time address of the file that ran.
-func (b *binary) placeAt(address uint64) *place {
-	return once(&b.places, address, func() *place {
+// instructionAt takes a link-time address of the file that ran.
+func (b *binary) instructionAt(address uint64) *instruction {
+	return once(&b.instructions, address, func() *instruction {
 		b.open()
 		original, inProbe := b.spans.Sampled(address)
-		p := &place{address: object.Addr(original), inProbe: inProbe}
+		p := &instruction{address: object.Addr(original), inProbe: inProbe}
 		switch {
 		case b.isOwn || inProbe && original == 0:
 		case b.library != nil:
-			*p = *b.library.placeAt(original)
+			*p = *b.library.instructionAt(original)
 			p.inProbe = inProbe
 		case b.namesOnly:
 			b.name(p)
@@ -68,7 +68,7 @@ func (b *binary) placeAt(address uint64) *place {
 	})
 }
 
-func (b *binary) describe(p *place) {
+func (b *binary) describe(p *instruction) {
 	var found *object.Function
 	var part *object.Part
 	if b.file != nil {
@@ -100,7 +100,7 @@ func (b *binary) describe(p *place) {
 }
 
 // name is the quick form of describe. All the code of a file that has no symbol is one function.
-func (b *binary) name(p *place) {
+func (b *binary) name(p *instruction) {
 	var found object.Glimpse
 	if b.file != nil {
 		found = b.file.Glance(p.address)
@@ -160,7 +160,7 @@ func (b *binary) functionOf(found *object.Function) *function {
 
 // routineBefore returns the routine of a system library that user code called, if that left the stack by jumping to an
 // inner function with no telling name. Nearly all of gfortran's I/O is done so.
-func (b *binary) routineBefore(inner *function, call *place) *function {
+func (b *binary) routineBefore(inner *function, call *instruction) *function {
 	b = cmp.Or(b.library, b)
 	user := call.function.binary
 	if user.group != experiment.GroupUser || user.file == nil || b.file == nil || b.namesOnly ||
@@ -169,7 +169,7 @@ func (b *binary) routineBefore(inner *function, call *place) *function {
 		return nil
 	}
 	type importKey string
-	name := once(&user.places, call, func() string { return user.file.Image.ImportCalledAt(call.address) })
+	name := once(&user.instructions, call, func() string { return user.file.Image.ImportCalledAt(call.address) })
 	if name == "" {
 		return nil
 	}
@@ -201,24 +201,24 @@ func (b *binary) mainFunction() *function {
 
 // site is a traced function or loop.
 type site struct {
-	*place
+	*instruction
 	loop   *object.Loop // nil for a function
 	stride uint64
 }
 
 func (b *binary) siteAt(index uint64, isLoop bool) *site {
 	type siteKey uint64
-	return once(&b.places, siteKey(index), func() *site {
+	return once(&b.instructions, siteKey(index), func() *site {
 		b.open()
 		code := cmp.Or(b.library, b)
-		if index >= uint64(len(b.sites)) || code.placeAt(b.sites[index].Address).function == nil {
+		if index >= uint64(len(b.sites)) || code.instructionAt(b.sites[index].Address).function == nil {
 			name := fmt.Sprintf("%s+function.%d", filepath.Base(b.module.Path), index)
 			if isLoop {
 				name = fmt.Sprintf("%s+loop.%d", filepath.Base(b.module.Path), index)
 			}
-			return &site{place: &place{function: b.namedFunction(name, "", 0)}}
+			return &site{instruction: &instruction{function: b.namedFunction(name, "", 0)}}
 		}
-		s := &site{place: code.placeAt(b.sites[index].Address), stride: b.sites[index].Stride}
+		s := &site{instruction: code.instructionAt(b.sites[index].Address), stride: b.sites[index].Stride}
 		if b.sites[index].Loop {
 			s.loop = &object.Loop{Name: fmt.Sprintf("%s.LOOP.0.at.%v", s.function.Name, s.address), Address: s.address}
 			for _, loop := range s.loops {
