@@ -11,7 +11,7 @@ import (
 )
 
 func ExampleConvert() {
-	const directory = "../cmd/internal/stored/testdata/version1/traced" // as a run of two ranks left it
+	const directory = "../cmd/internal/driver/testdata/version1/traced" // as a run of two ranks left it
 	var index bytes.Buffer
 	var converted int
 	options := sampler.ConvertOptions{Progress: func(_ string, done, _ int) { converted = done }}

@@ -17,7 +17,6 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/jobs"
-	"pat/cmd/internal/output"
 	"pat/internal/text"
 )
 
@@ -83,5 +82,5 @@ func report(ctx context.Context, command cli.Command, folders []string, options 
 	if options.Output == "" || options.Output == "-" {
 		return write(overview, os.Stdout)
 	}
-	return output.Write(options.Output, func(w io.Writer) error { return write(overview, w) })
+	return cli.WriteOutput(options.Output, func(w io.Writer) error { return write(overview, w) })
 }

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
+	"pat/cmd/internal/cli"
 	"pat/cmd/internal/driver"
-	"pat/cmd/internal/output"
 	"pat/internal/audience"
 	"pat/internal/opened"
 	"pat/internal/whole"
@@ -30,7 +30,7 @@ func (j *job) withOutput(operands []string, write func(io.Writer) error) error {
 	if j.wouldLoseData(path, operands) {
 		return fmt.Errorf("-o %s would overwrite an experiment's data; name another file", path)
 	}
-	return output.Write(path, write)
+	return cli.WriteOutput(path, write)
 }
 
 // wouldLoseData lets only an index take the place of an index, and nothing that of any other operand.

@@ -14,7 +14,6 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
-	"pat/cmd/internal/output"
 	"pat/internal/experiment"
 	"pat/sampler/stacks"
 )
@@ -74,7 +73,7 @@ func look(ctx context.Context, operands []string, options commands.StackOptions)
 }
 
 func write(job *stacks.Job, path string, warn func(string)) error {
-	if err := output.Guard(os.Stdout, job.Readers, warn); err != nil {
+	if err := cli.Guard(os.Stdout, job.Readers, warn); err != nil {
 		return err
 	}
 	content := job.Text()
@@ -84,8 +83,8 @@ func write(job *stacks.Job, path string, warn func(string)) error {
 	if strings.EqualFold(filepath.Ext(path), ".dot") {
 		content = job.Dot(true)
 	}
-	return output.Write(path, func(w io.Writer) error {
-		if err := output.Guard(w, job.Readers, warn); err != nil {
+	return cli.WriteOutput(path, func(w io.Writer) error {
+		if err := cli.Guard(w, job.Readers, warn); err != nil {
 			return err
 		}
 		_, err := w.Write(content)

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"pat/cmd/internal/output"
+	"pat/cmd/internal/cli"
 	"pat/internal/audience"
 	"pat/internal/experiment"
 	"pat/internal/whole"
@@ -43,7 +43,7 @@ func (s *Source) readers(e *experiment.Experiment, folder string) audience.Reade
 
 // Guard keeps an output, before the experiment is reported to it, from anyone who may not read what it quotes.
 func (s *Source) Guard(w io.Writer, e *experiment.Experiment, warn func(string)) error {
-	return output.Guard(w, func(folder string) audience.Readers { return s.readers(e, folder) }, warn)
+	return cli.Guard(w, func(folder string) audience.Readers { return s.readers(e, folder) }, warn)
 }
 
 // publish writes a result into the experiment directory.

@@ -1,4 +1,4 @@
-package stored
+package driver_test
 
 import (
 	"context"

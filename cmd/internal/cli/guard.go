@@ -1,4 +1,4 @@
-package output
+package cli
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 )
 
 // Guard keeps an output to the readers of what is about to be written to it, who depend on the output's folder.
-// It may be one that Write gave, or a file that the shell opened. A terminal or a pipe is left alone.
+// It may be one that WriteOutput gave, or a file that the shell opened. A terminal or a pipe is left alone.
 func Guard(w io.Writer, readersIn func(folder string) audience.Readers, warn func(string)) error {
 	switch w := w.(type) {
 	case *whole.Draft:

@@ -1,5 +1,4 @@
-// Package output writes the file that a command's -o names.
-package output
+package cli
 
 import (
 	"debug/elf"
@@ -17,9 +16,9 @@ import (
 	"pat/internal/whole"
 )
 
-// Write runs write on a file that appears only once it is whole. It never overwrites a program, a raw file
+// WriteOutput runs write on the file that -o names, which appears only once it is whole. It never overwrites a program, a raw file
 // or a file that is protected from writing.
-func Write(path string, write func(io.Writer) error) error {
+func WriteOutput(path string, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return replace(path, path, write)

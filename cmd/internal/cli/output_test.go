@@ -1,4 +1,4 @@
-package output
+package cli
 
 import (
 	"errors"
@@ -19,7 +19,7 @@ func writing(content string, failure error) func(io.Writer) error {
 
 func TestAKillWouldLeaveNothing(t *testing.T) {
 	folder := t.TempDir()
-	if err := Write(filepath.Join(folder, "report"), func(io.Writer) error {
+	if err := WriteOutput(filepath.Join(folder, "report"), func(io.Writer) error {
 		if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 			t.Errorf("%v is there while the report is written", entries)
 		}
@@ -31,11 +31,11 @@ func TestAKillWouldLeaveNothing(t *testing.T) {
 
 func TestLinksAndDescriptorsLeadToTheirFile(t *testing.T) {
 	path, link := filepath.Join(t.TempDir(), "log"), filepath.Join(t.TempDir(), "link")
-	if err := errors.Join(Write(path, writing("old", nil)), os.Symlink(path, link),
-		Write(link, writing("new", nil))); err != nil {
+	if err := errors.Join(WriteOutput(path, writing("old", nil)), os.Symlink(path, link),
+		WriteOutput(link, writing("new", nil))); err != nil {
 		t.Fatal(err)
 	}
-	if Write(link, writing("half", io.ErrShortWrite)) == nil {
+	if WriteOutput(link, writing("half", io.ErrShortWrite)) == nil {
 		t.Error("a failure is lost")
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0) // as a shell does for >>
@@ -43,7 +43,7 @@ func TestLinksAndDescriptorsLeadToTheirFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	err = Write(fmt.Sprint("/dev/fd/", file.Fd()), writing(" and more", nil))
+	err = WriteOutput(fmt.Sprint("/dev/fd/", file.Fd()), writing(" and more", nil))
 	if content, _ := os.ReadFile(path); err != nil || string(content) != "new and more" {
 		t.Errorf("the file holds %q, %v", content, err)
 	}

@@ -1,6 +1,7 @@
-// Package stored tests what Pat reads from disk, all the way to a report: the files of earlier releases,
-// damaged ones, and those that were made to do harm. It has no code but its tests.
-package stored
+// The stored_*_test.go files follow what Pat reads from disk all the way to a report: the files of earlier releases,
+// damaged ones, and those that were made to do harm.
+
+package driver_test
 
 import (
 	"bytes"
