@@ -13,8 +13,8 @@ import (
 
 	"pat/cmd/internal/driver"
 	"pat/internal/text"
+	"pat/reports/apa"
 	"pat/rewrite"
-	"pat/rewrite/apa"
 	"pat/sampler"
 )
 

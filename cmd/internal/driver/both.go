@@ -16,7 +16,7 @@ import (
 	"pat/internal/probe"
 	"pat/internal/text"
 	"pat/reports"
-	"pat/rewrite/apa"
+	"pat/reports/apa"
 )
 
 // BothPhases samples a job, traces what was hot, and reports.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"pat/rewrite/apa"
+	"pat/reports/apa"
 	"pat/sampler/control"
 )
 

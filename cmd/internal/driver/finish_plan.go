@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
-	"pat/rewrite/apa"
+	"pat/reports/apa"
 )
 
 // A plan ends with a checksum of the rest, by which Pat knows one that nobody has edited.

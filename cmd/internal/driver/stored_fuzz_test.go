@@ -22,7 +22,7 @@ import (
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
 	"pat/internal/testkit"
-	"pat/rewrite/apa"
+	"pat/reports/apa"
 )
 
 // Changed bytes seldom get past a checksum or the syntax of JSON. So most targets here change the numbers in a

@@ -21,7 +21,7 @@ import (
 	"pat/cmd/internal/jobs"
 	"pat/internal/experiment"
 	"pat/reports"
-	"pat/rewrite/apa"
+	"pat/reports/apa"
 	"pat/sampler/xf"
 )
 

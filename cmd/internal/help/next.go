@@ -11,8 +11,8 @@ import (
 	"pat/cmd/internal/commands"
 	"pat/internal/experiment"
 	"pat/internal/text"
+	"pat/reports/apa"
 	"pat/rewrite"
-	"pat/rewrite/apa"
 )
 
 // next goes on from the newest thing that the user has. So it follows a rebuilt program or an edited plan, and keeps no state.

@@ -12,7 +12,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/probe"
-	"pat/rewrite/apa"
+	"pat/reports/apa"
 	"pat/sampler/xf"
 )
 
