@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"pat/sampler/convert"
-	"pat/sampler/xf"
+	"pat/sampler/expdir"
 )
 
 // ConvertOptions control a conversion. The zero value is ready.
@@ -20,7 +20,7 @@ type ConvertOptions struct {
 // Convert reads the raw files of an experiment directory, and writes the run to w as an .ap2 file.
 // It changes nothing in the directory. Missing and damaged files become notes in the result.
 func Convert(ctx context.Context, w io.Writer, directory string, options ConvertOptions) error {
-	files, err := convert.List(filepath.Join(directory, xf.Folder))
+	files, err := convert.List(filepath.Join(directory, expdir.Raw))
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func plan(t *testing.T, e *x.Experiment, settings Settings) string {
 }
 
 func readBack(t *testing.T, content string) ([]string, error) {
-	path := filepath.Join(t.TempDir(), FileName)
+	path := filepath.Join(t.TempDir(), "plan.apa")
 	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
 		t.Fatal(err)
 	}
@@ -177,7 +177,7 @@ func TestReadOptions(t *testing.T) {
 			t.Errorf("%q gives %q, %v", content, words, err)
 		}
 	}
-	if _, err := readBack(t, "-w\n-T 'open"); err == nil || !strings.Contains(err.Error(), FileName+":2") {
+	if _, err := readBack(t, "-w\n-T 'open"); err == nil || !strings.Contains(err.Error(), "plan.apa:2") {
 		t.Errorf("an open quote gives %v", err)
 	}
 }

@@ -14,9 +14,6 @@ import (
 	"pat/internal/text"
 )
 
-// FileName is the plan's name in an experiment directory.
-const FileName = "build-options.apa"
-
 // page builds a file in which no name of the user's can end a comment or add an option.
 type page struct{ strings.Builder }
 
@@ -93,7 +90,7 @@ func (p *Plan) writeHeader(out *page) {
 	out.comment("It names %s and %s, which hold %.1f%% of the samples. To build the traced program:",
 		text.Counted(functions, "function"), text.Counted(loops, "loop"), covered)
 	out.comment("")
-	out.comment("    pat-build -O %s", FileName)
+	out.comment("    pat-build -O build-options.apa")
 	out.comment("")
 	out.comment("Edit it freely: put a # before an option to drop it, or take the # away to use it.")
 	out.comment("To choose again with other limits, change these:")

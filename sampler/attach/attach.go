@@ -16,6 +16,7 @@ import (
 
 	"pat/sampler"
 	"pat/sampler/attach/perf"
+	"pat/sampler/expdir"
 	"pat/sampler/remote"
 )
 
@@ -155,7 +156,7 @@ func (o Sampler) enter(program string, number int) (*perf.Directory, error) {
 	if tasks != 1 {
 		number = 100000 + int(digest.Sum64()%900000)
 	}
-	path := cmp.Or(setting("EXPDIR_NAME"), fmt.Sprintf("%.191s+%d-0s", program, number))
+	path := cmp.Or(setting("EXPDIR_NAME"), expdir.Name(program, number))
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(cmp.Or(setting("EXPDIR_BASE"), setting("EXPFILE_DIR")), path)
 	}

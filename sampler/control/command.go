@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -126,7 +127,7 @@ func (j *Job) Remove(cancelled []int) (isGone bool, err error) {
 	for _, rank := range j.Ranks {
 		if rank.Fate == Exited || rank.Fate == Killed || slices.Contains(cancelled, rank.PE) {
 			over[rank.PE] = true
-			note(folder.Remove(fmt.Sprint("running/pe.", rank.PE)))
+			note(folder.Remove(expdir.Running(rank.PE)))
 			for _, p := range rank.processes {
 				note(os.Remove(p.live))
 			}
@@ -135,18 +136,17 @@ func (j *Job) Remove(cancelled []int) (isGone bool, err error) {
 	// A child may have made its file since the job was read.
 	entries, _ := os.ReadDir(j.folder)
 	for _, entry := range entries {
-		if pe, _ := xf.ParseName(strings.TrimSuffix(entry.Name(), ".part")); over[pe] {
+		if pe, _, isRaw := expdir.ParseFile(strings.TrimSuffix(entry.Name(), expdir.DraftExtension)); isRaw && over[pe] {
 			note(folder.Remove(entry.Name()))
 		}
 	}
 	entries, _ = os.ReadDir(j.folder)
-	isRaw := func(entry fs.DirEntry) bool { pe, _ := xf.ParseName(entry.Name()); return pe != xf.None }
+	isRaw := func(entry fs.DirEntry) bool { _, _, isRaw := expdir.ParseFile(entry.Name()); return isRaw }
 	if err != nil || slices.ContainsFunc(entries, isRaw) {
 		return false, err
 	}
 	for _, entry := range entries {
-		kind, _, _ := strings.Cut(entry.Name(), "-")
-		if entry.IsDir() && slices.Contains([]string{"running", "job", "sync"}, kind) {
+		if entry.IsDir() && expdir.IsBookkeeping(entry.Name()) {
 			_ = folder.RemoveAll(entry.Name()) // another node may be at it too
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -74,8 +75,8 @@ func Open(ctx context.Context, folder string) (*Job, error) {
 	j := &Job{folder: folder}
 	ranks := map[int]*Rank{}
 	for _, entry := range entries {
-		pe, isLater := xf.ParseName(entry.Name())
-		if pe == xf.None || ctx.Err() != nil {
+		pe, isLater, isRaw := expdir.ParseFile(entry.Name())
+		if !isRaw || ctx.Err() != nil {
 			continue
 		}
 		if ranks[pe] == nil {

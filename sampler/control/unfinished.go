@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -20,12 +21,12 @@ type Unfinished struct {
 
 // UnfinishedIn reads the raw files of an experiment directory, passing over those that are damaged.
 func UnfinishedIn(directory string) (processes []Unfinished, err error) {
-	folder := filepath.Join(directory, xf.Folder)
+	folder := filepath.Join(directory, expdir.Raw)
 	entries, err := os.ReadDir(folder)
 	host, _ := os.Hostname()
 	var reader xf.Reader
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".xf" {
+		if filepath.Ext(entry.Name()) != expdir.RawExtension {
 			continue
 		}
 		file, err := reader.Read(filepath.Join(folder, entry.Name()))

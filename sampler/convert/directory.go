@@ -7,13 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"pat/internal/experiment"
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -38,16 +37,16 @@ func List(folder string) (*Files, error) {
 		return nil, err
 	}
 	f := &Files{folder: folder}
-	var jobs []string
+	var jobs []uint64
 	for _, entry := range entries {
-		if job, isMarker := strings.CutPrefix(entry.Name(), "job-"); isMarker {
+		if job, isMarker := expdir.ParseMarker(entry.Name()); isMarker {
 			jobs = append(jobs, job)
-		} else if pe, isLater := xf.ParseName(entry.Name()); pe != xf.None && pe < experiment.MaxPEs {
+		} else if pe, isLater, isRaw := expdir.ParseFile(entry.Name()); isRaw && pe < experiment.MaxPEs {
 			f.files = append(f.files, rawFile{entry.Name(), pe, isLater})
 		}
 	}
 	if len(jobs) == 1 {
-		f.job, _ = strconv.ParseUint(jobs[0], 16, 64) // 0 for a name that is not the runtime's
+		f.job = jobs[0]
 	}
 	slices.SortStableFunc(f.files, func(a, b rawFile) int { return cmp.Compare(a.pe, b.pe) })
 	return f, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -125,4 +126,15 @@ func (m *loopMarks) turn(loop *LoopSlot, isClosed bool) {
 	} else {
 		loop.Most, loop.NotLeast = m.Most, m.NotLeast
 	}
+}
+
+// LocalFile returns the node-local file that the process mapped in place of this one, or "". Commands open,
+// change and remove that file, so it must have a name that the runtime's backing.c would give it.
+func (f *File) LocalFile() string {
+	path := f.Text(TextLocalFile)
+	name, isOfJob := strings.CutPrefix(filepath.Base(path), fmt.Sprintf("pat-%x-", f.Job))
+	if !isOfJob || !filepath.IsAbs(path) || !strings.HasPrefix(name, "pe.") {
+		return ""
+	}
+	return path
 }

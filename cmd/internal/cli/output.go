@@ -14,6 +14,7 @@ import (
 
 	"pat/internal/audience"
 	"pat/internal/whole"
+	"pat/sampler/expdir"
 )
 
 // WriteOutput runs write on the file that -o names, which appears only once it is whole. It never overwrites a program, a raw file
@@ -34,7 +35,7 @@ func WriteOutput(path string, write func(io.Writer) error) error {
 	switch {
 	case err != nil:
 		return err
-	case filepath.Ext(target) == ".xf":
+	case filepath.Ext(target) == expdir.RawExtension:
 		return fmt.Errorf("-o %s would overwrite an experiment's data; name another file", path)
 	case isProgram(target):
 		return fmt.Errorf("-o %s would overwrite a program; name another file", path)

@@ -16,6 +16,7 @@ import (
 	"pat/reports/apa"
 	"pat/rewrite"
 	"pat/sampler"
+	"pat/sampler/expdir"
 )
 
 // BuildRequest is what all of pat-build's options add up to.
@@ -105,7 +106,7 @@ func (o *BuildOptions) takeOperands(operands []string, place string) error {
 
 // isPlan tells whether a path is an option file, or an experiment directory that holds one.
 func isPlan(path string) bool {
-	_, err := os.Stat(filepath.Join(path, apa.FileName))
+	_, err := os.Stat(filepath.Join(path, expdir.Plan))
 	return err == nil || filepath.Ext(path) == ".apa"
 }
 
@@ -117,9 +118,9 @@ func (r *BuildRequest) readFile(path string) error {
 		return fmt.Errorf("-O %s: %w%s", text.Quote(path), errors.Unwrap(err), text.DidYouMean(path, []string{"apa"}))
 	case info.IsDir() && !isPlan(path):
 		return fmt.Errorf("-O %s holds no %s; give the directory of a sampling run, after pat-report has read it",
-			text.Quote(path), apa.FileName)
+			text.Quote(path), expdir.Plan)
 	case info.IsDir():
-		return r.readFile(path + "/" + apa.FileName)
+		return r.readFile(path + "/" + expdir.Plan)
 	case slices.ContainsFunc(r.files, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
 		return nil
 	}

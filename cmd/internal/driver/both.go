@@ -16,7 +16,7 @@ import (
 	"pat/internal/probe"
 	"pat/internal/text"
 	"pat/reports"
-	"pat/reports/apa"
+	"pat/sampler/expdir"
 )
 
 // BothPhases samples a job, traces what was hot, and reports.
@@ -46,7 +46,7 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	source.Close()
-	tracing, err := b.ReadPlan(filepath.Join(sampled, apa.FileName))
+	tracing, err := b.ReadPlan(filepath.Join(sampled, expdir.Plan))
 	if err != nil {
 		return err
 	}

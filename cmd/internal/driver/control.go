@@ -5,23 +5,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"pat/reports/apa"
 	"pat/sampler/control"
+	"pat/sampler/expdir"
 )
 
 // OpenJob finds the experiment directory that an operand stands for, and reads the state of its job.
 func OpenJob(ctx context.Context, operand string) (directory string, job *control.Job, err error) {
 	directory, found := experimentDirectory(operand)
-	if !found || !exists(directory, rawFolderName) {
+	if !found || !exists(directory, expdir.Raw) {
 		near := filepath.Dir(operand)
 		if info, err := os.Stat(operand); err == nil && info.IsDir() {
 			near = operand
 		}
 		return "", nil, fmt.Errorf("%s is not the directory of a running experiment, which holds %s%s",
-			operand, rawFolderName, experimentsIn(near))
+			operand, expdir.Raw, experimentsIn(near))
 	}
-	job, err = control.Open(ctx, filepath.Join(directory, rawFolderName))
+	job, err = control.Open(ctx, filepath.Join(directory, expdir.Raw))
 	return directory, job, err
 }
 
@@ -29,7 +30,7 @@ func OpenJob(ctx context.Context, operand string) (directory string, job *contro
 // It returns false when that stays, because it holds other files.
 func RemoveResults(directory string) bool {
 	if root, err := os.OpenRoot(directory); err == nil {
-		for _, name := range []string{indexName, profileName, apa.FileName, "rpt-files/RUNTIME.rpt", "rpt-files"} {
+		for _, name := range append(slices.Clone(expdir.Results), filepath.Dir(expdir.Summary)) {
 			_ = root.Remove(name) // whatever is left keeps the directory
 		}
 		_ = root.Close() // nothing was written

@@ -15,6 +15,7 @@ import (
 	"pat/internal/whole"
 	"pat/reports"
 	"pat/sampler/convert"
+	"pat/sampler/expdir"
 )
 
 // Finish does what ends a run: it brings the directory's index, profile and plan up to date, and
@@ -36,10 +37,10 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	if err != nil {
 		return nil, nil, err
 	}
-	source := &Source{Path: directory, Directory: directory, Index: filepath.Join(directory, indexName)}
+	source := &Source{Path: directory, Directory: directory, Index: filepath.Join(directory, expdir.Index)}
 	e, file, indexErr := readIndex(source.Index)
 	source.file, source.quoted = file, []string{source.Index}
-	raw, err := convert.List(filepath.Join(directory, rawFolderName))
+	raw, err := convert.List(filepath.Join(directory, expdir.Raw))
 	if err == nil {
 		err = raw.Denied()
 	}
@@ -96,12 +97,12 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 		return nil, err
 	}
 	// Only for their arguments are raw files private.
-	if s.quoted = []string{filepath.Join(s.Directory, rawFolderName)}; len(e.Run.Command) > 1 {
+	if s.quoted = []string{filepath.Join(s.Directory, expdir.Raw)}; len(e.Run.Command) > 1 {
 		s.quoted[0] = team.raw.First()
 	}
 	if s.file = d.File; unwritten == nil {
 		// A kill may come at any step, and must not leave an old profile or plan beside a new index.
-		_ = os.Remove(filepath.Join(s.Directory, profileName))
+		_ = os.Remove(filepath.Join(s.Directory, expdir.Profile))
 		s.removeUneditedPlan()
 		d.KeepTo(s.readers(e, s.Directory))
 		unwritten = d.Publish(s.Index)
@@ -123,7 +124,7 @@ func causeOf(err error) error {
 
 // writeProfile complains only when the index is new: an old directory may well be read-only.
 func (s *Source) writeProfile(e *experiment.Experiment, isNew bool, options OpenOptions) {
-	path := filepath.Join(s.Directory, profileName)
+	path := filepath.Join(s.Directory, expdir.Profile)
 	if exists(path) {
 		return
 	}

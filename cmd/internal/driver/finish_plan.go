@@ -14,6 +14,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/reports/apa"
+	"pat/sampler/expdir"
 )
 
 // A plan ends with a checksum of the rest, by which Pat knows one that nobody has edited.
@@ -46,7 +47,7 @@ func planSettings(keys map[string]string) (apa.Settings, error) {
 }
 
 func (s *Source) removeUneditedPlan() {
-	if path := filepath.Join(s.Directory, apa.FileName); isUnedited(path) {
+	if path := filepath.Join(s.Directory, expdir.Plan); isUnedited(path) {
 		_ = os.Remove(path) // what would stop this also stops the index, which is reported
 	}
 }
@@ -55,7 +56,7 @@ func (s *Source) writePlan(e *experiment.Experiment, settings apa.Settings, isNe
 	if e.Run.Mode != experiment.Sampled {
 		return
 	}
-	path, isAsked := filepath.Join(s.Directory, apa.FileName), len(options.PlanKeys) > 0
+	path, isAsked := filepath.Join(s.Directory, expdir.Plan), len(options.PlanKeys) > 0
 	switch {
 	case !exists(path) || isAsked && isUnedited(path):
 		err := s.publish(e, path, func(w io.Writer) error {

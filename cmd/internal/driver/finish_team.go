@@ -19,6 +19,7 @@ import (
 	"pat/internal/whole"
 	"pat/sampler"
 	"pat/sampler/convert"
+	"pat/sampler/expdir"
 )
 
 const (
@@ -64,7 +65,7 @@ func (t *team) pulsePath(rank int) string {
 
 // help converts this task's share. It fails only when interrupted: else task 0 does the share, and says what is wrong.
 func (t *team) help(ctx context.Context) error {
-	index := filepath.Join(t.directory, indexName)
+	index := filepath.Join(t.directory, expdir.Index)
 	before, _ := os.Stat(index)
 	// Where the number of tasks is unknown, task 0 does it all.
 	if t.size == 0 || makeFolder(t.folder) != nil {

@@ -17,14 +17,7 @@ import (
 	"pat/internal/whole"
 	"pat/sampler"
 	"pat/sampler/convert"
-	"pat/sampler/xf"
-)
-
-// The entries of an experiment directory.
-const (
-	rawFolderName = xf.Folder
-	indexName     = "index.ap2"
-	profileName   = "profile.pb.gz"
+	"pat/sampler/expdir"
 )
 
 // OpenOptions says how an experiment is opened. The zero value is ready.
@@ -88,7 +81,7 @@ func openAsStored(ctx context.Context, operand string, options OpenOptions) (*ex
 		return nil, nil, err
 	case info.IsDir():
 		return nil, nil, fmt.Errorf("%s is not an experiment directory: it holds neither %s nor %s%s",
-			operand, rawFolderName, indexName, experimentsIn(operand))
+			operand, expdir.Raw, expdir.Index, experimentsIn(operand))
 	case !info.Mode().IsRegular():
 		return nil, nil, fmt.Errorf("%s is not a regular file; save the experiment to one, and give that", operand)
 	}
@@ -105,13 +98,13 @@ func exists(path ...string) bool {
 
 // experimentDirectory returns the directory that an operand stands for, if it stands for a whole one.
 func experimentDirectory(operand string) (string, bool) {
-	if exists(operand, rawFolderName) || exists(operand, indexName) {
+	if exists(operand, expdir.Raw) || exists(operand, expdir.Index) {
 		return filepath.Clean(operand), true
 	}
 	absolute, _ := filepath.Abs(operand) // the operand may be "." inside xf-files
 	parent := filepath.Join(operand, "..")
 	name := filepath.Base(absolute)
-	return parent, (name == indexName || name == rawFolderName) && exists(parent, rawFolderName)
+	return parent, (name == expdir.Index || name == expdir.Raw) && exists(parent, expdir.Raw)
 }
 
 // experimentsIn returns a clause that offers the experiments in a folder, or "".
@@ -121,7 +114,7 @@ func experimentsIn(folder string) string {
 	var found []string
 	for _, entry := range entries {
 		if len(found) < mostOffered && entry.IsDir() && strings.Contains(entry.Name(), "+") &&
-			exists(folder, entry.Name(), rawFolderName) {
+			exists(folder, entry.Name(), expdir.Raw) {
 			found = append(found, filepath.Join(folder, entry.Name()))
 		}
 	}
@@ -150,7 +143,7 @@ func openFile(ctx context.Context, path string, options OpenOptions) (*experimen
 		return e, source, nil
 	}
 	switch extension := strings.ToLower(filepath.Ext(path)); {
-	case extension == ".xf":
+	case extension == expdir.RawExtension:
 		return nil, nil, rawErr
 	case extension == ".ap2" || !errors.Is(indexErr, ap2.ErrForeign):
 		return nil, nil, indexErr

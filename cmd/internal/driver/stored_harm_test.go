@@ -22,6 +22,7 @@ import (
 	"pat/internal/experiment"
 	"pat/reports"
 	"pat/reports/apa"
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -186,7 +187,7 @@ func TestNoLinkLeadsOutOfADirectory(t *testing.T) {
 	for _, file := range []string{"file", "absent"} {
 		directory := saveRun(t, smallRun(driver.SummarySetting+"=1"))
 		for name, target := range map[string]string{
-			"index.ap2": file, "profile.pb.gz": file, apa.FileName: file, "rpt-files": "", ".shares-0": "", "xf-files/running": "",
+			"index.ap2": file, "profile.pb.gz": file, expdir.Plan: file, "rpt-files": "", ".shares-0": "", "xf-files/running": "",
 		} {
 			must(0, os.Symlink(filepath.Join(outside, target), filepath.Join(directory, name)))
 		}
@@ -229,7 +230,7 @@ func TestPipesAndDevicesInADirectoryAreNotRead(t *testing.T) {
 		func(path string) error { return os.Symlink("/dev/zero", path) },
 	} {
 		directory := saveRun(t, smallRun(""))
-		for _, name := range []string{"index.ap2", "profile.pb.gz", apa.FileName, "xf-files/pe.1.xf"} {
+		for _, name := range []string{"index.ap2", "profile.pb.gz", expdir.Plan, "xf-files/pe.1.xf"} {
 			must(0, create(filepath.Join(directory, name)))
 		}
 		if e := must(open(t, directory)); totals(e)["samples"] != 5 ||
@@ -242,7 +243,7 @@ func TestPipesAndDevicesInADirectoryAreNotRead(t *testing.T) {
 func TestAnInterruptionStopsTheProfileAndThePlan(t *testing.T) {
 	directory := saveRun(t, smallRun(""))
 	must(open(t, directory))
-	must(0, errors.Join(os.Remove(filepath.Join(directory, "profile.pb.gz")), os.Remove(filepath.Join(directory, apa.FileName))))
+	must(0, errors.Join(os.Remove(filepath.Join(directory, "profile.pb.gz")), os.Remove(filepath.Join(directory, expdir.Plan))))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if err := driver.Finish(ctx, directory, io.Discard); !errors.Is(err, context.Canceled) ||

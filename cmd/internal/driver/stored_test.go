@@ -15,6 +15,7 @@ import (
 	"pat/internal/experiment/ap2"
 	"pat/internal/opened"
 	"pat/reports"
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -36,7 +37,7 @@ func save(path string, content []byte) string {
 // saveRun makes an experiment directory of one rank.
 func saveRun(t *testing.T, w *xf.Writer) string {
 	directory := t.TempDir()
-	save(filepath.Join(directory, xf.Folder, "pe.0.xf"), w.Bytes())
+	save(filepath.Join(directory, expdir.Raw, "pe.0.xf"), w.Bytes())
 	return directory
 }
 

@@ -9,6 +9,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/opened"
 	"pat/reports"
+	"pat/sampler/expdir"
 )
 
 // SummarySetting is 1 in a run that ends with a summary.
@@ -36,9 +37,9 @@ func writeReport(ctx context.Context, w io.Writer, e *experiment.Experiment, sou
 		return err
 	}
 	// The copy comes first, since no one may be listening any more.
-	folder := filepath.Join(source.Directory, "rpt-files")
-	if err = makeFolder(folder); err == nil {
-		err = source.publish(e, filepath.Join(folder, "RUNTIME.rpt"), func(w io.Writer) error {
+	path := filepath.Join(source.Directory, expdir.Summary)
+	if err = makeFolder(filepath.Dir(path)); err == nil {
+		err = source.publish(e, path, func(w io.Writer) error {
 			_, err := w.Write(page.Bytes())
 			return err
 		})

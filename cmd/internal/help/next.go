@@ -11,8 +11,8 @@ import (
 	"pat/cmd/internal/commands"
 	"pat/internal/experiment"
 	"pat/internal/text"
-	"pat/reports/apa"
 	"pat/rewrite"
+	"pat/sampler/expdir"
 )
 
 // next goes on from the newest thing that the user has. So it follows a rebuilt program or an edited plan, and keeps no state.
@@ -164,7 +164,7 @@ func afterRun(run item, older []item) []step {
 		}
 	}
 	if run.stage == sampledRun {
-		return append(steps, buildTracing(filepath.Join(run.path, apa.FileName), "Then build the program that traces what was hot:"))
+		return append(steps, buildTracing(filepath.Join(run.path, expdir.Plan), "Then build the program that traces what was hot:"))
 	}
 	return append(steps, say("When you have changed and rebuilt the program, ask again."))
 }

@@ -12,8 +12,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/probe"
-	"pat/reports/apa"
-	"pat/sampler/xf"
+	"pat/sampler/expdir"
 )
 
 // stage is how far along the two phases a file is.
@@ -65,7 +64,7 @@ func (i item) family() string {
 
 // index reads what an experiment says of itself. It converts nothing, and so may find nothing.
 func (i item) index() *experiment.Experiment {
-	path := filepath.Join(i.path, "index.ap2")
+	path := filepath.Join(i.path, expdir.Index)
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -152,18 +151,18 @@ func inspect(path string) (found item, isItem bool) {
 
 // inspectRun dates a run by its raw files, or by the last change to its plan.
 func inspectRun(path string) (found item, isRun bool) {
-	info, err := os.Stat(filepath.Join(path, xf.Folder))
+	info, err := os.Stat(filepath.Join(path, expdir.Raw))
 	if err != nil {
-		if info, err = os.Stat(filepath.Join(path, "index.ap2")); err != nil {
+		if info, err = os.Stat(filepath.Join(path, expdir.Index)); err != nil {
 			return found, false
 		}
 		// A folder of the user's own may hold a copy of an index.
-		if _, err = os.Stat(filepath.Join(path, "profile.pb.gz")); err != nil {
+		if _, err = os.Stat(filepath.Join(path, expdir.Profile)); err != nil {
 			return found, false
 		}
 	}
 	found = item{path: path, stage: tracedRun, made: info.ModTime()}
-	if info, err := os.Stat(filepath.Join(path, apa.FileName)); err == nil {
+	if info, err := os.Stat(filepath.Join(path, expdir.Plan)); err == nil {
 		found.stage = sampledRun
 		if info.ModTime().After(found.made) {
 			found.made = info.ModTime()

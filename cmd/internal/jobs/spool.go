@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -76,17 +77,17 @@ type spooled struct {
 
 func readSpooled(directory string) *spooled {
 	s := &spooled{directory: directory}
-	entries, _ := os.ReadDir(filepath.Join(directory, xf.Folder)) // conversion says what is wrong
+	entries, _ := os.ReadDir(filepath.Join(directory, expdir.Raw)) // conversion says what is wrong
 	for _, entry := range entries {
-		pe, _ := xf.ParseName(entry.Name())
-		if pe == xf.None {
+		pe, _, isRaw := expdir.ParseFile(entry.Name())
+		if !isRaw {
 			continue
 		}
 		s.files, s.ranks = append(s.files, entry.Name()), append(s.ranks, pe)
 		if s.size > 0 {
 			continue
 		}
-		if file, err := new(xf.Reader).Read(filepath.Join(directory, xf.Folder, entry.Name())); err == nil {
+		if file, err := new(xf.Reader).Read(filepath.Join(directory, expdir.Raw, entry.Name())); err == nil {
 			s.size, s.job = int(file.PECount), file.Job
 			s.log, s.wantsDigest = setting(file, "PAT_RT_JOB_LOG"), setting(file, "PAT_RT_REPORT_SUMMARY") != "0"
 		}
@@ -123,12 +124,12 @@ func (s *spooled) handIn() error {
 		return err
 	}
 	joined := s.chooseJoined()
-	raw := filepath.Join(joined, xf.Folder)
-	if err := os.MkdirAll(filepath.Join(raw, fmt.Sprintf("job-%x", s.job)), 0o700); err != nil {
+	raw := filepath.Join(joined, expdir.Raw)
+	if err := os.MkdirAll(filepath.Join(raw, expdir.Marker(s.job)), 0o700); err != nil {
 		return err
 	}
 	for i, name := range s.files {
-		if err := copyPrivately(filepath.Join(s.directory, xf.Folder, name), filepath.Join(raw, name)); err != nil {
+		if err := copyPrivately(filepath.Join(s.directory, expdir.Raw, name), filepath.Join(raw, name)); err != nil {
 			// The node ends its part by itself now, and the rest must not count it again.
 			for _, copied := range s.files[:i] {
 				err = errors.Join(err, os.Remove(filepath.Join(raw, copied)))

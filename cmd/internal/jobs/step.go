@@ -16,7 +16,7 @@ import (
 	"pat/internal/experiment/ap2"
 	"pat/internal/text"
 	"pat/sampler/convert"
-	"pat/sampler/xf"
+	"pat/sampler/expdir"
 )
 
 // How long a job's end waits for the log: to write a record, and to join the nodes of a step.
@@ -94,7 +94,7 @@ func end(ctx context.Context, directory string, digest *os.File, await func(time
 
 // measureSpooled returns nil for a step that is too slight to keep.
 func measureSpooled(ctx context.Context, directory string) (*measured, error) {
-	raw, err := convert.List(filepath.Join(directory, xf.Folder))
+	raw, err := convert.List(filepath.Join(directory, expdir.Raw))
 	if err != nil || len(raw.Names()) == 0 {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"pat/internal/whole"
-	"pat/sampler/xf"
+	"pat/sampler/expdir"
 )
 
 // Directory is an experiment directory, on which the tasks of a job agree as in the runtime's directory.c.
@@ -21,7 +21,7 @@ type Directory struct {
 // Enter finds or makes the job's directory. A name that is taken gets a suffix.
 func Enter(preferred string, job uint64, task int) (*Directory, error) {
 	const mostSuffixes = 10000
-	marker := fmt.Sprintf("%s/job-%x", xf.Folder, job)
+	marker := filepath.Join(expdir.Raw, expdir.Marker(job))
 	_ = os.MkdirAll(filepath.Dir(preferred), 0o777) // or else the next step fails
 	workshop, remove, err := whole.Workshop(filepath.Dir(preferred))
 	draft := filepath.Join(workshop, "draft")
@@ -56,11 +56,9 @@ func (d *Directory) signIn(marker string) bool {
 }
 
 // RawFiles returns the folder that Session.Save takes.
-func (d *Directory) RawFiles() string { return filepath.Join(d.Path, xf.Folder) }
+func (d *Directory) RawFiles() string { return filepath.Join(d.Path, expdir.Raw) }
 
-func (d *Directory) entry() string {
-	return filepath.Join(d.RawFiles(), "running", fmt.Sprint("pe.", d.task))
-}
+func (d *Directory) entry() string { return filepath.Join(d.RawFiles(), expdir.Running(d.task)) }
 
 // Leave is true for the task that leaves last.
 func (d *Directory) Leave() bool {

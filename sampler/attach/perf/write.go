@@ -16,6 +16,7 @@ import (
 	"pat/internal/audience"
 	"pat/internal/probe"
 	"pat/internal/whole"
+	"pat/sampler/expdir"
 	"pat/sampler/remote"
 	"pat/sampler/xf"
 )
@@ -35,11 +36,11 @@ func (s *Session) Save(folder string, job uint64) error {
 		}
 		switch {
 		case s.leaders[p.pe] == p:
-			p.file = fmt.Sprintf("pe.%d.xf", p.pe)
+			p.file = expdir.FirstFile(p.pe)
 		case s.leaders[p.pe] == nil || p.samples == 0 && !hasCounts:
 			continue
 		case p.file == "":
-			p.file, s.names = fmt.Sprintf("pe.%d.%d.%d.xf", p.pe, p.pid, s.names), s.names+1
+			p.file, s.names = expdir.LaterFile(p.pe, p.pid, s.names), s.names+1
 		}
 		if p.isSaved && s.end == 0 {
 			continue

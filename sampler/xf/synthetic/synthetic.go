@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pat/internal/object"
+	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -113,13 +114,13 @@ func (j *Job) Rank(rank, ranks int) (raw []byte, samples int64) {
 
 // Write makes an experiment directory, and returns the samples in it.
 func (j *Job) Write(directory string, ranks int) (samples int64, err error) {
-	folder := filepath.Join(directory, xf.Folder)
-	if err := os.MkdirAll(filepath.Join(folder, fmt.Sprintf("job-%x", jobNumber)), 0o777); err != nil {
+	folder := filepath.Join(directory, expdir.Raw)
+	if err := os.MkdirAll(filepath.Join(folder, expdir.Marker(jobNumber)), 0o777); err != nil {
 		return 0, err
 	}
 	for rank := range ranks {
 		raw, some := j.Rank(rank, ranks)
-		if err := os.WriteFile(filepath.Join(folder, fmt.Sprintf("pe.%d.xf", rank)), raw, 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(folder, expdir.FirstFile(rank)), raw, 0o666); err != nil {
 			return 0, err
 		}
 		samples += some

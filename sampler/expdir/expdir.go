@@ -1,0 +1,67 @@
+// Package expdir names what an experiment directory holds. The runtime's directory.c says how ranks use these names
+// to agree on one directory, and a test holds the two to each other.
+package expdir
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// The entries of the directory.
+const (
+	Raw     = "xf-files"
+	Index   = "index.ap2"
+	Profile = "profile.pb.gz"
+	Plan    = "build-options.apa"
+	Summary = "rpt-files/RUNTIME.rpt"
+)
+
+// Results are the files that are made from the raw ones.
+var Results = []string{Index, Profile, Plan, Summary}
+
+// RawExtension ends the name of a raw file, and DraftExtension follows it while the runtime copies one.
+const RawExtension, DraftExtension = ".xf", ".part"
+
+// Name is the directory's name for a sampled run that was given none.
+func Name(program string, number int) string { return fmt.Sprintf("%.191s+%d-0s", program, number) }
+
+// The names that follow are of entries in Raw.
+
+// FirstFile names the raw file of the process that the launcher started.
+func FirstFile(pe int) string { return fmt.Sprintf("pe.%d.xf", pe) }
+
+// LaterFile names that of a child, or of a later image of the first process.
+func LaterFile(pe, pid, serial int) string { return fmt.Sprintf("pe.%d.%d.%d.xf", pe, pid, serial) }
+
+var rawName = regexp.MustCompile(`^pe\.(\d{1,9})(\.\d+\.\d+)?\.xf$`)
+
+// ParseFile reads a name that FirstFile or LaterFile gave.
+func ParseFile(name string) (pe int, isLater, isRaw bool) {
+	match := rawName.FindStringSubmatch(name)
+	if match == nil {
+		return 0, false, false
+	}
+	pe, _ = strconv.Atoi(match[1]) // it is a few digits
+	return pe, match[2] != "", true
+}
+
+// Marker names the folder that says whose the directory is.
+func Marker(job uint64) string { return fmt.Sprintf("job-%x", job) }
+
+// ParseMarker reads such a name. The job is 0 for one that is not the runtime's.
+func ParseMarker(name string) (job uint64, isMarker bool) {
+	digits, isMarker := strings.CutPrefix(name, "job-")
+	job, _ = strconv.ParseUint(digits, 16, 64)
+	return job, isMarker
+}
+
+// Running names the entry that a rank keeps while it runs.
+func Running(pe int) string { return fmt.Sprint("running/pe.", pe) }
+
+// IsBookkeeping tells the folders that hold no data: the marker, the running ranks, and their votes on PAT_RT_MPI_SYNC.
+func IsBookkeeping(name string) bool {
+	kind, _, _ := strings.Cut(name, "-")
+	return kind == "job" || kind == "running" || kind == "sync"
+}
