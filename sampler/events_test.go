@@ -11,7 +11,7 @@ func TestEveryEventIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, row := range readTable("events.def") {
+	for _, row := range readTable("thread/events.def") {
 		var want string
 		switch last := row.fields[len(row.fields)-1]; {
 		case row.kind == "EVENT":

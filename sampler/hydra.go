@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// hydraJob follows hydra_identify of runtime/hydra.c. Both are empty unless MPICH's launcher has started this process.
+// hydraJob follows hydra_identify of runtime/job/hydra.c. Both are empty unless MPICH's launcher has started this process.
 func hydraJob() (job, daemon string) {
 	socket, err := strconv.Atoi(os.Getenv("PMI_FD"))
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 // The runtime knows libraries by how their names start, and reports by patterns.
 func TestRuntimeAndReportsAgreeOnLibraries(t *testing.T) {
-	table, err := embedded.ReadFile("runtime/libraries.def")
+	table, err := embedded.ReadFile("runtime/wrap/libraries.def")
 	if err != nil {
 		t.Fatal(err)
 	}

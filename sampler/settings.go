@@ -19,7 +19,7 @@ type Setting struct {
 // Settings lists the variables that the runtime acts on.
 func Settings() []Setting {
 	var settings []Setting
-	for _, row := range readTable("settings.def") {
+	for _, row := range readTable("job/settings.def") {
 		if row.kind == "SETTING" {
 			settings = append(settings, Setting{settingPrefix + row.fields[0], row.fields[3]})
 		}
@@ -31,7 +31,7 @@ func Settings() []Setting {
 // that it has no use for earns a warning.
 func CheckSetting(name, value string) (warning string, err error) {
 	var names []string
-	for _, row := range readTable("settings.def") {
+	for _, row := range readTable("job/settings.def") {
 		if known := settingPrefix + row.fields[0]; known != name {
 			names = append(names, known)
 			continue

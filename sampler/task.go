@@ -12,7 +12,7 @@ import (
 // The size is 0 under a launcher that gives none.
 // With no launcher, or one whose tasks cannot tell their job, the process is task 0 of 1.
 func Task() (rank, size int, job string) {
-	for _, launcher := range readTable("launchers.def") {
+	for _, launcher := range readTable("job/launchers.def") {
 		rank, size, isRank := placeUnder(launcher, os.Getenv)
 		if !isRank || size > 0 && rank >= size {
 			continue
@@ -35,7 +35,7 @@ func Task() (rank, size int, job string) {
 	return 0, 1, ""
 }
 
-// placeUnder follows has_launched of runtime/launch.c.
+// placeUnder follows has_launched of runtime/job/launch.c.
 func placeUnder(launcher row, variable func(name string) string) (rank, size int, isRank bool) {
 	name := launcher.fields[0]
 	rank, rankErr := strconv.Atoi(variable(launcher.fields[1]))
@@ -56,7 +56,7 @@ func assignments(names string) (text string) {
 
 // RankIn returns the rank that a launcher gave to a process with this environment, and the size of its job or else 0.
 func RankIn(environment map[string]string) (rank, size int, isRank bool) {
-	for _, launcher := range readTable("launchers.def") {
+	for _, launcher := range readTable("job/launchers.def") {
 		if rank, size, isRank := placeUnder(launcher, func(name string) string { return environment[name] }); isRank {
 			return rank, size, true
 		}

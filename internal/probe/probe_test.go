@@ -22,7 +22,7 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 	descriptor := func(field string) string { return "offsetof(struct probe_descriptor, " + field + ")" }
 	loop := func(field string) string { return "offsetof(struct xf_loop_slot, " + field + ")" }
 	source := strings.Builder{}
-	source.WriteString("#include \"probe.h\"\n#include \"xf_slots.h\"\n#include \"attachment.h\"\n#include \"notes.h\"\n")
+	source.WriteString("#include \"trace/probe.h\"\n#include \"store/xf_slots.h\"\n#include \"entry/attachment.h\"\n#include \"base/notes.h\"\n")
 	for expression, value := range map[string]any{
 		descriptor("plan"): DescriptorPlan, descriptor("function_count"): DescriptorFunctionCount,
 		descriptor("loop_count"): DescriptorLoopCount, descriptor("slots_offset"): DescriptorSlotsOffset,

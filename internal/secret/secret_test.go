@@ -88,11 +88,11 @@ func TestTheRuntimeHasTheSameRules(t *testing.T) {
 		table += fmt.Sprintf("%s(%s)\n", map[bool]string{false: "MASK", true: "SPARE"}[r.spares], quoted)
 	}
 	if *update {
-		if err := os.WriteFile(runtimeFolder+"secrets.def", []byte(table), 0o666); err != nil {
+		if err := os.WriteFile(runtimeFolder+"base/secrets.def", []byte(table), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if kept, _ := os.ReadFile(runtimeFolder + "secrets.def"); string(kept) != table {
+	if kept, _ := os.ReadFile(runtimeFolder + "base/secrets.def"); string(kept) != table {
 		t.Error("secrets.def is stale; run go test ./internal/secret -update")
 	}
 }
@@ -105,7 +105,7 @@ func TestTheRuntimeMasksAlike(t *testing.T) {
 	}
 	program := filepath.Join(t.TempDir(), "mask")
 	testkit.Run(t, ".", compiler, "-O1", "-D_GNU_SOURCE", "-iquote", runtimeFolder, "-o", program, "testdata/mask.c",
-		runtimeFolder+"secrets.c", runtimeFolder+"text.c")
+		runtimeFolder+"base/secrets.c", runtimeFolder+"base/text.c")
 	commands, random := slices.Clone(examples), rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
 		command := ""

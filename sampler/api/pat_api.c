@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "../runtime/api.h"
+#include "../runtime/entry/api.h"
 
 #define FRAME __builtin_dwarf_cfa()
 

@@ -17,7 +17,7 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
 // The C compiler is asked to agree with every size, offset and constant of the Go side.
 func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	var source strings.Builder
-	source.WriteString("#include <stddef.h>\n#include \"xf_slots.h\"\nint main(void) {\n")
+	source.WriteString("#include <stddef.h>\n#include \"store/xf_slots.h\"\nint main(void) {\n")
 	assert := func(expression string, want any) {
 		fmt.Fprintf(&source, "_Static_assert((%s) == %d, %q);\n", expression, want, expression)
 	}
@@ -71,7 +71,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	}
 	// Reading the headers here makes the test run again when they change.
 	runtime, _ := filepath.Abs("../runtime")
-	for _, header := range []string{"xf.h", "xf_slots.h"} {
+	for _, header := range []string{"store/xf.h", "store/xf_slots.h"} {
 		if _, err := os.ReadFile(filepath.Join(runtime, header)); err != nil {
 			t.Fatal(err)
 		}

@@ -16,7 +16,7 @@ import (
 	"pat/sampler/control"
 )
 
-// nodeFolders are where runtime/monitor.c puts the spool of a step that has a log.
+// nodeFolders are where runtime/job/monitor.c puts the spool of a step that has a log.
 var nodeFolders = []string{"/tmp", "/dev/shm", os.Getenv("TMPDIR")}
 
 const (

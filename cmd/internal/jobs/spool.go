@@ -1,4 +1,4 @@
-// A step runs in a spool on its node, which runtime/monitor.c makes. Its directory there is named
+// A step runs in a spool on its node, which runtime/job/monitor.c makes. Its directory there is named
 // JOB-KEY-PROGRAM, where JOB is Slurm's number or 0, with -part after it if other nodes may have ranks too.
 // Each such part is handed in to JOB-KEY-PROGRAM-joined in the log's spool, with a receipt that counts its ranks.
 // Any of these may have a suffix such as .1, and gets .ending from the one process that is to end it.

@@ -24,8 +24,8 @@ var compileFlags = []string{
 // Binding at load time keeps the loader out of signal handlers.
 var linkFlags = []string{"-shared", "-Wl,-z,now,-z,noexecstack,-z,nodelete,-z,defs,--build-id,--as-needed", "-pthread", "-ldl"}
 
-// Compile builds the source in folder, in place, and returns the libraries' names. The files at
-// the top make the core library, and those of each subfolder NAME make libpat-NAME.so. A subfolder
+// Compile builds the source in folder, in place, and returns the libraries' names. The files of
+// each folder lib/NAME make libpat-NAME.so, and those of the other folders make the core library. A library
 // with a file link.options is freestanding: it is linked with those options, and with neither libc nor the core.
 func Compile(ctx context.Context, folder, compiler string, extraFlags ...string) ([]string, error) {
 	run := func(ctx context.Context, arguments ...[]string) error {
@@ -37,15 +37,15 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 		}
 		return nil
 	}
-	sources, _ := fs.Glob(os.DirFS(folder), "*.[cS]")
-	others, _ := fs.Glob(os.DirFS(folder), "*/*.[cS]")
+	sources, _ := fs.Glob(os.DirFS(folder), "*/*.[cS]")
+	others, _ := fs.Glob(os.DirFS(folder), "lib/*/*.[cS]")
 	var libraries []string
 	objects := map[string][]string{}
 	group, groupContext := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, source := range append(sources, others...) {
 		library := Core
-		if part := path.Dir(source); part != "." {
+		if part, isApart := strings.CutPrefix(path.Dir(source), "lib/"); isApart {
 			library = "libpat-" + part + ".so"
 		}
 		if objects[library] == nil {

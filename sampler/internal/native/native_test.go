@@ -38,7 +38,7 @@ func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
 	testkit.Compiler(t)
 	folder := filepath.Join(t.TempDir(), "pat", "abi")
 	for _, symbol := range []string{"first_release", "second_release"} {
-		source := fstest.MapFS{"a.c": {Data: []byte("int " + symbol + " = 1;")}}
+		source := fstest.MapFS{"base/a.c": {Data: []byte("int " + symbol + " = 1;")}}
 		var racers sync.WaitGroup
 		for range 4 {
 			racers.Go(func() {
@@ -60,7 +60,7 @@ func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
 func TestProvideKeepsAConverterThatWorks(t *testing.T) {
 	testkit.Compiler(t)
 	folder := filepath.Join(t.TempDir(), "pat", "abi")
-	source := fstest.MapFS{"a.c": {Data: []byte("int a = 1;")}}
+	source := fstest.MapFS{"base/a.c": {Data: []byte("int a = 1;")}}
 	installed, upgraded := filepath.Join(t.TempDir(), converterName), filepath.Join(t.TempDir(), converterName)
 	testkit.Run(t, ".", "touch", installed, upgraded)
 	for _, step := range []struct{ given, want string }{

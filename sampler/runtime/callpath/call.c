@@ -1,0 +1,343 @@
+// Unwinding at every call would cost as much as a short MPI message does. But a program makes its
+// calls from few stacks, and a stack is the same as before if its return addresses are where they
+// were. So each stack is unwound once, and after that recognised with one load for each frame.
+#include "callpath/call.h"
+
+#include "callpath/path.h"
+#include "job/settings.h"
+#include "signal/signal_stack.h"
+#include "store/facts.h"
+#include "store/message.h"
+
+static const uintptr_t *return_slot(uintptr_t cfa) {
+    return (const uintptr_t *)cfa - 1;
+}
+
+static bool is_on_own_stack(const struct thread *thread, uintptr_t address) {
+    return address >= thread->stack.low && address <= thread->stack.high;
+}
+
+// An exception or a longjmp may have left the guard behind, but then the wrapper's frame is gone.
+static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
+    uintptr_t guard = thread->callers.guard.cfa;
+    if (!guard)
+        return false;
+    bool is_comparable = is_on_own_stack(thread, guard) == is_on_own_stack(thread, cfa);
+    if (is_comparable && cfa >= guard)
+        return false;
+    bool is_mapped = is_on_own_stack(thread, guard) || is_readable((uintptr_t)return_slot(guard));
+    return is_mapped && *return_slot(guard) == thread->callers.guard.return_address;
+}
+
+const struct xf_node *call_around(const struct thread *thread, uintptr_t frame) {
+    return is_inside_call(thread, frame) ? thread->callers.guard.node : NULL;
+}
+
+// All else that a call's path depends on.
+static uint64_t situation_of(const struct thread *thread) {
+    const struct trace_state *trace = &thread->trace;
+    uint64_t innermost = trace_depth(trace) ? store_id(trace->open[trace_depth(trace) - 1].node) : 0;
+    return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58;
+}
+
+// The slots of a stack that has changed may lie anywhere in the present frames.
+__attribute__((no_sanitize_address)) static bool matches(const struct known_stack *known, const struct wrapped *wrapped,
+                                                         uintptr_t cfa, uint64_t situation) {
+    if (known->cfa != cfa || known->wrapped != wrapped || known->situation != situation)
+        return false;
+    for (unsigned i = 0; i < known->frame_count; i++)
+        if (*known->returns[i].slot != known->returns[i].address)
+            return false;
+    return true;
+}
+
+static void remember(struct thread *thread, const struct unwinder *unwinder, struct known_stack *known,
+                     unsigned wrapper) {
+    known->frame_count = 0;
+    for (unsigned i = wrapper; i + 1 < unwinder->frame_count && known->frame_count < CHECKED_FRAMES; i++) {
+        uintptr_t cfa = unwinder->frames[i].cfa;
+        if (cfa < known->cfa || !is_on_own_stack(thread, cfa))
+            break;
+        known->returns[known->frame_count].slot = return_slot(cfa);
+        known->returns[known->frame_count++].address = *return_slot(cfa);
+    }
+    // On a coroutine's stack nothing can be checked later.
+    if (known->frame_count == 0)
+        known->cfa = 0;
+}
+
+static bool name(struct wrapped *wrapped) {
+    if (!__atomic_load_n(&wrapped->name_label, __ATOMIC_ACQUIRE)) {
+        wrapped->group_label = facts_add_text(XF_TEXT_LABEL, wrapped->group);
+        xf_id label = wrapped->group_label ? facts_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
+        __atomic_store_n(&wrapped->name_label, label, __ATOMIC_RELEASE);
+    }
+    return wrapped->name_label != 0;
+}
+
+static struct known_stack *set_of(const struct callers *callers, uintptr_t cfa) {
+    return callers->known[mix(cfa, *return_slot(cfa)) & (callers->set_count - 1)];
+}
+
+static void forget_stacks(struct callers *callers) {
+    for (unsigned set = 0; set < callers->set_count; set++)
+        for (unsigned way = 0; way < KNOWN_WAYS; way++)
+            callers->known[set][way].cfa = 0;
+}
+
+static bool double_sets(struct callers *callers) {
+    unsigned count = 2 * callers->set_count ?: FIRST_KNOWN_SETS;
+    const size_t each = sizeof *callers->known;
+    if (count > MOST_KNOWN_SETS || (callers->set_count && space_is_scarce()) ||
+        !space_grow(&callers->space, count * each, MOST_KNOWN_SETS * each))
+        return false;
+    forget_stacks(callers);
+    callers->known = (void *)callers->space.start;
+    callers->set_count = count;
+    return true;
+}
+
+static struct known_stack *make_room(struct callers *callers, uintptr_t cfa) {
+    for (unsigned way = 0; callers->set_count && way < KNOWN_WAYS; way++)
+        if (!set_of(callers, cfa)[way].cfa)
+            return &set_of(callers, cfa)[way];
+    if (double_sets(callers))
+        return set_of(callers, cfa);
+    return callers->set_count ? &set_of(callers, cfa)[mix(0, callers->evictions++) % KNOWN_WAYS] : NULL;
+}
+
+struct lesson {
+    struct thread *thread;
+    struct wrapped *wrapped;
+    uintptr_t cfa;
+    uintptr_t registers[REGISTER_COUNT];
+    struct xf_node *node;
+};
+
+static void study(void *argument) {
+    struct lesson *lesson = argument;
+    struct thread *thread = lesson->thread;
+    struct callers *callers = &thread->callers;
+    struct wrapped *wrapped = lesson->wrapped;
+    if ((wrapped && !name(wrapped)) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
+        return;
+    struct unwinder *unwinder = unwinder_take();
+    if (!unwinder)
+        return;
+    const unsigned own_frames = 6;
+    unsigned depth = settings.callers + own_frames;
+    unwind(unwinder, lesson->registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
+    unsigned wrapper = 0;
+    while (wrapper < unwinder->frame_count && unwinder->frames[wrapper].cfa < lesson->cfa)
+        wrapper++;
+    struct xf_node *node = path_insert(thread, &callers->tree, unwinder, wrapper + 1);
+    if (wrapped)
+        node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_WRAPPED_VALUES);
+    struct known_stack *known = node ? make_room(callers, lesson->cfa) : NULL;
+    if (known) {
+        known->cfa = lesson->cfa;
+        known->wrapped = wrapped;
+        known->situation = situation_of(thread);
+        known->node = node;
+        remember(thread, unwinder, known, wrapper);
+    }
+    unwinder_give_back(unwinder);
+    lesson->node = node;
+}
+
+static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa) {
+    struct lesson lesson = {thread, wrapped, cfa, {0}, NULL};
+    registers_here(lesson.registers);
+    on_own_stack(study, &lesson);
+    return lesson.node;
+}
+
+// With nothing wrapped, it finds the node of the caller.
+static inline __attribute__((always_inline)) struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped,
+                                                                       uintptr_t cfa) {
+    if (thread->callers.set_count) {
+        const struct known_stack *set = set_of(&thread->callers, cfa);
+        uint64_t situation = situation_of(thread);
+        for (unsigned way = 0; way < KNOWN_WAYS && set[way].cfa; way++)
+            if (matches(&set[way], wrapped, cfa, situation))
+                return set[way].node;
+    }
+    return learn(thread, wrapped, cfa);
+}
+
+void pat_call_mark_end(void) {
+    struct guard *guard = &current_thread->callers.guard;
+    guard->is_marked = false;
+    log_end(current_thread, guard->node);
+}
+
+void callers_abandon(struct callers *callers) {
+    if (!__atomic_exchange_n(&callers->guard.cfa, 0, __ATOMIC_ACQUIRE))
+        return;
+    if (current_thread && callers == &current_thread->callers && callers->guard.is_marked)
+        pat_call_mark_end();
+    struct xf_node *node = callers->guard.node;
+    if (node && node->values[XF_TICKS] < 0) {
+        stop_clock(&node->values[XF_TICKS], window_clock());
+        node->values[XF_UNTIMED]++;
+    }
+}
+
+// False inside another wrapped call, which holds it.
+static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
+    struct guard *guard = &thread->callers.guard;
+    if (guard->cfa) {
+        guard->has_hidden_call = is_inside_call(thread, cfa);
+        if (guard->has_hidden_call)
+            return false;
+        callers_abandon(&thread->callers);
+    }
+    guard->return_address = *return_slot(cfa);
+    guard->node = NULL;
+    guard->is_untimed = guard->has_hidden_call = false;
+    guard->repeats_left = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    guard->cfa = cfa;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return true;
+}
+
+struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
+    struct thread *thread = current_thread;
+    uintptr_t cfa = (uintptr_t)frame;
+    if (!thread || !window_is_recording() || !take_guard(thread, cfa))
+        return (struct call){0};
+    struct guard *guard = &thread->callers.guard;
+    struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
+    if (node) {
+        node->values[XF_CALLS]++;
+        if (__builtin_expect(settings.logs_calls, false))
+            guard->is_marked = log_begin(thread, node);
+    } else {
+        guard->cfa = 0;
+        store_count_loss(XF_LOSS_NO_SPACE);
+    }
+    return (struct call){node, guard};
+}
+
+void pat_call_allow_repeats(const struct wrapped *wrapped) {
+    enum { REPEATS = 255 };
+    struct thread *thread = current_thread;
+    struct guard *guard = &thread->callers.guard;
+    // With no guard, what another tool's wrapper passes on would count a second time.
+    if (guard->has_hidden_call || !guard->cfa)
+        return;
+    if (settings.logs_calls) // a repeat would be neither in the log nor counted as missing from it
+        return;
+    static struct xf_node *const no_holder;
+    struct xf_node *const *holder = thread->trace.top ? &thread->trace.top->node : &no_holder;
+    guard->repeat = (struct repeat){wrapped, guard->cfa, guard->return_address, guard->node, holder, *holder};
+    guard->repeats_left = REPEATS;
+}
+
+static uint64_t ticks_of_timing_a_call(void) {
+    enum { TRIALS = 8 };
+    static uint64_t cost;
+    if (!cost) {
+        uint64_t start = ticks();
+        for (int i = 1; i < 2 * TRIALS; i++)
+            ticks();
+        cost = (ticks() - start) / TRIALS;
+    }
+    return cost;
+}
+
+// Calls are timed, or not, for a whole period between two samples. A cut within the period would
+// always leave the sample in its untimed part, and the timed part would count twice.
+static void apply_limit(struct callers *callers) {
+    // Polls lose little by an estimate, since they never sleep. The rest of the limit is left to traced functions.
+    static const unsigned divisors[FREQUENT_SORTS] = {
+        [FREQUENT_POLL] = 10, [FREQUENT_MESSAGE] = 2, [FREQUENT_LIBRARY] = 2};
+    enum { ALWAYS_AFFORDABLE = 50000, WHOLE_RUN = 100 * 100 };
+    uint64_t limit = callers->sampled_ticks / WHOLE_RUN * (uint64_t)settings.overhead_limit;
+    for (enum frequent sort = 0; sort < FREQUENT_SORTS; sort++) {
+        uint64_t calls = callers->guard.timed_calls[sort];
+        callers->guard.is_over_limit[sort] =
+            calls > ALWAYS_AFFORDABLE && calls * ticks_of_timing_a_call() > limit / divisors[sort];
+    }
+}
+
+static bool is_in_repeat(const struct repeat *repeat, const struct unwinder *sample) {
+    for (unsigned i = 0; repeat->node && i + 1 < sample->frame_count; i++)
+        if (sample->frames[i].cfa == repeat->cfa)
+            return *return_slot(repeat->cfa) == repeat->return_address;
+    return false;
+}
+
+void callers_sample(struct thread *thread, const struct unwinder *unwinder, uintptr_t stack_pointer, uint64_t samples) {
+    struct callers *callers = &thread->callers;
+    uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
+    uint64_t sampled_ticks = samples * (settings.interval_ns / MICROSECOND) * ticks_per_microsecond;
+    callers->sampled_ticks += sampled_ticks;
+    if (is_inside_call(thread, stack_pointer)) {
+        if (callers->guard.is_untimed)
+            callers->guard.node->values[XF_TICKS] += (int64_t)sampled_ticks;
+    } else {
+        callers_abandon(callers);
+        if (is_in_repeat(&callers->guard.repeat, unwinder))
+            callers->guard.repeat.node->values[XF_TICKS] += (int64_t)sampled_ticks;
+    }
+    if (settings.overhead_limit != OVERHEAD_OFF)
+        apply_limit(callers);
+}
+
+struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count) {
+    return tree_child(&current_thread->callers.tree, parent, kind, key, 0, value_count);
+}
+
+static void warn_of_full_table(void *unused) {
+    (void)unused;
+    warn("there is no memory to follow more blocks, so the bytes held are too few; raise ulimit -v or -d");
+}
+
+void *pat_call_map_table(size_t size) {
+    void *table = size <= space_allowance() ? map_memory(size) : NULL;
+    if (!table)
+        on_own_stack(warn_of_full_table, NULL);
+    return table;
+}
+
+void pat_call_unmap_table(void *table, size_t size) {
+    unmap_memory(table, size);
+}
+
+struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key,
+                                uint64_t detail) {
+    struct callers *callers = &thread->callers;
+    // The guard keeps the wrapped calls of a signal handler out of the tree.
+    bool takes_guard = take_guard(thread, cfa);
+    struct xf_node *caller = find_node(thread, NULL, cfa);
+    struct xf_node *node = caller ? tree_child(&callers->tree, caller, kind, key, detail, 0) : NULL;
+    if (takes_guard)
+        __atomic_store_n(&callers->guard.cfa, 0, __ATOMIC_RELEASE);
+    return node;
+}
+
+struct xf_node *call_site(struct thread *thread, uintptr_t cfa) {
+    bool takes_guard = take_guard(thread, cfa);
+    struct xf_node *caller = find_node(thread, NULL, cfa);
+    if (takes_guard)
+        __atomic_store_n(&thread->callers.guard.cfa, 0, __ATOMIC_RELEASE);
+    return caller;
+}
+
+bool callers_hide(void *cfa) {
+    return current_thread && take_guard(current_thread, (uintptr_t)cfa);
+}
+
+void callers_show(void) {
+    __atomic_store_n(&current_thread->callers.guard.cfa, 0, __ATOMIC_RELEASE);
+}
+
+void callers_forget(struct callers *callers) {
+    if (!callers->tree.root)
+        return;
+    callers->tree.root = NULL;
+    callers->guard = (struct guard){0};
+    forget_stacks(callers);
+}

@@ -1,0 +1,132 @@
+// Recording a call to a library function that the runtime wraps.
+//
+//     static struct wrapped wrapped = {"MPI_Barrier", "MPI"};
+//     struct call call = CALL_BEGIN(&wrapped);
+//     int result = next(communicator);
+//     call_end(call);
+//
+// The pat_ functions are exported for the wrapper libraries, which are always built with this one.
+#pragma once
+
+#include "base/interpose.h"
+#include "base/system.h"
+#include "control/window.h"
+#include "store/store.h"
+
+struct wrapped {
+    const char *name;
+    const char *group;
+    xf_id name_label; // these two are filled in at the first call
+    xf_id group_label;
+};
+
+// Calls that may come millions of times a second. Each sort has its own share of PAT_RT_OVERHEAD_LIMIT.
+enum frequent { FREQUENT_POLL, FREQUENT_MESSAGE, FREQUENT_LIBRARY, FREQUENT_SORTS };
+
+// An untimed poll, which may be repeated for a while before its callers are checked again.
+struct repeat {
+    const struct wrapped *wrapped;
+    uintptr_t cfa;
+    uintptr_t return_address;
+    struct xf_node *node;
+    // Where the innermost traced call is kept, and what it was: the poll's time is taken out of that one's.
+    struct xf_node *const *holder_slot;
+    const struct xf_node *holder;
+};
+
+// The wrapped call that a thread is in. The sampling handler reads and writes this too.
+struct guard {
+    uintptr_t cfa; // the wrapper's, or 0 outside any call
+    uintptr_t return_address;
+    struct xf_node *node;
+    bool is_untimed;
+    bool is_marked;                     // its beginning is in the log
+    bool is_over_limit[FREQUENT_SORTS]; // until a later sample
+    uint64_t timed_calls[FREQUENT_SORTS];
+    bool has_hidden_call; // one was made from inside this one
+    int repeats_left;
+    struct repeat repeat;
+};
+
+struct call {
+    struct xf_node *node; // XF_CALL, below its callers; NULL when this call is not recorded
+    struct guard *guard;
+};
+
+// Counts a call and leaves the clock alone. cfa is the wrapper's. A call from inside another
+// wrapped one is not recorded, so nothing counts twice.
+EXPORT struct call pat_call_enter(struct wrapped *wrapped, void *cfa);
+
+// Finds or adds a child of a call's node, or of such a child. NULL when the file is full.
+EXPORT struct xf_node *pat_call_detail(struct xf_node *parent, enum xf_kind kind, uint64_t key, unsigned value_count);
+
+// Memory for a table of the blocks that the program holds. It warns, and returns NULL, rather than crowd the program.
+EXPORT void *pat_call_map_table(size_t size);
+EXPORT void pat_call_unmap_table(void *table, size_t size);
+
+// Lets the untimed call that is about to be left be repeated by call_repeat.
+EXPORT void pat_call_allow_repeats(const struct wrapped *wrapped);
+
+// In a loop that does little but poll, checking the stack would cost more than the poll. So a call that comes
+// straight after an untimed one, from the same instruction and depth, is taken to have its callers. This counts
+// it if so. It takes no guard, and needs no call_leave.
+static inline bool call_repeat(struct guard *guard, const struct wrapped *wrapped, const uintptr_t *cfa) {
+    if (!guard || guard->repeats_left <= 0)
+        return false;
+    const struct repeat *repeat = &guard->repeat;
+    if (repeat->cfa != (uintptr_t)cfa || repeat->return_address != cfa[-1] || repeat->wrapped != wrapped ||
+        *repeat->holder_slot != repeat->holder)
+        return false;
+    guard->repeats_left--;
+    repeat->node->values[XF_CALLS]++;
+    repeat->node->values[XF_UNTIMED]++;
+    return true;
+}
+
+// Puts the end of the thread's wrapped call in the log.
+EXPORT void pat_call_mark_end(void);
+
+static inline void call_leave(struct call call) {
+    if (!call.node)
+        return;
+    if (__builtin_expect(call.guard->is_marked, false))
+        pat_call_mark_end();
+    __atomic_store_n(&call.guard->cfa, 0, __ATOMIC_RELEASE);
+}
+
+static inline void call_start_clock(struct call call) {
+    if (call.node)
+        call.node->values[XF_TICKS] -= window_clock();
+}
+
+// While the clock would cost too much, these calls get their time from the samples that fall in them.
+static inline void call_start_frequent_clock(struct call call, enum frequent sort) {
+    if (!call.node)
+        return;
+    if (call.guard->is_over_limit[sort]) {
+        call.guard->is_untimed = true;
+        call.node->values[XF_UNTIMED]++;
+    } else {
+        call.guard->timed_calls[sort]++;
+        call_start_clock(call);
+    }
+}
+
+// Details may be added after this, and before call_leave.
+static inline void call_stop_clock(struct call call) {
+    if (call.node && call.node->values[XF_TICKS] < 0)
+        stop_clock(&call.node->values[XF_TICKS], window_clock());
+}
+
+#define CALL_BEGIN(wrapped) call_begin(wrapped, __builtin_dwarf_cfa())
+
+static inline struct call call_begin(struct wrapped *wrapped, void *cfa) {
+    struct call call = pat_call_enter(wrapped, cfa);
+    call_start_clock(call);
+    return call;
+}
+
+static inline void call_end(struct call call) {
+    call_stop_clock(call);
+    call_leave(call);
+}

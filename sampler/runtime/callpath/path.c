@@ -1,0 +1,90 @@
+#include "callpath/path.h"
+
+#include <limits.h>
+
+struct descent {
+    struct thread *thread;
+    const struct unwinder *unwinder;
+    struct tree *tree;
+    struct xf_node *node;
+    bool may_add;
+    bool is_stuck;
+    unsigned next_call;
+    unsigned next_region;
+    unsigned region_frames; // those outside the next region, plus one; 0 until they are needed
+};
+
+static void descend(struct descent *descent, enum xf_kind kind, uint64_t key) {
+    struct xf_node *child = descent->is_stuck  ? NULL
+                            : descent->may_add ? tree_child(descent->tree, descent->node, kind, key, 0, 1)
+                                               : tree_find(descent->node, kind, key, 0);
+    descent->is_stuck = !child;
+    if (child)
+        descent->node = child;
+}
+
+static bool enters_region(struct descent *descent, unsigned frames_passed) {
+    const struct region *region = &descent->thread->regions.open[descent->next_region];
+    descent->region_frames = descent->region_frames ?: region_outer_frames(region, descent->unwinder) + 1;
+    if (frames_passed < descent->region_frames - 1)
+        return false;
+    descent->region_frames = 0;
+    descent->next_region++;
+    return true;
+}
+
+// Marks the open calls that belong to the frames passed, which are those at or above this stack address.
+static void mark_open_calls(struct descent *descent, unsigned frames_passed, uintptr_t lowest) {
+    const struct trace_state *trace = &descent->thread->trace;
+    for (; descent->next_call < trace_depth(trace); descent->next_call++) {
+        const struct open_call *call = &trace->open[descent->next_call];
+        bool is_region = call->node->kind == XF_REGION && descent->next_region < MAX_OPEN_REGIONS;
+        if (is_region ? !enters_region(descent, frames_passed) : call->stack < lowest)
+            return;
+        if (is_region || call == trace->top)
+            descend(descent, XF_WITHIN, store_id(call->node));
+    }
+}
+
+// Goes through the frames from first, the outermost, down to last.
+static void follow(struct descent *descent, enum xf_cut cut, unsigned first, unsigned last) {
+    const struct unwinder *unwinder = descent->unwinder;
+    if (descent->thread->team)
+        descend(descent, XF_TEAM, descent->thread->team);
+    if (cut)
+        descend(descent, XF_CUT, cut);
+    const struct guard *guard = &descent->thread->callers.guard;
+    const struct xf_node *wrapped = guard->cfa && descent->tree == &descent->thread->samples ? guard->node : NULL;
+    for (unsigned i = first; i-- > last;) {
+        mark_open_calls(descent, unwinder->frame_count - 1 - i, unwinder->frames[i].cfa);
+        if (wrapped && unwinder->frames[i].cfa <= guard->cfa) {
+            descend(descent, XF_WITHIN, store_id(wrapped));
+            wrapped = NULL;
+        }
+        descend(descent, XF_FRAME, unwinder->frames[i].code);
+    }
+    mark_open_calls(descent, UINT_MAX, 0);
+}
+
+// As the file fills up, a new stack keeps just its innermost frame, and then not even that. The last
+// of the space is thus left for counts and totals.
+struct xf_node *path_insert(struct thread *thread, struct tree *tree, const struct unwinder *unwinder,
+                            unsigned skipped) {
+    const struct descent start = {thread, unwinder, tree, tree->root, .may_add = true};
+    struct descent descent = start;
+    descent.may_add = store_has_room(ROOM_FOR_STACKS);
+    follow(&descent, unwinder->cut, unwinder->frame_count, skipped);
+    if (descent.is_stuck && !descent.may_add) {
+        store_count_loss(XF_LOSS_DATA_LIMIT);
+        descent = start;
+        descent.may_add = store_has_room(ROOM_FOR_FRAMES);
+        follow(&descent, XF_CUT_DATA_LIMIT, skipped + (skipped < unwinder->frame_count), skipped);
+    }
+    if (descent.is_stuck && !descent.may_add) {
+        descent = start;
+        follow(&descent, XF_CUT_DATA_LIMIT, 0, 0);
+    }
+    if (descent.is_stuck)
+        store_count_loss(XF_LOSS_NO_SPACE);
+    return descent.node;
+}

@@ -1,0 +1,317 @@
+// A directory belongs to the job whose marker, xf-files/job-KEY, it holds. A rank builds such a
+// directory under a temporary name and renames it, which succeeds for one rank and never replaces
+// anything. While it runs, it has an entry in xf-files/running, so removing that folder succeeds
+// for the last rank alone. Each rank thus does a fixed number of operations and waits for no other.
+//
+// A key may come again, so the marker is not enough. A rank keeps out of a directory, and changes nothing in it, if:
+// - its raw file is there;
+// - the marker holds "closed": a rank there is through MPI_Init, which waits for all of its job;
+// - the marker's file for its node names another daemon of the launcher's;
+// - it knows no daemon, the run there is over, and a newer directory has the same key.
+#include "job/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "job/settings.h"
+#include "store/arguments.h"
+#include "store/message.h"
+
+enum { MAX_SUFFIX = 10000, LONGEST_ENTRY = 128 };
+
+char experiment_directory[PATH_MAX];
+static char preferred[PATH_MAX];
+static unsigned running_rank;
+static uint64_t entered_job;
+
+// The path of an entry of a directory, valid until the next call.
+__attribute__((format(printf, 2, 3))) static const char *inside(const char *directory, const char *pattern, ...) {
+    static char path[PATH_MAX];
+    FORMAT(path, "%s/", directory);
+    size_t length = text_length(path);
+    va_list arguments;
+    va_start(arguments, pattern);
+    format_list(path + length, sizeof path - length, pattern, arguments);
+    va_end(arguments);
+    return path;
+}
+
+static long make_folder(const char *path) {
+    return SYSTEM(mkdirat, AT_FDCWD, path, 0777);
+}
+
+static long remove_folder(const char *path) {
+    return SYSTEM(unlinkat, AT_FDCWD, path, AT_REMOVEDIR);
+}
+
+static long create_file(const char *path, long mode) {
+    long file = SYSTEM(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return file < 0 ? file : SYSTEM(close, file);
+}
+
+// Creates a file that holds a number. It stays empty on a full disk, and where writing would raise SIGXFSZ.
+static long create_note(const char *path, uint64_t number) {
+    long file = SYSTEM(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return file;
+    char text[24];
+    FORMAT(text, "%lu\n", number);
+    if (resource_limit(RLIMIT_FSIZE) >= sizeof text)
+        SYSTEM(write, file, text, text_length(text));
+    return SYSTEM(close, file);
+}
+
+static uint64_t read_note(const char *path) {
+    char text[24];
+    const char *digits = text;
+    read_file(path, text, sizeof text);
+    return take_number(&digits);
+}
+
+static void make_parents(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        make_folder(path);
+        *slash = '/';
+    }
+}
+
+void directory_choose(const struct launch *launch) {
+    char *path = preferred;
+    char name[NAME_MAX + 1];
+    // Ranks cannot learn the pid of rank 0, so they take a number of that size from their job.
+    unsigned long number = launch->size == 1 ? (unsigned long)SYSTEM(getpid, 0) : 100000 + launch->job % 900000;
+    FORMAT(name, "%.*s+%lu-0%s", NAME_MAX - 64, base_name((const char *)getauxval(AT_EXECFN)), number,
+           settings.tracing ? "t" : "s");
+    const char *parts[] = {setting_text(SETTING_EXPDIR_BASE), setting_text(SETTING_EXPDIR_NAME) ?: name};
+    // The working directory may have been removed, or lie outside the root, and then it has no path.
+    if (SYSTEM(getcwd, path, PATH_MAX) < 0 || path[0] != '/')
+        FORMAT(preferred, ".");
+    else if (text_equal(path, "/"))
+        path[0] = '\0';
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!parts[i])
+            continue;
+        size_t length = parts[i][0] == '/' ? 0 : text_length(path);
+        format(path + length, PATH_MAX - length, "%s%s", parts[i][0] == '/' ? "" : "/", parts[i]);
+        for (length = text_length(path); length > 1 && path[length - 1] == '/'; length--)
+            path[length - 1] = '\0';
+    }
+}
+
+void directory_prefer(const char *path) {
+    FORMAT(preferred, "%s", path);
+}
+
+static bool belongs_to(uint64_t job) {
+    return file_exists(inside(experiment_directory, "xf-files/job-%lx", job));
+}
+
+// Returns -EEXIST when the name is taken.
+static long publish(const struct launch *launch) {
+    static char draft[PATH_MAX];
+    int parent = (int)(base_name(experiment_directory) - experiment_directory);
+    FORMAT(draft, "%.*s.pat-%lx-%u", parent, experiment_directory, mix(launch->job, ticks()), launch->rank);
+    // A job of one rank races with no other rank, and so needs no draft that a kill could leave behind.
+    bool is_direct = launch->size == 1 && make_folder(experiment_directory) == 0;
+    if (is_direct)
+        FORMAT(draft, "%s", experiment_directory);
+    long error = is_direct ? 0 : make_folder(draft);
+    if (error == -ENOENT) {
+        make_parents(draft);
+        error = make_folder(draft);
+    }
+    error = error ?: make_folder(inside(draft, "xf-files"));
+    error = error ?: make_folder(inside(draft, "xf-files/job-%lx", launch->job));
+    error = error ?: SYSTEM(renameat, AT_FDCWD, draft, AT_FDCWD, experiment_directory);
+    if (error) {
+        remove_folder(inside(draft, "xf-files/job-%lx", launch->job));
+        remove_folder(inside(draft, "xf-files"));
+        remove_folder(draft);
+    }
+    return error == -ENOTEMPTY || (error == -ENOTDIR && file_exists(experiment_directory)) ? -EEXIST : error;
+}
+
+// Calls visit for the entries that start with the prefix, until it returns true.
+static bool any_entry(const char *path, const char *prefix, bool (*visit)(long folder, const char *name)) {
+    _Alignas(struct dirent64) char entries[512];
+    bool is_found = false;
+    long folder = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    for (long size; !is_found && (size = SYSTEM(getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (char *at = entries; !is_found && at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+            const char *name = at + offsetof(struct dirent64, d_name);
+            is_found = text_after(name, prefix) && visit(folder, name);
+        }
+    }
+    SYSTEM(close, folder);
+    return is_found;
+}
+
+static bool remove_entry(long folder, const char *name) {
+    if (SYSTEM(unlinkat, folder, name, 0) < 0)
+        SYSTEM(unlinkat, folder, name, AT_REMOVEDIR);
+    return false;
+}
+
+static bool remove_marker(long folder, const char *name) {
+    any_entry(inside(experiment_directory, "xf-files/%s", name), "", remove_entry);
+    return remove_entry(folder, name);
+}
+
+static void remove_raw_files(void) {
+    any_entry(inside(experiment_directory, "xf-files/running"), "pe.", remove_entry);
+    any_entry(inside(experiment_directory, "xf-files"), "pe.", remove_entry);
+    any_entry(inside(experiment_directory, "xf-files"), "job-", remove_marker);
+}
+
+// One rank removes an earlier experiment's files, and nothing else, while the others wait for it.
+static void replace(uint64_t job) {
+    static const char *const results[] = {"index.ap2", "profile.pb.gz", "build-options.apa", "rpt-files/RUNTIME.rpt"};
+    make_folder(inside(experiment_directory, "xf-files"));
+    long turn = make_folder(inside(experiment_directory, "xf-files/replacing-%lx", job));
+    for (int wait = 0; turn == -EEXIST && wait < 3000 && !belongs_to(job); wait++)
+        sleep_ns(10 * MILLISECOND);
+    if (turn != 0)
+        return;
+    if (!belongs_to(job)) {
+        for (size_t i = 0; i < COUNT_OF(results); i++)
+            SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "%s", results[i]), 0);
+        any_entry(inside(experiment_directory, "atp"), "", remove_entry);
+        remove_raw_files();
+        make_folder(inside(experiment_directory, "xf-files/job-%lx", job));
+    }
+    remove_folder(inside(experiment_directory, "xf-files/replacing-%lx", job));
+}
+
+// The node's first rank names its daemon. On one node, the key has the daemon in it already.
+static bool is_own_node(const struct launch *launch) {
+    if (!launch->daemon || launch->is_on_one_node || launch->size == 1)
+        return true;
+    const char *note = inside(experiment_directory, "xf-files/job-%lx/node-%lx", launch->job, launch->node);
+    if (create_note(note, launch->daemon) != -EEXIST)
+        return true;
+    uint64_t daemon;
+    for (int wait = 0; !(daemon = read_note(note)) && wait < 100; wait++)
+        sleep_ns(10 * MILLISECOND);
+    return !daemon || daemon == launch->daemon;
+}
+
+static long claim(const struct launch *launch, char raw_file[PATH_MAX]) {
+    if (!belongs_to(launch->job)) {
+        long error = publish(launch);
+        if (error == -EEXIST && setting_is(SETTING_EXPDIR_REPLACE, "1"))
+            replace(launch->job);
+        if (error && !belongs_to(launch->job))
+            return error;
+    }
+    format(raw_file, PATH_MAX, "%s/xf-files/pe.%u.xf", experiment_directory, launch->rank);
+    if (file_exists(raw_file) || file_exists(inside(experiment_directory, "xf-files/job-%lx/closed", launch->job)) ||
+        !is_own_node(launch))
+        return -EEXIST;
+    return create_file(raw_file, arguments_file_mode(raw_file));
+}
+
+static void try_suffix(unsigned suffix) {
+    FORMAT(experiment_directory, suffix ? "%s.%u" : "%s", preferred, suffix);
+}
+
+static bool is_alive(long folder, const char *name) {
+    (void)folder;
+    char process[32];
+    FORMAT(process, "/proc/%lu", read_note(inside(experiment_directory, "xf-files/running/%s", name)));
+    return text_equal(process, "/proc/0") || file_exists(process);
+}
+
+// The suffix of this key's first directory that is still in use, or else of its newest. A rank that a script starts
+// may be behind the others by a whole program, so it starts from the beginning.
+static unsigned first_suffix(const struct launch *launch) {
+    if (launch->daemon || launch->size == 1)
+        return 0;
+    unsigned newest = 0;
+    uint64_t newest_ns = 0;
+    for (unsigned suffix = 0; try_suffix(suffix), suffix < MAX_SUFFIX && file_exists(experiment_directory); suffix++) {
+        struct stat marker = {0};
+        if (SYSTEM(newfstatat, AT_FDCWD, inside(experiment_directory, "xf-files/job-%lx", launch->job), &marker, 0) < 0)
+            continue;
+        uint64_t made_ns = (uint64_t)marker.st_mtim.tv_sec * SECOND + (uint64_t)marker.st_mtim.tv_nsec;
+        if (made_ns >= newest_ns)
+            newest = suffix, newest_ns = made_ns;
+        if (any_entry(inside(experiment_directory, "xf-files/running"), "pe.", is_alive))
+            break;
+    }
+    return newest && !launch_is_through_script(launch) ? newest : 0;
+}
+
+static void count_as_running(unsigned rank) {
+    uint64_t pid = (uint64_t)SYSTEM(getpid, 0);
+    // A rank that has finished already may remove the folder between the two steps.
+    for (int attempt = 0; attempt < 100; attempt++) {
+        make_folder(inside(experiment_directory, "xf-files/running"));
+        if (create_note(inside(experiment_directory, "xf-files/running/pe.%u", rank), pid) != -ENOENT)
+            return;
+    }
+}
+
+bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]) {
+    long error = text_length(preferred) < PATH_MAX - LONGEST_ENTRY ? -EEXIST : -ENAMETOOLONG;
+    for (unsigned suffix = first_suffix(launch); error == -EEXIST && suffix < MAX_SUFFIX; suffix++) {
+        try_suffix(suffix);
+        error = claim(launch, raw_file);
+    }
+    if (error) {
+        warn("cannot create %s: %s. Nothing is measured; set PAT_RT_EXPDIR_BASE to a directory that you can write",
+             preferred, error_text(error));
+        return false;
+    }
+    if (launch->rank == 0 && !text_equal(preferred, experiment_directory))
+        warn("%s exists, so the data goes to %s; PAT_RT_EXPDIR_REPLACE=1 would replace it", base_name(preferred),
+             base_name(experiment_directory));
+    directory_inherit(launch->job, launch->rank);
+    count_as_running(launch->rank);
+    return true;
+}
+
+void directory_inherit(uint64_t job, unsigned rank) {
+    entered_job = job;
+    running_rank = rank;
+}
+
+long directory_add_process(char raw_file[PATH_MAX]) {
+    // Another run may have replaced this one, or taken the name after the user removed the directory.
+    long error = belongs_to(entered_job) ? -EEXIST : -ENOENT;
+    for (unsigned image = 0; error == -EEXIST && image < MAX_SUFFIX; image++) {
+        format(raw_file, PATH_MAX, "%s/xf-files/pe.%u.%lu.%u.xf", experiment_directory, running_rank,
+               (unsigned long)SYSTEM(getpid, 0), image);
+        error = create_file(raw_file, arguments_file_mode(raw_file));
+    }
+    return error;
+}
+
+void directory_close(void) {
+    make_folder(inside(experiment_directory, "xf-files/job-%lx/closed", entered_job));
+}
+
+static bool count_as_done(void) {
+    SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "xf-files/running/pe.%u", running_rank), 0);
+    return remove_folder(inside(experiment_directory, "xf-files/running")) == 0;
+}
+
+bool directory_leave(void) {
+    return belongs_to(entered_job) && count_as_done();
+}
+
+void directory_discard(void) {
+    if (!belongs_to(entered_job))
+        return;
+    remove_raw_files();
+    count_as_done();
+    remove_folder(inside(experiment_directory, "xf-files"));
+    remove_folder(experiment_directory);
+}

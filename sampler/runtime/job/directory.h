@@ -1,0 +1,33 @@
+// The experiment directory, on which the ranks of a job agree without a message.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "job/launch.h"
+
+// Absolute, once the process has entered it or inherited it.
+extern char experiment_directory[PATH_MAX];
+
+// Settles on a name, while the working directory is still the job's.
+void directory_choose(const struct launch *launch);
+void directory_prefer(const char *path);
+
+// Finds or makes this job's directory, creates the rank's raw file in it, empty, and counts the
+// rank as running. Warns and returns false on failure. The sampling handler may call it.
+bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]);
+
+// For a process whose parent, or earlier program, has entered.
+void directory_inherit(uint64_t job, unsigned rank);
+
+// Creates the raw file of a further process of the rank. Returns 0 or a negative errno.
+long directory_add_process(char raw_file[PATH_MAX]);
+
+// Keeps out every rank that has not entered yet.
+void directory_close(void);
+
+// Counts the rank as done. True for the one that leaves last.
+bool directory_leave(void);
+
+// Removes the directory, which holds only raw files.
+void directory_discard(void);

@@ -1,0 +1,109 @@
+#include "job/launch.h"
+
+#include <string.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "job/hydra.h"
+
+static const struct launcher {
+    const char *name;
+    const char *rank;
+    const char *size;
+    const char *job;
+    const char *local_size;
+    const char *node;
+    const char *daemon;
+} launchers[] = {
+#define LAUNCHER(...) {__VA_ARGS__},
+#include "job/launchers.def"
+};
+
+// A digest of the variables named that are set, each up to the character given. 0 for none.
+static uint64_t digest(const char *names, char end) {
+    uint64_t hash = 0;
+    for (; *names; names += strspn(names, " ")) {
+        char name[64];
+        size_t length = strcspn(names, " ");
+        FORMAT(name, "%.*s", (int)length, names);
+        const char *value = environment(name);
+        if (value)
+            hash = text_hash(hash, name);
+        for (; value && *value && *value != end; value++)
+            hash = mix(hash, (unsigned char)*value);
+        names += length;
+    }
+    return hash;
+}
+
+static unsigned number_in(const char *name) {
+    const char *value = *name ? environment(name) : NULL;
+    return value ? (unsigned)take_number(&value) : 0;
+}
+
+static bool has_launched(const struct launcher *row) {
+    // A batch script has SLURM_PROCID too, but is no step.
+    if (text_equal(row->name, "srun") && !environment(row->size))
+        return false;
+    // On a Cray, srun sets PALS's variables too, with JOB.STEP where PALS has a UUID.
+    if (text_equal(row->name, "PALS") && environment("SLURM_STEP_ID") && strchr(environment(row->job) ?: "", '.'))
+        return false;
+    return environment(row->rank);
+}
+
+static struct launch launch_by(const struct launcher *row) {
+    struct launch launch = {.launcher = row->name, .rank = number_in(row->rank), .size = number_in(row->size)};
+    launch.is_on_one_node = launch.size && number_in(row->local_size) == launch.size;
+    launch.job = digest(row->job, '\0');
+    launch.node = digest(row->node, ';');
+    launch.daemon = launch.node || launch.is_on_one_node ? digest(row->daemon, '\0') : 0;
+    if (!*row->job)
+        hydra_identify(&launch);
+    if (launch.job)
+        launch.job = mix(mix(launch.job, launch.size), launch.is_on_one_node ? launch.daemon : 0);
+    return launch;
+}
+
+struct launch launch_identify(void) {
+    struct launch anonymous = {.size = 1};
+    for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++) {
+        if (!has_launched(row))
+            continue;
+        struct launch launch = launch_by(row);
+        // Others than Hydra set PMI_RANK too, so a later row may still know this rank's job.
+        bool is_same_rank = launch.rank == anonymous.rank && launch.size == anonymous.size;
+        if (launch.job && (!anonymous.launcher || is_same_rank))
+            return launch;
+        if (!anonymous.launcher)
+            anonymous = launch;
+    }
+    return anonymous;
+}
+
+uint64_t launch_fingerprint(void) {
+    uint64_t hash = digest("PMI_SPAWNED", '\0');
+    for (const struct launcher *row = launchers; row < launchers + COUNT_OF(launchers); row++)
+        if (environment(row->rank))
+            hash = mix(mix(mix(hash, digest(row->rank, '\0')), digest(row->size, '\0')), digest(row->job, '\0'));
+    return hash;
+}
+
+bool launch_is_through_script(const struct launch *launch) {
+    enum { ROOM = 256 << 10 };
+    const struct launcher *row = launchers;
+    while (!text_equal(row->name, launch->launcher))
+        row++;
+    char path[64];
+    char assignment[64];
+    FORMAT(path, "/proc/%u/environ", (unsigned)SYSTEM(getppid, 0));
+    FORMAT(assignment, "%s=%u", row->rank, launch->rank);
+    char *variables = map_memory(ROOM);
+    if (!variables)
+        return false;
+    bool has_rank = false;
+    for (long at = 0, length = read_file(path, variables, ROOM); at < length;
+         at += (long)text_length(variables + at) + 1)
+        has_rank |= text_equal(variables + at, assignment);
+    SYSTEM(munmap, variables, ROOM);
+    return has_rank;
+}

@@ -1,8 +1,0 @@
-// The runtime's wrappers of exec and its kin, with this library's own way to the next definition.
-#include "interpose.h"
-#include "loaded.h"
-
-#undef NEXT_NAMED
-#define NEXT_NAMED(symbol) next_definition(symbol)
-
-#include "../children.c"

@@ -1,0 +1,216 @@
+#include "process/process.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/interpose.h"
+#include "base/text.h"
+#include "control/control.h"
+#include "control/energy.h"
+#include "control/usage.h"
+#include "control/window.h"
+#include "job/job.h"
+#include "job/monitor.h"
+#include "job/settings.h"
+#include "process/finish.h"
+#include "process/restart.h"
+#include "signal/crash.h"
+#include "signal/signal_stack.h"
+#include "signal/signals.h"
+#include "store/backing.h"
+#include "store/facts.h"
+#include "store/message.h"
+#include "thread/thread.h"
+#include "wrap/files.h"
+#include "wrap/libraries.h"
+#include "wrap/openmp.h"
+#include "wrap/streams.h"
+
+unsigned pat_fork_count;
+
+static bool has_started;
+static bool is_measured;
+static signal_mask signals_before_fork;
+
+bool process_is_measured(void) {
+    return is_measured;
+}
+
+bool process_is_first(void) {
+    return !(store->flags & XF_CHILD);
+}
+
+static void stop_measuring(void) {
+    is_measured = false;
+    store->control = XF_STOPPED;
+}
+
+static void attach_file(void *unused) {
+    (void)unused;
+    if (!backing_is_attached() && !job_attach_raw_file())
+        stop_measuring();
+    control_listen();
+}
+
+bool process_attach_file(void) {
+    if (backing_is_attached() || !is_measured)
+        return is_measured;
+    if (!window_is_open() && store->control >= XF_STOPPED && !process_is_first())
+        return false;
+    on_own_stack(attach_file, NULL);
+    return is_measured;
+}
+
+// glibc's lock on its list of streams. It is recursive.
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+static bool fork_holds_streams;
+
+// A fork of a large process takes longer than a period, and would start over at each signal.
+static void before_fork(void) {
+    // The child will need the experiment directory.
+    if (process_is_first())
+        process_attach_file();
+    // fork takes this next, and a thread that holds it to flush every stream may need the locks below.
+    // With one thread it does not, so that a signal handler may fork in the middle of stdio.
+    bool holds_streams = threads_are_several();
+    if (holds_streams)
+        _IO_list_lock();
+    signal_mask signals = block_all_signals();
+    threads_before_fork();
+    control_before_fork();
+    regions_before_fork();
+    files_before_fork();
+    facts_before_fork();
+    signals_before_fork = signals;
+    fork_holds_streams = holds_streams;
+}
+
+static void after_fork_in_parent(void) {
+    signal_mask signals = signals_before_fork;
+    bool holds_streams = fork_holds_streams;
+    facts_after_fork_in_parent();
+    files_after_fork();
+    regions_after_fork();
+    threads_after_fork();
+    if (holds_streams)
+        _IO_list_unlock();
+    restore_signals(signals);
+}
+
+static void after_fork_in_child(void) {
+    pat_fork_count++;
+    if (fork_holds_streams)
+        _IO_list_resetlock();
+    files_after_fork();
+    regions_after_fork();
+    threads_after_fork();
+    if (current_thread)
+        trace_leave_parent(current_thread);
+    if (facts_after_fork_in_child()) {
+        backing_forget();
+        store->pid = (uint32_t)SYSTEM(getpid, 0);
+        store->flags |= XF_CHILD;
+        store->ending = XF_UNFINISHED; // the parent may have exited by now
+        memset(store->losses, 0, sizeof store->losses);
+        usage_start();
+        control_restart();
+        modules_after_fork();
+        threads_restart();
+    } else {
+        is_measured = false;
+        current_thread = NULL;
+    }
+    // The child's calls must be kept even if it never runs long enough for a sample.
+    if (settings.tracing)
+        process_attach_file();
+    restore_signals(signals_before_fork);
+}
+
+static void describe(const char *launcher) {
+    store->vector_bits = cpu_vector_bits();
+    store->interval_ns = settings.interval_ns;
+    struct utsname system = {0};
+    SYSTEM(uname, &system);
+    facts_add_text(XF_TEXT_HOST, system.nodename);
+    uint32_t model[CPU_MODEL_SIZE / 4] = {0};
+    if (!monitor_is_on())
+        cpu_model(model);
+    facts_add_text(XF_TEXT_CPU, (const char *)model);
+    if (launcher)
+        facts_add_text(XF_TEXT_LAUNCHER, launcher);
+    settings_record();
+    modules_scan();
+    const struct module *executable = module_at(getauxval(AT_ENTRY));
+    if (executable)
+        facts_add_text(XF_TEXT_PROGRAM, executable->record->path);
+}
+
+// Their time would pass for the program's: the daemon that Open MPI starts for a program that is run without mpirun,
+// and Pat's converter, which "go install" links dynamically.
+static bool is_bystander(void) {
+    const char *name = base_name((const char *)getauxval(AT_EXECFN));
+    return text_equal(name, "orted") || text_equal(name, "prte") || text_equal(name, "pat-report");
+}
+
+static void start(void) {
+    if (monitor_lets_pass())
+        return;
+    restart_if_mpi_is_unwrapped();
+    const struct place *place = job_identify();
+    if (place->is_inherited && is_bystander())
+        return;
+    messages_start(place->launch.rank);
+    bool speaks = !place->is_inherited && place->launch.rank == 0;
+    if (!store_open()) {
+        warn("there is no memory for the measurements, so nothing is measured");
+        return;
+    }
+    settings_read(speaks);
+    if (!setting_lists(SETTING_GROUPS, "mpi"))
+        keep_mpi_wrappers_from_children();
+    if (!job_join())
+        return;
+    describe(place->launch.launcher);
+    events_choose(speaks);
+    if (monitor_is_on())
+        monitor_start();
+    else
+        energy_start();
+    usage_start();
+    is_measured = true;
+    if (!job_can_wait_for_raw_file() && !process_attach_file())
+        return;
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    finish_at_exit();
+    signals_start();
+    if (!monitor_is_on())
+        crash_start();
+    streams_start();
+    libraries_redirect_calls();
+    threads_start();
+    control_start();
+}
+
+// With two installations of the runtime in one process, the first in the search order does the work.
+EXPORT const char pat_runtime_marker;
+static const char own_marker __attribute__((alias("pat_runtime_marker")));
+
+bool process_start(void) {
+    // The environment is not there until libc has been initialised.
+    if (has_started || !environ)
+        return has_started;
+    has_started = true;
+    int saved_errno = errno;
+    find_next_definitions();
+    openmp_start();
+    if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)
+        start();
+    errno = saved_errno;
+    return true;
+}

@@ -1,0 +1,76 @@
+// Each new thread starts in a routine of Pat's, which measures it and then calls the program's.
+#include <errno.h>
+#include <threads.h>
+
+#include "base/interpose.h"
+#include "process/process.h"
+#include "thread/thread.h"
+#include "wrap/libraries.h"
+
+static void *run_thread(void *state) {
+    struct thread *thread = state;
+    // glibc keeps a thread's descriptor in the top page of its stack.
+    thread->stack.high = (uintptr_t)pthread_self();
+    thread->stack.low = thread->stack.high + XF_PAGE - thread->stack_size;
+    thread_enter(thread);
+    void *result = thread->routine(thread->argument);
+    // The converter knows a thread's routine as what this frame called, so it must not be a tail call.
+    __asm__ volatile("");
+    return result;
+}
+
+static size_t stack_size_of(const pthread_attr_t *attributes) {
+    size_t size = 0;
+    pthread_attr_t defaults;
+    pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(attributes ?: &defaults, &size);
+    pthread_attr_destroy(&defaults);
+    return size;
+}
+
+// The runtime's thread-local variables, probes and wrappers take under a page of a thread's stack. One that was cut to
+// fit gets that back, unless it is the program's memory.
+static const pthread_attr_t *with_page_to_spare(const pthread_attr_t *attributes, pthread_attr_t *copy) {
+    enum { SMALL_STACK = 256 << 10 };
+    void *low = NULL;
+    size_t size = 0;
+    if (!attributes || pthread_attr_getstack(attributes, &low, &size) != 0 || size == 0 || size > SMALL_STACK)
+        return attributes;
+    // Where no memory was given, glibc reports a stack that ends at 0.
+    if (low && (uintptr_t)low + size != 0)
+        return attributes;
+    *copy = *attributes;
+    pthread_attr_setstacksize(copy, size + XF_PAGE);
+    return copy;
+}
+
+EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument) {
+    process_start();
+    struct thread *thread = process_is_measured() && process_attach_file() ? thread_take(routine) : NULL;
+    if (!thread)
+        return NEXT(pthread_create)(id, attributes, routine, argument);
+    pthread_attr_t copy;
+    const pthread_attr_t *roomier = with_page_to_spare(attributes, &copy);
+    thread->argument = argument;
+    thread->stack_size = stack_size_of(roomier);
+    if (library_is_openmp(module_at((uintptr_t)routine)))
+        thread->record->flags |= XF_WORKER;
+    int error = NEXT(pthread_create)(id, roomier, run_thread, thread);
+    if (!error)
+        return 0;
+    thread_give_back(thread);
+    if (error != EAGAIN)
+        return error;
+    // The program's thread comes before its measurement.
+    threads_release_memory();
+    error = NEXT(pthread_create)(id, attributes, routine, argument);
+    if (!error)
+        store_count_loss(XF_LOSS_NO_TIMER);
+    return error;
+}
+
+// glibc's own goes straight to its pthread_create. It too treats the routine's result as a pointer.
+EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument) {
+    int error = pthread_create(id, NULL, (void *(*)(void *))(void (*)(void))routine, argument);
+    return error == 0 ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
+}

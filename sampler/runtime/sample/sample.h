@@ -1,0 +1,13 @@
+// Sampling a thread on its own CPU clock.
+#pragma once
+
+#include <signal.h>
+
+#include "thread/thread.h"
+
+// Each is called in the thread itself. The second needs signals blocked.
+void sampling_start(struct thread *thread);
+void sampling_stop(struct thread *thread);
+
+// Takes a sample if the signal came from a sampling timer, and says whether it did.
+bool sampling_handle(const siginfo_t *signal, const ucontext_t *context);

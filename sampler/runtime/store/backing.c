@@ -1,0 +1,351 @@
+// A write to a mapped file raises SIGBUS when the disk has no block for it, so each part is
+// reserved with fallocate before it is handed out. Some parallel file systems refuse that, or
+// shared mappings. Then a file on the node is mapped instead, or failing that plain memory is
+// used, and the raw file is a copy that is renewed as the run goes.
+//
+// The file may yet be cut, or its file system fail. Nothing but a mapped file keeps each count through a SIGKILL, so
+// that risk is taken, and the fault is handled: private memory takes the file's place, and measuring stops.
+//
+// No descriptor stays open: the file is opened for the moment that it grows, by half each time.
+#include "store/backing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "control/window.h"
+#include "signal/signal_stack.h"
+#include "signal/signals.h"
+#include "store/arguments.h"
+#include "store/message.h"
+#include "store/store.h"
+
+enum { LEAST_GROWTH = 16 * XF_PAGE };
+static const uint64_t copy_period_ns = 5ull * SECOND;
+static const uint64_t retry_period_ticks = 1ull << 31;
+
+static char raw_path[PATH_MAX];
+static char local_path[PATH_MAX];
+
+static struct {
+    bool is_attached;
+    const char *mapped; // raw_path, local_path, or NULL for plain memory
+    ino_t inode;
+    size_t reserved;
+    uint64_t failed_at_ticks;
+    uint64_t copied_at_ns;
+    bool is_copying;
+    bool has_warned;
+    bool is_lost;
+    long replacer; // the process in which a thread is replacing the mapping
+    size_t replaced_size;
+} backing;
+
+static struct xf_header header_at_start;
+static const struct xf_header *mapped_header;
+
+// Then pat-ctl removes the files, which is no mishap.
+static bool is_cancelled(void) {
+    const struct xf_commands *commands = (const struct xf_commands *)pat_window.commands;
+    return store->control == XF_CANCELLED ||
+           (commands->count &&
+            commands->latest[(commands->count - 1) % XF_COMMANDS_KEPT] % XF_CONTROLS == XF_CANCELLED);
+}
+
+static bool may_warn(void) {
+    return !is_cancelled() && !__atomic_test_and_set(&backing.has_warned, __ATOMIC_RELAXED);
+}
+
+static void warn_once(long error, const char *consequence) {
+    if (may_warn())
+        warn("cannot write %s: %s. %s", raw_path, error_text(error), consequence);
+}
+
+// Going past this limit would raise SIGXFSZ.
+static size_t largest_file(void) {
+    uint64_t limit = resource_limit(RLIMIT_FSIZE);
+    return limit < store_capacity ? limit / XF_PAGE * XF_PAGE : store_capacity;
+}
+
+static size_t used_size(void) {
+    return (size_t)__atomic_load_n(&store_pages, __ATOMIC_RELAXED) * XF_PAGE;
+}
+
+static long write_store(long file, size_t size) {
+    if (size > largest_file())
+        return -EFBIG;
+    for (size_t done = 0; done < size;) {
+        long written = SYSTEM(pwrite64, file, (char *)store + done, size - done, done);
+        if (written <= 0)
+            return written ?: -ENOSPC;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+static long allocate(long file, size_t needed) {
+    size_t size = needed + needed / 2 / XF_PAGE * XF_PAGE + LEAST_GROWTH;
+    if (size > largest_file())
+        size = largest_file();
+    if (size < needed)
+        return -EFBIG;
+    long error;
+    do
+        error = SYSTEM(fallocate, file, 0, 0, size);
+    while (error == -EINTR);
+    // Another thread may have asked for more meanwhile.
+    size_t known = __atomic_load_n(&backing.reserved, __ATOMIC_RELAXED);
+    while (!error && known < size &&
+           !__atomic_compare_exchange_n(&backing.reserved, &known, size, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        ;
+    return error;
+}
+
+static long map_file(const char *path, int flags) {
+    long file = SYSTEM(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
+    if (file < 0)
+        return file;
+    struct stat status = {0};
+    long error = SYSTEM(fstat, file, &status);
+    backing.reserved = 0;
+    error = error ?: allocate(file, used_size());
+    error = error ?: write_store(file, used_size());
+    // A refused MAP_FIXED would take the store's memory with it, so map elsewhere and then move.
+    size_t size = store_mapped_size();
+    long mapping = error ?: SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+    SYSTEM(close, file);
+    if (mapping < 0)
+        return mapping;
+    SYSTEM(munlock, mapping, size);
+    // Reading ahead would fill the page cache with pages that no one uses.
+    SYSTEM(madvise, mapping, size, MADV_RANDOM);
+    long moved = SYSTEM(mremap, mapping, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, store);
+    if (moved < 0) {
+        SYSTEM(munmap, mapping, size);
+        return moved;
+    }
+    backing.mapped = path;
+    backing.inode = status.st_ino;
+    return 0;
+}
+
+enum { LOCAL_FOLDERS = 3 };
+
+static bool name_local_file(char path[PATH_MAX], unsigned choice, const char *raw_file) {
+    const char *folders[LOCAL_FOLDERS] = {environment("TMPDIR") ?: "", "/tmp", "/dev/shm"};
+    return format(path, PATH_MAX, "%s/pat-%lx-%s", folders[choice], store->job, base_name(raw_file)) &&
+           folders[choice][0] == '/';
+}
+
+static const struct xf_header *map_header(const char *path) {
+    long file = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file < 0)
+        return NULL;
+    struct stat status = {0};
+    SYSTEM(fstat, file, &status);
+    bool is_fit = status.st_uid == SYSTEM(geteuid, 0) && status.st_size >= XF_PAGE;
+    long mapping = is_fit ? SYSTEM(mmap, 0, XF_PAGE, PROT_READ, MAP_SHARED, file) : -1;
+    SYSTEM(close, file);
+    return mapping < 0 ? NULL : (const struct xf_header *)mapping;
+}
+
+const struct xf_header *backing_map_header(const char *raw_file) {
+    static char path[PATH_MAX];
+    const struct xf_header *header = NULL;
+    for (unsigned choice = 0; !header && backing.mapped != raw_path && choice < LOCAL_FOLDERS; choice++)
+        header = name_local_file(path, choice, raw_file) ? map_header(path) : NULL;
+    return mapped_header = header ?: map_header(raw_file);
+}
+
+static void map_local_file(void) {
+    for (unsigned choice = 0; choice < LOCAL_FOLDERS; choice++) {
+        if (!name_local_file(local_path, choice, raw_path))
+            continue;
+        long error = map_file(local_path, O_CREAT | O_EXCL);
+        if (!error) {
+            store_text(&(struct writer){0}, XF_TEXT_LOCAL_FILE, local_path);
+            return;
+        }
+        if (error != -EEXIST)
+            SYSTEM(unlinkat, AT_FDCWD, local_path, 0);
+    }
+}
+
+static long copy_to_raw_file(void) {
+    static char draft[PATH_MAX];
+    FORMAT(draft, "%s.part", raw_path);
+    backing.copied_at_ns = store->elapsed_ns;
+    long file = SYSTEM(openat, AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
+                       arguments_file_mode(draft));
+    if (file < 0)
+        return file;
+    long error = write_store(file, used_size());
+    long closed = SYSTEM(close, file);
+    error = error ?: closed ?: SYSTEM(renameat, AT_FDCWD, draft, AT_FDCWD, raw_path);
+    if (error)
+        SYSTEM(unlinkat, AT_FDCWD, draft, 0);
+    return error;
+}
+
+bool backing_attach(const char *raw_file) {
+    FORMAT(raw_path, "%s", raw_file);
+    backing.is_attached = true;
+    store->flags &= ~(uint32_t)XF_COPIED;
+    header_at_start = *store;
+    signals_start(); // the mapping may fault from the first
+    if (map_file(raw_path, 0) == 0)
+        return true;
+    store->flags |= XF_COPIED;
+    map_local_file();
+    long error = copy_to_raw_file();
+    if (!error)
+        return true;
+    warn_once(error, "Nothing is measured");
+    SYSTEM(unlinkat, AT_FDCWD, raw_path, 0);
+    if (backing.mapped)
+        SYSTEM(unlinkat, AT_FDCWD, local_path, 0);
+    backing.is_attached = false;
+    return false;
+}
+
+bool backing_is_attached(void) {
+    return backing.is_attached;
+}
+
+// Puts private memory in the file's place, and is false if it cannot. A thread that comes meanwhile must not touch the
+// store, and just tries its instruction again.
+static bool leave_file(bool speaks) {
+    long pid = SYSTEM(getpid, 0);
+    if (__atomic_exchange_n(&backing.replacer, pid, __ATOMIC_ACQUIRE) == pid)
+        return true;
+    backing.is_lost = true;
+    size_t done = backing.replaced_size, size = store_mapped_size();
+    bool is_replaced = done == size || store_blank((char *)store + done, size - done);
+    backing.replaced_size = is_replaced ? size : done;
+    if (is_replaced && done == 0) {
+        header_at_start.control = header_at_start.course.state = XF_STOPPED;
+        *store = header_at_start;
+        if (speaks && may_warn())
+            warn("%s was cut short or overwritten, or its file system has failed. The run goes on unmeasured",
+                 backing.mapped);
+    }
+    __atomic_store_n(&backing.replacer, 0, __ATOMIC_RELEASE);
+    return is_replaced;
+}
+
+bool backing_fix(void *address) {
+    void *page = (void *)((uintptr_t)address / XF_PAGE * XF_PAGE);
+    if (mapped_header && page == mapped_header)
+        return store_blank(page, XF_PAGE);
+    if (!backing.mapped || (uintptr_t)address - (uintptr_t)store >= store_mapped_size())
+        return false;
+    // Under a limit on memory there may be room for no more than the page.
+    return leave_file(true) || store_blank(page, XF_PAGE);
+}
+
+void backing_abandon(void) {
+    if (backing.mapped)
+        leave_file(false);
+}
+
+// A file that is cut and then grows again gives no fault.
+static void check_header(void) {
+    if (backing.mapped && !backing.is_lost &&
+        (store->pid != header_at_start.pid || store->start_ticks != header_at_start.start_ticks))
+        leave_file(true);
+}
+
+// The mapped file, unless its name has gone to another or it has been cut.
+static long open_again(void) {
+    size_t used = used_size();
+    long file = SYSTEM(openat, AT_FDCWD, backing.mapped, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file < 0)
+        return file;
+    struct stat status = {0};
+    SYSTEM(fstat, file, &status);
+    bool is_same = status.st_ino == backing.inode;
+    if (is_same && (size_t)status.st_size >= used)
+        return file;
+    SYSTEM(close, file);
+    if (is_same)
+        leave_file(true);
+    return -ESTALE;
+}
+
+static void grow(void *size) {
+    long file = open_again();
+    long error = file < 0 ? file : allocate(file, *(const size_t *)size);
+    if (file >= 0)
+        SYSTEM(close, file);
+    if (error) {
+        backing.failed_at_ticks = ticks();
+        warn_once(error, "What was measured is kept, but new call paths are charged to their callers");
+    }
+}
+
+static bool is_reserved(size_t size) {
+    return !backing.is_lost && (!backing.mapped || size <= __atomic_load_n(&backing.reserved, __ATOMIC_ACQUIRE));
+}
+
+bool backing_reserve(size_t size) {
+    if (is_reserved(size))
+        return true;
+    if (backing.is_lost || (backing.failed_at_ticks && ticks() - backing.failed_at_ticks < retry_period_ticks))
+        return false;
+    on_own_stack(grow, &size);
+    return is_reserved(size);
+}
+
+void backing_tend(void) {
+    check_header();
+    // A young run is copied more often, so that a kill never takes more than half of it.
+    uint64_t period = backing.copied_at_ns < copy_period_ns ? backing.copied_at_ns : copy_period_ns;
+    if (store->elapsed_ns >= backing.copied_at_ns + period)
+        backing_flush();
+}
+
+void backing_flush(void) {
+    if (!backing.is_attached || backing.mapped == raw_path || backing.is_lost || is_cancelled())
+        return;
+    if (__atomic_test_and_set(&backing.is_copying, __ATOMIC_ACQUIRE))
+        return;
+    long error = copy_to_raw_file();
+    if (error)
+        warn_once(error, "It holds the run only up to its last copy");
+    __atomic_clear(&backing.is_copying, __ATOMIC_RELEASE);
+}
+
+bool backing_close(void) {
+    long error = 0;
+    check_header();
+    if (backing.is_lost) {
+        if (backing.mapped == local_path)
+            SYSTEM(unlinkat, AT_FDCWD, local_path, 0);
+        return false;
+    }
+    if (backing.mapped == raw_path) {
+        // Other nodes see a mapped file's pages only once they are sent, which a close does.
+        long file = open_again();
+        error = file == -ENOENT || file == -ESTALE ? file : 0;
+        if (file >= 0)
+            SYSTEM(close, file);
+    } else {
+        while (__atomic_test_and_set(&backing.is_copying, __ATOMIC_ACQUIRE))
+            sleep_ns(MILLISECOND);
+        error = copy_to_raw_file();
+        if (backing.mapped && (!error || error == -ENOENT))
+            SYSTEM(unlinkat, AT_FDCWD, local_path, 0);
+    }
+    if (error)
+        warn_once(error, "This process's data is incomplete or lost");
+    return !error;
+}
+
+void backing_forget(void) {
+    backing = (__typeof__(backing)){.has_warned = backing.has_warned};
+}

@@ -1,0 +1,70 @@
+#include "store/message.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "job/monitor.h"
+#include "store/store.h"
+
+enum { LINE_SIZE = 1024 };
+
+static unsigned own_rank;
+static struct stat standard_error;
+
+void messages_start(unsigned rank) {
+    own_rank = rank;
+    SYSTEM(fstat, STDERR_FILENO, &standard_error);
+}
+
+bool messages_can_be_shown(void) {
+    struct stat now = {0};
+    return SYSTEM(fstat, STDERR_FILENO, &now) == 0 && now.st_dev == standard_error.st_dev &&
+           now.st_ino == standard_error.st_ino;
+}
+
+static void print_line(char *line) {
+    // A monitored step says what it has to in its digest.
+    if (monitor_is_on() || !messages_can_be_shown())
+        return;
+    size_t length = text_length(line);
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)line[i] < ' ' || line[i] == '\177')
+            line[i] = '?';
+    line[length] = '\n';
+    signal_mask signals = block_all_signals();
+    long written = SYSTEM(write, STDERR_FILENO, line, length + 1);
+    if (written == -EPIPE || written == -EFBIG) {
+        // The signal that comes with these would kill the program for a write that was not its own.
+        signal_mask raised = SIGNAL_BIT(written == -EPIPE ? SIGPIPE : SIGXFSZ);
+        struct timespec no_wait = {0};
+        SYSTEM(rt_sigtimedwait, &raised, 0, &no_wait, sizeof raised);
+    }
+    restore_signals(signals);
+    line[length] = '\0';
+}
+
+void say(const char *pattern, ...) {
+    char line[LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, pattern);
+    format_list(line, sizeof line, pattern, arguments);
+    va_end(arguments);
+    print_line(line);
+}
+
+void warn(const char *pattern, ...) {
+    char line[LINE_SIZE];
+    FORMAT(line, "pat[WARNING][%u]: ", own_rank);
+    size_t prefix = text_length(line);
+    va_list arguments;
+    va_start(arguments, pattern);
+    format_list(line + prefix, sizeof line - prefix, pattern, arguments);
+    va_end(arguments);
+    print_line(line);
+    if (store)
+        store_text(&(struct writer){0}, XF_TEXT_WARNING, line + prefix);
+}

@@ -1,0 +1,73 @@
+// The exact counts of one thread in one traced module, which the probes update in place.
+//
+// A thread has one XF_SLOTS record, in a block of its own, for each module whose traced code it has
+// run. The slots hold every call. The XF_SITE nodes in the thread's tree hold those that were timed.
+// So a slot's calls less those of the site's nodes have no context, and their time must come from
+// samples. That is so whatever the cause: counted from the start, throttled, too deep or out of space.
+//
+// An XF_SITE's detail is the return address as the process saw it. It is 0 for a loop, and for a
+// recursive call. A node may have ticks but no calls: a forked child inherits its open calls.
+#pragma once
+
+#include "store/xf.h"
+
+// A count starts at zero and falls by one for each call. A call is timed if it leaves the count
+// negative. Throttling a site adds XF_THROTTLED, so calls = -count modulo XF_THROTTLED, and the site has
+// been throttled if count > 0.
+typedef int64_t xf_count;
+#define XF_THROTTLED ((xf_count)1 << 62)
+
+// Trips, here and in nodes, are multiplied by the site's stride; with a stride of 0 they mean nothing.
+// Where frame is not 0, one hit has not been closed: it is running, or it was left by exit, longjmp or
+// an exception. A reader closes it, with progress as its trips, in the slot and in node if there is one.
+struct xf_loop_slot {
+    xf_count hits;
+    uint64_t frame;    // of the open hit: where its function's return address is
+    uint64_t start;    // of the open hit: the induction register as it began
+    uint64_t progress; // of the open hit: its trips, as far as they are known
+    uint64_t trips;
+    uint64_t most;
+    uint64_t not_least; // the least with every bit inverted, so 0 until a hit is closed
+    xf_id node;         // of the open hit, when it is timed
+    uint32_t is_nested; // the open hit has put aside another, by recursion
+};
+
+// Set in a slot's node when the hit began in a pause, and so is not yet among that node's calls.
+// A hit counts, with all of its trips, if the window is open as it ends.
+#define XF_HIT_UNCOUNTED ((xf_id)1 << 31)
+
+// Slots count in pauses too, and marks say how much of that to keep. While the window is closed, a mark's low
+// bit is set, and above it is the count to keep. While it is open, that is the count to take away. So at each
+// change, the new number is the slot's count less the old. pat-ctl does this for a process that is blocked.
+typedef uint64_t xf_mark;
+
+struct xf_loop_marks {
+    xf_mark hits; // that have ended
+    xf_mark trips;
+    uint64_t most; // these two are as the window closed, and go back to the slot as it opens
+    uint64_t not_least;
+};
+
+// The values of a loop's XF_SITE node go on after enum xf_call_value, and cover its timed hits.
+enum xf_loop_value { XF_TRIPS = XF_CALL_VALUES, XF_MOST_TRIPS, XF_NOT_LEAST_TRIPS, XF_LOOP_VALUES };
+
+// What one timed call or hit costs, measured as the process starts, in ticks times XF_COST_SCALE.
+// From a node's ticks, take inside for each of its own calls, and whole for each call in the nodes below it.
+struct xf_cost {
+    uint32_t whole;
+    uint32_t inside; // the part between its own two readings of the clock
+};
+enum { XF_COST_SCALE = 16 };
+
+struct xf_slots {
+    struct xf_record record;
+    uint32_t module; // its number
+    uint32_t function_count;
+    uint32_t loop_count;
+    struct xf_cost call_cost;
+    struct xf_cost loop_cost;
+    uint32_t untimed_cost; // of a throttled call, in the same units; for the report to state, since samples show it
+    uint32_t unused;
+    // One for each function, then an xf_loop_slot for each loop, then their xf_mark and xf_loop_marks.
+    xf_count calls[];
+};

@@ -1,0 +1,17 @@
+// A thread's elapsed time, CPU time and time waiting for a core, in its record. The sampling handler may call these.
+#pragma once
+
+#include "thread/thread.h"
+
+// Called in the thread itself. The record goes on from what its earlier lives left in it.
+void times_begin(struct thread *thread);
+
+// For the first thread, which is older than the runtime.
+void times_leave_out_earlier_waits(struct thread *thread);
+
+// Lets a run that is killed tell waiting for a core from being blocked.
+void times_renew_waits(struct thread *thread);
+
+// Any thread may call these. What happens between an update and a resumption is left out.
+void times_update(struct thread *thread, uint64_t at_ns, bool reads_waits);
+void times_resume(struct thread *thread, uint64_t at_ns, bool reads_waits);

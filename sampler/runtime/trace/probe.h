@@ -1,0 +1,96 @@
+// What the probes that pat-build writes, the fast paths in assembly and the C code agree on.
+// internal/probe/layout.go says the same to the rewriter, and a test compares the two.
+#pragma once
+
+// A site's timing is reviewed whenever its count is a multiple of this.
+#define PROBE_REVIEW_PERIOD 64
+
+// A thread's limit is this less the frame of its innermost open call, or 0 with none. Adding the stack
+// pointer then reaches the top byte just when that frame is being left, which can be tested without flags.
+#define PROBE_LIMIT_BITS 56
+
+// The bytes from the stack pointer up to the return address, as a function's entry probe calls enter.
+#define PROBE_ENTRY_DEPTH 144
+
+#define PROBE_CACHE_BITS 10
+#define PROBE_CACHE_MULTIPLIER 0x61c88647
+
+// Offsets for the assembly. trace.c checks them.
+#define LOCAL_LIMIT 0
+#define LOCAL_STATE 8
+#define LOCAL_SLOTS 16
+#define STATE_TOP 0
+#define STATE_GUARD 8
+#define STATE_CACHE 64
+#define OPEN_NODE 0
+#define OPEN_STACK 8
+#define OPEN_LIMIT 16
+#define OPEN_SIZE 24
+#define CACHED_PARENT 0
+#define CACHED_SLOT 8
+#define CACHED_CALLER 16
+#define CACHED_NODE 24
+#define CACHED_SIZE_BITS 5
+#define NODE_CALLS 40
+#define NODE_TICKS 48
+
+// What a probe asks of the runtime. A request is the event, with the site's index above it.
+#define PROBE_COUNT 0       // the first call of a counted function, before the thread has slots
+#define PROBE_CALL 1        // the same, of a function that can be timed
+#define PROBE_LOOP_ENTRY 2  // a hit that is timed, recursive or the first. The value is the induction register
+#define PROBE_LOOP_EXIT 3   // the end of such a hit, or of one that sets a record
+#define PROBE_RESYNC 4      // an exception or a longjmp has arrived. The frame is the stack pointer
+#define PROBE_TIMED_ENTRY 5 // these two come from the fast paths, when they give up
+#define PROBE_TIMED_EXIT 6
+#define PROBE_EVENT_BITS 3
+
+#ifndef __ASSEMBLER__
+
+#include "base/system.h"
+
+#define PROBE_MAGIC "Pat.prb1"
+
+// The start of the data segment that pat-build adds to a module.
+struct probe_descriptor {
+    char magic[8];
+    uint64_t plan;
+    uint32_t function_count;
+    uint32_t loop_count;
+    // The runtime fills in the rest. Until then these two offsets from the thread pointer lead to a zero.
+    intptr_t slots_offset;
+    intptr_t limit_offset;
+    void (*enter)(void);
+    void (*leave)(void);
+    void (*request)(void);
+    uint64_t index; // among the traced modules
+};
+
+// Static thread-local storage is scarce when the runtime itself comes in through dlopen.
+enum { MAX_TRACED_MODULES = 120 };
+
+struct probe_local {
+    uintptr_t limit;
+    struct trace_state *state;
+    void *slots[MAX_TRACED_MODULES]; // the calls of each module's xf_slots, or NULL before its first use
+};
+
+extern THREAD_LOCAL struct probe_local probe_local;
+
+// These three are not for C to call.
+void probe_enter(void);
+void probe_leave(void);
+void probe_request(void);
+
+// Where probe_local is, from the thread pointer.
+intptr_t probe_local_offset(void);
+
+// An empty function, bare and traced, and an empty traced loop. Their slots are those of traced module 0.
+void probe_example_bare(void);
+void probe_example_call(void);
+void probe_example_loop(void);
+extern struct probe_descriptor probe_example;
+
+// The way from the assembly into C. The subject is a descriptor or, for PROBE_TIMED_ENTRY, a slot.
+void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t value);
+
+#endif

@@ -1,0 +1,60 @@
+// What the files of the tracer know of one another.
+#pragma once
+
+#include "store/xf_slots.h"
+#include "thread/thread.h"
+
+// A traced function or loop, as one thread sees it. It fits in two registers.
+struct site {
+    xf_count *count;   // the start of its slot; NULL if the thread cannot have one
+    uint64_t key : 63; // of its nodes
+    uint64_t is_loop : 1;
+};
+
+// Keeps the compiler from moving stores across it, for the sake of signal handlers.
+static inline void keep_order(void) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+// Whether one frame is a callee of another. Coroutines and alternate signal stacks may lie anywhere, so
+// a frame off the thread's own stack counts as deeper than any on it.
+static inline bool is_deeper(const struct thread *thread, uintptr_t frame, uintptr_t other) {
+    bool is_own = frame >= thread->stack.low && frame < thread->stack.high;
+    bool other_is_own = other >= thread->stack.low && other < thread->stack.high;
+    return is_own == other_is_own ? frame < other : other_is_own;
+}
+
+// trace.c: gives the thread its slots on first use.
+struct site site_in(struct thread *thread, const struct probe_descriptor *module, unsigned index);
+struct site site_of_function(const struct thread *thread, xf_count *count);
+// A sampled thread needs a shadow stack only once it begins a region.
+void start_shadow_stack(struct thread *thread);
+
+// trace_stack.c: the shadow stack. open_site returns NULL when the call cannot be timed.
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller, bool counts);
+void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame);
+void close_calls_below(struct thread *thread, uintptr_t frame);
+void close_loop(struct thread *thread, struct site site, uintptr_t frame);
+void close_all_calls(struct thread *thread);
+// Puts on it those of the thread's regions that are not.
+void open_regions(struct thread *thread);
+// Ends all regions but so many. The calls that were entered inside them go on.
+void close_regions(struct thread *thread, unsigned kept);
+// False in a signal handler that has interrupted a probe.
+bool trace_take_guard(struct thread *thread, uintptr_t frame);
+void trace_drop_guard(struct thread *thread);
+
+// trace_marks.c
+void mark_slots(struct xf_slots *slots);
+
+// trace_loops.c
+void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64_t induction);
+void loop_leave(struct thread *thread, struct site site, uintptr_t frame);
+void close_hits_below(struct thread *thread, uintptr_t frame);
+
+// trace_cost.c: what timing costs, and the bound on it.
+void cost_measure(struct thread *thread);
+void cost_record(struct xf_slots *slots);
+void cost_of_search(struct trace_state *trace, bool made_node);
+// Throttles the site if its timing costs too much. The node, if any, is that of the call which is starting.
+void cost_review(struct thread *thread, struct site site, const struct xf_node *node);

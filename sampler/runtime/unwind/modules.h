@@ -1,0 +1,51 @@
+// The executable and libraries in the process.
+#pragma once
+
+#include <link.h>
+
+#include "store/store.h"
+
+struct module {
+    uintptr_t start; // of its code
+    uintptr_t end;
+    const uint8_t *unwind_index; // .eh_frame_hdr, or NULL
+    struct dl_phdr_info info;
+    const struct xf_module *record;
+    bool is_loaded;
+    bool can_unload;
+    bool has_redirected_calls;
+    uint64_t last_seen;
+};
+
+// Changes whenever a module goes, so that caches keyed by address can be dropped.
+extern unsigned modules_generation;
+
+// Brings the list up to date. Not for a signal handler.
+void modules_scan(void);
+
+// Visits those that are loaded.
+void modules_each(void (*visit)(struct module *module));
+
+// Binds the probes of every module again, to the raw file of a forked child.
+void modules_after_fork(void);
+
+// The module with code at this address, or NULL. A signal handler may call these three.
+const struct module *module_at(uintptr_t address);
+// False while the module may be on its way out, when its memory must not be read.
+bool module_is_stable(const struct module *module);
+
+static inline xf_code module_code(const struct module *module, uintptr_t address) {
+    return module ? (xf_code)module->record->number << XF_MODULE_SHIFT | (address - module->info.dlpi_addr) : address;
+}
+
+struct replacement {
+    void **slot;
+    void *pointer;
+};
+
+// Replaces pointers among a module's data, even those that the loader has made read-only.
+bool module_replace_pointers(const struct dl_phdr_info *module, const struct replacement *replacements, size_t count);
+
+// The strings that pat-build put in the executable, each ending with a zero byte.
+const char *modules_embedded_settings(size_t *size);
+bool modules_program_is_instrumented(void);

@@ -1,0 +1,115 @@
+// The POSIX calls on files. The C++ and Fortran libraries do their I/O through these as well.
+//
+// Arguments are passed on as the machine words that they are, so one shape fits every function,
+// variadic open included.
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "base/system.h"
+#include "wrap/files.h"
+
+#define WORDS long a, long b, long c, long d, long e
+#define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e)
+#define WRAPPER(symbol)                                                                                                \
+    EXPORT long wrap_##symbol(WORDS) __asm__(#symbol);                                                                 \
+    long wrap_##symbol(WORDS)
+
+// The first argument is the descriptor, and the result is the number of bytes.
+#define TRANSFER(symbol, name, direction)                                                                              \
+    WRAPPER(symbol) {                                                                                                  \
+        return RECORD_TRANSFER(#name, (int)a, XF_FILE_BYTES_##direction, PASS_ON(symbol));                             \
+    }
+
+// The result is a new descriptor.
+#define OPEN(symbol, name)                                                                                             \
+    WRAPPER(symbol) {                                                                                                  \
+        static struct wrapped wrapped = {#name, "IO", 0, 0};                                                           \
+        struct call call = CALL_BEGIN(&wrapped);                                                                       \
+        long descriptor = PASS_ON(symbol);                                                                             \
+        call_end(call);                                                                                                \
+        file_forget_descriptor((int)descriptor);                                                                       \
+        return descriptor;                                                                                             \
+    }
+
+// Sends what was written to the disk, and returns 0 or -1, so its time counts as writing no bytes.
+#define SYNC(symbol)                                                                                                   \
+    WRAPPER(symbol) {                                                                                                  \
+        return RECORD_TRANSFER(#symbol, (int)a, XF_FILE_BYTES_WRITTEN, (int)PASS_ON(symbol));                          \
+    }
+
+// The second argument is a descriptor that is replaced.
+#define REPLACE(symbol)                                                                                                \
+    WRAPPER(symbol) {                                                                                                  \
+        long result = PASS_ON(symbol);                                                                                 \
+        file_forget_descriptor((int)b);                                                                                \
+        return result;                                                                                                 \
+    }
+
+// clang-format off
+TRANSFER(read, read, READ)
+TRANSFER(__read_chk, read, READ)
+TRANSFER(pread, pread, READ)
+TRANSFER(pread64, pread, READ)
+TRANSFER(__pread_chk, pread, READ)
+TRANSFER(__pread64_chk, pread, READ)
+TRANSFER(readv, readv, READ)
+TRANSFER(preadv, preadv, READ)
+TRANSFER(preadv64, preadv, READ)
+TRANSFER(preadv2, preadv, READ)
+TRANSFER(preadv64v2, preadv, READ)
+TRANSFER(write, write, WRITTEN)
+TRANSFER(pwrite, pwrite, WRITTEN)
+TRANSFER(pwrite64, pwrite, WRITTEN)
+TRANSFER(writev, writev, WRITTEN)
+TRANSFER(pwritev, pwritev, WRITTEN)
+TRANSFER(pwritev64, pwritev, WRITTEN)
+TRANSFER(pwritev2, pwritev, WRITTEN)
+TRANSFER(pwritev64v2, pwritev, WRITTEN)
+SYNC(fsync)
+SYNC(fdatasync)
+OPEN(open, open)
+OPEN(open64, open)
+OPEN(__open_2, open)
+OPEN(__open64_2, open)
+OPEN(openat, openat)
+OPEN(openat64, openat)
+OPEN(__openat_2, openat)
+OPEN(__openat64_2, openat)
+OPEN(creat, creat)
+OPEN(creat64, creat)
+REPLACE(dup2)
+REPLACE(dup3)
+// clang-format on
+
+WRAPPER(close) {
+    static struct wrapped wrapped = {"close", "IO", 0, 0};
+    struct call call = file_is_known((int)a) ? CALL_BEGIN(&wrapped) : (struct call){0};
+    long result = PASS_ON(close);
+    call_end(call);
+    file_forget_descriptor((int)a);
+    return result;
+}
+
+// glibc has these two from 2.34 on. Before that, a program that probes for them finds the wrappers, so they work alone.
+WRAPPER(close_range) {
+    long (*next)(WORDS) = NEXT_NAMED("close_range");
+    long result = next ? next(a, b, c, d, e) : SYSTEM(close_range, a, b, c);
+    if (!next && result < 0) {
+        errno = (int)-result;
+        result = -1;
+    }
+    file_forget_descriptors((unsigned)a, (unsigned)b);
+    return result;
+}
+
+WRAPPER(closefrom) {
+    long (*next)(WORDS) = NEXT_NAMED("closefrom");
+    unsigned first = (int)a < 0 ? 0 : (unsigned)a;
+    if (next)
+        next(a, b, c, d, e);
+    else if (SYSTEM(close_range, first, ~0u, 0) < 0)
+        for (uint64_t descriptor = first, limit = resource_limit(RLIMIT_NOFILE); descriptor < limit; descriptor++)
+            SYSTEM(close, descriptor);
+    file_forget_descriptors(first, ~0u);
+    return 0;
+}

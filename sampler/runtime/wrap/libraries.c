@@ -1,0 +1,92 @@
+// Wrappers would need every function's name, and in every version. Instead each slot of a caller's
+// global offset table that leads into a chosen library is pointed at a trampoline, which passes on
+// whatever arguments there are. The library itself is not touched, and its own inner calls are not seen.
+#include "wrap/libraries.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "job/settings.h"
+#include "store/message.h"
+#include "unwind/imports.h"
+#include "wrap/trampoline.h"
+
+static const struct library {
+    const char *option;
+    const char *group;
+    const char *files;
+    const char *symbols;
+} libraries[] = {
+#define LIBRARY(option, group, files, symbols) {option, group, files, symbols},
+#include "wrap/libraries.def"
+};
+
+static bool matches_any(const char *patterns, const char *name) {
+    for (; *patterns; patterns += strspn(patterns, " ")) {
+        char pattern[64];
+        size_t length = strcspn(patterns, " ");
+        FORMAT(pattern, "%.*s", (int)length, patterns);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+        patterns += length;
+    }
+    return false;
+}
+
+static bool is_named(const struct module *module, const char *files) {
+    const char *name = base_name(module->record->path);
+    for (; *files; files += strspn(files, " ")) {
+        size_t length = strcspn(files, " ");
+        if (strncmp(name, files, length) == 0)
+            return true;
+        files += length;
+    }
+    return false;
+}
+
+bool library_is_openmp(const struct module *module) {
+    return module && is_named(module, OPENMP_RUNTIMES);
+}
+
+static bool is_chosen(const struct library *library) {
+    return setting_lists(SETTING_GROUPS, library->option);
+}
+
+static void redirect_if_chosen(const struct module *caller, const struct import *import) {
+    void *target = NULL;
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
+        if (!matches_any(library->symbols, import->name))
+            continue;
+        target = target ?: import_resolve(caller, import);
+        const struct module *callee = module_at((uintptr_t)target);
+        if (!callee || !is_named(callee, library->files))
+            continue;
+        void *trampoline = is_chosen(library) ? trampoline_to(target, import->name, library->group) : NULL;
+        struct replacement replacement = {import->slot, trampoline};
+        if (is_chosen(library) && !(trampoline && module_replace_pointers(&caller->info, &replacement, 1)))
+            warn("calls to %s from %s cannot be traced", import->name, base_name(caller->record->path));
+        return;
+    }
+}
+
+static void redirect_calls_of(struct module *module) {
+    if (module->has_redirected_calls)
+        return;
+    module->has_redirected_calls = true;
+    bool is_program = !is_named(module, OPENMP_RUNTIMES " " OTHER_RUNTIMES);
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++)
+        is_program = is_program && !is_named(module, library->files);
+    if (is_program)
+        imports_each(module, redirect_if_chosen);
+}
+
+void libraries_redirect_calls(void) {
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
+        if (is_chosen(library)) {
+            modules_each(redirect_calls_of);
+            return;
+        }
+    }
+}

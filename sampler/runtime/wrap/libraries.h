@@ -1,0 +1,11 @@
+// Libraries that are known by name, and timing the calls from the program into the groups that -g names.
+#pragma once
+
+#include "unwind/modules.h"
+
+// Whether a module, which may be NULL, is an OpenMP runtime.
+bool library_is_openmp(const struct module *module);
+
+// Redirects the calls of modules that are new. It needs all modules relocated, so it is for
+// start-up and for a library's initialisation alone.
+void libraries_redirect_calls(void);

@@ -1,0 +1,43 @@
+#include "wrap/openmp_x86.h"
+
+    .text
+    .balign TASK_STUB_SIZE
+    .globl gomp_task_stubs
+    .hidden gomp_task_stubs
+    .type gomp_task_stubs, @function
+gomp_task_stubs:
+    .cfi_startproc
+    .set stub, 0
+    .rept TASK_STUBS
+    endbr64
+    mov $stub, %esi
+    jmp gomp_run_task
+    .balign TASK_STUB_SIZE
+    .set stub, stub + 1
+    .endr
+    .cfi_endproc
+    .size gomp_task_stubs, . - gomp_task_stubs
+
+// __kmpc_fork_call(location, count, body, ...) takes any number of pointers, which C cannot pass on.
+    .globl __kmpc_fork_call
+    .type __kmpc_fork_call, @function
+__kmpc_fork_call:
+    .cfi_startproc
+    endbr64
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    mov %rdx, %rdi
+    lea 8*8(%rsp), %rsi
+    call ompt_before_fork_call
+    mov %rax, %r11
+    .irp register, rax, r9, r8, rcx, rdx, rsi, rdi
+    pop %\register
+    .cfi_adjust_cfa_offset -8
+    .endr
+    jmp *%r11
+    .cfi_endproc
+    .size __kmpc_fork_call, . - __kmpc_fork_call
+
+    .section .note.GNU-stack, "", @progbits
