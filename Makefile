@@ -30,7 +30,8 @@ COMPILER = "$$(go run -trimpath ./internal/cc/which)"
 
 # build/ is itself a prefix, which works where it lies or wherever it is copied.
 build: api
-	go build -trimpath -buildvcs=false -ldflags '-s -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
+	@# -E notes the inherited signals before Go takes them over.
+	go build -trimpath -buildvcs=false -ldflags '-s -E pat/internal/signals.entry -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
 	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
 	@# This builds the runtime and the linker shims.
 	build/bin/pat-build --lite >/dev/null
