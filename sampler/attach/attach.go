@@ -14,6 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
+
+	"pat/internal/proc"
 	"pat/sampler"
 	"pat/sampler/attach/perf"
 	"pat/sampler/expdir"
@@ -43,8 +46,7 @@ func (o Sampler) Attach(ctx context.Context, members []Member, pes int) (string,
 			return "", fmt.Errorf("cannot sample pid %d: %w", m.PID, err)
 		}
 	}
-	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", members[0].PID))
-	return o.watch(ctx, session, strings.TrimSuffix(filepath.Base(program), " (deleted)"), members[0].PID, len(members))
+	return o.watch(ctx, session, filepath.Base(proc.Program(members[0].PID)), members[0].PID, len(members))
 }
 
 // Node samples, as one PE, every process under /proc that this user may look into.
@@ -55,23 +57,22 @@ func (o Sampler) Node(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer session.Close()
-	entries, err := os.ReadDir("/proc")
+	processes, err := procfs.AllProcs()
 	if err != nil {
 		return "", err
 	}
 	attached, denied := 0, 0
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() {
+	for _, process := range processes {
+		if process.PID == os.Getpid() {
 			continue
 		}
-		switch err := session.Attach(pid, task, false); {
+		switch err := session.Attach(process.PID, task, false); {
 		case err == nil:
 			attached++
 		case errors.Is(err, perf.ErrDenied):
 			denied++
 		case !errors.Is(err, remote.ErrEnded):
-			return "", fmt.Errorf("cannot sample pid %d: %w", pid, err)
+			return "", fmt.Errorf("cannot sample pid %d: %w", process.PID, err)
 		}
 	}
 	if attached == 0 {

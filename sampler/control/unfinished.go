@@ -2,11 +2,14 @@ package control
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/prometheus/procfs"
+
+	"pat/internal/proc"
 	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
@@ -36,8 +39,9 @@ func UnfinishedIn(directory string) (processes []Unfinished, err error) {
 		p := Unfinished{Rank: int(file.PE), Size: int(file.PECount), PID: int(file.PID), Host: file.Text(xf.TextHost)}
 		if p.IsLocal = p.Host == host; p.IsLocal {
 			// The pid may have gone to another process, but that would not map the file.
-			maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))
-			p.IsRunning = strings.Contains(string(maps), "/"+filepath.Base(cmp.Or(file.LocalFile(), entry.Name())))
+			name := "/" + filepath.Base(cmp.Or(file.LocalFile(), entry.Name()))
+			p.IsRunning = slices.ContainsFunc(proc.Read(p.PID, procfs.Proc.ProcMaps),
+				func(m *procfs.ProcMap) bool { return strings.Contains(m.Pathname, name) })
 		}
 		processes = append(processes, p)
 	}

@@ -24,7 +24,7 @@ type Mapping struct {
 	Path               string // as the kernel shows it, so it may end in " (deleted)"
 }
 
-// Mappings returns the code that a process has mapped.
+// Mappings returns the code that a process has mapped. ProcMaps of procfs would squeeze the spaces in a path.
 func Mappings(pid int) ([]Mapping, error) {
 	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
 	var mappings []Mapping

@@ -17,6 +17,9 @@ import (
 	"time"
 	"unsafe"
 
+	"pat/internal/proc"
+
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -66,34 +69,15 @@ func (ms *Modules) Snapshot(pid int) (threads []Thread, err error) {
 
 // ThreadIDs returns the threads of a process, in the order of their creation.
 func ThreadIDs(pid int) (ids []int) {
-	folder, err := os.Open(fmt.Sprintf("/proc/%d/task", pid))
-	if err != nil {
-		return nil
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0)
-	for _, name := range names {
-		if id, err := strconv.Atoi(name); err == nil {
-			ids = append(ids, id)
-		}
+	threads, _ := procfs.AllThreads(pid) // none once it is gone
+	for _, thread := range threads {
+		ids = append(ids, thread.PID)
 	}
 	return ids
 }
 
-// Status returns the first word of each line of a process's or thread's status file, by its name; nil when it is gone.
-func Status(id int) map[string]string {
-	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
-	if err != nil {
-		return nil
-	}
-	status := map[string]string{}
-	for line := range strings.Lines(string(content)) {
-		if words := strings.Fields(line); len(words) > 1 {
-			status[strings.TrimSuffix(words[0], ":")] = words[1]
-		}
-	}
-	return status
-}
+// stateOf reads the thread's own file, since the kernel makes that of a process by visiting every thread.
+func stateOf(id int) string { return proc.ReadThread(id, id, procfs.Proc.Stat).State }
 
 // Go ends a thread whose goroutine returns while locked to it, unless it is the first thread.
 func onPassingThread(work func()) {
@@ -113,7 +97,7 @@ func onPassingThread(work func()) {
 
 // hold keeps a thread still during the visit.
 func hold(id int, visit func(Registers)) (inKernel bool, err error) {
-	if Status(id)["State"] == "D" && visitSleeper(id, visit) {
+	if stateOf(id) == "D" && visitSleeper(id, visit) {
 		return true, nil
 	}
 	if err := unix.PtraceSeize(id); err != nil {
@@ -124,7 +108,7 @@ func hold(id int, visit func(Registers)) (inKernel bool, err error) {
 	}
 	var registers unix.PtraceRegs
 	for start := time.Now(); unix.PtraceGetRegs(id, &registers) != nil; time.Sleep(time.Since(start) / 4) {
-		state := Status(id)["State"]
+		state := stateOf(id)
 		switch {
 		case hasEnded(state):
 			return false, ErrEnded
@@ -157,8 +141,7 @@ func signalOnItsWay(id int) int32 {
 
 // Of a thread that sleeps the kernel shows some registers, which are enough up to the first frame that rests on another.
 func visitSleeper(id int, visit func(Registers)) bool {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", id))
-	words := strings.Fields(string(content))
+	words := strings.Fields(proc.Text(id, "syscall"))
 	if len(words) < 3 {
 		return false
 	}
@@ -172,21 +155,20 @@ func visitSleeper(id int, visit func(Registers)) bool {
 
 // explain turns a refusal into its reason, as a clause about the process.
 func explain(id int, err error) error {
-	status := Status(id)
-	if hasEnded(status["State"]) || errors.Is(err, syscall.ESRCH) {
+	if hasEnded(stateOf(id)) || errors.Is(err, syscall.ESRCH) {
 		return ErrEnded
 	}
 	if !errors.Is(err, os.ErrPermission) {
 		return err
 	}
-	if status["TracerPid"] != "0" {
-		return fmt.Errorf("a debugger or tracer holds it (pid %s), and there can be only one; detach that first", status["TracerPid"])
+	_, status, _ := strings.Cut(proc.Text(id, "status"), "\nTracerPid:\t") // procfs lacks this field
+	if tracer, _, _ := strings.Cut(status, "\n"); tracer != "0" {
+		return fmt.Errorf("a debugger or tracer holds it (pid %s), and there can be only one; detach that first", tracer)
 	}
 	if err := Foreign(id); err != nil {
 		return err
 	}
-	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	if level := strings.TrimSpace(string(scope)); level != "" && level != "0" {
+	if level := proc.Sysctl("kernel.yama.ptrace_scope"); level != "" && level != "0" {
 		return fmt.Errorf("ptrace is denied, since kernel.yama.ptrace_scope is %s. Ask for it to be set to 0"+
 			"; or run the job under pat-run with ATP_ENABLED=1, which needs no ptrace, and cancel it when it hangs", level)
 	}
@@ -195,8 +177,8 @@ func explain(id int, err error) error {
 
 // Foreign says why a process is closed to this user, as a clause about it, or returns nil.
 func Foreign(id int) error {
-	if owner := Status(id)["Uid"]; owner != "" && owner != strconv.Itoa(os.Getuid()) {
-		return fmt.Errorf("it belongs to another user (uid %s); run this as that user", owner)
+	if status := proc.Read(id, procfs.Proc.NewStatus); status.PID != 0 && int(status.UIDs[0]) != os.Getuid() {
+		return fmt.Errorf("it belongs to another user (uid %d); run this as that user", status.UIDs[0])
 	}
 	var memory syscall.Stat_t
 	if syscall.Stat(fmt.Sprintf("/proc/%d/mem", id), &memory) == nil && int(memory.Uid) != os.Getuid() {

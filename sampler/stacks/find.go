@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pat/internal/proc"
 	"pat/internal/text"
 	"pat/sampler"
 	"pat/sampler/control"
@@ -95,7 +96,7 @@ func (n node) find(operand string) (targets []Target, err error) {
 		if strings.Contains(operand, "/") {
 			return statErr == nil && runs(pid, info)
 		}
-		return filepath.Base(programOf(pid)) == operand
+		return filepath.Base(proc.Program(pid)) == operand
 	})
 	if len(targets) == 0 {
 		return nil, fmt.Errorf("%s is not a pid, an experiment directory or a program that you are running %w",
@@ -141,7 +142,7 @@ func (n node) keepRanks(found map[int]Target) []Target {
 		switch {
 		case slices.ContainsFunc(mappings, func(m remote.Mapping) bool { return mpiLibrary.MatchString(m.Path) }):
 			merits[pid] = 3
-		case !wrapper.MatchString(programOf(pid)):
+		case !wrapper.MatchString(proc.Program(pid)):
 			merits[pid] = 2
 		default:
 			merits[pid] = 1

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"pat/internal/proc"
 	"pat/sampler/remote"
 )
 
@@ -24,7 +25,7 @@ func (l Look) At(ctx context.Context, targets []Target) (*Job, error) {
 	job := &Job{Snapshots: l.Snapshots, Interval: l.Interval}
 	host, _ := os.Hostname()
 	for _, target := range targets {
-		job.Processes = append(job.Processes, Process{Target: target, Host: host, Program: filepath.Base(programOf(target.PID))})
+		job.Processes = append(job.Processes, Process{Target: target, Host: host, Program: filepath.Base(proc.Program(target.PID))})
 	}
 	var modules remote.Modules
 	defer modules.Close()

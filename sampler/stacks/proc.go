@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 
-	"pat/sampler/remote"
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"pat/internal/proc"
 )
 
 // node holds the parent of each process.
@@ -15,12 +18,10 @@ type node map[int]int
 
 func readNode() node {
 	n := node{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if status := remote.Status(pid); status != nil && (status["State"] != "Z" || status["Threads"] != "1") {
-				n[pid], _ = strconv.Atoi(status["PPid"])
-			}
+	processes, _ := procfs.AllProcs()
+	for _, process := range processes {
+		if stat, err := process.Stat(); err == nil && proc.IsRunning(stat) {
+			n[process.PID] = stat.PPID
 		}
 	}
 	return n
@@ -44,44 +45,29 @@ func (n node) children(parent int) (pids []int) {
 
 // srunPorts returns the ports that an srun listens on. Its tasks are not its children, but each is told one of these.
 func srunPorts(pid int) map[string]bool {
-	if filepath.Base(programOf(pid)) != "srun" {
+	if filepath.Base(proc.Program(pid)) != "srun" {
 		return nil
 	}
-	sockets := map[string]bool{}
-	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
-	for _, descriptor := range descriptors {
-		target, _ := os.Readlink(descriptor)
-		sockets[target] = true
-	}
+	files := proc.Read(pid, procfs.Proc.FileDescriptorTargets)
+	network, _ := procfs.NewFS(fmt.Sprint("/proc/", pid)) // its own, which may be a container's
+	four, _ := network.NetTCP()
+	six, _ := network.NetTCP6()
 	ports := map[string]bool{}
-	for _, table := range []string{"tcp", "tcp6"} {
-		content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
-		for line := range strings.Lines(string(content)) {
-			const address, state, inode, listening = 1, 3, 9, "0A"
-			if words := strings.Fields(line); len(words) > inode && words[state] == listening &&
-				sockets["socket:["+words[inode]+"]"] {
-				_, hexadecimal, _ := strings.Cut(words[address], ":")
-				port, _ := strconv.ParseUint(hexadecimal, 16, 16)
-				ports[fmt.Sprint(port)] = true
-			}
+	for _, socket := range append(four, six...) {
+		if socket.St == unix.BPF_TCP_LISTEN && slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
+			ports[fmt.Sprint(socket.LocalPort)] = true
 		}
 	}
 	return ports
 }
 
 func environmentOf(pid int) map[string]string {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	environment := map[string]string{}
-	for assignment := range strings.SplitSeq(string(content), "\x00") {
+	for _, assignment := range proc.Read(pid, procfs.Proc.Environ) {
 		name, value, _ := strings.Cut(assignment, "=")
 		environment[name] = value
 	}
 	return environment
-}
-
-func programOf(pid int) string {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
-	return strings.TrimSuffix(path, " (deleted)")
 }
 
 func runs(pid int, program os.FileInfo) bool {

@@ -1,15 +1,15 @@
 package xf
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"pat/internal/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,16 +19,12 @@ func (f *File) IsAlive() bool {
 	if host, _ := os.Hostname(); host != f.Text(TextHost) {
 		return false
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", f.PID))
-	const state, threads, startTime, tick = 0, 17, 19, 10 * time.Millisecond
-	fields := strings.Fields(string(status[bytes.LastIndexByte(status, ')')+1:]))
+	stat := proc.Stat(int(f.PID))
 	var uptime unix.Timespec
-	if err != nil || len(fields) <= startTime || fields[state] == "Z" && fields[threads] == "1" ||
-		unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
+	if !proc.IsRunning(stat) || unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
 		return false
 	}
-	ticks, _ := strconv.ParseInt(fields[startTime], 10, 64)
-	started := time.Now().Add(time.Duration(ticks)*tick - time.Duration(uptime.Nano()))
+	started := time.Now().Add(time.Duration(stat.Starttime)*proc.Tick - time.Duration(uptime.Nano()))
 	return started.Before(time.Unix(0, int64(f.StartUnixNs)).Add(time.Second))
 }
 

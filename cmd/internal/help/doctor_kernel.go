@@ -9,21 +9,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"pat/internal/proc"
 	"pat/internal/whole"
 )
 
 // These checks try the very system call that Pat would make, and read the kernel's settings only to explain the result.
-
-func kernelSetting(name string) string {
-	value, _ := os.ReadFile("/proc/sys/kernel/" + name) // a kernel without the feature has none
-	return strings.TrimSpace(string(value))
-}
 
 func checkCounters(context.Context, string) verdict {
 	try := func(kind uint32, event uint64) error {
@@ -36,7 +31,7 @@ func checkCounters(context.Context, string) verdict {
 		return unix.Close(counter)
 	}
 	return judgeCounters(try(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_TASK_CLOCK),
-		try(unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS), kernelSetting("perf_event_paranoid"))
+		try(unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS), proc.Sysctl("kernel.perf_event_paranoid"))
 }
 
 func judgeCounters(software, hardware error, paranoia string) verdict {
@@ -72,7 +67,7 @@ func checkPtrace(context.Context, string) verdict {
 			}
 		}
 	}
-	return judgePtrace(errors.Unwrap(err), kernelSetting("yama/ptrace_scope"), os.Geteuid() == 0)
+	return judgePtrace(errors.Unwrap(err), proc.Sysctl("kernel.yama.ptrace_scope"), os.Geteuid() == 0)
 }
 
 func judgePtrace(err error, scope string, isRoot bool) verdict {

@@ -6,12 +6,15 @@ package lite
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
+
+	"pat/internal/proc"
 )
 
 // realLinker finds the program that the compiler would have run in the shim's place.
@@ -48,10 +51,7 @@ type caller struct {
 }
 
 func parent() caller {
-	folder := fmt.Sprintf("/proc/%d/", os.Getppid())
-	program, _ := os.Readlink(folder + "exe")
-	words, _ := os.ReadFile(folder + "cmdline")
-	return caller{program, strings.Split(strings.TrimSuffix(string(words), "\x00"), "\x00")}
+	return caller{proc.Read(os.Getppid(), procfs.Proc.Executable), proc.Command(os.Getppid())}
 }
 
 // last returns the value of the last such option, or "".

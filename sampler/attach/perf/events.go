@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pat/internal/proc"
 	"pat/sampler/remote"
 )
 
@@ -49,9 +51,7 @@ func newEvents(interval time.Duration) (*events, error) {
 	if err == nil {
 		return e, nil
 	}
-	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
-	var level int
-	_, _ = fmt.Sscan(string(setting), &level)
+	level, _ := strconv.Atoi(proc.Sysctl("kernel.perf_event_paranoid"))
 	switch {
 	case errors.Is(err, os.ErrPermission) && level > 2:
 		return nil, fmt.Errorf("perf_event_open is denied, since kernel.perf_event_paranoid is %d; ask for it to be set to 2", level)

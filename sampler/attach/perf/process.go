@@ -1,17 +1,14 @@
 package perf
 
 import (
-	"bytes"
-	"fmt"
-	"os"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"pat/internal/proc"
 	"pat/internal/secret"
 	"pat/sampler/remote"
 	"pat/sampler/xf"
@@ -152,41 +149,33 @@ func (t *thread) addMoment(m moment) {
 
 // measure reads what the kernel has counted. The first reading of a process that ran already is what the others count from.
 func (p *process) measure(isFirst bool) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
-	const minorFaults, majorFaults, userTime, systemTime, tick = 7, 9, 11, 12, 1e7
-	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); err == nil && len(fields) > systemTime {
-		total := usage{
-			number(fields[userTime]) * tick, number(fields[systemTime]) * tick, number(fields[minorFaults]), number(fields[majorFaults]),
-		}
+	if stat := proc.Stat(p.pid); stat.State != "" {
+		const tick = uint64(proc.Tick)
+		total := usage{uint64(stat.UTime) * tick, uint64(stat.STime) * tick, uint64(stat.MinFlt), uint64(stat.MajFlt)}
 		if isFirst {
 			p.before = total
 		}
 		for i := range total {
 			p.used[i] = max(total[i], p.before[i]) - p.before[i]
 		}
-		p.highWater = max(p.highWater, number(remote.Status(p.pid)["VmHWM"])<<10)
+		p.highWater = max(p.highWater, proc.Read(p.pid, procfs.Proc.NewStatus).VmHWM)
 	}
 	for _, t := range p.threads {
-		statistics, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/schedstat", p.pid, t.id))
-		if fields := strings.Fields(string(statistics)); len(fields) > 1 {
-			total := [2]uint64{number(fields[0]), number(fields[1])}
+		if times := proc.ReadThread(p.pid, t.id, procfs.Proc.Schedstat); times != (procfs.ProcSchedstat{}) {
+			total := [2]uint64{times.RunningNanoseconds, times.WaitingNanoseconds}
 			if isFirst {
 				t.before = total
 			}
 			t.used = [2]uint64{total[0] - t.before[0], total[1] - t.before[1]}
+		}
+		if t.end == 0 {
 			_ = unix.SchedGetaffinity(t.id, &t.cores) // it may have ended just now
 		}
 	}
 }
 
-func number(digits string) uint64 {
-	value, _ := strconv.ParseUint(digits, 10, 64)
-	return value
-}
-
 func argumentsOf(pid int) []string {
 	const mostArguments = 256
-	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	arguments := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	arguments := proc.Command(pid)
 	return secret.InCommand(arguments[:min(len(arguments), mostArguments)])
 }

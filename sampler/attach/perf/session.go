@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"pat/internal/proc"
 	"pat/sampler/remote"
 	"pat/sampler/xf"
 )
@@ -188,7 +190,7 @@ func (s *Session) Start() {
 		p.measure(true)
 		mappings, _ := remote.Mappings(p.pid)
 		p.space = s.modules.NewSpace(p.pid, mappings...)
-		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.pid))
+		program := proc.Read(p.pid, procfs.Proc.Executable)
 		if at := slices.IndexFunc(mappings, func(m remote.Mapping) bool { return m.Path == program }); at >= 0 {
 			p.executable = p.space.Locate(mappings[at].Start).Module
 		} else if len(mappings) == 0 {

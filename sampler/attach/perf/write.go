@@ -7,11 +7,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
 	"unsafe"
+
+	"github.com/prometheus/procfs"
 
 	"pat/internal/audience"
 	"pat/internal/probe"
@@ -54,9 +55,9 @@ func (s *Session) Save(folder string, job uint64) error {
 }
 
 var cpuModel = sync.OnceValue(func() string {
-	info, _ := os.ReadFile("/proc/cpuinfo")
-	if match := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); match != nil {
-		return string(match[1])
+	root, _ := procfs.NewDefaultFS() // without /proc, the next step fails
+	if cpus, _ := root.CPUInfo(); len(cpus) > 0 {
+		return cpus[0].ModelName
 	}
 	return ""
 })
