@@ -1,5 +1,6 @@
 // What the loader calls.
 #include "entry/attach.h"
+#include "entry/deep_binding.h"
 #include "entry/outdated.h"
 #include "process/process.h"
 #include "store/arguments.h"
@@ -13,6 +14,7 @@ EXPORT void __gmon_start__(void) {
     if (process_is_measured()) {
         modules_scan();
         libraries_redirect_calls();
+        deep_binding_undo(__builtin_return_address(0));
     }
     if (process_start())
         weak_imports_clear_absent(__builtin_return_address(0));

@@ -4,6 +4,11 @@
 #define SIG_SETMASK 2
 #define MASK_SIZE 8
 
+// Places among the registers of a context.
+#define SAVED_RBP 10
+#define SAVED_RBX 11
+#define SAVED_RSP 15
+
 .macro function name
     .globl \name
     .hidden \name
@@ -68,8 +73,17 @@ function enter_handler
     mov %r8d, %edi
     mov %r9, %rsi
     lea 8(%rsp), %rdx
+    mov %rbx, %rcx
+    // A handler may walk the frame pointers, so it gets the registers of the code that was interrupted.
+    .set index, 4
+    .irp register, r12, r13, r14, r15
+    mov 40 + 8 * index(%rdx), %\register
+    .set index, index + 1
+    .endr
+    mov 40 + 8 * SAVED_RBP(%rdx), %rbp
+    mov 40 + 8 * SAVED_RBX(%rdx), %rbx
     xor %eax, %eax
-    jmp *%rbx
+    jmp *%rcx
 end_function enter_handler
 
 #define DW_CFA_def_cfa_expression 0x0f
@@ -78,7 +92,6 @@ end_function enter_handler
 #define DW_OP_breg_rsp 0x77
 // The offset in the context of a saved register, as a LEB128 of two bytes.
 #define SAVED(index) (40 + 8 * (index)) % 128 + 128, (40 + 8 * (index)) / 128
-#define SAVED_RSP 15
 
 // The stack pointer is at the context. Unwinders look up the byte before a return address.
     .cfi_startproc simple
