@@ -35,7 +35,7 @@ func (r *Report) writePage(ctx context.Context, w io.Writer, run summary.Run) er
 		}
 	}
 	p, err := page.New(ctx, page.Input{Run: run, Document: d, Request: *whole.defaults, Settings: settings,
-		Asked: asked.Tables, Engine: table.New(run.Experiment, !r.options.NoPruning, r.options.Progress)})
+		Asked: asked.Tables, Engine: table.New(run.Experiment, run.Machine, !r.options.NoPruning, r.options.Progress)})
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	if err != nil {
 		return nil, err
 	}
-	engine := table.New(run.Experiment, !r.options.NoPruning, r.options.Progress)
+	engine := table.New(run.Experiment, run.Machine, !r.options.NoPruning, r.options.Progress)
 	var survey *advice.Survey
 	var others []scan.Consumer
 	if run.Run.Span == nil && (r.analyses[table.Advice] || optional && !r.format.oneTable) {

@@ -1,12 +1,18 @@
 package experiment
 
+import "cmp"
+
 // Attribution says whose row the values of each context belong to.
 type Attribution struct {
 	// Groups holds the group of each function.
 	Groups []string
-	// Owners holds, for each context, the KindFunction context at or above it that stands for it,
+	// Owners holds, for each context, the function's context at or above it that stands for it,
 	// or None where there is no function above. The owner's Ref is the function of the row.
 	Owners []ContextID
+	// Frames is like Owners, but takes in the frames that are no functions, such as regions.
+	Frames []ContextID
+
+	contexts []Context
 }
 
 // Attribute finds the owner of every context. That is the nearest frame, unless prune is set and the
@@ -16,7 +22,7 @@ type Attribution struct {
 // Some stacks hold no user code: start-up, a library's own threads, those that were cut. There the
 // owner is the outermost frame that has a group other than ETC, or else the nearest frame.
 func (e *Experiment) Attribute(prune bool) Attribution {
-	a := Attribution{Groups: e.Groups(), Owners: make([]ContextID, len(e.Contexts))}
+	a := Attribution{e.Groups(), make([]ContextID, len(e.Contexts)), make([]ContextID, len(e.Contexts)), e.Contexts}
 	const (
 		noUserCode = iota
 		inUserCode
@@ -24,11 +30,11 @@ func (e *Experiment) Attribute(prune bool) Attribution {
 	)
 	states := make([]uint8, len(e.Contexts))
 	for id, context := range e.Contexts {
-		owner, state := ContextID(None), uint8(noUserCode)
+		owner, frame, state := ContextID(None), ContextID(None), uint8(noUserCode)
 		if context.Parent != None {
-			owner, state = a.Owners[context.Parent], states[context.Parent]
+			owner, frame, state = a.Owners[context.Parent], a.Frames[context.Parent], states[context.Parent]
 		}
-		if context.Kind == KindFunction {
+		if context.Kind.IsFunction() {
 			switch group := a.Groups[context.Ref]; {
 			case group == GroupUser || !prune:
 				owner, state = ContextID(id), inUserCode
@@ -38,7 +44,23 @@ func (e *Experiment) Attribute(prune bool) Attribution {
 				owner, state = ContextID(id), inLibrary
 			}
 		}
-		a.Owners[id], states[id] = owner, state
+		if owner == ContextID(id) || context.Kind.Info().Frame && !context.Kind.IsFunction() {
+			frame = ContextID(id)
+		}
+		a.Owners[id], a.Frames[id], states[id] = owner, frame, state
 	}
 	return a
+}
+
+// Group returns the group that a context's values count in: that of its frame.
+func (a *Attribution) Group(id ContextID) string {
+	return a.OwnGroup(a.contexts[max(a.Frames[id], Root)])
+}
+
+// OwnGroup returns the group of a step, whatever lies above it.
+func (a *Attribution) OwnGroup(c Context) string {
+	if c.Kind.IsFunction() {
+		return a.Groups[c.Ref]
+	}
+	return cmp.Or(c.Kind.Info().Group, GroupOther)
 }

@@ -120,7 +120,7 @@ func (b *Builder) Context(parent ContextID, kind Kind, ref int) ContextID {
 	}
 	const roomForAFrame = 256
 	switch depth := b.depths[parent]; {
-	case kind == KindFunction && depth >= MaxDepth-roomForAFrame:
+	case kind.IsFunction() && depth >= MaxDepth-roomForAFrame:
 		return b.Context(b.Context(Root, KindCut, b.Label(CutTooDeep)), kind, ref)
 	case depth == MaxDepth:
 		return parent

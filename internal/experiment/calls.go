@@ -17,7 +17,7 @@ func (e *Experiment) NewEntries() *Entries {
 // Add takes in a value of Calls.
 func (n *Entries) Add(id ContextID, amount float64, byWorker bool) {
 	switch context := n.e.Contexts[id]; {
-	case context.Kind == KindFunction && amount > 0:
+	case context.Kind.IsFunction() && amount > 0:
 		n.entered[int(context.Ref)] = true
 	case context.Kind == KindParallel && !byWorker:
 		region, function := context.Ref, n.e.Parallels[context.Ref].Function

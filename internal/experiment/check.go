@@ -3,7 +3,6 @@ package experiment
 import (
 	"errors"
 	"fmt"
-	"math"
 )
 
 // The limits of the model. A later release may raise them, and must never lower them.
@@ -84,21 +83,19 @@ func (e *Experiment) checkContexts() error {
 	if len(e.Contexts) == 0 || e.Contexts[Root].Kind != KindRoot || e.Contexts[Root].Parent != None {
 		return errors.New("the first context is not the root")
 	}
-	refs := [kindCount]int{
-		KindFunction: len(e.Functions), KindInline: len(e.Functions), KindLine: len(e.Lines), KindLoop: len(e.Loops),
-		KindParallel: len(e.Parallels), KindRegion: len(e.Labels), KindCut: len(e.Labels), KindFile: len(e.Labels),
-		KindCommunicator: math.MaxInt32, KindPeer: MaxPEs, KindSize: len(SizeBins) + 1,
-	}
+	sizes := [...]int{FunctionTable: len(e.Functions), LineTable: len(e.Lines), LoopTable: len(e.Loops),
+		ParallelTable: len(e.Parallels), LabelTable: len(e.Labels)}
 	depths := make([]uint16, len(e.Contexts))
 	for i := 1; i < len(e.Contexts); i++ {
-		switch c := e.Contexts[i]; {
+		c := e.Contexts[i]
+		switch kind := c.Kind.Info(); {
 		case !within(c.Parent, i):
 			return fmt.Errorf("context %d lies below context %d, which does not precede it", i, c.Parent)
-		case c.Kind == KindRoot || c.Kind >= kindCount:
+		case *kind == KindInfo{}:
 			return fmt.Errorf("context %d is of kind %d", i, c.Kind)
-		case c.Kind != KindDetached && !within(c.Ref, refs[c.Kind]):
-			return fmt.Errorf("context %d, of kind %d, names entry %d of %d", i, c.Kind, c.Ref, refs[c.Kind])
-		case (c.Kind == KindCut || c.Kind == KindDetached) && c.Parent != Root:
+		case kind.hasRef() && !within(c.Ref, sizes[kind.Table]+kind.Limit):
+			return fmt.Errorf("context %d, of kind %d, names entry %d of %d", i, c.Kind, c.Ref, sizes[kind.Table]+kind.Limit)
+		case kind.Unknown != "" && c.Parent != Root:
 			return fmt.Errorf("context %d, of kind %d, is not directly below the root", i, c.Kind)
 		case depths[c.Parent] == MaxDepth:
 			return fmt.Errorf("context %d lies more than %d steps deep", i, MaxDepth)
@@ -130,7 +127,7 @@ func (e *Experiment) CheckValues(process int, values []Value) error {
 	}
 	contexts, threads, counters := len(e.Contexts), len(e.Processes[process].Threads), len(e.Run.Counters)
 	for _, v := range values {
-		isMetric := v.Metric < metricCount || within(int(v.Metric)-int(FirstCounter), counters)
+		isMetric := !v.Metric.IsOfLaterRelease() && int(v.Metric) < int(FirstCounter)+counters
 		if v.Amount < 0 || !isMetric || !within(v.Context, contexts) || !within(v.Thread, threads) {
 			return fmt.Errorf("process %d has the impossible value %+v", process, v)
 		}

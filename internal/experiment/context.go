@@ -1,5 +1,10 @@
 package experiment
 
+import (
+	"fmt"
+	"math"
+)
+
 // ContextID is an index into Experiment.Contexts.
 type ContextID = int32
 
@@ -22,26 +27,92 @@ type Context struct {
 	Ref    int32 // its meaning follows from Kind
 }
 
-// Kind is the type of a step. The numbers are stored, so new kinds go last; and each needs a new ap2.Version.
+// Kind is the type of a step.
 type Kind uint8
 
-// The kinds of step, each with what its Ref is.
+// KindInfo describes a kind. Checks, merging, tables and exports need no more than this for a kind of frame.
+type KindInfo struct {
+	Table Table // that Ref is an index into
+	Limit int   // of a Ref that is a plain number; with neither, Ref is unused
+	// Frame is set for a step of a call stack, which has a row in a profile. The other kinds tell where in a frame.
+	Frame bool
+	Group string // unless it is a function, which has its own
+	// Unknown is set for a frame that stands for unknown callers, and is the name of its row. It lies below the root.
+	Unknown string
+}
+
+// Table is one of the lists of an experiment.
+type Table uint8
+
+// The tables that a context can refer to.
 const (
-	KindRoot         Kind = iota
-	KindFunction          // Functions: a frame that the machine ran, or a call that the runtime wrapped
-	KindInline            // Functions: inlined at the Line above
-	KindLine              // Lines
-	KindLoop              // Loops
-	KindParallel          // Parallels: always directly below its Function, or below a Line or Loop of it
-	KindRegion            // Labels: a region marked through the API, such as "#1.solve"
-	KindCut               // Labels: why the callers of what follows are unknown; only below the root
-	KindDetached          // unused: what follows was counted with no calling context; only below the root
-	KindFile              // Labels: the file that the call above read or wrote
-	KindPeer              // the world rank that the call above sent to
-	KindSize              // the size bin of the call above: an index into SizeBins, or len(SizeBins)
-	KindCommunicator      // a digest of the ranks that the collective above ran among: see Rate
-	kindCount
+	NoTable Table = iota
+	FunctionTable
+	LineTable
+	LoopTable
+	ParallelTable
+	LabelTable
 )
+
+// The kinds, under the numbers that are stored. A release that writes a new one needs a new ap2.Version.
+var (
+	KindRoot = NewKind(0, KindInfo{})
+	// A frame that the machine ran, or a call that the runtime wrapped; and one inlined at the Line above.
+	KindFunction = NewKind(1, KindInfo{Table: FunctionTable, Frame: true})
+	KindInline   = NewKind(2, KindInfo{Table: FunctionTable})
+	KindLine     = NewKind(3, KindInfo{Table: LineTable})
+	KindLoop     = NewKind(4, KindInfo{Table: LoopTable})
+	// Always directly below its Function, or below a Line or Loop of it.
+	KindParallel = NewKind(5, KindInfo{Table: ParallelTable, Group: GroupOpenMP})
+	// A region of the API, such as "#1.solve".
+	KindRegion = NewKind(6, KindInfo{Table: LabelTable, Frame: true, Group: GroupUser})
+	// Why a stack was cut; and the head of what was counted but not timed.
+	KindCut      = NewKind(7, KindInfo{Table: LabelTable, Frame: true, Unknown: "(callers unknown)"})
+	KindDetached = NewKind(8, KindInfo{Frame: true, Unknown: "(no calling context)"})
+	// Of the call above: its file, the world rank that it sent to, its size bin, and a digest of its ranks (see Rate).
+	KindFile         = NewKind(9, KindInfo{Table: LabelTable})
+	KindPeer         = NewKind(10, KindInfo{Limit: MaxPEs})
+	KindSize         = NewKind(11, KindInfo{Limit: len(SizeBins) + 1})
+	KindCommunicator = NewKind(12, KindInfo{Limit: math.MaxInt32})
+)
+
+var kinds [math.MaxUint8 + 1]KindInfo
+
+// NewKind enters a row in the table, while packages are initialised.
+func NewKind(k Kind, info KindInfo) Kind {
+	if kinds[k] != (KindInfo{}) {
+		panic(fmt.Sprint("there are two kinds of context with the number ", k))
+	}
+	kinds[k] = info
+	return k
+}
+
+// Info returns the kind's row. It is empty for the root, and for a number that has none.
+func (k Kind) Info() *KindInfo { return &kinds[k] }
+
+func (k *KindInfo) hasRef() bool { return k.Table != NoTable || k.Limit > 0 }
+
+// IsFunction says whether the kind is a frame whose Ref is one of the Functions.
+func (k Kind) IsFunction() bool { return kinds[k].Frame && kinds[k].Table == FunctionTable }
+
+// Name returns the name of what a context refers to, if that has one.
+func (e *Experiment) Name(c Context) string {
+	switch c.Kind.Info().Table {
+	case FunctionTable:
+		return e.Functions[c.Ref].Name
+	case LoopTable:
+		return e.Loops[c.Ref].Name
+	case LabelTable:
+		return e.Labels[c.Ref]
+	case ParallelTable:
+		region := e.Parallels[c.Ref]
+		if region.Line == None {
+			return fmt.Sprintf("%s.REGION@%#x", e.Functions[region.Function].Name, region.Address)
+		}
+		return fmt.Sprintf("%s.REGION@li.%d", e.Functions[region.Function].Name, e.Lines[region.Line].Number)
+	}
+	return ""
+}
 
 // SizeBins holds the first message size, in bytes, that is too large for each bin.
 var SizeBins = [...]int64{16, 256, 4 << 10, 64 << 10, 1 << 20, 16 << 20}

@@ -98,17 +98,14 @@ func (b *Builder) appendTables(part *Experiment) []ContextID {
 		p.Function, p.Line = functions.of(p.Function), lines.of(p.Line)
 		parallels = append(parallels, b.Parallel(p))
 	}
-	tables := [kindCount]renumbering{
-		KindFunction: functions, KindInline: functions, KindLine: lines, KindLoop: loops, KindParallel: parallels,
-		KindRegion: labels, KindCut: labels, KindFile: labels,
-	}
+	tables := [...]renumbering{FunctionTable: functions, LineTable: lines, LoopTable: loops, ParallelTable: parallels, LabelTable: labels}
 	contexts := make([]ContextID, len(part.Contexts))
 	for i := 1; i < len(contexts); i++ {
 		c := part.Contexts[i]
 		ref := int(c.Ref)
-		if table := tables[c.Kind]; table != nil {
+		if table := tables[c.Kind.Info().Table]; table != nil {
 			ref = table[ref]
-		} else if c.Kind == KindDetached {
+		} else if !c.Kind.Info().hasRef() {
 			ref = 0
 		}
 		contexts[i] = b.Context(contexts[c.Parent], c.Kind, ref)

@@ -41,11 +41,16 @@ type Passage struct {
 	Declared int // the line, or 0 where that is unknown or in another file
 }
 
+// Compare orders passages as they stand in their files.
+func (p Passage) Compare(other Passage) int {
+	return cmp.Or(cmp.Compare(p.File, other.File), p.Declared-other.Declared, cmp.Compare(p.Function, other.Function))
+}
+
 // PassageAt returns the passage that holds a KindLine context.
 func (e *Experiment) PassageAt(line ContextID) Passage {
 	passage := Passage{File: e.Lines[e.Contexts[line].Ref].File}
 	for id := line; id != Root; id = e.Contexts[id].Parent {
-		if c := e.Contexts[id]; c.Kind == KindFunction || c.Kind == KindInline {
+		if c := e.Contexts[id]; c.Kind.Info().Table == FunctionTable {
 			function := e.Functions[c.Ref]
 			if passage.Function = function.Name; function.Line != None && e.Lines[function.Line].File == passage.File {
 				passage.Declared = e.Lines[function.Line].Number
@@ -80,7 +85,7 @@ func (e *Experiment) UserLines() []UserLine {
 			continue
 		}
 		lines[id], inUserCode[id] = lines[c.Parent], inUserCode[c.Parent]
-		if c.Kind == KindFunction {
+		if c.Kind.IsFunction() {
 			lines[id].Calls, inUserCode[id] = true, groups[c.Ref] == GroupUser
 		} else if c.Kind == KindLine && inUserCode[id] && isOwn[c.Ref] {
 			lines[id] = UserLine{Context: ContextID(id)}

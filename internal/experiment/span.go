@@ -98,7 +98,7 @@ func (b spanBlock) Values(visit func(int, []Value) error) error {
 	return b.Timelines(func(process int, timeline Timeline) error {
 		values = values[:0]
 		for _, m := range timeline.Samples {
-			values = append(values, Value{Amount: m.Count, Context: m.Context, Thread: m.Thread, Metric: Samples})
+			values = append(values, Value{Amount: m.Count, Context: m.Context, Thread: m.Thread, Metric: TimelineMetric})
 		}
 		return visit(process, values)
 	})

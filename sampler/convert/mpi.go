@@ -63,8 +63,7 @@ func (r *recording) addRates() {
 }
 
 func (r *recording) isMPICall(call *xf.Node) bool {
-	group := r.raw.Label(call.Detail)
-	return group == experiment.GroupMPI || group == experiment.GroupMPISync
+	return experiment.GroupActivity(r.raw.Label(call.Detail)).IsMPI()
 }
 
 // aboveBindings leaves out the frames of a Fortran or C++ binding, so that a call's caller is the program.

@@ -126,7 +126,7 @@ func (r *recording) add(thread int32, context experiment.ContextID, metric exper
 }
 
 func (r *recording) addValue(v experiment.Value) {
-	if v.Amount == 0 && v.Metric != experiment.TripsMin && v.Metric != experiment.TripsMax {
+	if v.Amount == 0 && v.Metric.Info().Rule == experiment.Sum {
 		return
 	}
 	if v.Amount < 0 || v.Amount > largestAmount {

@@ -59,7 +59,7 @@ func hotPassages(e *experiment.Experiment, samples heat) []*passage {
 	var total int64
 	for i, c := range e.Contexts {
 		id := experiment.ContextID(i)
-		if c.Kind == experiment.KindFunction {
+		if c.Kind.IsFunction() {
 			modules[id] = e.Functions[c.Ref].Module
 		} else if c.Parent != experiment.None {
 			modules[id] = modules[c.Parent]
@@ -80,8 +80,7 @@ func hotPassages(e *experiment.Experiment, samples heat) []*passage {
 		return float64(p.samples) <= leastSourceShare*float64(total)
 	})
 	slices.SortFunc(hot, func(a, b *passage) int {
-		return cmp.Or(cmp.Compare(b.samples, a.samples), cmp.Compare(a.File, b.File), a.Declared-b.Declared,
-			cmp.Compare(a.Function, b.Function))
+		return cmp.Or(cmp.Compare(b.samples, a.samples), a.Compare(b.Passage))
 	})
 	return hot[:min(len(hot), mostPassages)]
 }

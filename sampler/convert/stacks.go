@@ -169,7 +169,7 @@ func (b *batch) ownerOf(above *stack, p *instruction) experiment.ContextID {
 // outsideOpenMP goes up a path that has no frames but those of the OpenMP runtime.
 func (b *batch) outsideOpenMP(context experiment.ContextID) experiment.ContextID {
 	for ; context != experiment.Root; context = b.Contexts[context].Parent {
-		if kind := b.Contexts[context].Kind; kind == experiment.KindCut || kind == experiment.KindRegion {
+		if kind := b.Contexts[context].Kind; kind.Info().Frame && !kind.IsFunction() {
 			break
 		}
 	}
@@ -195,10 +195,8 @@ func (r *recording) timeline() experiment.Timeline {
 		}
 	}
 	const centisecond = 10 * time.Millisecond
-	shift := 0
-	for max(latest, int64(r.process.Elapsed/centisecond))>>shift >= experiment.MaxBins {
-		shift++
-	}
+	width := experiment.BinWidth(max(time.Duration(latest)*centisecond, r.process.Elapsed))
+	perBin := int64(width / centisecond)
 	timed := make([]experiment.TimedSample, 0, count)
 	for i, thread := range r.raw.Threads {
 		for _, raw := range thread.Moments {
@@ -206,7 +204,7 @@ func (r *recording) timeline() experiment.Timeline {
 			if node == xf.None {
 				continue
 			}
-			m := experiment.TimedSample{Context: r.stackOf(node).context, Thread: int32(i), Bin: int32(raw.Centisecond() >> shift)}
+			m := experiment.TimedSample{Context: r.stackOf(node).context, Thread: int32(i), Bin: int32(raw.Centisecond() / perBin)}
 			last := slotOf(&r.lastTimed, m.Context)
 			if int(*last) >= len(timed) || timed[*last].Context != m.Context || timed[*last].Bin != m.Bin ||
 				timed[*last].Thread != m.Thread {
@@ -215,5 +213,5 @@ func (r *recording) timeline() experiment.Timeline {
 			timed[*last].Count += raw.Samples()
 		}
 	}
-	return experiment.Timeline{BinWidth: centisecond << shift, Samples: timed}
+	return experiment.Timeline{BinWidth: width, Samples: timed}
 }

@@ -14,31 +14,49 @@ import (
 
 // columns says which values of a profile's samples are which. An absent one is none.
 type columns struct {
-	samples, cpu, calls, wall int
-	cpuUnit                   time.Duration
-	interval                  time.Duration
-	note                      string
+	samples, cpu int
+	others       []column
+	mode         experiment.Mode // Traced if it has all that a traced run exports
+	cpuUnit      time.Duration
+	interval     time.Duration
+	note         string
+}
+
+type column struct {
+	metric experiment.Metric
+	index  int
 }
 
 var timeUnits = map[string]time.Duration{
-	nanoseconds: time.Nanosecond, "microseconds": time.Microsecond, "milliseconds": time.Millisecond, "seconds": time.Second,
+	"nanoseconds": time.Nanosecond, "microseconds": time.Microsecond, "milliseconds": time.Millisecond, "seconds": time.Second,
 	"ns": time.Nanosecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second,
 }
 
 func findColumns(p *profile.Profile) (columns, error) {
 	find := func(fits func(*profile.ValueType) bool) int { return slices.IndexFunc(p.SampleType, fits) }
+	samples := experiment.Samples.Info()
 	c := columns{
 		// Converted perf data has "cycles_sample" and the like.
 		samples: find(func(t *profile.ValueType) bool {
-			return t.Type == samplesType || t.Type == "sample" || strings.HasSuffix(t.Type, "_sample")
+			return t.Type == samples.Name || t.Type == "sample" || strings.HasSuffix(t.Type, "_sample")
 		}),
-		cpu:   find(func(t *profile.ValueType) bool { return t.Type == cpuType && timeUnits[t.Unit] != 0 }),
-		calls: find(func(t *profile.ValueType) bool { return t.Type == callsType }),
-		wall:  find(func(t *profile.ValueType) bool { return t.Type == wallType && t.Unit == nanoseconds }),
+		cpu:  find(func(t *profile.ValueType) bool { return t.Type == samples.Period && timeUnits[t.Unit] != 0 }),
+		mode: experiment.Traced,
 	}
-	if c.calls == none || c.wall == none {
-		c.calls, c.wall = none, none
+	for _, m := range experiment.Metrics() {
+		info := m.Info()
+		index := find(func(t *profile.ValueType) bool {
+			return t.Type == info.Name && (t.Unit == string(info.Unit) || info.Unit == experiment.Count)
+		})
+		if index != none && info.Export != 0 && m != experiment.Samples {
+			c.others = append(c.others, column{m, index})
+		} else if info.Export == experiment.TracedRuns {
+			c.mode = experiment.Sampled
+		}
 	}
+	c.others = slices.DeleteFunc(c.others, func(other column) bool {
+		return c.mode != experiment.Traced && other.metric.Info().Export == experiment.TracedRuns
+	})
 	if c.samples == none && c.cpu == none {
 		var types []string
 		for _, t := range p.SampleType {
@@ -54,13 +72,13 @@ func findColumns(p *profile.Profile) (columns, error) {
 }
 
 func (c *columns) check(p *profile.Profile) error {
-	empty := true
+	empty, read := true, append([]column{{index: c.samples}, {index: c.cpu}}, c.others...)
 	for _, sample := range p.Sample {
-		for _, column := range [...]int{c.samples, c.cpu, c.calls, c.wall} {
-			if column != none && sample.Value[column] < 0 {
+		for _, column := range read {
+			if column.index != none && sample.Value[column.index] < 0 {
 				return errors.New("it holds negative values, as the difference of two profiles does; give one of the two")
 			}
-			empty = empty && (column == none || sample.Value[column] == 0)
+			empty = empty && (column.index == none || sample.Value[column.index] == 0)
 		}
 	}
 	if empty {
@@ -109,9 +127,8 @@ func (c *columns) appendValues(values []experiment.Value, sample *profile.Sample
 	} else {
 		add(experiment.Samples, sample.Value[c.cpu]*int64(c.cpuUnit)/int64(c.interval))
 	}
-	if c.calls != none {
-		add(experiment.Calls, sample.Value[c.calls])
-		add(experiment.Time, sample.Value[c.wall])
+	for _, other := range c.others {
+		add(other.metric, sample.Value[other.index])
 	}
 	return values
 }

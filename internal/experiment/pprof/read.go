@@ -122,10 +122,7 @@ func convert(p *profile.Profile, options ReadOptions) (*experiment.Experiment, e
 	}
 	b := experiment.NewBuilder()
 	e := b.Experiment
-	e.Run = experiment.Run{Mode: experiment.Sampled, Interval: columns.interval, Imported: true}
-	if columns.calls != none {
-		e.Run.Mode = experiment.Traced
-	}
+	e.Run = experiment.Run{Mode: columns.mode, Interval: columns.interval, Imported: true}
 	if columns.note != "" {
 		b.Note(experiment.RuntimeWarning, columns.note)
 	}

@@ -17,12 +17,37 @@ type WriteOptions struct {
 	Labels bool // give each sample its rank and thread, instead of summing over them
 }
 
-// The names of sample types and labels, which Read knows too.
-const (
-	samplesType, cpuType, callsType, wallType = "samples", "cpu", "calls", "wall"
-	count, nanoseconds                        = "count", "nanoseconds"
-	rankLabel, threadLabel                    = "rank", "thread"
-)
+// The names of labels, which Read knows too.
+const rankLabel, threadLabel = "rank", "thread"
+
+// sampleType is a column of a profile: a metric, or the time that its samples stand for.
+type sampleType struct {
+	*profile.ValueType
+	metric experiment.Metric
+	factor int64
+}
+
+// sampleTypes lists what a run exports, the counts first.
+func sampleTypes(run *experiment.Run) []sampleType {
+	var counts, others []sampleType
+	for _, m := range experiment.Metrics() {
+		info := m.Info()
+		switch own := (sampleType{&profile.ValueType{Type: info.Name, Unit: string(info.Unit)}, m, 1}); {
+		case info.Export != experiment.AllRuns && (info.Export != experiment.TracedRuns || run.Mode != experiment.Traced):
+		case m.IsSampled():
+			counts = append(counts, own, sampleType{periodType(m), m, int64(run.TimeOf(m))})
+		case info.Unit == experiment.Count:
+			counts = append(counts, own)
+		default:
+			others = append(others, own)
+		}
+	}
+	return append(counts, others...)
+}
+
+func periodType(m experiment.Metric) *profile.ValueType {
+	return &profile.ValueType{Type: m.Info().Period, Unit: string(experiment.Nanoseconds)}
+}
 
 // Write writes an experiment as a compressed profile that needs no binary.
 func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
@@ -44,6 +69,7 @@ func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
 // each inlined into the one before. Loops and parallel regions are no frames, so paths that differ only in those merge.
 type builder struct {
 	e       *experiment.Experiment
+	types   []sampleType
 	profile *profile.Profile
 	stackOf []stackID // by context
 	stacks  table[stack]
@@ -70,11 +96,8 @@ type line struct {
 	source   int32 // index into Experiment.Lines
 }
 
-// named is a function, or a label that stands in for one.
-type named struct {
-	kind experiment.Kind
-	ref  int32
-}
+// named is a function, or a label that stands in for one, as a context with no parent.
+type named = experiment.Context
 
 type functionInFile struct {
 	named
@@ -102,8 +125,9 @@ func (t *table[T]) index(value T) int32 {
 const none = experiment.None
 
 func newBuilder(e *experiment.Experiment) *builder {
+	types := sampleTypes(&e.Run)
 	b := &builder{
-		e: e, profile: header(e), stackOf: make([]stackID, len(e.Contexts)),
+		e: e, types: types, profile: header(e, types), stackOf: make([]stackID, len(e.Contexts)),
 		functions: map[functionInFile]*profile.Function{}, locations: map[lineID]*profile.Location{},
 	}
 	b.mappings = slices.Clone(b.profile.Mapping)
@@ -120,15 +144,15 @@ func newBuilder(e *experiment.Experiment) *builder {
 
 func (b *builder) step(from stackID, context experiment.Context) stackID {
 	switch {
-	case context.Kind == experiment.KindFunction, context.Kind == experiment.KindRegion, context.Kind == experiment.KindCut:
-		return b.stacks.index(stack{from, b.lines.index(line{none, named{context.Kind, context.Ref}, none})})
+	case context.Kind.Info().Frame && context.Kind.Info().Table != experiment.NoTable:
+		return b.stacks.index(stack{from, b.lines.index(line{none, named{Kind: context.Kind, Ref: context.Ref}, none})})
 	case from == none:
 		return none
 	}
 	top := b.stacks.values[from]
 	switch context.Kind {
 	case experiment.KindInline:
-		top.frame = b.lines.index(line{top.frame, named{experiment.KindFunction, context.Ref}, none})
+		top.frame = b.lines.index(line{top.frame, named{Kind: experiment.KindFunction, Ref: context.Ref}, none})
 	case experiment.KindLine:
 		moved := b.lines.values[top.frame]
 		moved.source = context.Ref
@@ -137,17 +161,12 @@ func (b *builder) step(from stackID, context experiment.Context) stackID {
 	return b.stacks.index(top)
 }
 
-func header(e *experiment.Experiment) *profile.Profile {
-	p := &profile.Profile{
-		SampleType:        []*profile.ValueType{{Type: samplesType, Unit: count}, {Type: cpuType, Unit: nanoseconds}},
-		DefaultSampleType: cpuType,
-		PeriodType:        &profile.ValueType{Type: cpuType, Unit: nanoseconds},
-		Period:            int64(e.Run.Interval),
-	}
-	if e.Run.Mode == experiment.Traced {
-		p.SampleType = append(p.SampleType, &profile.ValueType{Type: callsType, Unit: count},
-			&profile.ValueType{Type: wallType, Unit: nanoseconds})
-		p.DefaultSampleType = wallType
+func header(e *experiment.Experiment, types []sampleType) *profile.Profile {
+	main := e.Run.MainMetric().Info()
+	p := &profile.Profile{DefaultSampleType: cmp.Or(main.Period, main.Name),
+		PeriodType: periodType(experiment.Samples), Period: int64(e.Run.TimeOf(experiment.Samples))}
+	for _, t := range types {
+		p.SampleType = append(p.SampleType, t.ValueType)
 	}
 	if !e.Run.Start.IsZero() {
 		p.TimeNanos = e.Run.Start.UnixNano()
@@ -175,19 +194,15 @@ func compareKeys(a, b sampleKey) int {
 	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.thread, b.thread), cmp.Compare(a.stack, b.stack))
 }
 
-type amounts struct {
-	samples, calls, wall int64
-}
-
-func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error) {
-	e, traced := b.e, b.e.Run.Mode == experiment.Traced
+func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error) {
+	e := b.e
 	firstThread := make([]int32, len(e.Processes)) // the processes of a PE number their threads in one sequence
 	for i := 1; i < len(e.Processes); i++ {
 		if previous := e.Processes[i-1]; previous.PE == e.Processes[i].PE {
 			firstThread[i] = firstThread[i-1] + int32(len(previous.Threads))
 		}
 	}
-	totals := map[sampleKey]amounts{}
+	totals := map[sampleKey][]int64{}
 	visit := func(process int, values []experiment.Value) error {
 		threads, entries := e.Processes[process].Threads, e.NewEntries()
 		byWorker := func(v experiment.Value) bool { return int(v.Thread) < len(threads) && threads[v.Thread].Worker }
@@ -197,22 +212,21 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error)
 			}
 		}
 		for _, v := range values {
+			if v.Amount == 0 || v.Metric == experiment.Calls &&
+				(e.Contexts[v.Context].Kind == experiment.KindLoop || entries.IsExtra(v.Context, byWorker(v))) {
+				continue
+			}
 			key := sampleKey{stack: b.stackOf[v.Context]}
 			if options.Labels {
 				key.rank, key.thread = int32(e.Processes[process].PE), firstThread[process]+v.Thread
 			}
-			total := totals[key]
-			switch kind := e.Contexts[v.Context].Kind; {
-			case v.Metric == experiment.Samples:
-				total.samples += v.Amount
-			case traced && v.Metric == experiment.Time:
-				total.wall += v.Amount
-			case traced && v.Metric == experiment.Calls && kind != experiment.KindLoop &&
-				!entries.IsExtra(v.Context, byWorker(v)):
-				total.calls += v.Amount
-			}
-			if total != (amounts{}) {
-				totals[key] = total
+			for i, t := range b.types {
+				if t.metric == v.Metric {
+					if totals[key] == nil {
+						totals[key] = make([]int64, len(b.types))
+					}
+					totals[key][i] += v.Amount * t.factor
+				}
 			}
 		}
 		return nil
@@ -225,9 +239,8 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey]amounts, error)
 	return totals, nil
 }
 
-func (b *builder) addSample(key sampleKey, total amounts, options WriteOptions) {
-	values := []int64{total.samples, total.samples * int64(b.e.Run.Interval), total.calls, total.wall}
-	sample := &profile.Sample{Value: values[:len(b.profile.SampleType)]}
+func (b *builder) addSample(key sampleKey, values []int64, options WriteOptions) {
+	sample := &profile.Sample{Value: values}
 	for id := key.stack; id != none; id = b.stacks.values[id].callers {
 		sample.Location = append(sample.Location, b.location(b.stacks.values[id].frame))
 	}
@@ -256,8 +269,8 @@ func (b *builder) location(innermost lineID) *profile.Location {
 		function := b.function(l.function, source.File)
 		location.Line = append(location.Line, profile.Line{Function: function, Line: int64(source.Number)})
 	}
-	if l.function.kind == experiment.KindFunction {
-		location.Mapping = b.mappings[b.e.Functions[l.function.ref].Module]
+	if l.function.Kind.IsFunction() {
+		location.Mapping = b.mappings[b.e.Functions[l.function.Ref].Module]
 	}
 	b.locations[innermost] = location
 	b.profile.Location = append(b.profile.Location, location)
@@ -271,15 +284,11 @@ func (b *builder) function(n named, file string) *profile.Function {
 	if known := b.functions[functionInFile{n, file}]; known != nil {
 		return known
 	}
-	function := &profile.Function{ID: uint64(len(b.profile.Function) + 1), Filename: file}
-	switch n.kind {
-	case experiment.KindRegion:
-		function.Name = b.e.Labels[n.ref]
-	case experiment.KindCut:
-		function.Name = cutPrefix + b.e.Labels[n.ref]
-	default:
-		f := b.e.Functions[n.ref]
-		function.Name = f.Name
+	function := &profile.Function{ID: uint64(len(b.profile.Function) + 1), Name: b.e.Name(n), Filename: file}
+	if n.Kind.Info().Unknown != "" {
+		function.Name = cutPrefix + function.Name
+	} else if n.Kind.IsFunction() {
+		f := b.e.Functions[n.Ref]
 		if f.Symbol != f.Name { // else pprof would take the name for a link name, and shorten it
 			function.SystemName = f.Symbol
 		}

@@ -25,7 +25,7 @@ func isUnoptimised(producer string) bool {
 func (r *run) inUnoptimised() func(*site) bool {
 	known := map[int32]bool{}
 	return func(s *site) bool {
-		if s.activity != inOwnCode {
+		if s.activity != experiment.InUserCode {
 			return false
 		}
 		if _, found := known[s.function]; !found {
@@ -46,7 +46,7 @@ func (r *run) ownCode(indexOf func(*site) int32) []ranked {
 		return nil
 	}
 	unoptimised := r.inUnoptimised()
-	list := r.ranking(r.seconds, func(s *site) bool { return s.activity == inOwnCode && !unoptimised(s) }, indexOf)
+	list := r.ranking(r.seconds, func(s *site) bool { return s.activity == experiment.InUserCode && !unoptimised(s) }, indexOf)
 	for i := range list {
 		list[i].seconds *= r.stretch
 	}
@@ -57,7 +57,7 @@ func seconds(t ranked) float64 { return t.seconds }
 
 func (r *run) hasSamples(list []ranked, indexOf func(*site) int32) bool {
 	return len(list) > 0 && r.samplesIn(func(s *site) bool {
-		return s.activity == inOwnCode && slices.ContainsFunc(list, func(t ranked) bool { return t.index == indexOf(s) })
+		return s.activity == experiment.InUserCode && slices.ContainsFunc(list, func(t ranked) bool { return t.index == indexOf(s) })
 	}) >= namedSamples
 }
 
@@ -164,7 +164,7 @@ func tinyCalls(r *run) *document.Finding {
 	hottest := functions[0].index
 	callers := make([]float64, len(r.seconds))
 	for id, s := range r.sites {
-		if s.function == hottest && s.activity == inOwnCode {
+		if s.function == hottest && s.activity == experiment.InUserCode {
 			callers[s.caller] += r.seconds[id]
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"path"
 	"slices"
 
+	"pat/internal/experiment"
 	"pat/reports/internal/document"
 )
 
-func isIO(c call) bool { return c.activity == inIO }
+func isIO(c call) bool { return c.activity == experiment.InIO }
 
 // isSmallIO judges a call by its mean size. The calls are those of all PEs, as one of them often makes them all.
 func (r *run) isSmallIO(c call) bool {
@@ -86,7 +87,7 @@ func slowIO(r *run) *document.Finding {
 }
 
 // formats holds for the samples in I/O libraries that lie outside the calls to the kernel.
-func formats(s *site) bool { return s.activity == inIO && s.call == none && !s.transfer }
+func formats(s *site) bool { return s.activity == experiment.InIO && s.call == none && !s.transfer }
 
 func formattedIO(r *run) *document.Finding {
 	routines := r.ranking(r.seconds, formats, byRoutine)
@@ -94,7 +95,7 @@ func formattedIO(r *run) *document.Finding {
 		return nil
 	}
 	asleepInCalls := r.overPEs(func(p *pe) float64 { return p.idle - p.blocked }) // which took no samples
-	seconds := min(r.blame(formats), r.blame(doing(inIO))-max(r.mean.io-asleepInCalls, 0))
+	seconds := min(r.blame(formats), r.blame(doing(experiment.InIO))-max(r.mean.io-asleepInCalls, 0))
 	return &document.Finding{Title: "Formatted I/O", Seconds: seconds, Place: r.place(r.hottestSpot(r.seconds, formats)),
 		Text: sprintf("%s of the run is CPU time in I/O libraries, most of it in %s, and not time in the file system.",
 			r.ofRun(seconds), r.name(routines[0].index)),

@@ -3,6 +3,7 @@ package advice
 import (
 	"time"
 
+	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 )
@@ -30,7 +31,7 @@ func fewSamples(r *run) *document.Finding {
 	f := &document.Finding{Title: "The run is too short to judge its code",
 		Text:   sprintf("It has %s, and the rules need %d.", text.Counted(int(samples), "sample"), enoughSamples),
 		Advice: "Give it a larger input."}
-	if r.Run.Interval > time.Millisecond && !r.Run.Imported && samples*r.Run.Interval.Seconds()*1000 >= enoughSamples {
+	if r.Run.Interval > time.Millisecond && !r.Run.Imported && samples*r.secondsOf[experiment.Samples]*1000 >= enoughSamples {
 		f.Advice, f.Command = "Give it a larger input, or sample more often.", "export PAT_RT_SAMPLING_INTERVAL=1000"
 	}
 	return f
@@ -54,7 +55,7 @@ func cutStacks(r *run) *document.Finding {
 func noDebugInfo(r *run) *document.Finding {
 	byModule := func(s *site) int32 { return int32(r.Functions[s.function].Module) }
 	bare := func(s *site) bool {
-		return s.activity == inOwnCode && s.line == none && byModule(s) != none && !r.Modules[byModule(s)].DebugInfo
+		return s.activity == experiment.InUserCode && s.line == none && byModule(s) != none && !r.Modules[byModule(s)].DebugInfo
 	}
 	samples := r.samplesIn(bare)
 	share := ratio(samples, r.samplesIn(anywhere))

@@ -1,9 +1,12 @@
 package advice
 
-import "pat/reports/internal/document"
+import (
+	"pat/internal/experiment"
+	"pat/reports/internal/document"
+)
 
 func isCollective(c call) bool   { return c.isCollective }
-func isPointToPoint(c call) bool { return c.activity == inMPI && !c.isCollective }
+func isPointToPoint(c call) bool { return c.activity == experiment.InMPI && !c.isCollective }
 
 func callTime(c call) float64    { return c.seconds }
 func callWait(c call) float64    { return c.waiting }

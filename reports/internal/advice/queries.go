@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"maps"
+	"pat/internal/experiment"
 	"slices"
 )
 
@@ -74,7 +75,9 @@ func (r *run) blame(where func(*site) bool) float64 {
 
 func anywhere(*site) bool { return true }
 
-func doing(a activity) func(*site) bool { return func(s *site) bool { return s.activity == a } }
+func doing(a experiment.Activity) func(*site) bool {
+	return func(s *site) bool { return s.activity == a }
+}
 
 // ranked is a function, loop or module with its time, or its samples.
 type ranked struct {

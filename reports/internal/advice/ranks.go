@@ -18,7 +18,7 @@ type laggard struct {
 	seconds []float64 // their mean in each context
 }
 
-func works(s *site) bool { return !s.activity.isMPI() && s.activity != inOpenMP }
+func works(s *site) bool { return !s.activity.IsMPI() && s.activity != experiment.InOpenMP }
 
 // load is the time outside MPI and I/O. It takes in the wait for a core, since a stray process makes a node slow.
 func (p *pe) load() float64 { return p.useful() - p.io }
@@ -105,7 +105,7 @@ func rankImbalance(r *run) *document.Finding {
 	slowest, pes := r.slowest.pes[0], r.onSoundNodes()
 	mean := sum(pes, func(p *pe) float64 { return p.work() }) / float64(len(pes))
 	// Where a PE waited for cores, it takes samples to tell that wait from its work.
-	noise := min(slowest.lag, 2*math.Sqrt(slowest.work()*r.Run.Interval.Seconds()))
+	noise := min(slowest.lag, 2*math.Sqrt(slowest.work()*r.secondsOf[experiment.Samples]))
 	excess := slowest.work() - mean
 	if excess <= noise {
 		return nil

@@ -23,15 +23,14 @@ type team struct {
 	runtimeSamples float64   // of all threads, inside it
 }
 
-const nanosecond = 1e-9
-
 // Take implements scan.Reader.
 func (rd *reader) Take(block, process int, values []experiment.Value) {
 	p, threads := rd.r.peOf(process), rd.r.Processes[process].Threads
 	p.block = block
-	sites, interval := rd.r.sites, rd.r.Run.Interval.Seconds()
+	sites := rd.r.sites
 	for _, v := range values {
 		s, amount := &sites[v.Context], float64(v.Amount)
+		seconds := amount * rd.r.secondsOf[min(v.Metric, experiment.MaxMetrics)]
 		leads := process == p.process && v.Thread == p.thread
 		switch {
 		case int(v.Thread) >= len(threads):
@@ -39,17 +38,17 @@ func (rd *reader) Take(block, process int, values []experiment.Value) {
 			rd.samples[v.Context] += amount
 			rd.seconds[v.Context] += amount * p.worth(s, &threads[v.Thread])
 			if leads && !formats(s) {
-				p.sampled[s.activity] += amount * interval
+				p.sampled[s.activity] += seconds
 			}
-			if s.region != none && s.activity != inOpenMP {
+			if s.region != none && s.activity != experiment.InOpenMP {
 				rd.team(s.region, len(threads)).samples[v.Thread] += amount
 			} else if s.region != none && !rd.r.startsTeam(s) {
 				rd.team(s.region, len(threads)).runtimeSamples += amount
 			}
 		case v.Metric >= experiment.Teams && v.Metric <= experiment.TeamWait && process == p.process:
-			rd.team(s.region, len(threads)).take(v.Metric, amount, leads, p)
+			rd.team(s.region, len(threads)).take(v.Metric, amount, seconds, leads, p)
 		case s.call != none && leads:
-			rd.takeCall(p, s, v.Metric, amount)
+			rd.takeCall(p, s, v.Metric, amount, seconds)
 		}
 	}
 	rd.closeTeams(p)
@@ -58,15 +57,15 @@ func (rd *reader) Take(block, process int, values []experiment.Value) {
 // EndBlock implements scan.Reader.
 func (*reader) EndBlock() {}
 
-func (rd *reader) takeCall(p *pe, s *site, metric experiment.Metric, amount float64) {
+func (rd *reader) takeCall(p *pe, s *site, metric experiment.Metric, amount, seconds float64) {
 	switch c := &rd.calls[s.call]; {
-	case metric == experiment.Time && s.activity == inMPIWait:
-		c.waiting += amount * nanosecond
-		p.timed[s.activity] += amount * nanosecond
+	case metric == experiment.Time && s.activity == experiment.InMPIWait:
+		c.waiting += seconds
+		p.timed[s.activity] += seconds
 	case metric == experiment.Time:
-		c.seconds += amount * nanosecond
-		p.timed[s.activity] += amount * nanosecond
-	case metric == experiment.Calls && s.activity != inMPIWait:
+		c.seconds += seconds
+		p.timed[s.activity] += seconds
+	case metric == experiment.Calls && s.activity != experiment.InMPIWait:
 		c.calls += amount
 	case metric == experiment.Messages:
 		if c.messages += amount; s.small {
@@ -95,8 +94,8 @@ func (rd *reader) team(region int32, threads int) *team {
 	return t
 }
 
-func (t *team) take(metric experiment.Metric, amount float64, leads bool, p *pe) {
-	switch seconds := amount * nanosecond; {
+func (t *team) take(metric experiment.Metric, amount, seconds float64, leads bool, p *pe) {
+	switch {
 	case metric == experiment.Teams:
 		t.teams += amount
 	case metric == experiment.TeamEntries:
@@ -122,7 +121,7 @@ func (rd *reader) closeTeams(p *pe) {
 		most := slices.Max(t.samples)
 		sampled := t.seconds * ratio(most-math.Sqrt(most)-sum(t.samples, func(n float64) float64 { return n })/t.threads(), most)
 		t.sureImbalance = max(t.imbalance-p.mostQueued, min(t.imbalance, sampled), 0)
-		t.findContention(rd.r.Run.Interval.Seconds())
+		t.findContention(rd.r.secondsOf[experiment.Samples])
 		p.teamWait += t.wait / t.threads()
 		rd.regions[index].add(t.region, 1)
 		*t = team{samples: t.samples[:0]}

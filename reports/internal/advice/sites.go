@@ -12,23 +12,6 @@ import (
 
 const none = experiment.None
 
-// activity is what the program does in a context.
-type activity uint8
-
-const (
-	inOwnCode activity = iota
-	inLibrary          // one that has no activity of its own below
-	inHeap
-	inOpenMP
-	inIO
-	inMPI
-	inMPIWait
-	inMPIStart // MPI_Init and MPI_Finalize
-	activities
-)
-
-func (a activity) isMPI() bool { return a >= inMPI }
-
 // spot is a place in user code. Absent parts are none.
 type spot struct {
 	function int32 // as the machine runs it
@@ -47,7 +30,7 @@ type site struct {
 	file     int32
 	peer     int32
 	call     int32 // the index in calls, inside a call that the runtime wrapped
-	activity activity
+	activity experiment.Activity
 	small    bool // the messages here are small
 	cut      bool
 	transfer bool // inside a system call for I/O
@@ -63,7 +46,7 @@ type callKey struct {
 // call is the totals of a wrapped call at one place.
 type call struct {
 	callKey
-	activity     activity
+	activity     experiment.Activity
 	isCollective bool
 	callSums
 }
@@ -73,53 +56,29 @@ type callSums struct{ seconds, waiting, calls, messages, smallMessages, bytes fl
 var systemCallName = regexp.MustCompile(
 	`^_*(GI_+)?(libc_)?(p?(read|write)v?|open(at)?|close|lseek|f(data)?sync)(64)?(_nocancel)?$`)
 
-func activityOf(group, name string) activity {
-	switch group {
-	case experiment.GroupUser:
-		return inOwnCode
-	case experiment.GroupHeap:
-		return inHeap
-	case experiment.GroupOpenMP:
-		return inOpenMP
-	case experiment.GroupIO, experiment.GroupHDF5, experiment.GroupNetCDF:
-		return inIO
-	case experiment.GroupMPISync:
-		return inMPIWait
-	case experiment.GroupMPI:
-		switch name = strings.ToLower(name); {
-		case strings.Contains(name, "mpi_file_"):
-			return inIO
-		case strings.Contains(name, "mpi_init"), strings.Contains(name, "mpi_finalize"), strings.Contains(name, "mpi_session_"):
-			return inMPIStart
-		}
-		return inMPI
-	}
-	return inLibrary
-}
-
 // locate describes every context, and lists the wrapped calls.
 func (r *run) locate() {
 	attribution := r.Attribute(true)
-	activities := make([]activity, len(r.Functions))
+	activities := make([]experiment.Activity, len(r.Functions))
 	for i, function := range r.Functions {
-		activities[i] = activityOf(attribution.Groups[i], function.Name)
+		activities[i] = experiment.FunctionActivity(attribution.Groups[i], function.Name)
 	}
 	calls := map[callKey]int32{}
 	r.sites = make([]site, len(r.Contexts))
 	for id, context := range r.Contexts {
 		if context.Parent == none {
 			r.sites[id] = site{spot: spot{none, none, none}, caller: none, inlined: none, loop: none, region: none, routine: none,
-				file: none, peer: none, call: none, activity: inLibrary}
+				file: none, peer: none, call: none, activity: experiment.InLibrary}
 			continue
 		}
 		s := r.sites[context.Parent]
-		if context.Kind == experiment.KindFunction && attribution.Owners[id] == int32(id) {
+		if attribution.Owners[id] == int32(id) {
 			s.enter(context, activities[context.Ref])
 		} else {
 			r.descend(&s, context)
 		}
-		if context.Kind == experiment.KindFunction {
-			s.transfer = s.activity == inIO && (s.transfer || systemCallName.MatchString(r.Functions[context.Ref].Name))
+		if context.Kind.IsFunction() {
+			s.transfer = s.activity == experiment.InIO && (s.transfer || systemCallName.MatchString(r.Functions[context.Ref].Name))
 		}
 		if s.routine != none && s.call == none && r.Functions[s.routine].Group != "" {
 			s.call = r.callAt(s, calls)
@@ -128,15 +87,15 @@ func (r *run) locate() {
 	}
 }
 
-func (s *site) enter(frame experiment.Context, a activity) {
+func (s *site) enter(frame experiment.Context, a experiment.Activity) {
 	s.activity, s.routine, s.call, s.file = a, frame.Ref, none, none
-	if a == inOwnCode {
+	if a == experiment.InUserCode {
 		s.spot, s.inlined, s.caller, s.loop, s.routine = spot{frame.Ref, frame.Ref, none}, frame.Ref, frame.Parent, none, none
 	}
 }
 
 func (r *run) descend(s *site, context experiment.Context) {
-	switch own := s.activity == inOwnCode; context.Kind {
+	switch own := s.activity == experiment.InUserCode; context.Kind {
 	case experiment.KindLine:
 		// A line in a header, such as one of std::vector, seldom is what a user wants to edit.
 		if own && (s.line == none || !isHeader(r.Lines[context.Ref].File)) {
@@ -170,11 +129,11 @@ func (r *run) callAt(s site, known map[callKey]int32) int32 {
 	key := callKey{s.spot, strings.TrimSuffix(r.Functions[s.routine].Name, "(sync)"), s.file}
 	index, found := known[key]
 	if !found {
-		c := call{callKey: key, activity: activityOf(r.Functions[s.routine].Group, key.name)}
-		if s.activity == inMPIWait {
-			c.activity = activityOf(experiment.GroupMPI, key.name)
+		c := call{callKey: key, activity: experiment.FunctionActivity(r.Functions[s.routine].Group, key.name)}
+		if s.activity == experiment.InMPIWait {
+			c.activity = experiment.FunctionActivity(experiment.GroupMPI, key.name)
 		}
-		c.isCollective = c.activity == inMPI && table.IsCollective(key.name)
+		c.isCollective = c.activity == experiment.InMPI && table.IsCollective(key.name)
 		index, known[key], r.calls = int32(len(r.calls)), int32(len(r.calls)), append(r.calls, c)
 	}
 	return index

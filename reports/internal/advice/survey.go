@@ -13,11 +13,12 @@ import (
 // run is what the rules read. Times are seconds, and they and counts are means over the PEs unless a comment says otherwise.
 type run struct {
 	*experiment.Experiment
-	machine *machine.Machine
-	path    string // for commands
-	sites   []site // of each context
-	pes     []*pe
-	nodes   []*node
+	machine   *machine.Machine
+	path      string                             // for commands
+	secondsOf [experiment.MaxMetrics + 1]float64 // for an amount of 1, by metric
+	sites     []site                             // of each context
+	pes       []*pe
+	nodes     []*node
 	sums
 	mean    usage
 	stretch float64 // wall seconds for each second of CPU time, which is over 1 on a busy machine
@@ -51,6 +52,9 @@ type Survey struct {
 // NewSurvey prepares a run.
 func NewSurvey(of summary.Run) *Survey {
 	r := &run{Experiment: of.Experiment, machine: of.Machine, path: of.Path}
+	for _, m := range experiment.Metrics() {
+		r.secondsOf[m] = r.Run.TimeOf(m).Seconds()
+	}
 	r.locate()
 	r.listPEs()
 	s := &Survey{run: r, nodeOf: map[int32]*node{}}

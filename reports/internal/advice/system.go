@@ -2,7 +2,9 @@ package advice
 
 import (
 	"path"
+	"slices"
 
+	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 )
@@ -54,7 +56,7 @@ func pageFaults(r *run) *document.Finding {
 	if turns := ratio(r.faults()*pageSize, held); turns >= churn {
 		f.Text += sprintf(" That is %s times the %s that the program holds at most: it frees memory, and faults it in again.",
 			count(turns), size(held))
-		f.Place = r.place(r.hottestSpot(r.seconds, doing(inHeap)))
+		f.Place = r.place(r.hottestSpot(r.seconds, doing(experiment.InHeap)))
 		f.Advice = "Allocate work arrays once. Or, with no change to the code, have malloc keep what is freed."
 		f.Command = "export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=68719476736"
 	} else {
@@ -64,6 +66,9 @@ func pageFaults(r *run) *document.Finding {
 	}
 	return f
 }
+
+// callsKernel lists the libraries whose time in the kernel no other rule explains.
+var callsKernel = []experiment.Activity{experiment.InLibrary, experiment.InMath, experiment.InThreads, experiment.InHeap}
 
 func systemTime(r *run) *document.Finding {
 	seconds := r.mean.kernel - r.faultTime()
@@ -75,7 +80,7 @@ func systemTime(r *run) *document.Finding {
 			percent(r.kernelShare())),
 		Advice:  "Make fewer system calls. Samples charge the kernel's time to the caller, so look for library routines here.",
 		Command: r.report("-O callers+src")}
-	calls := func(s *site) bool { return s.activity == inLibrary || s.activity == inHeap }
+	calls := func(s *site) bool { return slices.Contains(callsKernel, s.activity) }
 	if routines := r.ranking(r.seconds, calls, byRoutine); len(routines) > 0 && routines[0].seconds >= seconds/2 {
 		f.Text += sprintf(" %s takes %s of the run.", r.name(routines[0].index), r.ofRun(r.stretch*routines[0].seconds))
 		f.Place = r.place(r.hottestSpot(r.seconds, func(s *site) bool { return s.routine == routines[0].index }))
@@ -85,12 +90,12 @@ func systemTime(r *run) *document.Finding {
 }
 
 func allocation(r *run) *document.Finding {
-	seconds := r.blame(doing(inHeap))
+	seconds := r.blame(doing(experiment.InHeap))
 	if seconds == 0 {
 		return nil
 	}
 	return &document.Finding{Title: "Allocator churn", Seconds: seconds - r.stretch*r.faultTime(),
-		Place:   r.place(r.hottestSpot(r.seconds, doing(inHeap))),
+		Place:   r.place(r.hottestSpot(r.seconds, doing(experiment.InHeap))),
 		Text:    sprintf("Allocating and freeing memory takes %s of the run.", r.ofRun(seconds)),
 		Advice:  "Move allocations out of hot loops, and reuse buffers. Temporary arrays, strings and containers allocate too.",
 		Command: r.report("-O callers+src -s gr=HEAP")}

@@ -3,6 +3,7 @@ package advice
 import (
 	"strings"
 
+	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
@@ -47,7 +48,7 @@ func serialFraction(r *run) *document.Finding {
 	if all := r.allRegions(); all.entries <= all.teams {
 		return nil
 	}
-	isSerial := func(s *site) bool { return s.region == none && works(s) && s.activity != inIO }
+	isSerial := func(s *site) bool { return s.region == none && works(s) && s.activity != experiment.InIO }
 	seconds := min(r.blame(isSerial), r.mean.useful()-r.allRegions().seconds)
 	causes := r.ranking(r.seconds, isSerial, byFunction)
 	if len(causes) == 0 {

@@ -26,8 +26,8 @@ type pe struct {
 	majorFaults float64
 	highWater   float64
 
-	sampled, timed     [activities]float64 // of the lead; formatting is not I/O here, as it is not timed
-	leadWait, teamWait float64             // in regions: of the lead, and the mean of the team
+	sampled, timed     [experiment.Activities]float64 // of the lead; formatting is not I/O here, as it is not timed
+	leadWait, teamWait float64                        // in regions: of the lead, and the mean of the team
 	usage
 }
 
@@ -94,7 +94,7 @@ func (p *pe) describe(e *experiment.Experiment, first, limit int) {
 		}
 	}
 	p.cpu, p.lag, p.kernelShare = lead.CPU.Seconds(), lead.Runnable.Seconds(), min(ratio(system, p.allCPU), 1)
-	if p.interval = e.Run.Interval.Seconds(); active > 0 {
+	if p.interval = e.Run.TimeOf(experiment.Samples).Seconds(); active > 0 {
 		p.idle = max(p.elapsed-active, 0)
 		p.interval *= min(p.elapsed/active, 1) // threads that run side by side share the run's seconds
 	}
@@ -107,16 +107,16 @@ func (p *pe) divide() {
 		rest -= seconds
 		return seconds
 	}
-	sampledMPI := p.sampled[inMPI] + p.sampled[inMPIWait] + p.sampled[inMPIStart]
+	sampledMPI := p.sampled[experiment.InMPI] + p.sampled[experiment.InMPIWait] + p.sampled[experiment.InMPIStart]
 	stretch := 1 + ratio(p.lag, p.cpu)
-	if p.timed[inMPI]+p.timed[inMPIWait]+p.timed[inMPIStart] == 0 { // MPI ran without its wrappers
-		p.timed[inMPI], p.timed[inMPIStart] = stretch*p.sampled[inMPI], stretch*p.sampled[inMPIStart]
+	if p.timed[experiment.InMPI]+p.timed[experiment.InMPIWait]+p.timed[experiment.InMPIStart] == 0 { // MPI ran without its wrappers
+		p.timed[experiment.InMPI], p.timed[experiment.InMPIStart] = stretch*p.sampled[experiment.InMPI], stretch*p.sampled[experiment.InMPIStart]
 	}
-	p.mpiStart, p.mpi, p.mpiWait = take(p.timed[inMPIStart]), take(p.timed[inMPI]), take(p.timed[inMPIWait])
-	p.io, p.openMPWait = take(p.timed[inIO]), take(p.leadWait)
+	p.mpiStart, p.mpi, p.mpiWait = take(p.timed[experiment.InMPIStart]), take(p.timed[experiment.InMPI]), take(p.timed[experiment.InMPIWait])
+	p.io, p.openMPWait = take(p.timed[experiment.InIO]), take(p.leadWait)
 
 	mpi, inCalls := p.mpiStart+p.mpi+p.mpiWait, p.elapsed-rest
-	running := min(sampledMPI, mpi) + min(p.sampled[inIO], p.io) + min(p.sampled[inOpenMP], p.openMPWait)
+	running := min(sampledMPI, mpi) + min(p.sampled[experiment.InIO], p.io) + min(p.sampled[experiment.InOpenMP], p.openMPWait)
 	p.blocked = take(p.idle - max(inCalls-stretch*running, 0))
 	p.queued = take(min(max(rest-(p.cpu-running), p.lag-inCalls), p.lag))
 

@@ -52,13 +52,13 @@ type profile struct {
 
 // read measures the runs by their traced times if all have them, and else by their samples.
 func read(ctx context.Context, runs []summary.Run, options Options) (profiles []*profile, traced bool, err error) {
-	traced = !slices.ContainsFunc(runs, func(r summary.Run) bool { return r.Run.Mode != experiment.Traced })
+	traced = !slices.ContainsFunc(runs, func(r summary.Run) bool { return r.Run.MainMetric().IsSampled() })
 	functions, loops := "sa,sum_sa", "LS,sum_LS"
 	if traced {
 		functions, loops = "ti,sum_sa,tr", "LT,sum_LS,Lc@"
 	}
 	for i, run := range runs {
-		tables, err := table.New(run.Experiment, options.Prune, options.Progress).Compute(ctx,
+		tables, err := table.New(run.Experiment, run.Machine, options.Prune, options.Progress).Compute(ctx,
 			table.MustParse(functions, "fu"), table.MustParse(loops, "lo=/LOOP/"),
 			table.MustParse("max_pt,nt", "to"), summary.StacksSpec())
 		if err != nil {
@@ -100,7 +100,7 @@ func (p *profile) amounts(t *document.Table, traced bool) map[string]amount {
 
 // amount takes a count of samples as a Poisson variable, whose variance is the count.
 func (p *profile) amount(row *document.Row, traced bool) amount {
-	interval := p.Run.Run.Interval.Seconds()
+	interval := p.Run.Run.TimeOf(experiment.Samples).Seconds()
 	variance := row.Number(1) * math.Pow(interval/float64(p.Recorded()), 2)
 	switch {
 	case !traced:

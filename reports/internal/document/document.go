@@ -87,6 +87,7 @@ type Column struct {
 	Heading  string `json:"heading"`
 	Unit     Unit   `json:"unit"`
 	Decimals int    `json:"-"`
+	Sampled  bool   `json:"-"` // it counts samples
 }
 
 // Format gives a cell of the column as people read it.

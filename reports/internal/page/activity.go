@@ -28,7 +28,7 @@ func (m *maker) activity() error {
 		whole.Ticks = append(whole.Ticks, edge(column+1))
 	}
 	byRank := &chart{Kind: "heat", Rows: binNames(m.bins), Columns: whole.Columns, Ticks: whole.Ticks, Across: ", "}
-	perSample, pes := 100*m.Run.Run.Interval.Seconds()/a.Step.Seconds(), 0
+	perSample, pes := 100*a.Period.Seconds()/a.Step.Seconds(), 0
 	for _, count := range a.PEs {
 		pes += count
 	}

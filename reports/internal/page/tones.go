@@ -8,25 +8,24 @@ import (
 
 // tone is a colour, and what it means in every picture. There are few, so that everyone can tell them apart.
 type tone struct {
-	Class  string `json:"tone"`
-	Name   string `json:"name"`
-	groups []string
+	Class string `json:"tone"`
+	Name  string `json:"name"`
+	shows []experiment.Activity
 }
 
 var tones = []tone{
-	{"user", "User code", []string{experiment.GroupUser}},
-	{"math", "Numerical libraries",
-		[]string{experiment.GroupBLAS, experiment.GroupLAPACK, experiment.GroupFFTW, experiment.GroupMath}},
-	{"mpi", "MPI", []string{experiment.GroupMPI}},
-	{"sync", "Waiting in collectives", []string{experiment.GroupMPISync}},
-	{"omp", "OpenMP and threads", []string{experiment.GroupOpenMP, experiment.GroupPthread}},
-	{"io", "I/O", []string{experiment.GroupIO, experiment.GroupHDF5, experiment.GroupNetCDF}},
+	{"user", "User code", []experiment.Activity{experiment.InUserCode}},
+	{"math", "Numerical libraries", []experiment.Activity{experiment.InMath}},
+	{"mpi", "MPI", []experiment.Activity{experiment.InMPI}},
+	{"sync", "Waiting in collectives", []experiment.Activity{experiment.InMPIWait}},
+	{"omp", "OpenMP and threads", []experiment.Activity{experiment.InOpenMP, experiment.InThreads}},
+	{"io", "I/O", []experiment.Activity{experiment.InIO}},
 	{"other", "Other libraries", nil},
 }
 
 // toneOf returns an index into tones.
 func toneOf(group string) int {
-	if i := slices.IndexFunc(tones, func(t tone) bool { return slices.Contains(t.groups, group) }); i >= 0 {
+	if i := slices.IndexFunc(tones, func(t tone) bool { return slices.Contains(t.shows, experiment.GroupActivity(group)) }); i >= 0 {
 		return i
 	}
 	return len(tones) - 1

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/summary"
 	"pat/reports/internal/table"
@@ -93,7 +92,7 @@ func (m *maker) view(id string) *view {
 	return m.views[slices.IndexFunc(m.views, func(v *view) bool { return v.ID == id })]
 }
 
-func (m *maker) traced() bool { return m.Run.Run.Mode == experiment.Traced }
+func (m *maker) traced() bool { return !m.Run.Run.MainMetric().IsSampled() }
 
 // compute gives one of the tables that pictures are drawn from.
 func (m *maker) compute(columns, levels string, settings ...string) (*document.Table, error) {

@@ -74,7 +74,7 @@ func (r Run) Warnings(stacks Stacks, tables []*document.Table) (warnings []docum
 }
 
 func restsOnSamples(t *document.Table) bool {
-	rests := slices.ContainsFunc(t.Columns, func(c document.Column) bool { return strings.Contains(c.Heading, "Samp") })
+	rests := slices.ContainsFunc(t.Columns, func(c document.Column) bool { return c.Sampled })
 	t.Walk(func(row *document.Row, _ []*document.Row) {
 		rests = rests || row.Estimated && !strings.HasPrefix(row.Label, "MPI_")
 	})

@@ -35,7 +35,7 @@ func AllChoices() []Choices {
 	for _, p := range analyses {
 		reports.Rows = append(reports.Rows, Choice{list(p.names), p.title, ""})
 	}
-	for _, i := range items {
+	for _, i := range allItems() {
 		about := strings.TrimPrefix(i.heading+": "+i.about, ": ")
 		if i.sampled != "" {
 			about += fmt.Sprintf("; %s in a sampling run", i.sampled)

@@ -12,7 +12,7 @@ const none = experiment.None
 type code struct {
 	*experiment.Experiment
 	prune  bool
-	groups []string             // of each function
+	owners experiment.Attribution
 	roles  []role               // of each function
 	sites  []site               // of each context
 	probes experiment.ContextID // an added context, on which the cost of the probes lies
@@ -45,13 +45,12 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	}
 	e.Contexts = append(slices.Clip(e.Contexts),
 		experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
-	attribution := e.Attribute(prune)
-	c := &code{Experiment: &e, prune: prune, groups: attribution.Groups, sites: make([]site, len(e.Contexts)),
+	c := &code{Experiment: &e, prune: prune, owners: e.Attribute(prune), sites: make([]site, len(e.Contexts)),
 		probes: int32(len(e.Contexts) - 1)}
 	c.sites[experiment.Root] = site{frame: none, line: none, loop: none, inline: none, file: none, peer: none, bin: none,
 		cut: none, parallel: none, region: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
-		c.sites[id] = c.descend(id, attribution.Owners[id] == id)
+		c.sites[id] = c.descend(id)
 	}
 	for _, function := range e.Functions {
 		c.roles = append(c.roles, roleOf(function))
@@ -59,30 +58,27 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	return c
 }
 
-func (c *code) descend(id experiment.ContextID, owner bool) site {
+func (c *code) descend(id experiment.ContextID) site {
 	context := c.Contexts[id]
 	s := c.sites[context.Parent]
-	enter := func(sourced, started bool) {
-		s.frame, s.line, s.loop, s.inline = id, none, none, none
-		s.hidden, s.sourced, s.started = false, sourced, s.started || started
-	}
 	switch kind := context.Kind; {
-	case kind == experiment.KindFunction && owner:
-		group := c.groups[context.Ref]
-		enter(!c.prune || group == experiment.GroupUser, !c.prune || group != experiment.GroupOther)
-	case kind == experiment.KindFunction:
+	case kind.IsFunction() && c.owners.Frames[id] == id:
+		group := c.owners.Group(id)
+		s.frame, s.line, s.loop, s.inline, s.hidden = id, none, none, none, false
+		s.sourced, s.started = !c.prune || group == experiment.GroupUser, s.started || !c.prune || group != experiment.GroupOther
+	case kind.IsFunction():
 		s.hidden = true
-	case kind == experiment.KindRegion:
-		// A region has no code of its own, so it stands on the line of the function that it is in.
-		line, inline := s.line, s.inline
-		enter(true, true)
-		s.region, s.line, s.inline = id, line, inline
-	case kind == experiment.KindDetached:
-		enter(true, true)
-		s.detached = true
-	case kind == experiment.KindCut:
-		enter(true, true)
-		s.cut = context.Ref
+	case kind.Info().Frame:
+		// It has no code of its own, so it stands on the line of the function that it is in.
+		s.frame, s.loop, s.hidden, s.sourced, s.started = id, none, false, true, true
+		switch kind {
+		case experiment.KindRegion:
+			s.region = id
+		case experiment.KindDetached:
+			s.detached = true
+		case experiment.KindCut:
+			s.cut = context.Ref
+		}
 	case kind == experiment.KindLine && s.sourced:
 		s.line = context.Ref
 	case kind == experiment.KindInline && s.sourced:
@@ -114,17 +110,6 @@ func (c *code) routineAt(id experiment.ContextID) routine {
 	return routine{c.Contexts[id].Kind, c.Contexts[id].Ref}
 }
 
-func (c *code) group(id experiment.ContextID) string {
-	switch frame := c.sites[id].frame; {
-	case frame == none:
-	case c.Contexts[frame].Kind == experiment.KindFunction:
-		return c.groups[c.Contexts[frame].Ref]
-	case c.Contexts[frame].Kind == experiment.KindRegion:
-		return experiment.GroupUser
-	}
-	return experiment.GroupOther
-}
-
 // line finds the source of a context. Traced values have no line, and get that of their loop or function.
 func (c *code) line(id experiment.ContextID) (experiment.Line, bool) {
 	s := c.sites[id]
@@ -132,7 +117,7 @@ func (c *code) line(id experiment.ContextID) (experiment.Line, bool) {
 	if line == none && s.loop != none {
 		line = c.Loops[s.loop].Line
 	}
-	if line == none && s.frame != none && c.Contexts[s.frame].Kind == experiment.KindFunction {
+	if line == none && s.frame != none && c.Contexts[s.frame].Kind.IsFunction() {
 		line = c.Functions[c.Contexts[s.frame].Ref].Line
 	}
 	if line == none || !s.sourced {

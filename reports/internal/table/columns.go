@@ -2,7 +2,9 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
@@ -83,25 +85,25 @@ var items = []*item{
 
 	{names: "LS", heading: "Loop Incl Samp", about: "samples in a loop, its inner loops and its callees", scale: inCounts,
 		of: inclusiveSamples, needs: needsSamples},
-	{names: "sl", heading: "Samp (Loop Adj.)", about: "samples in a loop's own instructions", scale: inCounts, of: loopSamples,
+	{names: "sl", heading: "Samp (Loop Adj.)", about: "samples in a loop's own instructions", scale: inCounts, of: samples.in(inLoop),
 		needs: needsSamples},
 	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", scale: inSeconds,
 		of: inclusiveTime, sampled: "LS", needs: needsLoops},
 	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees",
-		scale: inSeconds, of: loopTime, sampled: "sl", needs: needsLoops},
-	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", scale: inCounts, of: loopHits,
+		scale: inSeconds, of: wallTime.in(inLoop), sampled: "sl", needs: needsLoops},
+	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", scale: inCounts, of: calls.in(isLoop),
 		needs: needsLoops, sparse: true, absent: keptIfTraced},
-	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: trips, per: tripEntries,
+	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: ofMetric(experiment.Trips), per: tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
-	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: leastTrips,
+	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: ofMetric(experiment.TripsMin),
 		per: tripEntries, needs: needsLoops, absent: keptIfTraced},
-	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: mostTrips, per: tripEntries,
+	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: ofMetric(experiment.TripsMax), per: tripEntries,
 		needs: needsLoops, absent: keptIfTraced},
 	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords, text: loopNotes},
 
-	{names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too", scale: inSeconds, of: mpiTime,
+	{names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too", scale: inSeconds, of: wallTime.in(inMPI),
 		needs: needsMPI},
-	{names: "mn", heading: "MPI Calls", about: "MPI calls", scale: inCounts, of: mpiCalls, needs: needsMPI, sparse: true},
+	{names: "mn", heading: "MPI Calls", about: "MPI calls", scale: inCounts, of: calls.in(isMPICall), needs: needsMPI, sparse: true},
 	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", scale: inBytes, of: messageBytes, needs: needsMPI,
 		absent: dropped},
 	{names: "mc", heading: "MPI Msg Count", about: "messages sent", scale: inCounts, of: messages, needs: needsMPI,
@@ -111,25 +113,25 @@ var items = []*item{
 	{names: "mS", about: "messages in each size bin that has any", family: sizeItems, needs: needsMPI},
 
 	{names: "ot", heading: "Time", about: "wall time in OpenMP regions and outside them, in sampling runs too", scale: inSeconds,
-		of: phaseTime, needs: needsRegions},
+		of: ofMetric(experiment.TeamTime, experiment.SerialTime), needs: needsRegions},
 	{names: "oi", heading: "Imb. Time", about: "the work of a region's busiest thread, less the mean", scale: inSeconds,
-		of: teamImbalance, needs: needsRegions, sparse: true},
+		of: ofMetric(experiment.TeamImbalance), needs: needsRegions, sparse: true},
 	{names: "oc", heading: "Calls", about: "teams started for a region", scale: inCounts, of: teams, needs: needsRegions,
 		sparse: true},
-	{names: "on", heading: "Threads", about: "their mean size", scale: inCounts, of: teamEntries, per: teams,
+	{names: "on", heading: "Threads", about: "their mean size", scale: inCounts, of: ofMetric(experiment.TeamEntries), per: teams,
 		needs: needsRegions},
-	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", scale: inSeconds, of: teamWork,
+	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", scale: inSeconds, of: ofMetric(experiment.TeamWork),
 		needs: needsRegions, sparse: true},
 	{names: "ob", heading: "Wait", about: "the rest of their time in it, mostly at barriers", scale: inSeconds, of: teamWait,
 		needs: needsRegions},
-	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait, per: timeInTeams,
+	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait, per: ofMetric(experiment.TeamWork, experiment.TeamWait),
 		needs: needsRegions},
 
-	{names: "gt", heading: "Time", about: "wall time in API regions, in sampling runs too", scale: inSeconds, of: regionTime,
+	{names: "gt", heading: "Time", about: "wall time in API regions, in sampling runs too", scale: inSeconds, of: wallTime.in(inRegion),
 		needs: needsAPI},
-	{names: "gn", heading: "Calls", about: "entries to an API region", scale: inCounts, of: regionEntries, needs: needsAPI,
+	{names: "gn", heading: "Calls", about: "entries to an API region", scale: inCounts, of: calls.in(isRegion), needs: needsAPI,
 		sparse: true},
-	{names: "gs", heading: "Samp", about: "samples in API regions", scale: inCounts, of: regionSamples, needs: needsAPI},
+	{names: "gs", heading: "Samp", about: "samples in API regions", scale: inCounts, of: samples.in(inRegion), needs: needsAPI},
 
 	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsReads},
 	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsReads},
@@ -143,13 +145,13 @@ var items = []*item{
 	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
 
 	{names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes,
-		of: allocatedBytes, needs: needsHeap},
+		of: ofMetric(experiment.BytesAllocated), needs: needsHeap},
 	{names: "pb", heading: "Heap HiWater MiBytes", about: "heap memory held when a process held the most", scale: inMiBytes,
-		of: peakBytes, needs: needsHeap},
+		of: ofMetric(experiment.BytesAtPeak), needs: needsHeap},
 	{names: "lb", heading: "Not Freed MiBytes", about: "heap memory never freed", scale: inMiBytes,
-		of: leakedBytes, needs: needsHeap},
+		of: ofMetric(experiment.BytesLeaked), needs: needsHeap},
 	{names: "lk", heading: "Not Freed Blocks", about: "the blocks that it lies in", scale: inCounts,
-		of: leakedBlocks, needs: needsHeap},
+		of: ofMetric(experiment.BlocksLeaked), needs: needsHeap},
 
 	{names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime, needs: needsRun},
 	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater,
@@ -178,6 +180,23 @@ var items = []*item{
 		needs: needsCounters},
 }
 
+// allItems adds a column, under the metric's name, for each metric that no row of items shows.
+var allItems = sync.OnceValue(func() []*item {
+	all := slices.Clip(items)
+	for _, m := range experiment.Metrics() {
+		shows := func(q *quantity) bool {
+			return q != nil && q.fromValues() && (q.metric == m || slices.Contains(q.plus, m))
+		}
+		if !slices.ContainsFunc(items, func(i *item) bool { return shows(i.of) || shows(i.per) }) {
+			info := m.Info()
+			all = append(all, &item{names: info.Name, heading: info.Name, about: info.About, scale: scales[info.Unit], of: ofMetric(m)})
+		}
+	}
+	return all
+})
+
+var scales = map[experiment.Unit]scale{experiment.Count: inCounts, experiment.Nanoseconds: inSeconds, experiment.Bytes: inBytes}
+
 // unusedItems are CrayPat's, and mean nothing to Pat.
 var unusedItems = strings.Fields("Tc tt Hm LU Lz")
 
@@ -190,7 +209,7 @@ func sizeItems(*experiment.Experiment) (family []*item) {
 	for bin := range int32(len(experiment.SizeBins) + 1) {
 		inBin := func(c *code, id experiment.ContextID) bool { return c.sites[id].bin == bin }
 		family = append(family, &item{names: fmt.Sprintf("mS%d", bin), heading: binName(int(bin)) + " Count", scale: inCounts,
-			of: &quantity{metric: experiment.Messages, where: inBin}, needs: needsMPI, absent: dropped})
+			of: messages.in(inBin), needs: needsMPI, absent: dropped})
 	}
 	return family
 }

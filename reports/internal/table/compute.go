@@ -19,8 +19,8 @@ type Engine struct {
 }
 
 // New prepares an experiment. With prune, samples inside a system library go to the routine that user code called.
-func New(e *experiment.Experiment, prune bool, progress scan.Progress) *Engine {
-	return &Engine{newCode(e, prune), machine.New(e), progress}
+func New(e *experiment.Experiment, m *machine.Machine, prune bool, progress scan.Progress) *Engine {
+	return &Engine{newCode(e, prune), m, progress}
 }
 
 // Compute returns a table for each spec. It reads the values once for all of them, or twice where that saves much memory.
@@ -74,7 +74,7 @@ type pass struct {
 
 // NewReader implements scan.Consumer.
 func (p *pass) NewReader() scan.Reader {
-	r := &reading{pass: p, counted: map[routine]bool{}, facts: make([][]fact, metricCount+len(p.code.Run.Counters))}
+	r := &reading{pass: p, counted: map[routine]bool{}, facts: make([][]fact, experiment.MaxMetrics+len(p.code.Run.Counters))}
 	for _, plan := range p.plans {
 		r.tallies = append(r.tallies, newTally(plan))
 	}

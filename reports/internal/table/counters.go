@@ -23,7 +23,7 @@ var rates = []struct {
 func counterItems(e *experiment.Experiment) (family []*item) {
 	for i, name := range e.Run.Counters {
 		family = append(family, &item{names: name, heading: name, scale: inWholes, needs: needsCounters,
-			of: &quantity{metric: experiment.FirstCounter + experiment.Metric(i)}})
+			of: ofMetric(experiment.FirstCounter + experiment.Metric(i))})
 	}
 	find := func(names string) int {
 		return slices.IndexFunc(e.Run.Counters, func(name string) bool { return hasWord(names, name) })

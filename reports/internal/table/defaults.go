@@ -34,7 +34,7 @@ var defaults = []struct {
 	{"program_usage", nil},
 }
 
-func isSampled(e *experiment.Experiment) bool { return e.Run.Mode != experiment.Traced }
+func isSampled(e *experiment.Experiment) bool { return e.Run.MainMetric().IsSampled() }
 
 // HasRegions tells whether the program marked regions through the API.
 func HasRegions(e *experiment.Experiment) bool {

@@ -75,7 +75,7 @@ func (c column) describe() document.Column {
 		shown = inPercent
 	}
 	return document.Column{Key: c.name(), Heading: fill(c.form.heading, cmp.Or(c.heading, c.key())), Unit: shown.unit,
-		Decimals: shown.decimals}
+		Decimals: shown.decimals, Sampled: c.of.isSampled()}
 }
 
 func (c column) thresholdUnit() string {

@@ -9,7 +9,7 @@ import (
 )
 
 func findItem(name string) (*item, []string) {
-	return find(items, func(i *item) string { return i.names }, name)
+	return find(allItems(), func(i *item) string { return i.names }, name)
 }
 
 func findDivision(name string) (*division, []string) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/machine"
 	"pat/reports/internal/scan"
 )
 
@@ -69,6 +70,7 @@ func (e *Engine) Traffic(ctx context.Context, spec *Spec, bins Bins) (Traffic, e
 type Activity struct {
 	From    time.Duration          // the start of the first column
 	Step    time.Duration          // the length of a column
+	Period  time.Duration          // what a sample stands for
 	Columns int                    // 0 when the run has no time to divide
 	Samples map[string][][]float64 // by group, bin of ranks and column; summed over the ranks of the bin
 	PEs     []int                  // how many were read in each bin
@@ -90,21 +92,28 @@ func (e *Engine) Activity(ctx context.Context, spec *Spec, bins Bins, columns in
 	if length <= 0 {
 		return a, nil
 	}
-	a.Columns = int(max(min(time.Duration(columns), length/samplesPerColumn/max(e.code.Run.Interval, 1)), 1))
+	a.Period = e.code.Run.TimeOf(experiment.TimelineMetric)
+	a.Columns = int(max(min(time.Duration(columns), length/samplesPerColumn/max(a.Period, 1)), 1))
 	a.From, a.Step = span.From, length/time.Duration(a.Columns)
-	return a, scan.InOrder(ctx, e.code.Blocks, e.progress, "Reading timelines", func(block experiment.Block) error {
+	return a, e.readTimelines(ctx, p, func(pe *machine.PE, m experiment.TimedSample, start, width time.Duration) {
+		group, step := e.code.owners.Group(m.Context), float64(a.Step)
+		if a.Samples[group] == nil {
+			a.Samples[group] = bins.Grid(a.Columns)
+		}
+		spread(a.Samples[group][bins.Of(pe.Number)], float64(m.Count), float64(start-a.From)/step, float64(width)/step)
+	})
+}
+
+// readTimelines visits the timed samples of a plan's PEs and threads, each with its time bin on the clock that all share.
+func (e *Engine) readTimelines(ctx context.Context, p *plan,
+	visit func(pe *machine.PE, m experiment.TimedSample, start, width time.Duration)) error {
+	return scan.InOrder(ctx, e.code.Blocks, e.progress, "Reading timelines", func(block experiment.Block) error {
 		return block.Timelines(func(process int, timeline experiment.Timeline) error {
-			pe, own := e.machine.OfProcess[process], &e.code.Processes[process]
-			offset, width := float64(e.code.Offset(process)-a.From)/float64(a.Step), float64(timeline.BinWidth)/float64(a.Step)
+			pe, threads, offset := e.machine.OfProcess[process], e.code.Processes[process].Threads, e.code.Offset(process)
 			for _, m := range timeline.Samples {
-				if !p.reads[pe.Index] || own.Threads[m.Thread].Worker && p.threadRule == leaders {
-					continue
+				if p.reads[pe.Index] && m.Count > 0 && (!threads[m.Thread].Worker || p.threadRule != leaders) {
+					visit(pe, m, offset+time.Duration(m.Bin)*timeline.BinWidth, timeline.BinWidth)
 				}
-				group := e.code.group(m.Context)
-				if a.Samples[group] == nil {
-					a.Samples[group] = bins.Grid(a.Columns)
-				}
-				spread(a.Samples[group][bins.Of(pe.Number)], float64(m.Count), offset+float64(m.Bin)*width, width)
 			}
 			return nil
 		})

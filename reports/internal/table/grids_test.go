@@ -7,6 +7,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/reports/internal/fixture"
+	"pat/reports/internal/machine"
 	"pat/reports/internal/table"
 )
 
@@ -21,7 +22,7 @@ func TestTrafficIsBinnedAndFiltered(t *testing.T) {
 		{2, "pe==0", "[[819200 102400] [0 0]]"},
 	} {
 		spec := table.MustParse("mb", "to", "filter_input="+c.filter)
-		traffic, err := table.New(e, true, nil).Traffic(t.Context(), spec, table.NewBins(e, c.bins))
+		traffic, err := table.New(e, machine.New(e), true, nil).Traffic(t.Context(), spec, table.NewBins(e, c.bins))
 		if got := fmt.Sprint(traffic.Bytes); err != nil || got != c.want {
 			t.Errorf("%d bins of %s: got %s, %v; want %s", c.bins, c.filter, got, err, c.want)
 		}
@@ -38,7 +39,7 @@ func TestActivityIsOnACommonClockAndLosesNoSample(t *testing.T) {
 			Samples: []experiment.TimedSample{{Context: work, Count: 200}, {Context: work, Count: 50, Thread: 1},
 				{Context: wait, Count: 80, Bin: 1}}}
 	}
-	a, err := table.New(b.Experiment, true, nil).Activity(t.Context(), table.MustParse("sa", "to"),
+	a, err := table.New(b.Experiment, machine.New(b.Experiment), true, nil).Activity(t.Context(), table.MustParse("sa", "to"),
 		table.NewBins(b.Experiment, 2), 4)
 	const want = "1s map[MPI:[[0 0 40 40] [0 0 0 80]] USER:[[100 100 0 0] [0 100 100 0]]]"
 	if got := fmt.Sprint(a.Step, a.Samples); err != nil || got != want {

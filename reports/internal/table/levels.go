@@ -77,7 +77,7 @@ func one(find func(*code, experiment.ContextID) step) func(*code, experiment.Con
 }
 
 func groupStep(c *code, id experiment.ContextID) step {
-	return step{label: c.group(id), group: c.group(id)}
+	return step{label: c.owners.Group(id), group: c.owners.Group(id)}
 }
 
 func sourceStep(c *code, id experiment.ContextID) step {

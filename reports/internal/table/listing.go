@@ -44,8 +44,7 @@ func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]doc
 	}
 	hot := slices.DeleteFunc(slices.Collect(maps.Values(a.passages)), func(p *passage) bool { return a.share(p.heat) <= least })
 	slices.SortFunc(hot, func(a, b *passage) int {
-		return cmp.Or(cmp.Compare(b.heat, a.heat), cmp.Compare(a.File, b.File), a.Declared-b.Declared,
-			cmp.Compare(a.Function, b.Function))
+		return cmp.Or(cmp.Compare(b.heat, a.heat), a.Compare(b.Passage))
 	})
 	var listings []document.Listing
 	for _, p := range hot {

@@ -16,7 +16,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/document"
-	"pat/reports/internal/scan"
+	"pat/reports/internal/machine"
 )
 
 const (
@@ -46,8 +46,8 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 	t := &document.Table{Name: spec.Preset.Name(), Title: spec.title, Options: spec.Options(), Layout: spec.layout(),
 		Notes: []string{spec.Preset.note},
 		Columns: []document.Column{
-			{Key: "sa%", Heading: "Samp%", Unit: document.Percent, Decimals: 1},
-			{Key: "sa", Heading: "Samp", Unit: document.Count, Decimals: 1},
+			{Key: "sa%", Heading: "Samp%", Unit: document.Percent, Decimals: 1, Sampled: true},
+			{Key: "sa", Heading: "Samp", Unit: document.Count, Decimals: 1, Sampled: true},
 			{Key: "time", Heading: "Secs", Unit: document.Seconds, Decimals: 2},
 			{Key: "cpu%", Heading: "CPU%", Unit: document.Percent, Decimals: 0},
 		},
@@ -79,35 +79,23 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 
 func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 	c := e.code
-	h := &history{to: c.Length(), samples: map[step][]float64{}, scale: 1, interval: c.Run.Interval}
+	h := &history{to: c.Length(), samples: map[step][]float64{}, scale: 1, interval: c.Run.TimeOf(experiment.TimelineMetric)}
 	h.width = experiment.BinWidth(h.to)
 	if span := c.Run.Span; span != nil {
 		h.from, h.to = span.From, span.To
 	}
 	h.slices = int(max(h.to-h.from-1, 0)/h.width) + 1
 	ofContext := make([][]float64, len(c.Contexts))
-	return h, scan.InOrder(ctx, c.Blocks, e.progress, "Reading timelines", func(block experiment.Block) error {
-		return block.Timelines(func(process int, timeline experiment.Timeline) error {
-			start, threads := c.Offset(process)+timeline.BinWidth/2-h.from, c.Processes[process].Threads
-			if !p.reads[e.machine.OfProcess[process].Index] {
-				return nil
+	return h, e.readTimelines(ctx, p, func(_ *machine.PE, m experiment.TimedSample, start, width time.Duration) {
+		if ofContext[m.Context] == nil {
+			function := c.frameStep(m.Context)
+			if h.samples[function] == nil {
+				h.samples[function] = make([]float64, h.slices)
 			}
-			for _, m := range timeline.Samples {
-				if m.Count == 0 || threads[m.Thread].Worker && p.threadRule == leaders {
-					continue
-				}
-				if ofContext[m.Context] == nil {
-					function := c.frameStep(m.Context)
-					if h.samples[function] == nil {
-						h.samples[function] = make([]float64, h.slices)
-					}
-					ofContext[m.Context] = h.samples[function]
-				}
-				slice := int((start + time.Duration(m.Bin)*timeline.BinWidth) / h.width)
-				ofContext[m.Context][min(max(slice, 0), h.slices-1)] += float64(m.Count) / float64(len(p.all.pes))
-			}
-			return nil
-		})
+			ofContext[m.Context] = h.samples[function]
+		}
+		slice := int((start + width/2 - h.from) / h.width)
+		ofContext[m.Context][min(max(slice, 0), h.slices-1)] += float64(m.Count) / float64(len(p.all.pes))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/machine"
 )
 
 // timed makes a run of 4 seconds with two samples in each hundredth. Its second PE starts a second late.
@@ -52,7 +53,8 @@ func TestPhases(t *testing.T) {
 	} {
 		presets, _ := Presets("phases", false)
 		spec, _ := Parse(Request{Preset: presets[0]})
-		table, err := New(timed(test.function), true, nil).Phases(t.Context(), spec)
+		e := timed(test.function)
+		table, err := New(e, machine.New(e), true, nil).Phases(t.Context(), spec)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,7 +73,7 @@ func TestNamesakesInDifferentPhases(t *testing.T) {
 	e.Modules = append(e.Modules, experiment.Module{Path: "tool"})
 	e.Functions[1].Name, e.Functions[1].Module = "a", 1
 	spec, _ := Named("phases", Request{})
-	table, err := New(e, true, nil).Phases(t.Context(), spec)
+	table, err := New(e, machine.New(e), true, nil).Phases(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +92,7 @@ func TestSpansAreOnOneClock(t *testing.T) {
 		function string
 		samples  float64
 	}{"..1s": {"a", 200}, "2s..3000ms": {"c", 400}, "0.05m..": {"d", 400}, "1.501s..1.502s": {"b", 4}} {
-		tables, err := New(e.Between(Span(span)), true, nil).Compute(t.Context(), MustParse("sa", "fu", "aggr_pe=sum"))
+		tables, err := New(e.Between(Span(span)), machine.New(e), true, nil).Compute(t.Context(), MustParse("sa", "fu", "aggr_pe=sum"))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ import (
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/fixture"
+	"pat/reports/internal/machine"
 )
 
 func init() {
@@ -52,7 +53,7 @@ func anyLevels(t *rapid.T) string {
 }
 
 func compute(t *rapid.T, e *experiment.Experiment, prune bool, spec *Spec) *document.Table {
-	tables, err := New(e, prune, nil).Compute(t.Context(), spec)
+	tables, err := New(e, machine.New(e), prune, nil).Compute(t.Context(), spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +109,8 @@ func TestOrderOfReadingChangesNothing(t *testing.T) {
 }
 
 func TestFirstLookSavesRowsAndChangesNothing(t *testing.T) {
-	engine := New(fixture.Large(24), true, nil)
+	e := fixture.Large(24)
+	engine := New(e, machine.New(e), true, nil)
 	for _, levels := range []string{"gr,fu,pe=[mmm]", "pe=[max,min],fu,li", "ni,ct,pe=[max2],so", "fu,fi,pe.th=[mmm]",
 		"gr,pe=7,fu"} {
 		spec := MustParse("sa%@5,sa,imb_sa", levels)
@@ -134,7 +136,7 @@ func TestFirstLookSavesRowsAndChangesNothing(t *testing.T) {
 
 func TestPoolingChangesNothing(t *testing.T) {
 	for _, e := range []*experiment.Experiment{fixture.Sampled(), fixture.Traced()} {
-		engine, pooledSome := New(e, true, nil), false
+		engine, pooledSome := New(e, machine.New(e), true, nil), false
 		for _, preset := range presets {
 			for _, settings := range []string{"", "aggr_pe=sum,aggr_th=sum", "aggr_th=max,filter_input=pe>0"} {
 				spec, err := Parse(Request{Preset: preset, Settings: []string{settings}, NoThresholds: true})

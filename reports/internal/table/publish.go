@@ -119,7 +119,7 @@ func (a *arrangement) notes() []string {
 		note(len(a.total.children) == 0 && l.source != "" && !l.picks(), "No row that is large enough matches %s=%s.", l.key(),
 			l.source)
 	}
-	ofMPI := func(r *row) bool { return r.group == experiment.GroupMPI || r.group == experiment.GroupMPISync }
+	ofMPI := func(r *row) bool { return experiment.GroupActivity(r.group).IsMPI() }
 	note(a.total.above(func(r *row) bool { return r.estimated() && !ofMPI(r) }),
 		"An (estimated) row has exact counts, but its time was worked out from samples, not measured.")
 	note(a.total.above(func(r *row) bool { return r.estimated() && ofMPI(r) }),

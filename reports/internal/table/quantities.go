@@ -1,7 +1,6 @@
 package table
 
 import (
-	"slices"
 	"time"
 
 	"pat/internal/experiment"
@@ -34,41 +33,49 @@ func (q *quantity) takes(c *code, f *fact) bool {
 	return (!q.estimated || f.estimated) && (q.where == nil || q.where(c, f.context))
 }
 
+// ofMetric adds a metric up as its description says.
+func ofMetric(m experiment.Metric, plus ...experiment.Metric) *quantity {
+	info := m.Info()
+	return &quantity{metric: m, plus: plus, timed: info.Clock != 0 && !info.Effort, own: info.Own,
+		extreme: info.Rule != experiment.Sum, least: info.Rule == experiment.Least}
+}
+
+// in takes other contexts.
+func (q quantity) in(where func(*code, experiment.ContextID) bool) *quantity {
+	q.where = where
+	return &q
+}
+
+func (q quantity) withCallees() *quantity {
+	q.inclusive = true
+	return &q
+}
+
+func (q *quantity) isSampled() bool { return q != nil && q.fromValues() && q.metric.IsSampled() }
+
+// These are shared among columns. A plan keeps each once.
 var (
-	samples          = &quantity{metric: experiment.Samples, timed: true}
-	inclusiveSamples = &quantity{metric: experiment.Samples, timed: true, inclusive: true}
-	wallTime         = &quantity{metric: experiment.Time, timed: true}
-	inclusiveTime    = &quantity{metric: experiment.Time, timed: true, inclusive: true}
-	estimatedTime    = &quantity{metric: experiment.Time, estimated: true, own: true}
-	calls            = &quantity{metric: experiment.Calls, where: isCall, own: true}
+	samples          = ofMetric(experiment.Samples)
+	inclusiveSamples = samples.withCallees()
+	wallTime         = ofMetric(experiment.Time)
+	inclusiveTime    = wallTime.withCallees()
+	calls            = ofMetric(experiment.Calls).in(isCall)
+	tripEntries      = ofMetric(experiment.TripEntries)
+	teams            = ofMetric(experiment.Teams)
+	teamWait         = ofMetric(experiment.TeamWait)
+	messages         = ofMetric(experiment.Messages)
+	messageBytes     = ofMetric(experiment.BytesSent)
+	readBytes        = ofMetric(experiment.BytesRead)
+	writeBytes       = ofMetric(experiment.BytesWritten)
 
-	estimatedOutsideLoops = &quantity{metric: experiment.Time, estimated: true, own: true,
-		where: func(c *code, id experiment.ContextID) bool { return !inLoop(c, id) }}
+	// A file's calls and times are those of all threads, as its bytes are.
+	readTime  = &quantity{metric: experiment.Time, where: onFile(readsFile)}
+	reads     = &quantity{metric: experiment.Calls, where: onFile(readsFile)}
+	writeTime = &quantity{metric: experiment.Time, where: onFile(writesFile)}
+	writes    = &quantity{metric: experiment.Calls, where: onFile(writesFile)}
 
-	loopSamples = &quantity{metric: experiment.Samples, where: inLoop, timed: true}
-	loopTime    = &quantity{metric: experiment.Time, where: inLoop, timed: true}
-	loopHits    = &quantity{metric: experiment.Calls, where: isLoop, own: true}
-	trips       = &quantity{metric: experiment.Trips, own: true}
-	tripEntries = &quantity{metric: experiment.TripEntries, own: true}
-	leastTrips  = &quantity{metric: experiment.TripsMin, extreme: true, least: true, own: true}
-	mostTrips   = &quantity{metric: experiment.TripsMax, extreme: true, own: true}
-
-	mpiTime      = &quantity{metric: experiment.Time, where: inGroups(experiment.GroupMPI, experiment.GroupMPISync), timed: true}
-	mpiCalls     = &quantity{metric: experiment.Calls, where: inGroups(experiment.GroupMPI), own: true}
-	messages     = &quantity{metric: experiment.Messages}
-	messageBytes = &quantity{metric: experiment.BytesSent}
-
-	readTime   = &quantity{metric: experiment.Time, where: onFile(readsFile)}
-	reads      = &quantity{metric: experiment.Calls, where: onFile(readsFile)}
-	readBytes  = &quantity{metric: experiment.BytesRead}
-	writeTime  = &quantity{metric: experiment.Time, where: onFile(writesFile)}
-	writes     = &quantity{metric: experiment.Calls, where: onFile(writesFile)}
-	writeBytes = &quantity{metric: experiment.BytesWritten}
-
-	allocatedBytes = &quantity{metric: experiment.BytesAllocated}
-	peakBytes      = &quantity{metric: experiment.BytesAtPeak}
-	leakedBytes    = &quantity{metric: experiment.BytesLeaked}
-	leakedBlocks   = &quantity{metric: experiment.BlocksLeaked}
+	estimatedTime         = &quantity{metric: experiment.Time, estimated: true, own: true}
+	estimatedOutsideLoops = estimatedTime.in(func(c *code, id experiment.ContextID) bool { return !inLoop(c, id) })
 
 	processTime = &quantity{ofPE: func(p *machine.PE) float64 { return float64(p.Elapsed()) }}
 	highWater   = &quantity{ofPE: highestWater}
@@ -108,6 +115,10 @@ func inLoop(c *code, id experiment.ContextID) bool { return c.sites[id].loop != 
 // parallel regions that must not count have been taken out already: see reading.settleRegions.
 func isCall(c *code, id experiment.ContextID) bool { return !isLoop(c, id) && !c.sites[id].hidden }
 
-func inGroups(groups ...string) func(*code, experiment.ContextID) bool {
-	return func(c *code, id experiment.ContextID) bool { return slices.Contains(groups, c.group(id)) }
+func inMPI(c *code, id experiment.ContextID) bool {
+	return experiment.GroupActivity(c.owners.Group(id)).IsMPI()
+}
+
+func isMPICall(c *code, id experiment.ContextID) bool {
+	return c.owners.Group(id) == experiment.GroupMPI
 }

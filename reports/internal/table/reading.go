@@ -27,15 +27,10 @@ type reading struct {
 	sorted  bool     // by thread
 }
 
-// metricCount leaves room for the metrics below the counters.
-const metricCount = 64
-
+// metricIndex puts the counters right after the other metrics.
 func metricIndex(m experiment.Metric) int {
-	switch {
-	case m >= experiment.FirstCounter:
-		return metricCount + int(m-experiment.FirstCounter)
-	case m >= metricCount:
-		return never
+	if m >= experiment.FirstCounter {
+		return experiment.MaxMetrics + int(m-experiment.FirstCounter)
 	}
 	return int(m)
 }

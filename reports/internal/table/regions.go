@@ -7,13 +7,6 @@ import (
 	"pat/reports/internal/document"
 )
 
-// These are of the regions that a program marks through the API.
-var (
-	regionTime    = &quantity{metric: experiment.Time, where: inRegion, timed: true}
-	regionSamples = &quantity{metric: experiment.Samples, where: inRegion, timed: true}
-	regionEntries = &quantity{metric: experiment.Calls, where: isRegion, own: true}
-)
-
 func isRegion(c *code, id experiment.ContextID) bool {
 	return c.Contexts[id].Kind == experiment.KindRegion
 }

@@ -32,7 +32,7 @@ func roleOf(function experiment.Function) role {
 }
 
 func (c *code) role(id experiment.ContextID) role {
-	if frame := c.sites[id].frame; frame != none && c.Contexts[frame].Kind == experiment.KindFunction {
+	if frame := c.sites[id].frame; frame != none && c.Contexts[frame].Kind.IsFunction() {
 		return c.roles[c.Contexts[frame].Ref]
 	}
 	return otherRole

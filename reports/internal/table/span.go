@@ -62,7 +62,7 @@ const cannotBeCut = "Only samples say when they fell, so -s time cannot cut this
 // lostToSpan tells whether the table would show values that a span of time does not have.
 func (p *plan) lostToSpan() bool {
 	return p.code.Run.Span != nil && !slices.ContainsFunc(p.columns, func(c column) bool {
-		return c.of != nil && (!c.of.fromValues() || c.of.metric == experiment.Samples)
+		return c.of != nil && (!c.of.fromValues() || c.of.metric == experiment.TimelineMetric)
 	})
 }
 

@@ -28,7 +28,7 @@ func (c *code) stack(id experiment.ContextID, show frameParts) (all, callers []s
 	own, inBody := c.sites[id].frame, false
 	for ; id > experiment.Root; id = c.Contexts[id].Parent {
 		switch context, s := c.Contexts[id], c.sites[id]; {
-		case s.frame == id && id != own && c.prune && c.group(id) == experiment.GroupOpenMP:
+		case s.frame == id && id != own && c.prune && c.owners.Group(id) == experiment.GroupOpenMP:
 			w.outlined = true
 		case s.frame == id && (s.started || id == own):
 			w.add(c.frameStep(id))

@@ -26,22 +26,20 @@ func (c *code) frameStep(id experiment.ContextID) step {
 	if frame == none {
 		return step{label: "(unknown)"}
 	}
-	switch context := c.Contexts[frame]; context.Kind {
-	case experiment.KindRegion:
-		return step{label: c.Labels[context.Ref], group: experiment.GroupUser}
-	case experiment.KindCut:
-		return step{label: "(callers unknown)", remark: c.Labels[context.Ref]}
-	case experiment.KindDetached:
-		return step{label: "(no calling context)", adrift: true}
-	default:
+	context := c.Contexts[frame]
+	if context.Kind.IsFunction() {
 		return c.functionStep(context.Ref)
 	}
+	if unknown := context.Kind.Info().Unknown; unknown != "" {
+		return step{label: unknown, remark: c.Name(context), adrift: context.Kind == experiment.KindDetached}
+	}
+	return step{label: c.Name(context), group: c.owners.Group(id)}
 }
 
 // functionStep tells user functions apart by identity, since short names collide. A library's routine goes
 // by its name, so that its samples share a row with the calls that the runtime wrapped.
 func (c *code) functionStep(function int32) step {
-	s := step{label: c.Functions[function].Name, group: c.groups[function]}
+	s := step{label: c.Functions[function].Name, group: c.owners.Groups[function]}
 	switch s.group {
 	case experiment.GroupUser:
 		s.id, s.routine = function, routine{experiment.KindFunction, function}

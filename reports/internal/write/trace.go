@@ -13,7 +13,6 @@ import (
 
 	"pat/internal/experiment"
 	"pat/reports/internal/scan"
-	"pat/reports/internal/table"
 )
 
 // ErrNoEvents says that there is nothing to put in a trace. Nothing has been written then.
@@ -21,7 +20,7 @@ var ErrNoEvents = errors.New("there are no single calls")
 
 // Trace streams a run's events as Trace Event JSON, an event on each line.
 func Trace(ctx context.Context, w io.Writer, e *experiment.Experiment, progress scan.Progress) error {
-	t := tracer{Writer: bufio.NewWriterSize(w, 64<<10), e: e, groups: e.Groups(), names: map[experiment.ContextID]string{},
+	t := tracer{Writer: bufio.NewWriterSize(w, 64<<10), e: e, owners: e.Attribute(false), names: map[experiment.ContextID]string{},
 		pid: 1}
 	err := scan.InOrder(ctx, e.Blocks, progress, "Writing the trace", func(block experiment.Block) error {
 		return block.Events(func(process int, events []experiment.Event) error { return t.process(ctx, process, events) })
@@ -40,7 +39,7 @@ func Trace(ctx context.Context, w io.Writer, e *experiment.Experiment, progress 
 type tracer struct {
 	*bufio.Writer
 	e        *experiment.Experiment
-	groups   []string
+	owners   experiment.Attribution
 	names    map[experiment.ContextID]string // as members of an event
 	pid      int                             // viewers want ids that no two threads of a job share
 	hasBegun bool
@@ -88,14 +87,10 @@ func (t *tracer) process(ctx context.Context, index int, events []experiment.Eve
 
 func (t *tracer) name(id experiment.ContextID) string {
 	if t.names[id] == "" {
-		e, name, group := t.e, "(unknown)", experiment.GroupUser
-		switch c := e.Contexts[id]; c.Kind {
-		case experiment.KindFunction:
-			name, group = e.Functions[c.Ref].Name, t.groups[c.Ref]
-		case experiment.KindRegion:
-			name, group = e.Labels[c.Ref], "REGION"
-		case experiment.KindParallel:
-			name, group = table.RegionName(e, c.Ref), experiment.GroupOpenMP
+		c := t.e.Contexts[id]
+		name, group := cmp.Or(t.e.Name(c), "(unknown)"), t.owners.OwnGroup(c)
+		if c.Kind == experiment.KindRegion {
+			group = "REGION"
 		}
 		t.names[id] = fmt.Sprintf(`"name":%s,"cat":%s`, quoted(name), quoted(group))
 	}
