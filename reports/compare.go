@@ -61,7 +61,4 @@ func (r *Report) sideBySide(w io.Writer, build func(compare.Options) (*document.
 	return r.write(w, d)
 }
 
-func (e *Experiment) run() summary.Run {
-	in := e.parts()
-	return summary.NewRun(in.Data, in.Path, in.Plan)
-}
+func (e *Experiment) run() summary.Run { return summary.NewRun(e.data, e.Path, e.Plan) }

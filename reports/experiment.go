@@ -1,36 +1,99 @@
 package reports
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
-	"pat/internal/opened"
+	"pat/internal/experiment/pprof"
+	"pat/reports/apa"
 )
 
-// Experiment is one run, ready to be reported on. It has no exported fields; use Open.
-type Experiment opened.Experiment
+// Experiment is one run, ready to be reported on. Open and Read make one.
+type Experiment struct {
+	Path string // what reports call it, as a user would type it
+	Plan string // its .apa file, if it has one, for reports to name as the next step
 
-// Open opens an .ap2 file, such as the index.ap2 of an experiment directory. The caller must close it.
+	data   *experiment.Experiment // with the waits split from the collectives
+	stored experiment.Experiment  // without that
+	file   io.Closer
+}
+
+// Reasons why a file does not open, for errors.Is.
+var (
+	ErrNewer   = ap2.ErrNewer        // a later release wrote it
+	ErrUnknown = pprof.ErrNotProfile // it is neither an .ap2 file nor a profile
+)
+
+// Open opens an .ap2 file, such as the index.ap2 of an experiment directory, or a pprof profile.
+// It goes by what the file holds, and by its name only to explain a failure. The caller must close the experiment.
 func Open(path string) (*Experiment, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	e, err := ap2.ReadFile(file)
+	size, _ := file.Seek(0, io.SeekEnd) // what cannot seek is refused as empty
+	e, err := Read(file, size, path)
+	if !errors.Is(err, ap2.ErrForeign) || strings.EqualFold(filepath.Ext(path), ".ap2") {
+		return e, err
+	}
+	data, err := importProfile(path)
+	if err != nil {
+		return nil, err
+	}
+	return newExperiment(data, path), nil
+}
+
+// Read opens an .ap2 file that has no path, such as one that sampler.Convert has just written.
+// If r is an io.Closer, it is closed with the experiment, or at once if this fails.
+func Read(r io.ReaderAt, size int64, name string) (*Experiment, error) {
+	file, isCloser := r.(io.Closer)
+	if !isCloser {
+		file = io.NopCloser(nil)
+	}
+	data, err := ap2.Read(r, size, name)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	e.SplitWaits()
-	return (*Experiment)(opened.New(opened.Parts{Data: e, Path: path, File: file})), nil
+	e := newExperiment(data, name)
+	e.file = file
+	return e, nil
 }
 
-// Close closes the experiment's file.
+func newExperiment(data *experiment.Experiment, path string) *Experiment {
+	e := &Experiment{Path: path, data: data, stored: *data}
+	e.stored.Blocks = slices.Clone(data.Blocks)
+	data.SplitWaits()
+	return e
+}
+
+// Close closes the experiment's file. It does nothing for nil.
 func (e *Experiment) Close() error {
-	if file := e.parts().File; file != nil {
-		return file.Close()
+	if e == nil || e.file == nil {
+		return nil
 	}
-	return nil
+	return e.file.Close()
 }
 
-func (e *Experiment) parts() opened.Parts { return (*opened.Experiment)(e).Parts() }
+// IsIndex tells an .ap2 file from a profile.
+func (e *Experiment) IsIndex() bool { return e.file != nil }
+
+// WriteProfile writes the profile.pb.gz of an experiment directory.
+func (e *Experiment) WriteProfile(ctx context.Context, w io.Writer) error {
+	return pprof.Write(w, e.stored.WithContext(ctx), pprof.WriteOptions{})
+}
+
+// WritePlan writes the build-options.apa of a sampled run: what pat-build is to trace in the second phase.
+func (e *Experiment) WritePlan(ctx context.Context, w io.Writer, settings apa.Settings) error {
+	plan, err := apa.Choose(e.stored.WithContext(ctx), settings)
+	if err != nil {
+		return err
+	}
+	return plan.Write(w)
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"pat/internal/experiment"
-	"pat/internal/opened"
 	"pat/reports/internal/fixture"
 	"pat/reports/internal/table"
 )
@@ -68,13 +67,13 @@ func mustNew(t testing.TB, line string) *Report {
 }
 
 func named(e *experiment.Experiment, path string) *Experiment {
-	return (*Experiment)(opened.New(opened.Parts{Data: e, Path: path}))
+	return &Experiment{data: e, Path: path}
 }
 
 func report(t testing.TB, e *experiment.Experiment, line string) string {
 	t.Helper()
 	var output strings.Builder
-	in := (*Experiment)(opened.New(opened.Parts{Data: e, Path: "app+pat+100-0s", Plan: "app+pat+100-0s/build-options.apa"}))
+	in := &Experiment{data: e, Path: "app+pat+100-0s", Plan: "app+pat+100-0s/build-options.apa"}
 	if err := mustNew(t, line).Write(t.Context(), &output, in); err != nil {
 		t.Fatalf("%s: %v", line, err)
 	}
@@ -175,7 +174,7 @@ func TestStoredRunReportsAsTheFixtureDoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer e.Close()
-	if got, want := report(t, e.parts().Data, ""), report(t, fixture.Sampled(), ""); got != want {
+	if got, want := report(t, e.data, ""), report(t, fixture.Sampled(), ""); got != want {
 		t.Errorf("%s is stale; remove it, and run go test ./reports -update\n%s", path,
 			diff.Diff("want", []byte(want), "got", []byte(got)))
 	}

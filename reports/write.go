@@ -19,15 +19,14 @@ import (
 
 // Write reports on one experiment.
 func (r *Report) Write(ctx context.Context, w io.Writer, e *Experiment) error {
-	in := e.parts()
-	part, err := r.narrowed(in.Data)
+	part, err := r.narrowed(e.data)
 	if err != nil {
 		return err
 	}
 	if r.format.export != nil {
 		return r.format.export(ctx, r, w, part)
 	}
-	run := summary.NewRun(part, in.Path, in.Plan)
+	run := summary.NewRun(part, e.Path, e.Plan)
 	if r.format.page {
 		return r.writePage(ctx, w, run)
 	}

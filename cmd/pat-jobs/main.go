@@ -16,8 +16,9 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
-	"pat/cmd/internal/jobs"
+	"pat/cmd/internal/monitor"
 	"pat/internal/text"
+	"pat/reports/jobs"
 )
 
 func main() {
@@ -45,7 +46,7 @@ func main() {
 
 func collect(ctx context.Context, folders []string, options commands.JobsOptions) (err error) {
 	for _, folder := range folders {
-		count, failure := jobs.Collect(ctx, folder, options.Collect, options.TimedOut)
+		count, failure := monitor.Collect(ctx, folder, options.Collect, options.TimedOut)
 		fmt.Printf("Steps recorded from %s: %d\n", text.Printable(folder), count)
 		err = errors.Join(err, failure)
 	}

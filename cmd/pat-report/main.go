@@ -16,7 +16,7 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/driver"
-	"pat/cmd/internal/jobs"
+	"pat/cmd/internal/monitor"
 	"pat/reports"
 )
 
@@ -45,8 +45,8 @@ func (j *job) run(ctx context.Context, arguments []string) error {
 	if j.options.Finish != "" {
 		os.Stderr = os.Stdout // the runtime discards descriptor 2, where Go would report its own failures
 	}
-	if jobs.IsSpooled(j.options.Finish) {
-		return jobs.Finish(ctx, j.options.Finish, os.Stderr)
+	if monitor.IsSpooled(j.options.Finish) {
+		return monitor.Finish(ctx, j.options.Finish, os.Stderr)
 	}
 	if j.options.Finish != "" {
 		return driver.Finish(ctx, j.options.Finish, os.Stderr)
@@ -116,30 +116,30 @@ func (j *job) checkOperands(operands []string) error {
 }
 
 // open readies an experiment for a report to w.
-func (j *job) open(ctx context.Context, w io.Writer, operand string) (*reports.Experiment, *driver.Source, error) {
+func (j *job) open(ctx context.Context, w io.Writer, operand string) (*driver.Source, error) {
 	planKeys := j.report.Settings()
 	maps.DeleteFunc(planKeys, func(key, _ string) bool { return !strings.HasPrefix(key, "apa_") })
-	e, source, err := driver.Open(ctx, operand,
+	source, err := driver.Open(ctx, operand,
 		driver.OpenOptions{PlanKeys: planKeys, Program: j.options.Program,
 			Together: j.isFormat("ap2"), Progress: j.progress.Show, Warn: j.warn})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if _, isStandard := w.(belowProgress); isStandard {
 		w = os.Stdout
 	}
 	if !j.onlyConverts() {
-		if err := source.Guard(w, e, j.warn); err != nil {
-			return nil, nil, errors.Join(err, source.Close())
+		if err := source.Guard(w, j.warn); err != nil {
+			return nil, errors.Join(err, source.Close())
 		}
 	}
-	return source.Reportable(e), source, nil
+	return source, nil
 }
 
 // inTurn reports on each experiment. One of several that cannot be read does not hold back the others.
 func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failures *int) error {
 	for i, operand := range operands {
-		input, source, err := j.open(ctx, w, operand)
+		source, err := j.open(ctx, w, operand)
 		if errors.Is(err, driver.ErrOtherTask) && i+1 < len(operands) {
 			continue
 		}
@@ -151,11 +151,11 @@ func (j *job) inTurn(ctx context.Context, w io.Writer, operands []string, failur
 			continue
 		}
 		if j.onlyConverts() {
-			if err = j.removeSource(ctx, input, source); err == nil {
+			if err = j.removeSource(ctx, source); err == nil {
 				err = announce(w, source)
 			}
 		} else {
-			err = j.report.Write(ctx, w, input)
+			err = j.report.Write(ctx, w, source.Experiment)
 		}
 		if err = errors.Join(err, source.Close()); err != nil {
 			return err
@@ -175,12 +175,12 @@ func announce(w io.Writer, source *driver.Source) error {
 func (j *job) sideBySide(ctx context.Context, w io.Writer, operands []string) error {
 	var inputs []*reports.Experiment
 	for _, operand := range operands {
-		input, source, err := j.open(ctx, w, operand)
+		source, err := j.open(ctx, w, operand)
 		if err != nil {
 			return err
 		}
 		defer source.Close()
-		inputs = append(inputs, input)
+		inputs = append(inputs, source.Experiment)
 	}
 	if j.options.Compare {
 		return j.report.Compare(ctx, w, inputs[0], inputs[1])

@@ -13,9 +13,7 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/driver"
 	"pat/internal/audience"
-	"pat/internal/opened"
 	"pat/internal/whole"
-	"pat/reports"
 )
 
 // withOutput runs write on standard output, or on a file that appears only once it is whole.
@@ -49,8 +47,8 @@ func (j *job) wouldLoseData(path string, operands []string) bool {
 }
 
 // removeSource writes an index anew for -s source=no.
-func (j *job) removeSource(ctx context.Context, input *reports.Experiment, source *driver.Source) error {
-	if j.report.Settings()["source"] != "no" || len((*opened.Experiment)(input).Parts().Data.Sources) == 0 || source.Index == "" {
+func (j *job) removeSource(ctx context.Context, source *driver.Source) error {
+	if j.report.Settings()["source"] != "no" || !source.Info().HasSource || source.Index == "" {
 		return nil
 	}
 	info, err := os.Stat(source.Index)
@@ -64,7 +62,7 @@ func (j *job) removeSource(ctx context.Context, input *reports.Experiment, sourc
 	defer draft.Close()
 	draft.Perm = info.Mode().Perm()
 	draft.KeepTo(audience.Of(source.Index, draft.Folder))
-	if err := j.report.Write(ctx, draft, input); err != nil {
+	if err := j.report.Write(ctx, draft, source.Experiment); err != nil {
 		return err
 	}
 	return draft.Publish(source.Index)

@@ -8,9 +8,9 @@ import (
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/driver"
-	"pat/cmd/internal/jobs"
 	"pat/docs"
 	"pat/reports"
+	"pat/reports/jobs"
 )
 
 func TestEachCommandsPageNamesItsVariablesAndChoices(t *testing.T) {

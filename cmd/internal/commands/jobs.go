@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/cli"
-	"pat/cmd/internal/jobs"
+	"pat/reports/jobs"
 )
 
 // JobsOptions are the flags of pat-jobs.

@@ -41,7 +41,7 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	// The job has left conversion to this if it was told to, or ran out of time.
-	_, source, err := Open(ctx, sampled, OpenOptions{Progress: b.Progress, Warn: b.Say})
+	source, err := Open(ctx, sampled, OpenOptions{Progress: b.Progress, Warn: b.Say})
 	if err != nil {
 		return err
 	}
@@ -56,12 +56,12 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	e, source, err := Open(ctx, traced, OpenOptions{Progress: b.Progress, Warn: b.Say})
+	source, err = Open(ctx, traced, OpenOptions{Progress: b.Progress, Warn: b.Say})
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	return writeReport(ctx, w, e, source, reports.Options{Progress: b.Progress, Warn: b.Say})
+	return writeReport(ctx, w, source, reports.Options{Progress: b.Progress, Warn: b.Say})
 }
 
 // phase builds the program, runs it in the place of the command's word, and returns the experiment directory.

@@ -17,12 +17,12 @@ import (
 	"time"
 
 	"pat/cmd/internal/commands"
-	"pat/cmd/internal/jobs"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
 	"pat/internal/experiment/pprof"
 	"pat/internal/testkit"
 	"pat/reports/apa"
+	"pat/reports/jobs"
 )
 
 // Changed bytes seldom get past a checksum or the syntax of JSON. So most targets here change the numbers in a

@@ -18,10 +18,10 @@ import (
 
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/driver"
-	"pat/cmd/internal/jobs"
 	"pat/internal/experiment"
 	"pat/reports"
 	"pat/reports/apa"
+	"pat/reports/jobs"
 	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )

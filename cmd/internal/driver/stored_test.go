@@ -8,12 +8,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 
 	"pat/cmd/internal/driver"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
-	"pat/internal/opened"
 	"pat/reports"
 	"pat/sampler/expdir"
 	"pat/sampler/xf"
@@ -42,11 +42,17 @@ func saveRun(t *testing.T, w *xf.Writer) string {
 }
 
 func open(t testing.TB, path string) (*experiment.Experiment, error) {
-	e, source, err := driver.Open(context.Background(), path, driver.OpenOptions{})
-	if err == nil {
-		t.Cleanup(func() { _ = source.Close() })
+	source, err := driver.Open(context.Background(), path, driver.OpenOptions{})
+	if err != nil {
+		return nil, err
 	}
-	return e, err
+	t.Cleanup(func() { _ = source.Close() })
+	return *modelOf(source.Experiment), nil
+}
+
+// modelOf reaches what package reports hides, since these tests count and spoil values that no file could carry whole.
+func modelOf(e *reports.Experiment) **experiment.Experiment {
+	return (**experiment.Experiment)(reflect.ValueOf(e).Elem().FieldByName("data").Addr().UnsafePointer())
 }
 
 func pack(e *experiment.Experiment) []byte {
@@ -57,7 +63,8 @@ func pack(e *experiment.Experiment) []byte {
 
 func report(e *experiment.Experiment, options reports.Options) (string, error) {
 	var page bytes.Buffer
-	run := (*reports.Experiment)(opened.New(opened.Parts{Data: e, Path: e.Run.Program}))
+	run := &reports.Experiment{Path: e.Run.Program}
+	*modelOf(run) = e
 	err := must(reports.New(options)).Write(context.Background(), &page, run)
 	return page.String(), err
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"pat/cmd/internal/commands"
-	"pat/cmd/internal/jobs"
 	"pat/internal/experiment"
+	"pat/reports/jobs"
 )
 
 // A test here that fails means that users' files no longer open. See testdata/version1/README.md.

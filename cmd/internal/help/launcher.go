@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/experiment"
 	"pat/internal/secret"
+	"pat/reports"
 	"pat/rewrite"
 )
 
@@ -82,7 +82,7 @@ func versionOf(ctx context.Context, tool string) string {
 }
 
 // startLine is the command that starts a program as an earlier run was started or, with none, as seems likely.
-func startLine(ctx context.Context, program string, earlier *experiment.Run) string {
+func startLine(ctx context.Context, program string, earlier *reports.Info) string {
 	line, ranks, family, launcher := runnable(program), 2, mpiOf(program), ""
 	if earlier != nil {
 		if len(earlier.Command) > 1 {

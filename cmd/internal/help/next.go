@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"pat/cmd/internal/commands"
-	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/rewrite"
 	"pat/sampler/expdir"
@@ -126,7 +125,7 @@ func adviseRun(ctx context.Context, program item, older []item, why string) []st
 func runProgram(ctx context.Context, program item, older []item, why string) step {
 	for _, earlier := range older {
 		if e := earlier.index(); e != nil && earlier.family() == program.family() {
-			return say(why+", on the ranks and arguments of "+operand(earlier.path)+":", startLine(ctx, program.path, &e.Run))
+			return say(why+", on the ranks and arguments of "+operand(earlier.path)+":", startLine(ctx, program.path, e))
 		}
 	}
 	usual := "arguments"
@@ -138,22 +137,22 @@ func runProgram(ctx context.Context, program item, older []item, why string) ste
 
 func afterRun(run item, older []item) []step {
 	name, e := operand(run.path), run.index()
-	if e == nil || slices.ContainsFunc(e.Processes, func(p experiment.Process) bool { return p.Ending == experiment.Running }) {
+	if e == nil || e.Running {
 		return []step{say(name+" is a run that is still going, or has not been converted. See which, and report on what it has:",
 			"pat-ctl status "+name, "pat-report "+name)}
 	}
-	if ran, _ := inspect(e.Run.Program); ran.stage == samplingProgram && ran.isOutdated() {
+	if ran, _ := inspect(e.Program); ran.stage == samplingProgram && ran.isOutdated() {
 		return []step{say(name+" measured the old build of "+operand(ran.original)+", which has changed since "+
 			operand(ran.path)+" was made from it. Make that anew, and run it again:",
 			"pat-build -f -o "+operand(ran.path)+" "+operand(ran.original))}
 	}
 	steps := []step{say(name+" is a traced run, so both phases are done. Read its calls and times:", "pat-report "+name)}
-	if e.Run.Mode == experiment.Sampled {
+	if !e.Traced {
 		steps = []step{say(name+" is a sampled run. Read where its time went:", "pat-report "+name)}
 	}
-	if i := slices.IndexFunc(e.Processes, func(p experiment.Process) bool { return !p.Child && p.Status != 0 }); i >= 0 {
+	if e.Status != 0 {
 		steps = append(steps, say(fmt.Sprintf("It ended with exit status %d. If it lacked its arguments or input, "+
-			"run it again with them before you go on.", e.Processes[i].Status)))
+			"run it again with them before you go on.", e.Status)))
 	}
 	family := run.family()
 	for _, earlier := range older {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/experiment"
-	"pat/internal/experiment/ap2"
+	"pat/cmd/internal/driver"
 	"pat/internal/probe"
+	"pat/reports"
 	"pat/sampler/expdir"
 )
 
@@ -53,8 +53,8 @@ func (i item) isOutdated() bool {
 // family is the name that a program shares with all that Pat makes from it.
 func (i item) family() string {
 	name := filepath.Base(cmp.Or(i.original, i.path))
-	if e := i.index(); e != nil && e.Run.Original != "" {
-		return filepath.Base(e.Run.Original)
+	if e := i.index(); e != nil && e.Original != "" {
+		return filepath.Base(e.Original)
 	}
 	if i.isRun() {
 		name, _, _ = strings.Cut(name, "+")
@@ -63,18 +63,13 @@ func (i item) family() string {
 }
 
 // index reads what an experiment says of itself. It converts nothing, and so may find nothing.
-func (i item) index() *experiment.Experiment {
-	path := filepath.Join(i.path, expdir.Index)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := os.Open(path)
+func (i item) index() *reports.Info {
+	e, err := driver.OpenIndex(i.path)
 	if err != nil {
-		return nil
+		return nil // pat-report explains a damaged one
 	}
-	defer file.Close()
-	e, _ := ap2.ReadFile(file) // pat-report explains a damaged one
-	return e
+	defer e.Close()
+	return new(e.Info())
 }
 
 // survey lists the items in the working directory and where experiments go, with some more paths, the newest first.

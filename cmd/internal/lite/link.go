@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"syscall"
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/driver"
+	"pat/internal/signals"
 	"pat/internal/text"
 	"pat/rewrite"
 )
@@ -30,7 +30,7 @@ func Link(ctx context.Context, commandLine []string) error {
 		tally()
 	}
 	if os.Getenv(ModeVariable) == "" || output == "" || isProbe(output) {
-		return syscall.Exec(linker, append([]string{linker}, arguments...), os.Environ())
+		return signals.Exec(linker, append([]string{linker}, arguments...))
 	}
 	before, _ := os.Stat(output)
 	if err := run(linker, arguments); err != nil {

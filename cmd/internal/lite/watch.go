@@ -7,9 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 
 	"pat/cmd/internal/cli"
+	"pat/internal/signals"
 )
 
 // tallyVariable names a file that grows with each link of a program.
@@ -21,7 +21,7 @@ run pat-build on the program, or start it with pat-run -r. See pat-help lite.`
 
 // watch runs a build, and warns if it ends well with no program linked through a shim.
 func watch(build *exec.Cmd) error {
-	become := func() error { return syscall.Exec(build.Path, build.Args, os.Environ()) }
+	become := func() error { return signals.Exec(build.Path, build.Args) }
 	if isRegular(os.Getenv(tallyVariable)) { // it is part of a build that is watched
 		return become()
 	}

@@ -19,6 +19,10 @@ type Document struct {
 	Findings []Finding `json:"findings"` // doubts first, then by the seconds that they could save
 	Details  Facts     `json:"details"`
 	Next     []Step    `json:"next"`
+
+	// A report on many jobs has these in the place of tables.
+	Title string  `json:"-"`
+	Lists []*List `json:"-"`
 }
 
 // Fact is one line of the header or of the details.

@@ -24,3 +24,9 @@ func JSON(w io.Writer, d *document.Document) error {
 		document.Document
 	}{Schema, version.Number, whole})
 }
+
+// quoted is the JSON form of strings and counts, which always have one.
+func quoted[T any](value T) string {
+	encoded, _ := json.Marshal(value)
+	return string(encoded)
+}

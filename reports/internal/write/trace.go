@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -43,11 +42,6 @@ type tracer struct {
 	names    map[experiment.ContextID]string // as members of an event
 	pid      int                             // viewers want ids that no two threads of a job share
 	hasBegun bool
-}
-
-func quoted(text string) []byte {
-	data, _ := json.Marshal(text) // any string has a form
-	return data
 }
 
 func (t *tracer) event(format string, arguments ...any) {

@@ -1,6 +1,6 @@
 // A site preloads libpat-monitor.so, which brings in the runtime. Its name alone turns the mode on, so no variable of
 // the site's overrides those of a user's own profile, and no variable of the user's makes every command of a job write
-// an experiment. The site's log may block, so the process never touches it: cmd/internal/jobs ends a monitored step.
+// an experiment. The site's log may block, so the process never touches it: cmd/internal/monitor ends a monitored step.
 #include "job/monitor.h"
 
 #include <fcntl.h>
@@ -125,7 +125,7 @@ bool monitor_choose_directory(const struct launch *launch) {
     for (size_t i = 0; !make_private_folder(parents[i], path);)
         if (++i == COUNT_OF(parents))
             return false;
-    // cmd/internal/jobs/spool.go reads this name.
+    // cmd/internal/monitor/spool.go reads this name.
     size_t length = text_length(path);
     format(path + length, sizeof path - length, "/%lu-%lx-%lx%s", slurm_job, text_hash(launch->job, job_log),
            text_hash(0, base_name(executable)), launch->is_on_one_node ? "" : "-part");

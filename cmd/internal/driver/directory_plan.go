@@ -3,7 +3,6 @@ package driver
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"pat/internal/experiment"
 	"pat/reports/apa"
 	"pat/sampler/expdir"
 )
@@ -52,27 +50,21 @@ func (s *Source) removeUneditedPlan() {
 	}
 }
 
-func (s *Source) writePlan(e *experiment.Experiment, settings apa.Settings, isNew bool, options OpenOptions) {
-	if e.Run.Mode != experiment.Sampled {
+func (s *Source) keepPlan(ctx context.Context, settings apa.Settings, isNew bool, options OpenOptions) {
+	if s.Info().Traced {
 		return
 	}
 	path, isAsked := filepath.Join(s.Directory, expdir.Plan), len(options.PlanKeys) > 0
 	switch {
 	case !exists(path) || isAsked && isUnedited(path):
-		err := s.publish(e, path, func(w io.Writer) error {
-			plan, err := apa.Choose(e, settings)
-			var content bytes.Buffer
-			if err == nil {
-				err = plan.Write(&content)
+		s.keep(expdir.Plan, isNew || isAsked, options, func(w io.Writer) error {
+			var plan bytes.Buffer
+			if err := s.WritePlan(ctx, &plan, settings); err != nil {
+				return err
 			}
-			if err == nil {
-				_, err = w.Write(sealed(content.Bytes()))
-			}
+			_, err := w.Write(sealed(plan.Bytes()))
 			return err
 		})
-		if err != nil && (isNew || isAsked) && !errors.Is(err, context.Canceled) {
-			options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
-		}
 	case isAsked:
 		options.Warn(fmt.Sprintf("%s has been edited, so the apa_ keys leave it as it is; remove it to get a new one", path))
 	}

@@ -1,4 +1,4 @@
-package driver
+package reports
 
 import (
 	"os"
@@ -16,7 +16,7 @@ import (
 // importedShare returns the part of a profile's samples that lie below a function.
 func importedShare(t *testing.T, path, function string) (*experiment.Experiment, float64) {
 	t.Helper()
-	e, err := ImportProfile(path)
+	e, err := importProfile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ int main() { grid::relax(0.2); }`
 		t.Fatal(err)
 	}
 	app, path := filepath.Join(dir, "app"), filepath.Join(dir, "cpu.prof")
-	testkit.Run(t, ".", "g++", "-O2", "-g", "-I../../../test/testdata/common",
+	testkit.Run(t, ".", "g++", "-O2", "-g", "-I../test/testdata/common",
 		app+".cc", "-o", app, "-Wl,--no-as-needed", "-lprofiler")
 	testkit.Run(t, dir, "env", "CPUPROFILE="+path, app)
 	for _, function := range []string{"grid::relax<>", "spin"} {
@@ -82,7 +82,7 @@ func TestImportReadsAGoProfile(t *testing.T) {
 	}
 	burnCPU(200 * time.Millisecond)
 	pprof.StopCPUProfile()
-	if _, share := importedShare(t, file.Name(), "pat/cmd/internal/driver.burnCPU"); share < 0.5 {
+	if _, share := importedShare(t, file.Name(), "pat/reports.burnCPU"); share < 0.5 {
 		t.Errorf("burnCPU has %.2f of the samples", share)
 	}
 }

@@ -22,6 +22,8 @@ import (
 	"unique"
 
 	"golang.org/x/sync/errgroup"
+
+	"pat/internal/text"
 )
 
 const (
@@ -41,6 +43,10 @@ type Skipped struct {
 	Reason  string `json:"reason"`
 	Count   int    `json:"count"`
 	Example string `json:"example"`
+}
+
+func (s Skipped) String() string {
+	return fmt.Sprintf("skipped %s (%s), such as %s", text.Counted(s.Count, "bad record"), s.Reason, text.Printable(s.Example))
 }
 
 type reader struct {

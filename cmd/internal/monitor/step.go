@@ -1,10 +1,13 @@
-package jobs
+// Package monitor ends the steps that monitor mode measured: it joins their nodes, shows the digest, and keeps the record.
+// docs/sites.md describes it.
+package monitor
 
 import (
 	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -12,11 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/experiment"
-	"pat/internal/experiment/ap2"
+	"pat/internal/audience"
 	"pat/internal/text"
-	"pat/sampler/convert"
-	"pat/sampler/expdir"
+	"pat/reports"
+	"pat/sampler"
 )
 
 // How long a job's end waits for the log: to write a record, and to join the nodes of a step.
@@ -82,48 +84,67 @@ func end(ctx context.Context, directory string, digest *os.File, await func(time
 		return ""
 	case m.log() == "":
 	case !await(recordPatience, func() { err = m.keep(); _ = os.RemoveAll(directory) }):
-		m.notes = slices.Insert(m.notes, 0, "No job record has been written yet: "+stalled(m.log()))
+		m.Notes = slices.Insert(m.Notes, 0, "No job record has been written yet: "+stalled(m.log()))
 	case err != nil:
-		m.notes = slices.Insert(m.notes, 0, fmt.Sprintf("No job record was written: %v", err))
+		m.Notes = slices.Insert(m.Notes, 0, fmt.Sprintf("No job record was written: %v", err))
 	}
-	if m.run.Settings["PAT_RT_REPORT_SUMMARY"] == "0" {
+	if m.info.Settings["PAT_RT_REPORT_SUMMARY"] == "0" {
 		return ""
 	}
-	return m.digest(m.mayShowArguments(digest))
+	return m.Text(m.mayShowArguments(digest))
+}
+
+// mayShowArguments is false where other users could read them, since masking cannot know every secret.
+// In a batch job, a launcher's pipe ends in the job's output file.
+func (m *measured) mayShowArguments(digest *os.File) bool {
+	status, err := digest.Stat()
+	switch {
+	case err != nil:
+		return false
+	case status.Mode().IsRegular():
+		return audience.Of(audience.PathOf(digest), "") == audience.NoOne
+	}
+	return status.Mode()&fs.ModeCharDevice != 0 || m.Job == ""
+}
+
+// measured is a step's digest, and what its run says of itself.
+type measured struct {
+	*reports.Digest
+	info reports.Info
 }
 
 // measureSpooled returns nil for a step that is too slight to keep.
 func measureSpooled(ctx context.Context, directory string) (*measured, error) {
-	raw, err := convert.List(filepath.Join(directory, expdir.Raw))
-	if err != nil || len(raw.Names()) == 0 {
+	raw, err := sampler.List(directory)
+	if err != nil || len(raw.Names) == 0 {
 		return nil, err
 	}
 	// In memory, since the disk may be full.
 	var index bytes.Buffer
-	if err := raw.Convert(ctx, &index, convert.Options{NamesOnly: true}); err != nil {
+	if err := sampler.Convert(ctx, &index, directory, sampler.ConvertOptions{Files: raw, NamesOnly: true}); err != nil {
 		return nil, err
 	}
-	e, err := ap2.Read(bytes.NewReader(index.Bytes()), int64(index.Len()), directory)
-	if err != nil || isSlight(e) {
+	e, err := reports.Read(bytes.NewReader(index.Bytes()), int64(index.Len()), directory)
+	if err != nil {
 		return nil, err
 	}
-	e.SplitWaits()
-	return measure(ctx, e)
+	m := &measured{info: e.Info()}
+	if isSlight(m.info) {
+		return nil, nil
+	}
+	if m.Digest, err = e.Digest(ctx); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
-func isSlight(e *experiment.Experiment) bool {
-	setting := strings.ToLower(strings.ReplaceAll(e.Run.Settings["PAT_RT_MIN_TIME"], " ", ""))
+func isSlight(run reports.Info) bool {
+	setting := strings.ToLower(strings.ReplaceAll(run.Settings["PAT_RT_MIN_TIME"], " ", ""))
 	least, err := time.ParseDuration(setting)
 	if err != nil {
 		if least, err = time.ParseDuration(setting + "s"); err != nil {
 			least = time.Second
 		}
 	}
-	busy := map[int]time.Duration{}
-	for _, p := range e.Processes {
-		if busy[p.PE] += p.User + p.System; busy[p.PE] >= least {
-			return false
-		}
-	}
-	return !e.Run.UsesMPI || e.Run.PEs == 1
+	return run.MostCPU < least && (!run.UsesMPI || run.PEs == 1)
 }

@@ -24,16 +24,21 @@ func (t *totals) add(s *Step) {
 	if s.Ending != Completed {
 		t.unended++
 	}
-	t.coreHours += s.coreHours()
+	t.coreHours += s.CoreHours()
 	for cause, hours := range s.waste() {
 		t.waste[cause] += hours
 	}
-	t.mpiHours += s.coreHours() * (s.Shares.MPI + s.Shares.MPIWait) / 100
-	t.ioHours += s.coreHours() * s.Shares.IO / 100
+	t.mpiHours += s.CoreHours() * (s.Shares.MPI + s.Shares.MPIWait) / 100
+	t.ioHours += s.CoreHours() * s.Shares.IO / 100
 	t.memoryHours += s.MemoryMiB * s.Elapsed / 3600
 	t.largestMemoryMiB = max(t.largestMemoryMiB, s.RankMemoryMiB)
 	t.cores = append(t.cores, float64(s.Cores))
 }
+
+func (t *totals) percent(hours float64) float64 { return 100 * ratio(hours, t.coreHours) }
+func (t *totals) mpiPercent() float64           { return t.percent(t.mpiHours) }
+func (t *totals) ioPercent() float64            { return t.percent(t.ioHours) }
+func (t *totals) memoryPerCore() float64        { return ratio(t.memoryHours, t.coreHours) }
 
 func (w waste) sum() (hours float64) {
 	for _, part := range w {

@@ -37,9 +37,9 @@ func must[T any](value T, err error) T {
 func logOf(t *testing.T, steps ...*Step) string {
 	log := t.TempDir()
 	for i, s := range steps {
-		if err := (&Record{Step: *s}).write(log, fmt.Sprint(i, ".json")); err != nil {
-			t.Fatal(err)
-		}
+		folder := filepath.Join(log, "uid=0", "date="+date(s))
+		must(0, os.MkdirAll(folder, 0o777))
+		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".json")), must(json.Marshal(Record{Step: *s})), 0o666))
 	}
 	return log
 }
@@ -211,7 +211,7 @@ func TestEveryFormatTakesAnEmptyLog(t *testing.T) {
 }
 
 func TestThePageNamesEveryFieldOfARecord(t *testing.T) {
-	page := string(must(os.ReadFile("../../../docs/pat-jobs.md")))
+	page := string(must(os.ReadFile("../../docs/pat-jobs.md")))
 	for _, part := range []any{Record{}, Shares{}, Node{}, Call{}, Finding{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(part)) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !strings.Contains(page, "`"+name+"`") {

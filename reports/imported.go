@@ -1,4 +1,4 @@
-package driver
+package reports
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"pat/internal/object"
 )
 
-// ImportProfile reads a pprof profile. Where it holds only addresses, the binaries that it names give the functions.
-func ImportProfile(path string) (*experiment.Experiment, error) {
+// importProfile reads a pprof profile. Where it holds only addresses, the binaries that it names give the functions.
+func importProfile(path string) (*experiment.Experiment, error) {
 	binaries := binaries{files: map[string]*object.File{}}
 	defer binaries.close()
 	e, err := pprof.Read(path, pprof.ReadOptions{Symbolize: binaries.frames, DisplayName: object.DisplayName})

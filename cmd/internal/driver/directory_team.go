@@ -15,10 +15,8 @@ import (
 	"time"
 
 	"pat/internal/audience"
-	"pat/internal/experiment"
 	"pat/internal/whole"
 	"pat/sampler"
-	"pat/sampler/convert"
 	"pat/sampler/expdir"
 )
 
@@ -28,32 +26,25 @@ const (
 	longestSilence = 10 * time.Second
 )
 
+// team is the conversion of a directory, as one task sees it. Its Share is the task's rank.
 type team struct {
-	rank, size int
-	directory  string
-	folder     string
-	raw        *convert.Files
-	options    OpenOptions
-	opened     []*os.File
+	sampler.ConvertOptions
+	directory, folder string
+	warn              func(string)
+	opened            []*os.File
 }
 
-func newTeam(directory string, raw *convert.Files, options OpenOptions) *team {
-	t := &team{size: 1, directory: directory, raw: raw, options: options}
+func newTeam(directory string, raw *sampler.RawFiles, options OpenOptions) *team {
+	t := &team{directory: directory, warn: options.Warn, ConvertOptions: options.converting(raw)}
 	if options.Together {
 		var job string
-		if t.rank, t.size, job = sampler.Task(); raw != nil {
+		if t.Share, t.Shares, job = sampler.Task(); raw != nil {
 			// Tasks that see different files do not meet.
-			digest := crc32.ChecksumIEEE([]byte(job + strings.Join(raw.Names(), "/")))
+			digest := crc32.ChecksumIEEE([]byte(job + strings.Join(raw.Names, "/")))
 			t.folder = filepath.Join(directory, fmt.Sprintf("%s%08x", sharesPrefix, digest))
 		}
 	}
 	return t
-}
-
-func (t *team) converting() convert.Options {
-	options := t.options.converting()
-	options.Shares = t.size
-	return options
 }
 
 func (t *team) sharePath(rank int) string {
@@ -68,11 +59,11 @@ func (t *team) help(ctx context.Context) error {
 	index := filepath.Join(t.directory, expdir.Index)
 	before, _ := os.Stat(index)
 	// Where the number of tasks is unknown, task 0 does it all.
-	if t.size == 0 || makeFolder(t.folder) != nil {
+	if t.Shares == 0 || makeFolder(t.folder) != nil {
 		return ErrOtherTask
 	}
-	_ = os.Remove(t.pulsePath(t.rank)) // that of a killed conversion
-	pulse, err := os.OpenFile(t.pulsePath(t.rank), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	_ = os.Remove(t.pulsePath(t.Share)) // that of a killed conversion
+	pulse, err := os.OpenFile(t.pulsePath(t.Share), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return ErrOtherTask
 	}
@@ -85,10 +76,9 @@ func (t *team) help(ctx context.Context) error {
 			sleep(working, pulsePeriod)
 		}
 	}()
-	options := t.converting()
-	options.Progress = nil
-	_ = whole.Write(t.sharePath(t.rank), 0o600, audience.NoOne, func(w io.Writer) error {
-		return t.raw.ConvertShare(ctx, w, t.rank, options)
+	t.Progress = nil
+	_ = whole.Write(t.sharePath(t.Share), 0o600, audience.NoOne, func(w io.Writer) error {
+		return sampler.Convert(ctx, w, t.directory, t.ConvertOptions)
 	})
 	stop()
 	if now, err := os.Stat(index); err == nil && !os.SameFile(before, now) {
@@ -101,31 +91,31 @@ func (t *team) help(ctx context.Context) error {
 }
 
 func (t *team) lead(ctx context.Context, w io.Writer) error {
-	options := t.converting()
-	if t.size > 1 && makeFolder(t.folder) == nil {
+	options := t.ConvertOptions
+	if t.Shares > 1 && makeFolder(t.folder) == nil {
 		began := time.Now()
-		options.Converted = func(share int) *experiment.Experiment { return t.await(ctx, share, began) }
+		options.Converted = func(share int) *os.File { return t.await(ctx, share, began) }
 	}
-	return t.raw.Convert(ctx, w, options)
+	return sampler.Convert(ctx, w, t.directory, options)
 }
 
 // await returns the share of a task, or nil if there will be none.
-func (t *team) await(ctx context.Context, rank int, heard time.Time) *experiment.Experiment {
+func (t *team) await(ctx context.Context, rank int, heard time.Time) *os.File {
 	var pulses int64
-	for rank > 0 && ctx.Err() == nil {
+	for ctx.Err() == nil {
 		// Opening the folder makes a network file system forget that a name was absent.
 		if folder, err := os.Open(t.folder); err != nil || folder.Close() != nil {
 			break
 		}
-		if share, file, err := readIndex(t.sharePath(rank)); err == nil {
-			t.opened = append(t.opened, file)
+		if share, err := openRegular(t.sharePath(rank)); err == nil {
+			t.opened = append(t.opened, share)
 			return share
 		}
 		if pulse, err := os.ReadFile(t.pulsePath(rank)); err == nil && int64(len(pulse)) > pulses {
 			pulses, heard = int64(len(pulse)), time.Now()
 		}
 		if time.Since(heard) > longestSilence {
-			t.options.Warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
+			t.warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
 			break
 		}
 		sleep(ctx, 20*time.Millisecond)

@@ -42,12 +42,14 @@ var keys = []key{
 	{"partition", "Partition", func(s *Step) string { return s.Partition }, false},
 	{"ending", "Ending", func(s *Step) string { return s.Ending }, false},
 	{"size", "Cores", sizeClass, true},
-	{"date", "Date", func(s *Step) string { return s.Start.UTC().Format(time.DateOnly) }, true},
+	{"date", "Date", date, true},
 	{"week", "Week of", func(s *Step) string { return monday(s.Start).Format(time.DateOnly) }, true},
 	{"month", "Month", func(s *Step) string { return s.Start.UTC().Format("2006-01") }, true},
 }
 
 const day, week = 24 * time.Hour, 7 * 24 * time.Hour
+
+func date(s *Step) string { return s.Start.UTC().Format(time.DateOnly) }
 
 // monday relies on Go's time starting on one.
 func monday(t time.Time) time.Time { return t.UTC().Truncate(week) }
@@ -150,5 +152,5 @@ func matches(patterns []string, names ...string) bool {
 // concerns looks at all but a step's date.
 func (q *Query) concerns(s *Step) bool {
 	return (len(q.Users) == 0 || matches(q.Users, s.user, strconv.Itoa(int(s.owner)))) && matches(q.Accounts, s.Account) &&
-		matches(q.Programs, s.Program) && (len(q.Jobs) == 0 || matches(q.Jobs, s.Job, s.name()))
+		matches(q.Programs, s.Program) && (len(q.Jobs) == 0 || matches(q.Jobs, s.Job, s.Name()))
 }

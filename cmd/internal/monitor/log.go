@@ -1,4 +1,4 @@
-package jobs
+package monitor
 
 import (
 	"encoding/json"
@@ -15,28 +15,14 @@ import (
 // All users write in one log folder, which has the sticky bit, as /tmp does. Whoever owns a folder can remove
 // what is in it, so no folder below is shared: each user has a tree, uid=N/date=D/, and no one else can write there.
 
-func (m *measured) log() string { return m.run.Settings["PAT_RT_JOB_LOG"] }
+func (m *measured) log() string { return m.info.Settings["PAT_RT_JOB_LOG"] }
 
 // keep writes the step's record, if the site keeps any. The name depends on the step alone, so it is never there twice.
 func (m *measured) keep() error {
-	if m.log() == "" {
+	log := m.log()
+	if log == "" {
 		return nil
 	}
-	id := fmt.Sprintf("%016x%08x", m.id, crc32.ChecksumIEEE([]byte(m.Program)))
-	return m.write(m.log(), m.Start.Format("150405.000-")+id+".json")
-}
-
-// checkLog makes the log if it is not there, and refuses one that is not safe to share.
-func checkLog(log string) (fs.FileInfo, error) {
-	_ = os.Mkdir(log, 0o755) // the next step tells if it is missing
-	status, err := os.Stat(log)
-	if err == nil && status.Mode()&(fs.ModeSticky|0o002) == 0o002 {
-		err = fmt.Errorf("any user could replace the records in %s; it needs chmod +t", log)
-	}
-	return status, err
-}
-
-func (r *Record) write(log, name string) error {
 	status, err := checkLog(log)
 	if err != nil {
 		return err
@@ -48,17 +34,28 @@ func (r *Record) write(log, name string) error {
 	}
 	defer syscall.Umask(syscall.Umask(mask))
 	folder := log
-	for _, level := range []string{fmt.Sprintf("uid=%d", os.Geteuid()), "date=" + r.Start.Format(time.DateOnly)} {
+	for _, level := range []string{fmt.Sprintf("uid=%d", os.Geteuid()), "date=" + m.Start.Format(time.DateOnly)} {
 		folder = filepath.Join(folder, level)
 		if err := makeOwnFolder(folder, 0o755); err != nil {
 			return err
 		}
 	}
-	content, err := json.Marshal(r)
+	content, err := json.Marshal(m.Record)
 	if err != nil {
 		return err
 	}
+	name := fmt.Sprintf("%s-%016x%08x.json", m.Start.Format("150405.000"), m.info.Origin.Job, crc32.ChecksumIEEE([]byte(m.Program)))
 	return writeUnsynced(filepath.Join(folder, name), append(content, '\n'), 0o644)
+}
+
+// checkLog makes the log if it is not there, and refuses one that is not safe to share.
+func checkLog(log string) (fs.FileInfo, error) {
+	_ = os.Mkdir(log, 0o755) // the next step tells if it is missing
+	status, err := os.Stat(log)
+	if err == nil && status.Mode()&(fs.ModeSticky|0o002) == 0o002 {
+		err = fmt.Errorf("any user could replace the records in %s; it needs chmod +t", log)
+	}
+	return status, err
 }
 
 // writeUnsynced writes a whole file in a folder of the user's own. A job's end must not wait for a busy disk.

@@ -109,21 +109,21 @@ type slowNode struct {
 
 // slowNodes compares a node with the others of the same step or, where it ran alone, with the same runs on other nodes.
 func slowNodes(steps []*Step, runs [][]*Step, since time.Time) (found []slowNode) {
-	type place struct{ cluster, name string }
+	type host struct{ cluster, name string }
 	type evidence struct {
 		ratios []float64
 		jobs   map[string]bool
 		users  map[string]bool
 	}
-	nodes := map[place]*evidence{}
+	nodes := map[host]*evidence{}
 	note := func(s *Step, node string, value, usual float64) {
 		if s.Start.Before(since) || usual < 0.001 {
 			return
 		}
-		e := nodes[place{s.Cluster, node}]
+		e := nodes[host{s.Cluster, node}]
 		if e == nil {
 			e = &evidence{jobs: map[string]bool{}, users: map[string]bool{}}
-			nodes[place{s.Cluster, node}] = e
+			nodes[host{s.Cluster, node}] = e
 		}
 		// The steps of one job count once, since they share their work's layout.
 		if s.Job == "" || !e.jobs[s.Job] {

@@ -1,10 +1,10 @@
-// Package jobs ends the steps that monitor mode measured, keeps a record of each, and reports on many records.
-// docs/sites.md and docs/pat-jobs.md describe both ends.
+// Package jobs reads the records that monitor mode leaves, and reports on them as pat-jobs does (docs/pat-jobs.md).
 package jobs
 
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -119,7 +119,11 @@ func (s *Step) check() error {
 	return nil
 }
 
-func (s *Step) coreHours() float64 { return s.Elapsed * float64(s.Cores) / 3600 }
+// Name is the step's, as Slurm writes it.
+func (s *Step) Name() string { return strings.TrimSuffix(s.Job+"."+s.Number, ".") }
+
+// CoreHours is what the step took.
+func (s *Step) CoreHours() float64 { return s.Elapsed * float64(s.Cores) / 3600 }
 
 // causes are the ways in which core-hours go to something other than computing.
 var causes = [...]struct{ key, label string }{
@@ -142,6 +146,6 @@ func (s *Step) waste() waste {
 	for cause := range hours {
 		hours[cause] *= used / 100
 	}
-	hours[0] = s.coreHours() - used
+	hours[0] = s.CoreHours() - used
 	return hours
 }

@@ -3,7 +3,7 @@
 // Each such part is handed in to JOB-KEY-PROGRAM-joined in the log's spool, with a receipt that counts its ranks.
 // Any of these may have a suffix such as .1, and gets .ending from the one process that is to end it.
 
-package jobs
+package monitor
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package jobs
+package monitor
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pat/reports/jobs"
 	"pat/sampler/control"
 )
 
@@ -149,8 +150,8 @@ func (c *collection) record(ctx context.Context, directory string) {
 		return
 	}
 	if m != nil {
-		if c.timedOut && c.owns(directory) && m.Ending == Killed {
-			m.Ending = TimedOut
+		if c.timedOut && c.owns(directory) && m.Ending == jobs.Killed {
+			m.Ending = jobs.TimedOut
 		}
 		if err = m.keep(); err == nil && m.log() != "" {
 			c.recorded++

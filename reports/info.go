@@ -1,0 +1,57 @@
+package reports
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"pat/internal/experiment"
+)
+
+// Info is what an experiment says of itself, for a program that must decide what to do with it.
+type Info struct {
+	Program, Original string   // the file that ran, and the one that it was made from
+	Command           []string // of the first PE
+	Launcher          string   // empty for a serial run
+	PEs               int
+	UsesMPI, Traced   bool
+	Settings          map[string]string // the PAT_RT_ variables in force
+	Running           bool              // some process had not ended when it was converted
+	Status            int               // of the first PE that failed
+	MostCPU           time.Duration     // of one PE
+	LacksNames        bool              // a binary had been rebuilt or removed
+	HasSource         bool
+	Quoted            []string          // the binaries that it has names from, and the source files that it holds parts of
+	Origin            experiment.Origin // for sampler.RawFiles.AreNewer
+}
+
+// Info reads no values.
+func (e *Experiment) Info() Info {
+	data, run := e.data, e.data.Run
+	info := Info{Program: run.Program, Original: run.Original, Command: run.Command, Launcher: run.Launcher, PEs: run.PEs,
+		UsesMPI: run.UsesMPI, Traced: run.Mode == experiment.Traced, Settings: run.Settings, Origin: data.Origin,
+		LacksNames: slices.ContainsFunc(data.Notes, func(n experiment.Note) bool { return n.Kind == experiment.ChangedBinary }),
+		HasSource:  len(data.Sources) > 0}
+	cpu := map[int]time.Duration{}
+	for _, p := range data.Processes {
+		cpu[p.PE] += p.User + p.System
+		info.Running, info.MostCPU = info.Running || p.Ending == experiment.Running, max(info.MostCPU, cpu[p.PE])
+		if !p.Child {
+			info.Status = cmp.Or(info.Status, p.Status)
+		}
+	}
+	isSeen := map[int]bool{experiment.None: true}
+	for _, function := range data.Functions {
+		if !isSeen[function.Module] && filepath.IsAbs(data.Modules[function.Module].Path) {
+			info.Quoted = append(info.Quoted, data.Modules[function.Module].Path)
+		}
+		isSeen[function.Module] = true
+	}
+	for _, source := range data.Sources {
+		if len(source.Excerpts) > 0 {
+			info.Quoted = append(info.Quoted, source.Location())
+		}
+	}
+	return info
+}
