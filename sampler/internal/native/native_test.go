@@ -13,7 +13,7 @@ import (
 )
 
 // This is also the lint of the C source.
-func TestRuntimeBuildsWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
+func TestRuntimeBuildsInLayersWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang"} {
 		t.Run(compiler, func(t *testing.T) {
 			testkit.Need(t, compiler)
@@ -23,6 +23,9 @@ func TestRuntimeBuildsWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
 			}
 			if _, err := Compile(t.Context(), folder, compiler, "-Wall", "-Wextra", "-Werror"); err != nil {
 				t.Fatal(err)
+			}
+			for _, fault := range upwardReferences(t, folder) {
+				t.Error(fault)
 			}
 			dynamic := testkit.Run(t, folder, "readelf", "-d", Core)
 			for _, needed := range regexp.MustCompile(`NEEDED.*\[(\w+)`).FindAllStringSubmatch(dynamic, -1) {

@@ -13,6 +13,8 @@ enum { REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT };
 // Bytes below the stack pointer that a function may use without moving it.
 enum { RED_ZONE = 128 };
 
+enum { MEMORY_PAGE = 4096 };
+
 static inline uint64_t ticks(void) {
     return __builtin_ia32_rdtsc();
 }

@@ -8,7 +8,6 @@
 #include <sys/resource.h>
 
 #include "base/system.h"
-#include "store/xf.h"
 
 static struct lock lock;
 static uintptr_t zone_start;
@@ -16,7 +15,7 @@ static uintptr_t zone_end;
 static size_t mapped_size;
 
 static size_t whole_pages(size_t size) {
-    return (size + XF_PAGE - 1) / XF_PAGE * XF_PAGE;
+    return (size + MEMORY_PAGE - 1) / MEMORY_PAGE * MEMORY_PAGE;
 }
 
 static long map_near(uintptr_t hint, size_t size) {
@@ -25,10 +24,10 @@ static long map_near(uintptr_t hint, size_t size) {
 
 // Where the kernel puts a page that is asked for at this address.
 static uintptr_t try_place(uintptr_t hint) {
-    long address = map_near(hint, XF_PAGE);
+    long address = map_near(hint, MEMORY_PAGE);
     if (address < 0)
         return 0;
-    SYSTEM(munmap, address, XF_PAGE);
+    SYSTEM(munmap, address, MEMORY_PAGE);
     return (uintptr_t)address;
 }
 
@@ -58,7 +57,8 @@ static char *begin(size_t size, size_t most) {
 
 // This serves a mapped file as well.
 static bool extend(const struct space *space, size_t size) {
-    return SYSTEM(mremap, space->start + space->size - XF_PAGE, XF_PAGE, XF_PAGE + size - space->size, 0) >= 0;
+    return SYSTEM(mremap, space->start + space->size - MEMORY_PAGE, MEMORY_PAGE, MEMORY_PAGE + size - space->size, 0) >=
+           0;
 }
 
 void *space_grow(struct space *space, size_t size, size_t most) {
@@ -89,7 +89,7 @@ void unmap_memory(void *start, size_t size) {
 size_t space_allowance(void) {
     enum { SHARE = 64 };
     uint64_t addresses = resource_limit(RLIMIT_AS), data = resource_limit(RLIMIT_DATA);
-    return (addresses < data ? addresses : data) / SHARE / XF_PAGE * XF_PAGE;
+    return (addresses < data ? addresses : data) / SHARE / MEMORY_PAGE * MEMORY_PAGE;
 }
 
 bool space_is_scarce(void) {

@@ -3,9 +3,11 @@
 // were. So each stack is unwound once, and after that recognised with one load for each frame.
 #include "callpath/call.h"
 
+#include "base/own_stack.h"
+#include "callpath/callers.h"
+#include "callpath/log.h"
 #include "callpath/path.h"
 #include "job/settings.h"
-#include "signal/signal_stack.h"
 #include "store/facts.h"
 #include "store/message.h"
 

@@ -12,40 +12,13 @@
 #include "base/system.h"
 #include "control/window.h"
 #include "store/store.h"
+#include "thread/wrapped_calls.h"
 
 struct wrapped {
     const char *name;
     const char *group;
     xf_id name_label; // these two are filled in at the first call
     xf_id group_label;
-};
-
-// Calls that may come millions of times a second. Each sort has its own share of PAT_RT_OVERHEAD_LIMIT.
-enum frequent { FREQUENT_POLL, FREQUENT_MESSAGE, FREQUENT_LIBRARY, FREQUENT_SORTS };
-
-// An untimed poll, which may be repeated for a while before its callers are checked again.
-struct repeat {
-    const struct wrapped *wrapped;
-    uintptr_t cfa;
-    uintptr_t return_address;
-    struct xf_node *node;
-    // Where the innermost traced call is kept, and what it was: the poll's time is taken out of that one's.
-    struct xf_node *const *holder_slot;
-    const struct xf_node *holder;
-};
-
-// The wrapped call that a thread is in. The sampling handler reads and writes this too.
-struct guard {
-    uintptr_t cfa; // the wrapper's, or 0 outside any call
-    uintptr_t return_address;
-    struct xf_node *node;
-    bool is_untimed;
-    bool is_marked;                     // its beginning is in the log
-    bool is_over_limit[FREQUENT_SORTS]; // until a later sample
-    uint64_t timed_calls[FREQUENT_SORTS];
-    bool has_hidden_call; // one was made from inside this one
-    int repeats_left;
-    struct repeat repeat;
 };
 
 struct call {

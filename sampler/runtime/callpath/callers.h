@@ -1,37 +1,8 @@
-// A thread's part in recording wrapped calls.
+// What the rest of the runtime asks of a thread's wrapped calls.
 #pragma once
 
 #include "callpath/call.h"
-#include "store/tree.h"
-#include "unwind/unwind.h"
-
-struct thread;
-
-enum { CHECKED_FRAMES = 40, FIRST_KNOWN_SETS = 2, MOST_KNOWN_SETS = 64, KNOWN_WAYS = 4 };
-
-// A stack that has been seen before, and the call made from it.
-struct known_stack {
-    uintptr_t cfa;
-    const struct wrapped *wrapped;
-    uint64_t situation;
-    struct xf_node *node;
-    unsigned frame_count;
-    struct {
-        const uintptr_t *slot;
-        uintptr_t address;
-    } returns[CHECKED_FRAMES];
-};
-
-// It starts as zeros.
-struct callers {
-    struct guard guard;
-    uint64_t sampled_ticks; // the thread's CPU time, as far as samples tell
-    struct tree tree;
-    unsigned evictions;
-    unsigned set_count;                      // a power of two, or 0 before the first call
-    struct known_stack (*known)[KNOWN_WAYS]; // the start of space
-    struct space space;
-};
+#include "thread/thread.h"
 
 // Finds or adds a node with no values below the callers of the wrapper with this CFA, even inside a wrapped call.
 struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail);

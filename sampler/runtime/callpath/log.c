@@ -2,9 +2,9 @@
 // instruction, and a mark gets its node last: a reader skips one that has none.
 #include "callpath/log.h"
 
+#include "base/own_stack.h"
 #include "control/usage.h"
 #include "control/window.h"
-#include "signal/signal_stack.h"
 #include "thread/thread.h"
 
 struct full_log {

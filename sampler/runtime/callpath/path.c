@@ -23,6 +23,34 @@ static void descend(struct descent *descent, enum xf_kind kind, uint64_t key) {
         descent->node = child;
 }
 
+// The frames of a node's path, or 0 when it is cut.
+static unsigned frames_above(const struct xf_node *node) {
+    unsigned count = 0;
+    for (; node && node->kind != XF_CUT; node = tree_parent(node)) {
+        if (node->kind == XF_ROOT)
+            return count;
+        count += node->kind == XF_FRAME;
+    }
+    return 0;
+}
+
+// How many of a stack's frames, from the outermost, lie outside the region.
+static unsigned region_outer_frames(const struct region *region, const struct unwinder *unwinder) {
+    if (unwinder->frame_count == 0)
+        return 0;
+    const struct frame *outermost = &unwinder->frames[unwinder->frame_count - 1];
+    unsigned position = unwinder->cut ? 0 : frames_above(region->site);
+    unsigned outer = position;
+    if (position == 0)
+        while (outer < unwinder->frame_count && (outermost - outer)->cfa > region->cfa)
+            outer++;
+    for (const struct xf_node *node = region->site; node && position > 0; node = tree_parent(node))
+        if (node->kind == XF_FRAME &&
+            (--position >= unwinder->frame_count || (outermost - position)->code != node->key))
+            outer = position + 1;
+    return outer;
+}
+
 static bool enters_region(struct descent *descent, unsigned frames_passed) {
     const struct region *region = &descent->thread->regions.open[descent->next_region];
     descent->region_frames = descent->region_frames ?: region_outer_frames(region, descent->unwinder) + 1;

@@ -3,16 +3,15 @@
 // and a resumption ends with the same windows as one that was watching.
 #include "control/control.h"
 
+#include "base/own_stack.h"
 #include "base/text.h"
+#include "control/baselines.h"
 #include "control/usage.h"
 #include "control/window.h"
 #include "job/directory.h"
 #include "job/job.h"
 #include "job/settings.h"
-#include "process/process.h"
-#include "signal/signal_stack.h"
 #include "store/backing.h"
-#include "thread/thread.h"
 
 static struct lock lock;
 static const struct xf_header *first;
@@ -147,7 +146,7 @@ void control_before_fork(void) {
 void control_restart(void) {
     lock = (struct lock){0};
     store->course = course = course_at_fork;
-    store->control = process_is_measured() ? course_at_fork.state : XF_STOPPED;
+    store->control = process_is_measured ? course_at_fork.state : XF_STOPPED;
     pat_window = window_at_fork;
     window_restart();
 }

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "control/window.h"
 #include "job/settings.h"
-#include "process/process.h"
 #include "store/store.h"
 
 // A meter wraps round in some minutes at full power.

@@ -2,7 +2,7 @@
 
 #include "control/energy.h"
 #include "control/usage.h"
-#include "thread/thread.h"
+#include "thread/thread_times.h"
 
 _Static_assert(offsetof(struct window, commands) == WINDOW_COMMANDS, "WINDOW_COMMANDS");
 _Static_assert(offsetof(struct window, plain) == WINDOW_PLAIN, "WINDOW_PLAIN");
@@ -35,6 +35,16 @@ static void close_at(uint64_t age_ns, uint64_t at_ticks) {
     account->closings += age_ns > 0;
     account->closed_ns = age_ns;
     account->is_closed = true;
+}
+
+static void threads_follow_window(bool opens, uint64_t at_ns, bool reads_waits) {
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        if (thread->state != THREAD_LIVE)
+            continue;
+        (opens ? times_resume : times_update)(thread, at_ns, reads_waits);
+        counters_switch(thread, opens);
+        thread->callers.guard.repeats_left = 0; // a poll that repeats does not look at the window
+    }
 }
 
 void window_switch(bool opens, uint64_t at_ns) {

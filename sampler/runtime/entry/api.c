@@ -1,17 +1,19 @@
 #include "entry/api.h"
 
 #include "control/control.h"
+#include "control/raw_file.h"
 #include "control/usage.h"
 #include "job/job.h"
 #include "job/settings.h"
 #include "process/process.h"
 #include "store/backing.h"
 #include "thread/thread.h"
+#include "trace/region.h"
 
 enum { STATE_OFF, STATE_ON };
 
 static int record(enum api_scope scope, int state) {
-    if (!process_is_measured())
+    if (!process_is_measured)
         return STATE_OFF;
     bool was_on = control_is_on();
     bool applies = scope == API_ANY_RUN || (scope == API_TRACING_RUN) == settings.tracing;
@@ -21,12 +23,12 @@ static int record(enum api_scope scope, int state) {
 }
 
 static unsigned long flush(void) {
-    if (!process_is_measured())
+    if (!process_is_measured)
         return 0;
     // A handler that ends the process would wait for ever for the copy that it had interrupted.
     signal_mask signals = block_all_signals();
     usage_renew_all();
-    if (!job_is_too_short() && process_attach_file())
+    if (!job_is_too_short() && raw_file_attach())
         backing_flush();
     restore_signals(signals);
     return (unsigned long)store->pages * XF_PAGE;
@@ -50,5 +52,5 @@ EXPORT const struct api *pat_api_table(void) {
         sizeof api, record, region_begin, region_end, region_push, region_pop, flush, counters,
     };
     process_start();
-    return process_is_measured() ? &api : NULL;
+    return process_is_measured ? &api : NULL;
 }

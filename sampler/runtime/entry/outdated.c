@@ -1,7 +1,6 @@
 #include "entry/outdated.h"
 
 #include "base/notes.h"
-#include "process/process.h"
 #include "store/message.h"
 #include "unwind/dynamic.h"
 

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/interpose.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "job/directory.h"
 #include "job/lineage.h"
 #include "job/monitor.h"
 #include "job/settings.h"
-#include "process/process.h"
 #include "store/backing.h"
 #include "store/message.h"
 #include "store/store.h"
@@ -96,15 +96,15 @@ bool job_can_wait_for_raw_file(void) {
     return job_is_too_short() && (monitor_is_on() || !strstr(environment("LD_PRELOAD") ?: "", "libpat.so"));
 }
 
-bool job_attach_raw_file(void) {
+bool job_attach_raw_file(void (*guard_faults)(void)) {
     static char raw_file[PATH_MAX];
     // A child says nothing of a directory that is gone: its parent does.
     if (place.is_inherited || !process_is_first())
         return (!monitor_is_on() || process_is_first() || monitor_admit_child()) &&
-               directory_add_process(raw_file) == 0 && backing_attach(raw_file);
+               directory_add_process(raw_file) == 0 && backing_attach(raw_file, guard_faults);
     if (monitor_is_on() && !monitor_choose_directory(&place.launch))
         return false;
-    bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file);
+    bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file, guard_faults);
     if (!is_attached)
         experiment_directory[0] = '\0';
     lineage_pass_on(&lineage);

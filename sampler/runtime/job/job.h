@@ -23,7 +23,7 @@ bool job_join(void);
 bool job_can_wait_for_raw_file(void);
 
 // Creates the process's raw file, and the experiment directory if need be, and puts the store in it.
-bool job_attach_raw_file(void);
+bool job_attach_raw_file(void (*guard_faults)(void));
 
 // Whether this is a serial or monitored run that had not lasted PAT_RT_MIN_TIME at its last sign of life.
 bool job_is_too_short(void);

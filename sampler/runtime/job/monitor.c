@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/interpose.h"
+#include "base/preload.h"
 #include "base/programs.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -21,7 +22,6 @@
 #include "job/lineage.h"
 #include "job/outlet.h"
 #include "job/settings.h"
-#include "lib/monitor/preload.h"
 #include "store/facts.h"
 #include "store/message.h"
 #include "store/store.h"

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/interpose.h"
+#include "base/preload.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "lib/monitor/preload.h"
 #include "process/children.h"
 #include "unwind/modules.h"
 
@@ -20,7 +20,7 @@ static struct stat own_loader;
 // The process may enter a container later, where the same path names another.
 __attribute__((constructor)) static void note_loader(void) {
     Dl_info loader;
-    if (strstr(environment("LD_PRELOAD") ?: "", "libpat.so") && dladdr((void *)getauxval(AT_BASE), &loader))
+    if (strstr(environment("LD_PRELOAD") ?: "", "libpat.so") && NEXT(dladdr)((void *)getauxval(AT_BASE), &loader))
         SYSTEM(newfstatat, AT_FDCWD, loader.dli_fname, &own_loader, 0);
 }
 

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "base/interpose.h"
+#include "base/own_stack.h"
+#include "control/raw_file.h"
 #include "control/usage.h"
 #include "job/command.h"
 #include "job/directory.h"
@@ -16,13 +18,14 @@
 #include "job/monitor.h"
 #include "job/outlet.h"
 #include "job/settings.h"
-#include "process/process.h"
+#include "process/module_scan.h"
+#include "process/thread_life.h"
 #include "sample/sample.h"
 #include "signal/crash.h"
-#include "signal/signal_stack.h"
 #include "signal/signals.h"
 #include "store/backing.h"
 #include "store/message.h"
+#include "trace/region.h"
 
 // A pipe, which is the standard input of a monitored step's converter. It writes there to let the program go, if the
 // log does not answer: a process with a thread in such a call may be unable even to exit.
@@ -135,7 +138,7 @@ static void finish(int status, bool is_orderly) {
     static bool has_finished;
     crash_at_exit();
     // A vfork child shares this memory, but is not the process that it describes.
-    if (!process_is_measured() || !store_is_own() || __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
+    if (!process_is_measured || !store_is_own() || __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))
         return;
     usage_renew();
     if (store->control == XF_CANCELLED)
@@ -144,7 +147,7 @@ static void finish(int status, bool is_orderly) {
         on_own_stack(discard, NULL);
         return;
     }
-    if (process_is_first() ? !process_attach_file() : !backing_is_attached())
+    if (process_is_first() ? !raw_file_attach() : !backing_is_attached())
         return;
     if (is_orderly)
         regions_check_closed(current_thread);

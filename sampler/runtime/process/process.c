@@ -8,23 +8,28 @@
 #include <unistd.h>
 
 #include "base/interpose.h"
+#include "base/own_stack.h"
 #include "base/text.h"
 #include "control/control.h"
 #include "control/energy.h"
+#include "control/raw_file.h"
 #include "control/usage.h"
 #include "control/window.h"
 #include "job/job.h"
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "process/finish.h"
+#include "process/module_scan.h"
 #include "process/restart.h"
+#include "process/thread_life.h"
 #include "signal/crash.h"
-#include "signal/signal_stack.h"
 #include "signal/signals.h"
 #include "store/backing.h"
 #include "store/facts.h"
 #include "store/message.h"
 #include "thread/thread.h"
+#include "trace/region.h"
+#include "trace/trace.h"
 #include "wrap/files.h"
 #include "wrap/libraries.h"
 #include "wrap/openmp.h"
@@ -33,37 +38,7 @@
 unsigned pat_fork_count;
 
 static bool has_started;
-static bool is_measured;
 static signal_mask signals_before_fork;
-
-bool process_is_measured(void) {
-    return is_measured;
-}
-
-bool process_is_first(void) {
-    return !(store->flags & XF_CHILD);
-}
-
-static void stop_measuring(void) {
-    is_measured = false;
-    store->control = XF_STOPPED;
-}
-
-static void attach_file(void *unused) {
-    (void)unused;
-    if (!backing_is_attached() && !job_attach_raw_file())
-        stop_measuring();
-    control_listen();
-}
-
-bool process_attach_file(void) {
-    if (backing_is_attached() || !is_measured)
-        return is_measured;
-    if (!window_is_open() && store->control >= XF_STOPPED && !process_is_first())
-        return false;
-    on_own_stack(attach_file, NULL);
-    return is_measured;
-}
 
 // glibc's lock on its list of streams. It is recursive.
 void _IO_list_lock(void);
@@ -75,7 +50,7 @@ static bool fork_holds_streams;
 static void before_fork(void) {
     // The child will need the experiment directory.
     if (process_is_first())
-        process_attach_file();
+        raw_file_attach();
     // fork takes this next, and a thread that holds it to flush every stream may need the locks below.
     // With one thread it does not, so that a signal handler may fork in the middle of stdio.
     bool holds_streams = threads_are_several();
@@ -123,12 +98,12 @@ static void after_fork_in_child(void) {
         modules_after_fork();
         threads_restart();
     } else {
-        is_measured = false;
+        process_is_measured = false;
         current_thread = NULL;
     }
     // The child's calls must be kept even if it never runs long enough for a sample.
     if (settings.tracing)
-        process_attach_file();
+        raw_file_attach();
     restore_signals(signals_before_fork);
 }
 
@@ -165,7 +140,7 @@ static void start(void) {
     const struct place *place = job_identify();
     if (place->is_inherited && is_bystander())
         return;
-    messages_start(place->launch.rank);
+    messages_start(place->launch.rank, monitor_is_on());
     bool speaks = !place->is_inherited && place->launch.rank == 0;
     if (!store_open()) {
         warn("there is no memory for the measurements, so nothing is measured");
@@ -183,8 +158,8 @@ static void start(void) {
     else
         energy_start();
     usage_start();
-    is_measured = true;
-    if (!job_can_wait_for_raw_file() && !process_attach_file())
+    process_is_measured = true;
+    if (!job_can_wait_for_raw_file() && !raw_file_attach_at_start(signals_start))
         return;
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     finish_at_exit();

@@ -11,9 +11,9 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "control/raw_file.h"
 #include "job/directory.h"
 #include "job/settings.h"
-#include "process/process.h"
 #include "store/facts.h"
 #include "store/message.h"
 
@@ -22,7 +22,7 @@ enum { MAX_VOTES = 1000, PATIENCE = 3000, PAUSE = 10 * MILLISECOND };
 static char ballot_box[PATH_MAX];
 
 void pat_rank_note(const char *text) {
-    if (process_is_measured())
+    if (process_is_measured)
         facts_add_text(XF_TEXT_WARNING, text);
 }
 
@@ -83,7 +83,7 @@ static bool is_unanimous(unsigned size) {
 }
 
 bool pat_rank_prepare(void) {
-    if (!process_attach_file() || !setting_is(SETTING_MPI_SYNC, "1"))
+    if (!raw_file_attach() || !setting_is(SETTING_MPI_SYNC, "1"))
         return false;
     if (cast_ballot())
         return true;
@@ -109,7 +109,7 @@ static void take_place(unsigned rank, unsigned size) {
 }
 
 bool pat_rank_join(unsigned rank, unsigned size) {
-    if (process_is_measured())
+    if (process_is_measured)
         take_place(rank, size);
     return *ballot_box && is_unanimous(size);
 }

@@ -17,7 +17,7 @@
 // Not so when a running program has opened a library that needs the runtime: then libc comes first.
 static bool was_loaded_at_start(const Dl_info *runtime) {
     Dl_info first;
-    return dladdr(dlsym(dlopen(NULL, RTLD_LAZY), "_Exit"), &first) && first.dli_fbase == runtime->dli_fbase;
+    return NEXT(dladdr)(dlsym(dlopen(NULL, RTLD_LAZY), "_Exit"), &first) && first.dli_fbase == runtime->dli_fbase;
 }
 
 // LD_PRELOAD is split at spaces and colons; pat-run puts such a folder on the search path.
@@ -41,7 +41,8 @@ void restart_if_mpi_is_unwrapped(void) {
         return;
     Dl_info runtime;
     char wrappers[PATH_MAX + 1];
-    if (dladdr(find_wrappers, &runtime) && was_loaded_at_start(&runtime) && find_wrappers(runtime.dli_fname, wrappers))
+    if (NEXT(dladdr)(find_wrappers, &runtime) && was_loaded_at_start(&runtime) &&
+        find_wrappers(runtime.dli_fname, wrappers))
         again_start(*preloaded ? strcat(wrappers, ":") : wrappers, NULL, (char *[]){NULL});
 }
 

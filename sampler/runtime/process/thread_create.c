@@ -3,7 +3,9 @@
 #include <threads.h>
 
 #include "base/interpose.h"
+#include "control/raw_file.h"
 #include "process/process.h"
+#include "process/thread_life.h"
 #include "thread/thread.h"
 #include "wrap/libraries.h"
 
@@ -46,7 +48,7 @@ static const pthread_attr_t *with_page_to_spare(const pthread_attr_t *attributes
 
 EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument) {
     process_start();
-    struct thread *thread = process_is_measured() && process_attach_file() ? thread_take(routine) : NULL;
+    struct thread *thread = process_is_measured && raw_file_attach() ? thread_take(routine) : NULL;
     if (!thread)
         return NEXT(pthread_create)(id, attributes, routine, argument);
     pthread_attr_t copy;

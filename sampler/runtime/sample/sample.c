@@ -3,14 +3,14 @@
 // scheduler tick; a sample is weighted by the periods that have passed, so any interval works.
 #include "sample/sample.h"
 
+#include "callpath/callers.h"
 #include "callpath/path.h"
 #include "control/energy.h"
+#include "control/raw_file.h"
 #include "control/usage.h"
 #include "control/window.h"
 #include "job/job.h"
 #include "job/settings.h"
-#include "process/process.h"
-#include "signal/signals.h"
 #include "store/backing.h"
 #include "thread/thread_times.h"
 
@@ -108,7 +108,7 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
         return false;
     struct thread *thread = current_thread;
     uint64_t samples = thread ? take_due_samples(thread) : 0;
-    if (!samples || !(job_is_too_short() || process_attach_file()))
+    if (!samples || !(job_is_too_short() || raw_file_attach()))
         return true;
     if (window_is_recording())
         sample(thread, context, samples);

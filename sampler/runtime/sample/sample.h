@@ -5,6 +5,9 @@
 
 #include "thread/thread.h"
 
+// It is ignored by default, so no mishap lets it kill the program, and hardly any program uses it.
+enum { SAMPLING_SIGNAL = SIGURG };
+
 // Each is called in the thread itself. The second needs signals blocked.
 void sampling_start(struct thread *thread);
 void sampling_stop(struct thread *thread);

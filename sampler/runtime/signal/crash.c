@@ -3,10 +3,9 @@
 // What is reported is the place of the first signal, and not that of the handler's last words.
 #include "signal/crash.h"
 
+#include "base/own_stack.h"
 #include "base/text.h"
-#include "process/process.h"
 #include "signal/postmortem.h"
-#include "signal/signal_stack.h"
 #include "signal/signal_x86.h"
 #include "signal/signals.h"
 #include "store/message.h"

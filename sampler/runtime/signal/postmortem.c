@@ -19,10 +19,10 @@
 
 #include "base/interpose.h"
 #include "base/text.h"
+#include "control/raw_file.h"
 #include "job/command.h"
 #include "job/directory.h"
 #include "job/settings.h"
-#include "process/process.h"
 #include "store/arguments.h"
 #include "store/message.h"
 #include "thread/thread.h"
@@ -249,7 +249,7 @@ static void follow(const struct failure *failure, uint64_t deadline) {
 }
 
 void postmortem_report(const struct failure *failure) {
-    if ((failure->signal == SIGTERM && !is_rank()) || !process_attach_file())
+    if ((failure->signal == SIGTERM && !is_rank()) || !raw_file_attach())
         return;
     // Other threads that fail wait here, and so do not end the process too soon.
     lock_take(&lock);

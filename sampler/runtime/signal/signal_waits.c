@@ -3,14 +3,13 @@
 #include <sys/signalfd.h>
 
 #include "base/interpose.h"
-#include "process/process.h"
 #include "signal/signal_masks.h"
 #include "signal/signals.h"
 
 // A set of a few signals names each on purpose, and is left as it is.
 static const sigset_t *without_samples(const sigset_t *set, sigset_t *copy) {
     enum { FEW_SIGNALS = 16 };
-    if (!process_is_measured() || __builtin_popcountl(set->__val[0]) <= FEW_SIGNALS)
+    if (!process_is_measured || __builtin_popcountl(set->__val[0]) <= FEW_SIGNALS)
         return set;
     *copy = *set;
     sigdelset(copy, SAMPLING_SIGNAL);

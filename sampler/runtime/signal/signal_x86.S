@@ -1,6 +1,8 @@
 // signal_x86.h describes these.
 #include <sys/syscall.h>
 
+#include "base/assembly_x86.inc"
+
 #define SIG_SETMASK 2
 #define MASK_SIZE 8
 
@@ -9,36 +11,6 @@
 #define SAVED_RBX 11
 #define SAVED_RSP 15
 
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-\name:
-.endm
-
-.macro end_function name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-    .text
-
-function call_on_stack
-    .cfi_startproc
-    push %rbp
-    .cfi_def_cfa_offset 16
-    .cfi_offset %rbp, -16
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    mov %rdx, %rsp
-    mov %rdi, %rax
-    mov %rsi, %rdi
-    call *%rax
-    leave
-    .cfi_def_cfa %rsp, 8
-    .cfi_restore %rbp
-    ret
-end_function call_on_stack
 
 // With a stack pointer of 0, the thread is on no stack. SIGBUS is open, but its handler has an alternate one.
 function replace_alternate_stack

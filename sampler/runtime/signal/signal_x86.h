@@ -6,8 +6,6 @@
 
 #include "base/system.h"
 
-void call_on_stack(void (*function)(void *), void *argument, char *top);
-
 // sigaltstack, which the kernel would refuse to a thread that is on its present alternate stack. Signals must wait.
 long replace_alternate_stack(const stack_t *stack);
 

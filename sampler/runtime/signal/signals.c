@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/interpose.h"
-#include "sample/sample.h"
+#include "base/own_stack.h"
 #include "signal/crash.h"
 #include "signal/signal_masks.h"
 #include "signal/signal_stack.h"

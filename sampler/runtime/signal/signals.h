@@ -4,9 +4,7 @@
 #include <signal.h>
 
 #include "base/system.h"
-
-// It is ignored by default, so no mishap lets it kill the program, and hardly any program uses it.
-enum { SAMPLING_SIGNAL = SIGURG };
+#include "sample/sample.h"
 
 // Only the first call does anything.
 void signals_start(void);

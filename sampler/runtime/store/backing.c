@@ -16,11 +16,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/own_stack.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "control/window.h"
-#include "signal/signal_stack.h"
-#include "signal/signals.h"
 #include "store/arguments.h"
 #include "store/message.h"
 #include "store/store.h"
@@ -51,9 +49,9 @@ static const struct xf_header *mapped_header;
 
 // Then pat-ctl removes the files, which is no mishap.
 static bool is_cancelled(void) {
-    const struct xf_commands *commands = (const struct xf_commands *)pat_window.commands;
+    const struct xf_commands *commands = mapped_header ? &mapped_header->commands : NULL;
     return store->control == XF_CANCELLED ||
-           (commands->count &&
+           (commands && commands->count &&
             commands->latest[(commands->count - 1) % XF_COMMANDS_KEPT] % XF_CONTROLS == XF_CANCELLED);
 }
 
@@ -192,12 +190,13 @@ static long copy_to_raw_file(void) {
     return error;
 }
 
-bool backing_attach(const char *raw_file) {
+bool backing_attach(const char *raw_file, void (*guard_faults)(void)) {
     FORMAT(raw_path, "%s", raw_file);
     backing.is_attached = true;
     store->flags &= ~(uint32_t)XF_COPIED;
     header_at_start = *store;
-    signals_start(); // the mapping may fault from the first
+    if (guard_faults)
+        guard_faults();
     if (map_file(raw_path, 0) == 0)
         return true;
     store->flags |= XF_COPIED;

@@ -7,8 +7,9 @@
 #include "store/xf.h"
 
 // Puts an empty file behind the store, keeping what the store holds. No other thread may be
-// writing. On failure it warns, removes the file and returns false.
-bool backing_attach(const char *raw_file);
+// writing. On failure it warns, removes the file and returns false. guard_faults sets up the handler of SIGBUS,
+// and is NULL once that has been done.
+bool backing_attach(const char *raw_file, void (*guard_faults)(void));
 bool backing_is_attached(void);
 
 // Makes the first size bytes of the store safe to write.

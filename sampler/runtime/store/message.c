@@ -7,15 +7,16 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "job/monitor.h"
 #include "store/store.h"
 
 enum { LINE_SIZE = 1024 };
 
 static unsigned own_rank;
+static bool is_silent;
 static struct stat standard_error;
 
-void messages_start(unsigned rank) {
+void messages_start(unsigned rank, bool prints_none) {
+    is_silent = prints_none;
     own_rank = rank;
     SYSTEM(fstat, STDERR_FILENO, &standard_error);
 }
@@ -27,8 +28,7 @@ bool messages_can_be_shown(void) {
 }
 
 static void print_line(char *line) {
-    // A monitored step says what it has to in its digest.
-    if (monitor_is_on() || !messages_can_be_shown())
+    if (is_silent || !messages_can_be_shown())
         return;
     size_t length = text_length(line);
     for (size_t i = 0; i < length; i++)

@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-// Notes which file standard error is, and the rank to name in warnings.
-void messages_start(unsigned rank);
+// Notes which file standard error is, and the rank to name in warnings. A monitored step prints none, and says
+// what it has to in its digest.
+void messages_start(unsigned rank, bool prints_none);
 
 // Whether descriptor 2 still is that file. A program that closed it may have opened its data there.
 bool messages_can_be_shown(void);

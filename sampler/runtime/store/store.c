@@ -11,6 +11,7 @@ enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20, LEAST_GROWTH = 16 * X
 struct xf_header *store;
 size_t store_capacity;
 uint32_t store_pages;
+bool process_is_measured;
 
 static struct space space;
 static long own_pid;

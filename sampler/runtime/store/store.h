@@ -17,6 +17,14 @@ extern uint32_t store_pages; // handed out so far
 // Makes the store, as private memory with an empty header. backing.h gives it a file.
 bool store_open(void);
 
+// False until measuring has started, and once it has failed. Until then there may be no store.
+extern bool process_is_measured;
+
+// Whether this is the process that the launcher or the user started, rather than a child.
+static inline bool process_is_first(void) {
+    return !(store->flags & XF_CHILD);
+}
+
 // False in a vfork child, which shares this memory but is not the process that it describes.
 bool store_is_own(void);
 

@@ -60,7 +60,7 @@ static struct xf_node *counts_below(struct thread *thread, struct xf_node *paren
     return tree_child(&thread->calls, parent, XF_COUNTS, 0, 0, XF_FIRST_COUNT + event_count);
 }
 
-void counters_start(struct thread *thread) {
+void counters_start(struct thread *thread, bool counts) {
     struct counters *counters = &thread->counters;
     if (event_count == 0)
         return;
@@ -75,7 +75,7 @@ void counters_start(struct thread *thread) {
     for (unsigned i = 0; i < event_count; i++)
         counters->earlier[i] = totals->values[XF_FIRST_COUNT + i];
     counters->totals = totals;
-    counters_switch(thread, pat_window.is_open);
+    counters_switch(thread, counts);
 }
 
 void counters_switch(struct thread *thread, bool counts) {

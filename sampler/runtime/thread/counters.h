@@ -20,7 +20,7 @@ struct counters {
 };
 
 // Called in the thread itself.
-void counters_start(struct thread *thread);
+void counters_start(struct thread *thread, bool counts);
 // Counts stand still while the window is closed. Any thread may call it.
 void counters_switch(struct thread *thread, bool counts);
 // Also called in a forked child, for each of its parent's threads.

@@ -2,6 +2,8 @@
 // internal/probe/layout.go says the same to the rewriter, and a test compares the two.
 #pragma once
 
+#include "thread/shadow_stack.h"
+
 // A site's timing is reviewed whenever its count is a multiple of this.
 #define PROBE_REVIEW_PERIOD 64
 
@@ -12,7 +14,6 @@
 // The bytes from the stack pointer up to the return address, as a function's entry probe calls enter.
 #define PROBE_ENTRY_DEPTH 144
 
-#define PROBE_CACHE_BITS 10
 #define PROBE_CACHE_MULTIPLIER 0x61c88647
 
 // Offsets for the assembly. trace.c checks them.
@@ -64,9 +65,6 @@ struct probe_descriptor {
     void (*request)(void);
     uint64_t index; // among the traced modules
 };
-
-// Static thread-local storage is scarce when the runtime itself comes in through dlopen.
-enum { MAX_TRACED_MODULES = 120 };
 
 struct probe_local {
     uintptr_t limit;

@@ -4,11 +4,12 @@
 // it. On the shadow stack it belongs to the innermost open call, and moves out when that returns.
 #include "trace/trace_parts.h"
 
+#include "base/own_stack.h"
 #include "base/text.h"
-#include "process/process.h"
-#include "signal/signal_stack.h"
+#include "callpath/callers.h"
 #include "store/facts.h"
 #include "store/message.h"
+#include "trace/region.h"
 
 enum { MAX_LABELS = 4096, LABEL_SLOTS = 2 * MAX_LABELS, LONGEST_LABEL = 255 };
 
@@ -200,31 +201,4 @@ void regions_check_closed(const struct thread *thread) {
     if (thread && thread->regions.depth > 0 && process_is_first())
         complain("region %s was never ended, so it lasts until its thread's end",
                  name_of(&thread->regions.open[thread->regions.depth - 1]));
-}
-
-// The frames of a node's path, or 0 when it is cut.
-static unsigned frames_above(const struct xf_node *node) {
-    unsigned count = 0;
-    for (; node && node->kind != XF_CUT; node = tree_parent(node)) {
-        if (node->kind == XF_ROOT)
-            return count;
-        count += node->kind == XF_FRAME;
-    }
-    return 0;
-}
-
-unsigned region_outer_frames(const struct region *region, const struct unwinder *unwinder) {
-    if (unwinder->frame_count == 0)
-        return 0;
-    const struct frame *outermost = &unwinder->frames[unwinder->frame_count - 1];
-    unsigned position = unwinder->cut ? 0 : frames_above(region->site);
-    unsigned outer = position;
-    if (position == 0)
-        while (outer < unwinder->frame_count && (outermost - outer)->cfa > region->cfa)
-            outer++;
-    for (const struct xf_node *node = region->site; node && position > 0; node = tree_parent(node))
-        if (node->kind == XF_FRAME &&
-            (--position >= unwinder->frame_count || (outermost - position)->code != node->key))
-            outer = position + 1;
-    return outer;
 }

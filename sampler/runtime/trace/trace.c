@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "control/baselines.h"
 #include "job/settings.h"
 #include "store/message.h"
 

@@ -1,8 +1,8 @@
 // What the files of the tracer know of one another.
 #pragma once
 
-#include "store/xf_slots.h"
-#include "thread/thread.h"
+#include "control/window.h"
+#include "trace/trace.h"
 
 // A traced function or loop, as one thread sees it. It fits in two registers.
 struct site {
@@ -43,9 +43,6 @@ void close_regions(struct thread *thread, unsigned kept);
 // False in a signal handler that has interrupted a probe.
 bool trace_take_guard(struct thread *thread, uintptr_t frame);
 void trace_drop_guard(struct thread *thread);
-
-// trace_marks.c
-void mark_slots(struct xf_slots *slots);
 
 // trace_loops.c
 void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64_t induction);

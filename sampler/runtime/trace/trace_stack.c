@@ -6,8 +6,10 @@
 // only counted. It may also never return, so the guard is a frame too, and lapses with it.
 #include "trace/trace_parts.h"
 
+#include "callpath/callers.h"
+#include "callpath/log.h"
 #include "job/settings.h"
-#include "signal/signal_stack.h"
+#include "thread/alternate_stack.h"
 
 // The kernel puts more than this between a handler and the code that it interrupts.
 enum { SMALLEST_SIGNAL_FRAME = 1024 };
@@ -202,7 +204,7 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
 static bool is_in_probe(const struct trace_state *trace, uintptr_t frame) {
     if (trace->guard == trace->always_in_c)
         return false;
-    return frame + SMALLEST_SIGNAL_FRAME < trace->guard || signal_stack_is_in_use();
+    return frame + SMALLEST_SIGNAL_FRAME < trace->guard || alternate_stack_is_in_use();
 }
 
 bool trace_take_guard(struct thread *thread, uintptr_t frame) {

@@ -20,14 +20,13 @@ struct module {
 // Changes whenever a module goes, so that caches keyed by address can be dropped.
 extern unsigned modules_generation;
 
-// Brings the list up to date. Not for a signal handler.
-void modules_scan(void);
+// For process/module_scan.c, which fills the list. modules_closing counts the calls of dlclose under way.
+extern unsigned module_count, modules_closing;
+struct module *module_in(unsigned entry);
+bool modules_have_room_for(unsigned entry);
 
 // Visits those that are loaded.
 void modules_each(void (*visit)(struct module *module));
-
-// Binds the probes of every module again, to the raw file of a forked child.
-void modules_after_fork(void);
 
 // The module with code at this address, or NULL. A signal handler may call these three.
 const struct module *module_at(uintptr_t address);

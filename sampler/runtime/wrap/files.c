@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/own_stack.h"
 #include "base/text.h"
-#include "signal/signal_stack.h"
 #include "store/facts.h"
 #include "thread/thread.h"
 

@@ -5,7 +5,6 @@
 
 #include "base/interpose.h"
 #include "base/text.h"
-#include "process/process.h"
 #include "wrap/openmp.h"
 #include "wrap/openmp_x86.h"
 #include "wrap/team.h"
@@ -103,13 +102,12 @@ static void finalize(ompt_data *tool) {
 }
 
 // A process has one tool, and the user's own comes first. Under ThreadSanitizer libomp loads Archer.
-EXPORT struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime) {
+struct ompt_tool *ompt_choose_tool(unsigned version, const char *runtime) {
     static struct ompt_tool pat = {initialize, finalize, 0};
-    process_start();
-    __typeof__(&ompt_start_tool) next = dlsym(RTLD_NEXT, "ompt_start_tool");
+    __typeof__(&ompt_choose_tool) next = dlsym(RTLD_NEXT, "ompt_start_tool");
     struct ompt_tool *other = next ? next(version, runtime) : NULL;
     const char *libraries = environment("OMP_TOOL_LIBRARIES");
     bool is_taken = other || (libraries && *libraries) || dlsym(RTLD_DEFAULT, "__tsan_init");
     forget_failed_look_up();
-    return is_taken || !process_is_measured() ? other : &pat;
+    return is_taken || !process_is_measured ? other : &pat;
 }

@@ -3,3 +3,6 @@
 
 // Says which body the region that this thread is about to start will run, and from which frame.
 void ompt_announce(const void *body, void *cfa);
+
+// The answer to ompt_start_tool.
+struct ompt_tool *ompt_choose_tool(unsigned version, const char *runtime);

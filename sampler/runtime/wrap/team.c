@@ -3,9 +3,11 @@
 // closing barrier ends, so a reader takes its wait to be the region's time less its work.
 #include "wrap/team.h"
 
+#include "callpath/callers.h"
 #include "job/settings.h"
 #include "store/facts.h"
 #include "thread/thread.h"
+#include "trace/trace.h"
 
 static struct membership *innermost(void) {
     struct thread *thread = current_thread;

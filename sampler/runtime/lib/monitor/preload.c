@@ -3,8 +3,6 @@
 // needs a symbol or a version that is not there. Where the runtime is wanted and is safe, the process starts its
 // program over with the runtime preloaded too, before any constructor has run. It keeps its pid, name, descriptors and
 // signals.
-#include "preload.h"
-
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <linux/limits.h>
@@ -13,6 +11,7 @@
 
 #include "base/again.h"
 #include "base/interpose.h"
+#include "base/preload.h"
 #include "base/programs.h"
 #include "base/system.h"
 #include "base/text.h"

@@ -1,8 +1,9 @@
 // Probes count in their slots whether or not the window is open, so that they need not look.
 // What lies outside it is taken out afterwards, by the marks that xf_slots.h describes.
-#include "trace/trace_parts.h"
+#include "control/baselines.h"
 
 #include "control/window.h"
+#include "thread/thread.h"
 
 // False when it has been turned already, by pat-ctl.
 static bool turn(xf_mark *mark, uint64_t total, bool is_closed) {
@@ -46,9 +47,10 @@ void mark_slots(struct xf_slots *slots) {
         mark_loop(&loops[i], &loop_marks[i], is_closed);
 }
 
-void trace_mark_slots(struct thread *thread) {
+void threads_mark_slots(void) {
     // The first module is that of the examples.
-    for (unsigned i = 1; thread->trace.top && i < MAX_TRACED_MODULES; i++)
-        if (thread->trace.slots[i])
-            mark_slots(thread->trace.slots[i]);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        for (unsigned i = 1; thread->trace.top && i < MAX_TRACED_MODULES; i++)
+            if (thread->trace.slots[i])
+                mark_slots(thread->trace.slots[i]);
 }

@@ -1,0 +1,28 @@
+// The life of a measured thread.
+#pragma once
+
+#include "thread/thread.h"
+
+// Starts measuring the calling thread as the first.
+void threads_start(void);
+
+// The state for a thread that is about to be created, or NULL. It is given back if that fails.
+struct thread *thread_take(void *(*routine)(void *));
+void thread_give_back(struct thread *thread);
+
+// Unmaps what no thread is using.
+void threads_release_memory(void);
+
+// Measures the calling thread, whose stack has been filled in, until it ends.
+void thread_enter(struct thread *thread);
+
+void threads_before_fork(void);
+void threads_after_fork(void);
+// In a forked child whose store is new: the calling thread goes on as the first.
+void threads_restart(void);
+
+// Brings every live thread's record up to date, as the process ends.
+void threads_finish(void);
+
+// Sends the sampling signal to every other live thread, and says whether there was any.
+bool threads_interrupt_others(void);

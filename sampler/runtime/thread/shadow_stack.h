@@ -1,0 +1,82 @@
+// A thread's open calls and regions, which the files of trace/ keep.
+#pragma once
+
+#define PROBE_CACHE_BITS 10
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "store/xf_slots.h"
+
+// Static thread-local storage is scarce when the runtime itself comes in through dlopen.
+enum { MAX_TRACED_MODULES = 120 };
+
+// Calls beyond this depth are counted only.
+enum { MAX_OPEN_CALLS = 1024 };
+
+// A traced function, loop or region that a thread has entered and not yet left.
+struct open_call {
+    struct xf_node *node;
+    uintptr_t stack; // an address within the frame that it belongs to: below its CFA, and not below its callees'
+    uintptr_t limit; // the thread's limit while this is the innermost
+};
+
+struct cached_context {
+    const struct xf_node *parent;
+    const void *slot;
+    uintptr_t caller;
+    struct xf_node *node;
+};
+
+// A thread's part in tracing. It starts as zeros.
+struct trace_state {
+    struct open_call *top; // the innermost open call, or base; NULL until the thread is traced
+    uintptr_t guard;       // the frame of the probe that is changing this state, else always_in_c
+    uintptr_t always_in_c; // 1 keeps every timed call off the fast paths
+
+    uint64_t first_ticks;
+    uint64_t spent; // on timing, in ticks times XF_COST_SCALE
+    unsigned node_count;
+    unsigned put_aside_count;
+    struct put_aside_hit *put_aside;
+    struct xf_node *scratch; // stands for every context while the probes are being measured
+
+    struct cached_context cache[1 << PROBE_CACHE_BITS];
+    struct open_call base;
+    struct open_call open[MAX_OPEN_CALLS]; // outermost first
+    struct xf_slots *slots[MAX_TRACED_MODULES];
+    xf_id newest_node;
+};
+
+static inline unsigned trace_depth(const struct trace_state *trace) {
+    return trace->top ? (unsigned)(trace->top + 1 - trace->open) : 0;
+}
+
+enum { MAX_OPEN_REGIONS = 256 };
+
+struct region {
+    uint64_t key; // what its end must name: its id or, if it was pushed, the hash of its label
+    bool is_pushed;
+    xf_id label;
+    const struct xf_node *site; // the stack that began it, or NULL
+    uintptr_t cfa;              // of the call that began it
+};
+
+// It starts as zeros.
+struct regions {
+    unsigned depth;
+    unsigned timed;  // how many of them are on the shadow stack
+    unsigned excess; // begun beyond the limit, and not yet ended
+    struct region open[MAX_OPEN_REGIONS];
+};
+
+// For callpath/log.c.
+struct log {
+    struct xf_marks *record; // the latest
+    bool has_stopped;
+    bool is_marked[MAX_OPEN_CALLS + 1]; // for each depth of the shadow stack: its beginning is in the log
+};
+
+#endif
