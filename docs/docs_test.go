@@ -48,7 +48,7 @@ func TestRunningPageListsTheSettings(t *testing.T) {
 	table := "| Variable | Meaning; default |\n|---|---|\n"
 	for _, setting := range sampler.Settings() {
 		if setting.Help == "" {
-			t.Errorf("give %s its help in sampler/runtime/job/settings.def", setting.Name)
+			t.Errorf("give %s its help in internal/tables/settings.def", setting.Name)
 		}
 		table += fmt.Sprintf("| `%s` | %s |\n", setting.Name, strings.ReplaceAll(setting.Help, "|", `\|`))
 	}
@@ -62,7 +62,7 @@ func TestRunningPageListsTheSettings(t *testing.T) {
 			t.Fatal(err)
 		}
 	case old != table:
-		t.Errorf("the table in docs/%s differs from sampler/runtime/job/settings.def; run: go test ./docs -update", path)
+		t.Errorf("the table in docs/%s differs from internal/tables/settings.def; run: go test ./docs -update", path)
 	}
 }
 

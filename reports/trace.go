@@ -25,7 +25,7 @@ func exportTrace(ctx context.Context, r *Report, w io.Writer, e *experiment.Expe
 		return warnOfUntimed(r, e)
 	case !errors.Is(err, write.ErrNoEvents):
 		return err
-	case e.Run.Settings["PAT_RT_SUMMARY"] != "0":
+	case e.Run.Settings.Flag("PAT_RT_SUMMARY"):
 		return errors.New("-f trace shows single calls, and this run kept only totals; set PAT_RT_SUMMARY=0 and run again")
 	case e.Run.Span != nil:
 		return errors.New("no call was kept in that span of time; widen -s time")

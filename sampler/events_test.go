@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"pat/internal/tables"
 )
 
 func TestEveryEventIsDocumented(t *testing.T) {
@@ -11,16 +13,22 @@ func TestEveryEventIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, row := range readTable("thread/events.def") {
-		var want string
-		switch last := row.fields[len(row.fields)-1]; {
-		case row.kind == "EVENT":
-			want = "| `" + row.fields[0] + "` | " + row.fields[1] + " | " + last + " |"
-		case row.kind == "GROUP" && strings.Contains(last, ","):
-			want = "| `" + row.fields[0] + "` | " + strings.ReplaceAll(last, ",", ", ") + " |"
-		case row.kind == "GROUP":
-			want = "`" + row.fields[0] + "`"
+	table, err := embedded.ReadFile("runtime/thread/events.def")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var wanted []string
+	for _, row := range tables.RowsIn(string(table), "EVENT") {
+		wanted = append(wanted, "| `"+row[0]+"` | "+row[1]+" | "+row[len(row)-1]+" |")
+	}
+	for _, row := range tables.RowsIn(string(table), "GROUP") {
+		if events := row[len(row)-1]; strings.Contains(events, ",") {
+			wanted = append(wanted, "| `"+row[0]+"` | "+strings.ReplaceAll(events, ",", ", ")+" |")
+		} else {
+			wanted = append(wanted, "`"+row[0]+"`")
 		}
+	}
+	for _, want := range wanted {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("docs/counters.md lacks %s", want)
 		}

@@ -11,7 +11,7 @@ import (
 
 	"pat/cmd/internal/commands"
 	"pat/internal/text"
-	"pat/sampler/control"
+	"pat/sampler/launcher"
 )
 
 var verbs = []string{"status", "pause", "resume", "stop", "cancel"}
@@ -30,7 +30,7 @@ func main() {
 		if command.Flags.NArg() != 2 {
 			return errors.New("give an action and one experiment directory, as in: pat-ctl status app+pat+8123-0s")
 		}
-		if !control.IsFirstOnNode() {
+		if !launcher.IsFirstOnNode() {
 			return nil
 		}
 		return (&visit{Command: command, verb: verb}).run(ctx, command.Flags.Arg(1))

@@ -17,6 +17,7 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/monitor"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports/jobs"
 )
@@ -29,7 +30,7 @@ func main() {
 			return err
 		}
 		folders := command.Flags.Args()
-		if log := os.Getenv("PAT_RT_JOB_LOG"); len(folders) == 0 && log != "" {
+		if log := settings.Environment().Text("PAT_RT_JOB_LOG"); len(folders) == 0 && log != "" {
 			folders = []string{log}
 		}
 		switch {

@@ -8,7 +8,11 @@
 // An index stores the JSON names, and the numbers of kinds and metrics, so those never change.
 package experiment
 
-import "time"
+import (
+	"time"
+
+	"pat/internal/settings"
+)
 
 // Experiment is one run of one job, symbolised: nothing that reads it opens a binary.
 //
@@ -52,21 +56,21 @@ const (
 
 // Run is what holds for the whole job.
 type Run struct {
-	Mode       Mode              `json:"Mode"`
-	Program    string            `json:"Program"`  // the file that ran
-	Original   string            `json:"Original"` // the file that it was made from; Program itself under pat-run
-	Command    []string          `json:"Command"`  // the arguments of the first PE, from argv[0]
-	Start      time.Time         `json:"Start"`
-	Interval   time.Duration     `json:"Interval"` // the CPU time that one sample stands for
-	PEs        int               `json:"PEs"`      // ranks in the job, whether they recorded or not
-	Launcher   string            `json:"Launcher"` // such as "Open MPI"; empty for a serial run
-	UsesMPI    bool              `json:"UsesMPI"`  // an MPI library was loaded
-	CPU        CPU               `json:"CPU"`      // of the first PE
-	Settings   map[string]string `json:"Settings"` // the PAT_RT_ variables in force
-	Counters   []string          `json:"Counters"` // names of the metrics from FirstCounter on
-	PatVersion string            `json:"PatVersion"`
-	Span       *Span             `json:"Span,omitempty"` // nil unless the experiment was cut afterwards
-	Imported   bool              `json:"Imported"`       // read from a pprof profile, so there are no facts about processes
+	Mode       Mode            `json:"Mode"`
+	Program    string          `json:"Program"`  // the file that ran
+	Original   string          `json:"Original"` // the file that it was made from; Program itself under pat-run
+	Command    []string        `json:"Command"`  // the arguments of the first PE, from argv[0]
+	Start      time.Time       `json:"Start"`
+	Interval   time.Duration   `json:"Interval"` // the CPU time that one sample stands for
+	PEs        int             `json:"PEs"`      // ranks in the job, whether they recorded or not
+	Launcher   string          `json:"Launcher"` // such as "Open MPI"; empty for a serial run
+	UsesMPI    bool            `json:"UsesMPI"`  // an MPI library was loaded
+	CPU        CPU             `json:"CPU"`      // of the first PE
+	Settings   settings.Values `json:"Settings"` // the PAT_RT_ variables in force
+	Counters   []string        `json:"Counters"` // names of the metrics from FirstCounter on
+	PatVersion string          `json:"PatVersion"`
+	Span       *Span           `json:"Span,omitempty"` // nil unless the experiment was cut afterwards
+	Imported   bool            `json:"Imported"`       // read from a pprof profile, so there are no facts about processes
 }
 
 // CPU describes the processor.

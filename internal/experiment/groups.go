@@ -5,7 +5,10 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
+
+	"pat/internal/tables"
 )
 
 // The groups of functions. A user's list of libraries may name more.
@@ -39,12 +42,12 @@ type Libraries struct {
 }
 
 // SystemLibraries is the built-in list. The first match wins; every other library is user code.
-var SystemLibraries = []Libraries{
-	{GroupMPI, strings.Fields(`libmpi libmpi_* libmpi-* libmpich* libmpicxx* libmpifort* libfmpich* libmpl libopa libpat*mpi*
+var SystemLibraries = withTraceGroups([]Libraries{
+	{GroupMPI, slices.Concat(startingAs(tables.List("MPI_LIBRARIES")), strings.Fields(`libfmpich* libmpl libopa libpat*mpi*
 		libopen-pal libopen-rte libprrte libmca_* mca_* pmix_mca_* libpmi libpmi2 libpmix libpals libhwloc hwloc_*
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
-		libxpmem libugni libudev libnl-* libpciaccess libmunge`)},
+		libxpmem libugni libudev libnl-* libpciaccess libmunge`))},
 	{GroupOpenMP, strings.Fields(`libgomp libgomp-* libomp libomp-* libiomp5 libiomp5-* libnvomp libcraymp libmkl_*_thread`)},
 	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
@@ -60,6 +63,24 @@ var SystemLibraries = []Libraries{
 		libutil libresolv libnss_* libnuma libgcc_s libatomic libstdc++ libc++ libc++abi libunwind libgfortran libgfortran-*
 		libflang* libFortranRuntime libifcore* libifport libintlc libirc libnvf libnvc libnvcpumath lib[fu] libfi libcsup
 		lib[altm]san libubsan libhwasan libclang_rt.* libstd-* libpat libpat-*`)},
+})
+
+// withTraceGroups adds the groups that only libraries.def knows, so that a row there is all that a new one takes.
+func withTraceGroups(list []Libraries) []Libraries {
+	for _, row := range tables.Rows("libraries.def", "LIBRARY") {
+		if group := row[1]; group != GroupString && !slices.ContainsFunc(list, func(l Libraries) bool { return l.Group == group }) {
+			list = append(list, Libraries{group, startingAs(strings.Fields(row[2]))})
+		}
+	}
+	return list
+}
+
+// startingAs turns the starts of files' names into patterns.
+func startingAs(starts []string) (patterns []string) {
+	for _, start := range starts {
+		patterns = append(patterns, strings.TrimSuffix(start+"*", ".*"))
+	}
+	return patterns
 }
 
 // routines sorts the functions of the general libraries, those in ETC, by their names.

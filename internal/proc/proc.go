@@ -57,6 +57,16 @@ func Command(pid int) []string {
 	return strings.Split(strings.TrimSuffix(Text(pid, "cmdline"), "\x00"), "\x00")
 }
 
+// Variables reads an environment's assignments.
+func Variables(assignments []string) map[string]string {
+	variables := map[string]string{}
+	for _, assignment := range assignments {
+		name, value, _ := strings.Cut(assignment, "=")
+		variables[name] = value
+	}
+	return variables
+}
+
 // Sysctl returns a setting of the kernel, such as kernel.perf_event_paranoid, or "" if it has none of that name.
 func Sysctl(name string) string {
 	words, _ := root.SysctlStrings(name)

@@ -111,7 +111,7 @@ func (p *Plan) objection(f experiment.Function, index int) string {
 // afford spends from the half of the overhead limit that is set aside for counting, or says why it cannot.
 func (p *Plan) afford(events string, cost float64) string {
 	const negligible = 0.01
-	budget := overheadLimit(p.e.Run) / 2
+	budget := p.e.Run.Settings.Percent("PAT_RT_OVERHEAD_LIMIT") / 2
 	switch {
 	case cost > budget:
 		return fmt.Sprintf("too short: counting its %s would add about %.2g%% to the run, so sampling covers it",

@@ -6,10 +6,6 @@ package apa
 // Likewise a loop is entered about once for each pass through the code around it.
 
 import (
-	"math"
-	"strconv"
-	"strings"
-
 	"pat/internal/experiment"
 	"pat/internal/probe"
 )
@@ -23,20 +19,6 @@ const (
 	// For code that proves short only in the run. Among real code its jumps and branches cost far more than in a benchmark.
 	throttledCost = 8
 )
-
-const defaultOverheadLimit = 2
-
-// overheadLimit returns the percentage that tracing may add to the run.
-func overheadLimit(run experiment.Run) float64 {
-	value := run.Settings["PAT_RT_OVERHEAD_LIMIT"]
-	if value == "off" {
-		return math.Inf(1)
-	}
-	if limit, err := strconv.ParseFloat(strings.TrimSuffix(value, "%"), 64); err == nil {
-		return limit
-	}
-	return defaultOverheadLimit
-}
 
 // passTime estimates one pass through a function, apart from its loops and callees. The shortest path is often an
 // early return, and the whole of a large function is seldom run.

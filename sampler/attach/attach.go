@@ -10,16 +10,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
 
 	"pat/internal/proc"
-	"pat/sampler"
+	"pat/internal/settings"
 	"pat/sampler/attach/perf"
 	"pat/sampler/expdir"
+	"pat/sampler/launcher"
 	"pat/sampler/remote"
 )
 
@@ -51,7 +51,7 @@ func (o Sampler) Attach(ctx context.Context, members []Member, pes int) (string,
 
 // Node samples, as one PE, every process under /proc that this user may look into.
 func (o Sampler) Node(ctx context.Context) (string, error) {
-	task, tasks, _ := sampler.Task()
+	task, tasks, _ := launcher.Task()
 	session, err := o.newSession(tasks, true)
 	if err != nil {
 		return "", err
@@ -97,7 +97,7 @@ func (o Sampler) watch(ctx context.Context, session *perf.Session, name string, 
 		until = "for " + o.Duration.String()
 	}
 	session.Start()
-	if task, _, _ := sampler.Task(); task == 0 {
+	if task, _, _ := launcher.Task(); task == 0 {
 		o.Say(fmt.Sprintf("sampling %s (processes: %d); Ctrl-C stops sooner, and keeps the data", until, processes))
 	}
 	session.Notes = append(session.Notes, "Pat attached to what was running already, so all times are of that window alone")
@@ -113,42 +113,30 @@ func leave(session *perf.Session, directory *perf.Directory) (string, error) {
 	return directory.Path, nil
 }
 
-const settingPrefix = "PAT_RT_"
-
-func setting(name string) string { return strings.TrimSpace(os.Getenv(settingPrefix + name)) }
-
 var outsideSettings = strings.Fields("EXPERIMENT SAMPLING_INTERVAL CALLSTACK EXPDIR_NAME EXPDIR_BASE REPORT_METHOD REPORT_SUMMARY")
 
 func (o Sampler) newSession(pes int, counts bool) (*perf.Session, error) {
-	options := perf.Options{Interval: 10 * time.Millisecond, Callers: 511, Counts: counts, PEs: pes}
-	task, _, _ := sampler.Task()
-	for _, known := range sampler.Settings() {
-		name := strings.TrimPrefix(known.Name, settingPrefix)
-		if _, err := sampler.CheckSetting(known.Name, setting(name)); err != nil {
-			return nil, err
+	given := settings.Environment()
+	options := perf.Options{Interval: given.Time("PAT_RT_SAMPLING_INTERVAL"), Callers: given.Callers(), Counts: counts, PEs: pes}
+	task, _, _ := launcher.Task()
+	for _, known := range settings.All() {
+		if known.Help == "" || !given.IsSet(known.Name) {
+			continue
 		}
-		switch {
-		case setting(name) == "":
-		case slices.Contains(outsideSettings, name) && !(name == "EXPERIMENT" && strings.EqualFold(setting(name), "trace")):
-			options.Settings = append(options.Settings, known.Name+"="+setting(name))
-		case task == 0:
+		name := strings.TrimPrefix(known.Name, settings.Prefix)
+		if _, err := settings.Check(known.Name, given[known.Name]); err != nil {
+			return nil, err
+		} else if slices.Contains(outsideSettings, name) && (name != "EXPERIMENT" || given.Experiment() != settings.Trace) {
+			options.Settings = append(options.Settings, known.Name+"="+given[known.Name])
+		} else if task == 0 {
 			o.Warn(known.Name + " is ignored, since this run is sampled from outside")
 		}
-	}
-	if microseconds, err := strconv.Atoi(setting("SAMPLING_INTERVAL")); err == nil {
-		options.Interval = time.Duration(microseconds) * time.Microsecond
-	}
-	if callers, err := strconv.Atoi(setting("CALLSTACK")); err == nil {
-		options.Callers = callers
-	}
-	if strings.EqualFold(setting("EXPERIMENT"), "samp_pc_time") {
-		options.Callers = 0
 	}
 	return perf.NewSession(options)
 }
 
 func (o Sampler) enter(program string, number int) (*perf.Directory, error) {
-	task, tasks, launch := sampler.Task()
+	task, tasks, launch := launcher.Task()
 	if tasks == 1 {
 		launch = fmt.Sprint(os.Getpid(), time.Now())
 	}
@@ -157,9 +145,10 @@ func (o Sampler) enter(program string, number int) (*perf.Directory, error) {
 	if tasks != 1 {
 		number = 100000 + int(digest.Sum64()%900000)
 	}
-	path := cmp.Or(setting("EXPDIR_NAME"), expdir.Name(program, number))
+	given := settings.Environment()
+	path := cmp.Or(given.Text("PAT_RT_EXPDIR_NAME"), expdir.Name(program, number))
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(cmp.Or(setting("EXPDIR_BASE"), setting("EXPFILE_DIR")), path)
+		path = filepath.Join(given.Text("PAT_RT_EXPDIR_BASE"), path)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {

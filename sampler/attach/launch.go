@@ -11,13 +11,13 @@ import (
 
 	"pat/internal/secret"
 	"pat/internal/signals"
-	"pat/sampler"
+	"pat/sampler/launcher"
 )
 
 // Launch runs a program as a child, samples it from its first instruction, and passes signals on to it.
 // The status is nil if the program did not start; otherwise an error concerns only the data.
 func (o Sampler) Launch(program string, arguments []string) (directory string, status *syscall.WaitStatus, err error) {
-	rank, size, _ := sampler.Task()
+	rank, size, _ := launcher.Task()
 	session, err := o.newSession(size, false)
 	if err != nil {
 		return "", nil, err

@@ -18,6 +18,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/object"
 	"pat/internal/probe"
+	"pat/internal/tables"
 	"pat/sampler/xf"
 )
 
@@ -89,7 +90,7 @@ func (all *binaries) of(m *xf.Module) *binary {
 			b.group = experiment.LibraryGroup(id.path)
 			b.isOwn = strings.HasPrefix(name, "libpat.so") || strings.HasPrefix(name, "libpat-")
 			b.tracksHeap = strings.HasPrefix(name, "libpat-heap.so")
-			b.isMPI = b.group == experiment.GroupMPI && strings.HasPrefix(name, "libmpi")
+			b.isMPI = b.group == experiment.GroupMPI && tables.IsMPILibrary(name)
 		}
 		b.open = sync.OnceFunc(func() {
 			if b.load(all.program); b.manifest != nil && b.manifest.Attaches != nil {

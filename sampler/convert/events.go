@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"slices"
 	"time"
 
 	"pat/internal/experiment"
@@ -14,7 +13,7 @@ func (f *Files) hasEvents() bool {
 		return false
 	}
 	raw, err := new(xf.Reader).Read(f.path(f.files[0].name))
-	return err == nil && slices.Contains(raw.TextsOf(xf.TextSetting), "PAT_RT_SUMMARY=0")
+	return err == nil && !raw.Settings().Flag("PAT_RT_SUMMARY")
 }
 
 func (r *recording) events() (events []experiment.Event) {

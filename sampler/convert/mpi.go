@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pat/internal/experiment"
+	"pat/internal/tables"
 	"pat/sampler/xf"
 )
 
@@ -71,7 +72,7 @@ func (b *batch) aboveBindings(context experiment.ContextID) experiment.ContextID
 	for at := context; at != experiment.Root; at = b.Contexts[at].Parent {
 		if c := b.Contexts[at]; c.Kind == experiment.KindFunction {
 			module := b.Modules[b.Functions[c.Ref].Module]
-			if module.Executable || !strings.HasPrefix(filepath.Base(module.Path), "libmpi") {
+			if module.Executable || !tables.IsMPILibrary(module.Path) {
 				break
 			}
 			context = c.Parent

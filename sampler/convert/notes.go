@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"path/filepath"
@@ -82,8 +81,8 @@ func noteMissingRanks(whole *experiment.Builder, files []rawFile) {
 	const mostListed = 1 << 16
 	var listed []int
 	missing, next := 0, 0
-	for _, span := range selectedRanks(whole.Run.Settings["PAT_RT_EXPFILE_PES"]) {
-		for next = max(next, span.first); next <= min(span.last, whole.Run.PEs-1); next++ {
+	for _, span := range whole.Run.Settings.Ranks("PAT_RT_EXPFILE_PES") {
+		for next = max(next, span.First); next <= min(span.Last, whole.Run.PEs-1); next++ {
 			for len(files) > 0 && files[0].pe < next {
 				files = files[1:]
 			}
@@ -104,24 +103,6 @@ func noteMissingRanks(whole *experiment.Builder, files []rawFile) {
 	if missing > 0 {
 		whole.Note(experiment.MissingRank, note, listed...)
 	}
-}
-
-type rankSpan struct{ first, last int }
-
-// selectedRanks reads a list such as "0,99,100-110", which the runtime has checked, and sorts it.
-func selectedRanks(list string) (spans []rankSpan) {
-	if !strings.ContainsAny(list, "0123456789") {
-		return []rankSpan{{0, experiment.MaxPEs}}
-	}
-	for item := range strings.SplitSeq(list, ",") {
-		from, to, _ := strings.Cut(strings.TrimSpace(item), "-")
-		last, _ := strconv.Atoi(cmp.Or(to, from))
-		if first, err := strconv.Atoi(from); err == nil {
-			spans = append(spans, rankSpan{first, last})
-		}
-	}
-	slices.SortFunc(spans, func(a, b rankSpan) int { return cmp.Compare(a.first, b.first) })
-	return spans
 }
 
 // tidyNotes puts notes in a fixed order, and sums up a flood of one kind.

@@ -102,10 +102,6 @@ func (r *recording) describeRun() experiment.Run {
 		// The counter of ticks runs at the CPU's nominal rate.
 		run.CPU.MHz = int(min(float64(raw.LastTicks-raw.StartTicks)/float64(r.process.Elapsed)*1000+0.5, 1e6))
 	}
-	run.Settings = map[string]string{}
-	for _, setting := range raw.TextsOf(xf.TextSetting) {
-		name, value, _ := strings.Cut(setting, "=")
-		run.Settings[name] = value
-	}
+	run.Settings = raw.Settings()
 	return run
 }

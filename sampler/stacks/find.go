@@ -13,9 +13,10 @@ import (
 	"strings"
 
 	"pat/internal/proc"
+	"pat/internal/tables"
 	"pat/internal/text"
-	"pat/sampler"
 	"pat/sampler/control"
+	"pat/sampler/launcher"
 	"pat/sampler/remote"
 )
 
@@ -67,7 +68,7 @@ func (n node) where(matches func(pid int) bool) (targets []Target) {
 	for pid := range n {
 		if matches(pid) && pid != os.Getpid() && (!runs(pid, self) || len(n.children(pid)) > 0) {
 			target := Target{PID: pid, Rank: NoRank}
-			if rank, size, isRank := sampler.RankIn(environmentOf(pid)); isRank {
+			if rank, size, isRank := launcher.RankIn(environmentOf(pid)); isRank {
 				target.Rank, target.Size = rank, size
 			}
 			targets = append(targets, target)
@@ -126,10 +127,7 @@ func findRun(directory string) (targets []Target, err error) {
 	return nil, fmt.Errorf("no process of %s is running %w%s", text.Quote(directory), ErrNoProcess, hint)
 }
 
-var (
-	mpiLibrary = regexp.MustCompile(`/libmpi(ch)?[._-][^/]*$`)
-	wrapper    = regexp.MustCompile(`/((ba|da|z|k|t?c)?sh|time|timeout|pat-run)$`)
-)
+var wrapper = regexp.MustCompile(`/((ba|da|z|k|t?c)?sh|time|timeout|pat-run)$`)
 
 // keepRanks drops launchers, wrapper scripts and whatever the ranks have started.
 func (n node) keepRanks(found map[int]Target) []Target {
@@ -140,7 +138,7 @@ func (n node) keepRanks(found map[int]Target) []Target {
 		}
 		mappings, _ := remote.Mappings(pid)
 		switch {
-		case slices.ContainsFunc(mappings, func(m remote.Mapping) bool { return mpiLibrary.MatchString(m.Path) }):
+		case slices.ContainsFunc(mappings, func(m remote.Mapping) bool { return tables.IsMPILibrary(m.Path) }):
 			merits[pid] = 3
 		case !wrapper.MatchString(proc.Program(pid)):
 			merits[pid] = 2

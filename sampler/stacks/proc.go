@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -62,12 +61,7 @@ func srunPorts(pid int) map[string]bool {
 }
 
 func environmentOf(pid int) map[string]string {
-	environment := map[string]string{}
-	for _, assignment := range proc.Read(pid, procfs.Proc.Environ) {
-		name, value, _ := strings.Cut(assignment, "=")
-		environment[name] = value
-	}
-	return environment
+	return proc.Variables(proc.Read(pid, procfs.Proc.Environ))
 }
 
 func runs(pid int, program os.FileInfo) bool {

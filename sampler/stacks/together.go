@@ -12,13 +12,13 @@ import (
 	"time"
 
 	"pat/internal/whole"
-	"pat/sampler"
+	"pat/sampler/launcher"
 )
 
 // Together runs look once on each node that a launcher has started this command on, and merges the results.
 // The tasks meet in a folder in the working directory. All but the first get no job and no error.
 func Together(ctx context.Context, look func() (*Job, error)) (*Job, error) {
-	task, tasks, launch := sampler.Task()
+	task, tasks, launch := launcher.Task()
 	if tasks <= 1 { // or their number is unknown, and the first could not tell whom to wait for
 		return look()
 	}

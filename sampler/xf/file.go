@@ -3,6 +3,8 @@ package xf
 import (
 	"cmp"
 	"slices"
+
+	"pat/internal/settings"
 )
 
 // None is the index of nothing.
@@ -133,3 +135,6 @@ func (f *File) Text(key TextKey) string {
 func (f *File) Progress() uint64 {
 	return f.LifetimeNs + uint64(f.Pages) + uint64(f.Ending) + uint64(f.Size)
 }
+
+// Settings returns those of the run. Of two values the later holds, as when the runtime adds the job log's absolute path.
+func (f *File) Settings() settings.Values { return settings.Read(f.TextsOf(TextSetting)) }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"pat/cmd/internal/driver"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports/apa"
 	"pat/rewrite"
@@ -227,7 +228,7 @@ func (r *BuildRequest) addSetting(setting, place string) error {
 		return nil
 	}
 	r.Settings[name] = value
-	r.Trace = r.Trace || name == "PAT_RT_EXPERIMENT" && strings.EqualFold(value, "trace")
+	r.Trace = r.Trace || settings.Values{name: value}.Experiment() == settings.Trace
 	return err
 }
 

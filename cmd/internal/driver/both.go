@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"pat/internal/probe"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports"
 	"pat/sampler/expdir"
@@ -100,7 +101,7 @@ func (b BothPhases) phase(ctx context.Context, word int, build Build) (string, e
 }
 
 func experimentsOf(program string) (directories []string) {
-	base := filepath.Clean(os.Getenv("PAT_RT_EXPDIR_BASE"))
+	base := filepath.Clean(settings.Environment().Text("PAT_RT_EXPDIR_BASE"))
 	entries, _ := os.ReadDir(base)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), filepath.Base(program)+"+") {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"pat/internal/settings"
 	"pat/reports"
 	"pat/sampler/expdir"
 )
@@ -22,7 +23,7 @@ func Finish(ctx context.Context, directory string, summary io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if source.Info().Settings[SummarySetting] == "1" {
+	if settings.Values(source.Info().Settings).Flag(SummarySetting) {
 		err = writeReport(ctx, summary, source, reports.Options{Format: "summary"})
 	}
 	return errors.Join(failure, err, source.Close())

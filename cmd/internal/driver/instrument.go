@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 
 	"pat/internal/experiment"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/rewrite"
 	"pat/sampler"
@@ -63,11 +65,10 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 		if _, err := experiment.UserLibraries(); err != nil {
 			return nil, err
 		}
-		const limit = "PAT_RT_OVERHEAD_LIMIT"
 		request.Targets = &b.Targets
 		request.Targets.IsSystemLibrary = experiment.IsSystemLibrary
 		request.Targets.WrappingGroup = func(path string) string { return wrappingGroup(path, groups) }
-		request.Targets.TimeAll = strings.EqualFold(strings.TrimSpace(cmp.Or(b.Settings[limit], os.Getenv(limit))), "off")
+		request.Targets.TimeAll = math.IsInf(settings.Environment(request.Settings...).Percent("PAT_RT_OVERHEAD_LIMIT"), 1)
 	}
 	if built.Result, err = program.Instrument(ctx, request); err != nil {
 		return nil, err
@@ -99,16 +100,16 @@ func (b Build) IsTracing() bool {
 }
 
 func (b Build) settings(groups []string) (list []string) {
-	settings := map[string]string{}
-	maps.Copy(settings, b.Settings)
+	values := map[string]string{}
+	maps.Copy(values, b.Settings)
 	if b.IsTracing() {
-		settings["PAT_RT_EXPERIMENT"] = "trace"
+		values["PAT_RT_EXPERIMENT"] = settings.Trace
 	}
 	if len(groups) > 0 {
-		settings["PAT_RT_GROUPS"] = strings.Join(groups, ",")
+		values["PAT_RT_GROUPS"] = strings.Join(groups, ",")
 	}
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		list = append(list, name+"="+settings[name])
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, name+"="+values[name])
 	}
 	return list
 }

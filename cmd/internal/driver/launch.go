@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/settings"
 	"pat/internal/signals"
 	"pat/internal/text"
 	"pat/sampler"
@@ -67,13 +68,13 @@ func (l Launch) export() error {
 }
 
 func (l Launch) chooseExperiment() error {
-	kinds := map[string]string{"cs,time": "samp_cs_time", "pc,time": "samp_pc_time"}
+	kinds := map[string]string{"cs,time": settings.WithStacks, "pc,time": settings.Flat}
 	experiment, isKnown := kinds[strings.ToLower(l.Sampling)]
 	switch {
 	case l.Sampling != "" && !isKnown:
 		return fmt.Errorf("-s %s is not a kind of sampling; give cs,time or pc,time", l.Sampling)
 	case l.Trace || len(l.Groups) > 0:
-		experiment = "trace"
+		experiment = settings.Trace
 	case !isKnown:
 		return nil
 	}
@@ -83,7 +84,7 @@ func (l Launch) chooseExperiment() error {
 // chooseGroups adds those of -g to any that the environment names.
 func (l Launch) chooseGroups() ([]string, error) {
 	const variable = "PAT_RT_GROUPS"
-	groups, warnings, err := ParseGroups(strings.Join(l.Groups, ",") + "," + strings.TrimSpace(os.Getenv(variable)))
+	groups, warnings, err := ParseGroups(strings.Join(l.Groups, ",") + "," + settings.Environment().Text(variable))
 	if rank, _, _ := sampler.Task(); rank == 0 {
 		for _, warning := range warnings {
 			l.Warn(warning)

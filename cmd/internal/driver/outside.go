@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/internal/object/flow"
+	"pat/internal/settings"
 	"pat/internal/signals"
 	"pat/internal/text"
 	"pat/sampler"
@@ -50,7 +51,7 @@ func conclude(ctx context.Context, directory string, err error) error {
 	if directory == "" {
 		return err
 	}
-	if strings.TrimSpace(os.Getenv("PAT_RT_REPORT_METHOD")) != "0" {
+	if settings.Environment().Flag("PAT_RT_REPORT_METHOD") {
 		err = Finish(context.WithoutCancel(ctx), directory, os.Stderr)
 	}
 	fmt.Fprintf(os.Stderr, "Experiment data directory written:\n%s\n", text.Printable(directory))

@@ -208,7 +208,7 @@ func TestNamesAndNumbersOfVersion1(t *testing.T) {
 		now[fmt.Sprint(name, " = ", value)] = true
 	}
 	for line := range strings.Lines(string(must(os.ReadFile(version1 + "model.txt")))) {
-		if !now[strings.TrimSpace(line)] {
+		if !now[strings.TrimSpace(strings.Replace(line, "Settings map[string]string", "Settings settings.Values", 1))] {
 			t.Errorf("the model no longer has %s", line)
 		}
 	}

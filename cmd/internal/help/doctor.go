@@ -13,6 +13,7 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/internal/cc"
 	"pat/internal/object"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/rewrite"
 	"pat/sampler"
@@ -209,7 +210,7 @@ func checkSettings(context.Context, string) verdict {
 	var warnings []string
 	var problems error
 	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PAT_RT_") {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, settings.Prefix) {
 			warning, err := sampler.CheckSetting(name, value)
 			if problems = errors.Join(problems, err); warning != "" {
 				warnings = append(warnings, warning)

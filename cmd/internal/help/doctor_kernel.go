@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/internal/proc"
+	"pat/internal/settings"
 	"pat/internal/whole"
 )
 
@@ -87,7 +88,7 @@ func judgePtrace(err error, scope string, isRoot bool) verdict {
 
 func checkFileSystem(context.Context, string) verdict {
 	const fix = "work in a directory that you can write and that has room, or set PAT_RT_EXPDIR_BASE to one."
-	folder, _ := filepath.Abs(cmp.Or(os.Getenv("PAT_RT_EXPDIR_BASE"), "."))
+	folder, _ := filepath.Abs(cmp.Or(settings.Environment().Text("PAT_RT_EXPDIR_BASE"), "."))
 	// The runtime makes the folders that are missing.
 	for !exists(folder) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/driver"
+	"pat/internal/settings"
 	"pat/internal/text"
 )
 
@@ -67,7 +68,7 @@ func (j job) line(outer, inner string) string {
 // Variables are set after the launcher, since not all launchers pass them to other nodes.
 func (j job) sampled(label string, variables ...string) (line, directory string) {
 	name := j.name + "+" + label
-	place := func() string { return filepath.Join(os.Getenv("PAT_RT_EXPDIR_BASE"), name) }
+	place := func() string { return filepath.Join(settings.Environment().Text("PAT_RT_EXPDIR_BASE"), name) }
 	for number := 2; ; number++ {
 		if _, err := os.Lstat(place()); err != nil {
 			break

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pat/internal/secret"
+	"pat/internal/tables"
 	"pat/reports"
 	"pat/rewrite"
 )
@@ -32,7 +33,7 @@ var mpis = []mpi{
 		[]string{"mpirun", "mpirun.mpich", "mpiexec.hydra"}, regexp.MustCompile(`HYDRA|Intel\(R\) MPI`)},
 	{"Open MPI", regexp.MustCompile(`^libmpi\.so\.[248]0$`),
 		[]string{"mpirun", "mpirun.openmpi"}, regexp.MustCompile(`Open MPI|OpenRTE`)},
-	{"an MPI that Pat does not know", regexp.MustCompile(`^libmpi[._-]`), []string{"mpirun", "mpiexec"}, regexp.MustCompile(``)},
+	{"an MPI that Pat does not know", regexp.MustCompile(``), []string{"mpirun", "mpiexec"}, regexp.MustCompile(``)},
 }
 
 func librariesOf(program string) []string {
@@ -46,7 +47,7 @@ func librariesOf(program string) []string {
 
 // mpiOf returns the MPI that a program is linked to, or nil.
 func mpiOf(program string) *mpi {
-	libraries := librariesOf(program)
+	libraries := slices.DeleteFunc(librariesOf(program), func(path string) bool { return !tables.IsMPILibrary(path) })
 	for i := range mpis {
 		if slices.ContainsFunc(libraries, func(path string) bool { return mpis[i].library.MatchString(filepath.Base(path)) }) {
 			return &mpis[i]

@@ -11,6 +11,7 @@ import (
 
 	"pat/cmd/internal/driver"
 	"pat/internal/probe"
+	"pat/internal/settings"
 	"pat/reports"
 	"pat/sampler/expdir"
 )
@@ -82,7 +83,7 @@ func survey(paths ...string) ([]item, error) {
 		paths = append(paths, entry.Name())
 	}
 	paths = append(paths, ".")
-	if base := os.Getenv("PAT_RT_EXPDIR_BASE"); base != "" {
+	if base := settings.Environment().Text("PAT_RT_EXPDIR_BASE"); base != "" {
 		there, _ := os.ReadDir(base) // the first run makes it
 		for _, entry := range there {
 			if entry.IsDir() {
@@ -182,7 +183,7 @@ func (i *item) inspectProgram() bool {
 		if i.stage, i.original = samplingProgram, manifest.Original; manifest.Tracing {
 			i.stage = tracingProgram
 		}
-		i.dropsShortRuns = strings.Contains(strings.Join(manifest.Settings, " "), "PAT_RT_MIN_TIME=")
+		i.dropsShortRuns = settings.Read(manifest.Settings).Time("PAT_RT_MIN_TIME") > 0
 	}
 	return file.Type == elf.ET_EXEC || isPIE
 }

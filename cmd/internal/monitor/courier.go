@@ -6,9 +6,9 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -76,11 +76,11 @@ func (c *courier) linger(ctx context.Context, digest *os.File) {
 
 // closeInherited closes the program's files, which the runtime cannot on kernels before 5.9. Go's own close on exec.
 func closeInherited() {
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		descriptor, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags == 0 && descriptor > unix.Stderr {
-			_ = unix.Close(descriptor)
+	self, _ := procfs.Self()
+	descriptors, _ := self.FileDescriptors()
+	for _, descriptor := range descriptors {
+		if flags, err := unix.FcntlInt(descriptor, unix.F_GETFD, 0); err == nil && flags == 0 && int(descriptor) > unix.Stderr {
+			_ = unix.Close(int(descriptor))
 		}
 	}
 }

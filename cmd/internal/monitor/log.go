@@ -15,7 +15,7 @@ import (
 // All users write in one log folder, which has the sticky bit, as /tmp does. Whoever owns a folder can remove
 // what is in it, so no folder below is shared: each user has a tree, uid=N/date=D/, and no one else can write there.
 
-func (m *measured) log() string { return m.info.Settings["PAT_RT_JOB_LOG"] }
+func (m *measured) log() string { return m.settings().Text("PAT_RT_JOB_LOG") }
 
 // keep writes the step's record, if the site keeps any. The name depends on the step alone, so it is never there twice.
 func (m *measured) keep() error {

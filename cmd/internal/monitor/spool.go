@@ -89,22 +89,13 @@ func readSpooled(directory string) *spooled {
 		}
 		if file, err := new(xf.Reader).Read(filepath.Join(directory, expdir.Raw, entry.Name())); err == nil {
 			s.size, s.job = int(file.PECount), file.Job
-			s.log, s.wantsDigest = setting(file, "PAT_RT_JOB_LOG"), setting(file, "PAT_RT_REPORT_SUMMARY") != "0"
+			given := file.Settings().Monitored()
+			s.log, s.wantsDigest = given.Text("PAT_RT_JOB_LOG"), given.Flag("PAT_RT_REPORT_SUMMARY")
 		}
 	}
 	slices.Sort(s.ranks)
 	s.ranks = slices.Compact(s.ranks)
 	return s
-}
-
-// setting returns the last value, since the runtime adds the log's absolute path after the one that it was given.
-func setting(file *xf.File, name string) (value string) {
-	for _, text := range file.TextsOf(xf.TextSetting) {
-		if rest, found := strings.CutPrefix(text, name+"="); found {
-			value = rest
-		}
-	}
-	return value
 }
 
 func (s *spooled) needsOtherNodes() bool {

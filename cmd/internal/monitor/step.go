@@ -12,10 +12,10 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"pat/internal/audience"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports"
 	"pat/sampler"
@@ -88,7 +88,7 @@ func end(ctx context.Context, directory string, digest *os.File, await func(time
 	case err != nil:
 		m.Notes = slices.Insert(m.Notes, 0, fmt.Sprintf("No job record was written: %v", err))
 	}
-	if m.info.Settings["PAT_RT_REPORT_SUMMARY"] == "0" {
+	if !m.settings().Flag("PAT_RT_REPORT_SUMMARY") {
 		return ""
 	}
 	return m.Text(m.mayShowArguments(digest))
@@ -113,6 +113,8 @@ type measured struct {
 	info reports.Info
 }
 
+func (m *measured) settings() settings.Values { return settings.Values(m.info.Settings).Monitored() }
+
 // measureSpooled returns nil for a step that is too slight to keep.
 func measureSpooled(ctx context.Context, directory string) (*measured, error) {
 	raw, err := sampler.List(directory)
@@ -129,7 +131,7 @@ func measureSpooled(ctx context.Context, directory string) (*measured, error) {
 		return nil, err
 	}
 	m := &measured{info: e.Info()}
-	if isSlight(m.info) {
+	if m.isSlight() {
 		return nil, nil
 	}
 	if m.Digest, err = e.Digest(ctx); err != nil {
@@ -138,13 +140,6 @@ func measureSpooled(ctx context.Context, directory string) (*measured, error) {
 	return m, nil
 }
 
-func isSlight(run reports.Info) bool {
-	setting := strings.ToLower(strings.ReplaceAll(run.Settings["PAT_RT_MIN_TIME"], " ", ""))
-	least, err := time.ParseDuration(setting)
-	if err != nil {
-		if least, err = time.ParseDuration(setting + "s"); err != nil {
-			least = time.Second
-		}
-	}
-	return run.MostCPU < least && (!run.UsesMPI || run.PEs == 1)
+func (m *measured) isSlight() bool {
+	return m.info.MostCPU < m.settings().Time("PAT_RT_MIN_TIME") && (!m.info.UsesMPI || m.info.PEs == 1)
 }

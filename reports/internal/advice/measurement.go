@@ -16,7 +16,7 @@ func missingRanks(r *run) *document.Finding {
 		Text: sprintf("Only %s of %s ranks left data, so the slowest may be unseen, and balance may look better than it is.",
 			count(float64(len(r.pes))), count(float64(r.Run.PEs))),
 		Advice: "Run every rank under Pat, with an experiment directory that all nodes can write to."}
-	if r.Run.Settings["PAT_RT_EXPFILE_PES"] != "" {
+	if r.Run.Settings.IsSet("PAT_RT_EXPFILE_PES") {
 		f.Advice, f.Command = "To judge balance, record them all.", "unset PAT_RT_EXPFILE_PES"
 	}
 	return f
@@ -46,7 +46,7 @@ func cutStacks(r *run) *document.Finding {
 	f := &document.Finding{Title: "Many stacks are cut",
 		Text:   sprintf("%s of the samples lack their outer callers, so a finding may miss its place.", percent(share)),
 		Advice: "Build with -fasynchronous-unwind-tables. This shows why each was cut.", Command: r.report("-d sa%,sa -b st,fu")}
-	if r.Run.Settings["PAT_RT_CALLSTACK"] != "" {
+	if r.Run.Settings.IsSet("PAT_RT_CALLSTACK") {
 		f.Advice, f.Command = "Lift the limit on their depth.", "unset PAT_RT_CALLSTACK"
 	}
 	return f

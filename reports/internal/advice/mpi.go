@@ -76,7 +76,7 @@ func collectives(r *run) *document.Finding {
 		f.Advice = "Call it less often, combine several calls in one, or overlap it with work through the non-blocking form."
 	case worst.waiting > worst.seconds:
 		f.Advice = "Most of that is waiting, for a rank that changes from call to call. Even out the work between calls."
-	case r.Run.Settings["PAT_RT_MPI_SYNC"] != "1":
+	case !r.Run.Settings.Flag("PAT_RT_MPI_SYNC"):
 		f.Advice = "That is long for so little data, so the ranks may arrive at different times. Measure their wait."
 		f.Command = "export PAT_RT_MPI_SYNC=1"
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
@@ -129,11 +130,11 @@ func distribution(counts []int, things, holder string) string {
 // Details ends a report.
 func (r Run) Details(stacks Stacks) document.Facts {
 	var f facts
-	kind := "samp_cs_time"
+	kind := settings.WithStacks
 	if r.Run.Mode == experiment.Traced || r.Run.Span != nil && r.Run.Span.Mode == experiment.Traced {
-		kind = "trace"
-	} else if r.Run.Settings["PAT_RT_EXPERIMENT"] == "samp_pc_time" {
-		kind = "samp_pc_time"
+		kind = settings.Trace
+	} else if r.Run.Settings.Experiment() == settings.Flat {
+		kind = settings.Flat
 	}
 	f.addText("experiment", "Experiment", kind)
 	f.add("sampling_interval", r.Run.Interval.Seconds(), "Sampling interval",
@@ -144,16 +145,16 @@ func (r Run) Details(stacks Stacks) document.Facts {
 	if r.Run.Program != r.Run.Original {
 		f.addText("instrumented_program", "Instrumented program", r.Run.Program)
 	}
-	var words, settings []string
+	var words, variables []string
 	for _, word := range r.Run.Command {
 		words = append(words, text.Quote(word))
 	}
 	f.add("command", append([]string{}, r.Run.Command...), "Program invocation", strings.Join(words, " "))
 	f.addText("launcher", "Launcher", r.Run.Launcher)
 	for _, name := range slices.Sorted(maps.Keys(r.Run.Settings)) {
-		settings = append(settings, name+"="+text.Quote(r.Run.Settings[name]))
+		variables = append(variables, name+"="+text.Quote(r.Run.Settings[name]))
 	}
-	f.add("settings", maps.Collect(maps.All(r.Run.Settings)), "Runtime environment variables", strings.Join(settings, " "))
+	f.add("settings", maps.Collect(maps.All(r.Run.Settings)), "Runtime environment variables", strings.Join(variables, " "))
 	if !r.Run.Imported {
 		r.exitStatus(&f)
 	}

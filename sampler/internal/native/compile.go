@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/tables"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -36,6 +38,9 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 			return fmt.Errorf("%s could not build Pat's runtime: %w\n%s", compiler, err, output)
 		}
 		return nil
+	}
+	if err := os.CopyFS(path.Join(folder, "tables"), tables.Files); err != nil {
+		return nil, err
 	}
 	sources, _ := fs.Glob(os.DirFS(folder), "*/*.[cS]")
 	others, _ := fs.Glob(os.DirFS(folder), "lib/*/*.[cS]")

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"pat/internal/cc"
+	"pat/internal/tables"
 	"pat/internal/whole"
 )
 
@@ -77,18 +78,20 @@ func refuseShared(folder string) error {
 	return nil
 }
 
-func stampOf(source fs.FS) (string, error) {
+func stampOf(source fs.FS) (stamp string, err error) {
 	sum := crc32.NewIEEE()
 	fmt.Fprintln(sum, compileFlags, linkFlags)
-	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	for _, files := range []fs.FS{source, tables.Files} {
+		err = errors.Join(err, fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			text, err := fs.ReadFile(files, path)
+			fmt.Fprintln(sum, path, len(text))
+			sum.Write(text)
 			return err
-		}
-		text, err := fs.ReadFile(source, path)
-		fmt.Fprintln(sum, path, len(text))
-		sum.Write(text)
-		return err
-	})
+		}))
+	}
 	return fmt.Sprintf("%x\n", sum.Sum(nil)), err
 }
 

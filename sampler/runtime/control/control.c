@@ -114,12 +114,12 @@ void control_listen(void) {
 }
 
 void control_start(void) {
-    uint64_t delay_ns = setting_duration_ns(SETTING_START_AFTER, 0);
+    uint64_t delay_ns = (uint64_t)setting_number(SETTING_START_AFTER);
     struct xf_course own = {
-        .is_on = delay_ns || !setting_is(SETTING_RECORD, "0"),
+        .is_on = delay_ns || setting_number(SETTING_RECORD),
         .since_ns = usage_started_ns(),
         .starts_ns = delay_ns ? usage_started_ns() + delay_ns : 0,
-        .left_ns = setting_duration_ns(SETTING_DURATION, NEVER),
+        .left_ns = (uint64_t)setting_number(SETTING_DURATION),
     };
     own.settings = mix(mix(mix(1, own.is_on), delay_ns), own.left_ns);
     if (job_is_inherited())

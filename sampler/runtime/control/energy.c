@@ -25,7 +25,7 @@ static bool is_reading;
 
 static bool read_field(const char *zone, const char *field, char text[ZONE_SIZE]) {
     static char path[PATH_MAX];
-    FORMAT(path, "%s/%s/%s", setting_text(SETTING_POWERCAP_DIR) ?: "/sys/class/powercap", zone, field);
+    FORMAT(path, "%s/%s/%s", setting_text(SETTING_POWERCAP_DIR), zone, field);
     return read_file(path, text, ZONE_SIZE) > 0;
 }
 

@@ -206,7 +206,7 @@ static bool is_own_node(const struct launch *launch) {
 static long claim(const struct launch *launch, char raw_file[PATH_MAX]) {
     if (!belongs_to(launch->job)) {
         long error = publish(launch);
-        if (error == -EEXIST && setting_is(SETTING_EXPDIR_REPLACE, "1"))
+        if (error == -EEXIST && setting_number(SETTING_EXPDIR_REPLACE))
             replace(launch->job);
         if (error && !belongs_to(launch->job))
             return error;

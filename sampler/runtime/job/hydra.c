@@ -1,6 +1,6 @@
 // Hydra's proxy holds the other end of PMI_FD. Its --control-port is where mpiexec listens, which all nodes share,
 // and which comes again under MPIEXEC_PORT_RANGE. Asking through PMI itself would break programs that do not use MPI.
-// sampler/hydra.go does the same for the commands, which run without the runtime.
+// sampler/launcher does the same for the commands, which run without the runtime.
 #include "job/hydra.h"
 
 #include <fcntl.h>

@@ -69,7 +69,7 @@ static bool begin_experiment(struct launch *launch) {
     }
     directory_choose(launch);
     if (monitor_is_on() || (launch->size == 1 && !NEXT_NAMED("PMPI_Init")))
-        least_duration_ns = setting_duration_ns(SETTING_MIN_TIME, monitor_is_on() ? SECOND : 0);
+        least_duration_ns = (uint64_t)setting_number(SETTING_MIN_TIME);
     forget_failed_look_up();
     return true;
 }

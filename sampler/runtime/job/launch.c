@@ -11,12 +11,14 @@ static const struct launcher {
     const char *rank;
     const char *size;
     const char *job;
+    const char *local_rank;
     const char *local_size;
     const char *node;
     const char *daemon;
+    const char *unless;
 } launchers[] = {
 #define LAUNCHER(...) {__VA_ARGS__},
-#include "job/launchers.def"
+#include "tables/launchers.def"
 };
 
 // A digest of the variables named that are set, each up to the character given. 0 for none.
@@ -42,13 +44,18 @@ static unsigned number_in(const char *name) {
 }
 
 static bool has_launched(const struct launcher *row) {
-    // A batch script has SLURM_PROCID too, but is no step.
-    if (text_equal(row->name, "srun") && !environment(row->size))
-        return false;
-    // On a Cray, srun sets PALS's variables too, with JOB.STEP where PALS has a UUID.
-    if (text_equal(row->name, "PALS") && environment("SLURM_STEP_ID") && strchr(environment(row->job) ?: "", '.'))
-        return false;
-    return environment(row->rank);
+    bool is_excepted = *row->unless;
+    for (const char *at = row->unless; *at; at += strcspn(at, " "), at += *at == ' ') {
+        char name[64];
+        char part[16];
+        bool is_negated = *at == '!';
+        size_t length = strcspn(at += is_negated, "~ ");
+        FORMAT(name, "%.*s", (int)length, at);
+        at += length + (at[length] == '~');
+        FORMAT(part, "%.*s", (int)strcspn(at, " "), at);
+        is_excepted &= (environment(name) && strstr(environment(name), part)) != is_negated;
+    }
+    return environment(row->rank) && !is_excepted;
 }
 
 static struct launch launch_by(const struct launcher *row) {

@@ -1,4 +1,4 @@
-// This process's place in a parallel job.
+// This process's rank in a parallel job.
 #pragma once
 
 #include <stdbool.h>

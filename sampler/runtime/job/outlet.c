@@ -28,7 +28,7 @@ static struct outlet {
 static uint64_t present_launch(void) {
     static const char *const names[] = {
 #define LAUNCHER(name, rank, ...) rank,
-#include "job/launchers.def"
+#include "tables/launchers.def"
 #undef LAUNCHER
         "SLURM_JOB_ID", "SLURM_STEP_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID"};
     uint64_t hash = 0;

@@ -20,23 +20,30 @@
 
 enum { IS_IGNORED = -1, IS_UNSUPPORTED = -2 };
 
+enum type { AS_TEXT, AS_WORDS, AS_RANKS, AS_FLAG, AS_COUNT, AS_MICROSECONDS, AS_TIME, AS_SIZE, AS_PERCENT };
+
 static const struct variable {
     const char *name;
     int setting;
+    enum type type;
+    const char *preset;
+    const char *monitored;
     const char *pattern;
     const char *expected;
 } variables[] = {
-#define SETTING(name, pattern, expected, help) {#name, SETTING_##name, "^(" pattern ")$", expected},
-#define INTERNAL(name, pattern, expected) SETTING(name, pattern, expected, "")
-#define ALIAS(name, newer) {#name, SETTING_##newer, NULL, NULL},
-#define IGNORED(name) {#name, IS_IGNORED, NULL, NULL},
-#define UNSUPPORTED(name) {#name, IS_UNSUPPORTED, NULL, NULL},
-#include "job/settings.def"
+#define SETTING(word, type, preset, monitored, pattern, expected, help)                                                \
+    {#word, SETTING_##word, AS_##type, preset, monitored, "^(" pattern ")$", expected},
+#define ALIAS(word, newer) {.name = #word, .setting = SETTING_##newer},
+#define IGNORED(word) {.name = #word, .setting = IS_IGNORED},
+#define UNSUPPORTED(word) {.name = #word, .setting = IS_UNSUPPORTED},
+#include "tables/settings.def"
 };
 
 struct settings settings;
 
-static const char *values[SETTING_COUNT];
+static const char *given[SETTING_COUNT];
+static const char *texts[SETTING_COUNT];
+static int64_t numbers[SETTING_COUNT];
 
 static const struct variable *variable_of(enum setting setting) {
     const struct variable *variable = variables;
@@ -55,7 +62,7 @@ static void warn_of_unknown(const char *name, size_t length) {
 
 // The copy outlives programs that write over their environment.
 static const char *copy_trimmed(const char *value) {
-    value += strspn(value, " \t\r\n");
+    value += strspn(value, " \t\n\v\f\r");
     size_t length = text_length(value);
     while (length > 0 && isspace((unsigned char)value[length - 1]))
         length--;
@@ -71,7 +78,7 @@ static void take(const char *assignment, bool speaks) {
         if (text_after(name, variable->name) != equals)
             continue;
         if (variable->setting >= 0)
-            values[variable->setting] = copy_trimmed(equals + 1);
+            given[variable->setting] = copy_trimmed(equals + 1);
         else if (variable->setting == IS_UNSUPPORTED && speaks)
             warn(PREFIX "%s is not supported, and is ignored", variable->name);
         return;
@@ -86,68 +93,68 @@ static void take(const char *assignment, bool speaks) {
 static void check(enum setting setting) {
     const struct variable *variable = variable_of(setting);
     regex_t pattern;
-    if (!values[setting] || text_equal(variable->pattern, "^(.+)$") ||
+    if (!given[setting] || text_equal(variable->pattern, "^(.+)$") ||
         OF_LIBC(regcomp)(&pattern, variable->pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
         return;
-    bool is_valid = OF_LIBC(regexec)(&pattern, values[setting], 0, NULL, 0) == 0;
+    bool is_valid = OF_LIBC(regexec)(&pattern, given[setting], 0, NULL, 0) == 0;
     if (!is_valid && monitor_is_on()) {
         warn(PREFIX "%s is not valid, and is ignored; give %s", variable->name, variable->expected);
-        values[setting] = NULL;
+        given[setting] = NULL;
     } else if (!is_valid) {
         char seconds[32];
-        if (FORMAT(seconds, "%ss", values[setting]) && !values[setting][strspn(values[setting], "0123456789.")] &&
+        if (FORMAT(seconds, "%ss", given[setting]) && !given[setting][strspn(given[setting], "0123456789.")] &&
             OF_LIBC(regexec)(&pattern, seconds, 0, NULL, 0) == 0) {
             say("pat[FATAL]: " PREFIX "%s=%s has no unit, so the program was not started; for seconds, write %s",
-                variable->name, values[setting], seconds);
+                variable->name, given[setting], seconds);
             SYSTEM(exit_group, 1);
         }
         say("pat[FATAL]: " PREFIX "%s=%s is not valid, so the program was not started; give %s", variable->name,
-            values[setting], variable->expected);
+            given[setting], variable->expected);
         SYSTEM(exit_group, 1);
     }
     OF_LIBC(regfree)(&pattern);
 }
 
-static uint64_t number(enum setting setting, uint64_t otherwise) {
-    const char *value = values[setting];
-    return value ? take_number(&value) : otherwise;
+static int64_t factor_of(enum type type, const char *unit) {
+#define UNIT(of, start, factor)                                                                                        \
+    if (type == AS_##of && strncasecmp(unit, start, text_length(start)) == 0)                                          \
+        return factor;
+#include "tables/units.def"
+    return 1;
 }
 
-static int hundredths(const char *value) {
-    int result = 100 * (int)take_number(&value);
-    if (*value++ != '.')
-        return result;
-    for (int weight = 10; weight > 0 && isdigit((unsigned char)*value); weight /= 10)
-        result += weight * (*value++ - '0');
-    return result;
+static int64_t number_in(const char *value, enum type type) {
+    const char *unit = value + strspn(value, "0123456789. ");
+    int64_t factor = factor_of(type, unit);
+    int64_t number = unit == value ? factor : (int64_t)take_number(&value) * factor;
+    for (value += *value == '.'; isdigit((unsigned char)*value); value++)
+        number += (factor /= 10) * (*value - '0');
+    return number;
 }
 
-static size_t bytes(const char *value) {
-    size_t count = take_number(&value);
-    int unit = toupper((unsigned char)value[strspn(value, " ")]);
-    return count << (unit == 'K' ? 10 : unit == 'M' ? 20 : 30);
+static void parse(enum setting setting) {
+    const struct variable *variable = variable_of(setting);
+    bool is_ignored = monitor_is_on() && text_equal(variable->monitored, "ignored");
+    const char *preset = monitor_is_on() && !is_ignored ? variable->monitored : variable->preset;
+    if (is_ignored)
+        given[setting] = NULL;
+    check(setting);
+    texts[setting] = given[setting] ?: *preset ? preset : NULL;
+    if (variable->type >= AS_FLAG)
+        numbers[setting] = number_in(texts[setting], variable->type);
 }
 
 static void interpret(void) {
-    if (values[SETTING_DATA_LIMIT])
-        store_limit(bytes(values[SETTING_DATA_LIMIT]));
-    settings.tracing = setting_is(SETTING_EXPERIMENT, "trace");
-    settings.logs_calls = setting_is(SETTING_SUMMARY, "0");
-    // A digest needs few samples, and every job pays for them.
-    settings.interval_ns = number(SETTING_SAMPLING_INTERVAL, monitor_is_on() ? 25000 : 10000) * MICROSECOND;
-    uint64_t callers = number(SETTING_CALLSTACK, setting_is(SETTING_EXPERIMENT, "samp_pc_time") ? 0 : MAX_FRAMES);
+    store_limit((size_t)numbers[SETTING_DATA_LIMIT]);
+    settings.tracing = setting_lists(SETTING_EXPERIMENT, "trace");
+    settings.logs_calls = !numbers[SETTING_SUMMARY];
+    settings.interval_ns = (uint64_t)numbers[SETTING_SAMPLING_INTERVAL];
+    bool is_flat = setting_lists(SETTING_EXPERIMENT, "samp_pc_time") && !given[SETTING_CALLSTACK];
+    int64_t callers = is_flat ? 0 : numbers[SETTING_CALLSTACK];
     settings.callers = callers < MAX_FRAMES ? (unsigned)callers : MAX_FRAMES - 1;
-    const char *limit = values[SETTING_OVERHEAD_LIMIT];
-    settings.overhead_limit =
-        setting_is(SETTING_OVERHEAD_LIMIT, "off") ? OVERHEAD_OFF : hundredths(limit ? limit : "2");
-    settings.converts = !setting_is(SETTING_REPORT_METHOD, "0");
-    settings.report_timeout_ns = setting_duration_ns(SETTING_REPORT_TIMEOUT, 60ull * SECOND);
-}
-
-// The others are meant for the user's own profiles.
-static bool is_heeded_by_monitor(enum setting setting) {
-    return setting == SETTING_JOB_LOG || setting == SETTING_MIN_TIME || setting == SETTING_SAMPLING_INTERVAL ||
-           setting == SETTING_REPORT_TIMEOUT || setting == SETTING_REPORT_SUMMARY;
+    settings.overhead_limit = (int)numbers[SETTING_OVERHEAD_LIMIT];
+    settings.converts = numbers[SETTING_REPORT_METHOD];
+    settings.report_timeout_ns = (uint64_t)numbers[SETTING_REPORT_TIMEOUT];
 }
 
 void settings_read(bool speaks) {
@@ -157,34 +164,31 @@ void settings_read(bool speaks) {
         take(embedded + at, speaks);
     for (char **entry = environ; *entry; entry++)
         take(*entry, speaks);
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
-        if (monitor_is_on() && !is_heeded_by_monitor(setting))
-            values[setting] = NULL;
-        check(setting);
-    }
+    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+        parse(setting);
     interpret();
 }
 
 void settings_record(void) {
     char assignment[XF_PAGE];
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
-        if (!values[setting])
+        if (!given[setting])
             continue;
-        FORMAT(assignment, PREFIX "%s=%s", variable_of(setting)->name, values[setting]);
+        FORMAT(assignment, PREFIX "%s=%s", variable_of(setting)->name, given[setting]);
         facts_add_text(XF_TEXT_SETTING, assignment);
     }
 }
 
 const char *setting_text(enum setting setting) {
-    return values[setting];
+    return texts[setting];
 }
 
-bool setting_is(enum setting setting, const char *word) {
-    return values[setting] && strcasecmp(values[setting], word) == 0;
+int64_t setting_number(enum setting setting) {
+    return numbers[setting];
 }
 
 bool setting_lists(enum setting setting, const char *word) {
-    for (const char *item = values[setting]; item && *item; item += strspn(item, ", ")) {
+    for (const char *item = texts[setting]; item && *item; item += strspn(item, ", ")) {
         size_t length = strcspn(item, ", ");
         if (length == text_length(word) && strncasecmp(item, word, length) == 0)
             return true;
@@ -193,26 +197,8 @@ bool setting_lists(enum setting setting, const char *word) {
     return false;
 }
 
-uint64_t setting_duration_ns(enum setting setting, uint64_t otherwise) {
-    static const struct {
-        const char *name;
-        uint64_t ns;
-    } units[] = {{"ms", MILLISECOND}, {"m", 60ull * SECOND}, {"min", 60ull * SECOND}, {"h", 3600ull * SECOND}};
-    const char *value = values[setting];
-    if (!value)
-        return otherwise;
-    uint64_t unit = SECOND;
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcasecmp(value + strspn(value, "0123456789. "), units[i].name) == 0)
-            unit = units[i].ns;
-    uint64_t ns = take_number(&value) * unit;
-    for (value += *value == '.'; isdigit((unsigned char)*value); value++)
-        ns += (unit /= 10) * (uint64_t)(*value - '0');
-    return ns;
-}
-
 bool settings_select_rank(unsigned rank) {
-    const char *ranks = values[SETTING_EXPFILE_PES];
+    const char *ranks = texts[SETTING_EXPFILE_PES];
     if (!ranks || !isdigit((unsigned char)*ranks))
         return true;
     for (; *ranks; ranks += strspn(ranks, ", ")) {

@@ -5,14 +5,12 @@
 #include <stdint.h>
 
 enum setting {
-#define SETTING(name, pattern, expected, help) SETTING_##name,
-#define INTERNAL(name, pattern, expected) SETTING_##name,
+#define SETTING(name, ...) SETTING_##name,
 #define ALIAS(name, newer)
 #define IGNORED(name)
 #define UNSUPPORTED(name)
-#include "job/settings.def"
+#include "tables/settings.def"
 #undef SETTING
-#undef INTERNAL
 #undef ALIAS
 #undef IGNORED
 #undef UNSUPPORTED
@@ -40,12 +38,11 @@ void settings_read(bool speaks);
 // Keeps those that are set in the raw file.
 void settings_record(void);
 
-// The value, checked against its pattern, or NULL.
+// These give a setting's default when it is not set. A text with neither is NULL.
 const char *setting_text(enum setting setting);
-bool setting_is(enum setting setting, const char *word);
-// Whether a comma-separated value holds the word.
+// In the units of units.def.
+int64_t setting_number(enum setting setting);
+// Whether WORDS hold this one.
 bool setting_lists(enum setting setting, const char *word);
-// Reads a number and its unit; with none, seconds.
-uint64_t setting_duration_ns(enum setting setting, uint64_t otherwise);
 
 bool settings_select_rank(unsigned rank);

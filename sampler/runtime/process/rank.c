@@ -83,7 +83,7 @@ static bool is_unanimous(unsigned size) {
 }
 
 bool pat_rank_prepare(void) {
-    if (!raw_file_attach() || !setting_is(SETTING_MPI_SYNC, "1"))
+    if (!raw_file_attach() || !setting_number(SETTING_MPI_SYNC))
         return false;
     if (cast_ballot())
         return true;

@@ -20,7 +20,8 @@ static const struct library {
     const char *symbols;
 } libraries[] = {
 #define LIBRARY(option, group, files, symbols) {option, group, files, symbols},
-#include "wrap/libraries.def"
+#define WRAPPED(option, library)
+#include "tables/libraries.def"
 };
 
 static bool matches_any(const char *patterns, const char *name) {
@@ -35,8 +36,8 @@ static bool matches_any(const char *patterns, const char *name) {
     return false;
 }
 
-static bool is_named(const struct module *module, const char *files) {
-    const char *name = base_name(module->record->path);
+static bool starts_as_any(const char *path, const char *files) {
+    const char *name = base_name(path);
     for (; *files; files += strspn(files, " ")) {
         size_t length = strcspn(files, " ");
         if (strncmp(name, files, length) == 0)
@@ -44,6 +45,14 @@ static bool is_named(const struct module *module, const char *files) {
         files += length;
     }
     return false;
+}
+
+static bool is_named(const struct module *module, const char *files) {
+    return starts_as_any(module->record->path, files);
+}
+
+bool pat_library_is_mpi(const char *path) {
+    return starts_as_any(path, MPI_LIBRARIES);
 }
 
 bool library_is_openmp(const struct module *module) {
@@ -75,7 +84,7 @@ static void redirect_calls_of(struct module *module) {
     if (module->has_redirected_calls)
         return;
     module->has_redirected_calls = true;
-    bool is_program = !is_named(module, OPENMP_RUNTIMES " " OTHER_RUNTIMES);
+    bool is_program = !is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES);
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++)
         is_program = is_program && !is_named(module, library->files);
     if (is_program)

@@ -1,10 +1,13 @@
 // Libraries that are known by name, and timing the calls from the program into the groups that -g names.
 #pragma once
 
+#include "base/interpose.h"
 #include "unwind/modules.h"
 
 // Whether a module, which may be NULL, is an OpenMP runtime.
 bool library_is_openmp(const struct module *module);
+// tables.IsMPILibrary reads the same list.
+EXPORT bool pat_library_is_mpi(const char *path);
 
 // Redirects the calls of modules that are new. It needs all modules relocated, so it is for
 // start-up and for a library's initialisation alone.

@@ -8,6 +8,7 @@
 #include "base/interpose.h"
 #include "base/system.h"
 #include "process/rank.h"
+#include "wrap/libraries.h"
 #include "wrap/weak_imports.h"
 
 struct mpi mpi;
@@ -51,7 +52,7 @@ struct candidates {
 static int collect(struct dl_phdr_info *module, size_t size, void *state) {
     (void)size;
     struct candidates *candidates = state;
-    if (strncmp(basename(module->dlpi_name), "libmpi", strlen("libmpi")) == 0)
+    if (pat_library_is_mpi(module->dlpi_name))
         candidates->paths[candidates->count++] = module->dlpi_name;
     return candidates->count == MAX_CANDIDATES;
 }

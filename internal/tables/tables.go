@@ -1,0 +1,55 @@
+// Package tables holds the facts that C and Go share. The runtime includes each table as tables/NAME.def,
+// with its own meaning for the macros, and Go reads the same rows.
+package tables
+
+import (
+	"embed"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Files are the tables.
+//
+//go:embed *.def
+var Files embed.FS
+
+// Rows returns the fields of a table's lines KIND(a, "b"). A line #define A "b" is of the kind "define".
+func Rows(table, kind string) [][]string {
+	text, err := Files.ReadFile(table)
+	if err != nil {
+		panic(err)
+	}
+	return RowsIn(string(text), kind)
+}
+
+var field = regexp.MustCompile(`"[^"]*"|[\w-]+`)
+
+// RowsIn does the same for any text.
+func RowsIn(text, kind string) (rows [][]string) {
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, kind+"(") || strings.HasPrefix(line, "#"+kind+" ") {
+			fields := field.FindAllString(line, -1)[1:]
+			for i := range fields {
+				fields[i] = strings.Trim(fields[i], `"`)
+			}
+			rows = append(rows, fields)
+		}
+	}
+	return rows
+}
+
+// List returns the words of a list that libraries.def defines.
+func List(name string) []string {
+	lists := Rows("libraries.def", "define")
+	return strings.Fields(lists[slices.IndexFunc(lists, func(row []string) bool { return row[0] == name })][1])
+}
+
+var mpiLibraries = sync.OnceValue(func() []string { return List("MPI_LIBRARIES") })
+
+// IsMPILibrary tells an MPI library, or one of its bindings, by its path. What it only stands on, such as UCX, is not one.
+func IsMPILibrary(file string) bool {
+	return slices.ContainsFunc(mpiLibraries(), func(start string) bool { return strings.HasPrefix(path.Base(file), start) })
+}
