@@ -22,7 +22,7 @@ enum {
 // A batch must end before its site is reviewed.
 enum { BATCHES = 7, BATCH_SIZE = 32 };
 
-struct probe_descriptor probe_example;
+struct probe_descriptor probe_example = {.function_count = 1, .loop_count = 1};
 
 static struct xf_cost call_cost;
 static struct xf_cost loop_cost;
@@ -60,7 +60,7 @@ void cost_measure(struct thread *thread) {
     signal_mask signals = block_all_signals();
     static uint64_t space[(sizeof(struct xf_slots) + sizeof(xf_count) + sizeof(struct xf_loop_slot)) / 8];
     struct xf_slots *slots = trace->slots[0] = (struct xf_slots *)space;
-    slots->function_count = 1;
+    slots->function_count = probe_example.function_count;
     trace->scratch->key = 1;
     xf_count *calls = site_in(thread, &probe_example, 0).count;
     xf_count *hits = site_in(thread, &probe_example, 1).count;
