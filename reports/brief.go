@@ -47,7 +47,7 @@ func shorten(ctx context.Context, d *document.Document, engine *table.Engine, ru
 	}
 	d.Header = append(slices.DeleteFunc(d.Header, func(fact document.Fact) bool { return fact.Key == "path" }), totals...)
 	d.Details = nil
-	d.Findings = d.Findings[:min(len(d.Findings), briefFindings)]
+	d.Findings = first(briefFindings, d.Findings)
 	for _, t := range d.Tables {
 		t.Notes = nil
 		keepLargest(t, "fu", briefFunctions)
@@ -88,7 +88,7 @@ func keepLargest(t *document.Table, level string, count int) {
 		}
 	})
 	slices.SortStableFunc(rows, func(a, b *document.Row) int { return cmp.Compare(b.Number(0), a.Number(0)) })
-	kept := rows[:min(len(rows), count)]
+	kept := first(count, rows)
 	var prune func(*document.Row)
 	prune = func(row *document.Row) {
 		row.Children = slices.DeleteFunc(row.Children, func(child *document.Row) bool {

@@ -29,12 +29,7 @@ func (d *Digest) Text(showsArguments bool) string {
 	lines("CPU use", fmt.Sprintf("%.0f%% of those cores", 100*d.CPUSeconds/max(d.Elapsed*float64(d.Cores), 0.001)))
 	lines("Shares", fmt.Sprintf("MPI %.1f%%, OpenMP regions %.1f%%, I/O %.1f%% (%s MiB read, %s MiB written)",
 		d.Shares.MPI+d.Shares.MPIWait, d.Shares.OpenMP, d.Shares.IO, text.Number(d.ReadMiB, 1), text.Number(d.WrittenMiB, 1)))
-	var parts, efficiencies, functions, calls, findings []string
-	for _, part := range d.report.Verdict.Parts {
-		if part.Percent >= 0.5 {
-			parts = append(parts, fmt.Sprintf("%s %.0f%%", part.Label, part.Percent))
-		}
-	}
+	var efficiencies, functions, calls, findings []string
 	for _, efficiency := range d.report.Verdict.Efficiencies {
 		efficiencies = append(efficiencies, fmt.Sprintf("%s %.0f%%", efficiency.Label, 100*efficiency.Value))
 	}
@@ -53,7 +48,7 @@ func (d *Digest) Text(showsArguments bool) string {
 	if len(findings) == 0 {
 		findings = []string{"None in MPI, threads, I/O or memory; a deeper look also judges the loops"}
 	}
-	lines("Time went", wrapped(parts)...)
+	lines("Time went", wrapped(d.report.Verdict.Shares())...)
 	lines("Efficiency", wrapped(efficiencies)...)
 	lines("Functions", functions...)
 	lines("MPI calls", calls...)

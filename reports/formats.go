@@ -14,6 +14,7 @@ import (
 	"pat/internal/experiment/pprof"
 	"pat/internal/text"
 	"pat/reports/internal/document"
+	"pat/reports/internal/page"
 	"pat/reports/internal/table"
 	"pat/reports/internal/write"
 )
@@ -36,7 +37,7 @@ var formats = []format{
 	{name: "csv", oneTable: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.CSV(w, d.Tables[0]) }},
 	{name: "json", write: func(_ *Report, w io.Writer, d *document.Document) error { return write.JSON(w, d) }},
-	{name: "html", page: true, write: writePageOfSeveral},
+	{name: "html", page: true, write: func(_ *Report, w io.Writer, d *document.Document) error { return page.Several(d).Write(w) }},
 	{name: "folded", oneTable: true, stacks: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.Folded(w, d.Tables[0]) }},
 	{name: "pprof", export: func(_ context.Context, r *Report, w io.Writer, e *experiment.Experiment) error {
@@ -47,6 +48,9 @@ var formats = []format{
 	}},
 	{name: "trace", export: exportTrace},
 }
+
+// HoldsOne tells a format in which the report of one experiment cannot follow that of another.
+func (r *Report) HoldsOne() bool { return r.format.oneTable || r.format.page || r.format.export != nil }
 
 // unusedFormats are CrayPat's, and Pat does not write them.
 var unusedFormats = []string{"plot", "otf2"}

@@ -41,7 +41,3 @@ func (r *Report) writePage(ctx context.Context, w io.Writer, run summary.Run) er
 	}
 	return p.Write(w)
 }
-
-func writePageOfSeveral(_ *Report, w io.Writer, d *document.Document) error {
-	return page.Several(d).Write(w)
-}

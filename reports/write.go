@@ -120,7 +120,7 @@ func (r *Report) specsFor(e *experiment.Experiment) (specs []*table.Spec, option
 		specs, request.Title = append(specs, spec), ""
 	}
 	if r.format.oneTable {
-		specs = specs[:min(len(specs), 1)]
+		specs = first(1, specs)
 	}
 	return specs, optional, nil
 }

@@ -72,12 +72,12 @@ func report(ctx context.Context, command cli.Command, folders []string, options 
 		return err
 	}
 	var progress cli.Progress
-	log, err := jobs.Read(ctx, folders, query.Oldest(), progress.Show)
+	query.Progress = progress.Show
+	overview, err := query.Answer(ctx, folders...)
 	progress.Clear()
 	if err != nil {
 		return err
 	}
-	overview := log.Answer(query)
 	for _, skipped := range overview.Skipped {
 		command.Warn(skipped.String())
 	}

@@ -38,6 +38,16 @@ func NewDraft(folder string, perm fs.FileMode) (*Draft, error) {
 	return &Draft{file, folder, info.Mode().Perm()}, nil
 }
 
+// NewReplacement starts a draft that keeps the mode of a file, if that is there, and opens it to no one new.
+func NewReplacement(path string) (*Draft, error) {
+	d, err := NewDraft(filepath.Dir(path), 0o666)
+	if info, _ := os.Stat(path); err == nil && info != nil {
+		d.Perm = info.Mode().Perm()
+		d.KeepTo(audience.Of(path, d.Folder))
+	}
+	return d, err
+}
+
 // newUnlinked makes a file and removes its name. NFS still shows such a file, so it is private, and an empty one
 // tells what the umask or the folder's access list would have left.
 func newUnlinked(folder string, perm fs.FileMode) (*Draft, error) {

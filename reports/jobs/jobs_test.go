@@ -46,9 +46,8 @@ func logOf(t *testing.T, steps ...*Step) string {
 
 func output(t *testing.T, log, format string, request Request) string {
 	query := must(NewQuery(request, aMonday.Add(20*day)))
-	records := must(Read(t.Context(), []string{log}, query.Oldest(), func(string, int, int) {}))
 	var written strings.Builder
-	if err := Formats[format](records.Answer(query), &written); err != nil {
+	if err := Formats[format](must(query.Answer(t.Context(), log)), &written); err != nil {
 		t.Fatal(err)
 	}
 	return written.String()

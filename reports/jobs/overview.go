@@ -38,18 +38,18 @@ var Formats = map[string]func(*Overview, io.Writer) error{
 // outputSchema is the version of what -f json writes, which may outlive that of the records.
 const outputSchema = 1
 
-// Answer reports on the steps that the query chooses.
-func (l *Log) Answer(q *Query) *Overview {
+// answer reports on the steps that the query chooses.
+func (r *reader) answer(q *Query) *Overview {
 	o := &Overview{Skipped: []Skipped{}}
 	d := &o.document
-	for _, reason := range slices.Sorted(maps.Keys(l.skipped)) {
-		o.Skipped = append(o.Skipped, *l.skipped[reason])
-		d.Warnings = append(d.Warnings, document.Message{Text: "Pat " + l.skipped[reason].String() + "."})
+	for _, reason := range slices.Sorted(maps.Keys(r.skipped)) {
+		o.Skipped = append(o.Skipped, *r.skipped[reason])
+		d.Warnings = append(d.Warnings, document.Message{Text: "Pat " + r.skipped[reason].String() + "."})
 	}
 	d.Header = document.Facts{
 		{Key: "schema", Value: outputSchema}, {Key: "pat_version", Value: version.Number}, {Key: "skipped", Value: o.Skipped},
 	}
-	history := slices.DeleteFunc(slices.Clone(l.steps), func(s *Step) bool { return !q.concerns(s) || !s.Start.Before(q.until) })
+	history := slices.DeleteFunc(slices.Clone(r.steps), func(s *Step) bool { return !q.concerns(s) || !s.Start.Before(q.until) })
 	start, _ := slices.BinarySearchFunc(history, q.since, func(s *Step, t time.Time) int { return s.Start.Compare(t) })
 	steps := history[start:]
 	if d.Title = "No job steps match"; len(steps) > 0 {

@@ -19,6 +19,7 @@ type Request struct {
 	By                              []string
 	List                            bool
 	Top                             int // the most rows of a table; 0 for all
+	Progress                        func(step string, done, total int)
 }
 
 // Query is a request that has been checked.
@@ -130,14 +131,6 @@ func parseDay(flag, value string, now time.Time) (time.Time, error) {
 		return date, fmt.Errorf("%s %s is not a day; give one as 2026-03-31, or as an age such as 7d or 4w", flag, text.Quote(value))
 	}
 	return date, nil
-}
-
-// Oldest is the start of the history that the chosen steps are compared with.
-func (q *Query) Oldest() time.Time {
-	if q.since.IsZero() {
-		return q.since
-	}
-	return q.since.Add(-13 * week)
 }
 
 func matches(patterns []string, names ...string) bool {

@@ -32,12 +32,6 @@ const (
 	filesPerTask  = 256
 )
 
-// Log is the records that were read, oldest first.
-type Log struct {
-	steps   []*Step
-	skipped map[string]*Skipped
-}
-
 // Skipped counts the files that were bad in one way.
 type Skipped struct {
 	Reason  string `json:"reason"`
@@ -50,7 +44,8 @@ func (s Skipped) String() string {
 }
 
 type reader struct {
-	Log
+	steps    []*Step // oldest first, once all are read
+	skipped  map[string]*Skipped
 	ctx      context.Context
 	oldest   string // the first date folder that is needed
 	progress func(step string, done, total int)
@@ -58,10 +53,11 @@ type reader struct {
 	mutex    sync.Mutex
 }
 
-// Read takes the records below some folders, passing over the date folders before a time. It follows no link below them.
-func Read(ctx context.Context, folders []string, oldest time.Time, progress func(step string, done, total int)) (*Log, error) {
-	r := &reader{ctx: ctx, oldest: "date=" + oldest.UTC().Format(time.DateOnly), progress: progress}
-	r.skipped = map[string]*Skipped{}
+// Answer reports on the records below some folders. It follows no link below them.
+func (q *Query) Answer(ctx context.Context, folders ...string) (*Overview, error) {
+	const history = 13 * week // that the chosen steps are compared with
+	r := &reader{ctx: ctx, oldest: "date=" + q.since.Add(-history).Format(time.DateOnly), progress: q.Progress,
+		skipped: map[string]*Skipped{}}
 	r.tasks.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for _, path := range folders {
 		folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
@@ -79,8 +75,10 @@ func Read(ctx context.Context, folders []string, oldest time.Time, progress func
 		}
 		return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Number, b.Number), cmp.Compare(a.Program, b.Program))
 	})
-	r.nameUsers()
-	return &r.Log, ctx.Err()
+	if r.nameUsers(); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return r.answer(q), nil
 }
 
 // readFolder closes the folder.
@@ -154,7 +152,9 @@ func (r *reader) readFiles(folder int, path string, names []string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.steps = append(r.steps, steps...)
-	r.progress("Reading records", len(r.steps), -1)
+	if r.progress != nil {
+		r.progress("Reading records", len(r.steps), -1)
+	}
 }
 
 func readStep(folder int, name string, buffer *[]byte) (*Step, error) {

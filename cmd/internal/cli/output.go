@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pat/internal/audience"
 	"pat/internal/whole"
 	"pat/sampler/expdir"
 )
@@ -56,19 +55,14 @@ func isProgram(path string) bool {
 	return err == nil && file.Close() == nil
 }
 
-// replace keeps the mode of a file that is there, and opens it to no one new.
 func replace(path, target string, write func(io.Writer) error) error {
-	draft, err := whole.NewDraft(filepath.Dir(target), 0o666)
+	draft, err := whole.NewReplacement(target)
 	if failure, found := errors.AsType[*fs.PathError](err); found {
 		return fmt.Errorf("cannot write %s: %w; give -o another path", path, failure.Err)
 	} else if err != nil {
 		return err
 	}
 	defer draft.Close()
-	if info, err := os.Stat(target); err == nil {
-		draft.Perm = info.Mode().Perm()
-		draft.KeepTo(audience.Of(target, draft.Folder))
-	}
 	if err := write(draft); err != nil {
 		return err
 	}

@@ -4,18 +4,15 @@ import (
 	"strings"
 
 	"pat/cmd/internal/cli"
+	"pat/cmd/internal/driver"
 	"pat/reports"
 )
 
 // ReportOptions are the flags of pat-report.
 type ReportOptions struct {
-	reports.Options
+	driver.Reporting
 	Table             reports.Table // -d, -b, -s and -C
 	Reports           []string
-	Output            string
-	Program           string
-	Compare           bool
-	Scaling           bool
 	IgnoreEnvironment bool
 	Finish            string
 }

@@ -32,7 +32,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	team := newTeam(directory, raw, options)
 	switch {
 	case isKept && team.Share > 0:
-		return nil, errors.Join(ErrOtherTask, source.Close())
+		return nil, errors.Join(errOtherTask, source.Close())
 	case isKept:
 	case errors.Is(indexErr, reports.ErrNewer), (err != nil || len(raw.Names) == 0) && !errors.Is(indexErr, fs.ErrNotExist):
 		return nil, indexErr

@@ -60,12 +60,12 @@ func (t *team) help(ctx context.Context) error {
 	before, _ := os.Stat(index)
 	// Where the number of tasks is unknown, task 0 does it all.
 	if t.Shares == 0 || makeFolder(t.folder) != nil {
-		return ErrOtherTask
+		return errOtherTask
 	}
 	_ = os.Remove(t.pulsePath(t.Share)) // that of a killed conversion
 	pulse, err := os.OpenFile(t.pulsePath(t.Share), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return ErrOtherTask
+		return errOtherTask
 	}
 	working, stop := context.WithCancel(ctx)
 	go func() {
@@ -87,7 +87,7 @@ func (t *team) help(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return ErrOtherTask
+	return errOtherTask
 }
 
 func (t *team) lead(ctx context.Context, w io.Writer) error {

@@ -28,8 +28,8 @@ type OpenOptions struct {
 	Warn     func(message string)
 }
 
-// ErrOtherTask says that this task has done its share of a conversion, and the first task does the rest.
-var ErrOtherTask = errors.New("another task of the launcher completes the conversion")
+// errOtherTask says that this task has done its share of a conversion, and the first task does the rest.
+var errOtherTask = errors.New("another task of the launcher completes the conversion")
 
 // Source is an open experiment, and where it is. Its Path is the experiment directory, or else the one file.
 type Source struct {
@@ -67,7 +67,7 @@ func Open(ctx context.Context, operand string, options OpenOptions) (_ *Source, 
 		return nil, fmt.Errorf("%s is not a regular file; save the experiment to one, and give that", operand)
 	}
 	if rank, _, _ := sampler.Task(); options.Together && rank > 0 {
-		return nil, ErrOtherTask
+		return nil, errOtherTask
 	}
 	return openFile(ctx, operand, options)
 }

@@ -226,9 +226,8 @@ func FuzzBuildOptions(f *testing.F) {
 
 func answer(t *testing.T, log, format string, request jobs.Request) string {
 	query := must(jobs.NewQuery(request, time.Now()))
-	records := must(jobs.Read(t.Context(), []string{log}, time.Time{}, func(string, int, int) {}))
 	var page strings.Builder
-	must(0, jobs.Formats[format](records.Answer(query), &page))
+	must(0, jobs.Formats[format](must(query.Answer(t.Context(), log)), &page))
 	return page.String()
 }
 

@@ -15,6 +15,16 @@ type Verdict struct {
 	Efficiencies []Efficiency `json:"efficiencies"` // those of MPI need several PEs, and those of OpenMP a team
 }
 
+// Shares gives "computing 80%" and so on, but for the parts that would show as 0%.
+func (v *Verdict) Shares() (shares []string) {
+	for _, part := range v.Parts {
+		if part.Percent >= 0.5 {
+			shares = append(shares, fmt.Sprintf("%s %.0f%%", part.Label, part.Percent))
+		}
+	}
+	return shares
+}
+
 // Part is one use of a run's time.
 type Part struct {
 	Key     string  `json:"key"` // compute, system, mpi, mpi_wait, mpi_start, openmp_wait, io, blocked or core_wait

@@ -5,16 +5,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
 	"pat/internal/text"
 	"pat/reports/internal/document"
 )
 
 // inColumns writes a table as CrayPat does: numbers first, each row pushed right by a bar for each step of its depth.
-func (p *printer) inColumns(t *document.Table) error {
+func (p *printer) inColumns(t *document.Table) {
 	cells := headings(t)
 	var labels []string
 	labelWidth := 0
@@ -33,17 +31,15 @@ func (p *printer) inColumns(t *document.Table) error {
 		cells, labels, depths = append(cells, texts), append(labels, label(row)), append(depths, len(path))
 		labelWidth = max(labelWidth, utf8.RuneCountInString(label(row))+2*len(path))
 	})
-	lines, err := align(cells, t.Columns)
-	if err != nil {
-		return err
-	}
+	pad(cells, t.Columns, func(cell string) int { return twwidth.WidthWithOptions(cell, twwidth.Options{}) })
+	line := func(i int) string { return " " + strings.Join(cells[i], " | ") + " " }
 	top := len(cells) - len(depths)
-	for i, line := range lines[:top] {
-		p.line("%s| %s", line, labels[i])
+	for i := range top {
+		p.line("%s| %s", line(i), labels[i])
 	}
-	first, _, _ := strings.Cut(lines[0], "|")
+	first, _, _ := strings.Cut(line(0), "|")
 	p.line("%s", strings.Repeat(" ", len(first)-1))
-	width := utf8.RuneCountInString(lines[0]) + len("| ") + labelWidth
+	width := utf8.RuneCountInString(line(0)) + len("| ") + labelWidth
 	rule := func(depth int, mark string) {
 		p.line("%s%s", strings.Repeat("|", depth), strings.Repeat(mark, width-depth))
 	}
@@ -54,11 +50,10 @@ func (p *printer) inColumns(t *document.Table) error {
 		} else if depth < previous {
 			rule(previous, "=")
 		}
-		p.line("%s%s| %s", bars(depth), lines[top+i], labels[top+i])
+		p.line("%s%s| %s", bars(depth), line(top+i), labels[top+i])
 		previous = depth
 	}
 	rule(1, "=")
-	return nil
 }
 
 // headings gives each word of a column's heading a line, and leaves a line for each level.
@@ -88,26 +83,19 @@ func bars(depth int) string {
 	return digits + strings.Repeat("|", depth-len(digits))
 }
 
-// align returns a line for each row of cells, all of one width.
-func align(cells [][]string, columns []document.Column) ([]string, error) {
-	var alignment tw.Alignment
-	for _, column := range columns {
-		if alignment = append(alignment, tw.AlignRight); column.Unit == document.Text {
-			alignment[len(alignment)-1] = tw.AlignLeft
+// pad brings the cells of each column to one width, with text to the left and numbers to the right.
+func pad(lines [][]string, columns []document.Column, widthOf func(string) int) {
+	for i, column := range columns {
+		width := 0
+		for _, line := range lines {
+			width = max(width, widthOf(line[i]))
+		}
+		for _, line := range lines {
+			if gap := strings.Repeat(" ", width-widthOf(line[i])); column.Unit == document.Text {
+				line[i] += gap
+			} else {
+				line[i] = gap + line[i]
+			}
 		}
 	}
-	var output strings.Builder
-	table := tablewriter.NewTable(&output,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{Borders: tw.BorderNone,
-			Symbols: tw.NewSymbols(tw.StyleASCII)})),
-		tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: alignment}),
-		tablewriter.WithRowAutoWrap(tw.WrapNone), tablewriter.WithTrimSpace(tw.Off), tablewriter.WithTrimLine(tw.Off),
-		tablewriter.WithEastAsian(tw.Off))
-	if err := table.Bulk(cells); err != nil {
-		return nil, err
-	}
-	if err := table.Render(); err != nil {
-		return nil, err
-	}
-	return strings.Split(output.String(), "\n")[:len(cells)], nil
 }

@@ -50,8 +50,8 @@ func CSV(w io.Writer, t *document.Table) error {
 }
 
 // inlineCSV is CrayPat's show_data=csv: numbers keep their percent signs, and one cell holds the path.
-func inlineCSV(w io.Writer, t *document.Table) error {
-	output := csv.NewWriter(w)
+func inlineCSV(p *printer, t *document.Table) {
+	output := csv.NewWriter(p) // which cannot fail
 	var levels []string
 	for _, level := range t.Levels {
 		levels = append(levels, level.Title())
@@ -69,7 +69,6 @@ func inlineCSV(w io.Writer, t *document.Table) error {
 		_ = output.Write(append(record, text.Inert(joinLabels(row, path, "/"))))
 	})
 	output.Flush()
-	return output.Error()
 }
 
 func columnHeadings(t *document.Table) (headings []string) {

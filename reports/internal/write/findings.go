@@ -41,12 +41,7 @@ func (p *printer) advice(d *document.Document) {
 }
 
 func (p *printer) verdict(v *document.Verdict) {
-	var parts, ranks, threads []string
-	for _, part := range v.Parts {
-		if part.Percent >= 0.5 {
-			parts = append(parts, fmt.Sprintf("%s %.0f%%", part.Label, part.Percent))
-		}
-	}
+	var ranks, threads []string
 	for _, e := range v.Efficiencies {
 		model, name, _ := strings.Cut(e.Label, " ")
 		if name = fmt.Sprintf("%s %.2f", name, e.Value); e.Low {
@@ -59,7 +54,7 @@ func (p *printer) verdict(v *document.Verdict) {
 		}
 	}
 	p.line("")
-	p.list("Where the "+document.Duration(v.Elapsed)+" went", parts)
+	p.list("Where the "+document.Duration(v.Elapsed)+" went", v.Shares())
 	p.list("MPI efficiency", ranks)
 	p.list("OpenMP efficiency", threads)
 }

@@ -24,21 +24,9 @@ func ListsText(w io.Writer, d *document.Document) error {
 		}
 		fmt.Fprintf(output, "\n%s\n", l.Title)
 		columns, lines := l.Shown()
-		widths := make([]int, len(columns))
-		for i, column := range columns {
-			for _, line := range lines {
-				widths[i] = max(widths[i], utf8.RuneCountInString(line[i]))
-			}
-			if column.Unit == document.Text {
-				widths[i] *= -1
-			}
-		}
+		pad(lines, columns, utf8.RuneCountInString)
 		for _, line := range lines {
-			var padded []byte
-			for i, cell := range line {
-				padded = fmt.Appendf(padded, "  %*s", widths[i], cell)
-			}
-			fmt.Fprintln(output, strings.TrimRight(string(padded), " "))
+			fmt.Fprintln(output, strings.TrimRight("  "+strings.Join(line, "  "), " "))
 		}
 		if l.Omitted > 0 {
 			fmt.Fprintf(output, "  and %s more; --top 0 shows all\n", text.Number(float64(l.Omitted), 0))

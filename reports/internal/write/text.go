@@ -60,10 +60,7 @@ func (p *printer) write(w io.Writer, d *document.Document) error {
 		p.advice(d)
 	}
 	for i, t := range d.Tables {
-		if err := p.table(i+1, t); err != nil {
-			return err
-		}
-		if i == 0 {
+		if p.table(i+1, t); i == 0 {
 			p.advice(d)
 		}
 	}
@@ -113,7 +110,7 @@ func (p *printer) warnings(warnings []document.Message) {
 	}
 }
 
-func (p *printer) table(number int, t *document.Table) error {
+func (p *printer) table(number int, t *document.Table) {
 	options := p.verbose && t.Options != ""
 	notes := slices.DeleteFunc(slices.Clone(t.Notes), func(note string) bool { return p.said[note] && !p.verbose })
 	if len(notes) > 0 || options {
@@ -143,13 +140,12 @@ func (p *printer) table(number int, t *document.Table) error {
 	case t.Total == nil:
 		p.line("  No data. %s", t.Missing)
 	case t.Layout == document.InCSV:
-		return inlineCSV(p, t)
+		inlineCSV(p, t)
 	case t.Layout == document.InRows:
 		p.inRows(t)
 	default:
-		return p.inColumns(t)
+		p.inColumns(t)
 	}
-	return nil
 }
 
 func label(row *document.Row) string {

@@ -1,4 +1,4 @@
-package main
+package commands
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"pat/cmd/internal/commands"
+	"pat/cmd/internal/cli"
 	"pat/internal/text"
 	"pat/reports"
 )
@@ -26,22 +26,66 @@ type request struct {
 	file string
 }
 
-// prepare makes the report that the options and their files ask for.
-func (j *job) prepare() error {
-	requests, err := (&expansion{options: &j.options}).expand(&j.options, "", 0)
-	if err != nil {
-		return err
+const reportVariable = "PAT_REPORT_OPTIONS"
+
+// ParseReport reads the environment's options and then the arguments, which must be seen first to know whether to.
+// It follows -O through option files. After answering -O -h or its like it returns Exit(0).
+func ParseReport(arguments []string) (o *ReportOptions, operands []string, err error) {
+	o = &ReportOptions{}
+	if err := Report(o).Parse(arguments); err != nil || o.Finish != "" {
+		return o, nil, err
 	}
+	line := text.Line{Place: reportVariable}
+	if !o.IgnoreEnvironment {
+		line.Text = os.Getenv(reportVariable)
+	}
+	o = &ReportOptions{}
+	command := Report(o)
+	if err := parseLine(command, line); err != nil {
+		return nil, nil, err
+	}
+	if err := command.Parse(arguments); err != nil {
+		return nil, nil, err
+	}
+	if listing := o.listing(); listing != "" {
+		_, err := fmt.Print(listing)
+		return nil, nil, cmp.Or[error](err, cli.Exit(0))
+	}
+	requests, err := (&expansion{options: o}).expand(o, "", 0)
 	for _, r := range requests {
 		if r.file != "" {
 			if err := check(r.Table); err != nil {
-				return fmt.Errorf("%s: %w", r.file, err)
+				return nil, nil, fmt.Errorf("%s: %w", r.file, err)
 			}
 		}
-		j.options.Tables = append(j.options.Tables, r.Table)
+		o.Tables = append(o.Tables, r.Table)
 	}
-	j.report, err = reports.New(j.options.Options)
-	return err
+	return o, command.Flags.Args(), err
+}
+
+func parseLine(command cli.Command, line text.Line) error {
+	words, err := line.Words()
+	if err != nil || len(words) == 0 {
+		return err
+	}
+	if err := command.Parse(words); err != nil {
+		return fmt.Errorf("%s: %w", line.Place, err)
+	}
+	if command.Flags.NArg() > 0 {
+		return fmt.Errorf("%s: %q is no option; quote a value that holds spaces, and name experiments on the command line",
+			line.Place, command.Flags.Arg(0))
+	}
+	return nil
+}
+
+func (o *ReportOptions) listing() string {
+	var lists []string
+	for i, values := range [][]string{o.Reports, {o.Table.Columns}, {o.Table.Levels}, o.Table.Settings} {
+		if slices.Contains(values, "-h") || slices.Contains(values, "--help") {
+			lists = append(lists, reports.Choices([]string{"-O", "-d", "-b", "-s"}[i]))
+		}
+	}
+	return strings.Join(lists, "\n")
 }
 
 func check(t reports.Table) error {
@@ -51,12 +95,12 @@ func check(t reports.Table) error {
 
 // expansion follows -O through option files.
 type expansion struct {
-	options               *commands.ReportOptions // the command's, to which a file adds what concerns no one table
-	files, text, requests int                     // so far
+	options               *ReportOptions // the command's, to which a file adds what concerns no one table
+	files, text, requests int            // so far
 }
 
 // expand returns what the command line, or a file, asks for. Its -d, -b, -s and -C override those of what its -O names.
-func (x *expansion) expand(o *commands.ReportOptions, file string, depth int) (requests []request, err error) {
+func (x *expansion) expand(o *ReportOptions, file string, depth int) (requests []request, err error) {
 	for _, list := range o.Reports {
 		names := strings.Split(list, ",")
 		if isFile(list) {
@@ -110,8 +154,8 @@ func (x *expansion) read(path string, depth int) ([]request, error) {
 	if len(lines) == 0 {
 		return nil, fmt.Errorf("%s holds no options; write some in it, such as -d ti,tr -b fu", path)
 	}
-	var file commands.ReportOptions
-	command := commands.Report(&file)
+	var file ReportOptions
+	command := Report(&file)
 	for _, line := range lines {
 		if x.text += len(line.Text); x.text > maxOptionText {
 			return nil, fmt.Errorf("%s: the option files hold over %d KiB of options; check the name, or shorten them",

@@ -1,4 +1,4 @@
-package main
+package commands
 
 import (
 	"fmt"
@@ -7,30 +7,28 @@ import (
 	"strings"
 	"testing"
 
-	"pat/cmd/internal/commands"
 	"pat/internal/testkit"
 	"pat/reports"
 )
 
 // prepared reads option files, which it writes to a new working directory, from the one called "a".
-func prepared(t *testing.T, files map[string]string) (*job, error) {
+func prepared(t *testing.T, files map[string]string) (*reports.Report, error) {
 	t.Chdir(t.TempDir())
 	for name, content := range files {
 		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	j := &job{}
-	j.command = commands.Report(&j.options)
-	if err := j.parse([]string{"-z", "-O", "a"}); err != nil {
-		t.Fatal(err)
+	options, _, err := ParseReport([]string{"-z", "-O", "a"})
+	if err != nil {
+		return nil, err
 	}
-	return j, j.prepare()
+	return reports.New(options.Options)
 }
 
 // FuzzOptionFiles takes two files, which may name one another, through to a rendered report or to an error.
 func FuzzOptionFiles(f *testing.F) {
-	e, err := reports.Open("../../reports/testdata/sampled.ap2")
+	e, err := reports.Open("../../../reports/testdata/sampled.ap2")
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -43,8 +41,8 @@ func FuzzOptionFiles(f *testing.F) {
 		if strings.Contains(a+b, "/") {
 			t.Skip("it may name a file outside the directory")
 		}
-		if j, err := prepared(t, map[string]string{"a": a, "b": b}); err == nil {
-			_ = j.report.Write(t.Context(), io.Discard, e)
+		if report, err := prepared(t, map[string]string{"a": a, "b": b}); err == nil {
+			_ = report.Write(t.Context(), io.Discard, e)
 		}
 	})
 }
@@ -64,32 +62,6 @@ func TestOptionFilesAreBounded(t *testing.T) {
 	} {
 		if _, err := prepared(t, files); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
-		}
-	}
-}
-
-func TestOutputSparesTheData(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for _, name := range []string{"pe.0.xf", "run.ap2", "cpu.pprof"} {
-		if err := os.WriteFile(name, []byte("data"), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := os.Symlink("run.ap2", "link"); err != nil {
-		t.Fatal(err)
-	}
-	for line, isSpared := range map[string]bool{"ap2 pe.0.xf": true, "ap2 cpu.pprof": true, "rpt link": true, "ap2 link": false} {
-		var j job
-		j.options.Format, j.options.Output, _ = strings.Cut(line, " ")
-		err := j.withOutput([]string{"cpu.pprof"}, func(w io.Writer) error {
-			// The old file is being read while the new one is written.
-			_, _ = io.WriteString(w, "da")
-			old, _ := os.ReadFile(j.options.Output)
-			_, err := w.Write(old[min(len(old), 2):])
-			return err
-		})
-		if content, _ := os.ReadFile(j.options.Output); (err != nil) != isSpared || string(content) != "data" {
-			t.Errorf("-f and -o %s give %v, and leave %q", line, err, content)
 		}
 	}
 }
