@@ -78,7 +78,7 @@ func TestDamageGivesErrorsNotPanics(t *testing.T) {
 			refused++
 		}
 	}
-	if refused < rounds/10 || refused > rounds*9/10 {
+	if refused < rounds*4/10 || refused > rounds*3/4 {
 		t.Errorf("%d of %d damaged files were refused", refused, rounds)
 	}
 }

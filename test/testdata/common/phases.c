@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "spin.h"
+#include "stopwatch.h"
 
 #define FUNCTION __attribute__((noinline, used))
 
@@ -53,7 +54,7 @@ FUNCTION void looping(int trips) {
             name##_child();                                                                                            \
             _exit(0);                                                                                                  \
         }                                                                                                              \
-        wait(NULL);                                                                                                    \
+        sink = wait(NULL);                                                                                             \
     }
 PHASE(first)
 PHASE(second)
@@ -79,7 +80,12 @@ static inline __attribute__((always_inline)) void between(const char *how, int s
         if (now.tv_sec + now.tv_nsec * 1e-9 - atof(getenv("LAUNCHED")) > (state == PAT_STATE_ON ? 2.85 : 5.85))
             exit(EX_TEMPFAIL);
         start.tv_sec += 3;
-        if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL) != 0)
+        int error;
+        if (state == PAT_STATE_ON)
+            error = clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL);
+        else
+            TIMED(asleep, error = clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL));
+        if (error)
             abort();
         looping(state == PAT_STATE_ON ? 20 : 30);
     }

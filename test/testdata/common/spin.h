@@ -6,20 +6,25 @@
 // Even so, on a very busy machine the last 12 ms of a spin may go unsampled: allow 20 in a check.
 #include <time.h>
 
+// SPIN_ON(SECONDS, STATEMENT) spends the time on a statement, which must take well under 0.1 ms. Each round aims short,
+// since the rate is a guess and a long gap may be the thread's own after all.
+#define SPIN_ON(seconds, ...)                                                                                          \
+    do {                                                                                                               \
+        const unsigned long long longest_own_gap = 500000;                                                             \
+        struct timespec start, now;                                                                                    \
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);                                                                \
+        for (double spent = 0, own = 0, rate = 1e9; spent < (seconds); rate = own / (spent + 1e-9)) {                  \
+            double goal = own + (0.8 * ((seconds)-spent) + 1e-4) * rate;                                               \
+            for (unsigned long long before = __builtin_ia32_rdtsc(), after; own < goal; before = after) {              \
+                __VA_ARGS__;                                                                                           \
+                after = __builtin_ia32_rdtsc();                                                                        \
+                own += after - before < longest_own_gap ? after - before : 1000;                                       \
+            }                                                                                                          \
+            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);                                                              \
+            spent = now.tv_sec - start.tv_sec + (now.tv_nsec - start.tv_nsec) * 1e-9;                                  \
+        }                                                                                                              \
+    } while (0)
+
 static inline __attribute__((always_inline)) void spin(double seconds) {
-    const unsigned long long longest_own_gap = 500000;
-    struct timespec start, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    // Each round aims short, since the rate is a guess and a long gap may be the thread's own after all.
-    for (double spent = 0, own = 0, rate = 1e9; spent < seconds; rate = own / (spent + 1e-9)) {
-        double goal = own + (0.8 * (seconds - spent) + 1e-4) * rate;
-        for (unsigned long long before = __builtin_ia32_rdtsc(), after; own < goal; before = after) {
-            for (volatile long i = 0; i < 2000; i = i + 1) {
-            }
-            after = __builtin_ia32_rdtsc();
-            own += after - before < longest_own_gap ? after - before : 1000;
-        }
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-        spent = now.tv_sec - start.tv_sec + (now.tv_nsec - start.tv_nsec) * 1e-9;
-    }
+    SPIN_ON(seconds, for (volatile long i = 0; i < 2000; i = i + 1){});
 }
