@@ -11,10 +11,12 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"pat/internal/experiment"
+	"pat/internal/testkit"
 	"pat/reports/internal/fixture"
 )
 
 func TestPageInChromium(t *testing.T) {
+	testkit.Slow(t, "it starts a browser")
 	b := newTab(t)
 	for name, e := range map[string]*experiment.Experiment{"samp_profile": fixture.Sampled(), "profile": fixture.Traced()} {
 		b.visit("numbers of "+name, report(t, e, "-f html"), func() { seesTheTextsNumbers(b, e, name) })

@@ -70,6 +70,7 @@ func someEdits(random *rand.Rand, sound []byte) (edits []byte) {
 }
 
 func TestDamageGivesErrorsNotPanics(t *testing.T) {
+	testkit.Slow(t, "it rewrites 200 files, and the seeds of FuzzDamage are of the same kind")
 	w := newWorkshop(t)
 	files, random, refused := soundFiles(w), rand.New(rand.NewPCG(1, 2)), 0
 	const rounds = 200

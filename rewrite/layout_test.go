@@ -151,6 +151,7 @@ var tools = [][]string{
 
 // The tests are not parallel: a program cannot run while a forked child holds it open for writing.
 func TestEveryLinkSurvivesEveryTool(t *testing.T) {
+	testkit.Slow(t, "it tries every linker with every tool")
 	testkit.Need(t, "ld.gold", "ld.lld", "ld.mold", "strip", "llvm-strip", "eu-strip", "objcopy", "patchelf", "readelf")
 	shared := newWorkshop(t)
 	for _, flags := range []string{

@@ -34,6 +34,7 @@ func explains(words ...string) (shown string, isExplained bool) {
 }
 
 func TestHelpCoversEveryFlag(t *testing.T) {
+	needInstall(t)
 	t.Parallel()
 	commands, _ := filepath.Glob(installed("pat-*"))
 	for _, path := range commands {
@@ -54,6 +55,7 @@ func TestHelpCoversEveryFlag(t *testing.T) {
 }
 
 func TestHelpCoversEveryVariable(t *testing.T) {
+	needInstall(t)
 	t.Parallel()
 	isSource, isTest := regexp.MustCompile(`\.(go|c|h)$`), regexp.MustCompile(`_test\.go$|testdata|testkit`)
 	var sources strings.Builder
@@ -81,6 +83,7 @@ func TestHelpCoversEveryVariable(t *testing.T) {
 }
 
 func TestHelpCoversEveryReport(t *testing.T) {
+	needInstall(t)
 	t.Parallel()
 	lists := submatches(`(?m)^  (\S+(?:, \S+)*)  `, testkit.Run(t, ".", installed("pat-report"), "-O", "-h"))
 	names := strings.Split(strings.Join(lists, ", "), ", ")
@@ -95,6 +98,7 @@ func TestHelpCoversEveryReport(t *testing.T) {
 }
 
 func TestHelpCoversEveryAdviceRule(t *testing.T) {
+	needInstall(t)
 	t.Parallel()
 	source, err := os.ReadFile("../reports/internal/advice/rules.go")
 	rules := submatches(`(?m)^\t\{"([a-z-]+)",`, string(source))

@@ -117,6 +117,7 @@ func (k killer) steps() (calls int64) {
 
 func TestKillsLoseNothingAndLeaveNothing(t *testing.T) {
 	const kills, allSteps, never = 100, 20000, -1
+	needInstall(t)
 	t.Parallel()
 	testkit.Need(t, "gcc")
 	top := t.TempDir()

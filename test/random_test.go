@@ -28,6 +28,7 @@ var randomBuilds = []string{
 
 // To try more: go test ./test -run TestRandomPrograms -seeds 500
 func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
+	needInstall(t)
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -2,6 +2,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,8 +21,14 @@ import (
 var prefix string
 
 func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		os.Exit(m.Run())
+	}
 	os.Exit(installAndRun(m))
 }
+
+// needInstall starts each test that uses the prefix, which -short leaves empty.
+func needInstall(t *testing.T) { testkit.Slow(t, "it needs Pat installed") }
 
 func installAndRun(m *testing.M) int {
 	var err error
@@ -46,6 +53,7 @@ const alsoTraced = "\n# Also run with everything traced.\n"
 
 // TestScripts runs testdata/AREA/NAME.txtar as TestScripts/AREA/NAME, and any second run as TestScripts/AREA-traced/NAME.
 func TestScripts(t *testing.T) {
+	needInstall(t)
 	areas, err := os.ReadDir("testdata")
 	if err != nil {
 		t.Fatal(err)

@@ -106,6 +106,7 @@ func checkLoads(t *testing.T, plain, traced string, preloaded ...string) {
 }
 
 func TestSweepProgramsLoad(t *testing.T) {
+	needInstall(t)
 	sweep(t, installedFiles("/usr/bin/*", isDynamic), func(t *testing.T, folder string, item []string) {
 		// The loader ignores its variables in a privileged program, which would then run.
 		if info, _ := os.Stat(item[0]); info.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 || hasCapabilities(item[0]) {
@@ -122,6 +123,7 @@ func hasCapabilities(path string) bool {
 }
 
 func TestSweepLibrariesLoad(t *testing.T) {
+	needInstall(t)
 	host := t.TempDir()
 	if err := os.WriteFile(filepath.Join(host, "host.c"), []byte("int main(void) {}\n"), 0o666); err != nil {
 		t.Fatal(err)
@@ -172,6 +174,7 @@ func safeCommands(t *testing.T) (commands [][]string) {
 }
 
 func TestSweepProgramsRunAsBefore(t *testing.T) {
+	needInstall(t)
 	var text strings.Builder
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {

@@ -87,6 +87,7 @@ func (t *terminal) ends(status int) {
 }
 
 func TestHelpKeysOnATerminal(t *testing.T) {
+	needInstall(t)
 	term := startHelp(t, t.TempDir())
 	term.press("", `no program.*tutorial.*pat-help> `)
 	term.press("rep\r", `Topics:.*pat-help report> `)
@@ -109,6 +110,7 @@ func TestHelpKeysOnATerminal(t *testing.T) {
 }
 
 func TestHelpCompletesAndRecalls(t *testing.T) {
+	needInstall(t)
 	term := startHelp(t, t.TempDir(), "report", "options")
 	term.press("", `--columns.*pat-help report options> `)
 	term.press("PAT_RT_PERFC\t", `PAT_RT_PERFCTR `)
@@ -121,6 +123,7 @@ func TestHelpCompletesAndRecalls(t *testing.T) {
 }
 
 func TestHelpFollowsTheWindow(t *testing.T) {
+	needInstall(t)
 	term := startHelp(t, t.TempDir(), "lite")
 	term.press("", `pat-help lite> `)
 	for _, width := range []int{50, 110} {
@@ -140,6 +143,7 @@ func TestHelpFollowsTheWindow(t *testing.T) {
 }
 
 func TestHelpGuideAsks(t *testing.T) {
+	needInstall(t)
 	folder := t.TempDir()
 	heat, _ := os.ReadFile("../examples/heat.c")
 	os.WriteFile(folder+"/heat.c", heat, 0o644)
@@ -154,6 +158,7 @@ func TestHelpGuideAsks(t *testing.T) {
 }
 
 func TestHelpQuitsOnCtrlC(t *testing.T) {
+	needInstall(t)
 	term := startHelp(t, t.TempDir())
 	term.press("", `pat-help> `)
 	term.press("\x03", `\n`)

@@ -28,6 +28,7 @@ var (
 )
 
 func TestSourceAgreesWithAddr2line(t *testing.T) {
+	testkit.Slow(t, "it asks addr2line about many addresses")
 	for _, command := range []string{
 		"gcc -O2 -gdwarf-5 -gz -ffunction-sections -Wl,--gc-sections" + threeFiles,
 		"gcc -O2 -gdwarf-4 -gz=zlib-gnu -fuse-ld=gold -no-pie" + threeFiles,

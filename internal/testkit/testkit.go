@@ -32,6 +32,13 @@ func lacks(t Stopper, what string) {
 	t.Skip(what + " is not installed")
 }
 
+// Slow skips the test under -short, which must take less than a minute for the whole module. The reason says what takes the time.
+func Slow(t testing.TB, reason string) {
+	if t.Helper(); testing.Short() {
+		t.Skip("left out by -short: " + reason)
+	}
+}
+
 // Has says whether Need would go on.
 func Has(tool string) bool {
 	if command, isAbility := abilities[tool]; isAbility {

@@ -121,6 +121,7 @@ func compare(t *testing.T, all []listed) {
 
 // PAT_TEST_BINARIES may name more files to check.
 func TestAgreesWithObjdump(t *testing.T) {
+	testkit.Slow(t, "it disassembles whole libraries")
 	files := strings.Fields(os.Getenv("PAT_TEST_BINARIES"))
 	for _, library := range []string{"libc.so.6", "libm.so.6", "libmvec.so.1"} {
 		files = append(files, strings.TrimSpace(testkit.Run(t, "", "gcc", "-print-file-name="+library)))

@@ -26,6 +26,7 @@ func jobScript(t *testing.T, start, program string, files ...File) (folder strin
 }
 
 func TestLaunchersTakeTheFiles(t *testing.T) {
+	testkit.Slow(t, "it starts Slurm")
 	testkit.Need(t, "slurmctld", "slurmd", "munged", "srun", "sbatch", "unshare", "ip", "mpirun.openmpi")
 	withSlurm, err := filepath.Abs("../../../test/testdata/common/with-slurm")
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 // This is also the lint of the C source.
 func TestRuntimeBuildsInLayersWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
+	testkit.Slow(t, "it builds the runtime with each compiler")
 	for _, compiler := range []string{"gcc", "clang"} {
 		t.Run(compiler, func(t *testing.T) {
 			testkit.Need(t, compiler)
