@@ -100,7 +100,7 @@ func (o order) seeThrough(state xf.Control, deadline time.Time) error {
 			return fmt.Errorf("%s: %w", p.live, err)
 		}
 	}
-	// One of them may have woken and called PAT_record meanwhile. This has it look at its marks again.
+	// One of them may have woken and called PAT_record meanwhile. This has it look at its baselines again.
 	if isMarked {
 		o.mailbox.Post(state)
 	}

@@ -23,7 +23,7 @@ func (r *recording) events() (events []experiment.Event) {
 	return events
 }
 
-// appendEvents pairs a thread's marks. Whatever they say, the events nest: time never goes back, and an end
+// appendEvents pairs a thread's log entries. Whatever they say, the events nest: time never goes back, and an end
 // also ends the calls inside it, which an exception or a longjmp has left.
 func (r *recording) appendEvents(events []experiment.Event, thread int32) []experiment.Event {
 	type call struct {
@@ -43,29 +43,29 @@ func (r *recording) appendEvents(events []experiment.Event, thread int32) []expe
 	}
 	t := &r.raw.Threads[thread]
 	depths := map[xf.ID]int{} // where each node was last opened; none is open twice
-	for _, marks := range t.Marks {
-		for _, mark := range marks {
-			node := r.raw.NodeAt(uint64(mark.Node))
+	for _, entries := range t.Log {
+		for _, entry := range entries {
+			node := r.raw.NodeAt(uint64(entry.Node))
 			if node == xf.None {
 				continue
 			}
-			now = max(now, r.duration(float64(int64(mark.Ticks-r.raw.StartTicks))))
-			if depth := depths[mark.Node]; depth < len(open) && open[depth].node == mark.Node {
+			now = max(now, r.duration(float64(int64(entry.Ticks-r.raw.StartTicks))))
+			if depth := depths[entry.Node]; depth < len(open) && open[depth].node == entry.Node {
 				endFrom(depth)
 			}
-			if mark.IsEnd != 0 {
+			if entry.IsEnd != 0 {
 				continue
 			}
-			c := call{mark.Node, r.contextOf(node), experiment.None}
+			c := call{entry.Node, r.contextOf(node), experiment.None}
 			// A part that the compiler split off a function is no call of its own.
 			isPart := r.Contexts[c.context].Kind == experiment.KindLoop || len(open) > 0 && open[len(open)-1].context == c.context
 			if !isPart {
 				c.event, events = len(events), append(events, experiment.Event{Start: now, Context: c.context, Thread: thread})
 			}
-			depths[mark.Node], open = len(open), append(open, c)
+			depths[entry.Node], open = len(open), append(open, c)
 		}
 	}
-	if !t.MarksStopped {
+	if !t.LogStopped {
 		now = max(now, r.process.Lifetime())
 	}
 	endFrom(0)

@@ -189,8 +189,8 @@ func (r *recording) timeline() experiment.Timeline {
 	var latest int64
 	count := 0
 	for _, thread := range r.raw.Threads {
-		count += len(thread.Moments)
-		for _, m := range thread.Moments {
+		count += len(thread.Timeline)
+		for _, m := range thread.Timeline {
 			latest = max(latest, m.Centisecond())
 		}
 	}
@@ -199,7 +199,7 @@ func (r *recording) timeline() experiment.Timeline {
 	perBin := int64(width / centisecond)
 	timed := make([]experiment.TimedSample, 0, count)
 	for i, thread := range r.raw.Threads {
-		for _, raw := range thread.Moments {
+		for _, raw := range thread.Timeline {
 			node := r.raw.NodeAt(uint64(raw.Node()))
 			if node == xf.None {
 				continue

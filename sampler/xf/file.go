@@ -46,14 +46,14 @@ type Event struct {
 	Name  string
 }
 
-// Thread is a thread's record with its moments, in the order of time.
+// Thread is a thread's record with its timeline, in the order of time.
 type Thread struct {
 	ThreadRecord
-	ID      ID
-	Moments []Moment
-	// Marks holds those of each record. MarksStopped says that they end before the thread did.
-	Marks        [][]CallMark
-	MarksStopped bool
+	ID       ID
+	Timeline []TimedSample
+	// Log holds the entries of each record. LogStopped says that it ends before the thread did.
+	Log        [][]LogEntry
+	LogStopped bool
 }
 
 // Node is a node of one of a thread's trees.
@@ -81,9 +81,9 @@ type Slots struct {
 	Calls  []Count
 	Loops  []LoopSlot
 
-	id        ID
-	callMarks []mark
-	loopMarks []loopMarks
+	id            ID
+	callBaselines []baseline
+	loopBaselines []loopBaselines
 }
 
 // NodeAt returns the index of the node that a key names, or None.

@@ -11,7 +11,7 @@ const (
 	PageSize = 4096
 
 	moduleShift      = 48
-	momentsPerRecord = 510
+	samplesPerRecord = 510
 	throttled        = 1 << 62
 	CostScale        = 16
 )
@@ -91,15 +91,15 @@ const (
 	typeText = iota + 1
 	typeModule
 	typeThread
-	typeMoments
+	typeTimeline
 	typeNode
 	typeSlots
 	typeEvent
-	typeMarks
+	typeLog
 )
 
-// CallMark is struct xf_call_mark.
-type CallMark struct {
+// LogEntry is struct xf_log_entry.
+type LogEntry struct {
 	Ticks uint64
 	Node  ID
 	IsEnd uint32
@@ -121,7 +121,7 @@ const (
 	TextLabel
 )
 
-// keyed is struct xf_text, struct xf_event, struct xf_moments and struct xf_marks, less what follows them.
+// keyed is struct xf_text, struct xf_event, struct xf_timeline and struct xf_log, less what follows them.
 type keyed struct {
 	Record record
 	Key    uint32
@@ -142,27 +142,27 @@ type ModuleRecord struct {
 type ThreadRecord struct {
 	Record                       record
 	Number, TID, Flags, Lives    uint32
-	MomentCount                  uint32
+	TimedSampleCount             uint32
 	ElapsedNs, CPUNs, RunnableNs uint64
 	Cores                        [16]uint64
 }
 
-// Moment is struct xf_moment.
-type Moment uint64
+// TimedSample is struct xf_timed_sample.
+type TimedSample uint64
 
-// NewMoment packs a moment.
-func NewMoment(node ID, level int, centisecond int64) Moment {
-	return Moment(node) | Moment(level)<<28 | Moment(centisecond)<<33
+// NewTimedSample packs a timed sample.
+func NewTimedSample(node ID, level int, centisecond int64) TimedSample {
+	return TimedSample(node) | TimedSample(level)<<28 | TimedSample(centisecond)<<33
 }
 
 // Node is where the samples fell.
-func (m Moment) Node() ID { return ID(m & (1<<28 - 1)) }
+func (m TimedSample) Node() ID { return ID(m & (1<<28 - 1)) }
 
-// Samples is how many the moment stands for.
-func (m Moment) Samples() int64 { return 1 << (m >> 28 & 31) }
+// Samples is how many it stands for.
+func (m TimedSample) Samples() int64 { return 1 << (m >> 28 & 31) }
 
 // Centisecond counts from the start of the process.
-func (m Moment) Centisecond() int64 { return int64(m >> 33) }
+func (m TimedSample) Centisecond() int64 { return int64(m >> 33) }
 
 // Kind is the type of a node.
 type Kind uint32

@@ -24,7 +24,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	for name, value := range map[string]any{
 		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
 		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
-		"window": Window{}, "course": Course{}, "commands": Commands{}, "loop_marks": loopMarks{}, "call_mark": CallMark{},
+		"window": Window{}, "course": Course{}, "commands": Commands{}, "loop_baselines": loopBaselines{}, "log_entry": LogEntry{},
 	} {
 		layout := reflect.TypeOf(value)
 		assert("sizeof(struct xf_"+name+")", layout.Size())
@@ -35,8 +35,8 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		}
 	}
 	for name, value := range map[string]any{
-		"offsetof(struct xf_event, name)": sizeOf[keyed](), "offsetof(struct xf_moments, moments)": sizeOf[keyed](),
-		"XF_VERSION": Version, "XF_PAGE": PageSize, "XF_MODULE_SHIFT": moduleShift, "XF_MOMENTS_PER_RECORD": momentsPerRecord,
+		"offsetof(struct xf_event, name)": sizeOf[keyed](), "offsetof(struct xf_timeline, samples)": sizeOf[keyed](),
+		"XF_VERSION": Version, "XF_PAGE": PageSize, "XF_MODULE_SHIFT": moduleShift, "XF_SAMPLES_PER_RECORD": samplesPerRecord,
 		"XF_THROTTLED": throttled, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
 		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
 		"XF_LOSS_TOO_DEEP": LossTooDeep,
@@ -45,8 +45,8 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_HIT_UNCOUNTED": hitUncounted,
 		"XF_RECORDING":     Recording, "XF_PAUSED": Paused, "XF_STOPPED": Stopped, "XF_CANCELLED": Cancelled,
 		"XF_CONTROLS": controls,
-		"XF_TEXT":     typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_MOMENTS": typeMoments, "XF_NODE": typeNode,
-		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent, "XF_MARKS": typeMarks, "XF_LOSS_LOG_FULL": LossLogFull,
+		"XF_TEXT":     typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_TIMELINE": typeTimeline, "XF_NODE": typeNode,
+		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent, "XF_LOG": typeLog, "XF_LOSS_LOG_FULL": LossLogFull,
 		"XF_TEXT_PROGRAM": TextProgram, "XF_TEXT_ARGUMENT": TextArgument, "XF_TEXT_HOST": TextHost, "XF_TEXT_CPU": TextCPU,
 		"XF_TEXT_LAUNCHER": TextLauncher, "XF_TEXT_SETTING": TextSetting, "XF_TEXT_WARNING": TextWarning,
 		"XF_TEXT_LOCAL_FILE": TextLocalFile, "XF_TEXT_LABEL": TextLabel,
@@ -61,10 +61,10 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	} {
 		assert(name, value)
 	}
-	assert("offsetof(struct xf_marks, marks)", sizeOf[keyed]())
+	assert("offsetof(struct xf_log, entries)", sizeOf[keyed]())
 	fmt.Fprintf(&source, `return __builtin_memcmp(XF_MAGIC, %q, 9) ||
-		__builtin_memcmp(&(struct xf_moment){1, 2, 3}, &(uint64_t){%d}, 8) ||
-		__builtin_memcmp(&(struct xf_record){5, 7}, &(uint32_t){%d}, 4); }`, Magic, NewMoment(1, 2, 3), record(5|7<<8))
+		__builtin_memcmp(&(struct xf_timed_sample){1, 2, 3}, &(uint64_t){%d}, 8) ||
+		__builtin_memcmp(&(struct xf_record){5, 7}, &(uint32_t){%d}, 4); }`, Magic, NewTimedSample(1, 2, 3), record(5|7<<8))
 	folder := t.TempDir()
 	if err := os.WriteFile(filepath.Join(folder, "layout.c"), []byte(source.String()), 0o666); err != nil {
 		t.Fatal(err)

@@ -93,26 +93,26 @@ func (l *Live) MarkSlots(isClosed bool) error {
 		live.readRecord(typeSlots, l.data[int(slots.id)*8:][:slots.Record.size()], slots.id, 0)
 	}
 	for _, slots := range live.Slots {
-		for i := range slots.callMarks {
-			slots.callMarks[i].turn(slots.Calls[i].Calls(), isClosed)
+		for i := range slots.callBaselines {
+			slots.callBaselines[i].turn(slots.Calls[i].Calls(), isClosed)
 		}
-		for i := range slots.loopMarks {
-			slots.loopMarks[i].turn(&slots.Loops[i], isClosed)
+		for i := range slots.loopBaselines {
+			slots.loopBaselines[i].turn(&slots.Loops[i], isClosed)
 		}
 	}
 	return nil
 }
 
-func (m *mark) turn(total int64, isClosed bool) bool {
+func (m *baseline) turn(total int64, isClosed bool) bool {
 	before := *m
 	if before.isClosed() == isClosed {
 		return false
 	}
-	*m = mark(total-int64(before>>1))<<1 | (before&1 ^ 1)
+	*m = baseline(total-int64(before>>1))<<1 | (before&1 ^ 1)
 	return true
 }
 
-func (m *loopMarks) turn(loop *LoopSlot, isClosed bool) {
+func (m *loopBaselines) turn(loop *LoopSlot, isClosed bool) {
 	if !m.Hits.turn(loop.Hits.Calls()-int64(min(loop.Frame, 1)), isClosed) {
 		return
 	}

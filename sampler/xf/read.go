@@ -95,7 +95,7 @@ func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 	if int64(len(data)) < claimed {
 		f.Damaged("it is cut short, at %d of its %d bytes", len(data), claimed)
 	}
-	p := parser{File: f, moments: map[ID][]Moment{}, marks: map[ID][][]CallMark{}, stopped: map[ID]bool{}}
+	p := parser{File: f, timelines: map[ID][]TimedSample{}, logs: map[ID][][]LogEntry{}, stopped: map[ID]bool{}}
 	p.readBlocks(data)
 	p.link()
 	f.applyWindow()
@@ -123,9 +123,9 @@ func (f *File) Damaged(format string, arguments ...any) {
 // Until link runs, the Parent and Thread fields hold IDs.
 type parser struct {
 	*File
-	moments map[ID][]Moment
-	marks   map[ID][][]CallMark
-	stopped map[ID]bool
+	timelines map[ID][]TimedSample
+	logs      map[ID][][]LogEntry
+	stopped   map[ID]bool
 }
 
 func (p *parser) readBlocks(data []byte) {
@@ -181,11 +181,11 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 		} else {
 			p.Damaged("it names more than %d events", maxEvents)
 		}
-	case typeMoments:
-		p.moments[thread] = append(p.moments[thread], view[Moment](rest)...)
-	case typeMarks:
-		marks := view[CallMark](rest)
-		p.marks[thread], p.stopped[thread] = append(p.marks[thread], marks), int(head.Key) > len(marks)
+	case typeTimeline:
+		p.timelines[thread] = append(p.timelines[thread], view[TimedSample](rest)...)
+	case typeLog:
+		entries := view[LogEntry](rest)
+		p.logs[thread], p.stopped[thread] = append(p.logs[thread], entries), int(head.Key) > len(entries)
 	case typeModule:
 		m, path := split[ModuleRecord](data)
 		if m == nil || int(m.BuildIDSize) > len(m.BuildID) {
@@ -211,7 +211,7 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 			SlotsRecord: *s, Thread: int32(thread), id: id,
 			Calls: view[Count](slots[:calls]), Loops: view[LoopSlot](slots[calls:][:loops]),
 		})
-		p.Slots[len(p.Slots)-1].readMarks(slots[calls+loops:])
+		p.Slots[len(p.Slots)-1].readBaselines(slots[calls+loops:])
 	}
 	return true
 }
@@ -227,8 +227,8 @@ func (p *parser) link() {
 	for i := range p.Threads {
 		t := &p.Threads[i]
 		indexes[int32(t.ID)] = int32(i)
-		t.Marks, t.MarksStopped = p.marks[t.ID], p.stopped[t.ID]
-		t.Moments = withoutStale(p.moments[t.ID][:min(int(t.MomentCount), len(p.moments[t.ID]))])
+		t.Log, t.LogStopped = p.logs[t.ID], p.stopped[t.ID]
+		t.Timeline = withoutStale(p.timelines[t.ID][:min(int(t.TimedSampleCount), len(p.timelines[t.ID]))])
 	}
 	if len(p.Threads) == 0 {
 		p.Threads = []Thread{{ThreadRecord: ThreadRecord{TID: p.PID, Lives: 1}}}
@@ -269,10 +269,10 @@ func (p *parser) parentOf(i int) int32 {
 	return parent
 }
 
-// withoutStale drops what a kill left behind while the moments were being thinned.
-func withoutStale(moments []Moment) []Moment {
-	kept := moments[:0]
-	for _, m := range moments {
+// withoutStale drops what a kill left behind while the timeline was being thinned.
+func withoutStale(timeline []TimedSample) []TimedSample {
+	kept := timeline[:0]
+	for _, m := range timeline {
 		if last := len(kept) - 1; last < 0 || m.Samples() >= kept[last].Samples() || m.Centisecond() > kept[last].Centisecond() {
 			kept = append(kept, m)
 		}

@@ -29,14 +29,14 @@ func TestUnknownRecordsAndEmptyPagesAreSkipped(t *testing.T) {
 	w, thread, leaf := example()
 	w.add(thread, 200, make([]byte, 40))
 	w.data = append(w.data, make([]byte, PageSize)...)
-	w.Moments(thread, []Moment{NewMoment(leaf, 0, 5)})
+	w.Timeline(thread, []TimedSample{NewTimedSample(leaf, 0, 5)})
 	f, err := parse(w.Bytes())
 	if err != nil {
 		t.Fatal(err)
 	}
 	if f.Damage != "" || f.Text(TextHost) != "node1" || f.Modules[0].Path != "/bin/app" || len(f.Nodes) != 201 ||
 		f.Nodes[200].Parent != 199 || f.Slots[0].Calls[599].Calls() != 3 || f.Slots[0].Loops[0].Hits.Calls() != 2 ||
-		f.NodeAt(uint64(f.Threads[0].Moments[0].Node())) != 200 {
+		f.NodeAt(uint64(f.Threads[0].Timeline[0].Node())) != 200 {
 		t.Errorf("read %+v", f)
 	}
 }
@@ -59,15 +59,15 @@ func TestAFileCutAnywhereSaysSoAndKeepsWhatCameBefore(t *testing.T) {
 	}
 }
 
-func TestAKillWhileThinningLeavesNoMomentTwice(t *testing.T) {
+func TestAKillWhileThinningLeavesNoTimedSampleTwice(t *testing.T) {
 	w, thread, leaf := example()
-	w.Moments(thread, []Moment{
-		NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3), NewMoment(leaf, 0, 2), NewMoment(leaf, 0, 3), NewMoment(leaf, 0, 4),
+	w.Timeline(thread, []TimedSample{
+		NewTimedSample(leaf, 1, 1), NewTimedSample(leaf, 1, 3), NewTimedSample(leaf, 0, 2), NewTimedSample(leaf, 0, 3), NewTimedSample(leaf, 0, 4),
 	})
 	f, _ := parse(w.Bytes())
-	if want := []Moment{NewMoment(leaf, 1, 1), NewMoment(leaf, 1, 3),
-		NewMoment(leaf, 0, 4)}; !slices.Equal(f.Threads[0].Moments, want) {
-		t.Errorf("moments %x, want %x", f.Threads[0].Moments, want)
+	if want := []TimedSample{NewTimedSample(leaf, 1, 1), NewTimedSample(leaf, 1, 3),
+		NewTimedSample(leaf, 0, 4)}; !slices.Equal(f.Threads[0].Timeline, want) {
+		t.Errorf("timeline %x, want %x", f.Threads[0].Timeline, want)
 	}
 }
 

@@ -32,32 +32,32 @@ type Commands struct {
 	Latest         [64]uint64
 }
 
-// mark is xf_mark.
-type mark uint64
+// baseline is xf_baseline.
+type baseline uint64
 
-// loopMarks is struct xf_loop_marks.
-type loopMarks struct {
-	Hits, Trips    mark
+// loopBaselines is struct xf_loop_baselines.
+type loopBaselines struct {
+	Hits, Trips    baseline
 	Most, NotLeast uint64
 }
 
 const hitUncounted ID = 1 << 31
 
-func (m mark) isClosed() bool { return m&1 != 0 }
+func (m baseline) isClosed() bool { return m&1 != 0 }
 
 // kept returns the part of a slot's total that lay in the window.
-func (m mark) kept(total int64) int64 {
+func (m baseline) kept(total int64) int64 {
 	if m.isClosed() {
 		return max(int64(m)>>1, 0)
 	}
 	return max(total-int64(m)>>1, 0)
 }
 
-// readMarks takes what follows the slots in their record.
-func (s *Slots) readMarks(data []byte) {
-	calls, loops := len(s.Calls)*sizeOf[mark](), len(s.Loops)*sizeOf[loopMarks]()
+// readBaselines takes what follows the slots in their record.
+func (s *Slots) readBaselines(data []byte) {
+	calls, loops := len(s.Calls)*sizeOf[baseline](), len(s.Loops)*sizeOf[loopBaselines]()
 	if calls+loops <= len(data) {
-		s.callMarks, s.loopMarks = view[mark](data[:calls]), view[loopMarks](data[calls:][:loops])
+		s.callBaselines, s.loopBaselines = view[baseline](data[:calls]), view[loopBaselines](data[calls:][:loops])
 	}
 }
 
@@ -70,19 +70,19 @@ func (f *File) applyWindow() {
 		f.LastTicks = clock
 	}
 	for _, slots := range f.Slots {
-		for i, m := range slots.callMarks {
+		for i, m := range slots.callBaselines {
 			slots.Calls[i] = Count(-m.kept(slots.Calls[i].Calls()))
 		}
-		for i, marks := range slots.loopMarks {
-			f.applyLoopMarks(&slots.Loops[i], marks)
+		for i, baselines := range slots.loopBaselines {
+			f.applyLoopBaselines(&slots.Loops[i], baselines)
 		}
 	}
 }
 
 // A hit that is still open ends with the file, and so counts if the window is open.
-func (f *File) applyLoopMarks(loop *LoopSlot, marks loopMarks) {
-	loop.Hits, loop.Trips = Count(-marks.Hits.kept(loop.Hits.Calls())), uint64(marks.Trips.kept(int64(loop.Trips)))
-	isClosed, isCounted := marks.Hits.isClosed(), loop.Node&hitUncounted == 0
+func (f *File) applyLoopBaselines(loop *LoopSlot, baselines loopBaselines) {
+	loop.Hits, loop.Trips = Count(-baselines.Hits.kept(loop.Hits.Calls())), uint64(baselines.Trips.kept(int64(loop.Trips)))
+	isClosed, isCounted := baselines.Hits.isClosed(), loop.Node&hitUncounted == 0
 	loop.Node &^= hitUncounted
 	if node := f.NodeAt(uint64(loop.Node)); loop.Frame != 0 && node != None && len(f.Nodes[node].Values) > Calls {
 		if isClosed && isCounted {
@@ -92,6 +92,6 @@ func (f *File) applyLoopMarks(loop *LoopSlot, marks loopMarks) {
 		}
 	}
 	if isClosed {
-		loop.Frame, loop.Most, loop.NotLeast = 0, marks.Most, marks.NotLeast
+		loop.Frame, loop.Most, loop.NotLeast = 0, baselines.Most, baselines.NotLeast
 	}
 }

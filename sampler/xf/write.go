@@ -65,13 +65,13 @@ func (w *Writer) Node(thread, parent ID, kind Kind, key, detail uint64, values .
 	return w.add(thread, typeNode, bytesOf(nodeRecord{Parent: parent, Key: key, Detail: detail, Kind: kind}), bytesOf(values...))
 }
 
-// Moments adds all of a thread's moments.
-func (w *Writer) Moments(thread ID, moments []Moment) {
-	for some := range slices.Chunk(moments, momentsPerRecord) {
-		w.add(thread, typeMoments, bytesOf(keyed{}), bytesOf(some...), make([]byte, 8*(momentsPerRecord-len(some))))
+// Timeline adds a thread's whole timeline.
+func (w *Writer) Timeline(thread ID, timeline []TimedSample) {
+	for some := range slices.Chunk(timeline, samplesPerRecord) {
+		w.add(thread, typeTimeline, bytesOf(keyed{}), bytesOf(some...), make([]byte, 8*(samplesPerRecord-len(some))))
 	}
 	t, _ := split[ThreadRecord](w.data[int(thread)*8:])
-	t.MomentCount = uint32(len(moments))
+	t.TimedSampleCount = uint32(len(timeline))
 }
 
 // Slots adds a thread's counts in one module.

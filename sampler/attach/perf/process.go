@@ -44,8 +44,8 @@ type thread struct {
 	root             node
 	cuts             map[uint64]*node // by such as xf.CutNoTable
 	samples          int64
-	moments          []moment
-	level            int // each moment stands for 1 << level samples
+	timeline         []timedSample
+	level            int // each timed sample stands for 1 << level samples
 	isWorker         bool
 	counters         []int
 	counts           []int64
@@ -61,7 +61,7 @@ type node struct {
 	id       xf.ID // as of the last writing
 }
 
-type moment struct {
+type timedSample struct {
 	node *node
 	time time.Duration
 }
@@ -120,7 +120,7 @@ func (p *process) addSample(r *record, frames int) {
 	}
 	at.samples++
 	p.samples++
-	t.addMoment(moment{at, r.time})
+	t.addToTimeline(timedSample{at, r.time})
 }
 
 // An OpenMP worker's routine is in the OpenMP library, and only the C library's frames lie above that.
@@ -133,16 +133,16 @@ func isWorkers(frames []remote.Frame) bool {
 	return module != nil && openMPLibrary.MatchString(module.Path)
 }
 
-func (t *thread) addMoment(m moment) {
-	const mostMoments = 4096
-	if len(t.moments) == mostMoments {
-		for i := range mostMoments / 2 {
-			t.moments[i] = t.moments[2*i]
+func (t *thread) addToTimeline(m timedSample) {
+	const mostTimed = 4096
+	if len(t.timeline) == mostTimed {
+		for i := range mostTimed / 2 {
+			t.timeline[i] = t.timeline[2*i]
 		}
-		t.moments, t.level = t.moments[:mostMoments/2], t.level+1
+		t.timeline, t.level = t.timeline[:mostTimed/2], t.level+1
 	}
 	if t.samples%(1<<t.level) == 0 {
-		t.moments = append(t.moments, m)
+		t.timeline = append(t.timeline, m)
 	}
 	t.samples++
 }

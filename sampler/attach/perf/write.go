@@ -155,11 +155,11 @@ func (e encoder) addThread(id xf.ID, t *thread, start time.Duration) {
 	for _, cut := range slices.Sorted(maps.Keys(t.cuts)) {
 		e.addFrames(id, e.Node(id, root, xf.KindCut, cut, 0, 0), t.cuts[cut])
 	}
-	moments := make([]xf.Moment, len(t.moments))
-	for i, m := range t.moments {
-		moments[i] = xf.NewMoment(m.node.id, t.level, int64(max(m.time-start, 0)/(10*time.Millisecond)))
+	timeline := make([]xf.TimedSample, len(t.timeline))
+	for i, m := range t.timeline {
+		timeline[i] = xf.NewTimedSample(m.node.id, t.level, int64(max(m.time-start, 0)/(10*time.Millisecond)))
 	}
-	e.Moments(id, moments)
+	e.Timeline(id, timeline)
 	if len(t.counts) > 0 {
 		var flags int64
 		if t.countsAreGuessed {

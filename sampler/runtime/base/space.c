@@ -23,7 +23,7 @@ static long map_near(uintptr_t hint, size_t size) {
 }
 
 // Where the kernel puts a page that is asked for at this address.
-static uintptr_t try_place(uintptr_t hint) {
+static uintptr_t try_address(uintptr_t hint) {
     long address = map_near(hint, MEMORY_PAGE);
     if (address < 0)
         return 0;
@@ -34,9 +34,9 @@ static uintptr_t try_place(uintptr_t hint) {
 // Sanitizers keep most of the address space for themselves, so a nearer place may have to do.
 static uintptr_t find_zone(void) {
     const uintptr_t farthest = (uintptr_t)1 << 44, nearest = (uintptr_t)1 << 30;
-    uintptr_t usual = try_place(0);
+    uintptr_t usual = try_address(0);
     for (uintptr_t distance = farthest; distance >= nearest; distance /= 2)
-        if (distance < usual && try_place(usual - distance) == usual - distance)
+        if (distance < usual && try_address(usual - distance) == usual - distance)
             return usual - distance;
     return usual + farthest;
 }

@@ -8,8 +8,8 @@
 #include "callpath/log.h"
 #include "callpath/path.h"
 #include "job/settings.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 
 static const uintptr_t *return_slot(uintptr_t cfa) {
     return (const uintptr_t *)cfa - 1;
@@ -70,8 +70,8 @@ static void remember(struct thread *thread, const struct unwinder *unwinder, str
 
 static bool name(struct wrapped *wrapped) {
     if (!__atomic_load_n(&wrapped->name_label, __ATOMIC_ACQUIRE)) {
-        wrapped->group_label = facts_add_text(XF_TEXT_LABEL, wrapped->group);
-        xf_id label = wrapped->group_label ? facts_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
+        wrapped->group_label = metadata_add_text(XF_TEXT_LABEL, wrapped->group);
+        xf_id label = wrapped->group_label ? metadata_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
         __atomic_store_n(&wrapped->name_label, label, __ATOMIC_RELEASE);
     }
     return wrapped->name_label != 0;
@@ -108,7 +108,7 @@ static struct known_stack *make_room(struct callers *callers, uintptr_t cfa) {
     return callers->set_count ? &set_of(callers, cfa)[mix(0, callers->evictions++) % KNOWN_WAYS] : NULL;
 }
 
-struct lesson {
+struct new_stack {
     struct thread *thread;
     struct wrapped *wrapped;
     uintptr_t cfa;
@@ -116,11 +116,11 @@ struct lesson {
     struct xf_node *node;
 };
 
-static void study(void *argument) {
-    struct lesson *lesson = argument;
-    struct thread *thread = lesson->thread;
+static void record_stack(void *argument) {
+    struct new_stack *new_stack = argument;
+    struct thread *thread = new_stack->thread;
     struct callers *callers = &thread->callers;
-    struct wrapped *wrapped = lesson->wrapped;
+    struct wrapped *wrapped = new_stack->wrapped;
     if ((wrapped && !name(wrapped)) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
         return;
     struct unwinder *unwinder = unwinder_take();
@@ -128,30 +128,31 @@ static void study(void *argument) {
         return;
     const unsigned own_frames = 6;
     unsigned depth = settings.callers + own_frames;
-    unwind(unwinder, lesson->registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
+    unwind(unwinder, new_stack->registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
     unsigned wrapper = 0;
-    while (wrapper < unwinder->frame_count && unwinder->frames[wrapper].cfa < lesson->cfa)
+    while (wrapper < unwinder->frame_count && unwinder->frames[wrapper].cfa < new_stack->cfa)
         wrapper++;
     struct xf_node *node = path_insert(thread, &callers->tree, unwinder, wrapper + 1);
     if (wrapped)
         node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_WRAPPED_VALUES);
-    struct known_stack *known = node ? make_room(callers, lesson->cfa) : NULL;
+    struct known_stack *known = node ? make_room(callers, new_stack->cfa) : NULL;
     if (known) {
-        known->cfa = lesson->cfa;
+        known->cfa = new_stack->cfa;
         known->wrapped = wrapped;
         known->situation = situation_of(thread);
         known->node = node;
         remember(thread, unwinder, known, wrapper);
     }
     unwinder_give_back(unwinder);
-    lesson->node = node;
+    new_stack->node = node;
 }
 
-static __attribute__((noinline)) struct xf_node *learn(struct thread *thread, struct wrapped *wrapped, uintptr_t cfa) {
-    struct lesson lesson = {thread, wrapped, cfa, {0}, NULL};
-    registers_here(lesson.registers);
-    on_own_stack(study, &lesson);
-    return lesson.node;
+static __attribute__((noinline)) struct xf_node *add_stack(struct thread *thread, struct wrapped *wrapped,
+                                                           uintptr_t cfa) {
+    struct new_stack new_stack = {thread, wrapped, cfa, {0}, NULL};
+    registers_here(new_stack.registers);
+    on_own_stack(record_stack, &new_stack);
+    return new_stack.node;
 }
 
 // With nothing wrapped, it finds the node of the caller.
@@ -164,20 +165,20 @@ static inline __attribute__((always_inline)) struct xf_node *find_node(struct th
             if (matches(&set[way], wrapped, cfa, situation))
                 return set[way].node;
     }
-    return learn(thread, wrapped, cfa);
+    return add_stack(thread, wrapped, cfa);
 }
 
-void pat_call_mark_end(void) {
+void pat_call_log_end(void) {
     struct guard *guard = &current_thread->callers.guard;
-    guard->is_marked = false;
+    guard->is_logged = false;
     log_end(current_thread, guard->node);
 }
 
 void callers_abandon(struct callers *callers) {
     if (!__atomic_exchange_n(&callers->guard.cfa, 0, __ATOMIC_ACQUIRE))
         return;
-    if (current_thread && callers == &current_thread->callers && callers->guard.is_marked)
-        pat_call_mark_end();
+    if (current_thread && callers == &current_thread->callers && callers->guard.is_logged)
+        pat_call_log_end();
     struct xf_node *node = callers->guard.node;
     if (node && node->values[XF_TICKS] < 0) {
         stop_clock(&node->values[XF_TICKS], window_clock());
@@ -214,7 +215,7 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     if (node) {
         node->values[XF_CALLS]++;
         if (__builtin_expect(settings.logs_calls, false))
-            guard->is_marked = log_begin(thread, node);
+            guard->is_logged = log_begin(thread, node);
     } else {
         guard->cfa = 0;
         store_count_loss(XF_LOSS_NO_SPACE);

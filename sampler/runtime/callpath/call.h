@@ -57,13 +57,13 @@ static inline bool call_repeat(struct guard *guard, const struct wrapped *wrappe
 }
 
 // Puts the end of the thread's wrapped call in the log.
-EXPORT void pat_call_mark_end(void);
+EXPORT void pat_call_log_end(void);
 
 static inline void call_leave(struct call call) {
     if (!call.node)
         return;
-    if (__builtin_expect(call.guard->is_marked, false))
-        pat_call_mark_end();
+    if (__builtin_expect(call.guard->is_logged, false))
+        pat_call_log_end();
     __atomic_store_n(&call.guard->cfa, 0, __ATOMIC_RELEASE);
 }
 

@@ -1,5 +1,5 @@
-// A signal handler may add marks between any two instructions here. So a place is claimed in one
-// instruction, and a mark gets its node last: a reader skips one that has none.
+// A signal handler may add entries between any two instructions here. So an index is claimed in one
+// instruction, and an entry gets its node last: a reader skips one that has none.
 #include "callpath/log.h"
 
 #include "base/own_stack.h"
@@ -9,7 +9,7 @@
 
 struct full_log {
     struct thread *thread;
-    const struct xf_marks *record;
+    const struct xf_log *record;
 };
 
 // The log takes only the first part of the file, so that what adds up the totals never lacks room on its account.
@@ -19,27 +19,26 @@ static void replace_record(void *argument) {
     struct log *log = &thread->log;
     if (log->record == full->record) {
         struct writer writer = {.thread = store_id(thread->record)};
-        struct xf_marks *record =
-            store_has_room(ROOM_FOR_LOG) ? store_reserve(&writer, XF_MARKS, sizeof *record) : NULL;
+        struct xf_log *record = store_has_room(ROOM_FOR_LOG) ? store_reserve(&writer, XF_LOG, sizeof *record) : NULL;
         if (record) {
             store_commit(&writer, &record->record);
             log->record = record;
             if (store_is_recording())
-                usage_renew(); // the marks need the rate of the ticks, even if a kill comes before any sample
+                usage_renew(); // the entries need the rate of the ticks, even if a kill comes before any sample
         } else {
             log->has_stopped = true;
         }
     }
 }
 
-static bool mark(struct thread *thread, const struct xf_node *node, bool is_end) {
+static bool append(struct thread *thread, const struct xf_node *node, bool is_end) {
     while (!thread->log.has_stopped) {
-        struct xf_marks *record = thread->log.record;
-        uint32_t place = record ? __atomic_fetch_add(&record->claimed, 1, __ATOMIC_RELAXED) : XF_MARKS_PER_RECORD;
-        if (place < XF_MARKS_PER_RECORD) {
-            record->marks[place].ticks = ticks();
-            record->marks[place].is_end = is_end;
-            __atomic_store_n(&record->marks[place].node, store_id(node), __ATOMIC_RELEASE);
+        struct xf_log *record = thread->log.record;
+        uint32_t index = record ? __atomic_fetch_add(&record->claimed, 1, __ATOMIC_RELAXED) : XF_ENTRIES_PER_RECORD;
+        if (index < XF_ENTRIES_PER_RECORD) {
+            record->entries[index].ticks = ticks();
+            record->entries[index].is_end = is_end;
+            __atomic_store_n(&record->entries[index].node, store_id(node), __ATOMIC_RELEASE);
             return true;
         }
         on_own_stack(replace_record, &(struct full_log){thread, record});
@@ -50,12 +49,12 @@ static bool mark(struct thread *thread, const struct xf_node *node, bool is_end)
 bool log_begin(struct thread *thread, const struct xf_node *node) {
     if (!window_is_recording())
         return false;
-    bool is_marked = mark(thread, node, false);
-    if (!is_marked)
+    bool is_logged = append(thread, node, false);
+    if (!is_logged)
         store_count_loss(XF_LOSS_LOG_FULL);
-    return is_marked;
+    return is_logged;
 }
 
 void log_end(struct thread *thread, const struct xf_node *node) {
-    mark(thread, node, true);
+    append(thread, node, true);
 }

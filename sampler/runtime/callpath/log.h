@@ -3,6 +3,6 @@
 
 #include "thread/thread.h"
 
-// A signal handler may call these. An end is marked only where the beginning was.
+// A signal handler may call these. An end is logged only where the beginning was.
 bool log_begin(struct thread *thread, const struct xf_node *node);
 void log_end(struct thread *thread, const struct xf_node *node);

@@ -61,8 +61,8 @@ static bool enters_region(struct descent *descent, unsigned frames_passed) {
     return true;
 }
 
-// Marks the open calls that belong to the frames passed, which are those at or above this stack address.
-static void mark_open_calls(struct descent *descent, unsigned frames_passed, uintptr_t lowest) {
+// Passes through the open calls that belong to the frames passed, which are those at or above this stack address.
+static void descend_open_calls(struct descent *descent, unsigned frames_passed, uintptr_t lowest) {
     const struct trace_state *trace = &descent->thread->trace;
     for (; descent->next_call < trace_depth(trace); descent->next_call++) {
         const struct open_call *call = &trace->open[descent->next_call];
@@ -84,14 +84,14 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
     const struct guard *guard = &descent->thread->callers.guard;
     const struct xf_node *wrapped = guard->cfa && descent->tree == &descent->thread->samples ? guard->node : NULL;
     for (unsigned i = first; i-- > last;) {
-        mark_open_calls(descent, unwinder->frame_count - 1 - i, unwinder->frames[i].cfa);
+        descend_open_calls(descent, unwinder->frame_count - 1 - i, unwinder->frames[i].cfa);
         if (wrapped && unwinder->frames[i].cfa <= guard->cfa) {
             descend(descent, XF_WITHIN, store_id(wrapped));
             wrapped = NULL;
         }
         descend(descent, XF_FRAME, unwinder->frames[i].code);
     }
-    mark_open_calls(descent, UINT_MAX, 0);
+    descend_open_calls(descent, UINT_MAX, 0);
 }
 
 // As the file fills up, a new stack keeps just its innermost frame, and then not even that. The last

@@ -4,5 +4,5 @@
 #include "store/xf_slots.h"
 
 // Each brings baselines into line with the window: those of one record, and those of every thread.
-void mark_slots(struct xf_slots *slots);
-void threads_mark_slots(void);
+void baselines_update(struct xf_slots *slots);
+void baselines_update_all(void);

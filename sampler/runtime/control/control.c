@@ -68,7 +68,7 @@ static uint64_t begin_changes(void) {
 }
 
 static void end_changes(uint64_t now_ns) {
-    threads_mark_slots();
+    baselines_update_all();
     store->course = course;
     // The rate of ticks is only roughly known in a young process. Too early a look costs nothing.
     uint64_t next_ns = next_change_ns();

@@ -12,8 +12,8 @@
 #include "entry/probe_object.h"
 #include "job/settings.h"
 #include "process/module_scan.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 #include "thread/thread.h"
 #include "unwind/modules.h"
 
@@ -101,7 +101,7 @@ static const char *attach(struct library *library, const struct module *module) 
         probe_object_unload(&library->object);
     } else {
         ((struct xf_module *)module->record)->plan = library->object.planned->plan;
-        facts_update(&module->record->record);
+        metadata_update(&module->record->record);
     }
     library->module = problem ? NULL : module;
     modules_scan();
@@ -119,7 +119,7 @@ static void explain(struct library *library, const struct module *module, const 
     if (store->pe == 0 && process_is_first())
         warn("%s", text);
     else
-        facts_add_text(XF_TEXT_WARNING, text);
+        metadata_add_text(XF_TEXT_WARNING, text);
 }
 
 static void consider(const struct module *module) {

@@ -14,22 +14,22 @@
 #include "store/message.h"
 #include "store/store.h"
 
-static struct place place;
+static struct origin origin;
 static struct lineage lineage;
 static uint64_t least_duration_ns;
 
-const struct place *job_identify(void) {
-    place.is_inherited = lineage_read(&lineage) && monitor_is_spool(lineage.directory) == monitor_is_on();
-    place.launch = place.is_inherited ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
-    return &place;
+const struct origin *job_identify(void) {
+    origin.is_inherited = lineage_read(&lineage) && monitor_is_spool(lineage.directory) == monitor_is_on();
+    origin.launch = origin.is_inherited ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
+    return &origin;
 }
 
 bool job_is_inherited(void) {
-    return place.is_inherited;
+    return origin.is_inherited;
 }
 
 unsigned job_launched_rank(void) {
-    return place.launch.rank;
+    return origin.launch.rank;
 }
 
 static uint64_t own_job(void) {
@@ -75,11 +75,11 @@ static bool begin_experiment(struct launch *launch) {
 }
 
 bool job_join(void) {
-    if (place.is_inherited) {
+    if (origin.is_inherited) {
         FORMAT(experiment_directory, "%s", lineage.directory);
         directory_inherit(lineage.job, (unsigned)lineage.rank);
     }
-    if (place.is_inherited ? !*experiment_directory : !begin_experiment(&place.launch))
+    if (origin.is_inherited ? !*experiment_directory : !begin_experiment(&origin.launch))
         return false;
     store->job = lineage.job;
     store->pe = (uint32_t)lineage.rank;
@@ -99,12 +99,12 @@ bool job_can_wait_for_raw_file(void) {
 bool job_attach_raw_file(void (*guard_faults)(void)) {
     static char raw_file[PATH_MAX];
     // A child says nothing of a directory that is gone: its parent does.
-    if (place.is_inherited || !process_is_first())
+    if (origin.is_inherited || !process_is_first())
         return (!monitor_is_on() || process_is_first() || monitor_admit_child()) &&
                directory_add_process(raw_file) == 0 && backing_attach(raw_file, guard_faults);
-    if (monitor_is_on() && !monitor_choose_directory(&place.launch))
+    if (monitor_is_on() && !monitor_choose_directory(&origin.launch))
         return false;
-    bool is_attached = directory_enter(&place.launch, raw_file) && backing_attach(raw_file, guard_faults);
+    bool is_attached = directory_enter(&origin.launch, raw_file) && backing_attach(raw_file, guard_faults);
     if (!is_attached)
         experiment_directory[0] = '\0';
     lineage_pass_on(&lineage);

@@ -5,18 +5,18 @@
 
 #include "job/launch.h"
 
-struct place {
+struct origin {
     struct launch launch;
     bool is_inherited; // from the process that started this one, or from this one before an exec
 };
 
-const struct place *job_identify(void);
+const struct origin *job_identify(void);
 
 bool job_is_inherited(void);
 // The rank that the launcher gave, which names the raw files.
 unsigned job_launched_rank(void);
 
-// Notes the process's place in the raw file's header. False when its rank is not to record.
+// Notes the process's job and rank in the raw file's header. False when its rank is not to record.
 bool job_join(void);
 
 // Whether the raw file may wait until there is something to keep.

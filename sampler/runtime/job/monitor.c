@@ -19,11 +19,11 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "job/directory.h"
+#include "job/job_stderr.h"
 #include "job/lineage.h"
-#include "job/outlet.h"
 #include "job/settings.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 #include "store/store.h"
 #include "unwind/modules.h"
 
@@ -65,9 +65,9 @@ bool monitor_lets_pass(void) {
     if (!is_on)
         return false;
     SYSTEM(readlinkat, AT_FDCWD, "/proc/self/exe", executable, sizeof executable - 1);
-    char *outlet = outlet_find(executable, !is_unasked);
-    if (outlet)
-        NEXT(putenv)(outlet);
+    char *job_stderr = job_stderr_find(executable, !is_unasked);
+    if (job_stderr)
+        NEXT(putenv)(job_stderr);
     struct lineage lineage;
     if (lineage_read(&lineage)) {
         // What a user's own profile starts is no step of its own.
@@ -83,7 +83,7 @@ bool monitor_lets_pass(void) {
 static void note(const char *name, const char *value) {
     char assignment[PATH_MAX];
     if (value && FORMAT(assignment, "%s=%s", name, value))
-        facts_add_text(XF_TEXT_SETTING, assignment);
+        metadata_add_text(XF_TEXT_SETTING, assignment);
 }
 
 void monitor_start(void) {

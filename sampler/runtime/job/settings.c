@@ -11,8 +11,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "job/monitor.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 #include "unwind/modules.h"
 #include "unwind/unwind.h"
 
@@ -175,7 +175,7 @@ void settings_record(void) {
         if (!given[setting])
             continue;
         FORMAT(assignment, PREFIX "%s=%s", variable_of(setting)->name, given[setting]);
-        facts_add_text(XF_TEXT_SETTING, assignment);
+        metadata_add_text(XF_TEXT_SETTING, assignment);
     }
 }
 

@@ -15,8 +15,8 @@
 #include "job/command.h"
 #include "job/directory.h"
 #include "job/job.h"
+#include "job/job_stderr.h"
 #include "job/monitor.h"
-#include "job/outlet.h"
 #include "job/settings.h"
 #include "process/module_scan.h"
 #include "process/thread_life.h"
@@ -29,30 +29,30 @@
 
 // A pipe, which is the standard input of a monitored step's converter. It writes there to let the program go, if the
 // log does not answer: a process with a thread in such a call may be unable even to exit.
-static int leash[2];
+static int release_pipe[2];
 
 static bool is_let_go(void) {
-    struct pollfd end = {.fd = leash[0], .events = POLLIN};
-    return leash[1] > STDERR_FILENO && SYSTEM(ppoll, &end, 1, &(struct timespec){0}) > 0;
+    struct pollfd end = {.fd = release_pipe[0], .events = POLLIN};
+    return release_pipe[1] > STDERR_FILENO && SYSTEM(ppoll, &end, 1, &(struct timespec){0}) > 0;
 }
 
 // It speaks on its standard output. Under a tight limit on threads or memory, Go prints a trace to
 // standard error that would look like the program's own crash.
 static void prepare_converter(void) {
-    long outlet = monitor_is_on() ? outlet_open() : STDERR_FILENO;
-    if (outlet < 0)
+    long output = monitor_is_on() ? job_stderr_open() : STDERR_FILENO;
+    if (output < 0)
         command_discard_errors();
-    SYSTEM(dup3, outlet < 0 ? STDERR_FILENO : outlet, STDOUT_FILENO, 0);
+    SYSTEM(dup3, output < 0 ? STDERR_FILENO : output, STDOUT_FILENO, 0);
     command_discard_errors();
-    if (leash[1] > STDERR_FILENO)
-        SYSTEM(dup3, leash[1], STDIN_FILENO, 0);
+    if (release_pipe[1] > STDERR_FILENO)
+        SYSTEM(dup3, release_pipe[1], STDIN_FILENO, 0);
 }
 
 static pid_t start_converter(void) {
     // The program's handler must not hear of a child that it did not start.
     NEXT(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     // Where the program has closed a standard descriptor, the first pipes fill the gaps.
-    while (monitor_is_on() && leash[0] <= STDERR_FILENO && SYSTEM(pipe2, leash, O_CLOEXEC) == 0)
+    while (monitor_is_on() && release_pipe[0] <= STDERR_FILENO && SYSTEM(pipe2, release_pipe, O_CLOEXEC) == 0)
         ;
     return command_start("pat-report", "--finish", experiment_directory, prepare_converter);
 }

@@ -1,5 +1,5 @@
 // A signal handler cannot ask the loader what is loaded, because that takes a lock. So the list
-// is renewed at safe moments: as a library initialises (see entry.c), around dlclose, and at exit.
+// is renewed at safe points: as a library initialises (see entry.c), around dlclose, and at exit.
 // dlopen is not wrapped: the loader searches the RUNPATH of whoever calls it.
 #include "process/module_scan.h"
 
@@ -13,7 +13,7 @@
 #include "base/notes.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "store/facts.h"
+#include "store/metadata.h"
 #include "trace/trace.h"
 #include "unwind/modules.h"
 
@@ -91,7 +91,7 @@ static void add(const struct dl_phdr_info *info, bool can_unload) {
     record->end = module.end;
     const struct xf_module *kept =
         entry < module_count ? module_in(entry)->record
-                             : facts_add(XF_MODULE, &record->record, sizeof *record + text_length(record->path) + 1);
+                             : metadata_add(XF_MODULE, &record->record, sizeof *record + text_length(record->path) + 1);
     if (!kept)
         return;
     trace_bind(info, kept->number);

@@ -25,8 +25,8 @@
 #include "signal/crash.h"
 #include "signal/signals.h"
 #include "store/backing.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 #include "thread/thread.h"
 #include "trace/region.h"
 #include "trace/trace.h"
@@ -61,7 +61,7 @@ static void before_fork(void) {
     control_before_fork();
     regions_before_fork();
     files_before_fork();
-    facts_before_fork();
+    metadata_before_fork();
     signals_before_fork = signals;
     fork_holds_streams = holds_streams;
 }
@@ -69,7 +69,7 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) {
     signal_mask signals = signals_before_fork;
     bool holds_streams = fork_holds_streams;
-    facts_after_fork_in_parent();
+    metadata_after_fork_in_parent();
     files_after_fork();
     regions_after_fork();
     threads_after_fork();
@@ -87,7 +87,7 @@ static void after_fork_in_child(void) {
     threads_after_fork();
     if (current_thread)
         trace_leave_parent(current_thread);
-    if (facts_after_fork_in_child()) {
+    if (metadata_after_fork_in_child()) {
         backing_forget();
         store->pid = (uint32_t)SYSTEM(getpid, 0);
         store->flags |= XF_CHILD;
@@ -112,18 +112,18 @@ static void describe(const char *launcher) {
     store->interval_ns = settings.interval_ns;
     struct utsname system = {0};
     SYSTEM(uname, &system);
-    facts_add_text(XF_TEXT_HOST, system.nodename);
+    metadata_add_text(XF_TEXT_HOST, system.nodename);
     uint32_t model[CPU_MODEL_SIZE / 4] = {0};
     if (!monitor_is_on())
         cpu_model(model);
-    facts_add_text(XF_TEXT_CPU, (const char *)model);
+    metadata_add_text(XF_TEXT_CPU, (const char *)model);
     if (launcher)
-        facts_add_text(XF_TEXT_LAUNCHER, launcher);
+        metadata_add_text(XF_TEXT_LAUNCHER, launcher);
     settings_record();
     modules_scan();
     const struct module *executable = module_at(getauxval(AT_ENTRY));
     if (executable)
-        facts_add_text(XF_TEXT_PROGRAM, executable->record->path);
+        metadata_add_text(XF_TEXT_PROGRAM, executable->record->path);
 }
 
 // Their time would pass for the program's: the daemon that Open MPI starts for a program that is run without mpirun,
@@ -137,11 +137,11 @@ static void start(void) {
     if (monitor_lets_pass())
         return;
     restart_if_mpi_is_unwrapped();
-    const struct place *place = job_identify();
-    if (place->is_inherited && is_bystander())
+    const struct origin *origin = job_identify();
+    if (origin->is_inherited && is_bystander())
         return;
-    messages_start(place->launch.rank, monitor_is_on());
-    bool speaks = !place->is_inherited && place->launch.rank == 0;
+    messages_start(origin->launch.rank, monitor_is_on());
+    bool speaks = !origin->is_inherited && origin->launch.rank == 0;
     if (!store_open()) {
         warn("there is no memory for the measurements, so nothing is measured");
         return;
@@ -151,7 +151,7 @@ static void start(void) {
         keep_mpi_wrappers_from_children();
     if (!job_join())
         return;
-    describe(place->launch.launcher);
+    describe(origin->launch.launcher);
     events_choose(speaks);
     if (monitor_is_on())
         monitor_start();

@@ -14,8 +14,8 @@
 #include "control/raw_file.h"
 #include "job/directory.h"
 #include "job/settings.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 
 enum { MAX_VOTES = 1000, PATIENCE = 3000, PAUSE = 10 * MILLISECOND };
 
@@ -23,7 +23,7 @@ static char ballot_box[PATH_MAX];
 
 void pat_rank_note(const char *text) {
     if (process_is_measured)
-        facts_add_text(XF_TEXT_WARNING, text);
+        metadata_add_text(XF_TEXT_WARNING, text);
 }
 
 void pat_rank_warn(const char *text) {
@@ -92,7 +92,7 @@ bool pat_rank_prepare(void) {
     return false;
 }
 
-static void take_place(unsigned rank, unsigned size) {
+static void take_rank(unsigned rank, unsigned size) {
     if (store->pe_count == 0 && rank == store->pe)
         store->pe_count = size;
     // Every rank has started by now, unless Open MPI was told not to wait for that.
@@ -110,6 +110,6 @@ static void take_place(unsigned rank, unsigned size) {
 
 bool pat_rank_join(unsigned rank, unsigned size) {
     if (process_is_measured)
-        take_place(rank, size);
+        take_rank(rank, size);
     return *ballot_box && is_unanimous(size);
 }

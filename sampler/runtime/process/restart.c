@@ -7,8 +7,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/again.h"
 #include "base/interpose.h"
+#include "base/reexec.h"
 #include "base/system.h"
 #include "base/text.h"
 
@@ -37,13 +37,13 @@ void restart_if_mpi_is_unwrapped(void) {
     if (!is_unwrapped)
         return;
     const char *preloaded = environment("LD_PRELOAD") ?: "";
-    if (strstr(preloaded, WRAPPERS) || !again_is_possible())
+    if (strstr(preloaded, WRAPPERS) || !reexec_is_possible())
         return;
     Dl_info runtime;
     char wrappers[PATH_MAX + 1];
     if (NEXT(dladdr)(find_wrappers, &runtime) && was_loaded_at_start(&runtime) &&
         find_wrappers(runtime.dli_fname, wrappers))
-        again_start(*preloaded ? strcat(wrappers, ":") : wrappers, NULL, (char *[]){NULL});
+        reexec(*preloaded ? strcat(wrappers, ":") : wrappers, NULL, (char *[]){NULL});
 }
 
 void keep_mpi_wrappers_from_children(void) {

@@ -33,7 +33,7 @@ static bool add_record(struct thread *thread) {
     record->number = thread_count++;
     store_commit(&writer, &record->record);
     thread->record = record;
-    thread->moments = (struct moments){0};
+    thread->timeline = (struct timeline){0};
     if (settings.logs_calls)
         thread->log = (struct log){0};
     thread->team = 0;
@@ -82,7 +82,7 @@ struct thread *thread_take(void *(*routine)(void *)) {
     if (thread) {
         thread->routine = routine;
         thread->signal_stack = signal_stack;
-        thread->bequest = masks_bequest();
+        thread->inherited_mask = masks_to_inherit();
     } else {
         own_stack_give_back(signal_stack);
         store_count_loss(XF_LOSS_NO_TIMER);
@@ -150,7 +150,7 @@ static void end_life(void *unused) {
 void thread_enter(struct thread *thread) {
     // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
     pthread_setspecific(ending_key, thread);
-    masks_inherit(thread->bequest);
+    masks_inherit(thread->inherited_mask);
     signals_admit_samples();
     signal_stack_enter(thread->signal_stack);
     begin_life(thread);

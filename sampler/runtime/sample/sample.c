@@ -16,8 +16,8 @@
 
 enum { NO_TIMER = -1 };
 
-// Its address marks the signals of our timers.
-static char timer_mark;
+// Its address tags the signals of our timers.
+static char timer_tag;
 
 static struct timespec timespec_of(uint64_t ns) {
     return (struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)};
@@ -25,7 +25,7 @@ static struct timespec timespec_of(uint64_t ns) {
 
 void sampling_start(struct thread *thread) {
     struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_mark};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_tag};
     event._sigev_un._tid = thread->id;
     if (SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) < 0) {
         thread->timer = NO_TIMER;
@@ -58,7 +58,7 @@ static void record(struct thread *thread, const struct unwinder *unwinder, uint6
     }
     struct xf_node *node = path_insert(thread, &thread->samples, unwinder, 0);
     node->values[0] += (int64_t)samples;
-    moments_add(&thread->moments, thread->record, node, samples, usage_age_ns(now_ns));
+    timeline_add(&thread->timeline, thread->record, node, samples, usage_age_ns(now_ns));
 }
 
 static struct unwinder *take_unwinder(void) {
@@ -104,7 +104,7 @@ static void sample(struct thread *thread, const ucontext_t *context, uint64_t sa
 }
 
 bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
-    if (signal->si_code != SI_TIMER || signal->si_value.sival_ptr != &timer_mark)
+    if (signal->si_code != SI_TIMER || signal->si_value.sival_ptr != &timer_tag)
         return false;
     struct thread *thread = current_thread;
     uint64_t samples = thread ? take_due_samples(thread) : 0;
@@ -114,6 +114,6 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
         sample(thread, context, samples);
     else if (store->ending == XF_UNFINISHED)
         energy_renew(usage_renew(), false);
-    backing_tend();
+    backing_maintain();
     return true;
 }

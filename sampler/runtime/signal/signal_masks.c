@@ -74,13 +74,13 @@ void signals_admit_samples(void) {
         restore_signals(mask);
 }
 
-signal_mask masks_bequest(void) {
+signal_mask masks_to_inherit(void) {
     return stand_in_means | (program_blocks_samples ? SAMPLE : 0);
 }
 
-void masks_inherit(signal_mask bequest) {
-    stand_in_means = bequest & PAIR;
-    program_blocks_samples = bequest & SAMPLE;
+void masks_inherit(signal_mask inherited_mask) {
+    stand_in_means = inherited_mask & PAIR;
+    program_blocks_samples = inherited_mask & SAMPLE;
     signal_mask given_up = masks_give_up_samples();
     if (given_up)
         restore_signals(kernel_mask() | given_up);
@@ -131,7 +131,7 @@ static signal_mask translate(int how, signal_mask set) {
 static int change_mask(int (*next)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set, sigset_t *old) {
     if (!signals_are_started() || (set && how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK))
         return next(how, set, old);
-    signal_mask hidden = masks_bequest();
+    signal_mask hidden = masks_to_inherit();
     sigset_t translated;
     if (set) {
         translated = *set;

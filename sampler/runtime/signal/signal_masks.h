@@ -6,8 +6,8 @@
 #include "base/system.h"
 
 // What a new thread must inherit, beside the kernel's mask. The second is called in that thread.
-signal_mask masks_bequest(void);
-void masks_inherit(signal_mask bequest);
+signal_mask masks_to_inherit(void);
+void masks_inherit(signal_mask inherited_mask);
 
 // Once the program handles the sampling signal, its wish to block it counts. Returns the bit to add to the mask.
 signal_mask masks_give_up_samples(void);

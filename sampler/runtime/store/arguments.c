@@ -7,12 +7,12 @@
 #include "base/secrets.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "store/facts.h"
+#include "store/metadata.h"
 
 enum { MAX_ARGUMENTS = 256 };
 
 static void record(const char *argument) {
-    facts_add_text(XF_TEXT_ARGUMENT, argument);
+    metadata_add_text(XF_TEXT_ARGUMENT, argument);
 }
 
 void arguments_record(int count, char **arguments) {

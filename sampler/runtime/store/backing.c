@@ -300,7 +300,7 @@ bool backing_reserve(size_t size) {
     return is_reserved(size);
 }
 
-void backing_tend(void) {
+void backing_maintain(void) {
     check_header();
     // A young run is copied more often, so that a kill never takes more than half of it.
     uint64_t period = backing.copied_at_ns < copy_period_ns ? backing.copied_at_ns : copy_period_ns;

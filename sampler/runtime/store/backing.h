@@ -22,7 +22,7 @@ bool backing_fix(void *address);
 void backing_abandon(void);
 
 // Stops measuring if the file has been emptied. Where the raw file is only a copy, renews it if it is old.
-void backing_tend(void);
+void backing_maintain(void);
 
 // The same, however new it is.
 void backing_flush(void);

@@ -37,7 +37,7 @@ enum xf_loss {
     XF_LOSS_NO_TIMER,    // threads not sampled
     XF_LOSS_NO_COUNTERS, // threads whose events were not counted, for want of descriptors
     XF_LOSS_DATA_LIMIT,  // stacks and calls kept without callers, because the file was near its limit
-    XF_LOSS_LOG_FULL,    // calls with no marks, because those had taken their share of the file
+    XF_LOSS_LOG_FULL,    // calls not logged, because the log had taken its share of the file
     XF_LOSS_SLOTS = 16,
 };
 
@@ -107,10 +107,10 @@ struct xf_header {
 
 struct xf_block {
     uint32_t used; // bytes, these eight included; over XF_PAGE, the block spans several pages
-    xf_id thread;  // the xf_thread that its nodes and moments belong to; 0 for the process
+    xf_id thread;  // the xf_thread that its nodes and timeline belong to; 0 for the process
 };
 
-enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_MOMENTS, XF_NODE, XF_SLOTS, XF_EVENT, XF_MARKS };
+enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_TIMELINE, XF_NODE, XF_SLOTS, XF_EVENT, XF_LOG };
 
 struct xf_record {
     uint32_t type : 8;
@@ -165,44 +165,44 @@ struct xf_thread {
     uint32_t number; // from 0, in order of creation
     uint32_t tid;
     uint32_t flags;
-    uint32_t lives;        // threads that have used this record, one after another
-    uint32_t moment_count; // in use, over its xf_moments records in the order of the file
+    uint32_t lives;              // threads that have used this record, one after another
+    uint32_t timed_sample_count; // in use, over its xf_timeline records in the order of the file
     uint64_t elapsed_ns;
     uint64_t cpu_ns;
     uint64_t runnable_ns;
     uint64_t cores[16]; // a bit for each core that it may run on
 };
 
-// When samples fell. Once a thread's moments are full it keeps one of each pair, at the next
-// level, so they take bounded space. A kill in that step leaves stale moments, which a reader
+// When samples fell. Once a thread's timeline is full it keeps one of each pair, at the next
+// level, so it takes bounded space. A kill in that step leaves stale samples, which a reader
 // knows by their being of a lower level and no later than the one before.
-struct xf_moment {
+struct xf_timed_sample {
     uint64_t node : 28;
     uint64_t level : 5;        // it stands for 1 << level samples
     uint64_t centisecond : 31; // since the start of the process
 };
 
-enum { XF_MOMENTS_PER_RECORD = 510 };
+enum { XF_SAMPLES_PER_RECORD = 510 };
 
-struct xf_moments {
+struct xf_timeline {
     struct xf_record record;
     uint32_t unused;
-    struct xf_moment moments[XF_MOMENTS_PER_RECORD];
+    struct xf_timed_sample samples[XF_SAMPLES_PER_RECORD];
 };
 
-// The beginning or the end of one call. A thread's marks are in the order of the file.
-struct xf_call_mark {
+// The beginning or the end of one call. A thread's log entries are in the order of the file.
+struct xf_log_entry {
     uint64_t ticks; // of the CPU's counter, which runs on in a pause
-    xf_id node;     // an XF_SITE, XF_CALL or XF_REGION; 0 until the mark is whole
+    xf_id node;     // an XF_SITE, XF_CALL or XF_REGION; 0 until the entry is whole
     uint32_t is_end;
 };
 
-enum { XF_MARKS_PER_RECORD = 255 };
+enum { XF_ENTRIES_PER_RECORD = 255 };
 
-struct xf_marks {
+struct xf_log {
     struct xf_record record;
     uint32_t claimed; // more than it holds once it is full; in a thread's last record, that means that its log stopped
-    struct xf_call_mark marks[XF_MARKS_PER_RECORD];
+    struct xf_log_entry entries[XF_ENTRIES_PER_RECORD];
 };
 
 // Nodes form trees, several to a thread. A stack is a path of XF_FRAME nodes, outermost first.

@@ -36,14 +36,14 @@ struct xf_loop_slot {
 // A hit counts, with all of its trips, if the window is open as it ends.
 #define XF_HIT_UNCOUNTED ((xf_id)1 << 31)
 
-// Slots count in pauses too, and marks say how much of that to keep. While the window is closed, a mark's low
+// Slots count in pauses too, and baselines say how much of that to keep. While the window is closed, a baseline's low
 // bit is set, and above it is the count to keep. While it is open, that is the count to take away. So at each
 // change, the new number is the slot's count less the old. pat-ctl does this for a process that is blocked.
-typedef uint64_t xf_mark;
+typedef uint64_t xf_baseline;
 
-struct xf_loop_marks {
-    xf_mark hits; // that have ended
-    xf_mark trips;
+struct xf_loop_baselines {
+    xf_baseline hits; // that have ended
+    xf_baseline trips;
     uint64_t most; // these two are as the window closed, and go back to the slot as it opens
     uint64_t not_least;
 };
@@ -68,6 +68,6 @@ struct xf_slots {
     struct xf_cost loop_cost;
     uint32_t untimed_cost; // of a throttled call, in the same units; for the report to state, since samples show it
     uint32_t unused;
-    // One for each function, then an xf_loop_slot for each loop, then their xf_mark and xf_loop_marks.
+    // One for each function, then an xf_loop_slot for each loop, then their xf_baseline and xf_loop_baselines.
     xf_count calls[];
 };

@@ -136,7 +136,7 @@ bool counters_read(struct thread *thread, int64_t counts[MAX_EVENTS]) {
     return is_whole;
 }
 
-void counters_mark(struct thread *thread, struct xf_node *call, int sign) {
+void counters_charge(struct thread *thread, struct xf_node *call, int sign) {
     int64_t counts[MAX_EVENTS];
     counters_read(thread, counts);
     if (!call)

@@ -33,4 +33,4 @@ bool counters_read(struct thread *thread, int64_t counts[MAX_EVENTS]);
 
 // Adds the totals to the XF_COUNTS below a traced call's node, times the sign: -1 at entry, 1 at exit.
 // With no node it only takes the time that this takes.
-void counters_mark(struct thread *thread, struct xf_node *call, int sign);
+void counters_charge(struct thread *thread, struct xf_node *call, int sign);

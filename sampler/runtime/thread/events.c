@@ -9,8 +9,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "job/settings.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 
 #define COUNT(name) PERF_COUNT_##name
 #define CACHE(cache, operation, result)                                                                                \
@@ -107,7 +107,7 @@ static void record(const char *name, enum xf_event_state state) {
     struct xf_event *event = (struct xf_event *)space;
     event->state = state;
     format(event->name, NAME_SIZE, "%s", name);
-    facts_add(XF_EVENT, &event->record, sizeof space);
+    metadata_add(XF_EVENT, &event->record, sizeof space);
 }
 
 enum need { OPTIONAL, BY_DEFAULT, REQUIRED };

@@ -74,9 +74,9 @@ struct regions {
 
 // For callpath/log.c.
 struct log {
-    struct xf_marks *record; // the latest
+    struct xf_log *record; // the latest
     bool has_stopped;
-    bool is_marked[MAX_OPEN_CALLS + 1]; // for each depth of the shadow stack: its beginning is in the log
+    bool is_logged[MAX_OPEN_CALLS + 1]; // for each depth of the shadow stack: its beginning is in the log
 };
 
 #endif

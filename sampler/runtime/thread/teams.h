@@ -20,7 +20,7 @@ struct membership {
 // It starts as zeros.
 struct teams {
     unsigned depth;                               // of the teams that this thread has started
-    struct membership levels[MAX_TEAM_DEPTH + 1]; // the first is its place as a worker
+    struct membership levels[MAX_TEAM_DEPTH + 1]; // the first is its part as a worker
     struct tree shares;
     const struct module *last_module;
 };

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "store/moments.h"
+#include "store/timeline.h"
 #include "store/tree.h"
 #include "thread/counters.h"
 #include "thread/shadow_stack.h"
@@ -15,7 +15,7 @@ struct thread {
     struct tree calls;   // written by the thread's own flow of control
     struct tree samples; // written by the sampling handler
     struct xf_thread *record;
-    struct moments moments;
+    struct timeline timeline;
     xf_id team; // in an OpenMP worker, the node where its present team was started
     struct stack_range stack;
     struct teams teams;
@@ -35,7 +35,7 @@ struct thread {
     void *(*routine)(void *);
     void *argument;
     size_t stack_size;
-    signal_mask bequest; // from its creator
+    signal_mask inherited_mask; // from its creator
     void *signal_stack;
     enum { THREAD_STARTING, THREAD_LIVE, THREAD_ENDED } state;
     struct thread *next;

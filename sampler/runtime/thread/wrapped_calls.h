@@ -26,7 +26,7 @@ struct guard {
     uintptr_t return_address;
     struct xf_node *node;
     bool is_untimed;
-    bool is_marked;                     // its beginning is in the log
+    bool is_logged;                     // its beginning is in the log
     bool is_over_limit[FREQUENT_SORTS]; // until a later sample
     uint64_t timed_calls[FREQUENT_SORTS];
     bool has_hidden_call; // one was made from inside this one

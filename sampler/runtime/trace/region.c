@@ -7,8 +7,8 @@
 #include "base/own_stack.h"
 #include "base/text.h"
 #include "callpath/callers.h"
-#include "store/facts.h"
 #include "store/message.h"
+#include "store/metadata.h"
 #include "trace/region.h"
 
 enum { MAX_LABELS = 4096, LABEL_SLOTS = 2 * MAX_LABELS, LONGEST_LABEL = 255 };
@@ -27,14 +27,14 @@ struct complaint {
 };
 
 // Every rank makes the same mistake, so one says it, and the others leave it to the report.
-static void voice(void *argument) {
+static void print_complaint(void *argument) {
     struct complaint *complaint = argument;
     char text[3 * LONGEST_LABEL];
     format_list(text, sizeof text, complaint->pattern, complaint->arguments);
     if (store->pe == 0 && process_is_first())
         warn("%s", text);
     else
-        facts_add_text(XF_TEXT_WARNING, text);
+        metadata_add_text(XF_TEXT_WARNING, text);
 }
 
 __attribute__((format(printf, 1, 2))) static void complain(const char *pattern, ...) {
@@ -43,7 +43,7 @@ __attribute__((format(printf, 1, 2))) static void complain(const char *pattern, 
         return;
     struct complaint complaint = {.pattern = pattern};
     va_start(complaint.arguments, pattern);
-    on_own_stack(voice, &complaint);
+    on_own_stack(print_complaint, &complaint);
     va_end(complaint.arguments);
 }
 
@@ -87,11 +87,11 @@ static xf_id add_label(uint64_t hash, const struct region *region, struct label 
         FORMAT(name, "#%d%s%.*s", (int)region->key, label.length ? "." : "", label.length, label.text);
     lock_take(&lock);
     struct known_label *known = slot_of(hash);
-    if (!known->hash && label_count < MAX_LABELS && (known->label = facts_add_text(XF_TEXT_LABEL, name))) {
+    if (!known->hash && label_count < MAX_LABELS && (known->label = metadata_add_text(XF_TEXT_LABEL, name))) {
         label_count++;
         __atomic_store_n(&known->hash, hash, __ATOMIC_RELEASE);
     }
-    xf_id result = known->label ?: other_label ?: (other_label = facts_add_text(XF_TEXT_LABEL, "#(other regions)"));
+    xf_id result = known->label ?: other_label ?: (other_label = metadata_add_text(XF_TEXT_LABEL, "#(other regions)"));
     lock_release(&lock);
     return result;
 }

@@ -78,8 +78,8 @@ void trace_bind(const struct dl_phdr_info *module, unsigned number) {
 
 static struct xf_slots *add_slots(const struct thread *thread, const struct probe_descriptor *module) {
     struct writer writer = {.thread = store_id(thread->record)};
-    size_t size = module->function_count * (sizeof(xf_count) + sizeof(xf_mark)) +
-                  module->loop_count * (sizeof(struct xf_loop_slot) + sizeof(struct xf_loop_marks));
+    size_t size = module->function_count * (sizeof(xf_count) + sizeof(xf_baseline)) +
+                  module->loop_count * (sizeof(struct xf_loop_slot) + sizeof(struct xf_loop_baselines));
     struct xf_slots *slots = store_reserve(&writer, XF_SLOTS, sizeof *slots + size);
     bool is_kept = slots != NULL;
     if (!is_kept) {
@@ -103,7 +103,7 @@ static struct xf_slots *attach(struct thread *thread, const struct probe_descrip
         signal_mask signals = block_all_signals();
         *slots = *slots ?: add_slots(thread, module);
         if (*slots && !pat_window.is_open)
-            mark_slots(*slots);
+            baselines_update(*slots);
         restore_signals(signals);
     }
     if (*slots)

@@ -24,18 +24,18 @@ static struct thread *thread_of(struct trace_state *trace) {
     return (struct thread *)((char *)trace - offsetof(struct thread, trace));
 }
 
-static void mark_counters(struct trace_state *trace, struct xf_node *node, int sign) {
+static void charge_counters(struct trace_state *trace, struct xf_node *node, int sign) {
     struct thread *thread = thread_of(trace);
     if (thread->counters.totals)
-        counters_mark(thread, node == trace->scratch ? NULL : node, sign);
+        counters_charge(thread, node == trace->scratch ? NULL : node, sign);
 }
 
 static void close_top(struct trace_state *trace, int64_t now) {
     int64_t *time = &trace->top->node->values[XF_TICKS];
     if (*time < 0) // else a longjmp cut its probe short
         stop_clock(time, now);
-    mark_counters(trace, trace->top->node, 1);
-    if (settings.logs_calls && thread_of(trace)->log.is_marked[trace_depth(trace)])
+    charge_counters(trace, trace->top->node, 1);
+    if (settings.logs_calls && thread_of(trace)->log.is_logged[trace_depth(trace)])
         log_end(thread_of(trace), trace->top->node);
     if (trace->top->node->kind == XF_REGION && thread_of(trace)->regions.timed > 0)
         thread_of(trace)->regions.timed--;
@@ -89,8 +89,8 @@ void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
     if (node->kind == XF_REGION)
         thread->regions.timed++;
     if (settings.logs_calls)
-        thread->log.is_marked[trace_depth(trace)] = is_call(trace, node) && log_begin(thread, node);
-    mark_counters(trace, node, -1);
+        thread->log.is_logged[trace_depth(trace)] = is_call(trace, node) && log_begin(thread, node);
+    charge_counters(trace, node, -1);
     node->values[XF_TICKS] -= window_clock();
 }
 

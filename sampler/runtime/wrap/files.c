@@ -7,7 +7,7 @@
 
 #include "base/own_stack.h"
 #include "base/text.h"
-#include "store/facts.h"
+#include "store/metadata.h"
 #include "thread/thread.h"
 
 enum { MAX_FILES = 1000, LABEL_SLOTS = 2048, MAX_DESCRIPTORS = 1 << 20, LONGEST_NAME = 1024 };
@@ -32,7 +32,7 @@ xf_id pat_file_label(const char *path) {
     xf_id *slot = slot_of(path);
     if (!*slot && label_count >= MAX_FILES)
         slot = slot_of(path = "(other files)");
-    if (!*slot && (*slot = facts_add_text(XF_TEXT_LABEL, path)))
+    if (!*slot && (*slot = metadata_add_text(XF_TEXT_LABEL, path)))
         label_count++;
     xf_id label = *slot;
     lock_release(&lock);

@@ -21,7 +21,7 @@ struct openmp_runtime linked_openmp;
 THREAD_LOCAL const struct openmp_runtime *team_openmp;
 
 // A loaded file, found through the loader: a process that is not measured keeps no list of its own.
-struct place {
+struct loaded_file {
     uintptr_t address; // what to look for; with 0, the file at this position
     unsigned position; // in order of loading
     const char *path;
@@ -32,37 +32,38 @@ struct place {
 // Workers find here what the thread that started their team looked up. They could not ask the loader
 // themselves when the region is in a library's constructor.
 static struct binding {
-    struct place place;
+    struct loaded_file file;
     unsigned generation;
     struct openmp_runtime runtime;
     struct binding *next;
 } * bindings;
 
-static int match_place(struct dl_phdr_info *info, size_t size, void *sought) {
+static int match_file(struct dl_phdr_info *info, size_t size, void *sought) {
     (void)size;
-    struct place *place = sought;
-    if (!place->address && place->position-- == 0)
-        place->path = info->dlpi_name;
-    for (unsigned i = 0; place->address && i < info->dlpi_phnum; i++) {
+    struct loaded_file *file = sought;
+    if (!file->address && file->position-- == 0)
+        file->path = info->dlpi_name;
+    for (unsigned i = 0; file->address && i < info->dlpi_phnum; i++) {
         uintptr_t start = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
         uintptr_t end = start + info->dlpi_phdr[i].p_memsz;
-        if (info->dlpi_phdr[i].p_type == PT_LOAD && place->address >= start && place->address < end)
-            *place = (struct place){place->address, place->position, info->dlpi_name, start, end};
+        if (info->dlpi_phdr[i].p_type == PT_LOAD && file->address >= start && file->address < end)
+            *file = (struct loaded_file){file->address, file->position, info->dlpi_name, start, end};
     }
-    place->position += place->address && !place->path;
-    return place->path != NULL;
+    file->position += file->address && !file->path;
+    return file->path != NULL;
 }
 
-static struct place place_of(const void *address) {
-    struct place place = {.address = (uintptr_t)address, .start = (uintptr_t)address, .end = (uintptr_t)address + 1};
-    dl_iterate_phdr(match_place, &place);
-    return place;
+static struct loaded_file file_of(const void *address) {
+    struct loaded_file file = {
+        .address = (uintptr_t)address, .start = (uintptr_t)address, .end = (uintptr_t)address + 1};
+    dl_iterate_phdr(match_file, &file);
+    return file;
 }
 
 static const char *path_at(unsigned position) {
-    struct place place = {.position = position};
-    dl_iterate_phdr(match_place, &place);
-    return place.path;
+    struct loaded_file file = {.position = position};
+    dl_iterate_phdr(match_file, &file);
+    return file.path;
 }
 
 static void look_up(struct openmp_runtime *runtime, void *scope) {
@@ -70,7 +71,7 @@ static void look_up(struct openmp_runtime *runtime, void *scope) {
         runtime->entries[entry] = dlsym(scope, names[entry]);
     void *fork_call = runtime->entries[ENTRY___kmpc_fork_call];
     void *parallel = runtime->entries[ENTRY_GOMP_parallel];
-    runtime->is_llvm = fork_call && parallel && place_of(fork_call).position == place_of(parallel).position;
+    runtime->is_llvm = fork_call && parallel && file_of(fork_call).position == file_of(parallel).position;
 }
 
 void openmp_start(void) {
@@ -92,9 +93,9 @@ static bool look_up_below(struct openmp_runtime *runtime, enum openmp_entry entr
     return is_found;
 }
 
-static bool resolve(struct openmp_runtime *runtime, enum openmp_entry entry, struct place caller) {
+static bool resolve(struct openmp_runtime *runtime, enum openmp_entry entry, struct loaded_file caller) {
     void *global = dlsym(RTLD_NEXT, names[entry]);
-    bool was_global_first = global && place_of(global).position < caller.position;
+    bool was_global_first = global && file_of(global).position < caller.position;
     if (!was_global_first && look_up_below(runtime, entry, caller.path))
         return true;
     if (global) {
@@ -115,19 +116,19 @@ static bool resolve(struct openmp_runtime *runtime, enum openmp_entry entry, str
 static __attribute__((noinline)) const struct openmp_runtime *bind(enum openmp_entry entry, const void *code) {
     int saved_errno = errno;
     unsigned generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
-    struct place place = place_of(code);
+    struct loaded_file file = file_of(code);
     struct binding *binding = __atomic_load_n(&bindings, __ATOMIC_ACQUIRE);
-    while (binding && !(binding->place.start == place.start && binding->place.end == place.end &&
-                        binding->generation != generation))
+    while (binding &&
+           !(binding->file.start == file.start && binding->file.end == file.end && binding->generation != generation))
         binding = binding->next;
     bool is_new = !binding;
     if (is_new)
         binding = map_memory(sizeof *binding);
-    if (!binding || !resolve(&binding->runtime, entry, place)) {
+    if (!binding || !resolve(&binding->runtime, entry, file)) {
         say("pat[FATAL]: the program called %s, but no OpenMP runtime that has it is loaded", names[entry]);
         SYSTEM(exit_group, 127);
     }
-    binding->place = place;
+    binding->file = file;
     __atomic_store_n(&binding->generation, generation, __ATOMIC_RELEASE);
     while (is_new &&
            !__atomic_compare_exchange_n(&bindings, &binding->next, binding, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
@@ -143,7 +144,7 @@ const struct openmp_runtime *openmp_loaded_late(enum openmp_entry entry, const v
         return team_openmp;
     unsigned generation = __atomic_load_n(&modules_generation, __ATOMIC_ACQUIRE);
     for (struct binding *binding = __atomic_load_n(&bindings, __ATOMIC_ACQUIRE); binding; binding = binding->next)
-        if ((uintptr_t)code >= binding->place.start && (uintptr_t)code < binding->place.end &&
+        if ((uintptr_t)code >= binding->file.start && (uintptr_t)code < binding->file.end &&
             __atomic_load_n(&binding->generation, __ATOMIC_ACQUIRE) == generation && binding->runtime.entries[entry])
             return &binding->runtime;
     return bind(entry, code);

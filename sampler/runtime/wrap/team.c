@@ -5,7 +5,7 @@
 
 #include "callpath/callers.h"
 #include "job/settings.h"
-#include "store/facts.h"
+#include "store/metadata.h"
 #include "thread/thread.h"
 #include "trace/trace.h"
 
@@ -27,8 +27,8 @@ static struct xf_node *find_wait(struct thread *thread) {
     if (!is_timed || thread->callers.guard.cfa)
         return NULL;
     if (!__atomic_load_n(&name, __ATOMIC_ACQUIRE)) {
-        group = facts_add_text(XF_TEXT_LABEL, "OMP");
-        __atomic_store_n(&name, facts_add_text(XF_TEXT_LABEL, "(OpenMP wait)"), __ATOMIC_RELEASE);
+        group = metadata_add_text(XF_TEXT_LABEL, "OMP");
+        __atomic_store_n(&name, metadata_add_text(XF_TEXT_LABEL, "(OpenMP wait)"), __ATOMIC_RELEASE);
     }
     struct tree *shares = &thread->teams.shares;
     struct xf_node *caller = shares->root;

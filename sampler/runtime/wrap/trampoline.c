@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "callpath/call.h"
-#include "store/facts.h"
+#include "store/metadata.h"
 #include "thread/thread.h"
 
 // In trampoline_x86.S, which calls the last two functions here.
@@ -27,7 +27,7 @@ void *trampoline_to(void *target, const char *name, const char *group) {
             return NULL;
         trampolines = (struct trampoline *)table.start;
         // The caller's own copy of the name goes when the caller is closed.
-        xf_id label = facts_add_text(XF_TEXT_LABEL, name);
+        xf_id label = metadata_add_text(XF_TEXT_LABEL, name);
         if (!label)
             return NULL;
         const struct xf_text *kept = store_at(label);

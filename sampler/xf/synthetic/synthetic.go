@@ -102,11 +102,11 @@ func (j *Job) Rank(rank, ranks int) (raw []byte, samples int64) {
 			node = nodes[s]
 		}
 	}
-	moments := make([]xf.Moment, len(sampled))
+	timeline := make([]xf.TimedSample, len(sampled))
 	for i, chosen := range random.Perm(len(sampled)) {
-		moments[i] = xf.NewMoment(sampled[chosen], 0, int64(i))
+		timeline[i] = xf.NewTimedSample(sampled[chosen], 0, int64(i))
 	}
-	w.Moments(thread, moments)
+	w.Timeline(thread, timeline)
 	w.ElapsedNs = uint64(len(sampled)) * uint64(interval)
 	w.UserNs, w.LastTicks = w.ElapsedNs, 2*w.ElapsedNs
 	return w.Bytes(), int64(len(sampled))

@@ -1,5 +1,5 @@
 // A site preloads this library into every program, so it needs nothing, not even a C library: any x86-64 loader takes
-// it. The runtime could not stand in its place, since a loader refuses to start a program when a preloaded library
+// it. The runtime could not stand in its prefix, since a loader refuses to start a program when a preloaded library
 // needs a symbol or a version that is not there. Where the runtime is wanted and is safe, the process starts its
 // program over with the runtime preloaded too, before any constructor has run. It keeps its pid, name, descriptors and
 // signals.
@@ -9,14 +9,14 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "base/again.h"
 #include "base/interpose.h"
 #include "base/preload.h"
 #include "base/programs.h"
+#include "base/reexec.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "job/job_stderr.h"
 #include "job/lineage.h"
-#include "job/outlet.h"
 #include "loaded.h"
 #include "process/children.h"
 
@@ -56,9 +56,9 @@ static bool is_debugged(void) {
 
 // Whatever a measured process turns into has to end its step.
 static bool may_be_in_step(void) {
-    char mark[32];
-    FORMAT(mark, ":%u:/", (unsigned)SYSTEM(getpid, 0));
-    return text_beyond(environment(LINEAGE_VARIABLE) ?: "", mark);
+    char pid_field[32];
+    FORMAT(pid_field, ":%u:/", (unsigned)SYSTEM(getpid, 0));
+    return text_beyond(environment(LINEAGE_VARIABLE) ?: "", pid_field);
 }
 
 // Writes the libraries to add. LD_PRELOAD is split at spaces, so the module puts such a folder on the search path.
@@ -70,24 +70,24 @@ static bool name_runtime(char *text, size_t size) {
         FORMAT(folder, "%.*s%s", (int)(base_name(own) - own), own, level ? "../" : "");
         if (!format(text, size, "%slibpat.so", folder) || SYSTEM(faccessat, AT_FDCWD, text, R_OK) < 0)
             continue;
-        const char *place = text_beyond(folder, " ") ? "" : folder;
-        return &PMPI_Init ? format(text, size, "%slibpat-mpi.so:%slibpat.so" END_OF_ADDED, place, place)
-                          : format(text, size, "%slibpat.so" END_OF_ADDED, place);
+        const char *prefix = text_beyond(folder, " ") ? "" : folder;
+        return &PMPI_Init ? format(text, size, "%slibpat-mpi.so:%slibpat.so" END_OF_ADDED, prefix, prefix)
+                          : format(text, size, "%slibpat.so" END_OF_ADDED, prefix);
     }
     return false;
 }
 
 static void bring_runtime(void) {
-    // With places kept for its variables, the runtime need not move the environment. Some programs look behind it.
-    char *places[3] = {NULL};
-    char **next = places;
+    // With entries kept for its variables, the runtime need not move the environment. Some programs look behind it.
+    char *reserved[3] = {NULL};
+    char **next = reserved;
     if (!environment(LINEAGE_VARIABLE))
         *next++ = LINEAGE_VARIABLE "=";
-    if (!environment(OUTLET_VARIABLE))
-        *next++ = OUTLET_VARIABLE "=";
+    if (!environment(JOB_STDERR_VARIABLE))
+        *next++ = JOB_STDERR_VARIABLE "=";
     char added[2 * PATH_MAX];
-    if (again_is_possible() && !is_debugged() && name_runtime(added, sizeof added))
-        again_start(added, NULL, places);
+    if (reexec_is_possible() && !is_debugged() && name_runtime(added, sizeof added))
+        reexec(added, NULL, reserved);
 }
 
 // The loader runs this first of all, unless another library asks for that too, as libpthread did before glibc 2.34.
@@ -99,23 +99,24 @@ __attribute__((constructor)) static void decide(void) {
     const char *preloaded = environment("LD_PRELOAD") ?: "";
     if (!children_has_entries(preloaded) || text_beyond(preloaded, END_OF_ADDED))
         return;
-    if (&__asan_init && again_is_possible()) // it refuses to run unless it is the first library
-        again_start("", children_drop_entries, (char *[]){NULL});
+    if (&__asan_init && reexec_is_possible()) // it refuses to run unless it is the first library
+        reexec("", children_drop_entries, (char *[]){NULL});
     else if (libc_suits_runtime() && !has_runtime_of_its_own() &&
              (may_be_in_step() || !program_is_skipped(executable, (const char *)getauxval(AT_EXECFN))))
         bring_runtime();
 }
 
 // Every module calls this hook of gprof's before its constructors. Once the C library has its environment, a shell or
-// a launcher that runs without the runtime names the outlet there.
+// a launcher that runs without the runtime names the job's standard error there.
 EXPORT void __gmon_start__(void) {
     static bool has_named;
     decide();
     if (has_named || !first_environment || !__environ)
         return;
     has_named = true;
-    char *assignment =
-        program_runs_scripts(executable) || program_relays_output(executable) ? outlet_find(executable, false) : NULL;
+    char *assignment = program_runs_scripts(executable) || program_relays_output(executable)
+                           ? job_stderr_find(executable, false)
+                           : NULL;
     if (assignment)
         ((int (*)(char *))next_definition("putenv"))(assignment);
 }

@@ -3,10 +3,10 @@
 
 #pragma weak getauxval
 
-#include "base/again.c"
 #include "base/programs.c"
+#include "base/reexec.c"
 #include "base/text.c"
-#include "job/outlet.c"
+#include "job/job_stderr.c"
 
 // A compiler may call these of its own accord.
 void *memset(void *memory, int value, size_t size) {

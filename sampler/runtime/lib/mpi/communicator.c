@@ -14,26 +14,26 @@ static word peer_group(enum handle_kind kind, word handle, bool is_inter) {
 }
 
 static struct communicator *describe(enum handle_kind kind, word handle) {
-    struct communicator facts = {.entry = {.kind = kind, .handle = handle}};
+    struct communicator head = {.entry = {.kind = kind, .handle = handle}};
     if (kind == WINDOW) {
         word group = peer_group(kind, handle, false);
-        mpi.Group_size(group, &facts.size);
+        mpi.Group_size(group, &head.size);
         mpi.Group_free(&group);
     } else {
         int is_inter = 0;
         if (mpi.Comm_test_inter(handle, &is_inter) != 0)
             return NULL;
-        facts.is_inter = is_inter;
-        mpi.Comm_rank(handle, &facts.rank);
-        mpi.Comm_size(handle, &facts.size);
+        head.is_inter = is_inter;
+        mpi.Comm_rank(handle, &head.rank);
+        mpi.Comm_size(handle, &head.size);
     }
-    facts.peer_count = facts.size;
-    if (facts.is_inter)
-        mpi.Comm_remote_size(handle, &facts.peer_count);
-    struct communicator *comm = calloc(1, sizeof *comm + (size_t)facts.peer_count * sizeof comm->world_ranks[0]);
+    head.peer_count = head.size;
+    if (head.is_inter)
+        mpi.Comm_remote_size(handle, &head.peer_count);
+    struct communicator *comm = calloc(1, sizeof *comm + (size_t)head.peer_count * sizeof comm->world_ranks[0]);
     if (!comm)
         return NULL;
-    *comm = facts;
+    *comm = head;
     return (struct communicator *)handles_add(&comm->entry);
 }
 
@@ -48,10 +48,10 @@ void communicator_finish(void) {
 
 struct communicator *communicator_of(const struct invocation *invocation) {
     const struct function *function = invocation->function;
-    unsigned place = function->window ?: function->communicator;
-    if (!place)
+    unsigned position = function->window ?: function->communicator;
+    if (!position)
         return world;
-    word handle = handle_of(argument(invocation, place));
+    word handle = handle_of(argument(invocation, position));
     if (handle == mpi.abi.world)
         return world;
     if (handles_was_freed(handle, invocation->frees))

@@ -23,7 +23,7 @@ enum { COUNTS = 1, TYPES = 2 };
 
 enum { PUBLIC_NAME, PROFILING_NAME, NAME_COUNT };
 
-// Arguments go by their place, from 1; 0 means that there is none.
+// Arguments go by their position, from 1; 0 means that there is none.
 struct function {
     void *next[NAME_COUNT];
     runner *run;
@@ -50,8 +50,8 @@ struct invocation {
     unsigned frees; // as the call began
 };
 
-static inline word argument(const struct invocation *invocation, unsigned place) {
-    return invocation->arguments[place - 1];
+static inline word argument(const struct invocation *invocation, unsigned position) {
+    return invocation->arguments[position - 1];
 }
 
 // Calls the real function. Zero is MPI_SUCCESS everywhere.

@@ -60,9 +60,9 @@ static int transfer(struct invocation *invocation, enum xf_file_value direction)
         return run_plain(invocation);
     // Only the status tells of a read that met the end of the file.
     uint64_t status[8] = {0};
-    unsigned place = invocation->function->status;
-    if (place && argument(invocation, place) == mpi.abi.status_ignore)
-        invocation->arguments[place - 1] = (word)status;
+    unsigned position = invocation->function->status;
+    if (position && argument(invocation, position) == mpi.abi.status_ignore)
+        invocation->arguments[position - 1] = (word)status;
     struct file_call call = file_call_begin(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     file_call_end(call, file->label, direction, call.call.node && !error ? bytes_moved(invocation) : 0);

@@ -160,7 +160,7 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
 
 #define HOT_TWO(name, arity, ...) HOT(name, arity, __VA_ARGS__) ONE(name##_c, arity, .is_large = true, __VA_ARGS__)
 
-#define TO_PEER(place) .rule = to_peer, .sent = {2, 3}, .peer = 4, .communicator = place
+#define TO_PEER(position) .rule = to_peer, .sent = {2, 3}, .peer = 4, .communicator = position
 #define SYNCHRONIZES(name)                                                                                             \
     .wait = &(struct wrapped) {                                                                                        \
         "MPI_" #name "(sync)", "MPI_SYNC", 0, 0                                                                        \

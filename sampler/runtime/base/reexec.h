@@ -5,8 +5,8 @@
 #include <stdbool.h>
 
 // Whether the process can start over unnoticed, by the path that it was started by.
-bool again_is_possible(void);
+bool reexec_is_possible(void);
 
 // Puts what is added before the present value of LD_PRELOAD, which edit may then change, and appends the other
 // assignments, which end with NULL. Returns only if it fails.
-void again_start(const char *added, void (*edit)(char *preloaded), char *const others[]);
+void reexec(const char *added, void (*edit)(char *preloaded), char *const others[]);

@@ -5,16 +5,16 @@
 #include "store/store.h"
 
 // Zero when the file is full.
-xf_id facts_add_text(enum xf_text_key key, const char *text);
+xf_id metadata_add_text(enum xf_text_key key, const char *text);
 
 // Adds a copy of a record of this size, whose header it fills in. NULL when the file is full.
 // The result is in private memory, and stays good whatever becomes of the file.
-void *facts_add(enum xf_type type, const struct xf_record *record, size_t size);
+void *metadata_add(enum xf_type type, const struct xf_record *record, size_t size);
 
 // Writes such a result to the file again, after a change.
-void facts_update(const struct xf_record *record);
+void metadata_update(const struct xf_record *record);
 
-void facts_before_fork(void);
-void facts_after_fork_in_parent(void);
+void metadata_before_fork(void);
+void metadata_after_fork_in_parent(void);
 // Replaces the store with private memory that holds the header and these records alone.
-bool facts_after_fork_in_child(void);
+bool metadata_after_fork_in_child(void);

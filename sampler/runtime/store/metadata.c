@@ -1,5 +1,5 @@
 // Each record is kept in private memory too. The raw file may be damaged, and a forked child's parent goes on adding.
-#include "store/facts.h"
+#include "store/metadata.h"
 
 #include <string.h>
 
@@ -47,18 +47,18 @@ static void *prepare(enum xf_type type, size_t size) {
 
 static xf_id publish(const struct xf_record *record) {
     const struct copy *copy = (const struct copy *)record - 1;
-    facts_update(record);
+    metadata_update(record);
     store_commit(&writer, store_at(copy->id));
     lock_release(&lock);
     return copy->id;
 }
 
-void facts_update(const struct xf_record *record) {
+void metadata_update(const struct xf_record *record) {
     const struct copy *copy = (const struct copy *)record - 1;
     memcpy(store_at(copy->id), record, size_of(copy));
 }
 
-xf_id facts_add_text(enum xf_text_key key, const char *text) {
+xf_id metadata_add_text(enum xf_text_key key, const char *text) {
     size_t length = store_text_length(text);
     struct xf_text *record = prepare(XF_TEXT, sizeof *record + length + 1);
     if (!record)
@@ -68,7 +68,7 @@ xf_id facts_add_text(enum xf_text_key key, const char *text) {
     return publish(&record->record);
 }
 
-void *facts_add(enum xf_type type, const struct xf_record *record, size_t size) {
+void *metadata_add(enum xf_type type, const struct xf_record *record, size_t size) {
     struct xf_record *copy = prepare(type, size);
     if (copy) {
         memcpy(copy + 1, record + 1, size - sizeof *record);
@@ -77,23 +77,23 @@ void *facts_add(enum xf_type type, const struct xf_record *record, size_t size) 
     return copy;
 }
 
-void facts_before_fork(void) {
+void metadata_before_fork(void) {
     lock_take(&lock);
     space_before_fork();
 }
 
-void facts_after_fork_in_parent(void) {
+void metadata_after_fork_in_parent(void) {
     space_after_fork();
     lock_release(&lock);
 }
 
-bool facts_after_fork_in_child(void) {
-    facts_after_fork_in_parent();
+bool metadata_after_fork_in_child(void) {
+    metadata_after_fork_in_parent();
     if (!store_restart(&writer))
         return false;
     for (size_t at = 0; at < copied_size;) {
         const struct copy *copy = (const struct copy *)(copies.start + at);
-        facts_update(record_of(copy));
+        metadata_update(record_of(copy));
         ((struct xf_block *)store_at(copy->block))->used = (copy->id - copy->block) * 8 + (uint32_t)size_of(copy);
         at += sizeof *copy + size_of(copy);
     }

@@ -1,7 +1,7 @@
 // A descriptor does not tell who reads it: a rank's standard error is a pipe, and so is that of x=$(./app 2>&1). So the
 // first monitored process of a job or rank names the file that it was given, and all that it starts compare theirs.
 // A launcher relays its ranks' output to its own, so its ranks may name their own only if the launcher has the job's.
-#include "job/outlet.h"
+#include "job/job_stderr.h"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -18,12 +18,12 @@ enum { CAPTURED, RELAYED };
 // Where a shell keeps the descriptors that it has redirected for the length of a command.
 enum { FIRST_SAVED = 10, LAST_SAVED = 19 };
 
-static struct outlet {
+static struct job_stderr {
     uint64_t launch;
     uint64_t holder; // a process that has the file open
     uint64_t device;
     uint64_t inode;
-} outlet;
+} job_stderr;
 
 static uint64_t present_launch(void) {
     static const char *const names[] = {
@@ -37,8 +37,8 @@ static uint64_t present_launch(void) {
     return hash;
 }
 
-static bool is_outlet(const struct stat *file) {
-    return file->st_dev == outlet.device && file->st_ino == outlet.inode;
+static bool is_job_stderr(const struct stat *file) {
+    return file->st_dev == job_stderr.device && file->st_ino == job_stderr.inode;
 }
 
 // The text after a label in one of a process's files, such as status.
@@ -89,23 +89,23 @@ static void find_original(uint64_t shell, struct stat *file) {
 // Whoever preloads the monitor by hand, and names a file, gets the digest there.
 static void pass_unmonitored_scripts(struct stat file) {
     bool has_module = text_beyond(environment("LOADEDMODULES") ?: "", "perftools-monitor");
-    for (uint64_t pid = outlet.holder; !S_ISCHR(file.st_mode) && (has_module || !S_ISREG(file.st_mode));) {
+    for (uint64_t pid = job_stderr.holder; !S_ISCHR(file.st_mode) && (has_module || !S_ISREG(file.st_mode));) {
         const char *parent = field(pid, "status", "\nPPid:\t");
         pid = take_number(&parent);
         if (!find_file(pid, STDERR_FILENO, &file))
             return;
         bool is_script = runs(pid, program_runs_scripts);
-        if (!is_script && (!is_outlet(&file) || runs(pid, program_starts_tasks)))
+        if (!is_script && (!is_job_stderr(&file) || runs(pid, program_starts_tasks)))
             return;
         if (is_script && S_ISREG(file.st_mode))
             find_original(pid, &file);
-        outlet = (struct outlet){outlet.launch, pid, file.st_dev, file.st_ino};
+        job_stderr = (struct job_stderr){job_stderr.launch, pid, file.st_dev, file.st_ino};
     }
 }
 
 static bool inherit(void) {
-    const char *text = environment(OUTLET_VARIABLE);
-    uint64_t *numbers[] = {&outlet.launch, &outlet.holder, &outlet.device, &outlet.inode};
+    const char *text = environment(JOB_STDERR_VARIABLE);
+    uint64_t *numbers[] = {&job_stderr.launch, &job_stderr.holder, &job_stderr.device, &job_stderr.inode};
     for (size_t i = 0; text && i < COUNT_OF(numbers); i++) {
         *numbers[i] = take_number(&text);
         text = text_after(text, ":");
@@ -113,40 +113,41 @@ static bool inherit(void) {
     return text;
 }
 
-char *outlet_find(const char *executable, bool is_asked) {
+char *job_stderr_find(const char *executable, bool is_asked) {
     static char assignment[128];
     bool is_launcher = program_relays_output(executable);
     bool is_inherited = inherit();
-    if (is_inherited && (outlet.launch == CAPTURED || (is_launcher && outlet.launch == RELAYED)))
+    if (is_inherited && (job_stderr.launch == CAPTURED || (is_launcher && job_stderr.launch == RELAYED)))
         return NULL;
-    is_inherited = is_inherited && outlet.launch == present_launch();
+    is_inherited = is_inherited && job_stderr.launch == present_launch();
     if (is_inherited && !is_launcher)
         return NULL;
     struct stat file = {0};
     SYSTEM(fstat, STDERR_FILENO, &file);
     if (!is_inherited) {
-        outlet = (struct outlet){present_launch(), (uint64_t)SYSTEM(getpid, 0), file.st_dev, file.st_ino};
+        job_stderr = (struct job_stderr){present_launch(), (uint64_t)SYSTEM(getpid, 0), file.st_dev, file.st_ino};
         if (!is_asked)
             pass_unmonitored_scripts(file);
     }
     if (is_launcher)
-        outlet.launch = is_outlet(&file) || S_ISCHR(file.st_mode) ? RELAYED : CAPTURED;
-    FORMAT(assignment, OUTLET_VARIABLE "=%lu:%lu:%lu:%lu:", outlet.launch, outlet.holder, outlet.device, outlet.inode);
+        job_stderr.launch = is_job_stderr(&file) || S_ISCHR(file.st_mode) ? RELAYED : CAPTURED;
+    FORMAT(assignment, JOB_STDERR_VARIABLE "=%lu:%lu:%lu:%lu:", job_stderr.launch, job_stderr.holder, job_stderr.device,
+           job_stderr.inode);
     return assignment;
 }
 
-long outlet_open(void) {
+long job_stderr_open(void) {
     struct stat file = {0};
     SYSTEM(fstat, STDERR_FILENO, &file);
     // No script reads a terminal or /dev/null, but a launcher may relay a terminal of its own making.
-    if (is_outlet(&file) || (S_ISCHR(file.st_mode) && outlet.launch != CAPTURED))
+    if (is_job_stderr(&file) || (S_ISCHR(file.st_mode) && job_stderr.launch != CAPTURED))
         return STDERR_FILENO;
     for (unsigned held = STDERR_FILENO; held <= LAST_SAVED; held = held < FIRST_SAVED ? FIRST_SAVED : held + 1) {
         // What is added to a file that its holder does not append to would be written over.
-        if (find_file(outlet.holder, held, &file) && is_outlet(&file) &&
-            (!S_ISREG(file.st_mode) || flags_of(outlet.holder, held) & O_APPEND)) {
+        if (find_file(job_stderr.holder, held, &file) && is_job_stderr(&file) &&
+            (!S_ISREG(file.st_mode) || flags_of(job_stderr.holder, held) & O_APPEND)) {
             char path[64];
-            FORMAT(path, "/proc/%lu/fd/%u", outlet.holder, held);
+            FORMAT(path, "/proc/%lu/fd/%u", job_stderr.holder, held);
             return SYSTEM(openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
         }
     }

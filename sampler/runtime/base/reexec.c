@@ -1,4 +1,4 @@
-#include "base/again.h"
+#include "base/reexec.h"
 
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -30,13 +30,13 @@ static char **given_arguments(void) {
     return *arguments ? arguments : NULL;
 }
 
-bool again_is_possible(void) {
+bool reexec_is_possible(void) {
     // A new start would shake off Valgrind, or a loader that was run by hand.
     return !text_beyond(environment("LD_PRELOAD") ?: "", "vgpreload") && getauxval(AT_BASE) && !getauxval(AT_SECURE) &&
            given_arguments();
 }
 
-void again_start(const char *added, void (*edit)(char *preloaded), char *const others[]) {
+void reexec(const char *added, void (*edit)(char *preloaded), char *const others[]) {
     const char *preloaded = environment("LD_PRELOAD") ?: "";
     size_t places = 2;
     for (char **variable = environ; *variable; variable++)
