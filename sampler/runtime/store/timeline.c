@@ -3,7 +3,7 @@
 #include "base/system.h"
 
 static struct xf_timed_sample *sample_at(struct timeline *timeline, unsigned index) {
-    return &timeline->records[index / XF_SAMPLES_PER_RECORD]->timeline[index % XF_SAMPLES_PER_RECORD];
+    return &timeline->records[index / XF_SAMPLES_PER_RECORD]->samples[index % XF_SAMPLES_PER_RECORD];
 }
 
 static void put(struct timeline *timeline, unsigned index, struct xf_timed_sample sample) {
