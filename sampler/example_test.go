@@ -4,8 +4,10 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"os"
 
 	"pat/sampler"
 )
@@ -24,4 +26,33 @@ func ExampleConvert() {
 	}
 	fmt.Println(converted, "raw files; the index starts with", archive.File[0].Name)
 	// Output: 2 raw files; the index starts with values/0
+}
+
+// This converts in two shares, as the tasks of srun pat-report -f ap2 do, and gets what one task would.
+func ExampleConvert_shares() {
+	const directory = "../cmd/internal/driver/testdata/version1/traced"
+	ctx := context.Background()
+	files, err := sampler.List(directory)
+	if err != nil {
+		log.Fatal(err)
+	}
+	share, err := os.CreateTemp("", "share")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.Remove(share.Name())
+	defer share.Close()
+	var together, alone bytes.Buffer
+	err = errors.Join(
+		sampler.Convert(ctx, share, directory, sampler.ConvertOptions{Files: files, Shares: 2, Share: 1}),
+		sampler.Convert(ctx, &together, directory, sampler.ConvertOptions{Files: files, Shares: 2,
+			Converted: func(number int) *os.File {
+				fmt.Println("task 0 takes share", number)
+				return share
+			}}),
+		sampler.Convert(ctx, &alone, directory, sampler.ConvertOptions{}))
+	fmt.Println(bytes.Equal(together.Bytes(), alone.Bytes()), err)
+	// Output:
+	// task 0 takes share 1
+	// true <nil>
 }
