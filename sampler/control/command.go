@@ -93,7 +93,7 @@ func (o order) seeThrough(state xf.Control, deadline time.Time) error {
 		for live.Obeyed() < o.number && time.Now().Before(deadline) {
 			time.Sleep(2 * time.Millisecond)
 		}
-		if live.Obeyed() < o.number && state != xf.Cancelled && p.Course.At(xf.Now(), &o.first.Commands).State < xf.Stopped {
+		if live.Obeyed() < o.number && state != xf.Cancelled && p.ControlState.At(xf.Now(), &o.first.Commands).State < xf.Stopped {
 			isMarked, err = true, live.MarkSlots(state != xf.Recording)
 		}
 		if err := errors.Join(err, live.Close()); err != nil {

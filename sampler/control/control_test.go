@@ -15,7 +15,7 @@ import (
 func write(t *testing.T, folder, name, host string, flags uint32) string {
 	w := xf.NewWriter(xf.Header{
 		PECount: 3, PID: uint32(os.Getpid()), StartUnixNs: uint64(time.Now().UnixNano()), Flags: flags,
-		Course: xf.Course{IsOn: 1, LeftNs: xf.Endless},
+		ControlState: xf.ControlState{IsOn: 1, LeftNs: xf.Endless},
 	})
 	w.Text(xf.TextHost, host)
 	path := filepath.Join(folder, name)

@@ -161,12 +161,12 @@ func (r *Rank) describe() {
 
 func (r *Rank) describeRunning(p *process) {
 	now := xf.Now()
-	course := p.Course.At(now, &r.first.Commands)
-	if r.State = course.State; course.StartsNs != 0 {
-		r.StartsIn = time.Duration(course.StartsNs - now)
+	current := p.ControlState.At(now, &r.first.Commands)
+	if r.State = current.State; current.StartsNs != 0 {
+		r.StartsIn = time.Duration(current.StartsNs - now)
 	}
-	if course.LeftNs != xf.Endless && course.State < xf.Stopped {
-		r.StopsIn = time.Duration(course.LeftNs)
+	if current.LeftNs != xf.Endless && current.State < xf.Stopped {
+		r.StopsIn = time.Duration(current.LeftNs)
 	}
 	// Samples are its signs of life, and come late on a busy node.
 	if idle := time.Since(p.lastSeen); idle > time.Second+2*time.Duration(p.IntervalNs) {

@@ -49,7 +49,7 @@ type Header struct {
 	PackageMicrojoules          uint64
 	MemoryMicrojoules           uint64
 	Window                      Window
-	Course                      Course
+	ControlState                ControlState
 	Commands                    Commands
 }
 

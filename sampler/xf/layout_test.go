@@ -24,7 +24,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	for name, value := range map[string]any{
 		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
 		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
-		"window": Window{}, "course": Course{}, "commands": Commands{}, "loop_baselines": loopBaselines{}, "log_entry": LogEntry{},
+		"window": Window{}, "control_state": ControlState{}, "commands": Commands{}, "loop_baselines": loopBaselines{}, "log_entry": LogEntry{},
 	} {
 		layout := reflect.TypeOf(value)
 		assert("sizeof(struct xf_"+name+")", layout.Size())

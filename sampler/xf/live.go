@@ -79,7 +79,7 @@ func (l *Live) Post(command Control) uint64 {
 func (l *Live) Sign(visitor uint64) { atomic.StoreUint64(&l.header().Commands.Visitor, visitor) }
 
 // Obeyed is how many of its rank's commands the process has followed.
-func (l *Live) Obeyed() uint64 { return atomic.LoadUint64(&l.header().Course.Obeyed) }
+func (l *Live) Obeyed() uint64 { return atomic.LoadUint64(&l.header().ControlState.Obeyed) }
 
 // MarkSlots does what mark_slots in the runtime does, for a process that is blocked. Its probes may count
 // for a while after it wakes, before the runtime has a chance to.

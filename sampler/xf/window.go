@@ -18,8 +18,8 @@ type Window struct {
 	Closings, IsClosed            uint32
 }
 
-// Course is struct xf_course.
-type Course struct {
+// ControlState is struct xf_control_state.
+type ControlState struct {
 	State                     Control
 	IsOn                      uint32
 	SinceNs, StartsNs, LeftNs uint64

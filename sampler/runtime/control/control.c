@@ -1,5 +1,5 @@
 // A rank's commands are in the header of its first raw file, which all of its processes map. Each process
-// plays them against its own course, in the order of time. So one that has slept through a delay, a pause
+// plays them against its own state, in the order of time. So one that has slept through a delay, a pause
 // and a resumption ends with the same windows as one that was watching.
 #include "control/control.h"
 
@@ -15,30 +15,30 @@
 
 static struct lock lock;
 static const struct xf_header *first;
-static struct xf_course course; // the header has a copy
+static struct xf_control_state current; // the header has a copy
 
 static void settle(uint64_t at_ns) {
-    at_ns = at_ns > course.since_ns ? at_ns : course.since_ns;
-    if (course.state == XF_RECORDING && course.left_ns != NEVER)
-        course.left_ns -= at_ns - course.since_ns < course.left_ns ? at_ns - course.since_ns : course.left_ns;
-    course.since_ns = at_ns;
-    if (course.state < XF_STOPPED)
-        course.state = !course.left_ns ? XF_STOPPED : course.is_on && !course.starts_ns ? XF_RECORDING : XF_PAUSED;
-    window_switch(course.state == XF_RECORDING, at_ns);
+    at_ns = at_ns > current.since_ns ? at_ns : current.since_ns;
+    if (current.state == XF_RECORDING && current.left_ns != NEVER)
+        current.left_ns -= at_ns - current.since_ns < current.left_ns ? at_ns - current.since_ns : current.left_ns;
+    current.since_ns = at_ns;
+    if (current.state < XF_STOPPED)
+        current.state = !current.left_ns ? XF_STOPPED : current.is_on && !current.starts_ns ? XF_RECORDING : XF_PAUSED;
+    window_switch(current.state == XF_RECORDING, at_ns);
     // The process may have stopped for reasons of its own.
-    if (store->control < XF_STOPPED || course.state == XF_CANCELLED)
-        store->control = course.state;
+    if (store->control < XF_STOPPED || current.state == XF_CANCELLED)
+        store->control = current.state;
 }
 
 static uint64_t next_change_ns(void) {
-    if (course.state == XF_RECORDING)
-        return course.left_ns == NEVER ? NEVER : course.since_ns + course.left_ns;
-    return course.starts_ns ?: NEVER;
+    if (current.state == XF_RECORDING)
+        return current.left_ns == NEVER ? NEVER : current.since_ns + current.left_ns;
+    return current.starts_ns ?: NEVER;
 }
 
 static void pass_time(uint64_t until_ns) {
     for (uint64_t at_ns; (at_ns = next_change_ns()) <= until_ns;) {
-        course.starts_ns = 0;
+        current.starts_ns = 0;
         settle(at_ns);
     }
 }
@@ -47,33 +47,33 @@ static void obey(uint64_t command, uint64_t now_ns) {
     enum xf_control state = command % XF_CONTROLS;
     uint64_t at_ns = command < now_ns ? command : now_ns;
     pass_time(at_ns);
-    course.is_on = state == XF_RECORDING;
-    course.starts_ns = 0;
-    if (state >= XF_STOPPED && state > course.state)
-        course.state = state;
+    current.is_on = state == XF_RECORDING;
+    current.starts_ns = 0;
+    if (state >= XF_STOPPED && state > current.state)
+        current.state = state;
     settle(at_ns);
 }
 
 // Returns the present time.
 static uint64_t begin_changes(void) {
     lock_take(&lock);
-    uint64_t given = first ? __atomic_load_n(&first->commands.count, __ATOMIC_ACQUIRE) : course.obeyed;
+    uint64_t given = first ? __atomic_load_n(&first->commands.count, __ATOMIC_ACQUIRE) : current.obeyed;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (given - course.obeyed > XF_COMMANDS_KEPT)
-        course.obeyed = given > XF_COMMANDS_KEPT ? given - XF_COMMANDS_KEPT : 0;
-    for (; course.obeyed < given; course.obeyed++)
-        obey(first->commands.latest[course.obeyed % XF_COMMANDS_KEPT], now_ns);
+    if (given - current.obeyed > XF_COMMANDS_KEPT)
+        current.obeyed = given > XF_COMMANDS_KEPT ? given - XF_COMMANDS_KEPT : 0;
+    for (; current.obeyed < given; current.obeyed++)
+        obey(first->commands.latest[current.obeyed % XF_COMMANDS_KEPT], now_ns);
     pass_time(now_ns);
     return now_ns;
 }
 
 static void end_changes(uint64_t now_ns) {
     baselines_update_all();
-    store->course = course;
+    store->control_state = current;
     // The rate of ticks is only roughly known in a young process. Too early a look costs nothing.
     uint64_t next_ns = next_change_ns();
     pat_window.due_ticks = next_ns == NEVER ? NEVER : usage_ticks_at(usage_age_ns(now_ns + (next_ns - now_ns) / 2));
-    pat_window.obeyed = first ? course.obeyed : 0;
+    pat_window.obeyed = first ? current.obeyed : 0;
     pat_window.plain = pat_window.is_open ? pat_window.obeyed : NEVER;
     lock_release(&lock);
 }
@@ -89,12 +89,12 @@ void pat_window_catch_up(void) {
 
 bool control_is_on(void) {
     window_is_open();
-    return course.is_on;
+    return current.is_on;
 }
 
 static void set_switch(void *is_on) {
     uint64_t now_ns = begin_changes();
-    course.is_on = *(const bool *)is_on;
+    current.is_on = *(const bool *)is_on;
     settle(now_ns);
     end_changes(now_ns);
 }
@@ -115,7 +115,7 @@ void control_listen(void) {
 
 void control_start(void) {
     uint64_t delay_ns = (uint64_t)setting_number(SETTING_START_AFTER);
-    struct xf_course own = {
+    struct xf_control_state own = {
         .is_on = delay_ns || setting_number(SETTING_RECORD),
         .since_ns = usage_started_ns(),
         .starts_ns = delay_ns ? usage_started_ns() + delay_ns : 0,
@@ -125,28 +125,28 @@ void control_start(void) {
     if (job_is_inherited())
         control_listen();
     // A script may give the program that it starts a window of its own.
-    course = first && first->course.settings == own.settings ? first->course : own;
+    current = first && first->control_state.settings == own.settings ? first->control_state : own;
     lock_take(&lock);
-    settle(course.since_ns);
+    settle(current.since_ns);
     lock_release(&lock);
     pat_window_catch_up();
 }
 
 // A child copies the header only once it runs, when its parent may have moved on.
-static struct xf_course course_at_fork;
+static struct xf_control_state state_at_fork;
 static struct window window_at_fork;
 
 void control_before_fork(void) {
     lock_take(&lock);
-    course_at_fork = course;
+    state_at_fork = current;
     window_at_fork = pat_window;
     lock_release(&lock);
 }
 
 void control_restart(void) {
     lock = (struct lock){0};
-    store->course = course = course_at_fork;
-    store->control = process_is_measured ? course_at_fork.state : XF_STOPPED;
+    store->control_state = current = state_at_fork;
+    store->control = process_is_measured ? state_at_fork.state : XF_STOPPED;
     pat_window = window_at_fork;
     window_restart();
 }

@@ -227,7 +227,7 @@ static bool leave_file(bool speaks) {
     bool is_replaced = done == size || store_blank((char *)store + done, size - done);
     backing.replaced_size = is_replaced ? size : done;
     if (is_replaced && done == 0) {
-        header_at_start.control = header_at_start.course.state = XF_STOPPED;
+        header_at_start.control = header_at_start.control_state.state = XF_STOPPED;
         *store = header_at_start;
         if (speaks && may_warn())
             warn("%s was cut short or overwritten, or its file system has failed. The run goes on unmeasured",

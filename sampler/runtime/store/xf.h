@@ -51,7 +51,7 @@ struct xf_window {
 };
 
 // What decides whether a process records. Times are on the node's monotonic clock.
-struct xf_course {
+struct xf_control_state {
     uint32_t state;     // enum xf_control
     uint32_t is_on;     // the switch that PAT_RT_RECORD, PAT_record and pat-ctl share
     uint64_t since_ns;  // when all this held
@@ -101,7 +101,7 @@ struct xf_header {
     uint64_t package_microjoules;
     uint64_t memory_microjoules;
     struct xf_window window;
-    struct xf_course course;
+    struct xf_control_state control_state;
     struct xf_commands commands;
 };
 

@@ -104,7 +104,7 @@ static uint64_t less_queueing(const struct thread *thread, uint64_t duration) {
 
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node) {
     struct trace_state *trace = &thread->trace;
-    if (store->course.state >= XF_STOPPED && *site.count <= 0)
+    if (store->control_state.state >= XF_STOPPED && *site.count <= 0)
         *site.count += XF_THROTTLED;
     if (settings.overhead_limit == OVERHEAD_OFF || trace->scratch || *site.count > -PROBE_REVIEW_PERIOD)
         return;

@@ -179,7 +179,7 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
     struct xf_node *node = is_cached ? cached->node : search_tree(thread, site, caller, wrapped);
     // A call that is only counted would be missing from the log.
     bool is_logged =
-        settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->course.state < XF_STOPPED;
+        settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->control_state.state < XF_STOPPED;
     if ((!is_cached || *site.count % PROBE_REVIEW_PERIOD == 0) && !is_logged)
         cost_review(thread, site, node);
     if (!node)

@@ -6,18 +6,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Endless is Course.LeftNs without PAT_RT_DURATION.
+// Endless is ControlState.LeftNs without PAT_RT_DURATION.
 const Endless = math.MaxUint64
 
-// Now reads the clock of courses and commands.
+// Now reads the clock of control states and commands.
 func Now() uint64 {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has it
 	return uint64(now.Nano())
 }
 
-// At returns the course as the runtime's control.c will have it, once the process has caught up with a moment.
-func (c Course) At(now uint64, commands *Commands) Course {
+// At returns the state as the runtime's control.c will have it, once the process has caught up with that time.
+func (c ControlState) At(now uint64, commands *Commands) ControlState {
 	kept := uint64(len(commands.Latest))
 	for c.Obeyed = max(c.Obeyed, commands.Count-min(commands.Count, kept)); c.Obeyed < commands.Count; c.Obeyed++ {
 		at := commands.Latest[c.Obeyed%kept]
@@ -34,7 +34,7 @@ func (c Course) At(now uint64, commands *Commands) Course {
 	return c
 }
 
-func (c *Course) passTime(until uint64) {
+func (c *ControlState) passTime(until uint64) {
 	if at := c.StartsNs; at != 0 && at <= until {
 		c.StartsNs = 0
 		c.settle(at)
@@ -42,7 +42,7 @@ func (c *Course) passTime(until uint64) {
 	c.settle(until)
 }
 
-func (c *Course) settle(at uint64) {
+func (c *ControlState) settle(at uint64) {
 	at = max(at, c.SinceNs)
 	if c.State == Recording && c.LeftNs != Endless {
 		c.LeftNs -= min(at-c.SinceNs, c.LeftNs)
