@@ -98,6 +98,7 @@ func TestPprofCountsCallsAsTablesDo(t *testing.T) {
 		b.Add(path, experiment.Calls, calls)
 		b.AddValue(path, experiment.Value{Metric: experiment.Calls, Thread: 1}, calls)
 	}
+	b.Add("f", experiment.Calls, 60)
 	b.Add("g", experiment.Calls, 20)
 	p, err := profile.ParseData([]byte(report(t, b.Experiment, "-f pprof")))
 	if err != nil {

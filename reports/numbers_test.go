@@ -31,13 +31,14 @@ func TestChildrenOfAPEAreItsThreads(t *testing.T) {
 		"1,50.0,,,,thread.1")
 }
 
-func TestRegionStandsForAnInlinedFunction(t *testing.T) {
+func TestEntriesToRegionsAreNoCalls(t *testing.T) {
 	b := fixture.New(experiment.Traced, 1, 2)
 	for path, calls := range map[string]int64{"main > f > parallel 1": 60, "main > f > parallel 2": 7,
 		"main > g > parallel 3": 40} {
 		b.Add(path, experiment.Calls, calls)
 		b.AddValue(path, experiment.Value{Metric: experiment.Calls, Thread: 1}, calls)
 	}
+	b.Add("main > f", experiment.Calls, 60) // as conversion gives them to a function that was inlined
 	b.Add("main > g", experiment.Calls, 20)
 	wantParts(t, report(t, b.Experiment, "-f csv -d tr -b fu"), "1,60.0,f,", "1,20.0,g,")
 }

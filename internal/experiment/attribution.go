@@ -52,10 +52,11 @@ func (e *Experiment) Attribute(prune bool) Attribution {
 	return a
 }
 
+// Frame returns the step whose row takes a context's values, or else the root.
+func (a *Attribution) Frame(id ContextID) Context { return a.contexts[max(a.Frames[id], Root)] }
+
 // Group returns the group that a context's values count in: that of its frame.
-func (a *Attribution) Group(id ContextID) string {
-	return a.OwnGroup(a.contexts[max(a.Frames[id], Root)])
-}
+func (a *Attribution) Group(id ContextID) string { return a.OwnGroup(a.Frame(id)) }
 
 // OwnGroup returns the group of a step, whatever lies above it.
 func (a *Attribution) OwnGroup(c Context) string {

@@ -23,36 +23,45 @@ type Measurements struct {
 type MemoryBlock []Measurements
 
 // Values implements Block.
-func (b MemoryBlock) Values(visit func(int, []Value) error) error {
-	for _, m := range b {
-		if err := visit(m.Process, m.Values); err != nil {
-			return err
-		}
+func (b MemoryBlock) Values(visit func(int, []Value) error) (err error) {
+	for i := 0; i < len(b) && err == nil; i++ {
+		err = visit(b[i].Process, b[i].Values)
 	}
-	return nil
+	return err
 }
 
 // Timelines implements Block.
-func (b MemoryBlock) Timelines(visit func(int, Timeline) error) error {
-	for _, m := range b {
-		if err := visit(m.Process, m.Timeline); err != nil {
-			return err
-		}
+func (b MemoryBlock) Timelines(visit func(int, Timeline) error) (err error) {
+	for i := 0; i < len(b) && err == nil; i++ {
+		err = visit(b[i].Process, b[i].Timeline)
 	}
-	return nil
+	return err
 }
 
 // Events implements Block.
-func (b MemoryBlock) Events(visit func(int, []Event) error) error {
-	for _, m := range b {
-		if len(m.Events) == 0 {
-			continue
-		}
-		if err := visit(m.Process, m.Events); err != nil {
-			return err
+func (b MemoryBlock) Events(visit func(int, []Event) error) (err error) {
+	for i := 0; i < len(b) && err == nil; i++ {
+		if len(b[i].Events) > 0 {
+			err = visit(b[i].Process, b[i].Events)
 		}
 	}
-	return nil
+	return err
+}
+
+// SumByContext adds up a metric over all the processes and threads of some blocks, which lie on so many contexts.
+func SumByContext(metric Metric, blocks []Block, contexts int) (sums []int64, err error) {
+	sums = make([]int64, contexts)
+	for i := 0; i < len(blocks) && err == nil; i++ {
+		err = blocks[i].Values(func(_ int, values []Value) error {
+			for _, v := range values {
+				if v.Metric == metric {
+					sums[v.Context] += v.Amount
+				}
+			}
+			return nil
+		})
+	}
+	return sums, err
 }
 
 // WithContext returns the same experiment, whose values cannot be read once the context has ended.

@@ -52,7 +52,8 @@ func NewBuilder() *Builder {
 	}
 }
 
-func intern[Key comparable, Entry any, Index int | int32](indexes map[Key]Index, table *[]Entry, key Key, entry Entry) Index {
+// Intern returns the index that a key has in a table, to which it adds the entry if the key is new.
+func Intern[Key comparable, Entry any, Index int | int32](indexes map[Key]Index, table *[]Entry, key Key, entry Entry) Index {
 	index, found := indexes[key]
 	if !found {
 		index = Index(len(*table))
@@ -64,7 +65,7 @@ func intern[Key comparable, Entry any, Index int | int32](indexes map[Key]Index,
 
 // Module knows a module by its path and build id.
 func (b *Builder) Module(m Module) int {
-	index := intern(b.modules, &b.Modules, [2]string{m.Path, m.BuildID}, m)
+	index := Intern(b.modules, &b.Modules, [2]string{m.Path, m.BuildID}, m)
 	kept := &b.Modules[index]
 	kept.Executable = kept.Executable || m.Executable
 	kept.DebugInfo = kept.DebugInfo || m.DebugInfo
@@ -74,7 +75,7 @@ func (b *Builder) Module(m Module) int {
 // Function knows a function by its module, address, names and group. What the first
 // description left out, a later one fills in.
 func (b *Builder) Function(f Function) int {
-	index := intern(b.functions, &b.Functions, functionKey{f.Name, f.Symbol, f.Group, f.Module, f.Address}, f)
+	index := Intern(b.functions, &b.Functions, functionKey{f.Name, f.Symbol, f.Group, f.Module, f.Address}, f)
 	kept := &b.Functions[index]
 	kept.Size = cmp.Or(kept.Size, f.Size)
 	kept.Producer = cmp.Or(kept.Producer, f.Producer)
@@ -90,22 +91,22 @@ func (b *Builder) Line(l Line) int {
 	if l.File == "" {
 		return None
 	}
-	return intern(b.lines, &b.Lines, l, l)
+	return Intern(b.lines, &b.Lines, l, l)
 }
 
 // Loop knows a loop by its function and address.
 func (b *Builder) Loop(l Loop) int {
-	return intern(b.loops, &b.Loops, codeKey{l.Function, l.Address}, l)
+	return Intern(b.loops, &b.Loops, codeKey{l.Function, l.Address}, l)
 }
 
 // Parallel knows a region by its function and address.
 func (b *Builder) Parallel(p Parallel) int {
-	return intern(b.parallels, &b.Parallels, codeKey{p.Function, p.Address}, p)
+	return Intern(b.parallels, &b.Parallels, codeKey{p.Function, p.Address}, p)
 }
 
 // Label returns the index of a label.
 func (b *Builder) Label(label string) int {
-	return intern(b.labels, &b.Labels, label, label)
+	return Intern(b.labels, &b.Labels, label, label)
 }
 
 // Context returns the step below parent. A ref of None, such as a missing line, adds no step.
@@ -133,7 +134,7 @@ func (b *Builder) Context(parent ContextID, kind Kind, ref int) ContextID {
 
 // Note says something of some PEs, or with none, of the whole run. It is kept once, however many PEs say it.
 func (b *Builder) Note(kind NoteKind, text string, pes ...int) {
-	note := &b.Notes[intern(b.notes, &b.Notes, [2]string{string(kind), text}, Note{Kind: kind, Text: text})]
+	note := &b.Notes[Intern(b.notes, &b.Notes, [2]string{string(kind), text}, Note{Kind: kind, Text: text})]
 	for _, pe := range pes {
 		if at, found := slices.BinarySearch(note.PEs, pe); !found {
 			note.PEs = slices.Insert(note.PEs, at, pe)

@@ -120,11 +120,8 @@ func (e *Experiment) checkProcesses() error {
 	return nil
 }
 
-// CheckValues checks what a block holds for one process against the tables.
+// CheckValues checks what a block holds for one of the Processes against the tables.
 func (e *Experiment) CheckValues(process int, values []Value) error {
-	if !within(process, len(e.Processes)) {
-		return fmt.Errorf("there are values of process %d of %d", process, len(e.Processes))
-	}
 	contexts, threads, counters := len(e.Contexts), len(e.Processes[process].Threads), len(e.Run.Counters)
 	for _, v := range values {
 		isMetric := !v.Metric.IsOfLaterRelease() && int(v.Metric) < int(FirstCounter)+counters
@@ -137,9 +134,6 @@ func (e *Experiment) CheckValues(process int, values []Value) error {
 
 // CheckTimeline checks one process's timeline against the tables.
 func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
-	if !within(process, len(e.Processes)) {
-		return fmt.Errorf("there is a timeline of process %d of %d", process, len(e.Processes))
-	}
 	if len(timeline.Samples) > 0 && timeline.BinWidth <= 0 {
 		return fmt.Errorf("process %d has time bins of %v", process, timeline.BinWidth)
 	}
@@ -154,9 +148,6 @@ func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
 
 // CheckEvents checks one process's events against the tables.
 func (e *Experiment) CheckEvents(process int, events []Event) error {
-	if !within(process, len(e.Processes)) {
-		return fmt.Errorf("there are events of process %d of %d", process, len(e.Processes))
-	}
 	const latest = 1 << 60
 	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)
 	for _, event := range events {

@@ -95,6 +95,23 @@ func (k *KindInfo) hasRef() bool { return k.Table != NoTable || k.Limit > 0 }
 // IsFunction says whether the kind is a frame whose Ref is one of the Functions.
 func (k Kind) IsFunction() bool { return kinds[k].Frame && kinds[k].Table == FunctionTable }
 
+// IsCalled says whether the Calls at a step count as calls of its frame. Entries to loops and parallel regions do not.
+// Where only a function's regions are left of it, conversion has given it calls of its own.
+func (k Kind) IsCalled() bool { return k != KindLoop && k != KindParallel }
+
+// Innermost returns, for each context, the Ref of the nearest step of a kind at or above it, or None.
+func (e *Experiment) Innermost(kind Kind) []int32 {
+	refs := make([]int32, len(e.Contexts))
+	for id, c := range e.Contexts {
+		if refs[id] = None; c.Kind == kind {
+			refs[id] = c.Ref
+		} else if c.Parent != None {
+			refs[id] = refs[c.Parent]
+		}
+	}
+	return refs
+}
+
 // Name returns the name of what a context refers to, if that has one.
 func (e *Experiment) Name(c Context) string {
 	switch c.Kind.Info().Table {

@@ -98,7 +98,8 @@ func (b *Builder) appendTables(part *Experiment) []ContextID {
 		p.Function, p.Line = functions.of(p.Function), lines.of(p.Line)
 		parallels = append(parallels, b.Parallel(p))
 	}
-	tables := [...]renumbering{FunctionTable: functions, LineTable: lines, LoopTable: loops, ParallelTable: parallels, LabelTable: labels}
+	tables := [...]renumbering{FunctionTable: functions, LineTable: lines, LoopTable: loops,
+		ParallelTable: parallels, LabelTable: labels}
 	contexts := make([]ContextID, len(part.Contexts))
 	for i := 1; i < len(contexts); i++ {
 		c := part.Contexts[i]

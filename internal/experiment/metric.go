@@ -20,17 +20,12 @@ type MetricInfo struct {
 	Export      Export // only of a sum
 }
 
-// Unit is what an amount counts, in pprof's words.
-type Unit string
-
-// Clock says which time a metric measures.
-type Clock uint8
-
-// Rule says how two amounts of a metric combine.
-type Rule uint8
-
-// Export says which runs have a metric in their pprof profile.
-type Export uint8
+type (
+	Unit   string // what an amount counts, in pprof's words
+	Clock  uint8  // which time a metric measures
+	Rule   uint8  // how two amounts combine
+	Export uint8  // which runs have the metric in their pprof profile
+)
 
 // The choices of a MetricInfo. The zero values mean no clock, a sum, and no export.
 const (

@@ -35,7 +35,7 @@ func (p Rate) join(other Rate) Rate {
 // Rate takes in the rate of further PEs.
 func (b *Builder) Rate(rate Rate) {
 	known := len(b.Rates)
-	if index := intern(b.rates, &b.Rates, rate.Context, rate); index < known {
+	if index := Intern(b.rates, &b.Rates, rate.Context, rate); index < known {
 		b.Rates[index] = b.Rates[index].join(rate)
 	}
 }
@@ -64,8 +64,8 @@ func (e *Experiment) SplitWaits() {
 		wait := e.Contexts[call]
 		function := e.Functions[wait.Ref]
 		function.Name, function.Group = function.Name+"(sync)", GroupMPISync
-		wait.Ref = intern(functions, &e.Functions, wait.Ref, function)
-		splits[communicator] = split{intern(contexts, &e.Contexts, call, wait), rate.perCall()}
+		wait.Ref = Intern(functions, &e.Functions, wait.Ref, function)
+		splits[communicator] = split{Intern(contexts, &e.Contexts, call, wait), rate.perCall()}
 	}
 	e.Rates = nil
 	for i := 0; len(splits) > 0 && i < len(e.Blocks); i++ {

@@ -37,19 +37,9 @@ type position struct {
 }
 
 func count(e *experiment.Experiment) (*tally, error) {
-	samples := make([]int64, len(e.Contexts))
-	for _, block := range e.Blocks {
-		err := block.Values(func(_ int, values []experiment.Value) error {
-			for _, v := range values {
-				if v.Metric == experiment.Samples {
-					samples[v.Context] += v.Amount
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+	samples, err := experiment.SumByContext(experiment.Samples, e.Blocks, len(e.Contexts))
+	if err != nil {
+		return nil, err
 	}
 	attribution := e.Attribute(true)
 	t := &tally{

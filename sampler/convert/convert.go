@@ -36,23 +36,7 @@ type Options struct {
 func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error {
 	c := f.start(w, options)
 	defer c.binaries.close()
-	err := c.run(ctx, func(yield func(piece) bool) {
-		for share := range max(options.Shares, 1) {
-			batches := c.share(share)
-			if options.Converted != nil && len(batches) > 0 {
-				if part := options.Converted(share); part != nil {
-					if !yield(func(context.Context) (*experiment.Experiment, error) { return part, nil }) {
-						return
-					}
-					continue
-				}
-			}
-			if !c.yieldBatches(batches, yield) {
-				return
-			}
-		}
-	})
-	if err != nil {
+	if err := c.run(ctx, 0, max(options.Shares, 1)); err != nil {
 		return err
 	}
 	if len(c.whole.Processes) == 0 {
@@ -76,11 +60,11 @@ func (f *Files) ConvertShare(ctx context.Context, w io.Writer, share int, option
 	c := f.start(w, options)
 	defer c.binaries.close()
 	c.whole.Run = experiment.Run{Mode: experiment.Sampled, PEs: 1}
-	batches := c.share(share)
-	if err := c.run(ctx, func(yield func(piece) bool) { c.yieldBatches(batches, yield) }); err != nil {
+	c.options.Converted = nil
+	if err := c.run(ctx, share, share+1); err != nil {
 		return err
 	}
-	for _, batch := range batches {
+	for _, batch := range c.share(share) {
 		c.whole.Run.PEs = max(c.whole.Run.PEs, batch[len(batch)-1].pe+1)
 	}
 	c.whole.MaskSecrets()
@@ -95,12 +79,12 @@ type conversion struct {
 	binaries *binaries
 	whole    *experiment.Builder
 	writer   *ap2.Writer
-	samples  heat
+	samples  []int64 // by context, over all ranks
 }
 
 func (f *Files) start(w io.Writer, options Options) *conversion {
 	return &conversion{
-		f, options, f.jobSize(), f.batches(), newBinaries(options), experiment.NewBuilder(), ap2.NewWriter(w), heat{},
+		f, options, f.jobSize(), f.batches(), newBinaries(options), experiment.NewBuilder(), ap2.NewWriter(w), nil,
 	}
 }
 
@@ -112,27 +96,31 @@ func (c *conversion) share(share int) [][]rawFile {
 // piece makes a part of the experiment.
 type piece func(context.Context) (*experiment.Experiment, error)
 
-func (c *conversion) yieldBatches(batches [][]rawFile, yield func(piece) bool) bool {
-	for _, files := range batches {
-		if !yield(func(ctx context.Context) (*experiment.Experiment, error) { return c.convertBatch(ctx, files) }) {
-			return false
+// pieces returns a share as another task has converted it, or else its batches.
+func (c *conversion) pieces(share int) (pieces []piece) {
+	batches := c.share(share)
+	if c.options.Converted != nil && len(batches) > 0 {
+		if part := c.options.Converted(share); part != nil {
+			return []piece{func(context.Context) (*experiment.Experiment, error) { return part, nil }}
 		}
 	}
-	return true
+	for _, files := range batches {
+		pieces = append(pieces, func(ctx context.Context) (*experiment.Experiment, error) { return c.convertBatch(ctx, files) })
+	}
+	return pieces
 }
 
-// run makes and compresses the pieces in parallel. They take turns only to be appended, and to be written.
-func (c *conversion) run(ctx context.Context, pieces func(yield func(piece) bool)) error {
+// run makes and compresses the pieces of some shares in parallel. They take turns only to be appended, and to be written.
+func (c *conversion) run(ctx context.Context, firstShare, endShare int) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0) + 2) // some wait for their turn
 	var appending, writing turn
-	for makePart := range pieces {
-		if groupCtx.Err() != nil {
-			break
+	for share := firstShare; share < endShare && groupCtx.Err() == nil; share++ {
+		for _, makePart := range c.pieces(share) { // after a failure each returns at once
+			appending, writing = appending.next(), writing.next()
+			appending, writing := appending, writing
+			group.Go(func() error { return c.add(groupCtx, makePart, appending, writing) })
 		}
-		appending, writing = appending.next(), writing.next()
-		appending, writing := appending, writing
-		group.Go(func() error { return c.add(groupCtx, makePart, appending, writing) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -147,25 +135,29 @@ func (c *conversion) add(ctx context.Context, makePart piece, appending, writing
 		return err
 	}
 	var blocks []experiment.Block
-	var done int
+	var done, contexts int
 	if err := appending.take(ctx, func() (err error) {
 		blocks, err = c.whole.Append(part)
-		done = c.whole.Origin.Files
+		done, contexts = c.whole.Origin.Files, len(c.whole.Contexts)
 		return err
 	}); err != nil {
 		return err
 	}
-	packed, samples := make([]ap2.Packed, len(blocks)), heat{}
+	samples, err := experiment.SumByContext(experiment.Samples, blocks, contexts)
+	if err != nil {
+		return err
+	}
+	packed := make([]ap2.Packed, len(blocks))
 	for i, block := range blocks {
-		if packed[i], err = ap2.Pack(block); err != nil {
-			return err
-		}
-		if err := cmp.Or(ctx.Err(), samples.read(block)); err != nil {
-			return err
+		if packed[i], err = ap2.Pack(block); err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		}
 	}
 	return writing.take(ctx, func() error {
-		c.samples.add(samples)
+		for id, earlier := range c.samples { // the parts come in order, so this one knows all their contexts
+			samples[id] += earlier
+		}
+		c.samples = samples
 		for _, block := range packed {
 			if err := c.writer.Add(block); err != nil {
 				return err

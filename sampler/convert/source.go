@@ -23,26 +23,6 @@ const (
 	linesBefore, linesAfter = 2, 4
 )
 
-// heat holds the samples of each context, over all ranks.
-type heat map[experiment.ContextID]int64
-
-func (h heat) read(block experiment.Block) error {
-	return block.Values(func(_ int, values []experiment.Value) error {
-		for _, v := range values {
-			if v.Metric == experiment.Samples {
-				h[v.Context] += v.Amount
-			}
-		}
-		return nil
-	})
-}
-
-func (h heat) add(other heat) {
-	for context, samples := range other {
-		h[context] += samples
-	}
-}
-
 // passage is the lines that a function spans.
 type passage struct {
 	experiment.Passage
@@ -52,22 +32,18 @@ type passage struct {
 }
 
 // hotPassages returns the functions that are worth keeping, the hottest first.
-func hotPassages(e *experiment.Experiment, samples heat) []*passage {
+func hotPassages(e *experiment.Experiment, samples []int64) []*passage {
 	lines, all := e.UserLines(), map[experiment.Passage]*passage{}
 	at := make([]*passage, len(lines))
-	modules := make([]int, len(lines))
+	owners := e.Attribute(false)
 	var total int64
 	for i, c := range e.Contexts {
 		id := experiment.ContextID(i)
-		if c.Kind.IsFunction() {
-			modules[id] = e.Functions[c.Ref].Module
-		} else if c.Parent != experiment.None {
-			modules[id] = modules[c.Parent]
-		}
 		if lines[id].Context == id {
 			key, number := e.PassageAt(id), e.Lines[c.Ref].Number
 			if all[key] == nil {
-				all[key] = &passage{Passage: key, first: cmp.Or(key.Declared, number), last: key.Declared, module: modules[id]}
+				module := e.Functions[e.Contexts[owners.Owners[id]].Ref].Module
+				all[key] = &passage{Passage: key, first: cmp.Or(key.Declared, number), last: key.Declared, module: module}
 			}
 			p := all[key]
 			at[id], p.first, p.last = p, min(p.first, number), max(p.last, number)
@@ -86,7 +62,7 @@ func hotPassages(e *experiment.Experiment, samples heat) []*passage {
 }
 
 // keepSources reads the hot functions. Each file is read once, and those with the hottest have first call on the room.
-func keepSources(e *experiment.Experiment, samples heat, owner uint32) (sources []experiment.Source) {
+func keepSources(e *experiment.Experiment, samples []int64, owner uint32) (sources []experiment.Source) {
 	var files []string
 	passages := map[string][]*passage{}
 	for _, p := range hotPassages(e, samples) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -172,45 +173,37 @@ type block struct {
 }
 
 func (b block) Values(visit func(int, []experiment.Value) error) error {
-	var values []experiment.Value
-	return b.each(valuesMember(b.number), func(d *decoder) (process int, err error) {
-		process, values = d.values(values)
-		return process, b.tables.CheckValues(process, values)
-	}, func(process int) error { return visit(process, values) })
+	return each(b, valuesMember(b.number), (*decoder).values, b.tables.CheckValues, visit)
 }
 
 func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
-	var timeline experiment.Timeline
-	return b.each(timelinesMember(b.number), func(d *decoder) (process int, err error) {
-		process, timeline = d.timeline(timeline.Samples)
-		return process, b.tables.CheckTimeline(process, timeline)
-	}, func(process int) error { return visit(process, timeline) })
+	return each(b, timelinesMember(b.number), (*decoder).timeline, b.tables.CheckTimeline, visit)
 }
 
 func (b block) Events(visit func(int, []experiment.Event) error) error {
 	if b.archive.members[eventsMember(b.number)] == nil {
 		return nil
 	}
-	var events []experiment.Event
-	return b.each(eventsMember(b.number), func(d *decoder) (process int, err error) {
-		process, events = d.events(events)
-		return process, b.tables.CheckEvents(process, events)
-	}, func(process int) error { return visit(process, events) })
+	return each(b, eventsMember(b.number), (*decoder).events, b.tables.CheckEvents, visit)
 }
 
-// each decodes and visits a member's processes. An error of the visitor's comes back as it is.
-func (b block) each(name string, decode func(*decoder) (int, error), visit func(int) error) error {
+// each decodes, checks and visits a member's processes, in the same memory. An error of the visitor's comes back as it is.
+func each[T any](b block, name string, decode func(*decoder, T) T, check, visit func(int, T) error) error {
 	var stopped error
+	var content T
 	err := b.archive.with(name, func(data []byte) error {
 		for d, last := (&decoder{data: data}), -1; d.more() && stopped == nil; {
-			process, err := decode(d)
-			if d.failed || process <= last {
+			process := int(d.index(math.MaxInt32))
+			if content = decode(d, content); d.failed || process <= last {
 				return errNumbers
 			}
-			if err != nil {
+			if process >= len(b.tables.Processes) {
+				return fmt.Errorf("it holds process %d of %d", process, len(b.tables.Processes))
+			}
+			if err := check(process, content); err != nil {
 				return err
 			}
-			last, stopped = process, visit(process)
+			last, stopped = process, visit(process, content)
 		}
 		return nil
 	})

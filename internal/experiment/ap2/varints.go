@@ -111,8 +111,7 @@ func appendValues(data []byte, process int, values []experiment.Value) []byte {
 	return data
 }
 
-func (d *decoder) values(spare []experiment.Value) (process int, values []experiment.Value) {
-	process = int(d.index(math.MaxInt32))
+func (d *decoder) values(spare []experiment.Value) (values []experiment.Value) {
 	count := d.count()
 	values = slices.Grow(spare[:0], count)[:count]
 	var thread, context int32
@@ -131,7 +130,7 @@ func (d *decoder) values(spare []experiment.Value) (process int, values []experi
 			kept++
 		}
 	}
-	return process, values[:kept]
+	return values[:kept]
 }
 
 func appendTimeline(data []byte, process int, timeline experiment.Timeline) []byte {
@@ -144,11 +143,10 @@ func appendTimeline(data []byte, process int, timeline experiment.Timeline) []by
 	return data
 }
 
-func (d *decoder) timeline(spare []experiment.TimedSample) (process int, timeline experiment.Timeline) {
-	process = int(d.index(math.MaxInt32))
+func (d *decoder) timeline(timeline experiment.Timeline) experiment.Timeline {
 	timeline.BinWidth = time.Duration(d.number())
 	count := d.count()
-	timeline.Samples = slices.Grow(spare[:0], count)[:count]
+	timeline.Samples = slices.Grow(timeline.Samples[:0], count)[:count]
 	var m experiment.TimedSample
 	for i := range timeline.Samples {
 		m.Thread += int32(d.number())
@@ -157,7 +155,7 @@ func (d *decoder) timeline(spare []experiment.TimedSample) (process int, timelin
 		m.Count = d.number()
 		timeline.Samples[i] = m
 	}
-	return process, timeline
+	return timeline
 }
 
 func appendEvents(data []byte, process int, events []experiment.Event) []byte {
@@ -170,8 +168,7 @@ func appendEvents(data []byte, process int, events []experiment.Event) []byte {
 	return data
 }
 
-func (d *decoder) events(spare []experiment.Event) (process int, events []experiment.Event) {
-	process = int(d.index(math.MaxInt32))
+func (d *decoder) events(spare []experiment.Event) (events []experiment.Event) {
 	count := d.count()
 	events = slices.Grow(spare[:0], count)[:count]
 	var e experiment.Event
@@ -182,5 +179,5 @@ func (d *decoder) events(spare []experiment.Event) (process int, events []experi
 		e.Length = time.Duration(d.number())
 		events[i] = e
 	}
-	return process, events
+	return events
 }

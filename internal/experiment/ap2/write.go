@@ -3,6 +3,7 @@ package ap2
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -48,25 +49,19 @@ type Packed struct{ values, timelines, events member }
 // Pack encodes and compresses a block. Several may be packed at the same time.
 func Pack(block experiment.Block) (Packed, error) {
 	var values, timelines, events []byte
-	if err := block.Values(func(process int, some []experiment.Value) error {
-		values = appendValues(values, process, some)
+	err := cmp.Or(
+		block.Values(appendTo(&values, appendValues)),
+		block.Timelines(appendTo(&timelines, appendTimeline)),
+		block.Events(appendTo(&events, appendEvents)))
+	return Packed{compress(values), compress(timelines), compress(events)}, err
+}
+
+// appendTo returns a visitor that encodes each process.
+func appendTo[T any](data *[]byte, encode func([]byte, int, T) []byte) func(int, T) error {
+	return func(process int, content T) error {
+		*data = encode(*data, process, content)
 		return nil
-	}); err != nil {
-		return Packed{}, err
 	}
-	if err := block.Timelines(func(process int, timeline experiment.Timeline) error {
-		timelines = appendTimeline(timelines, process, timeline)
-		return nil
-	}); err != nil {
-		return Packed{}, err
-	}
-	if err := block.Events(func(process int, some []experiment.Event) error {
-		events = appendEvents(events, process, some)
-		return nil
-	}); err != nil {
-		return Packed{}, err
-	}
-	return Packed{compress(values), compress(timelines), compress(events)}, nil
 }
 
 // Add writes the next block.

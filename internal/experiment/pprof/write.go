@@ -68,12 +68,14 @@ func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
 // builder turns paths of contexts into stacks of locations. A location is one machine frame: a chain of lines,
 // each inlined into the one before. Loops and parallel regions are no frames, so paths that differ only in those merge.
 type builder struct {
-	e       *experiment.Experiment
-	types   []sampleType
-	profile *profile.Profile
-	stackOf []stackID // by context
-	stacks  table[stack]
-	lines   table[line]
+	e        *experiment.Experiment
+	types    []sampleType
+	profile  *profile.Profile
+	stackOf  []stackID // by context
+	stacks   []stack
+	lines    []line
+	stackIDs map[stack]stackID
+	lineIDs  map[line]lineID
 
 	mappings  []*profile.Mapping // by module
 	functions map[functionInFile]*profile.Function
@@ -104,30 +106,13 @@ type functionInFile struct {
 	file string
 }
 
-// table numbers distinct values.
-type table[T comparable] struct {
-	values  []T
-	indexes map[T]int32
-}
-
-func (t *table[T]) index(value T) int32 {
-	index, known := t.indexes[value]
-	if !known {
-		if t.indexes == nil {
-			t.indexes = map[T]int32{}
-		}
-		index = int32(len(t.values))
-		t.values, t.indexes[value] = append(t.values, value), index
-	}
-	return index
-}
-
 const none = experiment.None
 
 func newBuilder(e *experiment.Experiment) *builder {
 	types := sampleTypes(&e.Run)
 	b := &builder{
 		e: e, types: types, profile: header(e, types), stackOf: make([]stackID, len(e.Contexts)),
+		stackIDs: map[stack]stackID{}, lineIDs: map[line]lineID{},
 		functions: map[functionInFile]*profile.Function{}, locations: map[lineID]*profile.Location{},
 	}
 	b.mappings = slices.Clone(b.profile.Mapping)
@@ -142,23 +127,27 @@ func newBuilder(e *experiment.Experiment) *builder {
 	return b
 }
 
+func (b *builder) stack(s stack) stackID { return experiment.Intern(b.stackIDs, &b.stacks, s, s) }
+
+func (b *builder) line(l line) lineID { return experiment.Intern(b.lineIDs, &b.lines, l, l) }
+
 func (b *builder) step(from stackID, context experiment.Context) stackID {
 	switch {
 	case context.Kind.Info().Frame && context.Kind.Info().Table != experiment.NoTable:
-		return b.stacks.index(stack{from, b.lines.index(line{none, named{Kind: context.Kind, Ref: context.Ref}, none})})
+		return b.stack(stack{from, b.line(line{none, named{Kind: context.Kind, Ref: context.Ref}, none})})
 	case from == none:
 		return none
 	}
-	top := b.stacks.values[from]
+	top := b.stacks[from]
 	switch context.Kind {
 	case experiment.KindInline:
-		top.frame = b.lines.index(line{top.frame, named{Kind: experiment.KindFunction, Ref: context.Ref}, none})
+		top.frame = b.line(line{top.frame, named{Kind: experiment.KindFunction, Ref: context.Ref}, none})
 	case experiment.KindLine:
-		moved := b.lines.values[top.frame]
+		moved := b.lines[top.frame]
 		moved.source = context.Ref
-		top.frame = b.lines.index(moved)
+		top.frame = b.line(moved)
 	}
-	return b.stacks.index(top)
+	return b.stack(top)
 }
 
 func header(e *experiment.Experiment, types []sampleType) *profile.Profile {
@@ -204,16 +193,8 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 	}
 	totals := map[sampleKey][]int64{}
 	visit := func(process int, values []experiment.Value) error {
-		threads, entries := e.Processes[process].Threads, e.NewEntries()
-		byWorker := func(v experiment.Value) bool { return int(v.Thread) < len(threads) && threads[v.Thread].Worker }
 		for _, v := range values {
-			if v.Metric == experiment.Calls {
-				entries.Add(v.Context, float64(v.Amount), byWorker(v))
-			}
-		}
-		for _, v := range values {
-			if v.Amount == 0 || v.Metric == experiment.Calls &&
-				(e.Contexts[v.Context].Kind == experiment.KindLoop || entries.IsExtra(v.Context, byWorker(v))) {
+			if v.Amount == 0 || v.Metric == experiment.Calls && !e.Contexts[v.Context].Kind.IsCalled() {
 				continue
 			}
 			key := sampleKey{stack: b.stackOf[v.Context]}
@@ -241,8 +222,8 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 
 func (b *builder) addSample(key sampleKey, values []int64, options WriteOptions) {
 	sample := &profile.Sample{Value: values}
-	for id := key.stack; id != none; id = b.stacks.values[id].callers {
-		sample.Location = append(sample.Location, b.location(b.stacks.values[id].frame))
+	for id := key.stack; id != none; id = b.stacks[id].callers {
+		sample.Location = append(sample.Location, b.location(b.stacks[id].frame))
 	}
 	if options.Labels {
 		sample.NumLabel = map[string][]int64{rankLabel: {int64(key.rank)}, threadLabel: {int64(key.thread)}}
@@ -261,7 +242,7 @@ func (b *builder) location(innermost lineID) *profile.Location {
 	location := &profile.Location{ID: uint64(len(b.profile.Location) + 1)}
 	var l line
 	for id := innermost; id != none; id = l.outer {
-		l = b.lines.values[id]
+		l = b.lines[id]
 		var source experiment.Line
 		if l.source != none {
 			source = b.e.Lines[l.source]

@@ -57,7 +57,8 @@ func seconds(t ranked) float64 { return t.seconds }
 
 func (r *run) hasSamples(list []ranked, indexOf func(*site) int32) bool {
 	return len(list) > 0 && r.samplesIn(func(s *site) bool {
-		return s.activity == experiment.InUserCode && slices.ContainsFunc(list, func(t ranked) bool { return t.index == indexOf(s) })
+		return s.activity == experiment.InUserCode &&
+			slices.ContainsFunc(list, func(t ranked) bool { return t.index == indexOf(s) })
 	}) >= namedSamples
 }
 

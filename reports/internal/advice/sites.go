@@ -63,7 +63,7 @@ func (r *run) locate() {
 	for i, function := range r.Functions {
 		activities[i] = experiment.FunctionActivity(attribution.Groups[i], function.Name)
 	}
-	calls := map[callKey]int32{}
+	calls, regions, peers := map[callKey]int32{}, r.Innermost(experiment.KindParallel), r.Innermost(experiment.KindPeer)
 	r.sites = make([]site, len(r.Contexts))
 	for id, context := range r.Contexts {
 		if context.Parent == none {
@@ -83,6 +83,7 @@ func (r *run) locate() {
 		if s.routine != none && s.call == none && r.Functions[s.routine].Group != "" {
 			s.call = r.callAt(s, calls)
 		}
+		s.region, s.peer = regions[id], peers[id]
 		r.sites[id] = s
 	}
 }
@@ -107,14 +108,10 @@ func (r *run) descend(s *site, context experiment.Context) {
 		if own {
 			s.loop = context.Ref
 		}
-	case experiment.KindParallel:
-		s.region = context.Ref
 	case experiment.KindCut:
 		s.cut = r.Labels[context.Ref] != experiment.CutAtThreadEnd
 	case experiment.KindFile:
 		s.file, s.call = context.Ref, none
-	case experiment.KindPeer:
-		s.peer = context.Ref
 	case experiment.KindSize:
 		s.small = int(context.Ref) < len(experiment.SizeBins) && experiment.SizeBins[context.Ref] <= smallMessage
 	}

@@ -107,12 +107,12 @@ func (p *pe) divide() {
 		rest -= seconds
 		return seconds
 	}
-	sampledMPI := p.sampled[experiment.InMPI] + p.sampled[experiment.InMPIWait] + p.sampled[experiment.InMPIStart]
-	stretch := 1 + ratio(p.lag, p.cpu)
-	if p.timed[experiment.InMPI]+p.timed[experiment.InMPIWait]+p.timed[experiment.InMPIStart] == 0 { // MPI ran without its wrappers
-		p.timed[experiment.InMPI], p.timed[experiment.InMPIStart] = stretch*p.sampled[experiment.InMPI], stretch*p.sampled[experiment.InMPIStart]
+	const inMPI, inWait, inStart = experiment.InMPI, experiment.InMPIWait, experiment.InMPIStart
+	sampledMPI, stretch := p.sampled[inMPI]+p.sampled[inWait]+p.sampled[inStart], 1+ratio(p.lag, p.cpu)
+	if p.timed[inMPI]+p.timed[inWait]+p.timed[inStart] == 0 { // MPI ran without its wrappers
+		p.timed[inMPI], p.timed[inStart] = stretch*p.sampled[inMPI], stretch*p.sampled[inStart]
 	}
-	p.mpiStart, p.mpi, p.mpiWait = take(p.timed[experiment.InMPIStart]), take(p.timed[experiment.InMPI]), take(p.timed[experiment.InMPIWait])
+	p.mpiStart, p.mpi, p.mpiWait = take(p.timed[inStart]), take(p.timed[inMPI]), take(p.timed[inWait])
 	p.io, p.openMPWait = take(p.timed[experiment.InIO]), take(p.leadWait)
 
 	mpi, inCalls := p.mpiStart+p.mpi+p.mpiWait, p.elapsed-rest

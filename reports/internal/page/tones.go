@@ -25,7 +25,8 @@ var tones = []tone{
 
 // toneOf returns an index into tones.
 func toneOf(group string) int {
-	if i := slices.IndexFunc(tones, func(t tone) bool { return slices.Contains(t.shows, experiment.GroupActivity(group)) }); i >= 0 {
+	activity := experiment.GroupActivity(group)
+	if i := slices.IndexFunc(tones, func(t tone) bool { return slices.Contains(t.shows, activity) }); i >= 0 {
 		return i
 	}
 	return len(tones) - 1

@@ -18,18 +18,6 @@ type matrix struct {
 	progress scan.Progress
 }
 
-func peersOf(e *experiment.Experiment) []int32 {
-	peers := slices.Repeat([]int32{experiment.None}, len(e.Contexts))
-	for id, context := range e.Contexts {
-		if context.Kind == experiment.KindPeer {
-			peers[id] = context.Ref
-		} else if context.Parent != experiment.None {
-			peers[id] = peers[context.Parent]
-		}
-	}
-	return peers
-}
-
 func (m matrix) rows(ctx context.Context, step string, visit func(rank int, row map[int32]int64)) error {
 	row := map[int32]int64{}
 	return scan.InOrder(ctx, m.Blocks, m.progress, step, func(block experiment.Block) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"pat/internal/experiment"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
 	"pat/reports/internal/scan"
@@ -43,7 +44,7 @@ func Propose(ctx context.Context, run summary.Run, progress scan.Progress) (*Pro
 		p.Table.Missing = "It takes a run on several nodes, with several ranks on a node."
 		return p, nil
 	}
-	m := matrix{run.Experiment, len(current), peersOf(run.Experiment), progress}
+	m := matrix{run.Experiment, len(current), run.Innermost(experiment.KindPeer), progress}
 	links, err := m.heaviestLinks(ctx)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ type item struct {
 	names   string // the short name, then its aliases
 	heading string
 	about   string
-	scale   scale
+	scale   scale // where the unit of its metric does not tell
 	of, per *quantity
 	text    func(*row) string
 	family  func(*experiment.Experiment) []*item
@@ -73,87 +73,72 @@ const (
 )
 
 var items = []*item{
-	{names: "sa samples", heading: "Samp", about: "samples", scale: inCounts, of: samples, needs: needsSamples},
-	{names: "ti time", heading: "Time", about: "traced time", scale: inSeconds, of: wallTime, sampled: "sa",
-		needs: needsTracing},
-	{names: "tr calls traces", heading: "Calls", about: "calls", scale: inCounts, of: calls,
-		needs: needsTracing, sparse: true, absent: keptIfTraced},
-	{names: "is", heading: "Incl Samp", about: "samples, with those of callees", scale: inCounts, of: inclusiveSamples,
+	{names: "sa samples", heading: "Samp", about: "samples", of: samples, needs: needsSamples},
+	{names: "ti time", heading: "Time", about: "traced time", of: wallTime, sampled: "sa", needs: needsTracing},
+	{names: "tr calls traces", heading: "Calls", about: "calls", of: calls, needs: needsTracing, sparse: true,
+		absent: keptIfTraced},
+	{names: "is", heading: "Incl Samp", about: "samples, with those of callees", of: inclusiveSamples, needs: needsSamples},
+	{names: "it", heading: "Incl Time", about: "traced time, with that of callees", of: inclusiveTime, sampled: "is",
+		needs: needsTracing}, {names: "LS", heading: "Loop Incl Samp",
+		about: "samples in a loop, its inner loops and its callees", of: inclusiveSamples, needs: needsSamples},
+	{names: "sl", heading: "Samp (Loop Adj.)", about: "samples in a loop's own instructions", of: samples.in(inLoop),
 		needs: needsSamples},
-	{names: "it", heading: "Incl Time", about: "traced time, with that of callees", scale: inSeconds, of: inclusiveTime,
-		sampled: "is", needs: needsTracing},
-
-	{names: "LS", heading: "Loop Incl Samp", about: "samples in a loop, its inner loops and its callees", scale: inCounts,
-		of: inclusiveSamples, needs: needsSamples},
-	{names: "sl", heading: "Samp (Loop Adj.)", about: "samples in a loop's own instructions", scale: inCounts, of: samples.in(inLoop),
-		needs: needsSamples},
-	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", scale: inSeconds,
-		of: inclusiveTime, sampled: "LS", needs: needsLoops},
+	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", of: inclusiveTime,
+		sampled: "LS", needs: needsLoops},
 	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees",
-		scale: inSeconds, of: wallTime.in(inLoop), sampled: "sl", needs: needsLoops},
-	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", scale: inCounts, of: calls.in(isLoop),
-		needs: needsLoops, sparse: true, absent: keptIfTraced},
-	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: ofMetric(experiment.Trips), per: tripEntries,
-		needs: needsLoops, absent: keptIfTraced},
-	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes, of: ofMetric(experiment.TripsMin),
+		of: wallTime.in(inLoop), sampled: "sl", needs: needsLoops},
+	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", of: calls.in(isLoop), needs: needsLoops, sparse: true,
+		absent: keptIfTraced},
+	{names: "La", heading: "Loop Trips Avg", about: "mean trips of one entry", scale: inCounts, of: ofMetric(experiment.Trips),
 		per: tripEntries, needs: needsLoops, absent: keptIfTraced},
-	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: ofMetric(experiment.TripsMax), per: tripEntries,
-		needs: needsLoops, absent: keptIfTraced},
-	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords, text: loopNotes},
-
-	{names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too", scale: inSeconds, of: wallTime.in(inMPI),
-		needs: needsMPI},
-	{names: "mn", heading: "MPI Calls", about: "MPI calls", scale: inCounts, of: calls.in(isMPICall), needs: needsMPI, sparse: true},
-	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", scale: inBytes, of: messageBytes, needs: needsMPI,
-		absent: dropped},
-	{names: "mc", heading: "MPI Msg Count", about: "messages sent", scale: inCounts, of: messages, needs: needsMPI,
-		absent: dropped},
+	{names: "Lm", heading: "Loop Trips Min", about: "least trips of one entry", scale: inWholes,
+		of: ofMetric(experiment.TripsMin), per: tripEntries, needs: needsLoops, absent: keptIfTraced},
+	{names: "LM", heading: "Loop Trips Max", about: "most trips of one entry", scale: inWholes, of: ofMetric(experiment.TripsMax),
+		per: tripEntries, needs: needsLoops, absent: keptIfTraced},
+	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords,
+		text: loopNotes}, {names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too",
+		of: wallTime.in(inMPI), needs: needsMPI},
+	{names: "mn", heading: "MPI Calls", about: "MPI calls", of: calls.in(isMPICall), needs: needsMPI, sparse: true},
+	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", of: messageBytes, needs: needsMPI, absent: dropped},
+	{names: "mc", heading: "MPI Msg Count", about: "messages sent", of: messages, needs: needsMPI, absent: dropped},
 	{names: "ma", heading: "Avg MPI Msg Size", about: "bytes a message", scale: inBytes, of: messageBytes, per: messages,
 		needs: needsMPI, absent: dropped},
-	{names: "mS", about: "messages in each size bin that has any", family: sizeItems, needs: needsMPI},
-
-	{names: "ot", heading: "Time", about: "wall time in OpenMP regions and outside them, in sampling runs too", scale: inSeconds,
-		of: ofMetric(experiment.TeamTime, experiment.SerialTime), needs: needsRegions},
-	{names: "oi", heading: "Imb. Time", about: "the work of a region's busiest thread, less the mean", scale: inSeconds,
+	{names: "mS", about: "messages in each size bin that has any", family: sizeItems,
+		needs: needsMPI}, {names: "ot", heading: "Time",
+		about: "wall time in OpenMP regions and outside them, in sampling runs too",
+		of:    ofMetric(experiment.TeamTime, experiment.SerialTime), needs: needsRegions},
+	{names: "oi", heading: "Imb. Time", about: "the work of a region's busiest thread, less the mean",
 		of: ofMetric(experiment.TeamImbalance), needs: needsRegions, sparse: true},
-	{names: "oc", heading: "Calls", about: "teams started for a region", scale: inCounts, of: teams, needs: needsRegions,
-		sparse: true},
+	{names: "oc", heading: "Calls", about: "teams started for a region", of: teams, needs: needsRegions, sparse: true},
 	{names: "on", heading: "Threads", about: "their mean size", scale: inCounts, of: ofMetric(experiment.TeamEntries), per: teams,
 		needs: needsRegions},
-	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", scale: inSeconds, of: ofMetric(experiment.TeamWork),
+	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", of: ofMetric(experiment.TeamWork),
 		needs: needsRegions, sparse: true},
-	{names: "ob", heading: "Wait", about: "the rest of their time in it, mostly at barriers", scale: inSeconds, of: teamWait,
-		needs: needsRegions},
-	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait, per: ofMetric(experiment.TeamWork, experiment.TeamWait),
-		needs: needsRegions},
-
-	{names: "gt", heading: "Time", about: "wall time in API regions, in sampling runs too", scale: inSeconds, of: wallTime.in(inRegion),
-		needs: needsAPI},
-	{names: "gn", heading: "Calls", about: "entries to an API region", scale: inCounts, of: calls.in(isRegion), needs: needsAPI,
-		sparse: true},
-	{names: "gs", heading: "Samp", about: "samples in API regions", scale: inCounts, of: samples.in(inRegion), needs: needsAPI},
-
-	{names: "rt", heading: "Read Time", about: "time reading files", scale: inSeconds, of: readTime, needs: needsReads},
+	{names: "ob", heading: "Wait", about: "the rest of their time in it, mostly at barriers", of: teamWait, needs: needsRegions},
+	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait,
+		per: ofMetric(experiment.TeamWork, experiment.TeamWait), needs: needsRegions}, {names: "gt", heading: "Time",
+		about: "wall time in API regions, in sampling runs too", scale: inSeconds, of: wallTime.in(inRegion), needs: needsAPI},
+	{names: "gn", heading: "Calls", about: "entries to an API region", of: calls.in(isRegion), needs: needsAPI, sparse: true},
+	{names: "gs", heading: "Samp", about: "samples in API regions", of: samples.in(inRegion),
+		needs: needsAPI}, {names: "rt", heading: "Read Time", about: "time reading files", of: readTime, needs: needsReads},
 	{names: "rb", heading: "Read MiBytes", about: "data read", scale: inMiBytes, of: readBytes, needs: needsReads},
 	{names: "rR", heading: "Read Rate MiBytes/sec", about: "rb over rt", scale: inMiBPerSec, of: readBytes, per: readTime},
-	{names: "rd", heading: "Reads", about: "calls that read", scale: inCounts, of: reads, needs: needsReads},
+	{names: "rd", heading: "Reads", about: "calls that read", of: reads, needs: needsReads},
 	{names: "rC", heading: "Bytes/ Call", about: "bytes a read", scale: inBytes, of: readBytes, per: reads},
-	{names: "wt", heading: "Write Time", about: "time writing files", scale: inSeconds, of: writeTime, needs: needsWrites},
+	{names: "wt", heading: "Write Time", about: "time writing files", of: writeTime, needs: needsWrites},
 	{names: "wb", heading: "Write MiBytes", about: "data written", scale: inMiBytes, of: writeBytes, needs: needsWrites},
 	{names: "wR", heading: "Write Rate MiBytes/sec", about: "wb over wt", scale: inMiBPerSec, of: writeBytes, per: writeTime},
-	{names: "wr", heading: "Writes", about: "calls that write", scale: inCounts, of: writes, needs: needsWrites},
-	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes, per: writes},
-
-	{names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes,
+	{names: "wr", heading: "Writes", about: "calls that write", of: writes, needs: needsWrites},
+	{names: "wC", heading: "Bytes/ Call", about: "bytes a write", scale: inBytes, of: writeBytes,
+		per: writes}, {names: "ab", heading: "Allocated MiBytes", about: "heap memory allocated in all", scale: inMiBytes,
 		of: ofMetric(experiment.BytesAllocated), needs: needsHeap},
 	{names: "pb", heading: "Heap HiWater MiBytes", about: "heap memory held when a process held the most", scale: inMiBytes,
 		of: ofMetric(experiment.BytesAtPeak), needs: needsHeap},
 	{names: "lb", heading: "Not Freed MiBytes", about: "heap memory never freed", scale: inMiBytes,
 		of: ofMetric(experiment.BytesLeaked), needs: needsHeap},
-	{names: "lk", heading: "Not Freed Blocks", about: "the blocks that it lies in", scale: inCounts,
-		of: ofMetric(experiment.BlocksLeaked), needs: needsHeap},
-
-	{names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime, needs: needsRun},
+	{names: "lk", heading: "Not Freed Blocks", about: "the blocks that it lies in", of: ofMetric(experiment.BlocksLeaked),
+		needs: needsHeap}, {names: "pt", heading: "Process Time", about: "wall time of a PE", scale: inSeconds, of: processTime,
+		needs: needsRun},
 	{names: "hm", heading: "Process HiMem (MiBytes)", about: "most resident memory", scale: inMemory, of: highWater,
 		needs: needsRun},
 	{names: "ut", heading: "User Time", about: "CPU time outside the kernel", scale: inSeconds, of: userTime, needs: needsRun},
@@ -161,8 +146,8 @@ var items = []*item{
 	{names: "cp", heading: "CPU Time", about: "CPU time of threads", scale: inSeconds, of: cpuTime, needs: needsRun},
 	{names: "bt", heading: "Blocked Time", about: "time that a thread, or a PE's first, slept or waited for a device",
 		scale: inSeconds, of: blockedTime, needs: needsRun},
-	{names: "qt", heading: "Core Wait Time", about: "time that a thread, or a PE's first, waited for a core",
-		scale: inSeconds, of: queuedTime, needs: needsRun},
+	{names: "qt", heading: "Core Wait Time", about: "time that a thread, or a PE's first, waited for a core", scale: inSeconds,
+		of: queuedTime, needs: needsRun},
 	{names: "pf", heading: "Minor Page Faults", about: "page faults served from memory", scale: inCounts, of: minorFaults,
 		needs: needsRun},
 	{names: "pF", heading: "Major Page Faults", about: "page faults served from a disk", scale: inCounts, of: majorFaults,
@@ -176,8 +161,7 @@ var items = []*item{
 		needs: needsEnergy, absent: dropped},
 	{names: "ew", heading: "Node Power (W)", about: "the mean power of both", scale: inWatts, of: nodeEnergy, per: meteredTime,
 		needs: needsEnergy},
-	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems,
-		needs: needsCounters},
+	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems, needs: needsCounters},
 }
 
 // allItems adds a column, under the metric's name, for each metric that no row of items shows.
@@ -189,7 +173,12 @@ var allItems = sync.OnceValue(func() []*item {
 		}
 		if !slices.ContainsFunc(items, func(i *item) bool { return shows(i.of) || shows(i.per) }) {
 			info := m.Info()
-			all = append(all, &item{names: info.Name, heading: info.Name, about: info.About, scale: scales[info.Unit], of: ofMetric(m)})
+			all = append(all, &item{names: info.Name, heading: info.Name, about: info.About, of: ofMetric(m)})
+		}
+	}
+	for _, i := range all {
+		if i.scale == (scale{}) && i.of != nil {
+			i.scale = scales[i.of.metric.Info().Unit]
 		}
 	}
 	return all
@@ -207,7 +196,7 @@ func (i *item) plain() bool { return i.of != nil && i.per == nil }
 
 func sizeItems(*experiment.Experiment) (family []*item) {
 	for bin := range int32(len(experiment.SizeBins) + 1) {
-		inBin := func(c *code, id experiment.ContextID) bool { return c.sites[id].bin == bin }
+		inBin := func(c *code, id experiment.ContextID) bool { return c.bins[id] == bin }
 		family = append(family, &item{names: fmt.Sprintf("mS%d", bin), heading: binName(int(bin)) + " Count", scale: inCounts,
 			of: messages.in(inBin), needs: needsMPI, absent: dropped})
 	}

@@ -52,7 +52,7 @@ func (e *Engine) Traffic(ctx context.Context, spec *Spec, bins Bins) (Traffic, e
 		return block.Values(func(process int, values []experiment.Value) error {
 			pe := e.machine.OfProcess[process]
 			for _, v := range values {
-				peer := int(e.code.sites[v.Context].peer)
+				peer := int(e.code.peers[v.Context])
 				switch {
 				case peer == none || peer >= bins.PEs || !p.reads[pe.Index]:
 				case v.Metric == experiment.BytesSent:

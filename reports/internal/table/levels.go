@@ -118,21 +118,21 @@ func treeSteps(c *code, id experiment.ContextID, show frameParts) []step {
 }
 
 func fileStep(c *code, id experiment.ContextID) step {
-	if file := c.sites[id].file; file != none {
+	if file := c.files[id]; file != none {
 		return step{label: c.Labels[file]}
 	}
 	return blank("(no file)")
 }
 
 func peerStep(c *code, id experiment.ContextID) step {
-	if peer := c.sites[id].peer; peer != none {
+	if peer := c.peers[id]; peer != none {
 		return step{label: fmt.Sprintf("to.%d", peer), order: peer}
 	}
 	return blank("(no destination)")
 }
 
 func sizeStep(c *code, id experiment.ContextID) step {
-	if bin := c.sites[id].bin; bin != none {
+	if bin := c.bins[id]; bin != none {
 		return step{label: binName(int(bin)), order: bin}
 	}
 	return blank("(no message)")
@@ -160,8 +160,35 @@ func binName(bin int) string {
 }
 
 func cutStep(c *code, id experiment.ContextID) step {
-	if cut := c.sites[id].cut; cut != none {
+	if cut := c.cuts[id]; cut != none {
 		return step{label: "cut", remark: c.Labels[cut]}
 	}
 	return step{label: "whole"}
+}
+
+// phaseStep counts the OpenMP runtime as parallel, since a region's closing barrier lies outside its body.
+func phaseStep(c *code, id experiment.ContextID) step {
+	if c.parallels[id] != none || c.owners.Group(id) == experiment.GroupOpenMP {
+		return step{label: "PARALLEL"}
+	}
+	return step{label: "SERIAL"}
+}
+
+func regionStep(c *code, id experiment.ContextID) step {
+	index := c.parallels[id]
+	if index == none {
+		return blank("(no region)")
+	}
+	return step{label: c.Name(experiment.Context{Kind: experiment.KindParallel, Ref: index}), id: index}
+}
+
+func regionSteps(c *code, id experiment.ContextID, show frameParts) (steps []step) {
+	for region := c.sites[id].region; region != none; region = c.sites[c.Contexts[region].Parent].region {
+		steps = append(steps, step{label: c.Labels[c.Contexts[region].Ref], group: experiment.GroupUser})
+	}
+	if len(steps) == 0 {
+		return []step{blank("(no region)")}
+	}
+	slices.Reverse(steps)
+	return show.end(steps, document.Exclusive)
 }

@@ -111,9 +111,10 @@ func overProcesses(amount func(*experiment.Process) int64) *quantity {
 func isLoop(c *code, id experiment.ContextID) bool { return c.Contexts[id].Kind == experiment.KindLoop }
 func inLoop(c *code, id experiment.ContextID) bool { return c.sites[id].loop != none }
 
-// isCall leaves out entries to loops, and to functions that have no row. Those to
-// parallel regions that must not count have been taken out already: see reading.settleRegions.
-func isCall(c *code, id experiment.ContextID) bool { return !isLoop(c, id) && !c.sites[id].hidden }
+// isCall leaves out the entries to functions that have no row.
+func isCall(c *code, id experiment.ContextID) bool {
+	return c.Contexts[id].Kind.IsCalled() && !c.sites[id].hidden
+}
 
 func inMPI(c *code, id experiment.ContextID) bool {
 	return experiment.GroupActivity(c.owners.Group(id)).IsMPI()
@@ -122,3 +123,9 @@ func inMPI(c *code, id experiment.ContextID) bool {
 func isMPICall(c *code, id experiment.ContextID) bool {
 	return c.owners.Group(id) == experiment.GroupMPI
 }
+
+func isRegion(c *code, id experiment.ContextID) bool {
+	return c.Contexts[id].Kind == experiment.KindRegion
+}
+
+func inRegion(c *code, id experiment.ContextID) bool { return c.sites[id].region != none }

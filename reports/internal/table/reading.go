@@ -62,10 +62,9 @@ func (r *reading) flush() {
 			r.facts[experiment.Time] = append(r.facts[experiment.Time], cost)
 		}
 	}
-	r.settleRegions()
 	for _, f := range r.facts[experiment.Calls] {
-		if f.amount > 0 && r.code.sites[f.context].detached {
-			r.counted[r.code.routineAt(f.context)] = true
+		if c := r.code.Contexts[f.context]; f.amount > 0 && r.code.detached[f.context] != none {
+			r.counted[routine{c.Kind, c.Ref}] = true
 		}
 	}
 	for _, t := range r.tallies {
@@ -77,19 +76,6 @@ func (r *reading) flush() {
 		r.facts[i] = r.facts[i][:0]
 	}
 	r.isRead[r.pe.Index], r.pe, r.sorted = true, nil, false
-}
-
-// settleRegions drops the entries to parallel regions that are no calls.
-func (r *reading) settleRegions() {
-	if len(r.code.Parallels) == 0 {
-		return
-	}
-	entries := r.code.NewEntries()
-	for _, f := range r.facts[experiment.Calls] {
-		entries.Add(f.context, f.amount, f.worker)
-	}
-	r.facts[experiment.Calls] = slices.DeleteFunc(r.facts[experiment.Calls],
-		func(f fact) bool { return entries.IsExtra(f.context, f.worker) })
 }
 
 // factsOf returns the facts of a quantity, for one thread or for none in particular.

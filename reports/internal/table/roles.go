@@ -32,14 +32,14 @@ func roleOf(function experiment.Function) role {
 }
 
 func (c *code) role(id experiment.ContextID) role {
-	if frame := c.sites[id].frame; frame != none && c.Contexts[frame].Kind.IsFunction() {
-		return c.roles[c.Contexts[frame].Ref]
+	if frame := c.owners.Frame(id); frame.Kind.IsFunction() {
+		return c.roles[frame.Ref]
 	}
 	return otherRole
 }
 
 func onFile(r role) func(*code, experiment.ContextID) bool {
-	return func(c *code, id experiment.ContextID) bool { return c.sites[id].file != none && c.role(id) == r }
+	return func(c *code, id experiment.ContextID) bool { return c.files[id] != none && c.role(id) == r }
 }
 
 // IsCollective goes by the name of an MPI routine.

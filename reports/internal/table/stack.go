@@ -25,12 +25,12 @@ type stackWalk struct {
 // stack returns the steps of a context's own frame, with what is inlined there, and those of its callers.
 func (c *code) stack(id experiment.ContextID, show frameParts) (all, callers []step) {
 	w := stackWalk{code: c, show: show, line: none}
-	own, inBody := c.sites[id].frame, false
+	own, inBody := c.owners.Frames[id], false
 	for ; id > experiment.Root; id = c.Contexts[id].Parent {
-		switch context, s := c.Contexts[id], c.sites[id]; {
-		case s.frame == id && id != own && c.prune && c.owners.Group(id) == experiment.GroupOpenMP:
+		switch context, s, isFrame := c.Contexts[id], c.sites[id], c.owners.Frames[id] == id; {
+		case isFrame && id != own && c.prune && c.owners.Group(id) == experiment.GroupOpenMP:
 			w.outlined = true
-		case s.frame == id && (s.started || id == own):
+		case isFrame && (s.started || id == own):
 			w.add(c.frameStep(id))
 			if w.outlined, inBody = inBody && c.prune, false; id == own {
 				w.callers = len(w.steps)

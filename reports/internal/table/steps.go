@@ -22,18 +22,16 @@ func blank(label string) step { return step{label: label, blank: true} }
 
 // frameStep names the frame that a context belongs to.
 func (c *code) frameStep(id experiment.ContextID) step {
-	frame := c.sites[id].frame
-	if frame == none {
+	context := c.owners.Frame(id)
+	switch unknown := context.Kind.Info().Unknown; {
+	case context.Kind == experiment.KindRoot:
 		return step{label: "(unknown)"}
-	}
-	context := c.Contexts[frame]
-	if context.Kind.IsFunction() {
+	case context.Kind.IsFunction():
 		return c.functionStep(context.Ref)
-	}
-	if unknown := context.Kind.Info().Unknown; unknown != "" {
+	case unknown != "":
 		return step{label: unknown, remark: c.Name(context), adrift: context.Kind == experiment.KindDetached}
 	}
-	return step{label: c.Name(context), group: c.owners.Group(id)}
+	return step{label: c.Name(context), group: context.Kind.Info().Group}
 }
 
 // functionStep tells user functions apart by identity, since short names collide. A library's routine goes
