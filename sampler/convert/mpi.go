@@ -40,7 +40,7 @@ func (r *recording) belowCommunicator(parent experiment.ContextID, n *xf.Node) e
 // addRates offers this process's time in each collective as the least of all.
 func (r *recording) addRates() {
 	var rates []experiment.Rate
-	instructions := map[experiment.ContextID]int{}
+	indexes := map[experiment.ContextID]int{}
 	for i := range r.raw.Nodes {
 		n := &r.raw.Nodes[i]
 		if n.Kind != xf.KindCommunicator || n.Value(xf.Calls) <= 0 {
@@ -50,11 +50,9 @@ func (r *recording) addRates() {
 		if r.Contexts[context].Kind != experiment.KindCommunicator {
 			continue
 		}
-		if _, found := instructions[context]; !found {
-			_, size := halves(n.Key)
-			instructions[context], rates = len(rates), append(rates, experiment.Rate{Context: context, Size: size, PEs: 1})
-		}
-		rate := &rates[instructions[context]]
+		_, size := halves(n.Key)
+		index := experiment.Intern(indexes, &rates, context, experiment.Rate{Context: context, Size: size, PEs: 1})
+		rate := &rates[index]
 		rate.Calls = amount(uint64(rate.Calls + n.Value(xf.Calls)))
 		rate.Time = amount(uint64(rate.Time + int64(r.duration(r.ticksLeft(int32(i))))))
 	}
