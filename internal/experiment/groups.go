@@ -48,7 +48,7 @@ var SystemLibraries = withTraceGroups([]Libraries{
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
 		libxpmem libugni libudev libnl-* libpciaccess libmunge`))},
-	{GroupOpenMP, strings.Fields(`libgomp libgomp-* libomp libomp-* libiomp5 libiomp5-* libnvomp libcraymp libmkl_*_thread`)},
+	{GroupOpenMP, append(startingAs(tables.List("OPENMP_RUNTIMES")), "libmkl_*_thread")},
 	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
 	{GroupLAPACK, strings.Fields(`liblapack* libscalapack* libflame`)},

@@ -41,15 +41,17 @@ func RowsIn(text, kind string) (rows [][]string) {
 	return rows
 }
 
+var lists = sync.OnceValue(func() [][]string { return Rows("libraries.def", "define") })
+
 // List returns the words of a list that libraries.def defines.
 func List(name string) []string {
-	lists := Rows("libraries.def", "define")
-	return strings.Fields(lists[slices.IndexFunc(lists, func(row []string) bool { return row[0] == name })][1])
+	return strings.Fields(lists()[slices.IndexFunc(lists(), func(row []string) bool { return row[0] == name })][1])
 }
 
-var mpiLibraries = sync.OnceValue(func() []string { return List("MPI_LIBRARIES") })
-
-// IsMPILibrary tells an MPI library, or one of its bindings, by its path. What it only stands on, such as UCX, is not one.
-func IsMPILibrary(file string) bool {
-	return slices.ContainsFunc(mpiLibraries(), func(start string) bool { return strings.HasPrefix(path.Base(file), start) })
+// Lists tells whether a list has the library at a path.
+func Lists(name, file string) bool {
+	return slices.ContainsFunc(List(name), func(start string) bool { return strings.HasPrefix(path.Base(file), start) })
 }
+
+// IsMPILibrary tells an MPI library, or one of its bindings. What it only stands on, such as UCX, is not one.
+func IsMPILibrary(file string) bool { return Lists("MPI_LIBRARIES", file) }

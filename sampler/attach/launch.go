@@ -43,9 +43,9 @@ func (o Sampler) Launch(program string, arguments []string) (directory string, s
 		for unix.Waitid(unix.P_PID, child, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
 		}
 	}()
-	place, err := o.enter(filepath.Base(program), child)
+	entered, err := o.enter(filepath.Base(program), child)
 	if err == nil {
-		session.Run(ended, func() { _ = session.Save(place.RawFiles(), place.Job) }) // the last save reports
+		session.Run(ended, func() { _ = session.Save(entered.RawFiles(), entered.Job) }) // the last save reports
 	}
 	<-ended
 	var usage syscall.Rusage
@@ -55,7 +55,7 @@ func (o Sampler) Launch(program string, arguments []string) (directory string, s
 	}
 	if err == nil {
 		session.Ended(child, unix.WaitStatus(*status), uint64(usage.Maxrss)<<10)
-		directory, err = leave(session, place)
+		directory, err = leave(session, entered)
 	}
 	return directory, status, err
 }

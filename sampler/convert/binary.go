@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -13,12 +12,11 @@ import (
 
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"pat/internal/experiment"
 	"pat/internal/object"
 	"pat/internal/probe"
 	"pat/internal/tables"
+	"pat/sampler/remote"
 	"pat/sampler/xf"
 )
 
@@ -138,7 +136,9 @@ func (b *binary) load(program string) {
 		return
 	}
 	if !filepath.IsAbs(b.path) {
-		b.loadVDSO()
+		if file, err := remote.OpenVDSO(b.path); err == nil && file.BuildID() == b.module.BuildID {
+			b.file = file
+		}
 		return
 	}
 	err := b.loadFile(b.path)
@@ -203,23 +203,3 @@ func (b *binary) loadFile(path string) error {
 
 // hasLines is false for the C library and its like, whose lines would take longer to read than all the rest.
 func (b *binary) hasLines() bool { return b.group != experiment.GroupOther && !b.namesOnly }
-
-// The vDSO is no file, but under the same kernel this process has the same one.
-func (b *binary) loadVDSO() {
-	const sysinfoHeader, largest = 33, 64 << 10 // AT_SYSINFO_EHDR
-	auxv, _ := unix.Auxv()
-	for _, entry := range auxv {
-		if entry[0] != sysinfoHeader {
-			continue
-		}
-		memory, err := os.Open("/proc/self/mem")
-		if err != nil {
-			return
-		}
-		defer memory.Close()
-		image, _ := io.ReadAll(io.NewSectionReader(memory, int64(entry[1]), largest)) // up to the end of what is mapped
-		if file, err := object.FromBytes(b.path, image); err == nil && file.BuildID() == b.module.BuildID {
-			b.file = file
-		}
-	}
-}

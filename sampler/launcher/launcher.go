@@ -5,6 +5,8 @@ package launcher
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +25,11 @@ var launchers = sync.OnceValue(func() (all []launcher) {
 	}
 	return all
 })
+
+var commandName = regexp.MustCompile(`^((mpi|orte|prte|s|ap|js|ib)run|mpiexec|flux)(\.\w+)?$`)
+
+// IsCommand tells a launcher by its path.
+func IsCommand(path string) bool { return commandName.MatchString(filepath.Base(path)) }
 
 // Task is sampler.Task.
 func Task() (rank, size int, job string) {

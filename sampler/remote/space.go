@@ -67,7 +67,7 @@ func (ms *Modules) Close() {
 func (ms *Modules) Recorded(path, buildID string) *Module {
 	return ms.once(identity{path: path, buildID: buildID}, path, func() (*object.File, error) {
 		if !strings.HasPrefix(path, "/") {
-			return openVDSO()
+			return OpenVDSO(VDSO)
 		}
 		file, err := object.Open(path)
 		if err == nil && file.BuildID() != buildID {
@@ -101,7 +101,7 @@ func (ms *Modules) once(key identity, path string, open func() (*object.File, er
 // openMapped finds the very file that is mapped, though it was rebuilt since or lies in a container.
 func openMapped(pid int, m Mapping, path string) (*object.File, error) {
 	if path == VDSO {
-		return openVDSO()
+		return OpenVDSO(VDSO)
 	}
 	process := fmt.Sprintf("/proc/%d/", pid)
 	inRoot := process + "root" + m.Path
@@ -115,8 +115,8 @@ func openMapped(pid int, m Mapping, path string) (*object.File, error) {
 	return object.OpenAs(inRoot, path)
 }
 
-// All 64-bit processes have the same vDSO.
-func openVDSO() (*object.File, error) {
+// OpenVDSO reads this process's vDSO, which all 64-bit processes under its kernel share.
+func OpenVDSO(name string) (*object.File, error) {
 	mappings, _ := Mappings(os.Getpid())
 	at := slices.IndexFunc(mappings, func(m Mapping) bool { return m.Path == VDSO })
 	if at < 0 {
@@ -131,7 +131,7 @@ func openVDSO() (*object.File, error) {
 	if _, err := memory.ReadAt(data, int64(mappings[at].Start)); err != nil {
 		return nil, err
 	}
-	return object.FromBytes(VDSO, data)
+	return object.FromBytes(name, data)
 }
 
 // Space is the code of one process.

@@ -104,7 +104,7 @@ func (r *reader) collect() {
 	}
 }
 
-// keepCores asks one rank in each place for a core. A rank that dies of its signal leaves its own as it always would.
+// keepCores asks one rank of each class for a core. A rank that dies of its signal leaves its own as it always would.
 func keepCores(folder string, job *Job, first *saved, w io.Writer) {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_CORE, &limit) != nil || limit.Cur == 0 {
@@ -118,7 +118,7 @@ func keepCores(folder string, job *Job, first *saved, w io.Writer) {
 	}
 	members, _ := job.members()
 	chosen := []*Process{&first.Process}
-	for _, p := range places(members) {
+	for _, p := range classes(members) {
 		if !slices.Contains(p.members, first.Rank) {
 			chosen = append(chosen, p.first)
 		}

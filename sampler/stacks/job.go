@@ -55,8 +55,8 @@ type Frame struct {
 	IsSystem bool // not the user's code
 }
 
-// place is the line, or else the file of code.
-func (f Frame) place() string {
+// location is the line, or else the file of code.
+func (f Frame) location() string {
 	if f.Line > 0 {
 		return fmt.Sprintf("%s:%d", filepath.Base(f.File), f.Line)
 	}
@@ -66,7 +66,7 @@ func (f Frame) place() string {
 func (f Frame) String() string {
 	switch {
 	case f.Line > 0:
-		return f.Function + " at " + f.place()
+		return f.Function + " at " + f.location()
 	case f.Module != "" && !strings.HasPrefix(f.Function, f.Module):
 		return f.Function + " in " + f.Module
 	}

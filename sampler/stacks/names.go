@@ -80,8 +80,8 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	if frame.IsSystem && !n.whole {
 		return []Frame{frame}
 	}
-	place, inlines := file.Source(address)
-	frame.File, frame.Line = place.File, place.Line
+	source, inlines := file.Source(address)
+	frame.File, frame.Line = source.File, source.Line
 	frames := []Frame{frame}
 	for _, inline := range inlines {
 		frame.Function, frame.File, frame.Line = inline.Name, inline.At.File, inline.At.Line

@@ -37,8 +37,8 @@ func (j *Job) Text() []byte {
 }
 
 func (j *Job) summary(members []member, names naming) []byte {
-	const mostPlaces, widestMargin = 20, 28
-	all := places(members)
+	const mostClasses, widestMargin = 20, 28
+	all := classes(members)
 	programs, reached := map[string]bool{}, 0
 	for _, m := range members {
 		if len(m.Main) > 0 {
@@ -56,7 +56,7 @@ func (j *Job) summary(members []member, names naming) []byte {
 		out = fmt.Appendf(out, " over %d snapshots in %v", j.Snapshots, time.Duration(j.Snapshots-1)*j.Interval)
 	}
 	out = append(out, ":\n"...)
-	shown, margin := all[:min(len(all), mostPlaces)], 0
+	shown, margin := all[:min(len(all), mostClasses)], 0
 	for _, p := range shown {
 		margin = max(margin, min(len(names.of(p.members)), widestMargin))
 	}

@@ -16,7 +16,8 @@ func Now() uint64 {
 	return uint64(now.Nano())
 }
 
-// At returns the state as the runtime's control.c will have it, once the process has caught up with that time.
+// At returns the state that the process will reach when it catches up with a time. The runtime's control.c alone acts on
+// commands, but a blocked process cannot say what has become of it. A test holds the two to each other.
 func (c ControlState) At(now uint64, commands *Commands) ControlState {
 	kept := uint64(len(commands.Latest))
 	for c.Obeyed = max(c.Obeyed, commands.Count-min(commands.Count, kept)); c.Obeyed < commands.Count; c.Obeyed++ {

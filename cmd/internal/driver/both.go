@@ -18,6 +18,7 @@ import (
 	"pat/internal/text"
 	"pat/reports"
 	"pat/sampler/expdir"
+	"pat/sampler/launcher"
 )
 
 // BothPhases samples a job, traces what was hot, and reports.
@@ -111,19 +112,23 @@ func experimentsOf(program string) (directories []string) {
 	return directories
 }
 
-var launcherName = regexp.MustCompile(`^((mpi|orte|prte|s|ap|js|ib)run|mpiexec|flux|env|time|nice|numactl|taskset|stdbuf)(\.\w+)?$`)
+var wrapperName = regexp.MustCompile(`^(env|time|nice|numactl|taskset|stdbuf)(\.\w+)?$`)
+
+func startsAnother(path string) bool {
+	return launcher.IsCommand(path) || wrapperName.MatchString(filepath.Base(path))
+}
 
 // ProgramIn finds the word that names the user's program, and its path. A launcher's options may
 // have values such as "node" that are also on PATH, so a bare name must be the last resort.
 func ProgramIn(command []string) (word int, path string, err error) {
-	if !launcherName.MatchString(filepath.Base(command[0])) {
+	if !startsAnother(command[0]) {
 		path, _, err = findProgram(command[0])
 		return 0, path, err
 	}
 	var onPath []int
 	for i, name := range command {
 		path, libraries, err := findProgram(name)
-		if err != nil || libraries == nil || launcherName.MatchString(filepath.Base(name)) {
+		if err != nil || libraries == nil || startsAnother(name) {
 			continue
 		}
 		if strings.Contains(name, "/") || !filepath.IsAbs(path) || usesMPI(libraries) {

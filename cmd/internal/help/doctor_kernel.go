@@ -10,29 +10,20 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"pat/internal/proc"
 	"pat/internal/settings"
 	"pat/internal/whole"
+	"pat/sampler/attach/perf"
 )
 
 // These checks try the very system call that Pat would make, and read the kernel's settings only to explain the result.
 
 func checkCounters(context.Context, string) verdict {
-	try := func(kind uint32, event uint64) error {
-		attributes := unix.PerfEventAttr{Type: kind, Config: event, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
-			Bits: unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv}
-		counter, err := unix.PerfEventOpen(&attributes, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
-		if err != nil {
-			return err
-		}
-		return unix.Close(counter)
-	}
-	return judgeCounters(try(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_TASK_CLOCK),
-		try(unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS), proc.Sysctl("kernel.perf_event_paranoid"))
+	return judgeCounters(perf.TryCounter(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_TASK_CLOCK),
+		perf.TryCounter(unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS), proc.Sysctl("kernel.perf_event_paranoid"))
 }
 
 func judgeCounters(software, hardware error, paranoia string) verdict {

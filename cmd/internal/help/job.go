@@ -13,6 +13,7 @@ import (
 	"pat/cmd/internal/driver"
 	"pat/internal/settings"
 	"pat/internal/text"
+	"pat/sampler/launcher"
 )
 
 // job is a command line in parts. Its words stay as they were typed, so that quotes, variables and redirections still work.
@@ -68,9 +69,9 @@ func (j job) line(outer, inner string) string {
 // Variables are set after the launcher, since not all launchers pass them to other nodes.
 func (j job) sampled(label string, variables ...string) (line, directory string) {
 	name := j.name + "+" + label
-	place := func() string { return filepath.Join(settings.Environment().Text("PAT_RT_EXPDIR_BASE"), name) }
+	path := func() string { return filepath.Join(settings.Environment().Text("PAT_RT_EXPDIR_BASE"), name) }
 	for number := 2; ; number++ {
-		if _, err := os.Lstat(place()); err != nil {
+		if _, err := os.Lstat(path()); err != nil {
 			break
 		}
 		name = fmt.Sprintf("%s+%s.%d", j.name, label, number)
@@ -79,7 +80,7 @@ func (j job) sampled(label string, variables ...string) (line, directory string)
 	if len(j.launcher) > 0 {
 		inner = "env " + inner
 	}
-	return j.line("", inner), operand(place())
+	return j.line("", inner), operand(path())
 }
 
 // ranks returns the count that the launcher is given, or 0, and the span of words that give it.
@@ -123,9 +124,7 @@ func (j job) onThreads(count int) job {
 	return j
 }
 
-var parallelLauncher = regexp.MustCompile(`^((mpi|orte|prte|s|ap|js|ib)run|mpiexec|flux)(\.\w+)?$`)
-
 // hasRanks tells a launcher from a wrapper such as numactl.
 func (j job) hasRanks() bool {
-	return slices.ContainsFunc(j.launcher, func(word string) bool { return parallelLauncher.MatchString(filepath.Base(word)) })
+	return slices.ContainsFunc(j.launcher, launcher.IsCommand)
 }

@@ -20,8 +20,11 @@ func existingCounters() []counter {
 		{"PAPI_TOT_INS", unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS},
 		{"PAPI_L3_TCM", unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CACHE_MISSES},
 		{"page-faults", unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_PAGE_FAULTS},
-	}, func(c counter) bool { return try(c.attributes()) != nil })
+	}, func(c counter) bool { return TryCounter(c.kind, c.config) != nil })
 }
+
+// TryCounter says why an event cannot be counted here, if it cannot.
+func TryCounter(kind uint32, config uint64) error { return try(counter{"", kind, config}.attributes()) }
 
 func (c counter) attributes() unix.PerfEventAttr {
 	return unix.PerfEventAttr{

@@ -1,7 +1,6 @@
 package perf
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 
 	"pat/internal/proc"
 	"pat/internal/secret"
+	"pat/internal/tables"
 	"pat/sampler/remote"
 	"pat/sampler/xf"
 )
@@ -91,8 +91,6 @@ var cuts = map[remote.Cut]uint64{
 
 const mostFrames = 512
 
-var openMPLibrary = regexp.MustCompile(`/lib(gomp|omp|iomp5|nvomp|craymp)[^/]*$`)
-
 func (p *process) addSample(r *record, frames int) {
 	stack := p.space.Unwind(r.registers, r, frames)
 	t := p.thread(r.tid, r.time)
@@ -130,7 +128,7 @@ func isWorkers(frames []remote.Frame) bool {
 		return false
 	}
 	module := frames[len(frames)-1-aboveRoutine].Module
-	return module != nil && openMPLibrary.MatchString(module.Path)
+	return module != nil && tables.Lists("OPENMP_RUNTIMES", module.Path)
 }
 
 func (t *thread) addToTimeline(m timedSample) {

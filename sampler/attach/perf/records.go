@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/sampler/remote"
+	"pat/sampler/xf"
 )
 
 var order = binary.NativeEndian
@@ -83,11 +84,7 @@ func parse(raw []byte) *record {
 	return r
 }
 
-func now() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t)
-	return time.Duration(t.Nano())
-}
+func now() time.Duration { return time.Duration(xf.Now()) }
 
 // pump empties the rings, in the order of time, until stop is closed. It does nothing slow, since a full ring drops samples.
 func (e *events) pump(batches chan<- []*record, stop <-chan struct{}) {

@@ -1,6 +1,6 @@
 // A rank's commands are in the header of its first raw file, which all of its processes map. Each process
 // plays them against its own state, in the order of time. So one that has slept through a delay, a pause
-// and a resumption ends with the same windows as one that was watching.
+// and a resumption ends with the same windows as one that was watching. xf.ControlState.At foretells this.
 #include "control/control.h"
 
 #include "base/own_stack.h"

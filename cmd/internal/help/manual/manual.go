@@ -48,13 +48,13 @@ func Load(pages fs.FS) (*Topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	place := func(file string) int {
+	position := func(file string) int {
 		if i := slices.Index(readingOrder, pageName(file)); i >= 0 {
 			return i
 		}
 		return len(readingOrder)
 	}
-	slices.SortStableFunc(files, func(a, b string) int { return cmp.Compare(place(a), place(b)) })
+	slices.SortStableFunc(files, func(a, b string) int { return cmp.Compare(position(a), position(b)) })
 	top := &Topic{Title: "Pat's manual"}
 	parser := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
 	for _, file := range files {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// place is the processes whose first threads behave alike.
-type place struct {
+// class is the processes whose first threads behave alike.
+type class struct {
 	members set
 	first   *Process
 	stack   Stack // what all their snapshots share
@@ -16,9 +16,9 @@ type place struct {
 	seen    []string // where they were below that, if they move
 }
 
-// places sorts processes into classes, the smallest first.
-func places(members []member) (all []*place) {
-	byKey := map[string]*place{}
+// classes sorts processes into classes, the smallest first.
+func classes(members []member) (all []*class) {
+	byKey := map[string]*class{}
 	for _, m := range members {
 		if len(m.Main) == 0 {
 			continue
@@ -26,19 +26,19 @@ func places(members []member) (all []*place) {
 		stack, moves := sharedPart(m.Main)
 		key := fmt.Sprintf("%#v %v %s", stack, moves, m.State)
 		if byKey[key] == nil {
-			byKey[key] = &place{first: m.Process, stack: stack, moves: moves}
+			byKey[key] = &class{first: m.Process, stack: stack, moves: moves}
 			all = append(all, byKey[key])
 		}
-		p := byKey[key]
-		p.members.add(m.number)
+		c := byKey[key]
+		c.members.add(m.number)
 		for _, snapshot := range m.Main {
 			depth := len(stack) - 1
-			if moves && depth >= 0 && snapshot[depth].Line > 0 && !slices.Contains(p.seen, snapshot[depth].place()) {
-				p.seen = append(p.seen, snapshot[depth].place())
+			if moves && depth >= 0 && snapshot[depth].Line > 0 && !slices.Contains(c.seen, snapshot[depth].location()) {
+				c.seen = append(c.seen, snapshot[depth].location())
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *place) int { return oddFirst(a.members, b.members) })
+	slices.SortStableFunc(all, func(a, b *class) int { return oddFirst(a.members, b.members) })
 	return all
 }
 
@@ -64,25 +64,25 @@ func sharedPart(snapshots []Stack) (shared Stack, moves bool) {
 }
 
 // String is such as "stuck in MPI_Recv, called by exchange at ring.c:14".
-func (p *place) String() string {
-	if p.moves && len(p.stack) == 0 {
+func (c *class) String() string {
+	if c.moves && len(c.stack) == 0 {
 		return "moving"
 	}
-	if p.moves {
+	if c.moves {
 		const mostSeen = 4
-		slices.SortFunc(p.seen, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-		seen := strings.Join(p.seen[:min(len(p.seen), mostSeen)], ", ")
-		if len(p.seen) > mostSeen {
+		slices.SortFunc(c.seen, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+		seen := strings.Join(c.seen[:min(len(c.seen), mostSeen)], ", ")
+		if len(c.seen) > mostSeen {
 			seen += " and more"
 		}
-		return strings.TrimSuffix("moving within "+p.stack[len(p.stack)-1].Function+", seen at "+seen, ", seen at ")
+		return strings.TrimSuffix("moving within "+c.stack[len(c.stack)-1].Function+", seen at "+seen, ", seen at ")
 	}
-	words := "in " + p.stack.innermost()
-	if len(p.first.Main) > 1 {
+	words := "in " + c.stack.innermost()
+	if len(c.first.Main) > 1 {
 		words = "stuck " + words
 	}
-	if p.first.State != "" {
-		words += " (" + p.first.State + ")"
+	if c.first.State != "" {
+		words += " (" + c.first.State + ")"
 	}
 	return words
 }
