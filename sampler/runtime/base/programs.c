@@ -1,5 +1,9 @@
 #include "base/programs.h"
 
+#include <fcntl.h>
+#include <linux/limits.h>
+
+#include "base/system.h"
 #include "base/text.h"
 
 #define SHELLS "sh bash dash zsh ksh* mksh csh tcsh fish busybox tclsh* lua* "
@@ -88,4 +92,13 @@ bool program_is_skipped(const char *executable, const char *started_as) {
     const char *listed = environment("PAT_RT_MONITOR_SKIP");
     return variable_is("PAT_RT_MONITOR", "0") || variable_is("PAT_RT_MONITOR", "off") ||
            is_listed(never_measured, executable) || is_listed(listed, executable) || is_listed(listed, started_as);
+}
+
+bool process_runs(uint64_t pid, bool (*is_of_kind)(const char *executable)) {
+    char path[64];
+    char executable[PATH_MAX];
+    FORMAT(path, "/proc/%lu/exe", pid);
+    long length = SYSTEM(readlinkat, AT_FDCWD, path, executable, sizeof executable - 1);
+    executable[length < 0 ? 0 : length] = '\0';
+    return is_of_kind(executable);
 }

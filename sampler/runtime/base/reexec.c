@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/preload.h"
 #include "base/system.h"
 #include "base/text.h"
-
-#define PRELOAD "LD_PRELOAD="
 
 // The kernel left the number of arguments there, and the arguments after it.
 extern __attribute__((weak, visibility("default"))) void *__libc_stack_end;
@@ -31,34 +29,16 @@ static char **given_arguments(void) {
 }
 
 bool reexec_is_possible(void) {
-    // A new start would shake off Valgrind, or a loader that was run by hand.
-    return !text_beyond(environment("LD_PRELOAD") ?: "", "vgpreload") && getauxval(AT_BASE) && !getauxval(AT_SECURE) &&
+    // A new start would shake off a loader that was run by hand.
+    return !preloads_valgrind(environment("LD_PRELOAD") ?: "") && getauxval(AT_BASE) && !getauxval(AT_SECURE) &&
            given_arguments();
 }
 
 void reexec(const char *added, void (*edit)(char *preloaded), char *const others[]) {
     const char *preloaded = environment("LD_PRELOAD") ?: "";
-    size_t places = 2;
-    for (char **variable = environ; *variable; variable++)
-        places++;
-    for (char *const *other = others; *other; other++)
-        places++;
-    size_t text_size = sizeof PRELOAD + text_length(added) + text_length(preloaded);
-    size_t size = places * sizeof *environ + text_size;
-    char **variables = (char **)SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if ((long)variables < 0)
-        return;
-    char *preload = (char *)(variables + places);
-    format(preload, text_size, PRELOAD "%s%s", added, preloaded);
+    char assignment[sizeof PRELOAD + text_length(added) + text_length(preloaded)];
+    FORMAT(assignment, PRELOAD "%s%s", added, preloaded);
     if (edit)
-        edit(preload + text_length(PRELOAD));
-    char **next = variables;
-    for (char **variable = environ; *variable; variable++)
-        *next++ = text_after(*variable, PRELOAD) ? preload : *variable;
-    if (!environment("LD_PRELOAD"))
-        *next++ = preload;
-    while (*others)
-        *next++ = *others++;
-    SYSTEM(execve, getauxval(AT_EXECFN), given_arguments(), variables);
-    SYSTEM(munmap, variables, size);
+        edit(assignment + text_length(PRELOAD));
+    exec_with_preload((const char *)getauxval(AT_EXECFN), given_arguments(), environ, assignment, others);
 }

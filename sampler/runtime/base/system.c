@@ -5,15 +5,18 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
 
 uint64_t clock_ns(clockid_t clock) {
     struct timespec now = {0};
     SYSTEM(clock_gettime, clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return timespec_ns(now);
 }
 
 void sleep_ns(uint64_t duration) {
-    struct timespec pause = {(time_t)(duration / SECOND), (long)(duration % SECOND)};
+    struct timespec pause = timespec_of(duration);
     SYSTEM(nanosleep, &pause);
 }
 
@@ -43,6 +46,15 @@ long read_file(const char *path, char *text, size_t size) {
 bool file_exists(const char *path) {
     struct stat status;
     return SYSTEM(newfstatat, AT_FDCWD, path, &status, 0) == 0;
+}
+
+const char *environment(const char *name) {
+    for (char **entry = environ; entry && *entry; entry++) {
+        const char *rest = text_after(*entry, name);
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
 }
 
 signal_mask block_all_signals(void) {

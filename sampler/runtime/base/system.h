@@ -26,6 +26,14 @@
 
 enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 
+static inline uint64_t timespec_ns(struct timespec time) {
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline struct timespec timespec_of(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)};
+}
+
 uint64_t clock_ns(clockid_t clock);
 void sleep_ns(uint64_t duration);
 
@@ -37,6 +45,9 @@ uint64_t resource_limit(int resource);
 // Reads the start of a file and ends it with a zero byte. Returns its length.
 long read_file(const char *path, char *text, size_t size);
 bool file_exists(const char *path);
+
+// Like getenv, which a shell replaces with its own.
+const char *environment(const char *name);
 
 // A set of signals as the kernel keeps it.
 typedef uint64_t signal_mask;

@@ -1,8 +1,5 @@
 #include "base/text.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/system.h"
 
 struct output {
@@ -62,6 +59,15 @@ bool format(char *text, size_t size, const char *pattern, ...) {
     va_list arguments;
     va_start(arguments, pattern);
     bool fits = format_list(text, size, pattern, arguments);
+    va_end(arguments);
+    return fits;
+}
+
+bool append(char *text, size_t size, const char *pattern, ...) {
+    size_t length = text_length(text);
+    va_list arguments;
+    va_start(arguments, pattern);
+    bool fits = format_list(text + length, size - length, pattern, arguments);
     va_end(arguments);
     return fits;
 }
@@ -133,43 +139,10 @@ uint64_t take_number(const char **text) {
     return number;
 }
 
-const char *error_text(long error) {
-    switch (-error) {
-    case EACCES:
-    case EPERM:
-        return "permission denied";
-    case EROFS:
-        return "the file system is read-only";
-    case ENOSPC:
-        return "the file system is full";
-    case EDQUOT:
-        return "the disk quota is used up";
-    case EFBIG:
-        return "the limit on file size, ulimit -f, is too small";
-    case ENOENT:
-    case ESTALE:
-        return "no such file or directory";
-    case ENOTDIR:
-        return "part of the path is not a directory";
-    case EEXIST:
-        return "the name is taken";
-    case ENAMETOOLONG:
-        return "the path is too long";
-    case EMFILE:
-    case ENFILE:
-        return "too many files are open";
-    case ENOMEM:
-        return "out of memory";
-    default:
-        return "the system refused";
+const char *take_numbers(const char *text, uint64_t *const numbers[], size_t count) {
+    for (size_t i = 0; text && i < count; i++) {
+        *numbers[i] = take_number(&text);
+        text = text_after(text, ":");
     }
-}
-
-const char *environment(const char *name) {
-    for (char **entry = environ; entry && *entry; entry++) {
-        const char *rest = text_after(*entry, name);
-        if (rest && *rest == '=')
-            return rest + 1;
-    }
-    return NULL;
+    return text;
 }

@@ -9,6 +9,7 @@
 // Knows %s, %.*s, %d, %u, %lu and %lx. False when the result was cut to fit.
 __attribute__((format(printf, 3, 4))) bool format(char *text, size_t size, const char *pattern, ...);
 bool format_list(char *text, size_t size, const char *pattern, va_list arguments);
+__attribute__((format(printf, 3, 4))) bool append(char *text, size_t size, const char *pattern, ...);
 #define FORMAT(array, ...) format(array, sizeof(array), __VA_ARGS__)
 
 size_t text_length(const char *text);
@@ -24,9 +25,5 @@ unsigned text_distance(const char *a, size_t a_length, const char *b);
 
 // Reads decimal digits and moves past them.
 uint64_t take_number(const char **text);
-
-// Words for a negative errno.
-const char *error_text(long error);
-
-// Like getenv, which a shell replaces with its own.
-const char *environment(const char *name);
+// Reads numbers that each end with a colon. Returns what follows, or NULL if the text is NULL or has too few.
+const char *take_numbers(const char *text, uint64_t *const numbers[], size_t count);

@@ -31,7 +31,7 @@ static void replace_record(void *argument) {
     }
 }
 
-static bool append(struct thread *thread, const struct xf_node *node, bool is_end) {
+static bool add_entry(struct thread *thread, const struct xf_node *node, bool is_end) {
     while (!thread->log.has_stopped) {
         struct xf_log *record = thread->log.record;
         uint32_t index = record ? __atomic_fetch_add(&record->claimed, 1, __ATOMIC_RELAXED) : XF_ENTRIES_PER_RECORD;
@@ -49,12 +49,12 @@ static bool append(struct thread *thread, const struct xf_node *node, bool is_en
 bool log_begin(struct thread *thread, const struct xf_node *node) {
     if (!window_is_recording())
         return false;
-    bool is_logged = append(thread, node, false);
+    bool is_logged = add_entry(thread, node, false);
     if (!is_logged)
         store_count_loss(XF_LOSS_LOG_FULL);
     return is_logged;
 }
 
 void log_end(struct thread *thread, const struct xf_node *node) {
-    append(thread, node, true);
+    add_entry(thread, node, true);
 }

@@ -116,10 +116,7 @@ static void explain(struct library *library, const struct module *module, const 
     library->last_problem = problem;
     static char text[XF_PAGE];
     FORMAT(text, "%s is sampled but not traced, because %s", module->record->path, problem);
-    if (store->pe == 0 && process_is_first())
-        warn("%s", text);
-    else
-        metadata_add_text(XF_TEXT_WARNING, text);
+    warn_from_first_rank(text);
 }
 
 static void consider(const struct module *module) {

@@ -13,7 +13,7 @@
 #include "entry/jump_x86.h"
 #include "trace/trace.h"
 
-enum { PAGE = 4096, MAX_PLUGS = 256 };
+enum { MAX_PLUGS = 256 };
 
 struct range {
     uintptr_t start;
@@ -108,7 +108,8 @@ bool segments_unprotect(const struct dl_phdr_info *module, unsigned flags, bool 
             continue;
         uintptr_t start = module->dlpi_addr + segment->p_vaddr;
         int access = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | (is_writable ? PROT_WRITE : 0);
-        is_done &= SYSTEM(mprotect, start / PAGE * PAGE, start % PAGE + segment->p_memsz, access) == 0;
+        is_done &=
+            SYSTEM(mprotect, start / MEMORY_PAGE * MEMORY_PAGE, start % MEMORY_PAGE + segment->p_memsz, access) == 0;
     }
     return is_done;
 }

@@ -240,7 +240,7 @@ static unsigned first_suffix(const struct launch *launch) {
         struct stat marker = {0};
         if (SYSTEM(newfstatat, AT_FDCWD, inside(experiment_directory, "xf-files/job-%lx", launch->job), &marker, 0) < 0)
             continue;
-        uint64_t made_ns = (uint64_t)marker.st_mtim.tv_sec * SECOND + (uint64_t)marker.st_mtim.tv_nsec;
+        uint64_t made_ns = timespec_ns(marker.st_mtim);
         if (made_ns >= newest_ns)
             newest = suffix, newest_ns = made_ns;
         if (any_entry(inside(experiment_directory, "xf-files/running"), "pe.", is_alive))

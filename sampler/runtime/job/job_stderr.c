@@ -4,7 +4,6 @@
 #include "job/job_stderr.h"
 
 #include <fcntl.h>
-#include <linux/limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -45,20 +44,8 @@ static bool is_job_stderr(const struct stat *file) {
 static const char *field(uint64_t pid, const char *file, const char *label) {
     static char text[512];
     FORMAT(text, "/proc/%lu/%s", pid, file);
-    long descriptor = SYSTEM(openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
-    long length = SYSTEM(read, descriptor, text, sizeof text - 1);
-    SYSTEM(close, descriptor);
-    text[length < 0 ? 0 : length] = '\0';
+    read_file(text, text, sizeof text);
     return text_beyond(text, label) ?: "";
-}
-
-static bool runs(uint64_t pid, bool (*is_of_kind)(const char *executable)) {
-    char path[64];
-    char executable[PATH_MAX];
-    FORMAT(path, "/proc/%lu/exe", pid);
-    long length = SYSTEM(readlinkat, AT_FDCWD, path, executable, sizeof executable - 1);
-    executable[length < 0 ? 0 : length] = '\0';
-    return is_of_kind(executable);
 }
 
 static bool find_file(uint64_t pid, unsigned descriptor, struct stat *file) {
@@ -94,8 +81,8 @@ static void pass_unmonitored_scripts(struct stat file) {
         pid = take_number(&parent);
         if (!find_file(pid, STDERR_FILENO, &file))
             return;
-        bool is_script = runs(pid, program_runs_scripts);
-        if (!is_script && (!is_job_stderr(&file) || runs(pid, program_starts_tasks)))
+        bool is_script = process_runs(pid, program_runs_scripts);
+        if (!is_script && (!is_job_stderr(&file) || process_runs(pid, program_starts_tasks)))
             return;
         if (is_script && S_ISREG(file.st_mode))
             find_original(pid, &file);
@@ -104,13 +91,8 @@ static void pass_unmonitored_scripts(struct stat file) {
 }
 
 static bool inherit(void) {
-    const char *text = environment(JOB_STDERR_VARIABLE);
     uint64_t *numbers[] = {&job_stderr.launch, &job_stderr.holder, &job_stderr.device, &job_stderr.inode};
-    for (size_t i = 0; text && i < COUNT_OF(numbers); i++) {
-        *numbers[i] = take_number(&text);
-        text = text_after(text, ":");
-    }
-    return text;
+    return take_numbers(environment(JOB_STDERR_VARIABLE), numbers, COUNT_OF(numbers));
 }
 
 char *job_stderr_find(const char *executable, bool is_asked) {

@@ -14,15 +14,10 @@ static char assignment[PATH_MAX + 160];
 static uint64_t own_proxy;
 
 bool lineage_read(struct lineage *lineage) {
-    const char *text = environment(LINEAGE_VARIABLE);
     uint64_t fingerprint, proxy;
     uint64_t *numbers[] = {&fingerprint, &proxy, &lineage->job, &lineage->rank, &lineage->size, &lineage->first_pid};
-    for (size_t i = 0; text && i < COUNT_OF(numbers); i++) {
-        *numbers[i] = take_number(&text);
-        text = text_after(text, ":");
-    }
-    lineage->directory = text;
-    if (!text || fingerprint != launch_fingerprint())
+    lineage->directory = take_numbers(environment(LINEAGE_VARIABLE), numbers, COUNT_OF(numbers));
+    if (!lineage->directory || fingerprint != launch_fingerprint())
         return false;
     // Hydra's variables may be the same in a rank and in a job that it launches. A child that closed PMI_FD has no
     // proxy.

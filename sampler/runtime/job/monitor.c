@@ -95,8 +95,7 @@ void monitor_start(void) {
     const char *log = setting_text(SETTING_JOB_LOG);
     if (!log || (*log != '/' && SYSTEM(getcwd, job_log, sizeof job_log) < 0))
         return;
-    size_t length = text_length(job_log);
-    format(job_log + length, sizeof job_log - length, "%s%s", length ? "/" : "", log);
+    append(job_log, sizeof job_log, "%s%s", *job_log ? "/" : "", log);
     note("PAT_RT_JOB_LOG", job_log);
 }
 
@@ -126,8 +125,7 @@ bool monitor_choose_directory(const struct launch *launch) {
         if (++i == COUNT_OF(parents))
             return false;
     // cmd/internal/monitor/spool.go reads this name.
-    size_t length = text_length(path);
-    format(path + length, sizeof path - length, "/%lu-%lx-%lx%s", slurm_job, text_hash(launch->job, job_log),
+    append(path, sizeof path, "/%lu-%lx-%lx%s", slurm_job, text_hash(launch->job, job_log),
            text_hash(0, base_name(executable)), launch->is_on_one_node ? "" : "-part");
     directory_prefer(path);
     return true;

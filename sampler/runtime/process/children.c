@@ -13,12 +13,11 @@
 #include <unistd.h>
 
 #include "base/interpose.h"
+#include "base/preload.h"
 #include "base/system.h"
 #include "base/text.h"
 
 #pragma weak __environ
-
-#define PRELOAD "LD_PRELOAD="
 
 // What has a longer path is taken to be fine, since the caller's stack may be small.
 enum { LONGEST_PATH = 512, MOST_INTERPRETERS = 4 };
@@ -127,21 +126,6 @@ bool children_has_entries(const char *preloaded) {
     return sift(preloaded, NULL, NULL);
 }
 
-// The loader takes the last.
-static char *preloaded_by(char *const *variables) {
-    const char *value = NULL;
-    for (; variables && *variables; variables++)
-        value = text_after(*variables, PRELOAD) ?: value;
-    return (char *)value;
-}
-
-static size_t count_of(char *const *list) {
-    size_t count = 0;
-    while (list[count])
-        count++;
-    return count;
-}
-
 // The room that a fitting copy of the environment takes, or 0 if it fits as it is.
 static size_t room_to_fit(char *const *variables, struct program *program) {
     const char *preloaded = preloaded_by(variables);
@@ -151,13 +135,10 @@ static size_t room_to_fit(char *const *variables, struct program *program) {
 }
 
 static char **fit(char *const *variables, struct program *program, char **copy) {
-    size_t count = count_of(variables);
-    char *assignment = (char *)(copy + count + 1);
+    char *assignment = (char *)(copy + count_of(variables) + 1);
     format(assignment, sizeof PRELOAD, PRELOAD);
     sift(preloaded_by(variables), program, assignment + text_length(PRELOAD));
-    for (size_t i = 0; i <= count; i++)
-        copy[i] = variables[i] && text_after(variables[i], PRELOAD) ? assignment : variables[i];
-    return copy;
+    return copy_with_preload(copy, variables, assignment);
 }
 
 // The environment to start a program with. It lasts until the caller returns.

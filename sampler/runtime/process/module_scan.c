@@ -59,7 +59,7 @@ static void identify(const struct dl_phdr_info *info, struct xf_module *record) 
         memcpy(record->build_id, build_id.content, build_id.size);
     } else if (SYSTEM(newfstatat, AT_FDCWD, record->path, &status, 0) == 0) {
         record->size = (uint64_t)status.st_size;
-        record->mtime_ns = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+        record->mtime_ns = timespec_ns(status.st_mtim);
     }
 }
 

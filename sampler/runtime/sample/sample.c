@@ -19,10 +19,6 @@ enum { NO_TIMER = -1 };
 // Its address tags the signals of our timers.
 static char timer_tag;
 
-static struct timespec timespec_of(uint64_t ns) {
-    return (struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)};
-}
-
 void sampling_start(struct thread *thread) {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_tag};

@@ -7,7 +7,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "store/store.h"
+#include "store/metadata.h"
 
 enum { LINE_SIZE = 1024 };
 
@@ -67,4 +67,43 @@ void warn(const char *pattern, ...) {
     print_line(line);
     if (store)
         store_text(&(struct writer){0}, XF_TEXT_WARNING, line + prefix);
+}
+
+void warn_from_first_rank(const char *text) {
+    if (store->pe == 0 && process_is_first())
+        warn("%s", text);
+    else
+        metadata_add_text(XF_TEXT_WARNING, text);
+}
+
+const char *error_text(long error) {
+    switch (-error) {
+    case EACCES:
+    case EPERM:
+        return "permission denied";
+    case EROFS:
+        return "the file system is read-only";
+    case ENOSPC:
+        return "the file system is full";
+    case EDQUOT:
+        return "the disk quota is used up";
+    case EFBIG:
+        return "the limit on file size, ulimit -f, is too small";
+    case ENOENT:
+    case ESTALE:
+        return "no such file or directory";
+    case ENOTDIR:
+        return "part of the path is not a directory";
+    case EEXIST:
+        return "the name is taken";
+    case ENAMETOOLONG:
+        return "the path is too long";
+    case EMFILE:
+    case ENFILE:
+        return "too many files are open";
+    case ENOMEM:
+        return "out of memory";
+    default:
+        return "the system refused";
+    }
 }

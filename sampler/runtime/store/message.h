@@ -15,3 +15,10 @@ __attribute__((format(printf, 1, 2))) void say(const char *pattern, ...);
 
 // Prints one line, and keeps it in the raw file for the report.
 __attribute__((format(printf, 1, 2))) void warn(const char *pattern, ...);
+
+// For a warning that every rank would give: the first prints it, and the others leave it to the report.
+// Not for the sampling handler.
+void warn_from_first_rank(const char *text);
+
+// Words for a negative errno.
+const char *error_text(long error);

@@ -6,25 +6,18 @@
 // is unusual goes to trace_serve, which does the same work in C.
 #include "trace/probe.h"
 #include "control/window.h"
+#include "base/assembly_x86.inc"
 
 #define RED_ZONE 128
 #define DIRECTION_FLAG 0x400
 
 // The depth is how far the stack pointer is below the return address as the routine starts.
 .macro routine name, depth=0
-    .globl \name
-    .hidden \name
-    .type \name, @function
     .p2align 6
-\name:
+function \name
     .cfi_startproc
     .cfi_adjust_cfa_offset \depth
     endbr64
-.endm
-
-.macro end_routine name
-    .cfi_endproc
-    .size \name, . - \name
 .endm
 
 .macro save registers:vararg
@@ -150,7 +143,7 @@ routine probe_enter
     lea frame(%rsp), %rdx
     call serve_in_c
     jmp .Lentered
-end_routine probe_enter
+end_function probe_enter
 
 // Closes the open calls at and below the frame in %rcx. It is jumped to, with the program's %rcx on
 // the stack, then a red zone, then the address to return to.
@@ -196,7 +189,7 @@ routine probe_leave, (8 + RED_ZONE)
     mov %rcx, %rdx
     call serve_in_c
     jmp .Lleft
-end_routine probe_leave
+end_function probe_leave
 
 // Serves a request. %rcx holds the module's descriptor, and is not kept. The caller has pushed the
 // value, the frame and the request, in that order.
@@ -211,7 +204,7 @@ routine probe_request
     restore rdi, rsi, rdx
     restore_flags_and_rax
     ret
-end_routine probe_request
+end_function probe_request
 
 // Calls trace_serve as the ABI demands, keeping what its callers have not saved.
 routine serve_in_c
@@ -238,18 +231,18 @@ routine serve_in_c
     call trace_serve
     std
     jmp .Lserved
-end_routine serve_in_c
+end_function serve_in_c
 
 routine probe_local_offset
     mov probe_local@gottpoff(%rip), %rax
     ret
-end_routine probe_local_offset
+end_function probe_local_offset
 
 // The examples, which measure the cost of timing, follow what pat-build writes.
 
 routine probe_example_bare
     ret
-end_routine probe_example_bare
+end_function probe_example_bare
 
 routine probe_example_call
     lower_stack PROBE_ENTRY_DEPTH-8
@@ -282,7 +275,7 @@ routine probe_example_call
     restore rcx
     lower_stack -RED_ZONE
     ret
-end_routine probe_example_call
+end_function probe_example_call
 
 routine probe_example_loop
     mov %rsp, %rax
@@ -293,6 +286,6 @@ routine probe_example_loop
     lower_stack -3*8
     .endr
     ret
-end_routine probe_example_loop
+end_function probe_example_loop
 
     .section .note.GNU-stack, "", @progbits

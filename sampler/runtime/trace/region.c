@@ -26,15 +26,11 @@ struct complaint {
     va_list arguments;
 };
 
-// Every rank makes the same mistake, so one says it, and the others leave it to the report.
 static void print_complaint(void *argument) {
     struct complaint *complaint = argument;
     char text[3 * LONGEST_LABEL];
     format_list(text, sizeof text, complaint->pattern, complaint->arguments);
-    if (store->pe == 0 && process_is_first())
-        warn("%s", text);
-    else
-        metadata_add_text(XF_TEXT_WARNING, text);
+    warn_from_first_rank(text);
 }
 
 __attribute__((format(printf, 1, 2))) static void complain(const char *pattern, ...) {

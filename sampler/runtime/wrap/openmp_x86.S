@@ -1,11 +1,9 @@
 #include "wrap/openmp_x86.h"
+#include "base/assembly_x86.inc"
 
     .text
     .balign TASK_STUB_SIZE
-    .globl gomp_task_stubs
-    .hidden gomp_task_stubs
-    .type gomp_task_stubs, @function
-gomp_task_stubs:
+function gomp_task_stubs
     .cfi_startproc
     .set stub, 0
     .rept TASK_STUBS
@@ -15,8 +13,7 @@ gomp_task_stubs:
     .balign TASK_STUB_SIZE
     .set stub, stub + 1
     .endr
-    .cfi_endproc
-    .size gomp_task_stubs, . - gomp_task_stubs
+end_function gomp_task_stubs
 
 // __kmpc_fork_call(location, count, body, ...) takes any number of pointers, which C cannot pass on.
     .globl __kmpc_fork_call
@@ -37,7 +34,6 @@ __kmpc_fork_call:
     .cfi_adjust_cfa_offset -8
     .endr
     jmp *%r11
-    .cfi_endproc
-    .size __kmpc_fork_call, . - __kmpc_fork_call
+end_function __kmpc_fork_call
 
     .section .note.GNU-stack, "", @progbits

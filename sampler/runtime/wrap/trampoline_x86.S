@@ -4,16 +4,14 @@
 // vector or x87 registers. Arguments on the stack are copied below this frame, with the alignment
 // that they had. r10 and r11 are free: the PLT may destroy them too.
 #include "wrap/trampoline.h"
+#include "base/assembly_x86.inc"
 
 #define SAVED_ARGUMENTS 56
 #define CALL (-SAVED_ARGUMENTS - 72) /* room for a struct call, below the saved registers */
 
     .text
     .balign TRAMPOLINE_SIZE
-    .globl trampoline_entries
-    .hidden trampoline_entries
-    .type trampoline_entries, @function
-trampoline_entries:
+function trampoline_entries
     .cfi_startproc
     .set index, 0
     .rept MAX_TRAMPOLINES
@@ -77,7 +75,6 @@ redirect:
     .cfi_def_cfa %rsp, 8
     .cfi_same_value %rbp
     ret
-    .cfi_endproc
-    .size trampoline_entries, . - trampoline_entries
+end_function trampoline_entries
 
     .section .note.GNU-stack, "", @progbits

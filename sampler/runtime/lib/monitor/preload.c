@@ -45,15 +45,6 @@ static bool has_runtime_of_its_own(void) {
     return &__sanitizer_set_report_path || &crosscall2 || program_has_preinit();
 }
 
-// It would tell of a new start.
-static bool is_debugged(void) {
-    char link[64];
-    char parent[256] = "";
-    FORMAT(link, "/proc/%u/exe", (unsigned)SYSTEM(getppid, 0));
-    SYSTEM(readlinkat, AT_FDCWD, link, parent, sizeof parent - 1);
-    return program_is_debugger(parent);
-}
-
 // Whatever a measured process turns into has to end its step.
 static bool may_be_in_step(void) {
     char pid_field[32];
@@ -86,7 +77,9 @@ static void bring_runtime(void) {
     if (!environment(JOB_STDERR_VARIABLE))
         *next++ = JOB_STDERR_VARIABLE "=";
     char added[2 * PATH_MAX];
-    if (reexec_is_possible() && !is_debugged() && name_runtime(added, sizeof added))
+    // A debugger would tell of the new start.
+    if (reexec_is_possible() && !process_runs((uint64_t)SYSTEM(getppid, 0), program_is_debugger) &&
+        name_runtime(added, sizeof added))
         reexec(added, NULL, reserved);
 }
 
