@@ -77,17 +77,15 @@ func (e *Experiment) UserLines() []UserLine {
 		isOwn[i] = line.Number > 0 &&
 			!slices.ContainsFunc(systemHeaders, func(folder string) bool { return strings.Contains(line.File, folder) })
 	}
-	groups := e.Groups()
-	lines, inUserCode := make([]UserLine, len(e.Contexts)), make([]bool, len(e.Contexts))
+	owners, lines := e.Attribute(false), make([]UserLine, len(e.Contexts))
 	for id, c := range e.Contexts {
 		if c.Parent == None {
 			lines[id].Context = None
 			continue
 		}
-		lines[id], inUserCode[id] = lines[c.Parent], inUserCode[c.Parent]
-		if c.Kind.IsFunction() {
-			lines[id].Calls, inUserCode[id] = true, groups[c.Ref] == GroupUser
-		} else if c.Kind == KindLine && inUserCode[id] && isOwn[c.Ref] {
+		if lines[id] = lines[c.Parent]; c.Kind.IsFunction() {
+			lines[id].Calls = true
+		} else if c.Kind == KindLine && isOwn[c.Ref] && owners.OwnGroup(e.Contexts[max(owners.Owners[id], Root)]) == GroupUser {
 			lines[id] = UserLine{Context: ContextID(id)}
 		}
 	}

@@ -62,7 +62,7 @@ func (r *recording) stackOf(node int32) *stack {
 	return worked(r, r.stacks, node, r.start, func(n *xf.Node) *stack {
 		above := r.stackOf(n.Parent)
 		if n.Parent == xf.None && n.Kind != xf.KindRoot {
-			above = stackAt(r.belowCut(cutByDamage), nil)
+			above = r.cutStack(cutByDamage)
 		}
 		switch n.Kind {
 		case xf.KindFrame:
@@ -98,7 +98,7 @@ func stackAt(context experiment.ContextID, caller *frame) *stack {
 // Ranks share the stack of a cut, and so the frames below it.
 func (b *batch) cutStack(reason string) *stack {
 	if b.cuts[reason] == nil {
-		b.cuts[reason] = stackAt(b.belowCut(reason), nil)
+		b.cuts[reason] = stackAt(b.Context(experiment.Root, experiment.KindCut, b.Label(reason)), nil)
 	}
 	return b.cuts[reason]
 }

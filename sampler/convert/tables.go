@@ -34,10 +34,6 @@ func (b *batch) belowInline(parent experiment.ContextID, host *function, inline 
 	}))
 }
 
-func (b *batch) belowCut(reason string) experiment.ContextID {
-	return b.Context(experiment.Root, experiment.KindCut, b.Label(reason))
-}
-
 func (b *batch) functionIndex(f *function) int {
 	index, found := b.functions[f]
 	if !found {

@@ -27,10 +27,10 @@ type team struct {
 func (rd *reader) Take(block, process int, values []experiment.Value) {
 	p, threads := rd.r.peOf(process), rd.r.Processes[process].Threads
 	p.block = block
-	sites := rd.r.sites
+	sites, secondsOf := rd.r.sites, &rd.r.secondsOf
 	for _, v := range values {
 		s, amount := &sites[v.Context], float64(v.Amount)
-		seconds := amount * rd.r.secondsOf[min(v.Metric, experiment.MaxMetrics)]
+		seconds := amount * secondsOf[min(v.Metric, experiment.MaxMetrics)]
 		leads := process == p.process && v.Thread == p.thread
 		switch {
 		case int(v.Thread) >= len(threads):

@@ -1,8 +1,6 @@
 package table
 
 import (
-	"time"
-
 	"pat/internal/experiment"
 	"pat/reports/internal/machine"
 )
@@ -87,7 +85,7 @@ var (
 
 	cpuTime     = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(t.CPU) }}
 	queuedTime  = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(t.Runnable) }, leading: true}
-	blockedTime = &quantity{ofThread: func(t experiment.Thread) float64 { return float64(blocked(t)) }, leading: true}
+	blockedTime = &quantity{ofThread: blocked, leading: true}
 
 	packageEnergy = ofNode(func(p *experiment.Process) int64 { return p.PackageEnergy })
 	memoryEnergy  = ofNode(func(p *experiment.Process) int64 { return p.MemoryEnergy })
@@ -100,7 +98,7 @@ func ofNode(amount func(*experiment.Process) int64) *quantity {
 	return &quantity{ofPE: func(p *machine.PE) float64 { return float64(amount(&p.Processes[0])) / float64(len(p.Node.PEs)) }}
 }
 
-func blocked(t experiment.Thread) time.Duration { return max(t.Elapsed-t.CPU-t.Runnable, 0) }
+func blocked(t experiment.Thread) float64 { return float64(max(t.Elapsed-t.CPU-t.Runnable, 0)) }
 
 func highestWater(p *machine.PE) (bytes float64) {
 	for _, process := range p.Processes {
