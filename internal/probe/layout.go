@@ -50,6 +50,9 @@ const (
 	EventBits = 3
 )
 
+// UnboundOffset leads from the thread pointer to a word that is always zero.
+const UnboundOffset = 0x20
+
 // EntryDepth is how far a function's entry probe has lowered the stack when it calls the runtime.
 const EntryDepth = 144
 

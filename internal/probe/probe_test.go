@@ -42,7 +42,7 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 
 		"PROBE_COUNT": EventCount, "PROBE_CALL": EventCall, "PROBE_LOOP_ENTRY": EventLoopEntry,
 		"PROBE_LOOP_EXIT": EventLoopExit, "PROBE_RESYNC": EventResync, "PROBE_EVENT_BITS": EventBits,
-		"PROBE_ENTRY_DEPTH": EntryDepth, fmt.Sprintf("__builtin_strcmp(PROBE_MAGIC, %q)", Magic): 0,
+		"PROBE_UNBOUND_OFFSET": UnboundOffset, "PROBE_ENTRY_DEPTH": EntryDepth, fmt.Sprintf("__builtin_strcmp(PROBE_MAGIC, %q)", Magic): 0,
 	} {
 		fmt.Fprintf(&source, "_Static_assert(%s == %d, \"layout.go differs\");\n", expression, value)
 	}

@@ -169,8 +169,8 @@ func (p *Plan) descriptor(id uint64) []byte {
 	binary.LittleEndian.PutUint64(d[probe.DescriptorPlan:], id)
 	binary.LittleEndian.PutUint32(d[probe.DescriptorFunctionCount:], uint32(p.functionCount))
 	binary.LittleEndian.PutUint32(d[probe.DescriptorLoopCount:], uint32(len(p.Sites)-p.functionCount))
-	binary.LittleEndian.PutUint64(d[probe.DescriptorSlotsOffset:], unboundOffset)
-	binary.LittleEndian.PutUint64(d[probe.DescriptorLimitOffset:], unboundOffset)
+	binary.LittleEndian.PutUint64(d[probe.DescriptorSlotsOffset:], probe.UnboundOffset)
+	binary.LittleEndian.PutUint64(d[probe.DescriptorLimitOffset:], probe.UnboundOffset)
 	return d
 }
 

@@ -13,9 +13,6 @@ import (
 	"pat/internal/probe"
 )
 
-// unboundOffset is that of sysinfo, which only 32-bit systems use.
-const unboundOffset = 0x20
-
 func descriptor(field int64) operand { return atLate(x86.RIP, reference{space: inData, value: field}) }
 
 func slot(base x86.Reg, site int, field int64) operand {

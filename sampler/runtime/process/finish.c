@@ -119,7 +119,7 @@ static void close_down(void *argument) {
     store->control = XF_STOPPED;
     threads_finish();
     usage_finish();
-    store->status = ending->status & 0xff;
+    store->status = ending->status;
     __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
     bool is_kept = backing_close();
     ending->was_last = process_is_first() && directory_leave() && is_kept;
@@ -133,6 +133,8 @@ static void close_down(void *argument) {
             warn("the data is kept but not yet converted; run pat-report on that directory, with a higher ulimit -v");
     }
 }
+
+static bool is_early;
 
 static void finish(int status, bool is_orderly) {
     static bool has_finished;
@@ -157,11 +159,17 @@ static void finish(int status, bool is_orderly) {
     // In glibc this only flushes, as exit is about to. The program's output comes before ours.
     if (is_orderly)
         fcloseall();
-    struct ending ending = {.status = status};
+    struct ending ending = {.status = is_early ? XF_UNKNOWN_STATUS : status & 0xff};
     signal_mask signals = block_all_signals();
     on_own_stack_in_handler(close_down, &ending);
     if (!ending.was_last)
         restore_signals(signals);
+}
+
+void finish_early(void) {
+    is_early = true;
+    settings.converts = false;
+    finish(0, false);
 }
 
 static void finish_in_exit(int status, void *unused) {

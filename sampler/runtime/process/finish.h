@@ -4,3 +4,6 @@
 // Arranges for the raw file to be completed when the process exits, and for the last rank to
 // have the experiment converted.
 void finish_at_exit(void);
+
+// Completes the raw file of a process that runs on, and leaves conversion to pat-report.
+void finish_early(void);

@@ -38,6 +38,7 @@
 unsigned pat_fork_count;
 
 static bool has_started;
+static bool has_withdrawn;
 static signal_mask signals_before_fork;
 
 // glibc's lock on its list of streams. It is recursive.
@@ -48,6 +49,8 @@ static bool fork_holds_streams;
 
 // A fork of a large process takes longer than a period, and would start over at each signal.
 static void before_fork(void) {
+    if (has_withdrawn)
+        return;
     // The child will need the experiment directory.
     if (process_is_first())
         raw_file_attach();
@@ -67,6 +70,8 @@ static void before_fork(void) {
 }
 
 static void after_fork_in_parent(void) {
+    if (has_withdrawn)
+        return;
     signal_mask signals = signals_before_fork;
     bool holds_streams = fork_holds_streams;
     metadata_after_fork_in_parent();
@@ -80,6 +85,8 @@ static void after_fork_in_parent(void) {
 
 static void after_fork_in_child(void) {
     pat_fork_count++;
+    if (has_withdrawn)
+        return;
     if (fork_holds_streams)
         _IO_list_resetlock();
     files_after_fork();
@@ -170,6 +177,22 @@ static void start(void) {
     libraries_redirect_calls();
     threads_start();
     control_start();
+}
+
+void process_withdraw(const char *reason) {
+    if (!process_is_measured || !store_is_own())
+        return;
+    if (process_is_first() && !job_is_too_short())
+        warn("the program %s, so it is measured only up to here", reason);
+    signal_mask signals = block_all_signals();
+    finish_early();
+    threads_withdraw();
+    modules_each(trace_unbind);
+    backing_abandon();
+    process_is_measured = false;
+    has_withdrawn = true;
+    restore_signals(signals);
+    signals_stop();
 }
 
 // With two installations of the runtime in one process, the first in the search order does the work.

@@ -200,6 +200,15 @@ void threads_finish(void) {
     lock_release(&lock);
 }
 
+void threads_withdraw(void) {
+    pthread_key_delete(ending_key);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        if (thread->state == THREAD_LIVE)
+            sampling_cancel(thread);
+    signal_stack_leave();
+    current_thread = NULL;
+}
+
 bool threads_interrupt_others(void) {
     bool has_others = false;
     for (struct thread *thread = threads; thread; thread = thread->next)

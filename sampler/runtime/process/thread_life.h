@@ -24,5 +24,8 @@ void threads_restart(void);
 // Brings every live thread's record up to date, as the process ends.
 void threads_finish(void);
 
+// Stops every thread's timer, and lets each end unseen.
+void threads_withdraw(void);
+
 // Sends the sampling signal to every other live thread, and says whether there was any.
 bool threads_interrupt_others(void);

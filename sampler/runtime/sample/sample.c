@@ -64,11 +64,16 @@ static struct unwinder *take_unwinder(void) {
     return unwinder;
 }
 
+bool sampling_cancel(struct thread *thread) {
+    int timer = __atomic_exchange_n(&thread->timer, NO_TIMER, __ATOMIC_RELAXED);
+    if (timer != NO_TIMER)
+        SYSTEM(timer_delete, timer);
+    return timer != NO_TIMER;
+}
+
 void sampling_stop(struct thread *thread) {
-    if (thread->timer == NO_TIMER)
+    if (!sampling_cancel(thread))
         return;
-    SYSTEM(timer_delete, thread->timer);
-    thread->timer = NO_TIMER;
     uint64_t samples = take_due_samples(thread);
     // On a busy core the kernel's tick may miss a thread for a while. The first thread has no routine to
     // charge that to, and the one period that any run may end in is not worth a note.

@@ -12,5 +12,8 @@ enum { SAMPLING_SIGNAL = SIGURG };
 void sampling_start(struct thread *thread);
 void sampling_stop(struct thread *thread);
 
+// Deletes the timer of any thread, and says whether it had one.
+bool sampling_cancel(struct thread *thread);
+
 // Takes a sample if the signal came from a sampling timer, and says whether it did.
 bool sampling_handle(const siginfo_t *signal, const ucontext_t *context);

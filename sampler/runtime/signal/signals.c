@@ -28,6 +28,7 @@ struct action {
 };
 
 static bool is_started;
+static bool is_stopped;
 static bool parks_threads;
 static signal_mask watched = SIGNAL_BIT(SAMPLING_SIGNAL) | SIGNAL_BIT(SIGBUS);
 static struct action actions[NSIG];
@@ -42,6 +43,8 @@ bool signals_program_handles(int number) {
 
 // An ignored signal must stay so through exec, but the runtime cannot do without these two.
 static bool is_intercepted(int number, const struct action *action) {
+    if (is_stopped)
+        return false;
     bool is_needed = number == SAMPLING_SIGNAL || number == SIGBUS;
     return is_needed || is_handler(action->handler.plain) ||
            (watched & SIGNAL_BIT(number) && action->handler.plain != SIG_IGN);
@@ -239,13 +242,31 @@ static void adopt(int number) {
 }
 
 void signals_start(void) {
-    if (is_started)
+    if (is_started || is_stopped)
         return;
     int saved_errno = errno;
     for (int number = 1; number < NSIG; number++)
         adopt(number);
     errno = saved_errno;
     is_started = true;
+}
+
+void signals_stop(void) {
+    if (!is_started)
+        return;
+    int saved_errno = errno;
+    sigset_t mask;
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    block_all_signals();
+    is_stopped = true;
+    is_started = false;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction present;
+        if (NEXT(sigaction)(number, NULL, &present) == 0 && present.sa_sigaction == handle)
+            install(number, &actions[number]);
+    }
+    restore_signals(mask.__val[0]);
+    errno = saved_errno;
 }
 
 bool signals_are_started(void) {

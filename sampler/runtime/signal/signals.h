@@ -10,6 +10,9 @@
 void signals_start(void);
 bool signals_are_started(void);
 
+// Gives the kernel the program's own actions, and the calling thread its own mask.
+void signals_stop(void);
+
 // Has the runtime see this signal even if the program does not handle it.
 void signals_watch(int number);
 

@@ -71,6 +71,9 @@ struct xf_commands {
     uint64_t latest[XF_COMMANDS_KEPT];
 };
 
+// The status of a process that ran on when its measurement ended.
+enum { XF_UNKNOWN_STATUS = -1 };
+
 struct xf_header {
     char magic[8];
     uint32_t version;

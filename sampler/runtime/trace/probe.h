@@ -14,6 +14,9 @@
 // The bytes from the stack pointer up to the return address, as a function's entry probe calls enter.
 #define PROBE_ENTRY_DEPTH 144
 
+// From the thread pointer to a word that is always zero: sysinfo, which only 32-bit systems use.
+#define PROBE_UNBOUND_OFFSET 0x20
+
 #define PROBE_CACHE_MULTIPLIER 0x61c88647
 
 // Offsets for the assembly. trace.c checks them.
@@ -57,7 +60,7 @@ struct probe_descriptor {
     uint64_t plan;
     uint32_t function_count;
     uint32_t loop_count;
-    // The runtime fills in the rest. Until then these two offsets from the thread pointer lead to a zero.
+    // The runtime fills in the rest. Until then these two offsets are PROBE_UNBOUND_OFFSET.
     intptr_t slots_offset;
     intptr_t limit_offset;
     void (*enter)(void);

@@ -76,6 +76,16 @@ void trace_bind(const struct dl_phdr_info *module, unsigned number) {
     __atomic_store_n(&descriptor->request, probe_request, __ATOMIC_RELEASE);
 }
 
+void trace_unbind(struct module *module) {
+    struct probe_descriptor *descriptor = module_is_stable(module) ? find_descriptor(&module->info) : NULL;
+    if (!descriptor)
+        return;
+    // Another thread may be about to jump through this, so it must not be NULL.
+    __atomic_store_n(&descriptor->request, probe_example_bare, __ATOMIC_RELEASE);
+    __atomic_store_n(&descriptor->slots_offset, PROBE_UNBOUND_OFFSET, __ATOMIC_RELEASE);
+    __atomic_store_n(&descriptor->limit_offset, PROBE_UNBOUND_OFFSET, __ATOMIC_RELEASE);
+}
+
 static struct xf_slots *add_slots(const struct thread *thread, const struct probe_descriptor *module) {
     struct writer writer = {.thread = store_id(thread->record)};
     size_t size = module->function_count * (sizeof(xf_count) + sizeof(xf_baseline)) +

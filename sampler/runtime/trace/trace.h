@@ -13,6 +13,9 @@ uint64_t trace_plan_of(const struct dl_phdr_info *module);
 // It is called once for each load, and again in a forked child, whose raw file is new.
 void trace_bind(const struct dl_phdr_info *module, unsigned number);
 
+// From now on its probes do nothing, in any thread.
+void trace_unbind(struct module *module);
+
 // Each is called in the thread itself. A thread's state may serve a later thread.
 void trace_thread_begin(struct thread *thread);
 void trace_thread_end(struct thread *thread);

@@ -1,0 +1,60 @@
+// A program may forbid itself system calls, or the clock, on pain of death. The runtime needs both, in each sample and
+// each of the program's signals. So just before that takes effect, it completes the raw file and withdraws for good.
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/interpose.h"
+#include "base/system.h"
+#include "process/process.h"
+
+#ifndef PR_SET_SYSCALL_USER_DISPATCH
+#define PR_SET_SYSCALL_USER_DISPATCH 59
+#endif
+
+// Libraries probe for these features with arguments that are sure to be refused.
+static void check_prctl(int option, long mode, long filter) {
+    if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || (mode == SECCOMP_MODE_FILTER && filter)))
+        process_withdraw("filters its own system calls");
+    else if (option == PR_SET_SYSCALL_USER_DISPATCH && mode != 0)
+        process_withdraw("intercepts its own system calls");
+    else if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+        process_withdraw("forbids reading the time-stamp counter");
+}
+
+static void check_call(long number, long a, long b, long c) {
+    if (number == SYS_prctl)
+        check_prctl((int)a, b, c);
+    else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER)
+        check_prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, c);
+    else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && (int)b == 0)
+        check_prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT, 0);
+}
+
+// An allocator may make such calls as it starts, when dlsym must not be called yet.
+static bool knows_next;
+
+__attribute__((constructor)) static void note_start(void) {
+    knows_next = true;
+}
+
+static long with_errno(long result) {
+    if ((unsigned long)result <= -4096ul)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+// Whatever their number, the arguments are passed as those of a function that takes them all.
+EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    check_call(number, a, b, c);
+    return knows_next ? NEXT(syscall)(number, a, b, c, d, e, f) : with_errno(system_call(number, a, b, c, d, e, f));
+}
+
+EXPORT int wrap_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
+int wrap_prctl(int option, long a, long b, long c, long d) {
+    check_prctl(option, a, b);
+    return knows_next ? NEXT(prctl)(option, a, b, c, d) : (int)with_errno(SYSTEM(prctl, option, a, b, c, d));
+}
