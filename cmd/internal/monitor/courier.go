@@ -21,12 +21,12 @@ const (
 // courier does the work that touches the log, whose file system may have stopped answering, and which cannot be
 // interrupted. When that takes too long the job goes on, and this process stays behind, holding nothing of the job's.
 type courier struct {
-	mark string // a file on this node
-	late chan struct{}
+	stallFile string // on this node
+	late      chan struct{}
 }
 
 func newCourier(spool, log string) *courier {
-	return &courier{mark: filepath.Join(spool, fmt.Sprintf(".stalled-%08x", crc32.ChecksumIEEE([]byte(log))))}
+	return &courier{stallFile: filepath.Join(spool, fmt.Sprintf(".stalled-%08x", crc32.ChecksumIEEE([]byte(log))))}
 }
 
 func stalled(log string) string {
@@ -35,7 +35,7 @@ func stalled(log string) string {
 
 // do tells whether the work was done in time. If not, it may yet be running.
 func (c *courier) do(patience time.Duration, work func()) bool {
-	if mark, err := os.Stat(c.mark); err == nil && time.Since(mark.ModTime()) < stallMemory {
+	if status, err := os.Stat(c.stallFile); err == nil && time.Since(status.ModTime()) < stallMemory {
 		return false
 	}
 	done := make(chan struct{})
@@ -48,7 +48,7 @@ func (c *courier) do(patience time.Duration, work func()) bool {
 		return true
 	case <-time.After(patience):
 		c.late = done
-		_ = os.WriteFile(c.mark, []byte{'\n'}, 0o600) // else the next step waits too
+		_ = os.WriteFile(c.stallFile, []byte{'\n'}, 0o600) // else the next step waits too
 		return false
 	}
 }
@@ -68,7 +68,7 @@ func (c *courier) linger(ctx context.Context, digest *os.File) {
 	}
 	select {
 	case <-c.late:
-		_ = os.Remove(c.mark) // it lapses anyway
+		_ = os.Remove(c.stallFile) // it lapses anyway
 	case <-time.After(longestLinger):
 	case <-ctx.Done():
 	}

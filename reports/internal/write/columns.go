@@ -40,8 +40,8 @@ func (p *printer) inColumns(t *document.Table) {
 	first, _, _ := strings.Cut(line(0), "|")
 	p.line("%s", strings.Repeat(" ", len(first)-1))
 	width := utf8.RuneCountInString(line(0)) + len("| ") + labelWidth
-	rule := func(depth int, mark string) {
-		p.line("%s%s", strings.Repeat("|", depth), strings.Repeat(mark, width-depth))
+	rule := func(depth int, stroke string) {
+		p.line("%s%s", strings.Repeat("|", depth), strings.Repeat(stroke, width-depth))
 	}
 	previous := 0
 	for i, depth := range depths {
