@@ -62,7 +62,7 @@ func (c *courier) linger(ctx context.Context, digest *os.File) {
 	closeInherited()
 	_, _ = unix.Setsid() // a launcher kills a rank's group when the rank ends
 	_ = os.Chdir("/")
-	// This is the release_pipe of runtime/process/finish.c, unless the runtime could make no pipe.
+	// This is the release_pipe of runtime/process/converter.c, unless the runtime could make no pipe.
 	if flags, _ := unix.FcntlInt(0, unix.F_GETFL, 0); flags&unix.O_ACCMODE == unix.O_WRONLY {
 		_, _ = os.Stdin.WriteString("\n")
 	}

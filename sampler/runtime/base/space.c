@@ -9,7 +9,7 @@
 
 #include "base/system.h"
 
-static struct lock lock;
+struct lock space_lock;
 static uintptr_t zone_start;
 static uintptr_t zone_end;
 static size_t mapped_size;
@@ -66,14 +66,14 @@ void *space_grow(struct space *space, size_t size, size_t most) {
         return NULL;
     if (size <= space_size(space))
         return space->start;
-    lock_take(&lock);
+    lock_take(&space_lock);
     size = whole_pages(size);
     if (size > space->size && (space->size ? extend(space, size) : !!(space->start = begin(size, whole_pages(most))))) {
         __atomic_fetch_add(&mapped_size, size - space->size, __ATOMIC_RELAXED);
         __atomic_store_n(&space->size, size, __ATOMIC_RELEASE);
     }
     char *start = size <= space->size ? space->start : NULL;
-    lock_release(&lock);
+    lock_release(&space_lock);
     return start;
 }
 
@@ -100,12 +100,4 @@ bool space_is_scarce(void) {
 
 bool space_holds(uintptr_t address) {
     return address >= zone_start && address < zone_end;
-}
-
-void space_before_fork(void) {
-    lock_take(&lock);
-}
-
-void space_after_fork(void) {
-    lock_release(&lock);
 }

@@ -30,5 +30,5 @@ size_t space_allowance(void);
 
 bool space_holds(uintptr_t address);
 
-void space_before_fork(void);
-void space_after_fork(void);
+// A fork holds it.
+extern struct lock space_lock;

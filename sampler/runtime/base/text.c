@@ -132,6 +132,15 @@ unsigned text_distance(const char *a, size_t a_length, const char *b) {
     return costs[b_length];
 }
 
+bool take_word(const char **list, char word[WORD_SIZE]) {
+    size_t length = 0;
+    for (; **list && (**list != ' ' || !length); ++*list)
+        if (**list != ' ' && length + 1 < WORD_SIZE)
+            word[length++] = **list;
+    word[length] = '\0';
+    return length > 0;
+}
+
 uint64_t take_number(const char **text) {
     uint64_t number = 0;
     for (; **text >= '0' && **text <= '9'; ++*text)

@@ -23,6 +23,10 @@ uint64_t text_hash(uint64_t hash, const char *text);
 // Levenshtein's distance, in any letter case; b is one of our own names.
 unsigned text_distance(const char *a, size_t a_length, const char *b);
 
+// Copies the next of the words that spaces part, and moves past it. False at the end.
+enum { WORD_SIZE = 64 };
+bool take_word(const char **list, char word[WORD_SIZE]);
+
 // Reads decimal digits and moves past them.
 uint64_t take_number(const char **text);
 // Reads numbers that each end with a colon. Returns what follows, or NULL if the text is NULL or has too few.

@@ -68,7 +68,7 @@ static void remember(struct thread *thread, const struct unwinder *unwinder, str
         known->cfa = 0;
 }
 
-static bool name(struct wrapped *wrapped) {
+bool wrapped_label(struct wrapped *wrapped) {
     if (!__atomic_load_n(&wrapped->name_label, __ATOMIC_ACQUIRE)) {
         wrapped->group_label = metadata_add_text(XF_TEXT_LABEL, wrapped->group);
         xf_id label = wrapped->group_label ? metadata_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
@@ -121,7 +121,8 @@ static void record_stack(void *argument) {
     struct thread *thread = new_stack->thread;
     struct callers *callers = &thread->callers;
     struct wrapped *wrapped = new_stack->wrapped;
-    if ((wrapped && !name(wrapped)) || (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
+    if ((wrapped && !wrapped_label(wrapped)) ||
+        (!callers->tree.root && !tree_start(&callers->tree, store_id(thread->record))))
         return;
     struct unwinder *unwinder = unwinder_take();
     if (!unwinder)
@@ -309,24 +310,15 @@ void pat_call_unmap_table(void *table, size_t size) {
     unmap_memory(table, size);
 }
 
-struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key,
-                                uint64_t detail) {
+struct xf_node *call_site(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail) {
     struct callers *callers = &thread->callers;
     // The guard keeps the wrapped calls of a signal handler out of the tree.
     bool takes_guard = take_guard(thread, cfa);
     struct xf_node *caller = find_node(thread, NULL, cfa);
-    struct xf_node *node = caller ? tree_child(&callers->tree, caller, kind, key, detail, 0) : NULL;
+    struct xf_node *node = caller && kind ? tree_child(&callers->tree, caller, kind, key, detail, 0) : caller;
     if (takes_guard)
         __atomic_store_n(&callers->guard.cfa, 0, __ATOMIC_RELEASE);
     return node;
-}
-
-struct xf_node *call_site(struct thread *thread, uintptr_t cfa) {
-    bool takes_guard = take_guard(thread, cfa);
-    struct xf_node *caller = find_node(thread, NULL, cfa);
-    if (takes_guard)
-        __atomic_store_n(&thread->callers.guard.cfa, 0, __ATOMIC_RELEASE);
-    return caller;
 }
 
 bool callers_hide(void *cfa) {

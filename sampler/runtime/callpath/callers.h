@@ -4,11 +4,12 @@
 #include "callpath/call.h"
 #include "thread/thread.h"
 
-// Finds or adds a node with no values below the callers of the wrapper with this CFA, even inside a wrapped call.
-struct xf_node *call_site_child(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail);
+// Fills in the labels of a wrapped function, the first time. False when the file is full.
+bool wrapped_label(struct wrapped *wrapped);
 
-// The node of those callers themselves, or NULL.
-struct xf_node *call_site(struct thread *thread, uintptr_t cfa);
+// Finds or adds a node with no values below the callers of the wrapper with this CFA, even inside a wrapped call.
+// With a kind of 0, the node of those callers themselves.
+struct xf_node *call_site(struct thread *thread, uintptr_t cfa, enum xf_kind kind, uint64_t key, uint64_t detail);
 
 // The node of the wrapped call that a frame lies inside, or NULL.
 const struct xf_node *call_around(const struct thread *thread, uintptr_t frame);

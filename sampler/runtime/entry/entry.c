@@ -5,7 +5,6 @@
 #include "process/module_scan.h"
 #include "process/process.h"
 #include "store/arguments.h"
-#include "unwind/modules.h"
 #include "wrap/libraries.h"
 #include "wrap/ompt.h"
 #include "wrap/weak_imports.h"

@@ -48,14 +48,6 @@ static const char *path_of(const struct probe_object *object) {
     return object->planned->paths + text_length(object->planned->paths) + 1;
 }
 
-static int find_by_bias(struct dl_phdr_info *info, size_t size, void *sought) {
-    (void)size;
-    struct dl_phdr_info *object = sought;
-    if (info->dlpi_addr == object->dlpi_addr)
-        *object = *info;
-    return object->dlpi_phdr != NULL;
-}
-
 static const char *open_object(struct probe_object *object) {
     struct link_map *map = NULL;
     object->handle = dlopen(path_of(object), RTLD_NOW | RTLD_LOCAL);
@@ -63,8 +55,7 @@ static const char *open_object(struct probe_object *object) {
         forget_failed_look_up();
         return "its probes, in the folder that pat-build wrote beside the program, cannot be loaded";
     }
-    object->info = (struct dl_phdr_info){.dlpi_addr = map->l_addr};
-    dl_iterate_phdr(find_by_bias, &object->info);
+    module_ask_loader(map->l_ld, &object->info);
     object->attachment = note_find(&object->info, "Pat", NOTE_ATTACHMENT, NULL).content;
     object->library_bias = object->info.dlpi_addr;
     if (object->attachment && trace_plan_of(&object->info) == object->planned->plan)

@@ -24,16 +24,12 @@ static const struct launcher {
 // A digest of the variables named that are set, each up to the character given. 0 for none.
 static uint64_t digest(const char *names, char end) {
     uint64_t hash = 0;
-    for (; *names; names += strspn(names, " ")) {
-        char name[64];
-        size_t length = strcspn(names, " ");
-        FORMAT(name, "%.*s", (int)length, names);
+    for (char name[WORD_SIZE]; take_word(&names, name);) {
         const char *value = environment(name);
         if (value)
             hash = text_hash(hash, name);
         for (; value && *value && *value != end; value++)
             hash = mix(hash, (unsigned char)*value);
-        names += length;
     }
     return hash;
 }
@@ -45,15 +41,12 @@ static unsigned number_in(const char *name) {
 
 static bool has_launched(const struct launcher *row) {
     bool is_excepted = *row->unless;
-    for (const char *at = row->unless; *at; at += strcspn(at, " "), at += *at == ' ') {
-        char name[64];
-        char part[16];
-        bool is_negated = *at == '!';
-        size_t length = strcspn(at += is_negated, "~ ");
-        FORMAT(name, "%.*s", (int)length, at);
-        at += length + (at[length] == '~');
-        FORMAT(part, "%.*s", (int)strcspn(at, " "), at);
-        is_excepted &= (environment(name) && strstr(environment(name), part)) != is_negated;
+    const char *conditions = row->unless;
+    for (char condition[WORD_SIZE]; take_word(&conditions, condition);) {
+        bool is_negated = *condition == '!';
+        char *part = condition;
+        const char *value = environment(strsep(&part, "~") + is_negated);
+        is_excepted &= (value && strstr(value, part ?: "")) != is_negated;
     }
     return environment(row->rank) && !is_excepted;
 }

@@ -1,6 +1,5 @@
 // Which programs can load the runtime and its wrappers, which pat-run leaves in LD_PRELOAD.
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/interpose.h"
-#include "base/own_stack.h"
 #include "base/text.h"
 #include "control/control.h"
 #include "control/energy.h"
@@ -60,10 +59,10 @@ static void before_fork(void) {
     if (holds_streams)
         _IO_list_lock();
     signal_mask signals = block_all_signals();
-    threads_before_fork();
+    lock_take(&threads_lock);
     control_before_fork();
-    regions_before_fork();
-    files_before_fork();
+    lock_take(&regions_lock);
+    lock_take(&files_lock);
     metadata_before_fork();
     signals_before_fork = signals;
     fork_holds_streams = holds_streams;
@@ -75,9 +74,9 @@ static void after_fork_in_parent(void) {
     signal_mask signals = signals_before_fork;
     bool holds_streams = fork_holds_streams;
     metadata_after_fork_in_parent();
-    files_after_fork();
-    regions_after_fork();
-    threads_after_fork();
+    lock_release(&files_lock);
+    lock_release(&regions_lock);
+    lock_release(&threads_lock);
     if (holds_streams)
         _IO_list_unlock();
     restore_signals(signals);
@@ -89,9 +88,9 @@ static void after_fork_in_child(void) {
         return;
     if (fork_holds_streams)
         _IO_list_resetlock();
-    files_after_fork();
-    regions_after_fork();
-    threads_after_fork();
+    lock_release(&files_lock);
+    lock_release(&regions_lock);
+    lock_release(&threads_lock);
     if (current_thread)
         trace_leave_parent(current_thread);
     if (metadata_after_fork_in_child()) {

@@ -20,7 +20,7 @@ enum { ENDED_THREADS_KEPT_APART = 64 };
 
 extern void *__libc_stack_end;
 
-static struct lock lock;
+struct lock threads_lock;
 static unsigned thread_count;
 static unsigned ended_count;
 static pthread_key_t ending_key;
@@ -74,7 +74,7 @@ static struct thread *create(void) {
 
 struct thread *thread_take(void *(*routine)(void *)) {
     bool is_scarce = space_is_scarce();
-    lock_take(&lock);
+    lock_take(&threads_lock);
     void *signal_stack = own_stack_take(!is_scarce);
     struct thread *thread = signal_stack ? reuse(routine, is_scarce) : NULL;
     if (signal_stack && !thread && !is_scarce)
@@ -87,22 +87,22 @@ struct thread *thread_take(void *(*routine)(void *)) {
         own_stack_give_back(signal_stack);
         store_count_loss(XF_LOSS_NO_TIMER);
     }
-    lock_release(&lock);
+    lock_release(&threads_lock);
     return thread;
 }
 
 void thread_give_back(struct thread *thread) {
-    lock_take(&lock);
+    lock_take(&threads_lock);
     own_stack_give_back(thread->signal_stack);
     thread->state = THREAD_ENDED;
     ended_count++;
-    lock_release(&lock);
+    lock_release(&threads_lock);
 }
 
 void threads_release_memory(void) {
-    lock_take(&lock);
+    lock_take(&threads_lock);
     own_stacks_release();
-    lock_release(&lock);
+    lock_release(&threads_lock);
 }
 
 static void update_record(struct thread *thread) {
@@ -171,14 +171,6 @@ void threads_start(void) {
         times_leave_out_earlier_waits(thread);
 }
 
-void threads_before_fork(void) {
-    lock_take(&lock);
-}
-
-void threads_after_fork(void) {
-    lock_release(&lock);
-}
-
 void threads_restart(void) {
     struct thread *thread = current_thread;
     current_thread = NULL;
@@ -193,11 +185,11 @@ void threads_restart(void) {
 }
 
 void threads_finish(void) {
-    lock_take(&lock);
+    lock_take(&threads_lock);
     for (struct thread *thread = threads; thread; thread = thread->next)
         if (thread->state == THREAD_LIVE)
             update_record(thread);
-    lock_release(&lock);
+    lock_release(&threads_lock);
 }
 
 void threads_withdraw(void) {

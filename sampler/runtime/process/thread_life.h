@@ -16,8 +16,9 @@ void threads_release_memory(void);
 // Measures the calling thread, whose stack has been filled in, until it ends.
 void thread_enter(struct thread *thread);
 
-void threads_before_fork(void);
-void threads_after_fork(void);
+// A fork holds it.
+extern struct lock threads_lock;
+
 // In a forked child whose store is new: the calling thread goes on as the first.
 void threads_restart(void);
 

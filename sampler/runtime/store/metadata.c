@@ -79,11 +79,11 @@ void *metadata_add(enum xf_type type, const struct xf_record *record, size_t siz
 
 void metadata_before_fork(void) {
     lock_take(&lock);
-    space_before_fork();
+    lock_take(&space_lock);
 }
 
 void metadata_after_fork_in_parent(void) {
-    space_after_fork();
+    lock_release(&space_lock);
     lock_release(&lock);
 }
 

@@ -19,7 +19,7 @@ static struct known_label {
 } * labels; // LABEL_SLOTS of them, from the first region on
 static unsigned label_count;
 static xf_id other_label;
-static struct lock lock;
+struct lock regions_lock;
 
 struct complaint {
     const char *pattern;
@@ -81,23 +81,15 @@ static xf_id add_label(uint64_t hash, const struct region *region, struct label 
         FORMAT(name, "#%.*s", label.length, label.text);
     else
         FORMAT(name, "#%d%s%.*s", (int)region->key, label.length ? "." : "", label.length, label.text);
-    lock_take(&lock);
+    lock_take(&regions_lock);
     struct known_label *known = slot_of(hash);
     if (!known->hash && label_count < MAX_LABELS && (known->label = metadata_add_text(XF_TEXT_LABEL, name))) {
         label_count++;
         __atomic_store_n(&known->hash, hash, __ATOMIC_RELEASE);
     }
     xf_id result = known->label ?: other_label ?: (other_label = metadata_add_text(XF_TEXT_LABEL, "#(other regions)"));
-    lock_release(&lock);
+    lock_release(&regions_lock);
     return result;
-}
-
-void regions_before_fork(void) {
-    lock_take(&lock);
-}
-
-void regions_after_fork(void) {
-    lock_release(&lock);
 }
 
 static xf_id label_of(const struct region *region, struct label label) {
@@ -127,7 +119,7 @@ static bool begin(struct region region, struct label label) {
         return false;
     close_calls_below(thread, region.cfa);
     region.label = label_of(&region, label);
-    region.site = call_site(thread, region.cfa);
+    region.site = call_site(thread, region.cfa, 0, 0, 0);
     regions->open[regions->depth] = region;
     keep_order();
     regions->depth++;

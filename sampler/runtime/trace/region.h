@@ -9,8 +9,8 @@ bool region_end(int id, void *frame);
 bool region_push(const char *label, size_t length, void *frame);
 bool region_pop(const char *label, size_t length, void *frame);
 
-void regions_before_fork(void);
-void regions_after_fork(void);
+// A fork holds it.
+extern struct lock regions_lock;
 
 // Called as a thread or the process ends, to warn of a region that is still open.
 void regions_check_closed(const struct thread *thread);

@@ -52,6 +52,24 @@ const struct module *module_at(uintptr_t address) {
     return NULL;
 }
 
+// Until it is found, dlpi_addr is the address to look for.
+static int take_if_holder(struct dl_phdr_info *info, size_t size, void *sought) {
+    (void)size;
+    struct dl_phdr_info *module = sought;
+    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+        if (segment->p_type == PT_LOAD && module->dlpi_addr - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            *module = *info;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool module_ask_loader(const void *address, struct dl_phdr_info *info) {
+    *info = (struct dl_phdr_info){.dlpi_addr = (uintptr_t)address};
+    return dl_iterate_phdr(take_if_holder, info);
+}
+
 bool module_is_stable(const struct module *module) {
     return !module->can_unload || __atomic_load_n(&modules_closing, __ATOMIC_ACQUIRE) == 0;
 }

@@ -37,6 +37,9 @@ static inline xf_code module_code(const struct module *module, uintptr_t address
     return module ? (xf_code)module->record->number << XF_MODULE_SHIFT | (address - module->info.dlpi_addr) : address;
 }
 
+// Finds the file that holds an address, even in a process that keeps no list. Not for a signal handler.
+bool module_ask_loader(const void *address, struct dl_phdr_info *info);
+
 struct replacement {
     void **slot;
     void *pointer;

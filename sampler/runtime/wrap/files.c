@@ -14,7 +14,7 @@ enum { MAX_FILES = 1000, LABEL_SLOTS = 2048, MAX_DESCRIPTORS = 1 << 20, LONGEST_
 
 static const xf_id not_a_file = UINT32_MAX;
 
-static struct lock lock;
+struct lock files_lock;
 static xf_id labels[LABEL_SLOTS];
 static unsigned label_count;
 static struct space table; // the label of each descriptor
@@ -28,14 +28,14 @@ static xf_id *slot_of(const char *path) {
 }
 
 xf_id pat_file_label(const char *path) {
-    lock_take(&lock);
+    lock_take(&files_lock);
     xf_id *slot = slot_of(path);
     if (!*slot && label_count >= MAX_FILES)
         slot = slot_of(path = "(other files)");
     if (!*slot && (*slot = metadata_add_text(XF_TEXT_LABEL, path)))
         label_count++;
     xf_id label = *slot;
-    lock_release(&lock);
+    lock_release(&files_lock);
     return label;
 }
 
@@ -101,12 +101,4 @@ void file_forget_descriptors(unsigned first, unsigned last) {
         return;
     for (unsigned descriptor = first; descriptor <= last && entry_of((int)descriptor); descriptor++)
         file_forget_descriptor((int)descriptor);
-}
-
-void files_before_fork(void) {
-    lock_take(&lock);
-}
-
-void files_after_fork(void) {
-    lock_release(&lock);
 }

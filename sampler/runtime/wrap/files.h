@@ -18,8 +18,8 @@ bool file_is_known(int descriptor);
 void file_forget_descriptor(int descriptor);
 void file_forget_descriptors(unsigned first, unsigned last);
 
-void files_before_fork(void);
-void files_after_fork(void);
+// A fork holds it.
+extern struct lock files_lock;
 
 struct file_call {
     struct call call;

@@ -4,7 +4,6 @@
 #include "wrap/libraries.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -18,32 +17,26 @@ static const struct library {
     const char *group;
     const char *files;
     const char *symbols;
+    bool may_block;
 } libraries[] = {
-#define LIBRARY(option, group, files, symbols) {option, group, files, symbols},
+#define MAY_BLOCK .may_block = true
+#define LIBRARY(flag, name, starts, patterns, ...) {.option = flag, name, starts, patterns, __VA_ARGS__},
 #define WRAPPED(option, library)
 #include "tables/libraries.def"
 };
 
 static bool matches_any(const char *patterns, const char *name) {
-    for (; *patterns; patterns += strspn(patterns, " ")) {
-        char pattern[64];
-        size_t length = strcspn(patterns, " ");
-        FORMAT(pattern, "%.*s", (int)length, patterns);
+    for (char pattern[WORD_SIZE]; take_word(&patterns, pattern);)
         if (fnmatch(pattern, name, 0) == 0)
             return true;
-        patterns += length;
-    }
     return false;
 }
 
 static bool starts_as_any(const char *path, const char *files) {
     const char *name = base_name(path);
-    for (; *files; files += strspn(files, " ")) {
-        size_t length = strcspn(files, " ");
-        if (strncmp(name, files, length) == 0)
+    for (char start[WORD_SIZE]; take_word(&files, start);)
+        if (text_after(name, start))
             return true;
-        files += length;
-    }
     return false;
 }
 
@@ -72,7 +65,8 @@ static void redirect_if_chosen(const struct module *caller, const struct import 
         const struct module *callee = module_at((uintptr_t)target);
         if (!callee || !is_named(callee, library->files))
             continue;
-        void *trampoline = is_chosen(library) ? trampoline_to(target, import->name, library->group) : NULL;
+        void *trampoline =
+            is_chosen(library) ? trampoline_to(target, import->name, library->group, library->may_block) : NULL;
         struct replacement replacement = {import->slot, trampoline};
         if (is_chosen(library) && !(trampoline && module_replace_pointers(&caller->info, &replacement, 1)))
             warn("calls to %s from %s cannot be traced", import->name, base_name(caller->record->path));

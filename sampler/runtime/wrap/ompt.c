@@ -4,7 +4,6 @@
 #include "wrap/ompt.h"
 
 #include "base/interpose.h"
-#include "base/text.h"
 #include "wrap/openmp.h"
 #include "wrap/openmp_x86.h"
 #include "wrap/team.h"

@@ -5,7 +5,6 @@
 
 #include "callpath/callers.h"
 #include "job/settings.h"
-#include "store/metadata.h"
 #include "thread/thread.h"
 #include "trace/trace.h"
 
@@ -20,21 +19,16 @@ static bool is_working(const struct membership *member) {
 
 // In a traced run a wait is kept as a wrapped call is, so that the traced function around it is not charged.
 static struct xf_node *find_wait(struct thread *thread) {
-    static xf_id name;
-    static xf_id group;
+    static struct wrapped wait = {"(OpenMP wait)", "OMP", 0, 0};
     const struct trace_state *trace = &thread->trace;
     bool is_timed = settings.tracing && (trace_depth(trace) > 0 || thread->record->number == 0);
-    if (!is_timed || thread->callers.guard.cfa)
+    if (!is_timed || thread->callers.guard.cfa || !wrapped_label(&wait))
         return NULL;
-    if (!__atomic_load_n(&name, __ATOMIC_ACQUIRE)) {
-        group = metadata_add_text(XF_TEXT_LABEL, "OMP");
-        __atomic_store_n(&name, metadata_add_text(XF_TEXT_LABEL, "(OpenMP wait)"), __ATOMIC_RELEASE);
-    }
     struct tree *shares = &thread->teams.shares;
     struct xf_node *caller = shares->root;
     if (trace_depth(trace) > 0)
         caller = tree_child(shares, caller, XF_WITHIN, store_id(trace->top->node), 0, 1);
-    return caller && name ? tree_child(shares, caller, XF_CALL, name, group, XF_CALL_VALUES) : NULL;
+    return caller ? tree_child(shares, caller, XF_CALL, wait.name_label, wait.group_label, XF_CALL_VALUES) : NULL;
 }
 
 static void begin_wait(struct membership *member, int64_t now) {
@@ -63,7 +57,7 @@ xf_id team_find_region(const void *body, void *cfa) {
         return 0;
     const struct xf_node *outer = innermost()->share;
     xf_code code = code_of(&thread->teams, (uintptr_t)body);
-    struct xf_node *node = call_site_child(thread, (uintptr_t)cfa, XF_PARALLEL, code, outer ? store_id(outer) : 0);
+    struct xf_node *node = call_site(thread, (uintptr_t)cfa, XF_PARALLEL, code, outer ? store_id(outer) : 0);
     if (!node)
         store_count_loss(XF_LOSS_NO_SPACE);
     return node ? store_id(node) : 0;

@@ -15,7 +15,7 @@ static struct trampoline {
 } * trampolines;
 static unsigned trampoline_count;
 
-void *trampoline_to(void *target, const char *name, const char *group) {
+void *trampoline_to(void *target, const char *name, const char *group, bool may_block) {
     unsigned index = 0;
     // memcpy and memmove may be one function.
     while (index < trampoline_count &&
@@ -31,8 +31,7 @@ void *trampoline_to(void *target, const char *name, const char *group) {
         if (!label)
             return NULL;
         const struct xf_text *kept = store_at(label);
-        trampolines[trampoline_count++] = (struct trampoline){
-            target, {.name = kept->text, .group = group}, text_equal(group, "HDF5") || text_equal(group, "NETCDF")};
+        trampolines[trampoline_count++] = (struct trampoline){target, {.name = kept->text, .group = group}, may_block};
     }
     return trampoline_entries + index * TRAMPOLINE_SIZE;
 }

@@ -7,25 +7,13 @@
 
 #pragma weak pat_mpi_lacks
 
-static int find_by_start(struct dl_phdr_info *info, size_t size, void *sought) {
-    (void)size;
-    struct module *module = sought;
-    for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
-        if (segment->p_type == PT_LOAD && module->start - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
-            module->info = *info;
-            return true;
-        }
-    }
-    return false;
-}
-
 static void clear_if_absent(const struct module *module, const struct import *import) {
     if (import->is_weak && pat_mpi_lacks(import->name, *import->slot))
         module_replace_pointers(&module->info, &(struct replacement){import->slot, NULL}, 1);
 }
 
 void weak_imports_clear_absent(const void *code) {
-    struct module module = {.start = (uintptr_t)code};
-    if (pat_mpi_lacks && dl_iterate_phdr(find_by_start, &module))
+    struct module module = {0};
+    if (pat_mpi_lacks && module_ask_loader(code, &module.info))
         imports_each(&module, clear_if_absent);
 }

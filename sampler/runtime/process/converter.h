@@ -1,0 +1,5 @@
+// Handing a finished experiment to pat-report.
+#pragma once
+
+// For the job's last process, with all signals blocked. It may end the process, with that status.
+void converter_run(int status);
