@@ -49,8 +49,8 @@ func srunPorts(pid int) map[string]bool {
 	}
 	files := proc.Read(pid, procfs.Proc.FileDescriptorTargets)
 	network, _ := procfs.NewFS(fmt.Sprint("/proc/", pid)) // its own, which may be a container's
-	four, _ := network.NetTCP()
-	six, _ := network.NetTCP6()
+	four, _ := network.NetTCP()                           //lint:ignore SA1019 netlink, which procfs advises, sees only the network of this process
+	six, _ := network.NetTCP6()                           //lint:ignore SA1019 the same
 	ports := map[string]bool{}
 	for _, socket := range append(four, six...) {
 		if socket.St == unix.BPF_TCP_LISTEN && slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
