@@ -108,7 +108,7 @@ void control_listen(void) {
     static char path[PATH_MAX];
     if (first || !*experiment_directory)
         return;
-    FORMAT(path, "%s/xf-files/pe.%u.xf", experiment_directory, job_launched_rank());
+    FORMAT(path, "%s/xf-files/pe.%u.xf", experiment_directory, origin.launch.rank);
     if ((first = backing_map_header(path)))
         pat_window.commands = &first->commands.count;
 }
@@ -122,7 +122,7 @@ void control_start(void) {
         .left_ns = (uint64_t)setting_number(SETTING_DURATION),
     };
     own.settings = mix(mix(mix(1, own.is_on), delay_ns), own.left_ns);
-    if (job_is_inherited())
+    if (origin.is_inherited)
         control_listen();
     // A script may give the program that it starts a window of its own.
     current = first && first->control_state.settings == own.settings ? first->control_state : own;

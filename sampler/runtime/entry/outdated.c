@@ -16,7 +16,7 @@ static void look_at(struct module *module) {
 }
 
 void outdated_warn(void) {
-    if (store->pe == 0 && process_is_first() && modules_program_is_instrumented())
+    if (store->pe == 0 && process_is_first() && note_of_program(NOTE_MANIFEST, NULL).content)
         modules_each(look_at);
     if (is_outdated)
         warn("an earlier Pat made this program, with copies of its libraries or a moved dynamic section, which may "

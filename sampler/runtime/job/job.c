@@ -14,22 +14,13 @@
 #include "store/message.h"
 #include "store/store.h"
 
-static struct origin origin;
+struct origin origin;
 static struct lineage lineage;
 static uint64_t least_duration_ns;
 
-const struct origin *job_identify(void) {
+void job_identify(void) {
     origin.is_inherited = lineage_read(&lineage) && monitor_is_spool(lineage.directory) == monitor_is_on();
     origin.launch = origin.is_inherited ? (struct launch){.rank = (unsigned)lineage.rank} : launch_identify();
-    return &origin;
-}
-
-bool job_is_inherited(void) {
-    return origin.is_inherited;
-}
-
-unsigned job_launched_rank(void) {
-    return origin.launch.rank;
 }
 
 static uint64_t own_job(void) {

@@ -5,16 +5,13 @@
 
 #include "job/launch.h"
 
-struct origin {
-    struct launch launch;
-    bool is_inherited; // from the process that started this one, or from this one before an exec
-};
+// job_identify fills it in.
+extern struct origin {
+    struct launch launch; // its rank names the raw files
+    bool is_inherited;    // from the process that started this one, or from this one before an exec
+} origin;
 
-const struct origin *job_identify(void);
-
-bool job_is_inherited(void);
-// The rank that the launcher gave, which names the raw files.
-unsigned job_launched_rank(void);
+void job_identify(void);
 
 // Notes the process's job and rank in the raw file's header. False when its rank is not to record.
 bool job_join(void);

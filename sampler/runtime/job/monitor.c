@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/interpose.h"
+#include "base/notes.h"
 #include "base/preload.h"
 #include "base/programs.h"
 #include "base/system.h"
@@ -25,7 +26,6 @@
 #include "store/message.h"
 #include "store/metadata.h"
 #include "store/store.h"
-#include "unwind/modules.h"
 
 #define SPOOL "/.pat-spool-"
 
@@ -59,8 +59,8 @@ static void restore_preload(void) {
 bool monitor_lets_pass(void) {
     restore_preload();
     const char *preloaded = environment("LD_PRELOAD") ?: "";
-    bool is_unasked =
-        strstr(preloaded, MONITOR_LIBRARY) && !strstr(preloaded, "libpat.so") && !modules_program_is_instrumented();
+    bool is_instrumented = note_of_program(NOTE_MANIFEST, NULL).content;
+    bool is_unasked = strstr(preloaded, MONITOR_LIBRARY) && !strstr(preloaded, "libpat.so") && !is_instrumented;
     is_on = is_unasked || variable_is("PAT_RT_EXPERIMENT", "monitor");
     if (!is_on)
         return false;

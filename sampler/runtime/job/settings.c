@@ -8,12 +8,12 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/notes.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "job/monitor.h"
 #include "store/message.h"
 #include "store/metadata.h"
-#include "unwind/modules.h"
 #include "unwind/unwind.h"
 
 #define PREFIX "PAT_RT_"
@@ -158,9 +158,9 @@ static void interpret(void) {
 }
 
 void settings_read(bool speaks) {
-    size_t size = 0;
-    const char *embedded = modules_embedded_settings(&size);
-    for (size_t at = 0; at < size; at += strnlen(embedded + at, size - at) + 1)
+    struct note note = note_of_program(NOTE_SETTINGS, NULL);
+    const char *embedded = note.content; // assignments, each ending with a zero byte
+    for (size_t at = 0; at < note.size; at += strnlen(embedded + at, note.size - at) + 1)
         take(embedded + at, speaks);
     for (char **entry = environ; *entry; entry++)
         take(*entry, speaks);

@@ -63,9 +63,18 @@ static void before_fork(void) {
     control_before_fork();
     lock_take(&regions_lock);
     lock_take(&files_lock);
-    metadata_before_fork();
+    lock_take(&metadata_lock);
+    lock_take(&space_lock);
     signals_before_fork = signals;
     fork_holds_streams = holds_streams;
+}
+
+static void release_locks(void) {
+    lock_release(&space_lock);
+    lock_release(&metadata_lock);
+    lock_release(&files_lock);
+    lock_release(&regions_lock);
+    lock_release(&threads_lock);
 }
 
 static void after_fork_in_parent(void) {
@@ -73,10 +82,7 @@ static void after_fork_in_parent(void) {
         return;
     signal_mask signals = signals_before_fork;
     bool holds_streams = fork_holds_streams;
-    metadata_after_fork_in_parent();
-    lock_release(&files_lock);
-    lock_release(&regions_lock);
-    lock_release(&threads_lock);
+    release_locks();
     if (holds_streams)
         _IO_list_unlock();
     restore_signals(signals);
@@ -88,12 +94,10 @@ static void after_fork_in_child(void) {
         return;
     if (fork_holds_streams)
         _IO_list_resetlock();
-    lock_release(&files_lock);
-    lock_release(&regions_lock);
-    lock_release(&threads_lock);
+    release_locks();
     if (current_thread)
         trace_leave_parent(current_thread);
-    if (metadata_after_fork_in_child()) {
+    if (metadata_restart()) {
         backing_forget();
         store->pid = (uint32_t)SYSTEM(getpid, 0);
         store->flags |= XF_CHILD;
@@ -143,11 +147,11 @@ static void start(void) {
     if (monitor_lets_pass())
         return;
     restart_if_mpi_is_unwrapped();
-    const struct origin *origin = job_identify();
-    if (origin->is_inherited && is_bystander())
+    job_identify();
+    if (origin.is_inherited && is_bystander())
         return;
-    messages_start(origin->launch.rank, monitor_is_on());
-    bool speaks = !origin->is_inherited && origin->launch.rank == 0;
+    messages_start(origin.launch.rank, monitor_is_on());
+    bool speaks = !origin.is_inherited && origin.launch.rank == 0;
     if (!store_open()) {
         warn("there is no memory for the measurements, so nothing is measured");
         return;
@@ -157,7 +161,7 @@ static void start(void) {
         keep_mpi_wrappers_from_children();
     if (!job_join())
         return;
-    describe(origin->launch.launcher);
+    describe(origin.launch.launcher);
     events_choose(speaks);
     if (monitor_is_on())
         monitor_start();

@@ -23,7 +23,6 @@
 #include "store/message.h"
 #include "store/store.h"
 
-enum { LEAST_GROWTH = 16 * XF_PAGE };
 static const uint64_t copy_period_ns = 5ull * SECOND;
 static const uint64_t retry_period_ticks = 1ull << 31;
 

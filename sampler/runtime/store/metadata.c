@@ -17,7 +17,7 @@ static struct xf_record *record_of(const struct copy *copy) {
     return (struct xf_record *)(copy + 1);
 }
 
-static struct lock lock;
+struct lock metadata_lock;
 static struct writer writer;
 static struct space copies;
 static size_t copied_size;
@@ -29,12 +29,12 @@ static size_t size_of(const struct copy *copy) {
 // Returns a zeroed record, for publish. Until then the lock is held.
 static void *prepare(enum xf_type type, size_t size) {
     size = (size + 7) / 8 * 8;
-    lock_take(&lock);
+    lock_take(&metadata_lock);
     struct xf_record *stored = space_grow(&copies, copied_size + sizeof(struct copy) + size, MOST_COPIED)
                                    ? store_reserve(&writer, type, size)
                                    : NULL;
     if (!stored) {
-        lock_release(&lock);
+        lock_release(&metadata_lock);
         return NULL;
     }
     struct copy *copy = (struct copy *)(copies.start + copied_size);
@@ -49,7 +49,7 @@ static xf_id publish(const struct xf_record *record) {
     const struct copy *copy = (const struct copy *)record - 1;
     metadata_update(record);
     store_commit(&writer, store_at(copy->id));
-    lock_release(&lock);
+    lock_release(&metadata_lock);
     return copy->id;
 }
 
@@ -77,18 +77,7 @@ void *metadata_add(enum xf_type type, const struct xf_record *record, size_t siz
     return copy;
 }
 
-void metadata_before_fork(void) {
-    lock_take(&lock);
-    lock_take(&space_lock);
-}
-
-void metadata_after_fork_in_parent(void) {
-    lock_release(&space_lock);
-    lock_release(&lock);
-}
-
-bool metadata_after_fork_in_child(void) {
-    metadata_after_fork_in_parent();
+bool metadata_restart(void) {
     if (!store_restart(&writer))
         return false;
     for (size_t at = 0; at < copied_size;) {

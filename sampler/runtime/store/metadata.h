@@ -14,7 +14,7 @@ void *metadata_add(enum xf_type type, const struct xf_record *record, size_t siz
 // Writes such a result to the file again, after a change.
 void metadata_update(const struct xf_record *record);
 
-void metadata_before_fork(void);
-void metadata_after_fork_in_parent(void);
-// Replaces the store with private memory that holds the header and these records alone.
-bool metadata_after_fork_in_child(void);
+// A fork holds it.
+extern struct lock metadata_lock;
+// In a forked child: replaces the store with private memory that holds the header and these records alone.
+bool metadata_restart(void);

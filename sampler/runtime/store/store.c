@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "store/backing.h"
 
-enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20, LEAST_GROWTH = 16 * XF_PAGE };
+enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20 };
 
 struct xf_header *store;
 size_t store_capacity;

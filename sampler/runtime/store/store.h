@@ -28,7 +28,8 @@ static inline bool process_is_first(void) {
 // False in a vfork child, which shares this memory but is not the process that it describes.
 bool store_is_own(void);
 
-// It grows ahead of the pages that are handed out.
+// It grows ahead of the pages that are handed out, and so does the file.
+enum { LEAST_GROWTH = 16 * XF_PAGE };
 size_t store_mapped_size(void);
 
 // Puts private zeros in the place of these pages.

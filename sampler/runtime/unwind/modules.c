@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "base/notes.h"
 #include "base/system.h"
 
 enum { MAX_MODULES = 8192, MODULES_IN_A_CHUNK = 64 };
@@ -24,16 +23,6 @@ bool modules_have_room_for(unsigned entry) {
         return false;
     struct module **chunk = &chunks[entry / MODULES_IN_A_CHUNK];
     return *chunk || (*chunk = map_memory(sizeof first_chunk));
-}
-
-const char *modules_embedded_settings(size_t *size) {
-    struct note settings = note_of_program(NOTE_SETTINGS, NULL);
-    *size = settings.size;
-    return settings.content;
-}
-
-bool modules_program_is_instrumented(void) {
-    return note_of_program(NOTE_MANIFEST, NULL).content;
 }
 
 void modules_each(void (*visit)(struct module *module)) {

@@ -47,7 +47,3 @@ struct replacement {
 
 // Replaces pointers among a module's data, even those that the loader has made read-only.
 bool module_replace_pointers(const struct dl_phdr_info *module, const struct replacement *replacements, size_t count);
-
-// The strings that pat-build put in the executable, each ending with a zero byte.
-const char *modules_embedded_settings(size_t *size);
-bool modules_program_is_instrumented(void);

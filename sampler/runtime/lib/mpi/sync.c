@@ -19,7 +19,7 @@ static THREAD_LOCAL struct {
 int run_with_barrier(struct invocation *invocation) {
     struct function *function = invocation->function;
     const uintptr_t *cfa = invocation->cfa;
-    // An exception may have left the mark behind, but then that wrapper's frame is gone.
+    // An exception may have left outermost behind, but then that wrapper's frame is gone.
     if (cfa < outermost.cfa && outermost.cfa[-1] == outermost.return_address)
         return function->run(invocation);
     outermost.cfa = cfa;

@@ -44,8 +44,8 @@ static void end_wait(void *call) {
     }
 
 // libc has two layouts of condition variable under the same names, and each caller must reach its own.
-#define CONDITION(name, variant, mark, version, parameters, arguments)                                                 \
-    __asm__(".symver " #name #variant ", " #name mark version);                                                        \
+#define CONDITION(name, variant, at_sign, version, parameters, arguments)                                              \
+    __asm__(".symver " #name #variant ", " #name at_sign version);                                                     \
     EXPORT int name##variant parameters {                                                                              \
         static __typeof__(&name) next;                                                                                 \
         next = next ?: (__typeof__(next))dlvsym(RTLD_NEXT, #name, version);                                            \
