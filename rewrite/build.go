@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
-	"path/filepath"
-
+	"pat/internal/paths"
 	"pat/internal/probe"
 	"pat/rewrite/internal/elfedit"
 )
@@ -58,7 +58,7 @@ func (b *build) editExecutable(ctx context.Context) error {
 		return err
 	}
 	b.Traced = append(b.Traced, libraries...)
-	if !isSameFile(filepath.Dir(b.output), m.origin) {
+	if !paths.AreSame(filepath.Dir(b.output), m.origin) {
 		if err := d.keepOrigin(m); err != nil {
 			return err
 		}

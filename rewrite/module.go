@@ -5,12 +5,14 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 
-	"path/filepath"
+	"golang.org/x/sys/unix"
 
+	"pat/internal/elffile"
 	"pat/internal/object"
+	"pat/internal/paths"
 	"pat/internal/probe"
 	"pat/rewrite/internal/elfedit"
 	"pat/rewrite/internal/loader"
@@ -25,7 +27,7 @@ type module struct {
 	isNamed  bool           // by its path, among the targets
 	isPlugIn bool           // the program does not load it at its start
 
-	mapping         *elfedit.Mapping
+	mapping         *elffile.Mapping
 	data            []byte // plain, whatever the file was
 	file            *elfedit.File
 	code            *object.File
@@ -45,9 +47,9 @@ func (m *module) read() (err error) {
 	if m.original, err = filepath.Abs(m.path); err != nil {
 		return err
 	}
-	if m.mapping, err = elfedit.Map(m.path); err != nil {
+	if m.mapping, err = elffile.Map(m.path, unix.PROT_READ|unix.PROT_WRITE); err != nil {
 		m.mapping = nil
-		return fmt.Errorf("%s: %w", m.path, explain(err, nil))
+		return fmt.Errorf("%s: %w", m.path, explain(paths.Cause(err), nil))
 	}
 	m.data = m.mapping.Data
 	if err := m.parse(); err != nil {
@@ -151,7 +153,7 @@ func explain(err error, data []byte) error {
 	switch {
 	case bytes.HasPrefix(data, []byte("#!")):
 		return errors.New("it is a script; give the program that it starts, or use pat-run on the script")
-	case errors.Is(err, elfedit.ErrNotELF), errors.Is(err, elfedit.ErrNotLinked):
+	case errors.Is(err, elffile.ErrNotELF), errors.Is(err, elfedit.ErrNotLinked):
 		return fmt.Errorf("%w; give the executable that the linker wrote", err)
 	case errors.Is(err, elfedit.ErrOtherCPU):
 		return fmt.Errorf("%w; Pat measures 64-bit x86 programs", err)
@@ -162,16 +164,10 @@ func explain(err error, data []byte) error {
 }
 
 func holds(path string, content []byte) bool {
-	mapping, err := elfedit.Map(path)
+	mapping, err := elffile.Map(path, unix.PROT_READ)
 	if err != nil {
 		return false
 	}
 	defer mapping.Close()
 	return bytes.Equal(mapping.Data, content)
-}
-
-func isSameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
 }

@@ -8,9 +8,9 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-
 	"path/filepath"
 
+	"pat/internal/paths"
 	"pat/rewrite/internal/elfedit"
 	"pat/rewrite/internal/loader"
 )
@@ -173,7 +173,7 @@ func (p *Program) Restore(output string) (*Result, error) {
 		return nil, err
 	}
 	var result Result
-	if m.usesOrigin() && !isSameFile(filepath.Dir(output), m.origin) {
+	if m.usesOrigin() && !paths.AreSame(filepath.Dir(output), m.origin) {
 		result.Warnings = []string{fmt.Sprintf("%s finds its libraries through $ORIGIN, so it belongs in %s", output, m.origin)}
 	}
 	return &result, files.commit()

@@ -7,10 +7,10 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 
-	"path/filepath"
-
+	"pat/internal/elffile"
 	"pat/rewrite/internal/elfedit"
 	"pat/rewrite/internal/relocate"
 )
@@ -18,11 +18,8 @@ import (
 // starterName is the file beside the runtime that the start-up code calls.
 const starterName = "libpat-start.so"
 
-var (
-	// These refuse to run unless they are the first library.
-	sanitizer = regexp.MustCompile(`^(libasan\.|libclang_rt\.asan)`)
-	otherLibc = regexp.MustCompile(`^ld(64)?-(musl|uClibc)`)
-)
+// These refuse to run unless they are the first library.
+var sanitizer = regexp.MustCompile(`^(libasan\.|libclang_rt\.asan)`)
 
 func (b *build) addStart(d *draft) {
 	start := relocate.Start{Libraries: b.Runtime}
@@ -51,7 +48,7 @@ func (b *build) addStart(d *draft) {
 func (b *build) checkProgram() error {
 	file := b.executable.file
 	switch preinit := file.Preinit(); {
-	case otherLibc.MatchString(filepath.Base(file.Interpreter())):
+	case elffile.IsOfOtherLibc(file.Interpreter()):
 		return fmt.Errorf("its loader is %s, and Pat's runtime needs glibc's; sample it with pat-run", file.Interpreter())
 	case file.Appended() > 0:
 		return fmt.Errorf("it has %d bytes appended, which it may look for at a place that instrumenting would change; "+

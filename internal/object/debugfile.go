@@ -15,6 +15,8 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 	"golang.org/x/sync/errgroup"
+
+	"pat/internal/elffile"
 )
 
 // findDebugFile returns the separate debug file that belongs to this build, or nil.
@@ -62,10 +64,11 @@ func (m *mapping) debugLink() (name string, checksum uint32) {
 	}
 	data := m.bytes(s.Offset, s.FileSize)
 	end := bytes.IndexByte(data, 0)
-	if end <= 0 || alignTo4(end+1)+4 > len(data) {
+	checksumAt := (end + 4) &^ 3 // past the zero byte, at a multiple of 4
+	if end <= 0 || checksumAt+4 > len(data) {
 		return "", 0
 	}
-	return filepath.Base(string(data[:end])), m.ByteOrder.Uint32(data[alignTo4(end+1):])
+	return filepath.Base(string(data[:end])), m.ByteOrder.Uint32(data[checksumAt:])
 }
 
 func (m *mapping) debugSection(name string) *elf.Section {
@@ -86,7 +89,7 @@ func (m *mapping) readDWARF() (data *dwarf.Data, lineSection []byte, err error) 
 	for i, name := range names {
 		if s := m.debugSection(name); s != nil {
 			unpacking.Go(func() error {
-				return contain(func() (err error) {
+				return elffile.Contain(func() (err error) {
 					contents[i], err = m.unpack(s)
 					return err
 				})

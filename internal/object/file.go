@@ -12,11 +12,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"pat/internal/elffile"
 	"pat/internal/object/flow"
 )
 
@@ -117,37 +117,24 @@ type mapping struct {
 }
 
 func mapFile(path string) (*mapping, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0) // a named pipe must not block
-	if err != nil {
+	mapped, err := elffile.Map(path, unix.PROT_READ)
+	if _, hasPath := errors.AsType[*os.PathError](err); hasPath {
 		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil, fmt.Errorf("%s: %w", path, ErrNotELF)
-	}
-	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil {
-		return nil, &os.PathError{Op: "map", Path: path, Err: err}
-	}
-	m := &mapping{data: data, mapped: true}
-	if m.File, err = parseELF(data); err != nil {
+	m := &mapping{data: mapped.Data, mapped: true}
+	if m.File, err = parseELF(m.data); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), m.close())
 	}
 	return m, nil
 }
 
-// ErrNotELF is the error for a script, a folder, or anything else that does not start like an ELF file.
-var ErrNotELF = errors.New("it is not an ELF file")
-
 func parseELF(data []byte) (file *elf.File, err error) {
 	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
-		return nil, ErrNotELF
+		return nil, elffile.ErrNotELF
 	}
-	err = contain(func() (err error) {
+	err = elffile.Contain(func() (err error) {
 		file, err = elf.NewFile(bytes.NewReader(data))
 		return err
 	})
@@ -175,45 +162,25 @@ func (m *mapping) bytes(offset, size uint64) []byte {
 
 func (m *mapping) buildID() string {
 	if s := m.Section(".note.gnu.build-id"); s != nil {
-		return m.findBuildID(m.bytes(s.Offset, s.FileSize))
+		return m.findBuildID(s.Offset, s.FileSize)
 	}
 	for _, p := range m.Progs {
 		if p.Type != elf.PT_NOTE {
 			continue
 		}
-		if id := m.findBuildID(m.bytes(p.Off, p.Filesz)); id != "" {
+		if id := m.findBuildID(p.Off, p.Filesz); id != "" {
 			return id
 		}
 	}
 	return ""
 }
 
-func (m *mapping) findBuildID(notes []byte) string {
-	const headerSize, typeBuildID = 12, 3
-	for len(notes) >= headerSize {
-		nameSize, size := int(m.ByteOrder.Uint32(notes)), int(m.ByteOrder.Uint32(notes[4:]))
-		start := headerSize + alignTo4(nameSize)
-		if start+size > len(notes) {
-			break
+func (m *mapping) findBuildID(offset, size uint64) string {
+	const typeBuildID = 3
+	for _, note := range elffile.Notes(m.bytes(offset, size), offset, "GNU\x00") {
+		if note.Kind == typeBuildID {
+			return hex.EncodeToString(note.Content)
 		}
-		if m.ByteOrder.Uint32(notes[8:]) == typeBuildID && string(notes[headerSize:start]) == "GNU\x00" {
-			return hex.EncodeToString(notes[start : start+size])
-		}
-		notes = notes[min(start+alignTo4(size), len(notes)):]
 	}
 	return ""
-}
-
-func alignTo4(n int) int { return (n + 3) &^ 3 }
-
-// contain turns into errors the panics of libraries that trust their input, and the faults of a file that
-// shrank while it was mapped.
-func contain(read func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return read()
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"pat/internal/elffile"
 	"pat/internal/object/names"
 )
 
@@ -130,7 +131,7 @@ func (t *table) at(address Addr) (*Function, *Part) {
 
 func (f *File) readFunctions() *table {
 	var functions []*Function
-	err := contain(func() error {
+	err := elffile.Contain(func() error {
 		pieces := f.readPieces()
 		f.nameImplementations(pieces)
 		f.nameMain(pieces)

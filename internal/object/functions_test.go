@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"pat/internal/elffile"
 	"pat/internal/testkit"
 )
 
@@ -219,10 +220,10 @@ func TestAssemblyWithNoSizes(t *testing.T) {
 }
 
 func TestOpenRefusesWhatIsNotLinkedCode(t *testing.T) {
-	if _, err := Open("testdata/names/one.c"); !errors.Is(err, ErrNotELF) {
+	if _, err := Open("testdata/names/one.c"); !errors.Is(err, elffile.ErrNotELF) {
 		t.Errorf("a source file gives %v", err)
 	}
-	if _, err := Open("testdata"); !errors.Is(err, ErrNotELF) {
+	if _, err := Open("testdata"); !errors.Is(err, elffile.ErrNotELF) {
 		t.Errorf("a folder gives %v", err)
 	}
 	unlinked := compileNames(t, "gcc -c three.c")

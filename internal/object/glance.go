@@ -13,6 +13,7 @@ import (
 	"sort"
 	"strings"
 
+	"pat/internal/elffile"
 	"pat/internal/object/names"
 )
 
@@ -26,7 +27,7 @@ type Glimpse struct {
 // Glance is the quick and rough form of FunctionAt. It returns the zero value where there is no symbol.
 func (f *File) Glance(address Addr) (found Glimpse) {
 	// A file that is overwritten meanwhile has no names.
-	_ = contain(func() error {
+	_ = elffile.Contain(func() error {
 		found = f.rawSymbols().at(address)
 		return nil
 	})

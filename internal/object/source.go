@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"pat/internal/elffile"
 	"pat/internal/object/names"
 	"pat/internal/object/source"
 )
@@ -74,7 +75,7 @@ func (f *File) readUnits() (units *source.Units) {
 }
 
 func (f *File) readDebug(read func() error) {
-	switch err := contain(read); {
+	switch err := elffile.Contain(read); {
 	case errors.Is(err, source.ErrSplit), errors.Is(err, source.ErrShared):
 		f.debug.report(err)
 	case err != nil:

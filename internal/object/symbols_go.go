@@ -3,6 +3,8 @@ package object
 import (
 	"debug/elf"
 	"debug/gosym"
+
+	"pat/internal/elffile"
 )
 
 // goSymbols returns the functions of a stripped Go program, from the table that its own tracebacks use. Where a C
@@ -12,7 +14,7 @@ func (m *mapping) goSymbols() (symbols []elf.Symbol) {
 	if lines == nil || text == nil || m.Section(".eh_frame") != nil {
 		return nil
 	}
-	_ = contain(func() error { // a damaged table gives no names
+	_ = elffile.Contain(func() error { // a damaged table gives no names
 		table, err := gosym.NewTable(nil, gosym.NewLineTable(m.bytes(lines.Offset, lines.FileSize), text.Addr))
 		if err != nil {
 			return err

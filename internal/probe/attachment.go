@@ -5,6 +5,8 @@ package probe
 
 import (
 	"encoding/binary"
+
+	"pat/internal/elffile"
 )
 
 // Attachment says how a probe object joins its library. Addresses are link-time ones, of the one file or the other.
@@ -47,7 +49,7 @@ type attachmentHeader struct {
 // Note returns the attachment as the content of a note segment that is aligned to 4 bytes.
 func (a *Attachment) Note() []byte {
 	header := attachmentHeader{a.Lowest, a.Highest, a.Checksum, uint32(len(a.Copies)), uint32(len(a.Jumps)), uint32(len(a.Fixups))}
-	return appendNote(nil, noteAttachment, encode(header, a.Copies, a.Jumps, a.Fixups))
+	return appendNote(nil, noteAttachment, elffile.Encode(header, a.Copies, a.Jumps, a.Fixups))
 }
 
 // Identity tells a library from another build of it.
@@ -70,7 +72,7 @@ type libraryHeader struct {
 func (l Library) appendNote(notes []byte) []byte {
 	header := libraryHeader{Plan: l.Plan, Size: l.Identity.Size, Checksum: l.Identity.Checksum, ObjectSize: l.Size}
 	header.BuildIDSize = uint8(copy(header.BuildID[:], l.Identity.BuildID))
-	return appendNote(notes, noteLibrary, encode(header, []byte(l.Original+"\x00"+l.Copy+"\x00")))
+	return appendNote(notes, noteLibrary, elffile.Encode(header, []byte(l.Original+"\x00"+l.Copy+"\x00")))
 }
 
 // Checksum adds bytes to a sum, which starts as 0. It finds changes, and is no defence against forgery.
@@ -86,14 +88,4 @@ func Checksum(sum uint64, content []byte) uint64 {
 		mix(uint64(b))
 	}
 	return sum
-}
-
-func encode(values ...any) (encoded []byte) {
-	for _, value := range values {
-		var err error
-		if encoded, err = binary.Append(encoded, binary.LittleEndian, value); err != nil {
-			panic(err) // only types of a fixed size are given
-		}
-	}
-	return encoded
 }

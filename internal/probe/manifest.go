@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"pat/internal/elffile"
 )
 
 // Manifest is what an instrumented file records about itself. It lies in a loaded note, which no kind of strip removes.
@@ -87,8 +89,7 @@ const (
 	noteLibrary    = 3 // in a program, one for each traced library
 	noteAttachment = 4 // in a probe object
 
-	noteHeaderSize = 12
-	maxNotesSize   = 1 << 30
+	maxNotesSize = 1 << 30
 )
 
 // Notes returns the manifest, and what the runtime needs of it, as the content of a note segment that is aligned to 4 bytes.
@@ -109,10 +110,7 @@ func (m *Manifest) Notes() ([]byte, error) {
 }
 
 func appendNote(notes []byte, kind uint32, content []byte) []byte {
-	for _, word := range []uint32{uint32(len(noteOwner)), uint32(len(content)), kind} {
-		notes = binary.LittleEndian.AppendUint32(notes, word)
-	}
-	notes = append(append(notes, noteOwner...), content...)
+	notes = append(notes, elffile.Encode(uint32(len(noteOwner)), uint32(len(content)), kind, []byte(noteOwner), content)...)
 	return append(notes, make([]byte, -len(content)&3)...)
 }
 
@@ -137,14 +135,14 @@ func ReadManifest(path string) (*Manifest, error) {
 // ManifestOf returns the manifest of an open file, or nil when the file is plain.
 func ManifestOf(file *elf.File) (*Manifest, error) {
 	for _, note := range ownNotes(file) {
-		if note.kind > noteAttachment {
+		if note.Kind > noteAttachment {
 			return nil, errors.New("it was instrumented by a later release of Pat; use that, or run pat-build on the original again")
-		} else if note.kind != noteManifest {
+		} else if note.Kind != noteManifest {
 			continue
 		}
 		var m Manifest
-		if len(note.content) < 4 || binary.LittleEndian.Uint32(note.content) != crc32.ChecksumIEEE(note.content[4:]) ||
-			gob.NewDecoder(bytes.NewReader(note.content[4:])).Decode(&m) != nil {
+		if len(note.Content) < 4 || binary.LittleEndian.Uint32(note.Content) != crc32.ChecksumIEEE(note.Content[4:]) ||
+			gob.NewDecoder(bytes.NewReader(note.Content[4:])).Decode(&m) != nil {
 			return nil, errors.New("its record of how it was instrumented is damaged; run pat-build on the original again")
 		}
 		return &m, nil
@@ -156,33 +154,15 @@ func ManifestOf(file *elf.File) (*Manifest, error) {
 func EraseNotes(file *elf.File, data []byte) {
 	for _, note := range ownNotes(file) {
 		const typeOffset = 8
-		clear(data[note.offset+typeOffset:][:noteHeaderSize-typeOffset+len(noteOwner)+len(note.content)])
+		clear(data[note.Offset+typeOffset:][:elffile.NoteHeaderSize-typeOffset+len(noteOwner)+len(note.Content)])
 	}
 }
 
-type note struct {
-	offset  uint64 // of its header, in the file
-	kind    uint32
-	content []byte
-}
-
-func ownNotes(file *elf.File) (notes []note) {
+func ownNotes(file *elf.File) (notes []elffile.Note) {
 	for _, segment := range file.Progs {
-		if segment.Type != elf.PT_NOTE || segment.Align > 4 || segment.Filesz > maxNotesSize {
-			continue
-		}
-		data, _ := io.ReadAll(segment.Open()) // a note that is cut short is not found
-		for at := 0; at+noteHeaderSize <= len(data); {
-			nameSize, size := int(binary.LittleEndian.Uint32(data[at:])), int(binary.LittleEndian.Uint32(data[at+4:]))
-			start := at + noteHeaderSize + (nameSize+3)&^3
-			if start+size > len(data) {
-				break
-			}
-			if string(data[at+noteHeaderSize:][:nameSize]) == noteOwner {
-				kind := binary.LittleEndian.Uint32(data[at+8:])
-				notes = append(notes, note{segment.Off + uint64(at), kind, data[start:][:size]})
-			}
-			at = start + (size+3)&^3
+		if segment.Type == elf.PT_NOTE && segment.Align <= 4 && segment.Filesz <= maxNotesSize {
+			data, _ := io.ReadAll(segment.Open()) // a note that is cut short is not found
+			notes = append(notes, elffile.Notes(data, segment.Off, noteOwner)...)
 		}
 	}
 	return notes

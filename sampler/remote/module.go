@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"sync"
 
 	"github.com/go-delve/delve/pkg/dwarf/frame"
 
+	"pat/internal/elffile"
 	"pat/internal/object"
 	"pat/internal/object/flow"
 	"pat/internal/probe"
@@ -101,9 +101,5 @@ func (m *Module) startsGoStack(address object.Addr) bool {
 	return function != nil && goStackStart.MatchString(function.Symbol)
 }
 
-// contain stops delve's panics on damaged tables, and the faults of a file that shrank while it was mapped.
-func contain(read func()) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() { _ = recover() }()
-	read()
-}
+// contain stops delve's panics on damaged tables.
+func contain(read func()) { _ = elffile.Contain(func() error { read(); return nil }) }

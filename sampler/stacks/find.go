@@ -64,9 +64,8 @@ func Find(operands []string, slurmJob string) ([]Target, error) {
 
 // where passes over this command, and its other tasks.
 func (n node) where(matches func(pid int) bool) (targets []Target) {
-	self, _ := os.Stat("/proc/self/exe")
 	for pid := range n {
-		if matches(pid) && pid != os.Getpid() && (!runs(pid, self) || len(n.children(pid)) > 0) {
+		if matches(pid) && pid != os.Getpid() && (!runs(pid, "/proc/self/exe") || len(n.children(pid)) > 0) {
 			target := Target{PID: pid, Rank: NoRank}
 			if rank, size, isRank := launcher.RankIn(environmentOf(pid)); isRank {
 				target.Rank, target.Size = rank, size
@@ -78,7 +77,6 @@ func (n node) where(matches func(pid int) bool) (targets []Target) {
 }
 
 func (n node) find(operand string) (targets []Target, err error) {
-	info, statErr := os.Stat(operand)
 	if pid, err := strconv.Atoi(operand); err == nil {
 		ports := srunPorts(pid)
 		targets = n.where(func(p int) bool {
@@ -90,12 +88,12 @@ func (n node) find(operand string) (targets []Target, err error) {
 		}
 		return targets, nil
 	}
-	if statErr == nil && info.IsDir() {
+	if info, err := os.Stat(operand); err == nil && info.IsDir() {
 		return findRun(operand)
 	}
 	targets = n.where(func(pid int) bool {
 		if strings.Contains(operand, "/") {
-			return statErr == nil && runs(pid, info)
+			return runs(pid, operand)
 		}
 		return filepath.Base(proc.Program(pid)) == operand
 	})

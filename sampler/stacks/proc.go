@@ -2,13 +2,13 @@ package stacks
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"pat/internal/paths"
 	"pat/internal/proc"
 )
 
@@ -64,7 +64,6 @@ func environmentOf(pid int) map[string]string {
 	return proc.Variables(proc.Read(pid, procfs.Proc.Environ))
 }
 
-func runs(pid int, program os.FileInfo) bool {
-	info, err := os.Stat(fmt.Sprintf("/proc/%d/exe", pid))
-	return err == nil && os.SameFile(info, program)
+func runs(pid int, program string) bool {
+	return paths.AreSame(fmt.Sprintf("/proc/%d/exe", pid), program)
 }

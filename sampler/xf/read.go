@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"syscall"
+
+	"pat/internal/paths"
 )
 
 // maxSize bounds what is read of a file. The runtime stops there too.
@@ -56,12 +57,7 @@ func (r *Reader) ReadStart(path string, size int64) (*File, error) {
 	return r.parse(file, min(size, info.Size()))
 }
 
-func unreadable(err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	return fmt.Errorf("it cannot be read: %w", err)
-}
+func unreadable(err error) error { return fmt.Errorf("it cannot be read: %w", paths.Cause(err)) }
 
 func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 	data, err := r.fill(source, min(size, PageSize))

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"pat/internal/paths"
 	"pat/internal/whole"
 	"pat/sampler/expdir"
 )
@@ -57,10 +57,8 @@ func isProgram(path string) bool {
 
 func replace(path, target string, write func(io.Writer) error) error {
 	draft, err := whole.NewReplacement(target)
-	if failure, found := errors.AsType[*fs.PathError](err); found {
-		return fmt.Errorf("cannot write %s: %w; give -o another path", path, failure.Err)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w; give -o another path", path, paths.Cause(err))
 	}
 	defer draft.Close()
 	if err := write(draft); err != nil {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"path/filepath"
-
 	"pat/cmd/internal/driver"
+	"pat/internal/paths"
 	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports/apa"
@@ -106,10 +106,7 @@ func (o *BuildOptions) takeOperands(operands []string, place string) error {
 }
 
 // isPlan tells whether a path is an option file, or an experiment directory that holds one.
-func isPlan(path string) bool {
-	_, err := os.Stat(filepath.Join(path, expdir.Plan))
-	return err == nil || filepath.Ext(path) == ".apa"
-}
+func isPlan(path string) bool { return paths.Exists(path, expdir.Plan) || filepath.Ext(path) == ".apa" }
 
 // readFile reads each file once, so that one that names itself does no harm.
 func (r *BuildRequest) readFile(path string) error {

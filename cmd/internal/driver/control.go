@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pat/internal/paths"
 	"pat/sampler/control"
 	"pat/sampler/expdir"
 )
@@ -14,7 +15,7 @@ import (
 // OpenJob finds the experiment directory that an operand stands for, and reads the state of its job.
 func OpenJob(ctx context.Context, operand string) (directory string, job *control.Job, err error) {
 	directory, found := experimentDirectory(operand)
-	if !found || !exists(directory, expdir.Raw) {
+	if !found || !paths.Exists(directory, expdir.Raw) {
 		near := filepath.Dir(operand)
 		if info, err := os.Stat(operand); err == nil && info.IsDir() {
 			near = operand
@@ -36,5 +37,5 @@ func RemoveResults(directory string) bool {
 		_ = root.Close() // nothing was written
 	}
 	absolute, _ := filepath.Abs(directory) // it may be "."
-	return os.Remove(absolute) == nil || !exists(absolute)
+	return os.Remove(absolute) == nil || !paths.Exists(absolute)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"pat/internal/paths"
 	"pat/reports"
 	"pat/sampler"
 	"pat/sampler/expdir"
@@ -48,7 +49,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 		}
 	}
 	if source.Path = directory; source.Index != "" {
-		if !exists(directory, expdir.Profile) {
+		if !paths.Exists(directory, expdir.Profile) {
 			source.keep(expdir.Profile, !isKept, options, func(w io.Writer) error { return source.WriteProfile(ctx, w) })
 		}
 		source.keepPlan(ctx, settings, !isKept, options)
@@ -112,23 +113,16 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	}
 	if unwritten != nil {
 		options.Warn(fmt.Sprintf("cannot write %s (%v), so each report converts the raw files again; "+
-			"pat-report -f ap2 -o FILE keeps the result elsewhere", s.Index, causeOf(unwritten)))
+			"pat-report -f ap2 -o FILE keeps the result elsewhere", s.Index, paths.Cause(unwritten)))
 		s.Index = ""
 	}
 	return nil
-}
-
-func causeOf(err error) error {
-	if pathErr, found := errors.AsType[*fs.PathError](err); found {
-		return pathErr.Err
-	}
-	return err
 }
 
 // keep writes a result. It complains only of one that is expected: an old directory may well be read-only.
 func (s *Source) keep(name string, isExpected bool, options OpenOptions, write func(io.Writer) error) {
 	path := filepath.Join(s.Directory, name)
 	if err := s.publish(path, write); err != nil && isExpected && !errors.Is(err, context.Canceled) {
-		options.Warn(fmt.Sprintf("cannot write %s: %v", path, causeOf(err)))
+		options.Warn(fmt.Sprintf("cannot write %s: %v", path, paths.Cause(err)))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pat/internal/paths"
 	"pat/reports/apa"
 	"pat/sampler/expdir"
 )
@@ -56,7 +57,7 @@ func (s *Source) keepPlan(ctx context.Context, settings apa.Settings, isNew bool
 	}
 	path, isAsked := filepath.Join(s.Directory, expdir.Plan), len(options.PlanKeys) > 0
 	switch {
-	case !exists(path) || isAsked && isUnedited(path):
+	case !paths.Exists(path) || isAsked && isUnedited(path):
 		s.keep(expdir.Plan, isNew || isAsked, options, func(w io.Writer) error {
 			var plan bytes.Buffer
 			if err := s.WritePlan(ctx, &plan, settings); err != nil {
@@ -68,7 +69,7 @@ func (s *Source) keepPlan(ctx context.Context, settings apa.Settings, isNew bool
 	case isAsked:
 		options.Warn(fmt.Sprintf("%s has been edited, so the apa_ keys leave it as it is; remove it to get a new one", path))
 	}
-	if exists(path) {
+	if paths.Exists(path) {
 		s.Plan = path
 	}
 }

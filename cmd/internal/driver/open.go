@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"pat/internal/paths"
 	"pat/internal/whole"
 	"pat/reports"
 	"pat/sampler"
@@ -72,20 +73,15 @@ func Open(ctx context.Context, operand string, options OpenOptions) (_ *Source, 
 	return openFile(ctx, operand, options)
 }
 
-func exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
-}
-
 // experimentDirectory returns the directory that an operand stands for, if it stands for a whole one.
 func experimentDirectory(operand string) (string, bool) {
-	if exists(operand, expdir.Raw) || exists(operand, expdir.Index) {
+	if paths.Exists(operand, expdir.Raw) || paths.Exists(operand, expdir.Index) {
 		return filepath.Clean(operand), true
 	}
 	absolute, _ := filepath.Abs(operand) // the operand may be "." inside xf-files
 	parent := filepath.Join(operand, "..")
 	name := filepath.Base(absolute)
-	return parent, (name == expdir.Index || name == expdir.Raw) && exists(parent, expdir.Raw)
+	return parent, (name == expdir.Index || name == expdir.Raw) && paths.Exists(parent, expdir.Raw)
 }
 
 // experimentsIn returns a clause that offers the experiments in a folder, or "".
@@ -95,7 +91,7 @@ func experimentsIn(folder string) string {
 	var found []string
 	for _, entry := range entries {
 		if len(found) < mostOffered && entry.IsDir() && strings.Contains(entry.Name(), "+") &&
-			exists(folder, entry.Name(), expdir.Raw) {
+			paths.Exists(folder, entry.Name(), expdir.Raw) {
 			found = append(found, filepath.Join(folder, entry.Name()))
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"path/filepath"
-
 	"golang.org/x/sys/unix"
 
+	"pat/internal/elffile"
 	"pat/internal/object/flow"
 	"pat/internal/settings"
 	"pat/internal/signals"
@@ -65,7 +65,7 @@ func (l Launch) isSampledFromOutside(ctx context.Context, program string) (bool,
 		return false, nil
 	}
 	defer file.Close()
-	isStatic := !slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	isStatic := elffile.Loader(file) == nil
 	isTraced := l.Trace || len(l.Groups) > 0
 	if isStatic && isTraced {
 		return false, fmt.Errorf("%s is statically linked, so it can be sampled but not traced; link it without -static", program)
@@ -86,10 +86,9 @@ func (l Launch) isSampledFromOutside(ctx context.Context, program string) (bool,
 
 // whatLibcLacks says why a program's C library could not load the runtime, or is "" if nothing shows that.
 func whatLibcLacks(program *elf.File, runtime string) string {
-	at := slices.IndexFunc(program.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
-	name, _ := io.ReadAll(io.LimitReader(program.Progs[at].Open(), unix.PathMax)) // the kernel refuses a damaged file
+	name, _ := io.ReadAll(io.LimitReader(elffile.Loader(program).Open(), unix.PathMax)) // the kernel refuses a damaged file
 	loader := strings.TrimRight(string(name), "\x00")
-	if base := filepath.Base(loader); strings.Contains(base, "musl") || strings.Contains(base, "uClibc") {
+	if elffile.IsOfOtherLibc(loader) {
 		return "its C library is not glibc"
 	}
 	// A loader works only with the libc that was built with it, and lies beside that.

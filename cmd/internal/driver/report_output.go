@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"pat/cmd/internal/cli"
+	"pat/internal/paths"
 	"pat/internal/whole"
 )
 
@@ -38,10 +39,7 @@ func (r *Reporting) wouldLoseData(path string, operands []string) bool {
 	if target, _ := filepath.EvalSymlinks(path); filepath.Ext(path) == ".ap2" || filepath.Ext(target) == ".ap2" {
 		return !r.isFormat("ap2")
 	}
-	return slices.ContainsFunc(operands, func(operand string) bool {
-		other, err := os.Stat(operand)
-		return err == nil && os.SameFile(info, other)
-	})
+	return slices.ContainsFunc(operands, func(operand string) bool { return paths.AreSame(path, operand) })
 }
 
 // announce ends a mere conversion. For -s source=no it first writes the index anew.

@@ -13,6 +13,7 @@ import (
 	"pat/cmd/internal/cli"
 	"pat/internal/cc"
 	"pat/internal/object"
+	"pat/internal/paths"
 	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/rewrite"
@@ -89,11 +90,6 @@ func doctor(ctx context.Context, s *screen, operands []string) ([]string, error)
 // errChecksFailed sets the exit status, but does not end a walk through the manual.
 const errChecksFailed = cli.Exit(1)
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func checkCommands(context.Context, string) verdict {
 	self, err := os.Executable()
 	if err != nil {
@@ -102,15 +98,14 @@ func checkCommands(context.Context, string) verdict {
 	folder := filepath.Dir(self)
 	fix := "export PATH=" + text.Quote(folder) + ":$PATH"
 	for _, name := range []string{"pat-build", "pat-run", "pat-report"} {
-		own, err := os.Stat(filepath.Join(folder, name))
-		if err != nil {
+		if !paths.Exists(folder, name) {
 			return verdict{failed, name + " is missing from " + folder + ".", "install Pat again; see pat-help installing."}
 		}
 		path, err := exec.LookPath(name)
 		if err != nil {
 			return verdict{limited, name + " is not on PATH.", fix}
 		}
-		if other, err := os.Stat(path); err != nil || !os.SameFile(own, other) {
+		if !paths.AreSame(path, filepath.Join(folder, name)) {
 			return verdict{limited, "PATH leads to another installation's " + path + ".", fix}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pat/internal/paths"
 	"pat/internal/proc"
 	"pat/internal/settings"
 	"pat/internal/whole"
@@ -81,7 +82,7 @@ func checkFileSystem(context.Context, string) verdict {
 	const fix = "work in a directory that you can write and that has room, or set PAT_RT_EXPDIR_BASE to one."
 	folder, _ := filepath.Abs(cmp.Or(settings.Environment().Text("PAT_RT_EXPDIR_BASE"), "."))
 	// The runtime makes the folders that are missing.
-	for !exists(folder) && folder != filepath.Dir(folder) {
+	for !paths.Exists(folder) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)
 	}
 	file, err := whole.NewDraft(folder, 0o600)

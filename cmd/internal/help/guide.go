@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/help/manual"
+	"pat/internal/paths"
 	"pat/internal/text"
 )
 
@@ -63,7 +64,7 @@ func jobLine(ctx context.Context, s *screen, words []string) (string, error) {
 	if len(words) > 0 && words[0] == "--" {
 		words = words[1:]
 	}
-	if len(words) == 1 && strings.Contains(words[0], " ") && !exists(words[0]) {
+	if len(words) == 1 && strings.Contains(words[0], " ") && !paths.Exists(words[0]) {
 		return words[0], nil // a whole line in quotes, perhaps for the sake of its redirections
 	}
 	if len(words) > 0 {

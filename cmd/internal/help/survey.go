@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pat/cmd/internal/driver"
+	"pat/internal/elffile"
 	"pat/internal/probe"
 	"pat/internal/settings"
 	"pat/reports"
@@ -177,7 +178,7 @@ func (i *item) inspectProgram() bool {
 		return false
 	}
 	flags, _ := file.DynValue(elf.DT_FLAGS_1)
-	i.isStatic = !slices.ContainsFunc(file.Progs, func(segment *elf.Prog) bool { return segment.Type == elf.PT_INTERP })
+	i.isStatic = elffile.Loader(file) == nil
 	isPIE := !i.isStatic || len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0
 	if manifest, _ := probe.ManifestOf(file); manifest != nil {
 		if i.stage, i.original = samplingProgram, manifest.Original; manifest.Tracing {

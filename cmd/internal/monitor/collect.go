@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pat/internal/paths"
 	"pat/reports/jobs"
 	"pat/sampler/control"
 )
@@ -42,7 +43,7 @@ func Collect(ctx context.Context, folder string, job uint64, timedOut bool) (rec
 	own := c.left(folder)
 	steps := slices.DeleteFunc(slices.Clone(own), isJoined)
 	for _, node := range nodeFolders {
-		if !filepath.IsAbs(node) || isSameFolder(node, folder) {
+		if !filepath.IsAbs(node) || paths.AreSame(node, folder) {
 			continue
 		}
 		// Another user's folder of that name is not this log's concern.
@@ -96,12 +97,6 @@ func isLog(folder, log string) bool {
 	absolute, _ := filepath.Abs(folder)
 	resolved, _ := filepath.EvalSymlinks(absolute)
 	return log != "" && slices.Contains([]string{absolute, resolved}, filepath.Clean(log))
-}
-
-func isSameFolder(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
 }
 
 // idleFor is the time since a step was last renamed or given a part. It has no end for one that is gone.

@@ -3,6 +3,8 @@ package elfedit
 import (
 	"debug/elf"
 	"slices"
+
+	"pat/internal/elffile"
 )
 
 // String is a dynamic entry that names a library or a search path.
@@ -56,6 +58,6 @@ func (f *File) withStrings(entries []String) (dynamic []elf.Dyn64, table []byte)
 // encodeDynamic fills a dynamic section of a given size; what is left over is DT_NULL.
 func encodeDynamic(entries []elf.Dyn64, size uint64) []byte {
 	content := make([]byte, size)
-	copy(content, encode(entries))
+	copy(content, elffile.Encode(entries))
 	return content
 }

@@ -5,6 +5,8 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+
+	"pat/internal/elffile"
 )
 
 // Edit is all that is done to a file.
@@ -298,5 +300,5 @@ func (e *editor) writeSegments(frameHeader, notes Extent) {
 		table.Memsz = table.Filesz
 	}
 	e.header.Phnum = uint16(len(e.segments))
-	e.overwrite(e.header.Phoff, encode(e.segments))
+	e.overwrite(e.header.Phoff, elffile.Encode(e.segments))
 }

@@ -13,6 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"pat/internal/elffile"
 )
 
 const (
@@ -42,7 +44,6 @@ type section struct {
 
 // Errors for files that are sound, but not what Pat can edit.
 var (
-	ErrNotELF    = errors.New("it is not an ELF file")
 	ErrOtherCPU  = errors.New("it is for another CPU")
 	ErrNotLinked = errors.New("it is not a linked program")
 	ErrStatic    = errors.New("it is statically linked")
@@ -65,7 +66,7 @@ func Parse(data []byte) (*File, error) {
 
 func (f *File) readHeader() error {
 	if !bytes.HasPrefix(f.data, []byte(elf.ELFMAG)) {
-		return ErrNotELF
+		return elffile.ErrNotELF
 	}
 	if _, err := binary.Decode(f.data, binary.LittleEndian, &f.header); err != nil {
 		return damaged("it ends within its header")
@@ -261,14 +262,6 @@ func (f *File) decode(offset uint64, into any) bool {
 	}
 	_, err := binary.Decode(f.data[offset:], binary.LittleEndian, into)
 	return err == nil
-}
-
-func encode(value any) []byte {
-	encoded, err := binary.Append(nil, binary.LittleEndian, value)
-	if err != nil {
-		panic(err) // only types of a fixed size are given
-	}
-	return encoded
 }
 
 func stringAt(table []byte, offset uint64) (string, bool) {

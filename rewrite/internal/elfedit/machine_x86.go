@@ -1,6 +1,10 @@
 package elfedit
 
-import "debug/elf"
+import (
+	"debug/elf"
+
+	"pat/internal/elffile"
+)
 
 const (
 	machine  = elf.EM_X86_64
@@ -17,6 +21,6 @@ const (
 // a process that uses them refuses it. Its code is as fit as the library that it was copied from.
 var properties = func() []byte {
 	const typeProperties, x86Features, ibt, shadowStack = 5, 0xc0000002, 1, 2
-	header := append(encode([]uint32{4, 16, typeProperties}), "GNU\x00"...)
-	return append(header, encode([]uint32{x86Features, 4, ibt | shadowStack, 0})...)
+	header := append(elffile.Encode([]uint32{4, 16, typeProperties}), "GNU\x00"...)
+	return append(header, elffile.Encode([]uint32{x86Features, 4, ibt | shadowStack, 0})...)
 }()

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"slices"
 	"strings"
+
+	"pat/internal/elffile"
 )
 
 // ObjectPlaces returns the addresses of segments of the given sizes in a new shared object, whose headers come first.
@@ -40,7 +42,7 @@ func NewObject(edit Edit, buildID []byte) (content []byte, size uint64) {
 	copy(o.header.Ident[:], append([]byte(elf.ELFMAG), byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)))
 	o.nameSections(o.names)
 	o.header.Shnum, o.header.Shoff = uint16(len(o.sections)), o.append(o.encodeSections())
-	copy(o.inserted, append(encode(o.header), encode(o.segments)...))
+	copy(o.inserted, append(elffile.Encode(o.header), elffile.Encode(o.segments)...))
 	return append(o.inserted, o.appended...), imageEnd(o.loads)
 }
 
@@ -62,19 +64,19 @@ func (o *editor) addLinkage(edit Edit, buildID []byte) (dynamic, notes Extent) {
 	}
 	const buckets, chains = 1, 1 // both empty
 	entries = append(entries,
-		elf.Dyn64{Tag: int64(elf.DT_HASH), Val: add(".pat.hash", 0, encode([]uint32{buckets, chains, 0, 0})).Address},
-		elf.Dyn64{Tag: int64(elf.DT_SYMTAB), Val: add(".pat.dynsym", 0, encode(elf.Sym64{})).Address},
+		elf.Dyn64{Tag: int64(elf.DT_HASH), Val: add(".pat.hash", 0, elffile.Encode([]uint32{buckets, chains, 0, 0})).Address},
+		elf.Dyn64{Tag: int64(elf.DT_SYMTAB), Val: add(".pat.dynsym", 0, elffile.Encode(elf.Sym64{})).Address},
 		elf.Dyn64{Tag: int64(elf.DT_SYMENT), Val: elf.Sym64Size},
 		elf.Dyn64{Tag: int64(elf.DT_STRTAB), Val: add(".dynstr", elf.SHT_STRTAB, names).Address},
 		elf.Dyn64{Tag: int64(elf.DT_STRSZ), Val: uint64(len(names))})
-	dynamic = add(".dynamic", elf.SHT_DYNAMIC, encode(append(entries, elf.Dyn64{})))
+	dynamic = add(".dynamic", elf.SHT_DYNAMIC, elffile.Encode(append(entries, elf.Dyn64{})))
 	o.load(segment.Address, segment.Flags, segment.Content)
 	o.addSections(segment)
 	last := &o.sections[len(o.sections)-1]
 	last.Link, last.Entsize = uint32(len(o.sections)-2), dynamicSize
 
 	const typeBuildID = 3
-	content := slices.Concat(encode([]uint32{4, uint32(len(buildID)), typeBuildID}), []byte("GNU\x00"), buildID, edit.Notes)
+	content := slices.Concat(elffile.Encode([]uint32{4, uint32(len(buildID)), typeBuildID}), []byte("GNU\x00"), buildID, edit.Notes)
 	address := imageEnd(o.loads)
 	notes = Extent{address + uint64(len(properties)), uint64(len(content))}
 	o.load(address, elf.PF_R, slices.Concat(properties, content))
@@ -85,7 +87,7 @@ func (o *editor) addLinkage(edit Edit, buildID []byte) (dynamic, notes Extent) {
 // addSymbolTable adds the last two sections: the symbols, and one table for their names and those of the sections.
 func (o *editor) addSymbolTable(symbols []Symbol) {
 	var table []byte
-	table, o.names = o.addSymbols(encode(elf.Sym64{}), []byte{0}, symbols)
+	table, o.names = o.addSymbols(elffile.Encode(elf.Sym64{}), []byte{0}, symbols)
 	index := len(o.sections)
 	o.sections = append(o.sections,
 		section{name: ".symtab", Section64: elf.Section64{

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"pat/internal/elffile"
 )
 
 const (
@@ -77,7 +79,7 @@ func (e *editor) addNotesSection(notes Extent) {
 
 func (f *File) encodeSections() (table []byte) {
 	for _, s := range f.sections {
-		table = append(table, encode(s.Section64)...)
+		table = append(table, elffile.Encode(s.Section64)...)
 	}
 	return table
 }
@@ -124,7 +126,7 @@ func (e *editor) addSymbols(table, names []byte, symbols []Symbol) (newTable, ne
 			Shndx: uint16(max(index, 0)), Value: symbol.Address, Size: symbol.Size}
 		names = append(names, symbol.Name+"\x00"...)
 	}
-	return append(table, encode(entries)...), names
+	return append(table, elffile.Encode(entries)...), names
 }
 
 func (f *File) giveWay(name string) {

@@ -6,6 +6,8 @@ package elfedit
 import (
 	"debug/elf"
 	"slices"
+
+	"pat/internal/elffile"
 )
 
 // StartPlaces is where the things are that start-up code must know.
@@ -77,7 +79,7 @@ func (f *File) relocationsWith(word, resolver uint64) []byte {
 	table := f.At(f.relocations().Address, f.relocations().Size)
 	at := min(f.eagerSize(), uint64(len(table)))
 	added := elf.Rela64{Off: word, Info: elf.R_INFO(0, indirectRelocation), Addend: int64(resolver)}
-	return slices.Concat(table[:at], encode(added), table[at:])
+	return slices.Concat(table[:at], elffile.Encode(added), table[at:])
 }
 
 // oldDynamic returns the entries of a dynamic section that is about to move, if they are safe to write:

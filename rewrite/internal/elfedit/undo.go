@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+
+	"pat/internal/elffile"
 )
 
 // undo turns an edited file back into the very bytes it was made from. It holds only while nothing else has touched
@@ -52,12 +54,12 @@ func (e *editor) seal() [][]byte {
 	if start := e.append(record.Bytes()); sections != nil {
 		e.header.Shnum, e.header.Shoff = uint16(len(e.sections)), start+uint64(record.Len()+trailerSize)
 	}
-	copy(e.data, encode(e.header))
+	copy(e.data, elffile.Encode(e.header))
 	pieces := [][]byte{e.data[:e.undo.Cut], e.inserted, e.data[e.undo.Cut:], e.appended}
 	for _, piece := range append(pieces, sections) {
 		end.Sum = crc32.Update(end.Sum, castagnoli, piece)
 	}
-	return append(pieces, encode(end), sections)
+	return append(pieces, elffile.Encode(end), sections)
 }
 
 // trailerBefore reads the trailer that ends at an offset, if one does.
@@ -139,7 +141,7 @@ func (f *File) Disarm(entries []String, patches []Patch, frameHeader Extent, pre
 	offset, found := f.offsetOf(frameHeader.Address, frameHeader.Size)
 	if s := f.segment(elf.PT_GNU_EH_FRAME); s != nil && found && frameHeader.Size > 0 {
 		point(s, offset, frameHeader)
-		copy(f.data[f.header.Phoff:], encode(f.segments))
+		copy(f.data[f.header.Phoff:], elffile.Encode(f.segments))
 		f.returnNames()
 	}
 	return nil

@@ -9,13 +9,16 @@ package loader
 import (
 	"debug/elf"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"path/filepath"
+	"golang.org/x/sys/unix"
 
+	"pat/internal/elffile"
+	"pat/internal/paths"
 	"pat/rewrite/internal/elfedit"
 )
 
@@ -160,9 +163,9 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 
 // Open fails for what the loader would pass over, such as a library for another CPU.
 func Open(path string) (*Object, error) {
-	mapping, err := elfedit.Map(path)
+	mapping, err := elffile.Map(path, unix.PROT_READ)
 	if err != nil {
-		return nil, err
+		return nil, paths.Cause(err)
 	}
 	defer mapping.Close()
 	file, err := elfedit.Parse(mapping.Data)

@@ -1,0 +1,30 @@
+// Package paths answers the plain questions about a path, to which one that cannot be reached gives no.
+package paths
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Exists tells whether the joined path leads anywhere.
+func Exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
+
+// AreSame tells whether two paths lead to one file.
+func AreSame(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
+
+// Cause leaves the operation and the path out of an error, for a message that has its own words for them.
+func Cause(err error) error {
+	if failure, found := errors.AsType[*fs.PathError](err); found {
+		return failure.Err
+	}
+	return err
+}
