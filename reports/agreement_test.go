@@ -47,7 +47,7 @@ func TestNamesakesAreToldApart(t *testing.T) {
 			wantParts(t, report(t, b.Experiment, "-f csv -d sa -b "+level), "300.0,f,"+test.first+"\n",
 				"200.0,f,"+test.second+"\n", "100.0,alone,\n")
 		}
-		wantParts(t, tables(t, b.Experiment, "-d sa -b lo"), "f.LOOP.1 ("+test.first+")", "f.LOOP.1 ("+test.second+")")
+		wantParts(t, tablesOf(t, b.Experiment, "-d sa -b lo"), "f.LOOP.1 ("+test.first+")", "f.LOOP.1 ("+test.second+")")
 	}
 }
 

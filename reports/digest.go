@@ -13,6 +13,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/version"
 	"pat/reports/internal/document"
+	"pat/reports/internal/machine"
 	"pat/reports/jobs"
 )
 
@@ -55,7 +56,8 @@ func (e *Experiment) Digest(ctx context.Context) (*Digest, error) {
 		return nil, err
 	}
 	d := &Digest{run: e.data.Run}
-	if d.report, err = r.document(ctx, e.run()); err != nil {
+	run := e.run()
+	if d.report, err = r.document(ctx, run); err != nil {
 		return nil, err
 	}
 	d.report.Verdict = cmp.Or(d.report.Verdict, &document.Verdict{})
@@ -65,7 +67,7 @@ func (e *Experiment) Digest(ctx context.Context) (*Digest, error) {
 		Account: settings["SLURM_JOB_ACCOUNT"], Partition: settings["SLURM_JOB_PARTITION"],
 		Ranks: d.run.PEs, Ending: jobs.Completed,
 	}}
-	d.takeProcesses(e.data.Processes)
+	d.takeProcesses(run.Processes, run.Machine.PEs)
 	d.takeReport()
 	for _, note := range e.data.Notes {
 		if note.Kind == experiment.RuntimeWarning || note.Kind == experiment.UnwrappedMPI {
@@ -83,36 +85,28 @@ func (d *Digest) table(index int) *document.Row {
 
 func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }
 
-func (d *Digest) takeProcesses(processes []experiment.Process) {
+func (d *Digest) takeProcesses(processes []experiment.Process, pes []*machine.PE) {
 	work := map[string]float64{}
 	for _, rank := range d.table(rankTable).Children {
 		work[rank.Label] = max(rank.Number(0)-rank.Number(1), 0)
 	}
-	nodes := map[string]int{}
 	var end time.Time
 	d.Start = processes[0].Start
 	// A wrapper may have started the program.
 	busiest := slices.MaxFunc(processes, func(a, b experiment.Process) int { return cmp.Compare(a.User, b.User) })
 	d.Program = filepath.Base(cmp.Or(busiest.Program, d.run.Program))
-	for len(processes) > 0 {
-		count := 1
-		for count < len(processes) && processes[count].PE == processes[0].PE {
-			count++
-		}
-		first := processes[0]
+	for _, pe := range pes {
+		first := pe.Processes[0]
 		if first.Start.Before(d.Start) {
 			d.Start = first.Start
 		}
-		if last := d.takeRank(processes[:count]); last.After(end) {
+		if last := d.takeRank(pe.Processes); last.After(end) {
 			end = last
 		}
-		if _, isKnown := nodes[first.Host]; !isKnown {
-			nodes[first.Host], d.Nodes = len(d.Nodes), append(d.Nodes, jobs.Node{Name: first.Host})
+		if int(pe.Node.Index) == len(d.Nodes) {
+			d.Nodes = append(d.Nodes, jobs.Node{Name: pe.Node.Host, Ranks: len(pe.Node.PEs)})
 		}
-		node := &d.Nodes[nodes[first.Host]]
-		node.Ranks++
-		node.Work += work["pe."+strconv.Itoa(first.PE)]
-		processes = processes[count:]
+		d.Nodes[pe.Node.Index].Work += work["pe."+strconv.Itoa(pe.Number)]
 	}
 	for i, node := range d.Nodes {
 		d.Nodes[i].Work = rounded(node.Work / float64(node.Ranks))
@@ -128,10 +122,7 @@ func (d *Digest) takeRank(processes []experiment.Process) (end time.Time) {
 	for _, p := range processes {
 		cpu += (p.User + p.System).Seconds()
 		memory = max(memory, float64(p.HighWater)/(1<<20))
-		if p.Window != nil {
-			p.Elapsed = p.Window.Lifetime // the program paused the recording, but kept its cores
-		}
-		if last := p.Start.Add(p.Elapsed); last.After(end) {
+		if last := p.Start.Add(p.Lifetime()); last.After(end) { // a program that pauses the recording keeps its cores
 			end = last
 		}
 		if !p.Child && !p.Start.Before(leader.Start) {

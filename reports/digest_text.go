@@ -1,11 +1,13 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 
 	"pat/internal/secret"
+	"pat/internal/tables"
 	"pat/internal/text"
 	"pat/reports/jobs"
 )
@@ -97,11 +99,10 @@ func (d *Digest) ranksText() string {
 func (d *Digest) deeper(showsArguments bool) string {
 	const mostWords = 12
 	command := "pat-run -r"
-	launchers := map[string]string{"srun": "srun", "Flux": "flux run", "Open MPI": "mpirun"}
 	if d.run.Launcher != "" {
-		launcher, isKnown := launchers[d.run.Launcher]
-		if !isKnown {
-			launcher = "mpiexec"
+		launcher := cmp.Or(tables.LaunchCommands[d.run.Launcher], "mpiexec")
+		if d.run.Launcher == "Open MPI" {
+			launcher = "mpirun"
 		}
 		command = fmt.Sprintf("%s -n %d %s", launcher, d.Ranks, command)
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"pat/internal/experiment"
@@ -20,9 +19,8 @@ type Experiment struct {
 	Path string // what reports call it, as a user would type it
 	Plan string // its .apa file, if it has one, for reports to name as the next step
 
-	data   *experiment.Experiment // with the waits split from the collectives
-	stored experiment.Experiment  // without that
-	file   io.Closer
+	data *experiment.Experiment // with the waits split from the collectives
+	file io.Closer
 }
 
 // Reasons why a file does not open, for errors.Is.
@@ -67,10 +65,8 @@ func Read(r io.ReaderAt, size int64, name string) (*Experiment, error) {
 }
 
 func newExperiment(data *experiment.Experiment, path string) *Experiment {
-	e := &Experiment{Path: path, data: data, stored: *data}
-	e.stored.Blocks = slices.Clone(data.Blocks)
 	data.SplitWaits()
-	return e
+	return &Experiment{Path: path, data: data}
 }
 
 // Close closes the experiment's file. It does nothing for nil.
@@ -86,12 +82,12 @@ func (e *Experiment) IsIndex() bool { return e.file != nil }
 
 // WriteProfile writes the profile.pb.gz of an experiment directory.
 func (e *Experiment) WriteProfile(ctx context.Context, w io.Writer) error {
-	return pprof.Write(w, e.stored.WithContext(ctx), pprof.WriteOptions{})
+	return pprof.Write(w, e.data.WithContext(ctx), pprof.WriteOptions{})
 }
 
 // WritePlan writes the build-options.apa of a sampled run: what pat-build is to trace in the second phase.
 func (e *Experiment) WritePlan(ctx context.Context, w io.Writer, settings apa.Settings) error {
-	plan, err := apa.Choose(e.stored.WithContext(ctx), settings)
+	plan, err := apa.Choose(e.data.WithContext(ctx), settings)
 	if err != nil {
 		return err
 	}

@@ -82,8 +82,8 @@ func report(t testing.TB, e *experiment.Experiment, line string) string {
 
 var body = regexp.MustCompile(`(?s)\n((?:Notes for t|T)able 1:.*)\n=+  Additional details`)
 
-// tables cuts the header and the details off a report.
-func tables(t testing.TB, e *experiment.Experiment, line string) string {
+// tablesOf cuts the header and the details off a report.
+func tablesOf(t testing.TB, e *experiment.Experiment, line string) string {
 	t.Helper()
 	return body.FindStringSubmatch(report(t, e, line))[1]
 }
@@ -109,7 +109,7 @@ func TestPresets(t *testing.T) {
 	for name, run := range runs {
 		var all strings.Builder
 		for _, preset := range presetNames() {
-			fmt.Fprintf(&all, "######## -O %s\n\n%s\n", preset, tables(t, run(), "-O "+preset))
+			fmt.Fprintf(&all, "######## -O %s\n\n%s\n", preset, tablesOf(t, run(), "-O "+preset))
 		}
 		checkFile(t, filepath.Join("testdata", name+"-presets.rpt"), all.String())
 	}
@@ -136,7 +136,7 @@ func TestGrammar(t *testing.T) {
 		"traced -H -O hwpc",
 	} {
 		run, options, _ := strings.Cut(line, " ")
-		fmt.Fprintf(&all, "######## %s\n\n%s\n", line, tables(t, runs[run](), options))
+		fmt.Fprintf(&all, "######## %s\n\n%s\n", line, tablesOf(t, runs[run](), options))
 	}
 	checkFile(t, "testdata/grammar.rpt", all.String())
 }
@@ -155,8 +155,8 @@ func TestPastedOptionsGiveTheSameTable(t *testing.T) {
 	options := regexp.MustCompile(`Options that give this table:\n(.*)`)
 	rows := regexp.MustCompile(`(?s)\nTable 1:.*?\n(.*?)(\nNotes for table 2|$)`)
 	for _, preset := range presetNames() {
-		want := tables(t, fixture.Traced(), "-v -s pe=[max3] -O "+preset)
-		got := tables(t, fixture.Traced(), options.FindStringSubmatch(want)[1])
+		want := tablesOf(t, fixture.Traced(), "-v -s pe=[max3] -O "+preset)
+		got := tablesOf(t, fixture.Traced(), options.FindStringSubmatch(want)[1])
 		if rows.FindStringSubmatch(got)[1] != rows.FindStringSubmatch(want)[1] {
 			t.Errorf("-O %s gives\n%s\nand its options give\n%s", preset, want, got)
 		}

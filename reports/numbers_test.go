@@ -17,7 +17,7 @@ func TestPublishedImbalance(t *testing.T) {
 		b := fixture.New(experiment.Sampled, int(row.pes), 1)
 		each := (row.sum - row.most) / (row.pes - 1)
 		b.Add("f", experiment.Samples, row.most, row.sum-row.most-each*(row.pes-2), each)
-		wantParts(t, tables(t, b.Experiment, "-O samp_profile"), row.want)
+		wantParts(t, tablesOf(t, b.Experiment, "-O samp_profile"), row.want)
 	}
 }
 

@@ -114,8 +114,8 @@ func TestAnExportSaysThatItTakesNoFilter(t *testing.T) {
 }
 
 func TestSpellingsAgree(t *testing.T) {
-	want := tables(t, fixture.Traced(), "-d ti%@1,tr -b fu=/a|e/,pe=[max,min] -s sort_by_pe=yes")
-	got := tables(t, fixture.Traced(),
+	want := tablesOf(t, fixture.Traced(), "-d ti%@1,tr -b fu=/a|e/,pe=[max,min] -s sort_by_pe=yes")
+	got := tablesOf(t, fixture.Traced(),
 		`-d ' TIME% @ 1%, calls,' -b 'Function = /a|e/ , PE=[MAX, min]' -s "table.sort_by_pe = 'Yes'"`)
 	if same := strings.NewReplacer("[MAX, min]", "[max,min]"); same.Replace(got) != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

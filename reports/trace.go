@@ -3,11 +3,9 @@ package reports
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"pat/internal/experiment"
 	"pat/internal/text"
@@ -50,13 +48,9 @@ func warnOfUntimed(r *Report, e *experiment.Experiment) error {
 		}
 	}
 	const mostNamed = 5
-	names := slices.Sorted(maps.Keys(untimed))
-	if len(names) > mostNamed {
-		names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
-	}
-	if len(names) > 0 {
+	if names := slices.Sorted(maps.Keys(untimed)); len(names) > 0 {
 		r.options.Warn("the trace lacks the calls that were counted but not timed, of " +
-			text.Printable(strings.Join(names, ", ")))
+			text.Printable(text.Few(names, mostNamed, ", and %d more")))
 	}
 	return nil
 }

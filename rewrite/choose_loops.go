@@ -1,11 +1,11 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"path/filepath"
 
 	"pat/internal/object"
 )
@@ -44,9 +44,7 @@ func (c *chooser) findLoops(modules []*module, word Word) (found bool, problem e
 			continue
 		}
 		loops, err := m.code.FindLoops(word.Text)
-		if problem == nil {
-			problem = err
-		}
+		problem = cmp.Or(problem, err)
 		for _, loop := range loops {
 			if found = true; c.isWrapped(match{m, loop.Function}) {
 				continue

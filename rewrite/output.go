@@ -58,9 +58,7 @@ func (o *outputs) add(path string, mode fs.FileMode, pieces ...[]byte) error {
 
 func (o *outputs) commit() error {
 	for _, file := range o.pending {
-		for _, original := range o.quoted {
-			file.KeepTo(audience.Of(original, filepath.Dir(file.path)))
-		}
+		file.KeepTo(audience.OfAll(o.quoted, filepath.Dir(file.path)))
 		if err := file.Publish(file.path); err != nil {
 			return cannotWrite(file.path, err)
 		}

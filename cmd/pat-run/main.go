@@ -17,6 +17,7 @@ import (
 func main() {
 	var options commands.RunOptions
 	command := commands.Run(&options)
+	options.Say, options.Warn = command.Say, command.Warn
 	command.Main(func(ctx context.Context) error {
 		if err := command.Parse(os.Args[1:]); err != nil {
 			return err
@@ -40,10 +41,8 @@ func main() {
 		if err := applyMode(&options); err != nil {
 			return err
 		}
-		return driver.Launch{
-			Command: command.Flags.Args(), Trace: options.Trace, Groups: options.Groups, Sampling: options.Sampling,
-			Summary: options.Report, Say: command.Say, Warn: command.Warn,
-		}.Exec(ctx)
+		options.Command = command.Flags.Args()
+		return options.Exec(ctx)
 	})
 }
 
@@ -60,8 +59,7 @@ func attach(ctx context.Context, command cli.Command, options commands.RunOption
 	case options.Duration <= 0 && command.Flags.Changed("duration"):
 		return fmt.Errorf("--duration %v is no time; give one such as 10s", options.Duration)
 	}
-	launch := driver.Launch{Sampling: options.Sampling, Summary: options.Report, Say: command.Say, Warn: command.Warn}
-	return launch.Attach(ctx, options.Attach, options.Duration)
+	return options.Launch.Attach(ctx, options.Attach, options.Duration)
 }
 
 func applyMode(options *commands.RunOptions) error {
@@ -72,7 +70,7 @@ func applyMode(options *commands.RunOptions) error {
 	if mode == lite.Loops {
 		return errors.New("tracing loops takes a rewritten program; use pat-run --apa, or pat-build -L")
 	}
-	options.Report, options.Trace = true, options.Trace || mode == lite.Events
+	options.Summary, options.Trace = true, options.Trace || mode == lite.Events
 	return err
 }
 

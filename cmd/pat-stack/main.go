@@ -66,9 +66,8 @@ func look(ctx context.Context, operands []string, options commands.StackOptions)
 		if err != nil {
 			return nil, err
 		}
-		return stacks.Look{
-			Snapshots: options.Snapshots, Interval: options.Interval, Whole: options.Whole, Progress: progress.Show,
-		}.At(ctx, targets)
+		options.Progress = progress.Show
+		return options.At(ctx, targets)
 	})
 }
 

@@ -113,3 +113,12 @@ func ArgumentsMode(folder string) fs.FileMode {
 
 // PathOf returns a path that leads to an open file.
 func PathOf(file *os.File) string { return fmt.Sprintf("/proc/self/fd/%d", file.Fd()) }
+
+// OfAll returns those who are readers of every file.
+func OfAll(paths []string, folder string) Readers {
+	readers := Everyone
+	for _, path := range paths {
+		readers = readers.And(Of(path, folder))
+	}
+	return readers
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"pat/internal/text"
 )
 
 var (
@@ -66,13 +68,10 @@ func (f *File) answersTo(loop *Loop, number, line, address string) bool {
 func listLoops(loops []*Loop) string {
 	const most = 8
 	var names []string
-	for _, loop := range loops[:min(len(loops), most)] {
+	for _, loop := range loops {
 		names = append(names, loop.Name)
 	}
-	if len(loops) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(loops)-most)
-	}
-	return strings.Join(names, ", ")
+	return text.Few(names, most, " and %d more")
 }
 
 func (f *File) loopsAtLine(file string, line int) (found []*Loop, err error) {

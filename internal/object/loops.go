@@ -126,9 +126,3 @@ func (l *Loops) Shape() flow.Shape {
 	}
 	return total
 }
-
-// Shape describes a function's code. Where its Loops are at hand, ask them instead.
-func (f *File) Shape(fn *Function) (flow.Shape, error) {
-	loops := f.Loops(fn)
-	return loops.Shape(), loops.Problem
-}

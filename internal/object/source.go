@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -35,9 +36,7 @@ type debugInfo struct {
 func (d *debugInfo) report(problem error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.problem == nil {
-		d.problem = problem
-	}
+	d.problem = cmp.Or(d.problem, problem)
 }
 
 // DebugProblem says why some answers so far lacked lines or inlined functions that the compiler did describe,

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pat/internal/tables"
+	"pat/internal/text"
 )
 
 // Values holds the settings that were given, by their whole names and in the user's spelling. Its methods say what one
@@ -102,22 +103,13 @@ func (v Values) Percent(name string) float64 {
 	return math.Inf(1)
 }
 
-// Range is the ranks from one to another.
-type Range struct{ First, Last int }
-
 // Ranks reads RANKS, and sorts them.
-func (v Values) Ranks(name string) (ranges []Range) {
-	for item := range strings.SplitSeq(v.Text(name), ",") {
-		from, to, _ := strings.Cut(strings.TrimSpace(item), "-")
-		last, _ := strconv.Atoi(cmp.Or(to, from))
-		if first, err := strconv.Atoi(from); err == nil {
-			ranges = append(ranges, Range{first, last})
-		}
-	}
+func (v Values) Ranks(name string) []text.Range {
+	ranges := text.ReadRanges(v.Text(name))
 	if ranges == nil {
-		return []Range{{0, math.MaxInt}}
+		return []text.Range{{Last: math.MaxInt}}
 	}
-	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.First, b.First) })
+	slices.SortFunc(ranges, func(a, b text.Range) int { return cmp.Compare(a.First, b.First) })
 	return ranges
 }
 

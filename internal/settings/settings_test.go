@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"pat/internal/testkit"
+	"pat/internal/text"
 )
 
 func TestMeanings(t *testing.T) {
@@ -108,21 +109,21 @@ func TestTheRuntimeReadsTheSame(t *testing.T) {
 }
 
 // describe prints what testdata/main.c does.
-func describe(v Values) (text string) {
+func describe(v Values) (listing string) {
 	for _, s := range All() {
 		switch s.kind {
 		case "TEXT":
-			text += fmt.Sprintln(s.Name, v.Text(s.Name))
+			listing += fmt.Sprintln(s.Name, v.Text(s.Name))
 		case "WORDS":
 			words := strings.Split(v.Text(s.Name), ",")
-			text += fmt.Sprintf("%s %t %t\n", s.Name, slices.Contains(words, Trace), slices.Contains(words, "io"))
+			listing += fmt.Sprintf("%s %t %t\n", s.Name, slices.Contains(words, Trace), slices.Contains(words, "io"))
 		case "RANKS":
 			for rank := range 8 {
-				text += fmt.Sprintln(s.Name, slices.ContainsFunc(v.Ranks(s.Name), func(r Range) bool { return r.First <= rank && rank <= r.Last }))
+				listing += fmt.Sprintln(s.Name, slices.ContainsFunc(v.Ranks(s.Name), func(r text.Range) bool { return r.First <= rank && rank <= r.Last }))
 			}
 		default:
-			text += fmt.Sprintln(s.Name, v.Number(s.Name))
+			listing += fmt.Sprintln(s.Name, v.Number(s.Name))
 		}
 	}
-	return text + fmt.Sprintln(min(v.Callers(), Values(nil).Callers()))
+	return listing + fmt.Sprintln(min(v.Callers(), Values(nil).Callers()))
 }

@@ -55,3 +55,6 @@ func Lists(name, file string) bool {
 
 // IsMPILibrary tells an MPI library, or one of its bindings. What it only stands on, such as UCX, is not one.
 func IsMPILibrary(file string) bool { return Lists("MPI_LIBRARIES", file) }
+
+// LaunchCommands holds, by their names in launchers.def, the launchers whose command does not depend on the MPI.
+var LaunchCommands = map[string]string{"srun": "srun", "Flux": "flux run", "PALS": "mpiexec"}

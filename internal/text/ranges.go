@@ -1,7 +1,9 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -17,4 +19,19 @@ func Ranges(numbers []int) string {
 		}
 	}
 	return strings.Join(ranges, ",")
+}
+
+// Range is the numbers from one to another.
+type Range struct{ First, Last int }
+
+// ReadRanges is the inverse of Ranges. It passes over what starts with no number.
+func ReadRanges(list string) (ranges []Range) {
+	for item := range strings.SplitSeq(list, ",") {
+		from, to, _ := strings.Cut(strings.TrimSpace(item), "-")
+		last, _ := strconv.Atoi(cmp.Or(to, from))
+		if first, err := strconv.Atoi(from); err == nil {
+			ranges = append(ranges, Range{first, last})
+		}
+	}
+	return ranges
 }

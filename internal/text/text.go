@@ -68,3 +68,11 @@ func Quote(s string) string {
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
+
+// Few joins the first names with commas. If there are more it adds the ending, in which %d stands for their number.
+func Few(names []string, most int, ending string) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:most], ", ") + strings.Replace(ending, "%d", strconv.Itoa(len(names)-most), 1)
+}

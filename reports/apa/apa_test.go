@@ -78,10 +78,10 @@ func readBack(t *testing.T, content string) ([]string, error) {
 	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	words, err := ReadOptions(path)
+	lines, err := ReadOptions(path)
 	var texts []string
-	for _, word := range words {
-		texts = append(texts, word.Text)
+	for _, line := range lines {
+		texts = append(texts, line.Words...)
 	}
 	return texts, err
 }

@@ -7,9 +7,9 @@ import (
 	"pat/internal/text"
 )
 
-// Word is one word of an option file.
-type Word struct {
-	Text  string
+// Line is the options on one line of a file.
+type Line struct {
+	Words []string
 	Place string // "file:line", to start an error with
 }
 
@@ -23,22 +23,16 @@ var (
 
 // ReadOptions reads a file of options for pat-build. Lines are split as a shell would split them, except that a
 // name or a path with spaces needs no quotes when its option has the line to itself.
-func ReadOptions(path string) ([]Word, error) {
+func ReadOptions(path string) (options []Line, err error) {
 	lines, err := text.ReadLines(path)
-	if err != nil {
-		return nil, err
-	}
-	var words []Word
 	for _, line := range lines {
-		texts, err := split(line)
+		words, err := split(line)
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range texts {
-			words = append(words, Word{t, line.Place})
-		}
+		options = append(options, Line{words, line.Place})
 	}
-	return words, nil
+	return options, err
 }
 
 func split(line text.Line) ([]string, error) {

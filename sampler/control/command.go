@@ -176,7 +176,7 @@ func (j *Job) Unsigned(ctx context.Context, launch uint64, patience time.Duratio
 	for deadline := time.Now().Add(patience); len(unsigned) > 0 && ctx.Err() == nil && time.Now().Before(deadline); {
 		time.Sleep(100 * time.Millisecond)
 		unsigned = slices.DeleteFunc(unsigned, func(rank *Rank) bool {
-			raw, err := readStart(rank.first.path, xf.PageSize)
+			raw, err := new(xf.Reader).ReadStart(rank.first.path, xf.PageSize)
 			return errors.Is(err, fs.ErrNotExist) || err == nil && (raw.Commands.Visitor == launch || raw.Ending == xf.Exited)
 		})
 	}

@@ -100,23 +100,19 @@ func Open(ctx context.Context, folder string) (*Job, error) {
 	return j, ctx.Err()
 }
 
-// readStart reads as far as the texts that a process writes as it starts.
-func readStart(path string, size int64) (*xf.File, error) {
-	return new(xf.Reader).ReadStart(path, size)
-}
-
+// readProcess reads as far as the texts that a process writes as it starts.
 func readProcess(path string) (*process, error) {
 	const pastHost, pastLocalFile = 64 << 10, 4 << 20
-	raw, err := readStart(path, pastHost)
+	raw, err := new(xf.Reader).ReadStart(path, pastHost)
 	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()
 	p := &process{path: path, live: path, host: raw.Text(xf.TextHost), isLocal: raw.Text(xf.TextHost) == host}
 	if p.isLocal && raw.Ending != xf.Exited && raw.Flags&xf.Copied != 0 {
-		if more, err := readStart(path, pastLocalFile); err == nil {
+		if more, err := new(xf.Reader).ReadStart(path, pastLocalFile); err == nil {
 			name := more.LocalFile()
-			if local, err := readStart(name, pastHost); err == nil && local.Job == raw.Job && local.PID == raw.PID {
+			if local, err := new(xf.Reader).ReadStart(name, pastHost); err == nil && local.Job == raw.Job && local.PID == raw.PID {
 				raw, p.live = local, name
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -21,21 +22,33 @@ import (
 
 // Options control a conversion. The zero value is ready.
 type Options struct {
-	// Program is another place to look for the executable.
+	// Program is where the executable is now, if it has moved since the run.
 	Program string
+	// Progress, unless nil, is told how far the work has come.
+	Progress func(step string, done, total int)
 	// NamesOnly takes from each binary just the names in its symbol table, which is far quicker: no lines or loops.
 	NamesOnly bool
-	// Shares is how many tasks divide the work.
+	// Files, unless nil, is what sampler.List gave for the path. A running job may have added files since.
+	Files *Files
+
+	// Shares is how many tasks divide the work. All must have the same Files.
 	Shares int
-	// Converted returns a share that another task has converted, or nil to have it converted here.
-	Converted func(share int) *experiment.Experiment
-	Progress  func(step string, done, total int)
+	// Share, unless 0, has only that share written, for task 0 to take into the whole.
+	Share int
+	// Converted gives task 0 the file of another's share, to stay open until the end; or nil, to have it converted here.
+	Converted func(share int) *os.File
 }
 
-// Convert writes the whole run as an index.
+// Convert writes the whole run as an index, or else the share that the options name.
 func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error {
-	c := f.start(w, options)
+	if options.Share < 0 || options.Share >= max(options.Shares, 1) {
+		return fmt.Errorf("there is no share %d of %d; number them from 0", options.Share, options.Shares)
+	}
+	c := &conversion{f, options, f.jobSize(), f.batches(), newBinaries(options), experiment.NewBuilder(), ap2.NewWriter(w), nil}
 	defer c.binaries.close()
+	if options.Share > 0 {
+		return c.convertShare(ctx, options.Share)
+	}
 	if err := c.run(ctx, 0, max(options.Shares, 1)); err != nil {
 		return err
 	}
@@ -55,10 +68,7 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 	return c.writer.Finish(c.whole.Experiment)
 }
 
-// ConvertShare writes one of Options.Shares, for Options.Converted to give to the task that makes the whole.
-func (f *Files) ConvertShare(ctx context.Context, w io.Writer, share int, options Options) error {
-	c := f.start(w, options)
-	defer c.binaries.close()
+func (c *conversion) convertShare(ctx context.Context, share int) error {
 	c.whole.Run = experiment.Run{Mode: experiment.Sampled, PEs: 1}
 	c.options.Converted = nil
 	if err := c.run(ctx, share, share+1); err != nil {
@@ -82,12 +92,6 @@ type conversion struct {
 	samples  []int64 // by context, over all ranks
 }
 
-func (f *Files) start(w io.Writer, options Options) *conversion {
-	return &conversion{
-		f, options, f.jobSize(), f.batches(), newBinaries(options), experiment.NewBuilder(), ap2.NewWriter(w), nil,
-	}
-}
-
 func (c *conversion) share(share int) [][]rawFile {
 	shares := max(c.options.Shares, 1)
 	return c.batches[share*len(c.batches)/shares : (share+1)*len(c.batches)/shares]
@@ -99,9 +103,11 @@ type piece func(context.Context) (*experiment.Experiment, error)
 // pieces returns a share as another task has converted it, or else its batches.
 func (c *conversion) pieces(share int) (pieces []piece) {
 	batches := c.share(share)
-	if c.options.Converted != nil && len(batches) > 0 {
-		if part := c.options.Converted(share); part != nil {
-			return []piece{func(context.Context) (*experiment.Experiment, error) { return part, nil }}
+	if share > 0 && c.options.Converted != nil && len(batches) > 0 {
+		if file := c.options.Converted(share); file != nil {
+			if part, err := ap2.ReadFile(file); err == nil { // a damaged one is converted again
+				return []piece{func(context.Context) (*experiment.Experiment, error) { return part, nil }}
+			}
 		}
 	}
 	for _, files := range batches {

@@ -56,10 +56,11 @@ func convertFolder(folder string) *experiment.Experiment {
 	return load(must(index(must(List(folder)), Options{})))
 }
 
-func shareOf(files *Files, share, shares int) *experiment.Experiment {
-	var stored bytes.Buffer
-	must(0, files.ConvertShare(context.Background(), &stored, share, Options{Shares: shares}))
-	return load(stored.Bytes())
+func shareOf(t *testing.T, files *Files, share, shares int) *os.File {
+	file := must(os.CreateTemp(t.TempDir(), "share"))
+	t.Cleanup(func() { file.Close() })
+	must(0, files.Convert(context.Background(), file, Options{Share: share, Shares: shares}))
+	return file
 }
 
 func totals(e *experiment.Experiment) (samples, timed int64) {
@@ -93,11 +94,11 @@ func TestEverySampleIsKeptHoweverTheWorkIsDivided(t *testing.T) {
 	alone = must(index(files, Options{}))
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, shares := range []int{2, 3, 7, 100} {
-		divided := must(index(files, Options{Shares: shares, Converted: func(share int) *experiment.Experiment {
+		divided := must(index(files, Options{Shares: shares, Converted: func(share int) *os.File {
 			if random.IntN(4) == 0 {
 				return nil // its task was lost
 			}
-			return shareOf(files, share, shares)
+			return shareOf(t, files, share, shares)
 		}}))
 		if !bytes.Equal(divided, alone) {
 			t.Errorf("%d tasks give another index than one", shares)
@@ -108,7 +109,7 @@ func TestEverySampleIsKeptHoweverTheWorkIsDivided(t *testing.T) {
 func TestAShareIsNotTakenTwice(t *testing.T) {
 	folder, _ := writeJob(t, newJob(t), 4)
 	files := must(List(folder))
-	_, err := index(files, Options{Shares: 2, Converted: func(int) *experiment.Experiment { return shareOf(files, 0, 2) }})
+	_, err := index(files, Options{Shares: 3, Converted: func(int) *os.File { return shareOf(t, files, 1, 3) }})
 	if err == nil || !strings.Contains(err.Error(), "overlaps") {
 		t.Errorf("got %v", err)
 	}

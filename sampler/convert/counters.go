@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pat/internal/experiment"
+	"pat/internal/text"
 	"pat/sampler/xf"
 )
 
@@ -104,11 +105,8 @@ func (r *recording) noteCounts(flags int64) {
 	}
 	const mostNames = 5
 	if names := slices.Sorted(maps.Keys(untimed)); len(names) > 0 {
-		if len(names) > mostNames {
-			names = append(names[:mostNames], "and others")
-		}
 		r.Note(experiment.MissingCounter, fmt.Sprintf("To bound their cost, counters were read only in some calls of %s. "+
 			"The events of the other calls are in their callers' counts; PAT_RT_OVERHEAD_LIMIT=off reads them all.",
-			strings.Join(names, ", ")), r.pe)
+			text.Few(names, mostNames, ", and others")), r.pe)
 	}
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"path/filepath"
-
 	"pat/internal/experiment"
 	"pat/internal/probe"
+	"pat/internal/text"
 	"pat/sampler/xf"
 )
 
@@ -67,11 +67,7 @@ func refusalNotes(manifest *probe.Manifest) (notes []string) {
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		names := byReason[reason]
-		list := strings.Join(names[:min(len(names), mostNames)], ", ")
-		if len(names) > mostNames {
-			list += fmt.Sprintf(" and %d more, which pat-build named", len(names)-mostNames)
-		}
+		list := text.Few(byReason[reason], mostNames, " and %d more, which pat-build named")
 		notes = append(notes, fmt.Sprintf("Not traced, because %s: %s.", reason, list))
 	}
 	return notes

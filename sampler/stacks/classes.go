@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"pat/internal/text"
 )
 
 // class is the processes whose first threads behave alike.
@@ -71,10 +73,7 @@ func (c *class) String() string {
 	if c.moves {
 		const mostSeen = 4
 		slices.SortFunc(c.seen, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-		seen := strings.Join(c.seen[:min(len(c.seen), mostSeen)], ", ")
-		if len(c.seen) > mostSeen {
-			seen += " and more"
-		}
+		seen := text.Few(c.seen, mostSeen, " and more")
 		return strings.TrimSuffix("moving within "+c.stack[len(c.stack)-1].Function+", seen at "+seen, ", seen at ")
 	}
 	words := "in " + c.stack.innermost()

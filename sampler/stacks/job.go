@@ -24,11 +24,7 @@ type Job struct {
 
 // Readers returns those who may read the binaries that the names came from, for an output in a folder.
 func (j *Job) Readers(folder string) audience.Readers {
-	readers := audience.Everyone
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(j.Binaries))) {
-		readers = readers.And(audience.Of(path, folder))
-	}
-	return readers
+	return audience.OfAll(slices.Compact(slices.Sorted(slices.Values(j.Binaries))), folder)
 }
 
 // Process is where one process was.

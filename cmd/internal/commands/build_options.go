@@ -123,17 +123,12 @@ func (r *BuildRequest) readFile(path string) error {
 		return nil
 	}
 	r.files = append(r.files, info)
-	words, err := apa.ReadOptions(path)
-	if err == nil && len(words) == 0 {
+	lines, err := apa.ReadOptions(path)
+	if err == nil && len(lines) == 0 {
 		return fmt.Errorf("%s holds no options", path)
 	}
-	for err == nil && len(words) > 0 {
-		var line []string
-		place := words[0].Place
-		for ; len(words) > 0 && words[0].Place == place; words = words[1:] {
-			line = append(line, words[0].Text)
-		}
-		err = r.read(line, place)
+	for i := 0; i < len(lines) && err == nil; i++ {
+		err = r.read(lines[i].Words, lines[i].Place)
 	}
 	return err
 }

@@ -4,15 +4,13 @@ import (
 	"time"
 
 	"pat/cmd/internal/cli"
+	"pat/cmd/internal/driver"
 )
 
 // RunOptions are the flags of pat-run.
 type RunOptions struct {
-	Trace      bool
-	Groups     []string
-	Sampling   string
+	driver.Launch
 	Runtime    bool
-	Report     bool
 	Mode       string
 	BothPhases bool
 	Attach     []string
@@ -28,7 +26,7 @@ func Run(options *RunOptions) cli.Command {
 		"the `kind` of sample: cs,time (with its call stack, the default) or pc,time")
 	flags.BoolVarP(&options.Trace, "trace", "w", false, "make it a tracing run; to trace the program's own functions, use pat-build")
 	flags.StringArrayVarP(&options.Groups, "groups", "g", nil, "trace a `list` of library groups, such as mpi,heap; implies -w")
-	flags.BoolVarP(&options.Report, "report", "r", false, "end the job with a summary on standard error")
+	flags.BoolVarP(&options.Summary, "report", "r", false, "end the job with a summary on standard error")
 	flags.StringVarP(&options.Mode, "mode", "m", "", "a lite `mode`: lite-samples is -r, and lite-events is -r -w")
 	flags.BoolVar(&options.BothPhases, "apa", false,
 		"run the whole command twice, sampled and then traced, and report; it goes before the launcher")

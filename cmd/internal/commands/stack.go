@@ -4,16 +4,15 @@ import (
 	"time"
 
 	"pat/cmd/internal/cli"
+	"pat/sampler/stacks"
 )
 
 // StackOptions are the flags of pat-stack.
 type StackOptions struct {
-	Job       string
-	Snapshots int
-	Interval  time.Duration
-	Whole     bool
-	Output    string
-	Crash     string
+	stacks.Look
+	Job    string
+	Output string
+	Crash  string
 }
 
 // Stack defines pat-stack.

@@ -27,7 +27,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	source := &Source{Experiment: e, Directory: directory, Index: index, quoted: []string{index}}
 	raw, err := sampler.List(directory)
 	if err == nil {
-		err = raw.Denied
+		err = raw.Denied()
 	}
 	isKept := indexErr == nil && (err != nil || isCurrent(source.Info(), raw, options))
 	team := newTeam(directory, raw, options)
@@ -35,7 +35,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	case isKept && team.Share > 0:
 		return nil, errors.Join(errOtherTask, source.Close())
 	case isKept:
-	case errors.Is(indexErr, reports.ErrNewer), (err != nil || len(raw.Names) == 0) && !errors.Is(indexErr, fs.ErrNotExist):
+	case errors.Is(indexErr, reports.ErrNewer), (err != nil || len(raw.Names()) == 0) && !errors.Is(indexErr, fs.ErrNotExist):
 		return nil, indexErr
 	case err != nil:
 		return nil, err
@@ -80,7 +80,7 @@ func OpenIndex(directory string) (*reports.Experiment, error) {
 
 // isCurrent says whether an index holds all that converting again would give.
 func isCurrent(index reports.Info, raw *sampler.RawFiles, options OpenOptions) bool {
-	couldGain := len(raw.Names) >= index.Origin.Files && (index.Running || index.LacksNames && options.Program != "")
+	couldGain := len(raw.Names()) >= index.Origin.Files && (index.Running || index.LacksNames && options.Program != "")
 	return !couldGain && !raw.AreNewer(index.Origin)
 }
 
@@ -90,7 +90,7 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	lead := func(w io.Writer) error { return team.lead(ctx, w) }
 	d, e, err := convertToDraft(s.Directory, 0o666, s.Index, lead)
 	var unwritten error
-	if errors.Is(indexErr, fs.ErrPermission) && !team.Files.AreOwn {
+	if errors.Is(indexErr, fs.ErrPermission) && !team.Files.AreOwn() {
 		unwritten = indexErr // it may hold source that this user could not put back
 	}
 	if _, isOfDisk := errors.AsType[*fs.PathError](err); isOfDisk {
@@ -102,7 +102,7 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	}
 	// Only for their arguments are raw files private.
 	if s.quoted = []string{filepath.Join(s.Directory, expdir.Raw)}; len(e.Info().Command) > 1 {
-		s.quoted[0] = team.Files.First
+		s.quoted[0] = team.Files.First()
 	}
 	if s.Experiment = e; unwritten == nil {
 		// A kill may come at any step, and must not leave an old profile or plan beside a new index.

@@ -40,7 +40,7 @@ func newTeam(directory string, raw *sampler.RawFiles, options OpenOptions) *team
 		var job string
 		if t.Share, t.Shares, job = sampler.Task(); raw != nil {
 			// Tasks that see different files do not meet.
-			digest := crc32.ChecksumIEEE([]byte(job + strings.Join(raw.Names, "/")))
+			digest := crc32.ChecksumIEEE([]byte(job + strings.Join(raw.Names(), "/")))
 			t.folder = filepath.Join(directory, fmt.Sprintf("%s%08x", sharesPrefix, digest))
 		}
 	}
@@ -73,7 +73,10 @@ func (t *team) help(ctx context.Context) error {
 		for working.Err() == nil {
 			_, _ = pulse.WriteString(".")
 			_ = pulse.Sync() // other nodes must see it
-			sleep(working, pulsePeriod)
+			select {
+			case <-working.Done():
+			case <-time.After(pulsePeriod):
+			}
 		}
 	}()
 	t.Progress = nil
@@ -118,7 +121,7 @@ func (t *team) await(ctx context.Context, rank int, heard time.Time) *os.File {
 			t.warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
 			break
 		}
-		sleep(ctx, 20*time.Millisecond)
+		time.Sleep(20 * time.Millisecond)
 	}
 	return nil
 }
@@ -133,12 +136,5 @@ func (t *team) disband() {
 		if strings.HasPrefix(entry.Name(), sharesPrefix) {
 			_ = os.RemoveAll(filepath.Join(t.directory, entry.Name())) // else the next conversion does
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
 	}
 }

@@ -64,10 +64,6 @@ func (l Launch) export() error {
 			return err
 		}
 	}
-	return l.chooseExperiment()
-}
-
-func (l Launch) chooseExperiment() error {
 	kinds := map[string]string{"cs,time": settings.WithStacks, "pc,time": settings.Flat}
 	experiment, isKnown := kinds[strings.ToLower(l.Sampling)]
 	switch {

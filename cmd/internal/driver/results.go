@@ -14,11 +14,7 @@ import (
 // readers returns those who may read what is made from the experiment and put in a folder. The code is looked at each time,
 // since it may have been made private after the conversion.
 func (s *Source) readers(folder string) audience.Readers {
-	readers := audience.Everyone
-	for _, path := range append(s.Info().Quoted, s.quoted...) {
-		readers = readers.And(audience.Of(path, folder))
-	}
-	return readers
+	return audience.OfAll(append(s.Info().Quoted, s.quoted...), folder)
 }
 
 // Guard keeps an output, before the experiment is reported to it, from anyone who may not read what it quotes.

@@ -93,7 +93,7 @@ func startLine(ctx context.Context, program string, earlier *reports.Info) strin
 			return line
 		}
 		ranks = earlier.PEs
-		launcher = map[string]string{"srun": "srun", "Flux": "flux run", "PALS": "mpiexec"}[earlier.Launcher]
+		launcher = tables.LaunchCommands[earlier.Launcher]
 		if i := slices.IndexFunc(mpis, func(m mpi) bool { return m.name == earlier.Launcher }); family == nil && i >= 0 {
 			family = &mpis[i]
 		}

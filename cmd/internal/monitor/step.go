@@ -118,7 +118,7 @@ func (m *measured) settings() settings.Values { return settings.Values(m.info.Se
 // measureSpooled returns nil for a step that is too slight to keep.
 func measureSpooled(ctx context.Context, directory string) (*measured, error) {
 	raw, err := sampler.List(directory)
-	if err != nil || len(raw.Names) == 0 {
+	if err != nil || len(raw.Names()) == 0 {
 		return nil, err
 	}
 	// In memory, since the disk may be full.

@@ -1,9 +1,6 @@
 package machine
 
-import (
-	"strconv"
-	"strings"
-)
+import "pat/internal/text"
 
 // Crowd is more busy threads than there are cores in the list that confines them. Its zero value is no crowd.
 type Crowd struct {
@@ -56,11 +53,8 @@ const maxCores = 8192
 func (m *Machine) coreSet(list string) map[int]bool {
 	if m.coreSets[list] == nil {
 		m.coreSets[list] = map[int]bool{}
-		for span := range strings.SplitSeq(list, ",") {
-			low, high, _ := strings.Cut(span, "-")
-			first, err := strconv.Atoi(low)
-			last, _ := strconv.Atoi(high)
-			for core := first; err == nil && core <= min(max(first, last), maxCores); core++ {
+		for _, span := range text.ReadRanges(list) {
+			for core := span.First; core <= min(max(span.First, span.Last), maxCores); core++ {
 				m.coreSets[list][core] = true
 			}
 		}

@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"html/template"
 	"io"
 	"math"
 	"slices"
@@ -24,11 +23,7 @@ func Lists(w io.Writer, d *document.Document, charts []*document.List) error {
 	for _, chart := range charts {
 		plots = append(plots, plotWeeks(chart))
 	}
-	layout, err := template.New("lists.html").Funcs(functions).ParseFS(assets, "assets/*.html")
-	if err != nil {
-		return err
-	}
-	return layout.Execute(w, map[string]any{"Title": d.Title, "Style": template.CSS(asset("page.css")),
+	return execute(w, "lists.html", map[string]any{"Title": d.Title,
 		"Warnings": block{ID: "warnings", Warnings: d.Warnings}, "Charts": plots, "Lists": lists})
 }
 

@@ -85,14 +85,15 @@ var functions = template.FuncMap{
 
 // Write writes the page. Its content security policy lets this script alone run, and forbids every request.
 func (p *Page) Write(w io.Writer) error {
-	layout, err := template.New("page.html").Funcs(functions).ParseFS(assets, "assets/*.html")
-	if err != nil {
-		return err
-	}
 	script := asset(scripts...)
 	digest := sha256.Sum256([]byte(script))
-	return layout.Execute(w, map[string]any{"Page": p, "Version": version.Number, "Style": template.CSS(asset("page.css")),
+	return execute(w, "page.html", map[string]any{"Page": p, "Version": version.Number,
 		"Script": template.JS(script), "Digest": base64.StdEncoding.EncodeToString(digest[:])})
+}
+
+func execute(w io.Writer, name string, data map[string]any) error {
+	data["Style"] = template.CSS(asset("page.css"))
+	return template.Must(template.New(name).Funcs(functions).ParseFS(assets, "assets/*.html")).Execute(w, data) // they are embedded
 }
 
 var joints = strings.NewReplacer("::", "::\n", ".LOOP.", "\n.LOOP.", ".REGION", "\n.REGION", "/", "/\n")

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,7 +69,7 @@ func (s *selector) parsePicks(list word) error {
 			s.median = 1
 		case match == nil:
 			return pick.errorf("unknown selector %q%s Write [mmm], or a list of max, median, min, maxN and minN", pick.text,
-				orStop(text.DidYouMean(pick.text, []string{"mmm", "max", "min", "median"})))
+				cmp.Or(text.DidYouMean(pick.text, []string{"mmm", "max", "min", "median"}), "."))
 		default:
 			count, _ := strconv.Atoi(match[2])
 			if strings.HasPrefix(lower, "max") {
@@ -79,14 +80,6 @@ func (s *selector) parsePicks(list word) error {
 		}
 	}
 	return nil
-}
-
-// orStop ends a sentence with a hint, or with a full stop when there is none.
-func orStop(hint string) string {
-	if hint == "" {
-		return "."
-	}
-	return hint
 }
 
 // matches tells whether the name or the pattern, negation aside, fits a row.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -160,10 +161,7 @@ func (s *Spec) parseSetting(w word) error {
 func (s *Spec) Settings() map[string]string { return s.settings }
 
 func (s *Spec) layout() document.Layout {
-	if layout := s.settings["show_data"]; layout != "" {
-		return document.Layout(layout)
-	}
-	return document.InColumns
+	return cmp.Or(document.Layout(s.settings["show_data"]), document.InColumns)
 }
 
 func (s *Spec) setSelector(name string, value word) error {

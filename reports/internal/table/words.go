@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -74,10 +75,7 @@ func (w word) errorf(format string, arguments ...any) error {
 }
 
 func (w word) unknown(what string, choices []string) error {
-	hint := text.DidYouMean(w.text, choices)
-	if hint == "" {
-		hint = ";"
-	}
+	hint := cmp.Or(text.DidYouMean(w.text, choices), ";")
 	return w.errorf("unknown %s %q%s pat-report %s -h lists them", what, w.text, hint, w.option)
 }
 

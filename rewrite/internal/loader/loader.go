@@ -7,6 +7,7 @@
 package loader
 
 import (
+	"cmp"
 	"debug/elf"
 	"os"
 	"path/filepath"
@@ -138,10 +139,7 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 	lookIn := func(owner *Object, folders ...string) {
 		for _, folder := range folders {
 			// Not filepath.Join: after a link, ".." does not cancel the name before it.
-			if folder = s.expand(folder, owner); folder == "" {
-				folder = "."
-			}
-			paths = append(paths, folder+"/"+name)
+			paths = append(paths, cmp.Or(s.expand(folder, owner), ".")+"/"+name)
 		}
 	}
 	runpath := parent.values(elf.DT_RUNPATH)

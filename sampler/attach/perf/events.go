@@ -5,11 +5,11 @@
 package perf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/internal/proc"
+	"pat/internal/text"
 	"pat/sampler/remote"
 )
 
@@ -73,10 +74,8 @@ func (e *events) isUserOnly() bool { return e.attributes.Bits&unix.PerfBitExclud
 
 func onlineCPUs() (cpus []int) {
 	list, _ := os.ReadFile("/sys/devices/system/cpu/online")
-	for span := range strings.SplitSeq(string(list), ",") {
-		var first, last int
-		_, _ = fmt.Sscanf(span, "%d-%d", &first, &last)
-		for cpu := first; cpu <= max(first, last); cpu++ {
+	for _, span := range text.ReadRanges(cmp.Or(string(list), "0")) {
+		for cpu := span.First; cpu <= span.Last; cpu++ {
 			cpus = append(cpus, cpu)
 		}
 	}
