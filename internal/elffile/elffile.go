@@ -71,6 +71,15 @@ func IsOfOtherLibc(loader string) bool {
 	return strings.Contains(filepath.Base(loader), "musl") || strings.Contains(filepath.Base(loader), "uClibc")
 }
 
+// IsPLT tells a section of the procedure linkage table.
+func IsPLT(s *elf.Section) bool { return strings.HasPrefix(s.Name, ".plt") || s.Name == ".iplt" }
+
+// The dynamic entries of packed relative relocations.
+const TagRELRSZ, TagRELR elf.DynTag = 35, 36
+
+// The owner and kind of the note that holds a build id.
+const GNU, BuildID = "GNU\x00", 3
+
 // NoteHeaderSize is that of the three words before a note's owner.
 const NoteHeaderSize = 12
 
@@ -95,6 +104,12 @@ func Notes(data []byte, offset uint64, owner string) (notes []Note) {
 		at = start + (size+3)&^3
 	}
 	return notes
+}
+
+// AppendNote adds a note, whose owner takes 4 bytes.
+func AppendNote(notes []byte, owner string, kind uint32, content []byte) []byte {
+	header := []uint32{uint32(len(owner)), uint32(len(content)), kind}
+	return append(notes, Encode(header, []byte(owner), content, make([]byte, -len(content)&3))...)
 }
 
 // Encode gives values as a file holds them.

@@ -176,9 +176,8 @@ func (m *mapping) buildID() string {
 }
 
 func (m *mapping) findBuildID(offset, size uint64) string {
-	const typeBuildID = 3
-	for _, note := range elffile.Notes(m.bytes(offset, size), offset, "GNU\x00") {
-		if note.Kind == typeBuildID {
+	for _, note := range elffile.Notes(m.bytes(offset, size), offset, elffile.GNU) {
+		if note.Kind == elffile.BuildID {
 			return hex.EncodeToString(note.Content)
 		}
 	}

@@ -2,11 +2,9 @@ package object
 
 import (
 	"cmp"
-	"debug/elf"
 	"fmt"
 	"slices"
 	"sort"
-	"strings"
 	"sync"
 
 	"pat/internal/elffile"
@@ -76,7 +74,7 @@ func (f *File) FunctionAt(address Addr) (*Function, *Part) {
 	if fn, part := f.table().at(address); fn != nil {
 		return fn, part
 	}
-	if slices.ContainsFunc(f.mapping.Sections, func(s *elf.Section) bool { return isPLT(s) && holds(s, address) }) {
+	if f.Image.InPLT(address) {
 		return f.stubs().at(address)
 	}
 	return nil, nil
@@ -150,7 +148,7 @@ func (f *File) readStubs() *table {
 	var stubs []*Function
 	for _, s := range f.mapping.Sections {
 		start, end := Addr(s.Addr), Addr(s.Addr+s.Size)
-		if !isPLT(s) || f.Image.Bytes(start, end) == nil {
+		if !elffile.IsPLT(s) || f.Image.Bytes(start, end) == nil {
 			continue
 		}
 		name := s.Name
@@ -181,7 +179,3 @@ func (f *File) stubTarget(address Addr) (string, bool) {
 	}
 	return slot.Symbol, found
 }
-
-func isPLT(s *elf.Section) bool { return strings.HasPrefix(s.Name, ".plt") || s.Name == ".iplt" }
-
-func holds(s *elf.Section, address Addr) bool { return uint64(address)-s.Addr < s.Size }

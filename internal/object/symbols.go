@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"pat/internal/elffile"
 	"pat/internal/object/flow"
 	"pat/internal/object/names"
 )
@@ -83,8 +84,8 @@ func (f *File) readPieces() []piece {
 // table is no such section, nor is one that pat-build added.
 func (f *File) codeEnd(address Addr) Addr {
 	for _, s := range f.mapping.Sections {
-		if s.Flags&elf.SHF_EXECINSTR != 0 && holds(s, address) {
-			if isPLT(s) || strings.HasPrefix(s.Name, ".pat") {
+		if s.Flags&elf.SHF_EXECINSTR != 0 && uint64(address)-s.Addr < s.Size {
+			if elffile.IsPLT(s) || strings.HasPrefix(s.Name, ".pat") {
 				return 0
 			}
 			return Addr(s.Addr + s.Size)

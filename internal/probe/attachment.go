@@ -49,7 +49,7 @@ type attachmentHeader struct {
 // Note returns the attachment as the content of a note segment that is aligned to 4 bytes.
 func (a *Attachment) Note() []byte {
 	header := attachmentHeader{a.Lowest, a.Highest, a.Checksum, uint32(len(a.Copies)), uint32(len(a.Jumps)), uint32(len(a.Fixups))}
-	return appendNote(nil, noteAttachment, elffile.Encode(header, a.Copies, a.Jumps, a.Fixups))
+	return elffile.AppendNote(nil, noteOwner, noteAttachment, elffile.Encode(header, a.Copies, a.Jumps, a.Fixups))
 }
 
 // Identity tells a library from another build of it.
@@ -72,7 +72,7 @@ type libraryHeader struct {
 func (l Library) appendNote(notes []byte) []byte {
 	header := libraryHeader{Plan: l.Plan, Size: l.Identity.Size, Checksum: l.Identity.Checksum, ObjectSize: l.Size}
 	header.BuildIDSize = uint8(copy(header.BuildID[:], l.Identity.BuildID))
-	return appendNote(notes, noteLibrary, elffile.Encode(header, []byte(l.Original+"\x00"+l.Copy+"\x00")))
+	return elffile.AppendNote(notes, noteOwner, noteLibrary, elffile.Encode(header, []byte(l.Original+"\x00"+l.Copy+"\x00")))
 }
 
 // Checksum adds bytes to a sum, which starts as 0. It finds changes, and is no defence against forgery.

@@ -100,18 +100,13 @@ func (m *Manifest) Notes() ([]byte, error) {
 	}
 	var notes []byte
 	if len(m.Settings) > 0 {
-		notes = appendNote(notes, noteSettings, []byte(strings.Join(m.Settings, "\x00")+"\x00"))
+		notes = elffile.AppendNote(notes, noteOwner, noteSettings, []byte(strings.Join(m.Settings, "\x00")+"\x00"))
 	}
 	for _, library := range m.Libraries {
 		notes = library.appendNote(notes)
 	}
 	sum := binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(encoded.Bytes()))
-	return appendNote(notes, noteManifest, append(sum, encoded.Bytes()...)), nil
-}
-
-func appendNote(notes []byte, kind uint32, content []byte) []byte {
-	notes = append(notes, elffile.Encode(uint32(len(noteOwner)), uint32(len(content)), kind, []byte(noteOwner), content)...)
-	return append(notes, make([]byte, -len(content)&3)...)
+	return elffile.AppendNote(notes, noteOwner, noteManifest, append(sum, encoded.Bytes()...)), nil
 }
 
 // ReadManifest returns the manifest of the ELF file at a path, or nil when the file is plain.

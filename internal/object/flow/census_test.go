@@ -46,7 +46,7 @@ func takeCensus(t *testing.T, image *Image) census {
 		t.Fatal(err)
 	}
 	for _, fde := range table {
-		if image.inPLT(fde.Start) || image.owner(fde.Start) != fde.Start {
+		if image.InPLT(fde.Start) || image.owner(fde.Start) != fde.Start {
 			continue
 		}
 		g, err := image.Function(fde.Start)

@@ -8,11 +8,13 @@ package flow
 
 import (
 	"cmp"
+	"debug/elf"
 	"fmt"
 	"slices"
 	"sort"
 	"strings"
 
+	"pat/internal/elffile"
 	"pat/internal/object/unwind"
 	"pat/internal/object/x86"
 )
@@ -106,20 +108,16 @@ func (m *Image) isCold(part Part) bool {
 	return err == nil && !row.CFA.AtEntry()
 }
 
-func (m *Image) inPLT(address Addr) bool {
-	for _, s := range m.File.Sections {
-		if uint64(address)-s.Addr < s.Size && (strings.HasPrefix(s.Name, ".plt") || s.Name == ".iplt") {
-			return true
-		}
-	}
-	return false
+// InPLT reports whether an address lies in the procedure linkage table.
+func (m *Image) InPLT(address Addr) bool {
+	return slices.ContainsFunc(m.File.Sections, func(s *elf.Section) bool { return uint64(address)-s.Addr < s.Size && elffile.IsPLT(s) })
 }
 
 // link returns the part that a direct jump goes to, unless the jump is a tail call.
 func (m *Image) link(from Part, jump *x86.Inst) (Part, bool) {
 	to, found := m.partAt(jump.Target())
 	switch {
-	case !found || m.inPLT(jump.Target()):
+	case !found || m.InPLT(jump.Target()):
 		return to, false
 	case jump.Target() != to.Start:
 		return to, true

@@ -6,6 +6,8 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
+
+	"pat/internal/elffile"
 )
 
 // Relocation is a word that the dynamic loader fills in.
@@ -16,12 +18,8 @@ type Relocation struct {
 	Target Addr   // where this file has it, or 0; for an IRELATIVE, the resolver
 }
 
-// Packed relative relocations, which debug/elf lacks.
-const (
-	relrSection elf.SectionType = 19
-	relrSizeTag elf.DynTag      = 35
-	relrTag     elf.DynTag      = 36
-)
+// relrSection holds packed relative relocations, which debug/elf lacks.
+const relrSection elf.SectionType = 19
 
 // RelocationAt returns the relocation of a slot, such as an entry of the GOT.
 func (m *Image) RelocationAt(slot Addr) (Relocation, bool) {
@@ -71,8 +69,7 @@ func (m *Image) findAddressTaken() []Addr {
 			taken = append(taken, r.Target)
 		}
 	}
-	slices.Sort(taken)
-	return slices.Compact(taken)
+	return sorted(taken)
 }
 
 // Stub returns the relocation of the GOT slot that a PLT stub at this address jumps through.
@@ -137,7 +134,7 @@ func (m *Image) relocationTables() (tables []elf.SectionHeader) {
 	return []elf.SectionHeader{
 		{Type: elf.SHT_RELA, Addr: values[elf.DT_RELA], Size: values[elf.DT_RELASZ]},
 		{Type: elf.SHT_RELA, Addr: values[elf.DT_JMPREL], Size: values[elf.DT_PLTRELSZ]},
-		{Type: relrSection, Addr: values[relrTag], Size: values[relrSizeTag]},
+		{Type: relrSection, Addr: values[elffile.TagRELR], Size: values[elffile.TagRELRSZ]},
 	}
 }
 

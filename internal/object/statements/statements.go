@@ -6,6 +6,7 @@ package statements
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -85,9 +86,7 @@ func inFortran(text []byte) (loops []Loop) {
 }
 
 func newLoop(line, directive int, fortran bool) Loop {
-	if directive == 0 {
-		directive = line
-	}
+	directive = cmp.Or(directive, line)
 	return Loop{Line: line, First: directive, HeaderEnd: line, End: line, Fortran: fortran}
 }
 

@@ -6,6 +6,7 @@
 package unwind
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -67,9 +68,7 @@ func (r *reader) address() Addr { return r.base + Addr(r.at) }
 func (r *reader) more() bool    { return r.err == nil && r.at < len(r.data) }
 
 func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
+	r.err = cmp.Or(r.err, err)
 }
 
 func (r *reader) bytes(count uint64) []byte {

@@ -5,19 +5,15 @@ import (
 	"debug/elf"
 	"errors"
 	"slices"
-)
 
-// Tags of packed relative relocations, which debug/elf lacks.
-const (
-	tagRELRSZ elf.DynTag = 35
-	tagRELR   elf.DynTag = 36
+	"pat/internal/elffile"
 )
 
 // tableSizes lists the tables that only the dynamic section points at, each with the tag of its size, if any.
 var tableSizes = map[elf.DynTag]elf.DynTag{
 	elf.DT_HASH: elf.DT_NULL, elf.DT_GNU_HASH: elf.DT_NULL, elf.DT_SYMTAB: elf.DT_NULL, elf.DT_STRTAB: elf.DT_STRSZ,
 	elf.DT_VERSYM: elf.DT_NULL, elf.DT_VERNEED: elf.DT_NULL, elf.DT_VERDEF: elf.DT_NULL,
-	elf.DT_RELA: elf.DT_RELASZ, elf.DT_JMPREL: elf.DT_PLTRELSZ, tagRELR: tagRELRSZ,
+	elf.DT_RELA: elf.DT_RELASZ, elf.DT_JMPREL: elf.DT_PLTRELSZ, elffile.TagRELR: elffile.TagRELRSZ,
 }
 
 func pointsAtTable(d elf.Dyn64) bool {

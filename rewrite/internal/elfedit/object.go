@@ -75,8 +75,7 @@ func (o *editor) addLinkage(edit Edit, buildID []byte) (dynamic, notes Extent) {
 	last := &o.sections[len(o.sections)-1]
 	last.Link, last.Entsize = uint32(len(o.sections)-2), dynamicSize
 
-	const typeBuildID = 3
-	content := slices.Concat(elffile.Encode([]uint32{4, uint32(len(buildID)), typeBuildID}), []byte("GNU\x00"), buildID, edit.Notes)
+	content := append(elffile.AppendNote(nil, elffile.GNU, elffile.BuildID, buildID), edit.Notes...)
 	address := imageEnd(o.loads)
 	notes = Extent{address + uint64(len(properties)), uint64(len(content))}
 	o.load(address, elf.PF_R, slices.Concat(properties, content))

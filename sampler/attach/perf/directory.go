@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -43,9 +44,7 @@ func Enter(preferred string, job uint64, task int) (*Directory, error) {
 			}
 		}
 	}
-	if err == nil {
-		err = os.ErrExist
-	}
+	err = cmp.Or(err, os.ErrExist)
 	return nil, fmt.Errorf("cannot create %s: %w; set PAT_RT_EXPDIR_BASE to a directory that you can write", preferred, err)
 }
 
