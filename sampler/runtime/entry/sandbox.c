@@ -1,6 +1,7 @@
 // A program may forbid itself system calls, or the clock, on pain of death. The runtime needs both, in each sample and
 // each of the program's signals. So just before that takes effect, it completes the raw file and withdraws for good.
 #include <errno.h>
+#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -13,9 +14,20 @@
 #define PR_SET_SYSCALL_USER_DISPATCH 59
 #endif
 
-// Libraries probe for these features with arguments that are sure to be refused.
+// The runtime can live with a filter that only makes calls fail. Libraries probe with one that is not there.
+static bool may_be_fatal(const struct sock_fprog *program) {
+    if (!is_readable((uintptr_t)program) || !is_readable((uintptr_t)program->filter))
+        return false;
+    for (const struct sock_filter *step = program->filter; step < program->filter + program->len; step++)
+        if (BPF_CLASS(step->code) == BPF_RET &&
+            (BPF_RVAL(step->code) != BPF_K || (int)step->k < (int)SECCOMP_RET_ERRNO))
+            return true;
+    return false;
+}
+
 static void check_prctl(int option, long mode, long filter) {
-    if (option == PR_SET_SECCOMP && (mode == SECCOMP_MODE_STRICT || (mode == SECCOMP_MODE_FILTER && filter)))
+    if (option == PR_SET_SECCOMP &&
+        (mode == SECCOMP_MODE_STRICT || (mode == SECCOMP_MODE_FILTER && may_be_fatal((void *)filter))))
         process_withdraw("filters its own system calls");
     else if (option == PR_SET_SYSCALL_USER_DISPATCH && mode != 0)
         process_withdraw("intercepts its own system calls");
