@@ -9,6 +9,10 @@ void *map_memory(size_t size) {
     return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+void unmap_memory(void *start, size_t size) {
+    munmap(start, size);
+}
+
 static void print(const char *word) {
     printf("%s%c", word, 0);
 }

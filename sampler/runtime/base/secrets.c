@@ -171,5 +171,5 @@ void secrets_mask(int count, char **words, void (*take)(const char *masked)) {
         take(masked);
         is_secret += length + 1;
     }
-    SYSTEM(munmap, folded, 5 * size);
+    unmap_memory(folded, 5 * size);
 }

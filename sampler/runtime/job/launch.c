@@ -104,6 +104,6 @@ bool launch_is_through_script(const struct launch *launch) {
     for (long at = 0, length = read_file(path, variables, ROOM); at < length;
          at += (long)text_length(variables + at) + 1)
         has_rank |= text_equal(variables + at, assignment);
-    SYSTEM(munmap, variables, ROOM);
+    unmap_memory(variables, ROOM);
     return has_rank;
 }
