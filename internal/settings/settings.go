@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"pat/internal/tables"
 	"pat/internal/text"
 )
 
@@ -70,7 +69,7 @@ func (v Values) Number(name string) int64 {
 	}
 	unit := strings.TrimLeft(value, "0123456789. ")
 	var factor int64 = 1
-	for _, row := range tables.Rows("units.def", "UNIT") {
+	for _, row := range units() {
 		if row[0] == s.kind && strings.HasPrefix(strings.ToLower(unit), row[1]) {
 			factor, _ = strconv.ParseInt(row[2], 10, 64)
 			break

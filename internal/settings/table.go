@@ -43,6 +43,8 @@ var byName = sync.OnceValue(func() map[string]Setting {
 	return known
 })
 
+var units = sync.OnceValue(func() [][]string { return tables.Rows("units.def", "UNIT") })
+
 func lookUp(name string) Setting {
 	s, isKnown := byName()[name]
 	if !isKnown {
