@@ -90,8 +90,6 @@ func Collect(ctx context.Context, folder string, job uint64, timedOut bool) (rec
 	return c.recorded, errors.Join(c.err, ctx.Err())
 }
 
-func isJoined(directory string) bool { return strings.HasSuffix(stem(directory), joinedSuffix) }
-
 // isLog looks at no other log than the folder, since that one may be stalled.
 func isLog(folder, log string) bool {
 	absolute, _ := filepath.Abs(folder)

@@ -41,6 +41,8 @@ func stem(directory string) string {
 	return name
 }
 
+func isJoined(directory string) bool { return strings.HasSuffix(stem(directory), joinedSuffix) }
+
 func isTaken(directory string) bool { return strings.HasSuffix(directory, takenSuffix) }
 
 // take renames a step's directory, which succeeds for one process, and returns where it now is.
@@ -180,7 +182,7 @@ func takeComplete(name string) (taken []string) {
 	var size, together int
 	hasPart, overlaps := map[int]bool{}, false
 	for _, joined := range stepsIn(filepath.Dir(name), job+"-"+key+"-") {
-		if isTaken(joined) || !strings.HasSuffix(stem(joined), joinedSuffix) {
+		if isTaken(joined) || !isJoined(joined) {
 			continue
 		}
 		parts, ranks := receipts(joined), 0
