@@ -20,6 +20,5 @@ void outdated_warn(void) {
         modules_each(look_at);
     if (is_outdated)
         warn("an earlier Pat made this program, with copies of its libraries or a moved dynamic section, which may "
-             "change "
-             "what it does; repeat its pat-build command with -f");
+             "change what it does; repeat its pat-build command with -f");
 }
