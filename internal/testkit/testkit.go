@@ -71,3 +71,11 @@ func Run(t testing.TB, dir, tool string, arguments ...string) string {
 	}
 	return string(output)
 }
+
+// Must returns the result of a step that a test only prepares with, and panics at its error.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

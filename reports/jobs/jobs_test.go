@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"pat/internal/testkit"
 )
 
 var aMonday = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
@@ -27,27 +29,20 @@ func run(program string, days int, change ...func(*Step)) *Step {
 	return s
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func logOf(t *testing.T, steps ...*Step) string {
 	log := t.TempDir()
 	for i, s := range steps {
 		folder := filepath.Join(log, "uid=0", "date="+date(s))
-		must(0, os.MkdirAll(folder, 0o777))
-		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".json")), must(json.Marshal(Record{Step: *s})), 0o666))
+		testkit.Must(0, os.MkdirAll(folder, 0o777))
+		testkit.Must(0, os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".json")), testkit.Must(json.Marshal(Record{Step: *s})), 0o666))
 	}
 	return log
 }
 
 func output(t *testing.T, log, format string, request Request) string {
-	query := must(NewQuery(request, aMonday.Add(20*day)))
+	query := testkit.Must(NewQuery(request, aMonday.Add(20*day)))
 	var written strings.Builder
-	if err := Formats[format](must(query.Answer(t.Context(), log)), &written); err != nil {
+	if err := Formats[format](testkit.Must(query.Answer(t.Context(), log)), &written); err != nil {
 		t.Fatal(err)
 	}
 	return written.String()
@@ -160,25 +155,25 @@ func TestNodesAreFlaggedBesideTheirPeersAndAlone(t *testing.T) {
 
 func TestBadRecordsAreCountedAndSkipped(t *testing.T) {
 	log := logOf(t, run("good", 0), run("huge", 0, func(s *Step) { s.Elapsed = 1e300 }), run("new", 0, func(s *Step) { s.Schema++ }))
-	whole := must(json.MarshalIndent(run("edited", 1), "", " "))
+	whole := testkit.Must(json.MarshalIndent(run("edited", 1), "", " "))
 	files := map[string]string{"empty.json": "", "cut.json": string(whole[:40]), "list.json": "[1]", "null.json": "null",
 		"large.json": strings.Repeat(" ", largestRecord+1), "notes.txt": "not a record", ".draft.json": "{",
 		"edited.JSON": strings.ReplaceAll(string(whole), "\n", "\r\n")}
 	for name, content := range files {
-		must(0, os.WriteFile(filepath.Join(log, name), []byte(content), 0o666))
+		testkit.Must(0, os.WriteFile(filepath.Join(log, name), []byte(content), 0o666))
 	}
-	must(0, os.Symlink("edited.JSON", filepath.Join(log, "link.json")))
-	must(0, os.Symlink(".", filepath.Join(log, "loop")))
-	must(0, syscall.Mkfifo(filepath.Join(log, "pipe.json"), 0o666))
+	testkit.Must(0, os.Symlink("edited.JSON", filepath.Join(log, "link.json")))
+	testkit.Must(0, os.Symlink(".", filepath.Join(log, "loop")))
+	testkit.Must(0, syscall.Mkfifo(filepath.Join(log, "pipe.json"), 0o666))
 	expect(t, log, Request{List: true}, "steps", "program", "good; edited")
 	expect(t, log, Request{}, "skipped", "count reason", "2 a field is missing or out of range; 2 a link, which is not followed; "+
 		"1 larger than 4 MiB; 3 not a record in JSON; 1 not a regular file; 1 written by a newer Pat")
 }
 
 func TestAFolderOfManyRecordsIsReadWhole(t *testing.T) {
-	log, content := t.TempDir(), must(json.Marshal(run("many", 0)))
+	log, content := t.TempDir(), testkit.Must(json.Marshal(run("many", 0)))
 	for i := range 3*filesPerTask + 1 {
-		must(0, os.WriteFile(filepath.Join(log, fmt.Sprint(i, ".json")), content, 0o666))
+		testkit.Must(0, os.WriteFile(filepath.Join(log, fmt.Sprint(i, ".json")), content, 0o666))
 	}
 	expect(t, log, Request{}, "total", "steps", fmt.Sprint(3*filesPerTask+1))
 }
@@ -187,7 +182,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	const name = "=1+1,\"<script>\x1b[2J\n"
 	log := logOf(t, run(name, 0), run("plain", 21))
 	expect(t, log, Request{List: true}, "steps", "program", name+"; plain")
-	rows := must(csv.NewReader(strings.NewReader(output(t, log, "csv", Request{}))).ReadAll())
+	rows := testkit.Must(csv.NewReader(strings.NewReader(output(t, log, "csv", Request{}))).ReadAll())
 	if len(rows) != 3 || rows[1][4] != `'=1+1,"<script>\x1b[2J\n` {
 		t.Errorf("the CSV is %q", rows)
 	}
@@ -210,7 +205,7 @@ func TestEveryFormatTakesAnEmptyLog(t *testing.T) {
 }
 
 func TestThePageNamesEveryFieldOfARecord(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/pat-jobs.md")))
+	page := string(testkit.Must(os.ReadFile("../../docs/pat-jobs.md")))
 	for _, part := range []any{Record{}, Shares{}, Node{}, Call{}, Finding{}} {
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(part)) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !strings.Contains(page, "`"+name+"`") {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/testkit"
 	"pat/sampler/xf"
 )
 
@@ -62,7 +63,7 @@ func TestExclusiveTimeIsInclusiveLessCalleesAndProbes(t *testing.T) {
 	write(folder, "pe.0.xf", tracedExample().Bytes())
 	e := convertFolder(folder)
 	var got []string
-	must(0, e.Blocks[0].Values(func(_ int, values []experiment.Value) error {
+	testkit.Must(0, e.Blocks[0].Values(func(_ int, values []experiment.Value) error {
 		for _, v := range values {
 			amount := map[experiment.Metric]string{
 				experiment.Time: time.Duration(v.Amount).String(), experiment.Calls: fmt.Sprint(v.Amount, " calls"),
@@ -98,7 +99,7 @@ func TestExclusiveTimeIsInclusiveLessCalleesAndProbes(t *testing.T) {
 }
 
 func TestHowAnUnfinishedFileEnds(t *testing.T) {
-	folder, host, now := t.TempDir(), must(os.Hostname()), uint64(time.Now().UnixNano())
+	folder, host, now := t.TempDir(), testkit.Must(os.Hostname()), uint64(time.Now().UnixNano())
 	for name, header := range map[string]xf.Header{
 		"pe.0.xf":     {PID: uint32(os.Getpid()), StartUnixNs: now},
 		"pe.0.1.0.xf": {PID: uint32(os.Getpid()), StartUnixNs: now + 1},

@@ -20,26 +20,19 @@ import (
 	"pat/sampler/xf/synthetic"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func write(folder, name string, content []byte) {
-	must(0, os.WriteFile(filepath.Join(folder, name), content, 0o666))
+	testkit.Must(0, os.WriteFile(filepath.Join(folder, name), content, 0o666))
 }
 
 func newJob(t testing.TB) *synthetic.Job {
 	folder := t.TempDir()
 	testkit.Run(t, ".", "gcc", "-O2", "-g", "-Wl,--build-id", "testdata/program.c", "-o", filepath.Join(folder, "program"))
-	return must(synthetic.NewJob(filepath.Join(folder, "program"), 40))
+	return testkit.Must(synthetic.NewJob(filepath.Join(folder, "program"), 40))
 }
 
 func writeJob(t *testing.T, job *synthetic.Job, ranks int) (folder string, samples int64) {
 	directory := t.TempDir()
-	return filepath.Join(directory, "xf-files"), must(job.Write(directory, ranks))
+	return filepath.Join(directory, "xf-files"), testkit.Must(job.Write(directory, ranks))
 }
 
 func index(files *Files, options Options) ([]byte, error) {
@@ -49,23 +42,23 @@ func index(files *Files, options Options) ([]byte, error) {
 }
 
 func load(stored []byte) *experiment.Experiment {
-	return must(ap2.Read(bytes.NewReader(stored), int64(len(stored)), "index.ap2"))
+	return testkit.Must(ap2.Read(bytes.NewReader(stored), int64(len(stored)), "index.ap2"))
 }
 
 func convertFolder(folder string) *experiment.Experiment {
-	return load(must(index(must(List(folder)), Options{})))
+	return load(testkit.Must(index(testkit.Must(List(folder)), Options{})))
 }
 
 func shareOf(t *testing.T, files *Files, share, shares int) *os.File {
-	file := must(os.CreateTemp(t.TempDir(), "share"))
+	file := testkit.Must(os.CreateTemp(t.TempDir(), "share"))
 	t.Cleanup(func() { file.Close() })
-	must(0, files.Convert(context.Background(), file, Options{Share: share, Shares: shares}))
+	testkit.Must(0, files.Convert(context.Background(), file, Options{Share: share, Shares: shares}))
 	return file
 }
 
 func totals(e *experiment.Experiment) (samples, timed int64) {
 	for _, block := range e.Blocks {
-		must(0, block.Values(func(_ int, values []experiment.Value) error {
+		testkit.Must(0, block.Values(func(_ int, values []experiment.Value) error {
 			for _, v := range values {
 				if v.Metric == experiment.Samples {
 					samples += v.Amount
@@ -73,7 +66,7 @@ func totals(e *experiment.Experiment) (samples, timed int64) {
 			}
 			return nil
 		}))
-		must(0, block.Timelines(func(_ int, timeline experiment.Timeline) error {
+		testkit.Must(0, block.Timelines(func(_ int, timeline experiment.Timeline) error {
 			for _, m := range timeline.Samples {
 				timed += m.Count
 			}
@@ -85,16 +78,16 @@ func totals(e *experiment.Experiment) (samples, timed int64) {
 
 func TestEverySampleIsKeptHoweverTheWorkIsDivided(t *testing.T) {
 	folder, want := writeJob(t, newJob(t), 150)
-	files := must(List(folder))
-	alone := must(index(files, Options{}))
+	files := testkit.Must(List(folder))
+	alone := testkit.Must(index(files, Options{}))
 	if samples, timed := totals(load(alone)); samples != want || timed != want {
 		t.Errorf("%d samples and %d in timelines, want %d", samples, timed, want)
 	}
 	write(folder, "pe.70.xf", []byte("junk"))
-	alone = must(index(files, Options{}))
+	alone = testkit.Must(index(files, Options{}))
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, shares := range []int{2, 3, 7, 100} {
-		divided := must(index(files, Options{Shares: shares, Converted: func(share int) *os.File {
+		divided := testkit.Must(index(files, Options{Shares: shares, Converted: func(share int) *os.File {
 			if random.IntN(4) == 0 {
 				return nil // its task was lost
 			}
@@ -108,7 +101,7 @@ func TestEverySampleIsKeptHoweverTheWorkIsDivided(t *testing.T) {
 
 func TestAShareIsNotTakenTwice(t *testing.T) {
 	folder, _ := writeJob(t, newJob(t), 4)
-	files := must(List(folder))
+	files := testkit.Must(List(folder))
 	_, err := index(files, Options{Shares: 3, Converted: func(int) *os.File { return shareOf(t, files, 1, 3) }})
 	if err == nil || !strings.Contains(err.Error(), "overlaps") {
 		t.Errorf("got %v", err)
@@ -125,7 +118,7 @@ func TestDamagedAndMissingRanksAreNamedAndTheRestReported(t *testing.T) {
 	write(folder, "pe.4.xf", whole)
 	write(folder, "pe.5.xf", xf.NewWriter(xf.Header{Job: 1, PE: 5}).Bytes())
 	write(folder, "pe.6.xf.part", whole)
-	must(0, errors.Join(os.Remove(filepath.Join(folder, "pe.6.xf")), os.Remove(filepath.Join(folder, "pe.8.xf"))))
+	testkit.Must(0, errors.Join(os.Remove(filepath.Join(folder, "pe.6.xf")), os.Remove(filepath.Join(folder, "pe.8.xf"))))
 	e := convertFolder(folder)
 	var notes string
 	for _, note := range e.Notes {
@@ -143,10 +136,10 @@ func TestDamagedAndMissingRanksAreNamedAndTheRestReported(t *testing.T) {
 	if len(e.Processes) != 3 || len(e.Notes) != 6 {
 		t.Errorf("%d processes, and notes\n%s", len(e.Processes), notes)
 	}
-	if must(List(folder)).AreNewer(e.Origin) {
+	if testkit.Must(List(folder)).AreNewer(e.Origin) {
 		t.Error("nothing has changed, yet the files are newer")
 	}
-	if write(folder, "pe.1.xf", whole); !must(List(folder)).AreNewer(e.Origin) {
+	if write(folder, "pe.1.xf", whole); !testkit.Must(List(folder)).AreNewer(e.Origin) {
 		t.Error("a file has become whole, yet the files are not newer")
 	}
 }
@@ -176,7 +169,7 @@ func TestAnInterruptionStopsConversion(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	last := 0
-	err := must(List(folder)).Convert(ctx, io.Discard, Options{Progress: func(_ string, done, _ int) { last = done; cancel() }})
+	err := testkit.Must(List(folder)).Convert(ctx, io.Discard, Options{Progress: func(_ string, done, _ int) { last = done; cancel() }})
 	if !errors.Is(err, context.Canceled) || last == 0 {
 		t.Errorf("%v after %d files", err, last)
 	}

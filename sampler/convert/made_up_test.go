@@ -18,6 +18,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/probe"
+	"pat/internal/testkit"
 	"pat/sampler/xf"
 )
 
@@ -68,7 +69,7 @@ func (im *image) buildID() []byte {
 
 func encode(parts ...any) (data []byte) {
 	for _, part := range parts {
-		data = must(encoding.Append(data, encoding.LittleEndian, part))
+		data = testkit.Must(encoding.Append(data, encoding.LittleEndian, part))
 	}
 	return data
 }
@@ -77,7 +78,7 @@ func (im *image) write(manifest *probe.Manifest) *image {
 	const gnuBuildID = 3
 	notes := encode([3]uint32{4, 8, gnuBuildID}, []byte("GNU\x00"), im.buildID())
 	if manifest != nil {
-		notes, im.plan = append(notes, must(manifest.Notes())...), manifest.Plan
+		notes, im.plan = append(notes, testkit.Must(manifest.Notes())...), manifest.Plan
 	}
 	code, symbols, names := []byte{}, encode(elf.Sym64{}), []byte("\x00.text\x00")
 	for _, name := range im.functions {
@@ -201,7 +202,7 @@ func convertRuns(t *testing.T, options Options, runs ...*madeUpRun) *experiment.
 		}
 		write(folder, name, r.Bytes())
 	}
-	return load(must(index(must(List(folder)), options)))
+	return load(testkit.Must(index(testkit.Must(List(folder)), options)))
 }
 
 func (r *madeUpRun) convert(t *testing.T) *experiment.Experiment { return convertRuns(t, Options{}, r) }
@@ -228,7 +229,7 @@ func wantValues(t *testing.T, e *experiment.Experiment, want string) {
 	}
 	rows := map[string]map[key]int64{}
 	for _, block := range e.Blocks {
-		must(0, block.Values(func(process int, values []experiment.Value) error {
+		testkit.Must(0, block.Values(func(process int, values []experiment.Value) error {
 			for _, v := range values {
 				path, k := fmt.Sprintf("%d.%d %s", process, v.Thread, cmp.Or(pathTo(e, v.Context), "/")), key{metric: v.Metric}
 				if rows[path] == nil {

@@ -8,6 +8,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/probe"
+	"pat/internal/testkit"
 	"pat/sampler/xf"
 )
 
@@ -53,10 +54,13 @@ func TestCodeOfAnotherFileIsNeverNamed(t *testing.T) {
 		values string
 		notes  []string
 	}{
-		{func(app *image) string { must(0, os.Remove(app.path)); return "" }, unnamed, []string{"it was removed or moved"}},
-		{func(app *image) string { must(0, os.Rename(app.path, app.path+".moved")); return app.path + ".moved" }, named, nil},
+		{func(app *image) string { testkit.Must(0, os.Remove(app.path)); return "" }, unnamed, []string{"it was removed or moved"}},
+		{func(app *image) string {
+			testkit.Must(0, os.Rename(app.path, app.path+".moved"))
+			return app.path + ".moved"
+		}, named, nil},
 		{func(app *image) string { app.functions[1] = "other"; app.write(nil); return "" }, unnamed, []string{"it was rebuilt"}},
-		{func(app *image) string { must(0, os.Remove(app.path)); return newImage(t, "app", "a b").path }, unnamed,
+		{func(app *image) string { testkit.Must(0, os.Remove(app.path)); return newImage(t, "app", "a b").path }, unnamed,
 			[]string{"is not the same program"}},
 		{func(app *image) string { app.write(&probe.Manifest{Plan: 9, Sites: app.sites("main")}); return "" },
 			"\n0.0 /main: wall 700ms\n0.0 /main/app+function.0: calls 2, wall 300ms\n0.0 /main/step: samples 4\n",

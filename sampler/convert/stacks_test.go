@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/testkit"
 	"pat/sampler/xf"
 )
 
@@ -106,7 +107,7 @@ func TestBinsOfATimelineWidenWithTheRun(t *testing.T) {
 	r.Timeline(main.thread, []xf.TimedSample{
 		xf.NewTimedSample(main.id, 0, 0), xf.NewTimedSample(main.id, 1, 3), xf.NewTimedSample(main.id, 2, 1499)})
 	var got experiment.Timeline
-	must(0, r.convert(t).Blocks[0].Timelines(func(_ int, timeline experiment.Timeline) error { got = timeline; return nil }))
+	testkit.Must(0, r.convert(t).Blocks[0].Timelines(func(_ int, timeline experiment.Timeline) error { got = timeline; return nil }))
 	want := experiment.Timeline{BinWidth: 40 * time.Millisecond,
 		Samples: []experiment.TimedSample{{Count: 3, Context: 1}, {Count: 4, Context: 1, Bin: 374}}}
 	if !reflect.DeepEqual(got, want) {

@@ -28,12 +28,12 @@ import (
 const littleMemory = 256 << 20
 
 func gunzip(packed []byte) []byte {
-	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))))
+	return testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(packed)))))
 }
 
 // indexWith changes one member of a real index.
 func indexWith(name string, change func(content []byte) []byte) []byte {
-	members := unzip(must(os.ReadFile(version1 + "traced.ap2")))
+	members := unzip(testkit.Must(os.ReadFile(version1 + "traced.ap2")))
 	m := &members[slices.IndexFunc(members, func(m member) bool { return m.name == name })]
 	m.content = change(m.content)
 	return rezip(members, zip.Deflate)
@@ -55,7 +55,7 @@ func profileOf(frames, inlines int) []byte {
 	function := &profile.Function{ID: 1, Name: "f"}
 	location := &profile.Location{ID: 1, Line: slices.Repeat([]profile.Line{{Function: function}}, inlines)}
 	var packed bytes.Buffer
-	must(0, (&profile.Profile{
+	testkit.Must(0, (&profile.Profile{
 		SampleType: []*profile.ValueType{{Type: "samples"}}, Function: []*profile.Function{function},
 		Location: []*profile.Location{location},
 		Sample:   []*profile.Sample{{Value: []int64{1}, Location: slices.Repeat([]*profile.Location{location}, frames)}},
@@ -66,8 +66,8 @@ func profileOf(frames, inlines int) []byte {
 func TestFalseClaimsAreRefused(t *testing.T) {
 	var samples bytes.Buffer
 	packer := gzip.NewWriter(&samples)
-	must(packer.Write(bytes.Repeat([]byte("\x12\x00"), 8<<20))) // each is an empty sample
-	must(0, packer.Close())
+	testkit.Must(packer.Write(bytes.Repeat([]byte("\x12\x00"), 8<<20))) // each is an empty sample
+	testkit.Must(0, packer.Close())
 	files := map[string][]byte{
 		"to over 64 times its size, as no": indexWith("code.json",
 			replacing(`"Functions":[`, `"Functions":[`+strings.Repeat("{},", 4<<20))),
@@ -89,7 +89,7 @@ func TestFalseClaimsAreRefused(t *testing.T) {
 }
 
 func TestWhatPatWritesIsNoBomb(t *testing.T) {
-	e := must(open(t, version1+"sampled.ap2"))
+	e := testkit.Must(open(t, version1+"sampled.ap2"))
 	e.Processes[0].Threads = make([]experiment.Thread, 50_000)
 	e.Labels = append(e.Labels, strings.Repeat(",", 100_000))
 	if e, err := open(t, save(filepath.Join(t.TempDir(), "alike.ap2"), pack(e))); err != nil ||
@@ -103,7 +103,7 @@ func TestAVastJobOfOneRawFile(t *testing.T) {
 	w.Text(xf.TextSetting, "PAT_RT_EXPFILE_PES="+strings.Repeat("0-999999999,", 10_000))
 	w.Node(w.Thread(xf.ThreadRecord{}), 0, xf.KindRoot, 0, 0, 5)
 	testkit.CapMemory(t, littleMemory)
-	e := must(open(t, saveRun(t, w)))
+	e := testkit.Must(open(t, saveRun(t, w)))
 	if note := e.Notes[0].Text; !strings.HasPrefix(note, "16777215 of the 16777216 ranks") ||
 		!strings.Contains(note, "Only the first") {
 		t.Errorf("the note is %q", note)
@@ -126,12 +126,12 @@ func TestAStackOfAnyDepthKeepsItsInnermostFrame(t *testing.T) {
 	}
 	testkit.CapMemory(t, littleMemory)
 	for want, path := range paths {
-		e := must(open(t, path))
-		if folded := must(report(e, reports.Options{Format: "folded"})); !strings.HasSuffix(folded, ";"+want+"\n") ||
+		e := testkit.Must(open(t, path))
+		if folded := testkit.Must(report(e, reports.Options{Format: "folded"})); !strings.HasSuffix(folded, ";"+want+"\n") ||
 			!slices.Contains(e.Labels, experiment.CutTooDeep) {
 			t.Errorf("the stack is %.80s...%s", folded, folded[max(len(folded)-80, 0):])
 		}
-		must(report(e, reports.Options{}))
+		testkit.Must(report(e, reports.Options{}))
 	}
 }
 
@@ -150,7 +150,7 @@ func TestOptionFilesCostNoMoreThanTheirLength(t *testing.T) {
 }
 
 func TestFilesOfALaterRelease(t *testing.T) {
-	raw := must(os.ReadFile(version1 + "traced/xf-files/pe.0.xf"))
+	raw := testkit.Must(os.ReadFile(version1 + "traced/xf-files/pe.0.xf"))
 	raw[len(xf.Magic)]++
 	for name, content := range map[string][]byte{
 		"pe.0.xf": raw, "later.ap2": indexWith("format.json", replacing(`"Version":1`, `"Version":2`)),
@@ -166,9 +166,9 @@ func TestFilesOfALaterRelease(t *testing.T) {
 	thread := w.Thread(xf.ThreadRecord{})
 	later := w.Node(thread, w.Node(thread, 0, xf.KindRoot, 0, 0, 0), 99, 1, 2, 3, 4)
 	w.Node(thread, later, xf.KindFrame, 0x10, 0, 5, 6)
-	e := must(open(t, saveRun(t, w)))
+	e := testkit.Must(open(t, saveRun(t, w)))
 	e.Blocks = append(e.Blocks, experiment.MemoryBlock{{Values: []experiment.Value{{Amount: 9, Metric: 999}, {Amount: 2}}}})
-	e = must(open(t, save(filepath.Join(t.TempDir(), "metric.ap2"), pack(e))))
+	e = testkit.Must(open(t, save(filepath.Join(t.TempDir(), "metric.ap2"), pack(e))))
 	if got := totals(e); got["samples"] != 7 || got["[unknown]+0x10 samples"] != 5 || got[""] != 0 || len(e.Notes) > 0 ||
 		len(e.Processes[0].Losses) != 1 {
 		t.Errorf("got %v, %v and %v", got, e.Notes, e.Processes[0].Losses)
@@ -180,7 +180,7 @@ func TestEveryFieldAtItsExtremes(t *testing.T) {
 	testkit.CapMemory(t, littleMemory)
 	turn := 0
 	for _, name := range []string{"traced.ap2", "sampled.ap2"} {
-		original := unzip(must(os.ReadFile(version1 + name)))
+		original := unzip(testkit.Must(os.ReadFile(version1 + name)))
 		for i, m := range original {
 			fields := map[string]bool{}
 			for _, match := range regexp.MustCompile(`("\w+":)-?\d+`).FindAllSubmatch(m.content, -1) {

@@ -77,12 +77,12 @@ func use(t *testing.T, e *experiment.Experiment, view uint8) {
 		t.Errorf("this is not JSON: %s", page)
 	}
 	if plan, err := apa.Choose(e, apa.DefaultSettings()); err == nil {
-		must(0, plan.Write(io.Discard))
+		testkit.Must(0, plan.Write(io.Discard))
 	}
 }
 
 func FuzzRawFile(f *testing.F) {
-	whole, folder := must(os.ReadFile(version1+"traced/xf-files/pe.0.xf")), f.TempDir()
+	whole, folder := testkit.Must(os.ReadFile(version1+"traced/xf-files/pe.0.xf")), f.TempDir()
 	// The program and its libraries are not to be read, which is slow.
 	whole = []byte(strings.NewReplacer("/lib/", "/not/", "/lib64/", "/not64/", "linux-vdso", "/inux-vdso").Replace(string(whole)))
 	var places []int
@@ -122,8 +122,8 @@ type member struct {
 }
 
 func unzip(archive []byte) (members []member) {
-	for _, file := range must(zip.NewReader(bytes.NewReader(archive), int64(len(archive)))).File {
-		members = append(members, member{file.Name, must(io.ReadAll(must(file.Open())))})
+	for _, file := range testkit.Must(zip.NewReader(bytes.NewReader(archive), int64(len(archive)))).File {
+		members = append(members, member{file.Name, testkit.Must(io.ReadAll(testkit.Must(file.Open())))})
 	}
 	return members
 }
@@ -132,9 +132,9 @@ func rezip(members []member, method uint16) []byte {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	for _, m := range members {
-		must(must(w.CreateHeader(&zip.FileHeader{Name: m.name, Method: method})).Write(m.content))
+		testkit.Must(testkit.Must(w.CreateHeader(&zip.FileHeader{Name: m.name, Method: method})).Write(m.content))
 	}
-	must(0, w.Close())
+	testkit.Must(0, w.Close())
 	return archive.Bytes()
 }
 
@@ -158,7 +158,7 @@ func editJSON(content, edits []byte) []byte {
 func editVarints(content, edits []byte) (edited []byte) {
 	var numbers []int64
 	for reader := bytes.NewReader(content); reader.Len() > 0; {
-		numbers = append(numbers, must(binary.ReadVarint(reader)))
+		numbers = append(numbers, testkit.Must(binary.ReadVarint(reader)))
 	}
 	for _, e := range editsOf(edits) {
 		e.apply(numbers)
@@ -170,7 +170,7 @@ func editVarints(content, edits []byte) (edited []byte) {
 }
 
 func FuzzIndex(f *testing.F) {
-	runs := [][]member{unzip(must(os.ReadFile(version1 + "traced.ap2"))), unzip(must(os.ReadFile(version1 + "sampled.ap2")))}
+	runs := [][]member{unzip(testkit.Must(os.ReadFile(version1 + "traced.ap2"))), unzip(testkit.Must(os.ReadFile(version1 + "sampled.ap2")))}
 	addSeeds(f, 2*len(runs[0]))
 	testkit.CapMemory(f, memoryCap)
 	f.Fuzz(func(t *testing.T, choice, view uint8, edits []byte) {
@@ -191,7 +191,7 @@ func FuzzIndex(f *testing.F) {
 func FuzzProfile(f *testing.F) {
 	for i, name := range []string{"traced.ap2", "sampled.ap2"} {
 		var packed bytes.Buffer
-		must(0, pprof.Write(&packed, must(open(f, version1+name)), pprof.WriteOptions{Labels: true}))
+		testkit.Must(0, pprof.Write(&packed, testkit.Must(open(f, version1+name)), pprof.WriteOptions{Labels: true}))
 		f.Add(uint8(i), packed.Bytes())
 		for view := range views {
 			f.Add(uint8(view), gunzip(packed.Bytes()))
@@ -208,7 +208,7 @@ func FuzzProfile(f *testing.F) {
 }
 
 func FuzzBuildOptions(f *testing.F) {
-	f.Add(must(os.ReadFile(version1+"build-options.apa")), []byte("relax\n/a{1,2}/, !b # c\nf(int, g<1, 2>)\n"))
+	f.Add(testkit.Must(os.ReadFile(version1+"build-options.apa")), []byte("relax\n/a{1,2}/, !b # c\nf(int, g<1, 2>)\n"))
 	f.Add([]byte("\ufeff-t names\r\n-O options\r\n-Drtenv=PAT_RT_CALLSTACK=3 -g 'mpi,io'\r\n-U my app\r\n"),
 		[]byte("\xff\xfea\x00"))
 	f.Setenv("PAT_BUILD_OPTIONS", "")
@@ -225,14 +225,14 @@ func FuzzBuildOptions(f *testing.F) {
 }
 
 func answer(t *testing.T, log, format string, request jobs.Request) string {
-	query := must(jobs.NewQuery(request, time.Now()))
+	query := testkit.Must(jobs.NewQuery(request, time.Now()))
 	var page strings.Builder
-	must(0, jobs.Formats[format](must(query.Answer(t.Context(), log)), &page))
+	testkit.Must(0, jobs.Formats[format](testkit.Must(query.Answer(t.Context(), log)), &page))
 	return page.String()
 }
 
 func FuzzJobRecord(f *testing.F) {
-	record, log := must(os.ReadFile(version1+"log/step.json")), f.TempDir()
+	record, log := testkit.Must(os.ReadFile(version1+"log/step.json")), f.TempDir()
 	f.Add(record)
 	for _, value := range []string{"0", "-1", "1e-320", "1e300", "67108864"} {
 		for _, field := range []string{"elapsed", "cores", "memory_mib", "work", "mpi", "read_mib", "compute"} {

@@ -19,6 +19,7 @@ import (
 	"pat/cmd/internal/commands"
 	"pat/cmd/internal/driver"
 	"pat/internal/experiment"
+	"pat/internal/testkit"
 	"pat/reports"
 	"pat/reports/apa"
 	"pat/reports/jobs"
@@ -52,7 +53,7 @@ func spoil(v reflect.Value) {
 }
 
 func spoilt(t *testing.T, name string) *experiment.Experiment {
-	e := must(open(t, version1+name))
+	e := testkit.Must(open(t, version1+name))
 	e.Notes = append(e.Notes, experiment.Note{Kind: nasty})
 	e.Run.Settings[nasty], e.Processes[0].Losses, e.Processes[1].Host = nasty, map[string]int64{nasty: 1}, "node2"
 	spoil(reflect.ValueOf(e))
@@ -70,7 +71,7 @@ func checkText(t *testing.T, format, page string) {
 	case "html":
 		bad = []string{"<img src=x"}
 	case "csv":
-		for _, row := range must(csv.NewReader(strings.NewReader(page)).ReadAll()) {
+		for _, row := range testkit.Must(csv.NewReader(strings.NewReader(page)).ReadAll()) {
 			if strings.Contains("\n"+strings.Join(row, "\n"), "\n=") {
 				t.Errorf("a formula in %q", row)
 			}
@@ -107,10 +108,10 @@ func TestEveryNameStaysText(t *testing.T) {
 
 func TestEveryNameInAJobRecordStaysText(t *testing.T) {
 	var record jobs.Record
-	must(0, json.Unmarshal(must(os.ReadFile(version1+"log/step.json")), &record))
+	testkit.Must(0, json.Unmarshal(testkit.Must(os.ReadFile(version1+"log/step.json")), &record))
 	spoil(reflect.ValueOf(&record))
 	log := t.TempDir()
-	save(filepath.Join(log, "step.json"), must(json.Marshal(record)))
+	save(filepath.Join(log, "step.json"), testkit.Must(json.Marshal(record)))
 	save(filepath.Join(log, nasty+".json"), nil)
 	for format := range jobs.Formats {
 		for _, request := range []jobs.Request{{}, {List: true}, {By: jobs.Keys()}} {
@@ -143,7 +144,7 @@ func TestPastedCommandsRunNoName(t *testing.T) {
 	for _, name := range []string{"sampled.ap2", "traced.ap2"} {
 		e := spoilt(t, name)
 		var document any
-		must(0, json.Unmarshal([]byte(must(report(e, reports.Options{Format: "json"}))), &document))
+		testkit.Must(0, json.Unmarshal([]byte(testkit.Must(report(e, reports.Options{Format: "json"}))), &document))
 		find(document)
 	}
 	if !strings.Contains(strings.Join(found, "\n"), ">ran") {
@@ -152,7 +153,7 @@ func TestPastedCommandsRunNoName(t *testing.T) {
 	for _, command := range found {
 		shell := exec.Command("/bin/sh", "-c", command)
 		shell.Dir, shell.Env = t.TempDir(), []string{"PATH=/nowhere"}
-		if _ = shell.Run(); len(must(os.ReadDir(shell.Dir))) > 0 {
+		if _ = shell.Run(); len(testkit.Must(os.ReadDir(shell.Dir))) > 0 {
 			t.Errorf("a name acts in %q", command)
 		}
 	}
@@ -162,10 +163,10 @@ func TestNoNameAddsAnOptionToAPlan(t *testing.T) {
 	const program = "/caf\xe9/it's a \"b\" #c"
 	e := spoilt(t, "sampled.ap2")
 	e.Run.Original = program
-	e = must(open(t, save(filepath.Join(t.TempDir(), "copy.ap2"), pack(e))))
+	e = testkit.Must(open(t, save(filepath.Join(t.TempDir(), "copy.ap2"), pack(e))))
 	var plan strings.Builder
-	must(0, must(apa.Choose(e, apa.DefaultSettings())).Write(&plan))
-	r := must(commands.ParseBuild([]string{"-O", save(filepath.Join(t.TempDir(), "plan"), []byte(plan.String()))}))
+	testkit.Must(0, testkit.Must(apa.Choose(e, apa.DefaultSettings())).Write(&plan))
+	r := testkit.Must(commands.ParseBuild([]string{"-O", save(filepath.Join(t.TempDir(), "plan"), []byte(plan.String()))}))
 	if r.Program != program || r.Output != filepath.Base(program)+"+apa" || len(r.Targets.Functions)+len(r.Targets.Loops) > 0 {
 		t.Errorf("%+v came of\n%s", r, &plan)
 	}
@@ -189,7 +190,7 @@ func TestNoLinkLeadsOutOfADirectory(t *testing.T) {
 		for name, target := range map[string]string{
 			"index.ap2": file, "profile.pb.gz": file, expdir.Plan: file, "rpt-files": "", ".shares-0": "", "xf-files/running": "",
 		} {
-			must(0, os.Symlink(filepath.Join(outside, target), filepath.Join(directory, name)))
+			testkit.Must(0, os.Symlink(filepath.Join(outside, target), filepath.Join(directory, name)))
 		}
 		var summary strings.Builder
 		err := driver.Finish(t.Context(), directory, &summary)
@@ -205,7 +206,7 @@ func TestNoLinkLeadsOutOfADirectory(t *testing.T) {
 			t.Errorf("%s now holds %q", name, content)
 		}
 	}
-	if entries := must(os.ReadDir(outside)); len(entries) != len(names) {
+	if entries := testkit.Must(os.ReadDir(outside)); len(entries) != len(names) {
 		t.Errorf("the other folder holds %v", entries)
 	}
 }
@@ -213,7 +214,7 @@ func TestNoLinkLeadsOutOfADirectory(t *testing.T) {
 func TestCancelRemovesNoFileThatARawFileNames(t *testing.T) {
 	w := smallRun("")
 	w.Ending, w.Flags, w.PID = 0, xf.Copied, 1<<30
-	w.Text(xf.TextHost, must(os.Hostname()))
+	w.Text(xf.TextHost, testkit.Must(os.Hostname()))
 	kept := filepath.Join(t.TempDir(), "kept.xf")
 	w.Text(xf.TextLocalFile, kept)
 	save(kept, w.Bytes())
@@ -221,7 +222,7 @@ func TestCancelRemovesNoFileThatARawFileNames(t *testing.T) {
 	if isGone, err := job.Remove(nil); !isGone || err != nil {
 		t.Fatal(isGone, err)
 	}
-	must(os.Stat(kept))
+	testkit.Must(os.Stat(kept))
 }
 
 func TestPipesAndDevicesInADirectoryAreNotRead(t *testing.T) {
@@ -231,9 +232,9 @@ func TestPipesAndDevicesInADirectoryAreNotRead(t *testing.T) {
 	} {
 		directory := saveRun(t, smallRun(""))
 		for _, name := range []string{"index.ap2", "profile.pb.gz", expdir.Plan, "xf-files/pe.1.xf"} {
-			must(0, create(filepath.Join(directory, name)))
+			testkit.Must(0, create(filepath.Join(directory, name)))
 		}
-		if e := must(open(t, directory)); totals(e)["samples"] != 5 ||
+		if e := testkit.Must(open(t, directory)); totals(e)["samples"] != 5 ||
 			!strings.Contains(fmt.Sprint(e.Notes), "pe.1.xf is left out") {
 			t.Errorf("got %v and %v", totals(e), e.Notes)
 		}
@@ -242,12 +243,12 @@ func TestPipesAndDevicesInADirectoryAreNotRead(t *testing.T) {
 
 func TestAnInterruptionStopsTheProfileAndThePlan(t *testing.T) {
 	directory := saveRun(t, smallRun(""))
-	must(open(t, directory))
-	must(0, errors.Join(os.Remove(filepath.Join(directory, "profile.pb.gz")), os.Remove(filepath.Join(directory, expdir.Plan))))
+	testkit.Must(open(t, directory))
+	testkit.Must(0, errors.Join(os.Remove(filepath.Join(directory, "profile.pb.gz")), os.Remove(filepath.Join(directory, expdir.Plan))))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if err := driver.Finish(ctx, directory, io.Discard); !errors.Is(err, context.Canceled) ||
-		len(must(os.ReadDir(directory))) != 2 {
-		t.Errorf("got %v, and %v", err, must(os.ReadDir(directory)))
+		len(testkit.Must(os.ReadDir(directory))) != 2 {
+		t.Errorf("got %v, and %v", err, testkit.Must(os.ReadDir(directory)))
 	}
 }

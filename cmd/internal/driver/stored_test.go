@@ -14,6 +14,7 @@ import (
 	"pat/cmd/internal/driver"
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
+	"pat/internal/testkit"
 	"pat/reports"
 	"pat/sampler/expdir"
 	"pat/sampler/xf"
@@ -21,16 +22,9 @@ import (
 
 const version1 = "testdata/version1/"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func save(path string, content []byte) string {
-	must(0, os.MkdirAll(filepath.Dir(path), 0o777))
-	must(0, os.WriteFile(path, content, 0o666))
+	testkit.Must(0, os.MkdirAll(filepath.Dir(path), 0o777))
+	testkit.Must(0, os.WriteFile(path, content, 0o666))
 	return path
 }
 
@@ -57,7 +51,7 @@ func modelOf(e *reports.Experiment) **experiment.Experiment {
 
 func pack(e *experiment.Experiment) []byte {
 	var packed bytes.Buffer
-	must(0, ap2.Write(&packed, e))
+	testkit.Must(0, ap2.Write(&packed, e))
 	return packed.Bytes()
 }
 
@@ -65,7 +59,7 @@ func report(e *experiment.Experiment, options reports.Options) (string, error) {
 	var page bytes.Buffer
 	run := &reports.Experiment{Path: e.Run.Program}
 	*modelOf(run) = e
-	err := must(reports.New(options)).Write(context.Background(), &page, run)
+	err := testkit.Must(reports.New(options)).Write(context.Background(), &page, run)
 	return page.String(), err
 }
 

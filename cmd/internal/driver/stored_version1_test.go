@@ -14,6 +14,7 @@ import (
 
 	"pat/cmd/internal/commands"
 	"pat/internal/experiment"
+	"pat/internal/testkit"
 	"pat/reports/jobs"
 )
 
@@ -29,20 +30,20 @@ var metrics = map[experiment.Metric]string{
 func totals(e *experiment.Experiment) map[string]int64 {
 	sums := map[string]int64{"processes": int64(len(e.Processes))}
 	for _, block := range e.Blocks {
-		must(0, block.Values(func(_ int, values []experiment.Value) error {
+		testkit.Must(0, block.Values(func(_ int, values []experiment.Value) error {
 			for _, v := range values {
 				sums[metrics[v.Metric]] += v.Amount
 				sums[nameOf(e, v.Context)+" "+metrics[v.Metric]] += v.Amount
 			}
 			return nil
 		}))
-		must(0, block.Timelines(func(_ int, timeline experiment.Timeline) error {
+		testkit.Must(0, block.Timelines(func(_ int, timeline experiment.Timeline) error {
 			for _, timed := range timeline.Samples {
 				sums["samples in time"] += timed.Count
 			}
 			return nil
 		}))
-		must(0, block.Events(func(_ int, events []experiment.Event) error { sums["events"] += int64(len(events)); return nil }))
+		testkit.Must(0, block.Events(func(_ int, events []experiment.Event) error { sums["events"] += int64(len(events)); return nil }))
 	}
 	return sums
 }
@@ -90,14 +91,14 @@ var traced = map[string]int64{
 
 func TestRawFilesOfVersion1(t *testing.T) {
 	directory := t.TempDir()
-	must(0, os.CopyFS(directory, os.DirFS(version1+"traced")))
-	e := must(open(t, directory))
+	testkit.Must(0, os.CopyFS(directory, os.DirFS(version1+"traced")))
+	e := testkit.Must(open(t, directory))
 	// The program is gone, so its functions and loops go by their numbers.
 	expect(t, e, traced, map[string]int64{
 		"ring+apa+function.0 calls": 400, "ring+apa+function.1 calls": 400, "ring+apa+function.2 calls": 2,
 		"ring+apa+loop.4 calls": 400, "ring+apa+loop.5 calls": 2, "ring+apa+loop.6 calls": 2,
 	})
-	index := must(open(t, version1+"traced.ap2"))
+	index := testkit.Must(open(t, version1+"traced.ap2"))
 	for i, p := range e.Processes {
 		if want := index.Processes[i]; p.Host != "node1" || p.Ending != experiment.Exited || !p.Start.Equal(want.Start) ||
 			p.Elapsed != want.Elapsed || p.User != want.User || p.HighWater != want.HighWater || p.Threads[0] != want.Threads[0] {
@@ -107,7 +108,7 @@ func TestRawFilesOfVersion1(t *testing.T) {
 }
 
 func TestIndexesOfVersion1(t *testing.T) {
-	e := must(open(t, version1+"traced.ap2"))
+	e := testkit.Must(open(t, version1+"traced.ap2"))
 	expect(t, e, traced, map[string]int64{
 		"relax calls": 400, "exchange calls": 400, "save calls": 2, "relax.LOOP.1.li.11 calls": 400,
 		"relax.LOOP.1.li.11 trips": 200*399999 + 200*199999, "save.LOOP.1.li.23 trips": 16, "time": 9978778720,
@@ -119,14 +120,14 @@ func TestIndexesOfVersion1(t *testing.T) {
 		run.Interval != 10*time.Millisecond || !slices.Equal(run.Counters, []string{"page-faults"}) {
 		t.Errorf("the run is %+v", run)
 	}
-	expect(t, must(open(t, version1+"sampled.ap2")), map[string]int64{
+	expect(t, testkit.Must(open(t, version1+"sampled.ap2")), map[string]int64{
 		"processes": 2, "samples": 223, "samples in time": 223, "relax.LOOP.1.li.11 samples": 76,
 	})
 }
 
 func TestPlanOfVersion1(t *testing.T) {
 	t.Setenv("PAT_BUILD_OPTIONS", "")
-	r := must(commands.ParseBuild([]string{"-O", version1 + "build-options.apa"}))
+	r := testkit.Must(commands.ParseBuild([]string{"-O", version1 + "build-options.apa"}))
 	var names []string
 	for _, word := range slices.Concat(r.Targets.Functions, r.Targets.Loops) {
 		names = append(names, word.Text)
@@ -139,12 +140,12 @@ func TestPlanOfVersion1(t *testing.T) {
 }
 
 func TestJobRecordOfVersion1(t *testing.T) {
-	stored := must(os.ReadFile(version1 + "log/step.json"))
+	stored := testkit.Must(os.ReadFile(version1 + "log/step.json"))
 	var record jobs.Record
 	var before, after map[string]any
-	must(0, json.Unmarshal(stored, &record))
-	must(0, json.Unmarshal(stored, &before))
-	must(0, json.Unmarshal(must(json.Marshal(record)), &after))
+	testkit.Must(0, json.Unmarshal(stored, &record))
+	testkit.Must(0, json.Unmarshal(stored, &before))
+	testkit.Must(0, json.Unmarshal(testkit.Must(json.Marshal(record)), &after))
 	if lost := lacking(before, after); lost != "" {
 		t.Errorf("the record has lost%s", lost)
 	}
@@ -207,7 +208,7 @@ func TestNamesAndNumbersOfVersion1(t *testing.T) {
 	for name, value := range storedConstants {
 		now[fmt.Sprint(name, " = ", value)] = true
 	}
-	for line := range strings.Lines(string(must(os.ReadFile(version1 + "model.txt")))) {
+	for line := range strings.Lines(string(testkit.Must(os.ReadFile(version1 + "model.txt")))) {
 		if !now[strings.TrimSpace(strings.Replace(line, "Settings map[string]string", "Settings settings.Values", 1))] {
 			t.Errorf("the model no longer has %s", line)
 		}

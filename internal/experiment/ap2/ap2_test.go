@@ -13,14 +13,8 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // example is what testdata/version1.ap2 holds. Leave both as they are when the model grows.
 func example() *experiment.Experiment {
@@ -69,7 +63,7 @@ func example() *experiment.Experiment {
 
 func store(e *experiment.Experiment) []byte {
 	var stored bytes.Buffer
-	must(0, Write(&stored, e))
+	testkit.Must(0, Write(&stored, e))
 	return stored.Bytes()
 }
 
@@ -99,16 +93,16 @@ func readAll(data []byte) (*experiment.Experiment, error) {
 func repack(name string, change func(content string) string) []byte {
 	data := store(example())
 	members := map[string]string{}
-	for _, file := range must(zip.NewReader(bytes.NewReader(data), int64(len(data)))).File {
-		members[file.Name] = string(must(io.ReadAll(must(file.Open()))))
+	for _, file := range testkit.Must(zip.NewReader(bytes.NewReader(data), int64(len(data)))).File {
+		members[file.Name] = string(testkit.Must(io.ReadAll(testkit.Must(file.Open()))))
 	}
 	members[name] = change(members[name])
 	var packed bytes.Buffer
 	w := zip.NewWriter(&packed)
 	for name, content := range members {
-		must(io.WriteString(must(w.CreateHeader(&zip.FileHeader{Name: name})), content))
+		testkit.Must(io.WriteString(testkit.Must(w.CreateHeader(&zip.FileHeader{Name: name})), content))
 	}
-	must(0, w.Close())
+	testkit.Must(0, w.Close())
 	return packed.Bytes()
 }
 
@@ -119,7 +113,7 @@ func replace(name, old, new string) []byte {
 func TestWhatIsStoredComesBack(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"written now":         store(example()),
-		"written by 0.1.0":    must(os.ReadFile("testdata/version1.ap2")),
+		"written by 0.1.0":    testkit.Must(os.ReadFile("testdata/version1.ap2")),
 		"with a later member": replace("sources/0.txt", "", "text"),
 		"with a later field":  replace(runMember, "{", `{"Later":1,`),
 	} {

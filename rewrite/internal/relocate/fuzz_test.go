@@ -7,6 +7,7 @@ import (
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
 	"pat/internal/object/x86"
+	"pat/internal/testkit"
 )
 
 // Where imageOf puts each thing. Each has room up to the next.
@@ -38,7 +39,7 @@ func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte)
 	code = code[:min(len(code), tableAddress-codeAddress)]
 	image := imageOf(code, min(int(cut), len(code)), table, rules, lsda)
 	var request Request
-	for _, fde := range must(image.FDEs()) {
+	for _, fde := range testkit.Must(image.FDEs()) {
 		request.Functions = append(request.Functions, Function{Entry: fde.Start})
 		if g, err := image.Function(fde.Start); err == nil {
 			g.Shape()
@@ -55,18 +56,18 @@ func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte)
 	if err != nil {
 		return
 	}
-	frames := must(unwind.Parse(out.ReadOnly[out.Frames.Address-somewhere.ReadOnly:][:out.Frames.Size], out.Frames.Address))
+	frames := testkit.Must(unwind.Parse(out.ReadOnly[out.Frames.Address-somewhere.ReadOnly:][:out.Frames.Size], out.Frames.Address))
 	starts, targets := map[flow.Addr]bool{}, map[flow.Addr]bool{}
-	spans := must(out.Map.Unpack())
+	spans := testkit.Must(out.Map.Unpack())
 	for _, c := range out.Copies[1:] {
 		fde := &frames[frames.Find(c.Address)]
-		must(fde.Rows())
+		testkit.Must(fde.Rows())
 		if fde.LSDA != 0 {
-			for _, site := range must(fde.ParseLSDA(out.ReadOnly[fde.LSDA-somewhere.ReadOnly:])).CallSites {
+			for _, site := range testkit.Must(fde.ParseLSDA(out.ReadOnly[fde.LSDA-somewhere.ReadOnly:])).CallSites {
 				targets[site.LandingPad] = true
 			}
 		}
-		for _, i := range must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
+		for _, i := range testkit.Must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
 			if starts[i.Address] = true; i.IsDirect() {
 				targets[i.Target()] = true
 			}

@@ -39,20 +39,13 @@ func wholeLibrary(t testing.TB) (*flow.Image, Request) {
 	return image, request
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // Each copied instruction must name what its original named, unwind as it did, and land where it landed.
 func TestCopiesMatchTheirOriginals(t *testing.T) {
 	image, request := wholeLibrary(t)
-	plan := must(Prepare(t.Context(), image, request, nil))
-	out := must(plan.Place(somewhere, 1))
-	spans, oldFrames := must(out.Map.Unpack()), must(image.FDEs())
-	frames := must(unwind.Parse(out.ReadOnly[out.Frames.Address-somewhere.ReadOnly:][:out.Frames.Size], out.Frames.Address))
+	plan := testkit.Must(Prepare(t.Context(), image, request, nil))
+	out := testkit.Must(plan.Place(somewhere, 1))
+	spans, oldFrames := testkit.Must(out.Map.Unpack()), testkit.Must(image.FDEs())
+	frames := testkit.Must(unwind.Parse(out.ReadOnly[out.Frames.Address-somewhere.ReadOnly:][:out.Frames.Size], out.Frames.Address))
 	if len(frames) != len(oldFrames)+len(out.Copies) {
 		t.Fatalf("%d FDEs, for %d old ones and %d copies", len(frames), len(oldFrames), len(out.Copies))
 	}
@@ -65,17 +58,17 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 		fde, oldFDE := &frames[frames.Find(c.Address)], &oldFrames[oldFrames.Find(c.Original.Address)]
 		var lsda *unwind.LSDA
 		if fde.LSDA != 0 {
-			lsda = must(fde.ParseLSDA(out.ReadOnly[fde.LSDA-somewhere.ReadOnly:]))
+			lsda = testkit.Must(fde.ParseLSDA(out.ReadOnly[fde.LSDA-somewhere.ReadOnly:]))
 		}
-		oldLSDA := must(image.LSDA(oldFDE))
+		oldLSDA := testkit.Must(image.LSDA(oldFDE))
 		if lsda != nil && fmt.Sprint(lsda.Types, lsda.Actions) != fmt.Sprint(oldLSDA.Types, oldLSDA.Actions) {
 			t.Fatalf("the copy of %v catches other types", c.Original.Address)
 		}
-		for _, i := range must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
+		for _, i := range testkit.Must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
 			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == x86.Jump {
 				continue
 			}
-			old := must(x86.Decode(image.From(original(i.Address)), original(i.Address)))
+			old := testkit.Must(x86.Decode(image.From(original(i.Address)), original(i.Address)))
 			copyOf[old.Address] = i.Address
 			if i.Flow != old.Flow || i.RIPAt != 0 && i.RIPTarget() != old.RIPTarget() {
 				t.Fatalf("%v, copied from %v, is %+v and not %+v", i.Address, old.Address, i, old)
@@ -83,7 +76,7 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 			if !i.IsCall() && i.Flow != x86.Branch {
 				continue
 			}
-			row, oldRow := must(fde.RowAt(i.Address)), must(oldFDE.RowAt(old.Address))
+			row, oldRow := testkit.Must(fde.RowAt(i.Address)), testkit.Must(oldFDE.RowAt(old.Address))
 			if fmt.Sprint(row.CFA, row.Rules, row.ArgsSize) != fmt.Sprint(oldRow.CFA, oldRow.Rules, oldRow.ArgsSize) {
 				t.Fatalf("the copy of %v unwinds by %+v, not %+v", old.Address, row, oldRow)
 			}
@@ -103,7 +96,7 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 
 	loops := 0
 	for _, site := range plan.Sites {
-		g := must(image.Function(flow.Addr(site.Address)))
+		g := testkit.Must(image.Function(flow.Addr(site.Address)))
 		for _, loop := range g.Loops {
 			if moved, found := copyOf[loop.Address]; found && len(loop.Blocks) == 1 {
 				if loops++; moved%Alignment != loop.Address%Alignment {
@@ -128,10 +121,10 @@ func TestFixupsCoverAllThatDependsOnTheDistance(t *testing.T) {
 		}
 	}
 	request.Apart = true
-	plan := must(Prepare(t.Context(), image, request, nil))
+	plan := testkit.Must(Prepare(t.Context(), image, request, nil))
 	const shift = 0x12345000
-	near := must(plan.Place(somewhere, 1))
-	far := must(plan.Place(Addresses{somewhere.Data + shift, somewhere.Code + shift, somewhere.ReadOnly + shift}, 1))
+	near := testkit.Must(plan.Place(somewhere, 1))
+	far := testkit.Must(plan.Place(Addresses{somewhere.Data + shift, somewhere.Code + shift, somewhere.ReadOnly + shift}, 1))
 	kinds := map[probe.FixupKind]int{}
 	for _, fixup := range near.Fixups {
 		field := near.Code[min(flow.Addr(fixup.Address)-somewhere.Code, flow.Addr(len(near.Code))):]
@@ -171,7 +164,7 @@ func TestWhatCannotBeDone(t *testing.T) {
 	}
 
 	last := request.Functions[len(request.Functions)-1]
-	plan := must(Prepare(t.Context(), image, Request{
+	plan := testkit.Must(Prepare(t.Context(), image, Request{
 		Functions: []Function{{Entry: 1}, last, last},
 		Loops:     []Loop{{Header: last.Entry + 1}},
 	}, nil))
