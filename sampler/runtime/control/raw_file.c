@@ -2,6 +2,7 @@
 
 #include "base/own_stack.h"
 #include "control/control.h"
+#include "control/usage.h"
 #include "control/window.h"
 #include "job/job.h"
 #include "store/backing.h"
@@ -25,4 +26,13 @@ bool raw_file_attach(void) {
     if (!window_is_open() && store->control >= XF_STOPPED && !process_is_first())
         return false;
     return raw_file_attach_at_start(NULL);
+}
+
+void raw_file_flush(void) {
+    // A handler that ends the process would wait for ever for the copy that it had interrupted.
+    signal_mask signals = block_all_signals();
+    usage_renew_all();
+    if (!job_is_too_short() && raw_file_attach())
+        backing_flush();
+    restore_signals(signals);
 }

@@ -10,3 +10,6 @@ bool raw_file_attach(void);
 
 // The same, as the process starts. The mapping may fault from the first, and guard_faults is called just before it.
 bool raw_file_attach_at_start(void (*guard_faults)(void));
+
+// Brings the file in the experiment directory up to date.
+void raw_file_flush(void);

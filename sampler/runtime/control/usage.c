@@ -103,7 +103,7 @@ void usage_finish(void) {
     usage_renew_all();
     // Unlike getrusage's, this high-water mark starts afresh at exec.
     static char status[4096];
-    read_file("/proc/self/status", status, sizeof status);
+    read_file("/proc/thread-self/status", status, sizeof status);
     const char *field = strstr(status, "VmHWM:");
     if (field) {
         field += strcspn(field, "0123456789");

@@ -2,11 +2,8 @@
 
 #include "control/control.h"
 #include "control/raw_file.h"
-#include "control/usage.h"
-#include "job/job.h"
 #include "job/settings.h"
 #include "process/process.h"
-#include "store/backing.h"
 #include "thread/thread.h"
 #include "trace/region.h"
 
@@ -25,12 +22,7 @@ static int record(enum api_scope scope, int state) {
 static unsigned long flush(void) {
     if (!process_is_measured)
         return 0;
-    // A handler that ends the process would wait for ever for the copy that it had interrupted.
-    signal_mask signals = block_all_signals();
-    usage_renew_all();
-    if (!job_is_too_short() && raw_file_attach())
-        backing_flush();
-    restore_signals(signals);
+    raw_file_flush();
     return (unsigned long)store->pages * XF_PAGE;
 }
 

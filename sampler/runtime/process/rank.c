@@ -2,9 +2,11 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "control/control.h"
 #include "control/raw_file.h"
 #include "job/ballot.h"
 #include "job/directory.h"
+#include "job/monitor.h"
 #include "job/settings.h"
 #include "store/message.h"
 #include "store/metadata.h"
@@ -42,4 +44,15 @@ bool pat_rank_join(unsigned rank, unsigned size) {
     if (process_is_measured)
         take_rank(rank, size);
     return ballot_is_unanimous(size);
+}
+
+// Nobody has asked for a monitored step's profile, so a call in it is meant for another tool.
+void pat_rank_control(int level) {
+    enum { OFF, ON, FLUSH };
+    if (!process_is_measured || monitor_is_on())
+        return;
+    if (level == OFF || level == ON)
+        control_switch(level == ON);
+    else if (level == FLUSH)
+        raw_file_flush();
 }

@@ -15,3 +15,6 @@ EXPORT bool pat_rank_prepare(void);
 // Called after MPI_Init, with what MPI says.
 // True when every rank will call those barriers. The answer is the same in all.
 EXPORT bool pat_rank_join(unsigned rank, unsigned size);
+
+// Called for MPI_Pcontrol.
+EXPORT void pat_rank_control(int level);
