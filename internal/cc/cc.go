@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"pat/internal/paths"
 )
 
 // Variable names a compiler, and ends the search. The Makefile sets it from a CC on its command line.
@@ -20,7 +22,7 @@ const Variable = "PAT_CC"
 // the user's own code: on a Cray they link MPI.
 func Find() (string, error) {
 	if command := os.Getenv(Variable); command != "" {
-		if compiler := programOf(command); compiler != "" {
+		if compiler := programOf(paths.Expand(command)); compiler != "" {
 			return compiler, nil
 		}
 		return "", fmt.Errorf("cannot find the C compiler %q, which %s or make's CC names; give its path, or leave the choice to Pat", command, Variable)

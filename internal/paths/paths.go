@@ -5,7 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
+	"strings"
 )
 
 // Exists tells whether the joined path leads anywhere.
@@ -27,4 +30,24 @@ func Cause(err error) error {
 		return failure.Err
 	}
 	return err
+}
+
+// Expand reads a leading ~ or ~user as a shell does, which leaves it alone after = and in files.
+func Expand(path string) string {
+	first, _, _ := strings.Cut(path, "/")
+	name, hasTilde := strings.CutPrefix(first, "~")
+	if !hasTilde {
+		return path
+	}
+	if home := os.Getenv("HOME"); name == "" && home != "" {
+		return home + path[len(first):]
+	}
+	owner, err := user.LookupId(strconv.Itoa(os.Getuid()))
+	if name != "" {
+		owner, err = user.Lookup(name)
+	}
+	if err != nil {
+		return path
+	}
+	return owner.HomeDir + path[len(first):]
 }

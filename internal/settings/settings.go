@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"pat/internal/paths"
 	"pat/internal/text"
 )
 
@@ -51,14 +52,14 @@ func (v Values) Monitored() Values {
 // IsSet tells whether a setting was given.
 func (v Values) IsSet(name string) bool { return v[lookUp(name).Name] != "" }
 
-// Text reads a TEXT, or WORDS in lower case.
+// Text reads a TEXT, with a leading ~ expanded, or WORDS in lower case.
 func (v Values) Text(name string) string {
 	s := lookUp(name)
 	value := cmp.Or(v[s.Name], s.preset)
 	if s.kind == "WORDS" {
 		return strings.ToLower(value)
 	}
-	return value
+	return paths.Expand(value)
 }
 
 // Number reads any numeric type, as units.def says. A malformed value counts as none.

@@ -81,6 +81,7 @@ func TestTheRuntimeReadsTheSame(t *testing.T) {
 		"../../internal/settings/testdata/main.c", "job/settings.c", "base/notes.c", "base/text.c", "base/system.c", "-ldl", "-o", program)
 	environments := [][]string{
 		{"PAT_RT_EXPERIMENT=samp_pc_time", "PAT_RT_CALLSTACK=9"}, {"PAT_RT_HWPC=a", "PAT_RT_PERFCTR= "},
+		{"PAT_RT_EXPDIR_BASE=~root/a", "PAT_RT_EXPDIR_NAME=~no-such-user/b", "PAT_RT_JOB_LOG=a/~"},
 		{"PAT_RT_EXPDIR_BASE=a", "PAT_RT_EXPFILE_DIR= b"}, {"PAT_RT_EXPFILE_DIR=b", "PAT_RT_EXPDIR_BASE=a"},
 	}
 	for _, value := range spellings {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"pat/internal/paths"
 	"pat/internal/text"
 	"pat/internal/version"
 )
@@ -65,6 +66,7 @@ func (c Command) Parse(arguments []string) error {
 	if err := c.Flags.Parse(arguments); err != nil {
 		return c.explain(err)
 	}
+	c.Flags.Visit(expandPaths)
 	pages := map[string]func() string{
 		"help": c.help, "version": func() string { return version.String() + "\n" },
 		"write-manual": c.manual, "write-completion": c.completion,
@@ -76,6 +78,23 @@ func (c Command) Parse(arguments []string) error {
 		}
 	}
 	return nil
+}
+
+// expandPaths goes by what a flag's help calls its value.
+func expandPaths(flag *pflag.Flag) {
+	if name, _ := pflag.UnquoteUsage(flag); name != "file" && name != "path" {
+		return
+	}
+	// Neither kind of value can refuse a text.
+	if list, isList := flag.Value.(pflag.SliceValue); isList {
+		values := list.GetSlice()
+		for i := range values {
+			values[i] = paths.Expand(values[i])
+		}
+		_ = list.Replace(values)
+	} else {
+		_ = flag.Value.Set(paths.Expand(flag.Value.String()))
+	}
 }
 
 func (c Command) explain(err error) error {

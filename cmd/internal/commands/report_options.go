@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/cli"
+	"pat/internal/paths"
 	"pat/internal/text"
 	"pat/reports"
 )
@@ -103,11 +104,11 @@ type expansion struct {
 func (x *expansion) expand(o *ReportOptions, file string, depth int) (requests []request, err error) {
 	for _, list := range o.Reports {
 		names := strings.Split(list, ",")
-		if isFile(list) {
+		if isFile(paths.Expand(list)) {
 			names = []string{list}
 		}
 		for _, name := range names {
-			if name = strings.TrimSpace(name); isFile(name) {
+			if name = paths.Expand(strings.TrimSpace(name)); isFile(name) {
 				more, err := x.read(name, depth+1)
 				if err != nil {
 					return nil, err

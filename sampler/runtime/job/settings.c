@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <pwd.h>
 #include <regex.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -132,6 +134,20 @@ static int64_t number_in(const char *value, enum type type) {
     return number;
 }
 
+// A shell leaves a ~ alone in quotes, and none sees an embedded value.
+static const char *with_home(const char *path) {
+    if (!path || *path != '~')
+        return path;
+    char name[256];
+    int length = (int)strcspn(path, "/");
+    FORMAT(name, "%.*s", length - 1, path + 1);
+    const char *home = *name ? NULL : environment("HOME");
+    const struct passwd *user = home && *home ? NULL : *name ? getpwnam(name) : getpwuid(getuid());
+    home = user ? user->pw_dir : home;
+    char *whole;
+    return home && *home && asprintf(&whole, "%s%s", home, path + length) > 0 ? whole : path;
+}
+
 static void parse(enum setting setting) {
     const struct variable *variable = variable_of(setting);
     bool is_ignored = monitor_is_on() && text_equal(variable->monitored, "ignored");
@@ -140,6 +156,8 @@ static void parse(enum setting setting) {
         given[setting] = NULL;
     check(setting);
     texts[setting] = given[setting] ?: *preset ? preset : NULL;
+    if (variable->type == AS_TEXT)
+        texts[setting] = with_home(texts[setting]);
     if (variable->type >= AS_FLAG)
         numbers[setting] = number_in(texts[setting], variable->type);
 }
