@@ -20,7 +20,9 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "job/monitor.h"
 #include "job/settings.h"
+#include "job/signpost.h"
 #include "store/arguments.h"
 #include "store/message.h"
 
@@ -104,6 +106,9 @@ void directory_choose(const struct launch *launch) {
         for (length = text_length(path); length > 1 && path[length - 1] == '/'; length--)
             path[length - 1] = '\0';
     }
+    const char *base = parts[0] ?: "";
+    if (launch->size != 1 && !monitor_is_on() && *base != '/' && *parts[1] != '/')
+        signpost_choose(launch, text_hash(text_hash(0, base), parts[1]));
 }
 
 void directory_prefer(const char *path) {
@@ -259,13 +264,44 @@ static void count_as_running(unsigned rank) {
     }
 }
 
+// The marker names the signpost, since the process that removes it may be another program by then.
+static void remove_signpost(void) {
+    const char *note = inside(experiment_directory, "xf-files/job-%lx/signpost", entered_job);
+    long length = *signpost ? 0 : SYSTEM(readlinkat, AT_FDCWD, note, signpost, PATH_MAX - 1);
+    if (length >= 0 && text_after(base_name(signpost), SIGNPOST))
+        SYSTEM(unlinkat, AT_FDCWD, signpost, 0);
+    if (length >= 0)
+        SYSTEM(unlinkat, AT_FDCWD, note, 0);
+    memset(signpost, 0, sizeof signpost);
+}
+
+// An earlier run with the same key may have left the signpost, and a node may lack another's folder.
+static void follow_signpost(const struct launch *launch) {
+    static char other[PATH_MAX];
+    if (!signpost_meet(preferred, other))
+        return;
+    FORMAT(experiment_directory, "%.*s", (int)(base_name(other) - other), other);
+    if (!file_exists(experiment_directory) && !launch->is_on_one_node)
+        return;
+    for (unsigned suffix = 0; suffix < MAX_SUFFIX; suffix++) {
+        FORMAT(experiment_directory, suffix ? "%s.%u" : "%s", other, suffix);
+        if (!file_exists(experiment_directory))
+            break;
+        if (belongs_to(launch->job) && file_exists(inside(experiment_directory, "xf-files/pe.%u.xf", launch->rank)))
+            return;
+    }
+    directory_prefer(other);
+}
+
 bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]) {
+    follow_signpost(launch);
     long error = text_length(preferred) < PATH_MAX - LONGEST_ENTRY ? -EEXIST : -ENAMETOOLONG;
     for (unsigned suffix = first_suffix(launch); error == -EEXIST && suffix < MAX_SUFFIX; suffix++) {
         try_suffix(suffix);
         error = claim(launch, raw_file);
     }
     if (error) {
+        remove_signpost();
         warn("cannot create %s: %s. Nothing is measured; set PAT_RT_EXPDIR_BASE to a directory that you can write",
              preferred, error_text(error));
         return false;
@@ -275,6 +311,8 @@ bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]) {
              base_name(experiment_directory));
     directory_inherit(launch->job, launch->rank);
     count_as_running(launch->rank);
+    if (*signpost)
+        SYSTEM(symlinkat, signpost, AT_FDCWD, inside(experiment_directory, "xf-files/job-%lx/signpost", launch->job));
     return true;
 }
 
@@ -296,6 +334,7 @@ long directory_add_process(char raw_file[PATH_MAX]) {
 
 void directory_close(void) {
     make_folder(inside(experiment_directory, "xf-files/job-%lx/closed", entered_job));
+    remove_signpost();
 }
 
 static bool count_as_done(void) {
@@ -304,7 +343,10 @@ static bool count_as_done(void) {
 }
 
 bool directory_leave(void) {
-    return belongs_to(entered_job) && count_as_done();
+    bool is_there = belongs_to(entered_job), is_last = is_there && count_as_done();
+    if (is_last || !is_there)
+        remove_signpost();
+    return is_last;
 }
 
 void directory_discard(void) {

@@ -1,5 +1,6 @@
-// Hydra's proxy holds the other end of PMI_FD. Its --control-port is where mpiexec listens, which all nodes share,
-// and which comes again under MPIEXEC_PORT_RANGE. Asking through PMI itself would break programs that do not use MPI.
+// Hydra's proxy holds the other end of PMI_FD; under -pmi-port it is sought among the ancestors. Its --control-port is
+// where mpiexec listens, which all nodes share, and which comes again under MPIEXEC_PORT_RANGE. Asking through PMI
+// itself would break programs that do not use MPI.
 // sampler/launcher does the same for the commands, which run without the runtime.
 #include "job/hydra.h"
 
@@ -68,17 +69,26 @@ static const char *option(const struct arguments *arguments, const char *name) {
     return "";
 }
 
+static bool is_proxy(unsigned pid, struct arguments *arguments) {
+    char path[64];
+    FORMAT(path, "/proc/%u/cmdline", pid);
+    arguments->length = read_file(path, arguments->text, sizeof arguments->text);
+    return *option(arguments, "--control-port");
+}
+
 // Reads the proxy's arguments, and returns its pid. 0 when there is no proxy.
 static unsigned find_proxy(struct arguments *arguments) {
+    if (environment("PMI_PORT")) {
+        for (unsigned pid = (unsigned)SYSTEM(getppid, 0); pid; pid = (unsigned)stat_field(pid, STAT_PARENT))
+            if (is_proxy(pid, arguments))
+                return pid;
+    }
     const char *socket = environment("PMI_FD");
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     if (!socket || SYSTEM(getsockopt, take_number(&socket), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return 0;
-    char path[64];
-    FORMAT(path, "/proc/%u/cmdline", (unsigned)peer.pid);
-    arguments->length = read_file(path, arguments->text, sizeof arguments->text);
-    return *option(arguments, "--control-port") ? (unsigned)peer.pid : 0;
+    return is_proxy((unsigned)peer.pid, arguments) ? (unsigned)peer.pid : 0;
 }
 
 void hydra_identify(struct launch *launch) {

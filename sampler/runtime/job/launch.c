@@ -91,7 +91,7 @@ uint64_t launch_fingerprint(void) {
 bool launch_is_through_script(const struct launch *launch) {
     enum { ROOM = 256 << 10 };
     const struct launcher *row = launchers;
-    while (!text_equal(row->name, launch->launcher))
+    while (row < launchers + COUNT_OF(launchers) - 1 && !(text_equal(row->name, launch->launcher) && has_launched(row)))
         row++;
     char path[64];
     char assignment[64];
