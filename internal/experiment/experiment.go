@@ -102,5 +102,6 @@ const (
 	MissingRegions   NoteKind = "missing-regions" // OpenMP regions ran, but could not be measured
 	UnwrappedMPI     NoteKind = "unwrapped-mpi"
 	CostlyWrappers   NoteKind = "costly-wrappers" // counting library calls took a large part of the run
+	UncountedIO      NoteKind = "uncounted-io"    // bytes went by a way that no wrapper sees
 	RuntimeWarning   NoteKind = "runtime-warning"
 )

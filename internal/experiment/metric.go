@@ -68,6 +68,8 @@ var (
 	BytesAtPeak    = NewMetric(19, MetricInfo{Name: "bytes_at_peak", Unit: Bytes})
 	BytesLeaked    = NewMetric(20, MetricInfo{Name: "bytes_leaked", Unit: Bytes})
 	BlocksLeaked   = NewMetric(21, MetricInfo{Name: "blocks_leaked", Unit: Count})
+
+	BytesMapped = NewMetric(42, MetricInfo{Name: "bytes_mapped", About: "The size of the mappings of a file", Unit: Bytes})
 )
 
 const (

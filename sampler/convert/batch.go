@@ -109,6 +109,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.noteTracing()
 	r.noteCostlyWrappers()
 	r.noteUnwrappedMPI()
+	r.noteUncountedIO()
 	for _, warning := range raw.TextsOf(xf.TextWarning) {
 		b.Note(experiment.RuntimeWarning, "The run warned: "+warning+".", file.pe)
 	}

@@ -33,33 +33,36 @@ func (c Code) Offset() uint64 { return uint64(c) & (1<<moduleShift - 1) }
 
 // Header is struct xf_header.
 type Header struct {
-	Magic                       [8]byte
-	Version, Control            uint32
-	Job                         uint64
-	PE, PECount, PID, Flags     uint32
-	Pages, Ending               uint32
-	Status                      int32
-	VectorBits                  uint32
-	IntervalNs, StartUnixNs     uint64
-	StartTicks, LastTicks       uint64
-	ElapsedNs, UserNs, SystemNs uint64
-	HighWaterBytes              uint64
-	MinorFaults, MajorFaults    uint64
-	Losses                      [16]uint64
-	PackageMicrojoules          uint64
-	MemoryMicrojoules           uint64
-	Window                      Window
-	ControlState                ControlState
-	Commands                    Commands
+	Magic                           [8]byte
+	Version, Control                uint32
+	Job                             uint64
+	PE, PECount, PID, Flags         uint32
+	Pages, Ending                   uint32
+	Status                          int32
+	VectorBits                      uint32
+	IntervalNs, StartUnixNs         uint64
+	StartTicks, LastTicks           uint64
+	ElapsedNs, UserNs, SystemNs     uint64
+	HighWaterBytes                  uint64
+	MinorFaults, MajorFaults        uint64
+	Losses                          [16]uint64
+	PackageMicrojoules              uint64
+	MemoryMicrojoules               uint64
+	Window                          Window
+	ControlState                    ControlState
+	Commands                        Commands
+	Blocks, InnerPages              uint32
+	DiskReadBytes, DiskWrittenBytes uint64
 }
 
 // Values of Header.Ending, Header.Flags and ThreadRecord.Flags.
 const (
-	Exited = 1
-	Child  = 1
-	Traced = 2
-	Copied = 4
-	Worker = 1
+	Exited   = 1
+	Child    = 1
+	Traced   = 2
+	Copied   = 4
+	UsesRing = 64
+	Worker   = 1
 )
 
 // UnknownStatus is the Header.Status of a process that was sampled from outside, unless pat-run started it.
@@ -216,6 +219,7 @@ const (
 
 	FileBytesRead    = 2
 	FileBytesWritten = 3
+	FileBytesMapped  = 4
 
 	HeapBytesAllocated = 0
 	HeapBlocksHeld     = 1

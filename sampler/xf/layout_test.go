@@ -57,7 +57,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_CUT_UNLOADING": CutUnloading, "XF_CUT_BY_REQUEST": CutByRequest, "XF_CUT_THREAD_ENDED": CutThreadEnded,
 		"XF_CALLS": Calls, "XF_TICKS": Ticks, "XF_TRIPS": Trips, "XF_MOST_TRIPS": MostTrips, "XF_NOT_LEAST_TRIPS": NotLeastTrips,
 		"XF_UNTIMED": Untimed, "XF_FILE_CALLS": Calls, "XF_FILE_TICKS": Ticks, "XF_FILE_BYTES_READ": FileBytesRead,
-		"XF_FILE_BYTES_WRITTEN": FileBytesWritten,
+		"XF_FILE_BYTES_WRITTEN": FileBytesWritten, "XF_FILE_BYTES_MAPPED": FileBytesMapped, "XF_USES_RING": UsesRing,
 	} {
 		assert(name, value)
 	}

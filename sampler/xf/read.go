@@ -92,8 +92,12 @@ func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 		f.Damaged("it is cut short, at %d of its %d bytes", len(data), claimed)
 	}
 	p := parser{File: f, timelines: map[ID][]TimedSample{}, logs: map[ID][][]LogEntry{}, stopped: map[ID]bool{}}
+	p.census.blankInner = map[int]bool{}
 	p.readBlocks(data)
 	p.link()
+	if int64(len(data)) == claimed {
+		p.findHoles()
+	}
 	f.applyWindow()
 	return f, nil
 }
@@ -122,12 +126,14 @@ type parser struct {
 	timelines map[ID][]TimedSample
 	logs      map[ID][][]LogEntry
 	stopped   map[ID]bool
+	census    census
 }
 
 func (p *parser) readBlocks(data []byte) {
 	for at := PageSize; at < len(data); at += PageSize {
 		b, _ := split[block](data[at:])
 		if b == nil || b.Used == 0 {
+			p.census.skipped++
 			continue
 		}
 		end := at + int(b.Used)
@@ -141,6 +147,7 @@ func (p *parser) readBlocks(data []byte) {
 			p.Damaged("the block at byte %d claims %d bytes", at, b.Used)
 			end = at + PageSize
 		}
+		p.census.countBlock(data, at, end)
 		p.readRecords(data[:min(end, len(data))], at+sizeOf[block](), b.Thread)
 		at = (end - 1) / PageSize * PageSize
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -56,6 +57,31 @@ func TestAFileCutAnywhereSaysSoAndKeepsWhatCameBefore(t *testing.T) {
 	}
 	if nodes != 201 {
 		t.Errorf("%d nodes with only the end cut", nodes)
+	}
+}
+
+func TestALostPageIsCountedWhereverItLies(t *testing.T) {
+	for _, how := range []string{"counted", "killed before the census", "with no census"} {
+		w, thread, _ := example()
+		w.Node(thread, w.Node(thread, 0, KindRoot, 0, 0, 0), KindSite, uint64(NewCode(0, 599)), 0, 3, 10)
+		switch how {
+		case "counted":
+			w.InnerPages = 1
+			w.data = append(w.data, make([]byte, PageSize)...) // handed out just before a kill
+		case "with no census":
+			w.Blocks, w.Ending = 0, Exited
+		}
+		whole := w.Bytes()
+		if f, _ := parse(whole); f.Damage != "" {
+			t.Errorf("%s, a whole file is damaged: %s", how, f.Damage)
+		}
+		for at := PageSize; at < len(whole); at += PageSize {
+			data := slices.Clone(whole)
+			clear(data[at:][:PageSize])
+			if f, _ := parse(data); bytes.Equal(data, whole) == strings.Contains(f.Damage, "it has lost ") {
+				t.Errorf("%s, with page %d blank the damage is %q", how, at/PageSize, f.Damage)
+			}
+		}
 	}
 }
 

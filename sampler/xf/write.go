@@ -31,6 +31,7 @@ func (w *Writer) add(thread ID, recordType uint32, parts ...[]byte) ID {
 		w.data = append(w.data, make([]byte, (sizeOf[block]()+size+PageSize-1)/PageSize*PageSize)...)
 		copy(w.data[at:], bytesOf(block{uint32(sizeOf[block]()), thread}))
 		w.blocks[thread] = at
+		w.Blocks++
 	}
 	b, _ := split[block](w.data[at:])
 	at += int(b.Used)

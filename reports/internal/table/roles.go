@@ -17,8 +17,8 @@ const (
 )
 
 var roleNames = map[role]*regexp.Regexp{
-	readsFile:  regexp.MustCompile(`(?i)read|get|scan|recv|underflow`),
-	writesFile: regexp.MustCompile(`(?i)write|put|print|flush|sync|sendfile|overflow`),
+	readsFile:  regexp.MustCompile(`(?i)read|get|scan|recv|underflow|\(in\)`),
+	writesFile: regexp.MustCompile(`(?i)write|put|print|flush|sync|overflow|\(out\)`),
 	collective: regexp.MustCompile(`(?i)^MPI_(I?(barrier|bcast|(ex)?scan)|.*(gather|scatter|alltoall|reduce))`),
 }
 

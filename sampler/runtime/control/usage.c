@@ -7,10 +7,12 @@
 #include "base/text.h"
 #include "control/energy.h"
 #include "control/window.h"
+#include "store/census.h"
 #include "store/store.h"
 
 // getrusage visits every thread, so not every sample calls it.
 enum { RESOURCE_PERIOD = 50 * MILLISECOND };
+enum { SECTOR = 512 };
 
 static uint64_t started_ns;
 static uint64_t resources_due_ns;
@@ -21,6 +23,8 @@ static struct resources {
     uint64_t system_ns;
     uint64_t minor_faults;
     uint64_t major_faults;
+    uint64_t disk_read_bytes;
+    uint64_t disk_written_bytes;
 } left_out;
 
 static uint64_t ns_of(struct timeval time) {
@@ -31,8 +35,12 @@ static struct resources resources_less(struct resources less) {
     struct rusage now = {0};
     SYSTEM(getrusage, RUSAGE_SELF, &now);
     store->high_water_bytes = (uint64_t)now.ru_maxrss * 1024;
-    return (struct resources){ns_of(now.ru_utime) - less.user_ns, ns_of(now.ru_stime) - less.system_ns,
-                              (uint64_t)now.ru_minflt - less.minor_faults, (uint64_t)now.ru_majflt - less.major_faults};
+    return (struct resources){ns_of(now.ru_utime) - less.user_ns,
+                              ns_of(now.ru_stime) - less.system_ns,
+                              (uint64_t)now.ru_minflt - less.minor_faults,
+                              (uint64_t)now.ru_majflt - less.major_faults,
+                              (uint64_t)now.ru_inblock * SECTOR - less.disk_read_bytes,
+                              (uint64_t)now.ru_oublock * SECTOR - less.disk_written_bytes};
 }
 
 static void keep(struct resources used) {
@@ -40,6 +48,8 @@ static void keep(struct resources used) {
     store->system_ns = used.system_ns;
     store->minor_faults = used.minor_faults;
     store->major_faults = used.major_faults;
+    store->disk_read_bytes = used.disk_read_bytes;
+    store->disk_written_bytes = used.disk_written_bytes;
 }
 
 static void renew_resources(void) {
@@ -50,8 +60,9 @@ static void renew_resources(void) {
 
 void usage_follow_window(bool opens) {
     if (opens)
-        left_out = resources_less(
-            (struct resources){store->user_ns, store->system_ns, store->minor_faults, store->major_faults});
+        left_out =
+            resources_less((struct resources){store->user_ns, store->system_ns, store->minor_faults,
+                                              store->major_faults, store->disk_read_bytes, store->disk_written_bytes});
     else
         keep(resources_less(left_out));
 }
@@ -87,6 +98,7 @@ uint64_t usage_renew(void) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     store->last_ticks = ticks();
     store->elapsed_ns = usage_age_ns(now_ns);
+    census_renew();
     if (now_ns >= resources_due_ns) {
         resources_due_ns = now_ns + RESOURCE_PERIOD;
         renew_resources();
@@ -101,6 +113,7 @@ void usage_renew_all(void) {
 
 void usage_finish(void) {
     usage_renew_all();
+    census_finish();
     // Unlike getrusage's, this high-water mark starts afresh at exec.
     static char status[4096];
     read_file("/proc/thread-self/status", status, sizeof status);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "store/census.h"
 
 enum { MOST_COPIED = 64 << 20 };
 
@@ -83,7 +84,10 @@ bool metadata_restart(void) {
     for (size_t at = 0; at < copied_size;) {
         const struct copy *copy = (const struct copy *)(copies.start + at);
         metadata_update(record_of(copy));
-        ((struct xf_block *)store_at(copy->block))->used = (copy->id - copy->block) * 8 + (uint32_t)size_of(copy);
+        struct xf_block *block = store_at(copy->block);
+        if (!block->used)
+            census_add_block();
+        block->used = (copy->id - copy->block) * 8 + (uint32_t)size_of(copy);
         at += sizeof *copy + size_of(copy);
     }
     return true;

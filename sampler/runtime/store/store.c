@@ -5,8 +5,9 @@
 
 #include "base/system.h"
 #include "store/backing.h"
+#include "store/census.h"
 
-enum { LEAST_LIMIT = 256 << 10, MAX_FILE_SIZE = 256 << 20 };
+enum { LEAST_LIMIT = 256 << 10 };
 
 struct xf_header *store;
 size_t store_capacity;
@@ -50,6 +51,7 @@ bool store_restart(const struct writer *last) {
     SYSTEM(madvise, store, space.size, MADV_NOHUGEPAGE);
     header.pages = store_pages = last->block ? (store_id(last->block) * 8 + last->used + XF_PAGE - 1) / XF_PAGE : 1;
     *store = header;
+    census_restart();
     return true;
 }
 
@@ -88,6 +90,7 @@ void *store_reserve(struct writer *writer, enum xf_type type, size_t size) {
             return NULL;
         block->thread = writer->thread;
         __atomic_store_n(&block->used, sizeof *block, __ATOMIC_RELEASE);
+        census_add_block();
         writer->used = sizeof *block;
         writer->block = block;
     }
@@ -100,6 +103,8 @@ void *store_reserve(struct writer *writer, enum xf_type type, size_t size) {
 void store_commit(struct writer *writer, const struct xf_record *record) {
     writer->used = (uint32_t)((const char *)record - (const char *)writer->block) + writer->reserved;
     __atomic_store_n(&writer->block->used, writer->used, __ATOMIC_RELEASE);
+    if (writer->used > XF_PAGE)
+        census_watch(writer->block, writer->used);
 }
 
 size_t store_text_length(const char *text) {

@@ -11,6 +11,7 @@
 
 // The whole file, from its header on. Its address never changes.
 extern struct xf_header *store;
+enum { MAX_FILE_SIZE = 256 << 20 };
 extern size_t store_capacity;
 extern uint32_t store_pages; // handed out so far
 

@@ -25,9 +25,10 @@ enum xf_control { XF_RECORDING, XF_PAUSED, XF_STOPPED, XF_CANCELLED, XF_CONTROLS
 enum xf_ending { XF_UNFINISHED, XF_EXITED };
 
 enum xf_header_flag {
-    XF_CHILD = 1,  // started by another process of its PE
-    XF_TRACED = 2, // a tracing run
-    XF_COPIED = 4, // the file in the experiment directory is only a copy
+    XF_CHILD = 1,      // started by another process of its PE
+    XF_TRACED = 2,     // a tracing run
+    XF_COPIED = 4,     // the file in the experiment directory is only a copy
+    XF_USES_RING = 64, // it has mapped an io_uring
 };
 
 enum xf_loss {
@@ -106,6 +107,12 @@ struct xf_header {
     struct xf_window window;
     struct xf_control_state control_state;
     struct xf_commands commands;
+    // At least so many pages are not blank: the first ones of blocks, and the further ones of large blocks.
+    uint32_t blocks;
+    uint32_t inner_pages;
+    // What the kernel has moved for the process, by whatever means.
+    uint64_t disk_read_bytes;
+    uint64_t disk_written_bytes;
 };
 
 struct xf_block {
@@ -280,7 +287,14 @@ enum xf_wrapped_value { XF_UNTIMED = XF_CALL_VALUES, XF_WRAPPED_VALUES };
 
 enum xf_messages_value { XF_MESSAGE_COUNT, XF_MESSAGE_BYTES, XF_MESSAGES_VALUES };
 
-enum xf_file_value { XF_FILE_CALLS, XF_FILE_TICKS, XF_FILE_BYTES_READ, XF_FILE_BYTES_WRITTEN, XF_FILE_VALUES };
+enum xf_file_value {
+    XF_FILE_CALLS,
+    XF_FILE_TICKS,
+    XF_FILE_BYTES_READ,
+    XF_FILE_BYTES_WRITTEN,
+    XF_FILE_BYTES_MAPPED,
+    XF_FILE_VALUES
+};
 
 // A share's XF_CALLS are the teams that the thread was in. XF_TICKS, their wall time, is kept only by the
 // thread that started them. Work is kept as XF_TICKS is.

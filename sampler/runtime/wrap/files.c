@@ -10,7 +10,7 @@
 #include "store/metadata.h"
 #include "thread/thread.h"
 
-enum { MAX_FILES = 1000, LABEL_SLOTS = 2048, MAX_DESCRIPTORS = 1 << 20, LONGEST_NAME = 1024 };
+enum { MAX_FILES = 1000, LABEL_SLOTS = 2048, MAX_DESCRIPTORS = 1 << 20, LONGEST_NAME = 1024, LONGEST_LINK = 40 };
 
 static const xf_id not_a_file = UINT32_MAX;
 
@@ -47,9 +47,9 @@ static xf_id identify(int descriptor) {
     bool is_stream = (size_t)descriptor < COUNT_OF(streams);
     if (!S_ISREG(status.st_mode))
         return is_stream ? pat_file_label(streams[descriptor]) : not_a_file;
-    char link[32];
+    char link[LONGEST_LINK];
     char path[LONGEST_NAME];
-    FORMAT(link, "/proc/self/fd/%u", (unsigned)descriptor);
+    FORMAT(link, "/proc/thread-self/fd/%u", (unsigned)descriptor);
     long length = SYSTEM(readlinkat, AT_FDCWD, link, path, sizeof path - 1);
     if (length < 0)
         return pat_file_label(link);
@@ -83,6 +83,14 @@ xf_id file_of_descriptor(int descriptor) {
         label = known_label(descriptor);
     }
     return label == not_a_file ? 0 : label;
+}
+
+bool file_is_ring(int descriptor) {
+    char link[LONGEST_LINK];
+    char name[32] = {0};
+    FORMAT(link, "/proc/thread-self/fd/%u", (unsigned)descriptor);
+    SYSTEM(readlinkat, AT_FDCWD, link, name, sizeof name - 1);
+    return text_equal(name, "anon_inode:[io_uring]");
 }
 
 bool file_is_known(int descriptor) {

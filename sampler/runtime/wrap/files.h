@@ -11,6 +11,9 @@ EXPORT xf_id pat_file_label(const char *path);
 // The label of what a descriptor is open on. Zero unless that is a regular file or a standard stream.
 xf_id file_of_descriptor(int descriptor);
 
+// Whether a descriptor is that of an io_uring, whose transfers the kernel takes from memory.
+bool file_is_ring(int descriptor);
+
 // Whether bytes have been recorded for the descriptor.
 bool file_is_known(int descriptor);
 
@@ -36,26 +39,43 @@ static inline struct file_call file_call_begin(struct wrapped *wrapped, void *cf
     return file_call;
 }
 
-// Ends the call, and charges it to the file unless that is zero. A negative size counts as none.
-static inline void file_call_end(struct file_call file_call, xf_id file, enum xf_file_value direction, int64_t size) {
-    struct call call = file_call.call;
-    call_stop_clock(call);
-    struct xf_node *node = call.node && file ? pat_call_detail(call.node, XF_FILE, file, XF_FILE_VALUES) : NULL;
-    if (node) {
-        node->values[XF_FILE_CALLS]++;
-        node->values[XF_FILE_TICKS] += call.node->values[XF_TICKS] - file_call.ticks_before;
-        node->values[direction] += size > 0 ? size : 0;
-    }
-    call_leave(call);
+// The node of a call's part in a file. NULL where there is no file, or the call is not recorded.
+static inline struct xf_node *file_node(struct call call, xf_id file) {
+    return call.node && file ? pat_call_detail(call.node, XF_FILE, file, XF_FILE_VALUES) : NULL;
 }
 
-// Evaluates a call that moves bytes through a descriptor and returns their number.
-#define RECORD_TRANSFER(name, descriptor, direction, transfer)                                                         \
+// Stops the call's clock, and gives its time to the file.
+static inline struct xf_node *file_take_time(struct file_call file_call, xf_id file) {
+    call_stop_clock(file_call.call);
+    struct xf_node *node = file_node(file_call.call, file);
+    if (node)
+        node->values[XF_FILE_TICKS] += file_call.call.node->values[XF_TICKS] - file_call.ticks_before;
+    return node;
+}
+
+// Ends the call, and charges it to the file unless that is zero. A negative size counts as none.
+static inline void file_call_end(struct file_call file_call, xf_id file, enum xf_file_value direction, int64_t size) {
+    struct xf_node *node = file_take_time(file_call, file);
+    if (node) {
+        node->values[XF_FILE_CALLS]++;
+        node->values[direction] += size > 0 ? size : 0;
+    }
+    call_leave(file_call.call);
+}
+
+// Evaluates a call that moves bytes to or from a file, which may be zero, and returns their number.
+#define RECORD_CALL(wrapped, label, direction, transfer)                                                               \
     ({                                                                                                                 \
-        static struct wrapped wrapped = {name, "IO", 0, 0};                                                            \
-        xf_id file = file_of_descriptor(descriptor);                                                                   \
-        struct file_call file_call = file ? FILE_CALL_BEGIN(&wrapped) : (struct file_call){0};                         \
+        xf_id file = label;                                                                                            \
+        struct file_call file_call = file ? FILE_CALL_BEGIN(wrapped) : (struct file_call){0};                          \
         ssize_t moved = transfer;                                                                                      \
         file_call_end(file_call, file, direction, moved);                                                              \
         moved;                                                                                                         \
+    })
+
+// The same, for a function's name and a descriptor.
+#define RECORD_TRANSFER(name, descriptor, direction, transfer)                                                         \
+    ({                                                                                                                 \
+        static struct wrapped wrapped = {name, "IO", 0, 0};                                                            \
+        RECORD_CALL(&wrapped, file_of_descriptor(descriptor), direction, transfer);                                    \
     })

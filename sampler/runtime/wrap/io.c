@@ -8,8 +8,8 @@
 #include "base/system.h"
 #include "wrap/files.h"
 
-#define WORDS long a, long b, long c, long d, long e
-#define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e)
+#define WORDS long a, long b, long c, long d, long e, long f
+#define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e, f)
 #define WRAPPER(symbol)                                                                                                \
     EXPORT long wrap_##symbol(WORDS) __asm__(#symbol);                                                                 \
     long wrap_##symbol(WORDS)
@@ -19,6 +19,40 @@
     WRAPPER(symbol) {                                                                                                  \
         return RECORD_TRANSFER(#name, (int)a, XF_FILE_BYTES_##direction, PASS_ON(symbol));                             \
     }
+
+// The kernel moves bytes from one descriptor to another. Each side that is a file has a row, with an equal part of the
+// time.
+#define COPY(symbol, name, from, to)                                                                                   \
+    WRAPPER(symbol) {                                                                                                  \
+        static struct wrapped in = {#name "(in)", "IO", 0, 0}, out = {#name "(out)", "IO", 0, 0};                      \
+        xf_id source = file_of_descriptor((int)from), target = file_of_descriptor((int)to);                            \
+        if (!source || !target)                                                                                        \
+            return RECORD_CALL(target ? &out : &in, target ?: source,                                                  \
+                               target ? XF_FILE_BYTES_WRITTEN : XF_FILE_BYTES_READ, PASS_ON(symbol));                  \
+        struct file_call writing = FILE_CALL_BEGIN(&out);                                                              \
+        long moved = PASS_ON(symbol);                                                                                  \
+        int64_t half = take_half(writing);                                                                             \
+        file_call_end(writing, target, XF_FILE_BYTES_WRITTEN, moved);                                                  \
+        struct file_call reading = FILE_CALL_BEGIN(&in);                                                               \
+        give_time(reading, half);                                                                                      \
+        file_call_end(reading, source, XF_FILE_BYTES_READ, moved);                                                     \
+        return moved;                                                                                                  \
+    }
+
+static int64_t take_half(struct file_call file_call) {
+    if (!file_call.call.node)
+        return 0;
+    call_stop_clock(file_call.call);
+    int64_t half = (file_call.call.node->values[XF_TICKS] - file_call.ticks_before) / 2;
+    file_call.call.node->values[XF_TICKS] -= half;
+    return half;
+}
+
+static void give_time(struct file_call file_call, int64_t ticks) {
+    call_stop_clock(file_call.call);
+    if (file_call.call.node)
+        file_call.call.node->values[XF_TICKS] += ticks;
+}
 
 // The result is a new descriptor.
 #define OPEN(symbol, name)                                                                                             \
@@ -47,9 +81,11 @@
 
 // clang-format off
 TRANSFER(read, read, READ)
+TRANSFER(__read, read, READ)
 TRANSFER(__read_chk, read, READ)
 TRANSFER(pread, pread, READ)
 TRANSFER(pread64, pread, READ)
+TRANSFER(__pread64, pread, READ)
 TRANSFER(__pread_chk, pread, READ)
 TRANSFER(__pread64_chk, pread, READ)
 TRANSFER(readv, readv, READ)
@@ -58,13 +94,19 @@ TRANSFER(preadv64, preadv, READ)
 TRANSFER(preadv2, preadv, READ)
 TRANSFER(preadv64v2, preadv, READ)
 TRANSFER(write, write, WRITTEN)
+TRANSFER(__write, write, WRITTEN)
 TRANSFER(pwrite, pwrite, WRITTEN)
 TRANSFER(pwrite64, pwrite, WRITTEN)
+TRANSFER(__pwrite64, pwrite, WRITTEN)
 TRANSFER(writev, writev, WRITTEN)
 TRANSFER(pwritev, pwritev, WRITTEN)
 TRANSFER(pwritev64, pwritev, WRITTEN)
 TRANSFER(pwritev2, pwritev, WRITTEN)
 TRANSFER(pwritev64v2, pwritev, WRITTEN)
+COPY(sendfile, sendfile, b, a)
+COPY(sendfile64, sendfile, b, a)
+COPY(copy_file_range, copy_file_range, a, c)
+COPY(splice, splice, a, c)
 SYNC(fsync)
 SYNC(fdatasync)
 OPEN(open, open)
@@ -93,7 +135,7 @@ WRAPPER(close) {
 // glibc has these two from 2.34 on. Before that, a program that probes for them finds the wrappers, so they work alone.
 WRAPPER(close_range) {
     long (*next)(WORDS) = NEXT_NAMED("close_range");
-    long result = next ? next(a, b, c, d, e) : SYSTEM(close_range, a, b, c);
+    long result = next ? next(a, b, c, d, e, f) : SYSTEM(close_range, a, b, c);
     if (!next && result < 0) {
         errno = (int)-result;
         result = -1;
@@ -106,7 +148,7 @@ WRAPPER(closefrom) {
     long (*next)(WORDS) = NEXT_NAMED("closefrom");
     unsigned first = (int)a < 0 ? 0 : (unsigned)a;
     if (next)
-        next(a, b, c, d, e);
+        next(a, b, c, d, e, f);
     else if (SYSTEM(close_range, first, ~0u, 0) < 0)
         for (uint64_t descriptor = first, limit = resource_limit(RLIMIT_NOFILE); descriptor < limit; descriptor++)
             SYSTEM(close, descriptor);

@@ -10,6 +10,7 @@
 #include "job/settings.h"
 #include "store/message.h"
 #include "unwind/imports.h"
+#include "wrap/io_mapped.h"
 #include "wrap/trampoline.h"
 
 static const struct library {
@@ -78,18 +79,19 @@ static void redirect_calls_of(struct module *module) {
     if (module->has_redirected_calls)
         return;
     module->has_redirected_calls = true;
-    bool is_program = !is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES);
-    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++)
+    if (is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES))
+        return;
+    if (!is_named(module, TRANSPORTS))
+        imports_each(module, mapped_files_follow);
+    bool is_any_chosen = false, is_program = true;
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
+        is_any_chosen = is_any_chosen || is_chosen(library);
         is_program = is_program && !is_named(module, library->files);
-    if (is_program)
+    }
+    if (is_any_chosen && is_program)
         imports_each(module, redirect_if_chosen);
 }
 
 void libraries_redirect_calls(void) {
-    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
-        if (is_chosen(library)) {
-            modules_each(redirect_calls_of);
-            return;
-        }
-    }
+    modules_each(redirect_calls_of);
 }

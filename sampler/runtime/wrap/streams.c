@@ -76,3 +76,31 @@ EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream) {
 
 EXPORT FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
 EXPORT FILE *freopen64(const char *path, const char *mode, FILE *stream) __attribute__((alias("freopen")));
+
+// From glibc 2.37 on, dprintf has no stream.
+#define PRINT_TO(descriptor, print) (int)RECORD_TRANSFER("write", descriptor, XF_FILE_BYTES_WRITTEN, print)
+
+EXPORT int __vdprintf_chk(int descriptor, int flag, const char *format, va_list arguments) {
+    return PRINT_TO(descriptor, NEXT(__vdprintf_chk)(descriptor, flag, format, arguments));
+}
+
+EXPORT int vdprintf(int descriptor, const char *format, va_list arguments) {
+    return PRINT_TO(descriptor, NEXT(vdprintf)(descriptor, format, arguments));
+}
+
+// No probe reaches these two, so they may save the vector registers that hold their floating-point arguments.
+EXPORT __attribute__((target("sse2"))) int __dprintf_chk(int descriptor, int flag, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int result = __vdprintf_chk(descriptor, flag, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+EXPORT __attribute__((target("sse2"))) int dprintf(int descriptor, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int result = vdprintf(descriptor, format, arguments);
+    va_end(arguments);
+    return result;
+}

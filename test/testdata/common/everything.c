@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,6 +86,11 @@ APART void files(void) {
     fclose(stream);
     int file = open("scratch", O_RDONLY);
     printf("read %zd\n", read(file, text, sizeof text));
+    int copy = open("copy", O_WRONLY | O_CREAT, 0666);
+    printf("sent %zd\n", sendfile(copy, file, NULL, 100));
+    printf("printed %d\n", dprintf(copy, "%.1f", 12.5));
+    munmap(mmap(NULL, 100, PROT_READ, MAP_PRIVATE, file, 0), 100);
+    close(copy);
     close(file);
 }
 
