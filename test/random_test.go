@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -16,8 +17,8 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("first-seed", 0, "the first random program to trace")
-	seeds     = flag.Uint64("seeds", 6, "how many random programs to trace")
+	firstSeed = flag.Uint64("first-seed", 0, "the first random program to run")
+	seeds     = flag.Uint64("seeds", 0, "how many random programs to run, in place of a test's usual few")
 )
 
 // The seeds take these in turn.
@@ -26,41 +27,49 @@ var randomBuilds = []string{
 	"gcc -Os", "clang -O3 -fcf-protection", "gcc -O1 -fPIC", "clang -O1", "gcc -O2 -fcf-protection -fstack-protector-all",
 }
 
-// To try more: go test ./test -run TestRandomPrograms -seeds 500
-func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
+// forSeeds runs a subtest for each seed, with the compiler and flags that are its turn.
+func forSeeds(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, build string)) {
 	needInstall(t)
 	t.Parallel()
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+cmp.Or(*seeds, usual); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			folder, build := t.TempDir(), strings.Fields(randomBuilds[seed%uint64(len(randomBuilds))])
+			build := randomBuilds[seed%uint64(len(randomBuilds))]
 			t.Log(build)
-			withLoops := build[1] == "-O0" && seed%4 != 2
-			if err := os.WriteFile(filepath.Join(folder, "app.c"), []byte(randomProgram(seed, withLoops)), 0o666); err != nil {
-				t.Fatal(err)
-			}
-			testkit.Run(t, folder, build[0], append(build[1:], "-g", "-w", "app.c", "-o", "app")...)
-			truth := testkit.Run(t, folder, "./app")
-			// Labels that only dead code jumps to look like data, so once in a while a function is refused.
-			summary := testkit.Run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
-			refused := submatches(`(f\d+) in app: it holds data`, summary)
-			if len(refused) > 1 || len(refused) > 0 && withLoops {
-				t.Error("refused:", refused)
-			}
-			for _, limit := range []string{"off", "0.01"} {
-				output := testkit.Run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
-					"PAT_RT_SAMPLING_INTERVAL=1000", "./app+pat")
-				if output != truth {
-					t.Fatalf("with the limit %s the output is\n%s\nand not\n%s", limit, output, truth)
-				}
-				counts, err := countsIn(filepath.Join(folder, limit))
-				if err != nil {
-					t.Fatal(err)
-				}
-				compareCounts(t, truth, counts, refused, withLoops)
-			}
+			test(t, seed, build)
 		})
 	}
+}
+
+// To try more: go test ./test -run TestRandomPrograms -seeds 500
+func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
+	forSeeds(t, 6, func(t *testing.T, seed uint64, command string) {
+		folder, build := t.TempDir(), strings.Fields(command)
+		withLoops := build[1] == "-O0" && seed%4 != 2
+		if err := os.WriteFile(filepath.Join(folder, "app.c"), []byte(randomProgram(seed, withLoops)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		testkit.Run(t, folder, build[0], append(build[1:], "-g", "-w", "app.c", "-o", "app")...)
+		truth := testkit.Run(t, folder, "./app")
+		// Labels that only dead code jumps to look like data, so once in a while a function is refused.
+		summary := testkit.Run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
+		refused := submatches(`(f\d+) in app: it holds data`, summary)
+		if len(refused) > 1 || len(refused) > 0 && withLoops {
+			t.Error("refused:", refused)
+		}
+		for _, limit := range []string{"off", "0.01"} {
+			output := testkit.Run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
+				"PAT_RT_SAMPLING_INTERVAL=1000", "./app+pat")
+			if output != truth {
+				t.Fatalf("with the limit %s the output is\n%s\nand not\n%s", limit, output, truth)
+			}
+			counts, err := countsIn(filepath.Join(folder, limit))
+			if err != nil {
+				t.Fatal(err)
+			}
+			compareCounts(t, truth, counts, refused, withLoops)
+		}
+	})
 }
 
 var loopLine = regexp.MustCompile(`^f\d+\.LOOP\.\d+\.li\.(\d+)$`)
