@@ -62,6 +62,8 @@ var (
 	TeamWork      = NewMetric(15, MetricInfo{Name: "team_work", Unit: Nanoseconds, Clock: WallClock, Effort: true})
 	TeamWait      = NewMetric(16, MetricInfo{Name: "team_wait", Unit: Nanoseconds, Clock: WallClock, Effort: true})
 	SerialTime    = NewMetric(17, MetricInfo{Name: "serial_time", Unit: Nanoseconds, Clock: WallClock})
+	// TeamQueue is the part of TeamWait that was for critical sections, locks and turns in ordered loops.
+	TeamQueue = NewMetric(38, MetricInfo{Name: "team_queue", Unit: Nanoseconds, Clock: WallClock, Effort: true})
 
 	// These lie on calls that allocate, with -g heap. The peak is when the process held the most.
 	BytesAllocated = NewMetric(18, MetricInfo{Name: "bytes_allocated", Unit: Bytes})

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"pat/internal/experiment"
+	"pat/internal/object"
 	"pat/sampler/xf"
 )
 
@@ -26,14 +27,26 @@ func (r *recording) addRegions() {
 			r.addTeam(t, nested)
 		}
 	}
-	// Where several of the program's own threads start teams, the busiest stands for the process.
-	var most float64
+	// Several of the program's own threads may start teams, at once or in turn.
+	var most, all float64
 	for thread, ticks := range parallel {
 		if !r.process.Threads[thread].Worker {
-			most = max(most, ticks)
+			most, all = max(most, ticks), all+ticks
 		}
 	}
-	r.add(0, experiment.Root, experiment.SerialTime, int64(max(r.process.Elapsed-r.duration(most), 0)))
+	inRegions := min(max(r.ticksInRegions(), most), all)
+	r.add(0, experiment.Root, experiment.SerialTime, int64(max(r.process.Elapsed-r.duration(inRegions), 0)))
+}
+
+// ticksInRegions is the time that any region was open.
+func (r *recording) ticksInRegions() float64 {
+	var ticks int64
+	for i := range r.raw.Nodes {
+		if n := &r.raw.Nodes[i]; n.Kind == xf.KindShare {
+			ticks += n.Value(xf.ParallelTicks)
+		}
+	}
+	return r.ticksOf(&xf.Node{Values: []int64{ticks}}, 0)
 }
 
 // findTeams also returns, for each share, the ticks of the regions that were started inside it.
@@ -88,10 +101,15 @@ func (r *recording) addTeam(t *team, nested map[int32]float64) {
 		n := &r.raw.Nodes[share]
 		// A thread that was in only some of the teams is taken to have been in average ones.
 		entries, work := n.Value(xf.Calls), r.ticksOf(n, xf.WorkTicks)
+		briefQueue := min(float64(max(n.Value(xf.BriefQueueTicks), 0)), work)
+		brief := min(float64(max(n.Value(xf.BriefWaitTicks), 0))+briefQueue, work)
+		work -= brief
 		present := wall * float64(max(entries, 1)) / float64(max(calls, 1))
 		r.add(n.Thread, context, experiment.TeamEntries, entries)
-		add(n.Thread, experiment.TeamWork, work-nested[share], false)
-		add(n.Thread, experiment.TeamWait, present-work, entries != calls)
+		add(n.Thread, experiment.TeamWork, work-nested[share], brief > work/100)
+		add(n.Thread, experiment.TeamWait, present-work, entries != calls || brief > (present-work)/100)
+		queue := min(r.ticksOf(n, xf.QueueTicks)+briefQueue, present-work)
+		add(n.Thread, experiment.TeamQueue, queue, briefQueue > queue/100)
 		if present > 0 {
 			allWork, allTime, busiest = allWork+work, allTime+present, max(busiest, min(work/present, 1))
 		}
@@ -109,9 +127,35 @@ func (r *recording) regionContext(region *xf.Node) experiment.ContextID {
 	if p.function == nil {
 		return experiment.Root
 	}
-	// In a stripped file, only the run tells that a function is a body.
-	if p.body == nil {
-		p.body = &body{address: p.address, line: p.line}
+	// The key may be the call that started the region. And in a stripped file, only the run tells that a function is a body.
+	if p.body == nil || p.body.address != p.address {
+		if started := p.function.binary.bodyStartedAt(&p); started != nil {
+			p = *started
+		} else {
+			p.body = &body{address: p.address, line: p.line}
+		}
 	}
 	return r.belowBody(r.ownerOf(r.stackOf(region.Parent), &p), &p)
+}
+
+// bodyStartedAt finds the body whose directive is at the line of a call, or nil.
+func (b *binary) bodyStartedAt(call *instruction) *instruction {
+	if b.file == nil || call.line == (object.Place{}) {
+		return nil
+	}
+	host, _ := b.file.FunctionAt(call.address)
+	owners := []*object.Function{host}
+	if len(call.inlines) > 0 {
+		owners = append(b.file.Find(call.inlines[len(call.inlines)-1].Symbol), host)
+	}
+	for _, owner := range owners {
+		for i := 0; owner != nil && i < len(owner.Parts); i++ {
+			if part := owner.Parts[i]; part.Kind == object.Parallel && b.file.Opening(part.Start) == call.line {
+				p := &instruction{address: part.Start}
+				b.describe(p)
+				return p
+			}
+		}
+	}
+	return nil
 }

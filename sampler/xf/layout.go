@@ -227,7 +227,11 @@ const (
 	HeapBytesAtPeak    = 3
 	HeapPeakNumber     = 4
 
-	WorkTicks = 2
+	WorkTicks       = 2
+	QueueTicks      = 3
+	BriefWaitTicks  = 4
+	BriefQueueTicks = 5
+	ParallelTicks   = 6
 )
 
 // The states of an event.

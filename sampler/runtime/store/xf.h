@@ -298,7 +298,16 @@ enum xf_file_value {
 
 // A share's XF_CALLS are the teams that the thread was in. XF_TICKS, their wall time, is kept only by the
 // thread that started them. Work is kept as XF_TICKS is.
-enum xf_share_value { XF_WORK_TICKS = XF_CALL_VALUES, XF_SHARE_VALUES };
+enum xf_share_value {
+    XF_WORK_TICKS = XF_CALL_VALUES,
+    XF_QUEUE_TICKS, // and so is the wait for locks and turns
+    // Estimates of waits that came too fast to stop the clock of the work, which thus holds them.
+    XF_BRIEF_WAIT_TICKS,
+    XF_BRIEF_QUEUE_TICKS,
+    // Only the sum over all shares means anything. It is the time that any region was open, kept as XF_TICKS is.
+    XF_PARALLEL_TICKS,
+    XF_SHARE_VALUES,
+};
 
 enum xf_heap_value {
     XF_HEAP_BYTES_ALLOCATED,

@@ -1,8 +1,9 @@
 // GCC's libgomp tells a tool nothing, so Pat stands in front of it and puts its own function
 // around each body. libomp has the same entry points; there OMPT does the measuring (ompt.c).
-#include <pthread.h>
-
 #include "base/interpose.h"
+#include "base/own_stack.h"
+#include "store/message.h"
+#include "thread/thread.h"
 #include "wrap/ompt.h"
 #include "wrap/openmp.h"
 #include "wrap/openmp_x86.h"
@@ -10,23 +11,65 @@
 
 typedef void body_function(void *data);
 
-struct region {
-    // GOMP_parallel_reductions reads the first word of the data, and so finds this copy.
-    uintptr_t first_word;
-    body_function *body;
-    void *data;
-    const struct openmp_runtime *runtime;
-    pthread_t starter;
-    xf_id node;
-};
+static void start_region(struct gomp_region *region, const struct openmp_runtime *runtime, body_function *body,
+                         void *data, void *cfa) {
+    *region = (struct gomp_region){0, body, data, runtime, team_openmp, pthread_self(), team_find_region(body, cfa)};
+    team_start(region->node);
+}
 
-static void run_body(void *argument) {
-    const struct region *region = argument;
+static void join_region(const struct gomp_region *region) {
     int (*team_size)(void) = region->runtime->entries[ENTRY_omp_get_num_threads];
     team_openmp = region->runtime;
-    team_join(region->node, (unsigned)team_size(), region->starter == pthread_self());
+    team_join(region->node, team_size ? (unsigned)team_size() : 1, region->starter == pthread_self());
+}
+
+static void end_region(const struct gomp_region *region) {
+    team_end();
+    team_openmp = region->outer_runtime;
+}
+
+static void run_body(void *argument) {
+    const struct gomp_region *region = argument;
+    join_region(region);
     region->body(region->data);
-    team_leave();
+    team_set_state(TEAM_DONE);
+}
+
+// libgomp runs the teams of a league one after another, in the thread that meets it.
+EXPORT void GOMP_teams_reg(body_function *body, void *data, unsigned teams, unsigned thread_limit, unsigned flags) {
+    const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_GOMP_teams_reg, body);
+    if (runtime->is_llvm) {
+        ompt_announce(body, __builtin_dwarf_cfa());
+        return OPENMP_NEXT(runtime, GOMP_teams_reg)(body, data, teams, thread_limit, flags);
+    }
+    struct gomp_region region;
+    start_region(&region, runtime, body, data, __builtin_dwarf_cfa());
+    join_region(&region);
+    OPENMP_NEXT(runtime, GOMP_teams_reg)(body, data, teams, thread_limit, flags);
+    end_region(&region);
+}
+
+// Before GCC 4.9, the thread that starts a team calls the body itself, between GOMP_parallel_start and _end.
+// This is the region that it starts at a depth; NULL in a thread that is not measured, or too deep.
+static struct gomp_region *started_at(unsigned depth) {
+    return current_thread && depth < MAX_TEAM_DEPTH ? &current_thread->teams.started[depth] : NULL;
+}
+
+static unsigned present_depth(void) {
+    return current_thread ? current_thread->teams.depth : 0;
+}
+
+EXPORT void GOMP_parallel_end(void) {
+    const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_GOMP_parallel_end, __builtin_return_address(0));
+    const struct gomp_region *region = runtime->is_llvm ? NULL : started_at(present_depth() - 1);
+    if (runtime->is_llvm)
+        return OPENMP_NEXT(runtime, GOMP_parallel_end)();
+    team_set_state(TEAM_DONE);
+    OPENMP_NEXT(region && region->runtime ? region->runtime : runtime, GOMP_parallel_end)();
+    if (region)
+        end_region(region);
+    else
+        team_end();
 }
 
 // libgomp copies a task's data and writes into it, so the body cannot travel with the data. Instead
@@ -34,19 +77,20 @@ static void run_body(void *argument) {
 static body_function *task_bodies[TASK_STUBS];
 
 void gomp_run_task(void *data, unsigned stub) {
-    if (team_is_in_task()) {
-        task_bodies[stub](data);
-        return;
-    }
-    bool was_attached = team_set_attached(true);
-    team_set_in_task(true);
+    if (!pat_team_is_waiting())
+        return task_bodies[stub](data);
+    enum team_state before = team_set_state(TEAM_WORKING);
     task_bodies[stub](data);
-    team_set_in_task(false);
-    team_set_attached(was_attached);
+    team_set_state(before);
+}
+
+static void warn_of_full_table(void *unused) {
+    (void)unused;
+    warn("the program has too many OpenMP task constructs, so some tasks that ran at barriers count as waiting");
 }
 
 static body_function *stub_for(body_function *body) {
-    const unsigned most_tries = 32;
+    const unsigned most_tries = 256;
     for (uint64_t try = 0, hash = mix(0, (uintptr_t)body); try < most_tries; try++) {
         unsigned stub = (unsigned)((hash + try) % TASK_STUBS);
         body_function *held = __atomic_load_n(&task_bodies[stub], __ATOMIC_ACQUIRE);
@@ -55,13 +99,53 @@ static body_function *stub_for(body_function *body) {
         if (!held || held == body)
             return (body_function *)(gomp_task_stubs + stub * TASK_STUB_SIZE);
     }
+    static bool has_warned;
+    if (current_thread && !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
+        on_own_stack(warn_of_full_table, NULL);
     return body;
 }
 
-// The arguments after a body and its data.
-#define REST_4(each) each(a), each(b)
+// A target region that runs on the host is a task. For a device, its body is the name of the code to run there.
+EXPORT void GOMP_target_ext(int device, body_function *body, size_t count, void *addresses, void *sizes, void *kinds,
+                            unsigned flags, void *dependences, void *more) {
+    enum { HOST = -2 };
+    const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_GOMP_target_ext, body);
+    int (*count_devices)(void) = runtime->entries[ENTRY_omp_get_num_devices];
+    body_function *stub = device == HOST || (count_devices && count_devices() == 0) ? stub_for(body) : body;
+    bool waits = stub != body && dependences && pat_team_begin_brief_wait(TEAM_WAITING);
+    OPENMP_NEXT(runtime, GOMP_target_ext)(device, stub, count, addresses, sizes, kinds, flags, dependences, more);
+    if (waits)
+        pat_team_end_wait();
+}
+
+// These take an index for each loop of a nest, and nothing tells how many that is. What is read beyond them is ignored.
+#define DOACROSS(name)                                                                                                 \
+    EXPORT __attribute__((no_sanitize_address)) void name(long first, ...) {                                           \
+        long more[32];                                                                                                 \
+        va_list list;                                                                                                  \
+        va_start(list, first);                                                                                         \
+        for (size_t i = 0; i < COUNT_OF(more); i++)                                                                    \
+            more[i] = va_arg(list, long);                                                                              \
+        va_end(list);                                                                                                  \
+        __typeof__(&name) next = OPENMP_NEXT(openmp_runtime_of(ENTRY_##name, __builtin_return_address(0)), name);      \
+        bool waits = pat_team_begin_brief_wait(TEAM_QUEUING);                                                          \
+        next(first, EIGHT(more), EIGHT(more + 8), EIGHT(more + 16), EIGHT(more + 24));                                 \
+        if (waits)                                                                                                     \
+            pat_team_end_wait();                                                                                       \
+    }
+#define EIGHT(at) (at)[0], (at)[1], (at)[2], (at)[3], (at)[4], (at)[5], (at)[6], (at)[7]
+
+DOACROSS(GOMP_doacross_wait)
+DOACROSS(GOMP_doacross_ull_wait)
+
+// The arguments after the first two. One that is passed in a register may be passed to a function that takes none.
+#define REST_1(each)
+#define REST_2(each)
+#define REST_3(each) , each(a)
+#define REST_4(each) REST_3(each), each(b)
 #define REST_5(each) REST_4(each), each(c)
-#define REST_7(each) REST_5(each), each(d), each(e)
+#define REST_6(each) REST_5(each), each(d)
+#define REST_7(each) REST_6(each), each(e)
 #define REST_8(each) REST_7(each), each(f)
 #define REST_10(each) REST_8(each), each(g), each(h)
 #define REST_11(each) REST_10(each), each(i)
@@ -69,43 +153,61 @@ static body_function *stub_for(body_function *body) {
 #define PASSED(name) name
 
 #define REGION(name, count)                                                                                            \
-    EXPORT long name(body_function *body, void *data, REST_##count(DECLARED)) {                                        \
+    EXPORT long name(body_function *body, void *data REST_##count(DECLARED)) {                                         \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
-        __typeof__(&name) next = runtime->entries[ENTRY_##name];                                                       \
         if (runtime->is_llvm) {                                                                                        \
             ompt_announce(body, __builtin_dwarf_cfa());                                                                \
-            return next(body, data, REST_##count(PASSED));                                                             \
+            return OPENMP_NEXT(runtime, name)(body, data REST_##count(PASSED));                                        \
         }                                                                                                              \
-        uintptr_t first_word = ENTRY_##name == ENTRY_GOMP_parallel_reductions ? *(uintptr_t *)data : 0;                \
-        xf_id node = team_find_region(body, __builtin_dwarf_cfa());                                                    \
-        struct region region = {first_word, body, data, runtime, pthread_self(), node};                                \
-        const struct openmp_runtime *outer = team_openmp;                                                              \
-        team_start(node);                                                                                              \
-        long result = next(run_body, &region, REST_##count(PASSED));                                                   \
-        team_end();                                                                                                    \
-        team_openmp = outer;                                                                                           \
+        struct gomp_region region;                                                                                     \
+        start_region(&region, runtime, body, data, __builtin_dwarf_cfa());                                             \
+        if (ENTRY_##name == ENTRY_GOMP_parallel_reductions)                                                            \
+            region.first_word = *(uintptr_t *)data;                                                                    \
+        long result = OPENMP_NEXT(runtime, name)(run_body, &region REST_##count(PASSED));                              \
+        end_region(&region);                                                                                           \
         return result;                                                                                                 \
     }
 
-#define TASK(name, count)                                                                                              \
-    EXPORT void name(body_function *body, void *data, REST_##count(DECLARED)) {                                        \
+#define START(name, count)                                                                                             \
+    EXPORT void name(body_function *body, void *data REST_##count(DECLARED)) {                                         \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
-        __typeof__(&name) next = runtime->entries[ENTRY_##name];                                                       \
-        next(runtime->is_llvm ? body : stub_for(body), data, REST_##count(PASSED));                                    \
+        struct gomp_region *region = runtime->is_llvm ? NULL : started_at(present_depth());                            \
+        if (runtime->is_llvm)                                                                                          \
+            ompt_announce(body, __builtin_dwarf_cfa());                                                                \
+        else if (!region)                                                                                              \
+            team_start(0);                                                                                             \
+        if (!region)                                                                                                   \
+            return OPENMP_NEXT(runtime, name)(body, data REST_##count(PASSED));                                        \
+        start_region(region, runtime, body, data, __builtin_dwarf_cfa());                                              \
+        OPENMP_NEXT(runtime, name)(run_body, region REST_##count(PASSED));                                             \
+        join_region(region);                                                                                           \
     }
 
-// One argument at most, in a register: it is passed on whether the function takes it or not.
-#define WAIT(name)                                                                                                     \
-    EXPORT long name(long argument) {                                                                                  \
+// A task that cannot be put off waits inside the call for those that it depends on, and a taskloop for its own.
+#define TASK(name, count)                                                                                              \
+    EXPORT void name(body_function *body, void *data REST_##count(DECLARED)) {                                         \
+        enum { HAS_DEPENDENCES = 8 };                                                                                  \
+        const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
+        body_function *stub = runtime->is_llvm ? body : stub_for(body);                                                \
+        bool may_wait = stub != body && (ENTRY_##name != ENTRY_GOMP_task || e & HAS_DEPENDENCES);                      \
+        bool waits = may_wait && pat_team_begin_brief_wait(TEAM_WAITING);                                              \
+        OPENMP_NEXT(runtime, name)(stub, data REST_##count(PASSED));                                                   \
+        if (waits)                                                                                                     \
+            pat_team_end_wait();                                                                                       \
+    }
+
+#define TIMED(name, count, begin)                                                                                      \
+    EXPORT long name(long first, long second REST_##count(DECLARED)) {                                                 \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, __builtin_return_address(0));           \
-        __typeof__(&name) next = runtime->entries[ENTRY_##name];                                                       \
-        if (runtime->is_llvm || team_is_in_task())                                                                     \
-            return next(argument);                                                                                     \
-        bool was_waiting = team_set_waiting(true);                                                                     \
-        long result = next(argument);                                                                                  \
-        team_set_waiting(was_waiting);                                                                                 \
+        if (!(begin))                                                                                                  \
+            return OPENMP_NEXT(runtime, name)(first, second REST_##count(PASSED));                                     \
+        long result = OPENMP_NEXT(runtime, name)(first, second REST_##count(PASSED));                                  \
+        pat_team_end_wait();                                                                                           \
         return result;                                                                                                 \
     }
 
+#define BARRIER(name) TIMED(name, 1, !runtime->is_llvm && team_begin_wait(TEAM_WAITING))
+#define WAIT(name, count) TIMED(name, count, pat_team_begin_brief_wait(TEAM_WAITING))
+#define TURN(name, count) TIMED(name, count, pat_team_begin_brief_wait(TEAM_QUEUING))
 #define OTHER(name)
 #include "wrap/openmp.def"

@@ -4,16 +4,14 @@
 #include "wrap/openmp.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/interpose.h"
 #include "store/message.h"
 #include "unwind/modules.h"
 
 static const char *const names[ENTRY_COUNT] = {
-#define REGION(name, count) #name,
-#define TASK(name, count) #name,
-#define WAIT(name) #name,
-#define OTHER(name) #name,
+#define EACH(name) #name,
 #include "wrap/openmp.def"
 };
 
@@ -66,12 +64,22 @@ static const char *path_at(unsigned position) {
     return file.path;
 }
 
+// Before glibc 2.36, dlsym may give the oldest version of a name, and that of OpenMP 2.5 has another layout of locks.
+static void *current_version(void *scope, const char *name) {
+    void *any = dlsym(scope, name);
+    void *current = any && strstr(name, "_lock") ? dlvsym(scope, name, "OMP_3.0") : NULL;
+    return current && file_of(current).position == file_of(any).position ? current : any;
+}
+
 static void look_up(struct openmp_runtime *runtime, void *scope) {
     for (int entry = 0; entry < ENTRY_COUNT; entry++)
-        runtime->entries[entry] = dlsym(scope, names[entry]);
+        runtime->entries[entry] = current_version(scope, names[entry]);
     void *fork_call = runtime->entries[ENTRY___kmpc_fork_call];
     void *parallel = runtime->entries[ENTRY_GOMP_parallel];
-    runtime->is_llvm = fork_call && parallel && file_of(fork_call).position == file_of(parallel).position;
+    struct loaded_file llvm = fork_call ? file_of(fork_call) : (struct loaded_file){0};
+    runtime->is_llvm = fork_call && parallel && llvm.position == file_of(parallel).position;
+    runtime->start = llvm.start;
+    runtime->end = llvm.end;
 }
 
 void openmp_start(void) {
@@ -85,8 +93,7 @@ static bool look_up_below(struct openmp_runtime *runtime, enum openmp_entry entr
     void *library = path && *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!library)
         return false;
-    bool is_found = dlsym(library, names[ENTRY_omp_get_num_threads]) && dlsym(library, names[entry]) &&
-                    !is_own_code(dlsym(library, names[entry]));
+    bool is_found = dlsym(library, names[entry]) && !is_own_code(dlsym(library, names[entry]));
     if (is_found)
         look_up(runtime, library);
     NEXT(dlclose)(library);

@@ -4,17 +4,16 @@
 #include "base/system.h"
 
 enum openmp_entry {
-#define REGION(name, count) ENTRY_##name,
-#define TASK(name, count) ENTRY_##name,
-#define WAIT(name) ENTRY_##name,
-#define OTHER(name) ENTRY_##name,
+#define EACH(name) ENTRY_##name,
 #include "wrap/openmp.def"
     ENTRY_COUNT
 };
 
 struct openmp_runtime {
     void *entries[ENTRY_COUNT];
-    bool is_llvm; // its GOMP_ entries are those of libomp, which tells of its work through OMPT
+    bool is_llvm;    // its GOMP_ entries are those of libomp, which tells of its work through OMPT
+    uintptr_t start; // of libomp's code
+    uintptr_t end;
 };
 
 // The one that the program was linked with, if any.
@@ -31,3 +30,5 @@ const struct openmp_runtime *openmp_loaded_late(enum openmp_entry entry, const v
 static inline const struct openmp_runtime *openmp_runtime_of(enum openmp_entry entry, const void *code) {
     return linked_openmp.entries[entry] ? &linked_openmp : openmp_loaded_late(entry, code);
 }
+
+#define OPENMP_NEXT(runtime, name) ((__typeof__(&name))(runtime)->entries[ENTRY_##name])

@@ -15,10 +15,11 @@ function gomp_task_stubs
     .endr
 end_function gomp_task_stubs
 
-// __kmpc_fork_call(location, count, body, ...) takes any number of pointers, which C cannot pass on.
-    .globl __kmpc_fork_call
-    .type __kmpc_fork_call, @function
-__kmpc_fork_call:
+// These take (location, count, body, ...) with any number of pointers, which C cannot pass on.
+.macro fork name, which
+    .globl \name
+    .type \name, @function
+\name:
     .cfi_startproc
     endbr64
     .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
@@ -27,13 +28,19 @@ __kmpc_fork_call:
     .endr
     mov %rdx, %rdi
     lea 8*8(%rsp), %rsi
-    call ompt_before_fork_call
+    mov $\which, %edx
+    call ompt_before_fork
     mov %rax, %r11
     .irp register, rax, r9, r8, rcx, rdx, rsi, rdi
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
     jmp *%r11
-end_function __kmpc_fork_call
+end_function \name
+.endm
+
+fork __kmpc_fork_call, FORK_CALL
+fork __kmpc_fork_call_if, FORK_CALL_IF
+fork __kmpc_fork_teams, FORK_TEAMS
 
     .section .note.GNU-stack, "", @progbits

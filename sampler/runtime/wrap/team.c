@@ -7,14 +7,18 @@
 #include "job/settings.h"
 #include "thread/thread.h"
 #include "trace/trace.h"
+#include "wrap/team_pace.h"
+
+THREAD_LOCAL struct pace team_pace;
 
 static struct membership *innermost(void) {
     struct thread *thread = current_thread;
     return thread && thread->teams.depth <= MAX_TEAM_DEPTH ? &thread->teams.levels[thread->teams.depth] : NULL;
 }
 
-static bool is_working(const struct membership *member) {
-    return member->is_alone || member->is_in_task || !member->is_waiting;
+// A thread that is alone in its team can wait only for a lock.
+static bool stops_work(const struct membership *member, enum team_state state) {
+    return state == TEAM_QUEUING || (!member->is_alone && (state == TEAM_WAITING || state == TEAM_DONE));
 }
 
 // In a traced run a wait is kept as a wrapped call is, so that the traced function around it is not charged.
@@ -25,8 +29,8 @@ static struct xf_node *find_wait(struct thread *thread) {
     if (!is_timed || thread->callers.guard.cfa || !wrapped_label(&wait))
         return NULL;
     struct tree *shares = &thread->teams.shares;
-    struct xf_node *caller = shares->root;
-    if (trace_depth(trace) > 0)
+    struct xf_node *caller = tree_child(shares, shares->root, XF_TEAM, innermost()->region, 0, 1);
+    if (caller && trace_depth(trace) > 0)
         caller = tree_child(shares, caller, XF_WITHIN, store_id(trace->top->node), 0, 1);
     return caller ? tree_child(shares, caller, XF_CALL, wait.name_label, wait.group_label, XF_CALL_VALUES) : NULL;
 }
@@ -63,6 +67,17 @@ xf_id team_find_region(const void *body, void *cfa) {
     return node ? store_id(node) : 0;
 }
 
+// Returns how many outermost regions were open. The count is kept with the pid, so a forked child begins with none.
+static unsigned count_open_regions(int change) {
+    static uint64_t open;
+    uint64_t none = (uint64_t)store->pid << 32, seen = __atomic_load_n(&open, __ATOMIC_RELAXED), before;
+    do
+        before = seen >> 32 == none >> 32 ? seen : none;
+    while (!__atomic_compare_exchange_n(&open, &seen, before + (uint64_t)change, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED));
+    return (unsigned)before;
+}
+
 void team_start(xf_id region) {
     if (current_thread)
         current_thread->teams.depth++;
@@ -82,8 +97,10 @@ void team_end(void) {
     int64_t now = window_clock();
     stop_clock(&member->share->values[XF_TICKS], now);
     end_wait(member, now);
-    if (is_working(member))
+    if (!stops_work(member, member->state))
         stop_clock(&member->share->values[XF_WORK_TICKS], now);
+    if (member->is_outermost && count_open_regions(-1) == 1)
+        member->share->values[XF_PARALLEL_TICKS] += now;
 }
 
 static struct xf_node *find_share(struct thread *thread, xf_id region, unsigned size) {
@@ -95,23 +112,37 @@ static struct xf_node *find_share(struct thread *thread, xf_id region, unsigned 
     return share;
 }
 
+// A worker stands in a team only while it does that team's work, so that no caller is charged with its idling.
+static void set_attached(bool is_attached) {
+    struct thread *thread = current_thread;
+    if (thread->teams.depth > 0)
+        return;
+    thread->team = is_attached ? thread->teams.levels[0].region : 0;
+    if (trace_depth(&thread->trace) == 0)
+        trace_follow_team(thread);
+}
+
 void team_join(xf_id region, unsigned size, bool is_starter) {
+    struct thread *thread = current_thread;
     struct membership *member = innermost();
-    if (!member || is_starter != (current_thread->teams.depth > 0))
+    if (!member || is_starter != (thread->teams.depth > 0))
         return;
     if (!is_starter) {
-        team_leave();
+        team_set_state(TEAM_DONE);
         if (member->wait)
             end_wait(member, window_clock());
         *member = (struct membership){.region = region};
-        team_set_attached(true);
+        set_attached(true);
     }
     member->is_alone = size == 1;
-    member->share = member->region ? find_share(current_thread, member->region, size) : NULL;
+    member->share = member->region ? find_share(thread, member->region, size) : NULL;
     if (!member->share)
         return;
     member->share->values[XF_CALLS] += window_is_open();
     member->share->values[XF_TICKS] -= (int64_t)member->start;
+    member->is_outermost = thread->teams.depth == 1 && !thread->teams.levels[0].share;
+    if (member->is_outermost && count_open_regions(1) == 0)
+        member->share->values[XF_PARALLEL_TICKS] -= (int64_t)member->start;
     int64_t now = member->is_alone ? (int64_t)member->start : window_clock();
     member->share->values[XF_WORK_TICKS] -= now;
     if (is_starter && !member->is_alone) {
@@ -120,55 +151,88 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
     }
 }
 
-void team_leave(void) {
-    team_set_waiting(true);
-    team_set_attached(false);
+void team_add_wait(enum team_state state, int64_t waited) {
+    struct membership *member = innermost();
+    if (!member || !member->share || !window_is_open())
+        return;
+    member->share->values[state == TEAM_QUEUING ? XF_BRIEF_QUEUE_TICKS : XF_BRIEF_WAIT_TICKS] += waited;
+    struct xf_node *wait = find_wait(current_thread);
+    if (wait)
+        wait->values[XF_TICKS] += waited;
 }
 
-static bool change(struct membership *member, bool *state, bool value) {
-    bool before = *state;
-    bool was_working = is_working(member);
-    *state = value;
-    if (!member->share || was_working == is_working(member))
-        return before;
-    int64_t now = window_clock();
-    if (was_working) {
-        stop_clock(&member->share->values[XF_WORK_TICKS], now);
-        begin_wait(member, now);
-    } else {
-        member->share->values[XF_WORK_TICKS] -= now;
+// Returns the length of the wait that it ends.
+static int64_t switch_clocks(struct membership *member, enum team_state before, enum team_state state) {
+    int64_t now = window_clock(), waited = now - (int64_t)member->since;
+    member->since = (uint64_t)now;
+    if (!member->share)
+        return waited;
+    int64_t *values = member->share->values;
+    if (stops_work(member, before))
         end_wait(member, now);
-    }
+    else
+        stop_clock(&values[XF_WORK_TICKS], now);
+    if (before == TEAM_QUEUING)
+        stop_clock(&values[XF_QUEUE_TICKS], now);
+    if (stops_work(member, state))
+        begin_wait(member, now);
+    else
+        values[XF_WORK_TICKS] -= now;
+    if (state == TEAM_QUEUING)
+        values[XF_QUEUE_TICKS] -= now;
+    return waited;
+}
+
+// Returns how long the thread has waited, if it was queuing.
+static inline int64_t change(struct membership *member, enum team_state state) {
+    enum team_state before = member->state;
+    int64_t waited = 0;
+    if (before == state)
+        return 0;
+    member->state = state;
+    if (before & TEAM_COARSE && (waited = coarse_ticks_since(member->since)))
+        team_add_wait(before & ~TEAM_COARSE, waited);
+    if (before == TEAM_QUEUING || state == TEAM_QUEUING ||
+        (member->share && stops_work(member, before) != stops_work(member, state)))
+        waited = switch_clocks(member, before, state);
+    if (state & TEAM_COARSE)
+        member->since = coarse_ns();
+    if (before == TEAM_DONE || state == TEAM_DONE)
+        set_attached(state != TEAM_DONE);
+    return waited;
+}
+
+enum team_state team_set_state(enum team_state state) {
+    struct membership *member = innermost();
+    if (!member)
+        return TEAM_WORKING;
+    enum team_state before = member->state;
+    change(member, state);
     return before;
 }
 
-bool team_set_waiting(bool is_waiting) {
+bool team_begin_wait(enum team_state state) {
     struct membership *member = innermost();
-    return member && !member->is_in_task && change(member, &member->is_waiting, is_waiting);
+    if (!member || member->state != TEAM_WORKING)
+        return false;
+    change(member, state);
+    return true;
 }
 
-bool team_set_in_task(bool is_in_task) {
+bool pat_team_begin_brief_wait(enum team_state state) {
     struct membership *member = innermost();
-    return member && change(member, &member->is_in_task, is_in_task);
+    if (!member || member->state != TEAM_WORKING || !member->share || !stops_work(member, state))
+        return false;
+    change(member, pace_is_rapid() ? state | TEAM_COARSE : state);
+    return true;
 }
 
-bool team_is_in_task(void) {
-    const struct membership *member = innermost();
-    return member && member->is_in_task;
+int64_t pat_team_end_wait(void) {
+    struct membership *member = innermost();
+    return member ? change(member, TEAM_WORKING) : 0;
 }
 
 bool pat_team_is_waiting(void) {
     const struct membership *member = innermost();
-    return member && !is_working(member);
-}
-
-bool team_set_attached(bool is_attached) {
-    struct thread *thread = current_thread;
-    if (!thread || thread->teams.depth > 0)
-        return true;
-    bool was_attached = thread->team != 0;
-    thread->team = is_attached ? thread->teams.levels[0].region : 0;
-    if (trace_depth(&thread->trace) == 0)
-        trace_follow_team(thread);
-    return was_attached;
+    return member && member->state != TEAM_WORKING;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/interpose.h"
-#include "store/store.h"
+#include "thread/teams.h"
 
 // The node of the region with this body, as called from the frame with this CFA, or 0.
 xf_id team_find_region(const void *body, void *cfa);
@@ -12,20 +12,20 @@ xf_id team_find_region(const void *body, void *cfa);
 void team_start(xf_id region);
 void team_end(void);
 
-// Around the body, in each thread of the team.
+// Before the body, in each thread of the team. After it, the thread's state is TEAM_DONE.
 void team_join(xf_id region, unsigned size, bool is_starter);
-void team_leave(void);
 
-// These return what was set before. A wait inside an explicit task counts as work: tasks can be
-// so small that reading the clock for each would slow them.
-bool team_set_waiting(bool is_waiting);
-bool team_set_in_task(bool is_in_task);
+// Returns the state before, which a task that has run inside a wait goes back to.
+enum team_state team_set_state(enum team_state state);
 
-bool team_is_in_task(void);
+// Around a wait, which is to be ended only if it was begun. A brief one is of a sort that may come millions of times a
+// second, and is begun only in a region. The end returns the ticks that the thread has queued for.
+bool team_begin_wait(enum team_state state);
+EXPORT bool pat_team_begin_brief_wait(enum team_state state);
+EXPORT int64_t pat_team_end_wait(void);
 
-// Whether the thread is at a barrier or between regions.
+// For a wait that is known of only afterwards.
+void team_add_wait(enum team_state state, int64_t waited);
+
+// Whether the thread is in a wait of OpenMP's, or between regions.
 EXPORT bool pat_team_is_waiting(void);
-
-// A worker stands in a team only while it does that team's work, so that no caller is charged with its idling.
-// Returns whether it stood in one before.
-bool team_set_attached(bool is_attached);
