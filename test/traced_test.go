@@ -47,8 +47,14 @@ func countsIn(directory string) (tally, error) {
 	e, err := ap2.ReadFile(file)
 	for i := 0; err == nil && i < len(e.Blocks); i++ {
 		err = e.Blocks[i].Values(func(process int, values []experiment.Value) error {
+			tracedLoops := map[int32]bool{}
 			for _, value := range values {
-				counts.add(e, value)
+				if c := e.Contexts[value.Context]; c.Kind == experiment.KindLoop && value.Metric == experiment.Calls {
+					tracedLoops[c.Ref] = true
+				}
+			}
+			for _, value := range values {
+				counts.add(e, value, tracedLoops)
 			}
 			return checkTimes(e, e.Processes[process], values)
 		})
@@ -78,7 +84,8 @@ type tallyRow struct{ name, label string }
 
 type tally map[tallyRow]map[experiment.Metric]int64
 
-func (t tally) add(e *experiment.Experiment, value experiment.Value) {
+// add leaves the loops that were not traced out of a path, since compilers differ in which they make.
+func (t tally) add(e *experiment.Experiment, value experiment.Value, tracedLoops map[int32]bool) {
 	isCount := value.Metric >= experiment.Calls && value.Metric <= experiment.TripsMax
 	if !isCount || e.Contexts[value.Context].Kind == experiment.KindParallel {
 		return
@@ -90,7 +97,9 @@ func (t tally) add(e *experiment.Experiment, value experiment.Value) {
 		case experiment.KindFunction:
 			step = e.Functions[context.Ref].Name
 		case experiment.KindLoop:
-			step = e.Loops[context.Ref].Name
+			if tracedLoops[context.Ref] {
+				step = e.Loops[context.Ref].Name
+			}
 		case experiment.KindRegion:
 			step = e.Labels[context.Ref]
 		case experiment.KindDetached:

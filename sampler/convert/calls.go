@@ -14,6 +14,7 @@ type calls struct {
 	nsPerTick float64
 	paths     []*path
 	nowhere   path
+	markers   map[int32][]int32 // the XF_WITHIN nodes that name each node
 	// taken holds, for each node, the ticks that belong to something inside it. The last is the first thread's own.
 	taken    []float64
 	costs    map[uint32]*xf.SlotsRecord // by module
@@ -54,7 +55,7 @@ func init() {
 // addMeasurements converts all but the samples.
 func (r *recording) addMeasurements() {
 	raw := r.raw
-	r.calls = calls{isTraced: raw.Flags&xf.Traced != 0, nowhere: path{open: xf.None}}
+	r.calls = calls{isTraced: raw.Flags&xf.Traced != 0, nowhere: path{stack: r.start, open: xf.None, wrapped: xf.None}}
 	var measured []int32
 	for i := range raw.Nodes {
 		if k := raw.Nodes[i].Kind; !k.HoldsSamples() && kinds[k].add != nil {
@@ -66,6 +67,7 @@ func (r *recording) addMeasurements() {
 	}
 	r.paths, r.taken = make([]*path, len(raw.Nodes)), make([]float64, len(raw.Nodes)+1)
 	r.readSlots()
+	r.findMarkers()
 	for _, node := range measured {
 		n := &raw.Nodes[node]
 		kinds[n.Kind].add(r, node, n)
@@ -73,10 +75,10 @@ func (r *recording) addMeasurements() {
 			r.take(r.holderOf(n), n.Thread, r.ticksOf(n, xf.Ticks))
 		}
 	}
+	r.addUntimed()
+	r.addEstimates()
 	if r.isTraced {
-		r.addUntimed()
-		r.addEstimates()
-		r.addTime(0, r.threadPath(0).traced.context, r.untracedTicks(), false)
+		r.addTime(0, r.threadContext(0), r.untracedTicks(), false)
 	}
 	for _, node := range measured {
 		if n := &raw.Nodes[node]; kinds[n.Kind].isTimed {

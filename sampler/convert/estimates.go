@@ -1,8 +1,13 @@
-// What was not timed gets the time of its samples, out of the timed call that was open.
+// A call's measured time holds all that it ran but did not time: untraced callees, libraries, code too short to time.
+// The samples inside it say how to divide that. So the time of a traced run lies on the same stacks as its samples,
+// and adds up to what was measured wherever a call was timed.
 
 package convert
 
 import (
+	"math"
+	"slices"
+
 	"pat/internal/experiment"
 	"pat/sampler/xf"
 )
@@ -10,63 +15,94 @@ import (
 // holder is the open call of a thread, or with None the thread itself.
 type holder struct{ thread, node int32 }
 
-// estimate is the time of some samples, and whose it is.
-type estimate struct {
+// claim is the time that some samples stand for, and whose it is.
+type claim struct {
 	holder
-	context experiment.ContextID
-	isCost  bool // it is Pat's own
-	ticks   float64
+	context    experiment.ContextID
+	samples    float64
+	isCost     bool // it is Pat's own
+	isEstimate bool // it is not the holder's own
 }
 
-// estimateAt says whose the samples of a node are, unless their time is measured where it belongs.
-func (r *recording) estimateAt(node int32, mpiCalls map[string]*xf.Node) (e estimate, isNeeded bool) {
+// claimAt says whose the samples of a node are, unless their time is measured where it belongs.
+func (r *recording) claimAt(node int32, mpiCalls map[string]*xf.Node) (c claim, found bool) {
 	n, p := &r.raw.Nodes[node], r.pathOf(node)
-	e = estimate{holder{n.Thread, p.open}, p.traced.context, p.inProbe, float64(n.Value(0)) * r.ticksPerSample(n.Thread)}
-	if p.inWrapper {
-		e.isCost = n.Kind == xf.KindFrame && r.keyOf(xf.Code(n.Key)).binary.tracksHeap
-		return e, e.isCost
+	c = claim{holder{n.Thread, p.open}, p.context, float64(n.Value(0)), p.inProbe, !p.inOpen}
+	switch {
+	case !r.isTraced: // a callback is no part of a wrapped call, though nothing else has a time
+		return c, p.wrapped == xf.None && r.isWrapped(p.open)
+	case p.inWrapper:
+		c.isCost = n.Kind == xf.KindFrame && r.keyOf(xf.Code(n.Key)).binary.tracksHeap
+		return c, c.isCost
+	case p.wrapped != xf.None, r.isNameless(p.open):
+		return c, false
+	case p.inProbe: // the cost of timing is known already
+		return c, p.inUntimed
 	}
 	call, inBinding := r.callAround(node, mpiCalls)
 	if inBinding {
-		e.context = r.belowWrapped(r.belowLine(p.route.context, p.route.line), call)
+		c.context = r.belowWrapped(p.context, call)
 	}
-	return e, inBinding || call == nil && p.isUntimed
+	return c, call == nil || inBinding
 }
 
+// isNameless says whether a node is a site whose file is gone, so that its own samples cannot be told from its callees'.
+func (r *recording) isNameless(node int32) bool {
+	return r.isKind(node, xf.KindSite) && r.siteAt(xf.Code(r.raw.Nodes[node].Key)).address == 0
+}
+
+func (r *recording) isWrapped(node int32) bool {
+	return node != xf.None && !r.isKind(node, xf.KindSite) && !r.isKind(node, xf.KindRegion)
+}
+
+// addEstimates gives out the time that the holders have left.
 func (r *recording) addEstimates() {
-	if r.nsPerTick == 0 {
+	hasWrapped := slices.ContainsFunc(r.raw.Nodes, func(n xf.Node) bool { return n.Kind == xf.KindCall })
+	if r.nsPerTick == 0 || !r.isTraced && !hasWrapped {
 		return
 	}
-	var estimates []estimate
-	claimed, mpiCalls := map[holder]float64{}, r.untimedMPICalls()
+	var claims []claim
+	samples, mpiCalls := map[holder]float64{}, r.untimedMPICalls()
 	for i := range r.raw.Nodes {
 		if n := &r.raw.Nodes[i]; n.Kind.HoldsSamples() && n.Value(0) > 0 {
-			if e, isNeeded := r.estimateAt(int32(i), mpiCalls); isNeeded {
-				estimates, claimed[e.holder] = append(estimates, e), claimed[e.holder]+e.ticks
+			if c, found := r.claimAt(int32(i), mpiCalls); found {
+				claims, samples[c.holder] = append(claims, c), samples[c.holder]+c.samples
 			}
 		}
 	}
-	// By chance, samples may claim more than was measured around them.
-	shares := map[holder]float64{}
-	for h, ticks := range claimed {
-		if shares[h] = 1; (h.node != xf.None || h.thread == 0) && ticks > r.ticksLeft(h.node) {
-			shares[h] = r.ticksLeft(h.node) / ticks
-		}
+	worth := make(map[holder]float64, len(samples))
+	for h, count := range samples {
+		worth[h] = r.ticksPerSample(h, count)
 	}
-	for _, e := range estimates {
-		ticks := e.ticks * shares[e.holder]
-		r.take(e.node, e.thread, ticks)
-		if e.isCost {
-			r.process.ProbeCost += r.duration(ticks / r.stretch(e.thread))
-		} else {
-			r.addTime(e.thread, e.context, ticks, true)
+	for _, c := range claims {
+		ticks := c.samples * worth[c.holder]
+		r.take(c.node, c.thread, ticks)
+		if c.isCost {
+			r.process.ProbeCost += r.duration(ticks / r.stretch(c.thread))
+		} else if r.isTraced {
+			r.addTime(c.thread, c.context, ticks, c.isEstimate)
 		}
 	}
 }
 
-// A sample is CPU time and traced time is wall time, so a sample also stands for its share of waiting for a core.
-func (r *recording) ticksPerSample(thread int32) float64 {
-	return float64(r.raw.IntervalNs) * r.stretch(thread) / r.nsPerTick
+// ticksPerSample divides a holder's time among its samples. A sample is CPU time and traced time is wall time, so it also
+// stands for its share of waiting for a core.
+func (r *recording) ticksPerSample(h holder, samples float64) float64 {
+	usual := float64(r.raw.IntervalNs) * r.stretch(h.thread) / r.nsPerTick
+	if h.node == xf.None && h.thread != 0 {
+		return usual
+	}
+	left := r.ticksLeft(h.node)
+	if r.isWrapped(h.node) {
+		return min(usual, left/samples)
+	}
+	// What chance cannot explain may be a sleep of the holder's, and stays with it.
+	t := r.process.Threads[h.thread]
+	surplus, asleep := left-samples*usual, float64(t.Elapsed-t.CPU-t.Runnable)/r.nsPerTick
+	if surplus > 3*math.Sqrt(samples)*usual {
+		left -= min(surplus, max(asleep, 0))
+	}
+	return left / samples
 }
 
 // stretch is the wall time that a thread took for each unit of CPU time, while it was not blocked.

@@ -43,10 +43,10 @@ func TestMessagesAndWaitsInCollectives(t *testing.T) {
 func TestTimeInABindingGoesToTheUntimedPoll(t *testing.T) {
 	r := newRun(newImage(t, "app", "main").traced(""), newImage(t, "libmpi_mpifh.so.40", "mpi_test_"),
 		newImage(t, "libpat-mpi.so", "wrapper"))
-	main := r.root().frames("main", 0)
+	main := r.root().frames("main", 65)
 	main.frames("mpi_test_", 25).call("MPI_Test", "MPI", 9000, 100, 8000)
 	wantValues(t, r.convert(t), `
-0.0 /main: wall 650ms
+0.0 /main: samples 65, wall ~650ms
 0.0 /main/MPI_Test: calls 9000, wall ~350ms
 0.0 /main/mpi_test_: samples 25
 `)

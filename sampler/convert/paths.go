@@ -1,6 +1,6 @@
-// In a traced run, measured values lie on paths of what was traced. A timed site has its path from the
-// tree of sites. Samples and wrapped calls lie on whole stacks, where an XF_WITHIN names the call that
-// was open: their path is that call's, continued by the frames that follow.
+// Measured values lie on whole stacks, as samples do. A wrapped call has its stack from the runtime. A timed site has that
+// of the open call above it and a return address or, where other frames lie between the two, a stack with an XF_WITHIN
+// that names it. In any stack, such a marker also says whose measured time holds what follows.
 
 package convert
 
@@ -12,222 +12,192 @@ import (
 	"pat/sampler/xf"
 )
 
-// position is a traced function, body, loop or region on a traced path.
-type position struct {
-	context  experiment.ContextID
-	function *function
-	body     object.Addr  // 0 outside one
-	line     object.Place // where the function is now, if that is known
-}
-
-// path is where a node stands among the traced calls.
+// path is where a node stands among the measured calls.
 type path struct {
+	// The stack is that of stackOf, but that one which was cut inside an open call goes on from that call's.
+	*stack
+	isCut bool
 	// open is the node whose measured time holds this one's: a site, a region or a wrapped call that called back,
-	// or None for the thread itself.
-	open int32
-	// wrapped is the call into a library that the path has gone through since, if any.
-	wrapped xf.ID
-	// traced goes on from the open call through what was traced but not timed, and route through all user code.
-	traced, route position
-	isUntimed     bool // traced has gone beyond the open call
-	inProbe       bool
-	inWrapper     bool // its time is that of a wrapped call
+	// or None for the thread itself. wrapped is the call into a library that the path has gone through since, or None.
+	open, wrapped int32
+	callers       *stack // of a site: the stack above its frame
+
+	inOpen    bool // the code here is the open call's own, and none of its loops' or callees'
+	inUntimed bool // it is of a site that was counted, but not always timed
+	inProbe   bool
+	inWrapper bool // it is of Pat's libraries, outside any probe
 }
 
 // contextOf returns the context of a node's measured values.
 func (r *recording) contextOf(node int32) experiment.ContextID {
-	return r.pathOf(node).route.context
+	if node != xf.None && r.raw.Nodes[node].Kind == xf.KindRoot {
+		return r.threadContext(r.raw.Nodes[node].Thread)
+	}
+	return r.pathOf(node).context
+}
+
+// threadContext is that of what a thread did outside all calls, where no stack says more.
+func (r *recording) threadContext(thread int32) experiment.ContextID {
+	if thread != 0 || !r.isTraced {
+		return experiment.Root
+	}
+	return r.belowFunction(experiment.Root, r.executable().mainFunction())
 }
 
 func (r *recording) pathOf(node int32) *path {
 	return worked(r, r.paths, node, &r.nowhere, func(n *xf.Node) *path {
 		above := r.pathOf(n.Parent)
-		if n.Parent == xf.None {
-			above = r.threadPath(n.Thread)
-		}
-		switch n.Kind {
-		case xf.KindSite:
-			s := r.siteAt(xf.Code(n.Key))
-			return openPath(node, r.enterSite(r.aboveSite(*above, s, n), s))
-		case xf.KindRegion:
-			at := above.traced
-			if site := r.raw.NodeAt(n.Detail); site != xf.None {
-				at.context = r.stackOf(site).callee
-			}
-			at.context = r.belowRegion(at.context, n)
-			return openPath(node, at)
-		case xf.KindTeam:
-			starter := r.pathOf(r.raw.NodeAt(n.Key))
-			return &path{open: xf.None, traced: starter.traced, route: starter.route}
-		case xf.KindWithin:
-			if open := r.raw.NodeAt(n.Key); open == xf.None || r.raw.Nodes[open].Kind != xf.KindCall {
-				return r.within(n)
-			}
+		switch {
+		case n.Kind == xf.KindSite:
+			return r.sitePath(node, n, above)
+		case n.Kind == xf.KindRegion:
+			return &path{stack: r.regionStack(node, n, above), open: node, wrapped: xf.None, inOpen: true}
+		case n.Kind == xf.KindTeam:
+			return &path{stack: teamStack(r.pathOf(r.raw.NodeAt(n.Key)).stack), open: xf.None, wrapped: xf.None}
+		case n.Kind.HoldsSamples():
+			return r.stackPath(node, n, *above)
+		case kinds[n.Kind].step != nil:
 			below := *above
-			below.wrapped, below.isUntimed = xf.ID(n.Key), false
-			return &below
-		case xf.KindFrame:
-			if r.isTraced && !r.stackOf(node).isStarting {
-				below := r.throughFrame(*above, r.instructionOf(xf.Code(n.Key)), n.Thread)
-				if r.isNamelessMain(n) {
-					below.route = above.route
-				}
-				return below
-			}
-		}
-		if step := kinds[n.Kind].step; step != nil {
-			below := *above
-			parent := r.belowLine(above.route.context, above.route.line)
-			if !r.isTraced && n.Parent != xf.None && r.raw.Nodes[n.Parent].Kind.HoldsSamples() {
-				parent = r.stackOf(n.Parent).callee
-			}
-			below.route = position{context: step(r, parent, n)}
+			below.stack = stackAt(kinds[n.Kind].step(r, r.calleeOf(n, above), n), nil)
 			return &below
 		}
 		return above
 	})
 }
 
-// holderAt returns the node whose measured time holds the user code that runs at the end of a path.
-func (r *recording) holderAt(at *path) int32 {
-	if at.wrapped == 0 {
-		return at.open
+// calleeOf returns the context that a step lies below. A wait in an OpenMP team has no stack of its own. It lies in the
+// open call if that was made inside the region, and else in the region.
+func (r *recording) calleeOf(n *xf.Node, above *path) experiment.ContextID {
+	parent, open := n.Parent, int32(xf.None)
+	if r.isKind(parent, xf.KindWithin) {
+		parent, open = r.raw.Nodes[parent].Parent, above.open
 	}
-	call := r.raw.NodeAt(uint64(at.wrapped))
-	if parts, found := r.partsOfCalls()[call]; found {
-		return parts.longest
-	}
-	return call
-}
-
-func openPath(node int32, at position) *path {
-	return &path{open: node, traced: at, route: at}
-}
-
-// isNamelessMain says whether a frame is the one for which a stripped program's path has a "main" already.
-func (r *recording) isNamelessMain(n *xf.Node) bool {
-	return n.Thread == 0 && r.stackOf(n.Parent).isStarting && r.keyOf(xf.Code(n.Key)).binary.isExecutable &&
-		r.executable().mainFunction().Address == 0
-}
-
-func (r *recording) threadPath(thread int32) *path {
-	if thread != 0 || !r.isTraced {
-		return &r.nowhere
-	}
-	main := r.executable().mainFunction()
-	return openPath(xf.None, position{context: r.belowFunction(experiment.Root, main), function: main})
-}
-
-// aboveSite returns where a timed call or hit was made. That may be in a function or loop that was not timed, and so
-// has no node, but whose inclusive time must hold it. The line of a call is kept only where a traced caller made it.
-func (r *recording) aboveSite(at path, s *site, n *xf.Node) position {
-	if s.loop != nil {
-		r.throughLoops(&at, s.instruction, r.insideOpen(at.open, s.loops[:max(slices.Index(s.loops, s.loop), 0)]), n.Thread)
-		at.traced.line = object.Place{}
-	} else if caller := r.callerOf(n); caller != nil && caller.function != nil {
-		r.throughUntimed(&at, caller, r.insideOpen(at.open, caller.loops), n.Thread)
-	}
-	return at.traced
-}
-
-// callerOf returns the instruction of a timed call, if that is known and lies in a module with traced code.
-func (r *recording) callerOf(n *xf.Node) *instruction {
-	code := r.resolve(xf.Code(n.Detail - 1))
-	if n.Detail == 0 || r.costs[code.Module()] == nil && code.Module() != 1 {
-		return nil
-	}
-	return r.instructionOf(code)
-}
-
-// insideOpen leaves out the loops that are on the path of an open call or hit already.
-func (r *recording) insideOpen(open int32, loops []*object.Loop) []*object.Loop {
-	for open != xf.None && r.raw.Nodes[open].Kind != xf.KindSite {
-		open = r.raw.Nodes[open].Parent
+	if r.isKind(parent, xf.KindTeam) {
+		if region := r.raw.NodeAt(r.raw.Nodes[parent].Key); r.isKind(region, xf.KindParallel) &&
+			(open == xf.None || open == r.pathOf(region).open) {
+			return r.regionContext(&r.raw.Nodes[region])
+		}
+	} else if !r.isKind(parent, xf.KindRoot) {
+		return above.callee
 	}
 	if open == xf.None {
-		return loops
+		return r.threadContext(n.Thread)
 	}
-	return loops[slices.Index(loops, r.siteAt(xf.Code(r.raw.Nodes[open].Key)).loop)+1:]
+	return r.contextOf(open)
 }
 
-func (r *recording) enterSite(at position, s *site) position {
-	isAboveAll := at.function == s.function && s.function.Symbol == "main" && r.Contexts[at.context].Parent == experiment.Root
-	at = r.enterFunction(at, s.instruction, s.loop == nil && !s.isContinuation() && !isAboveAll)
-	if s.loop != nil {
-		at.context = r.belowLoop(at.context, s.function, s.loop)
-	}
-	return at
+func (r *recording) isKind(node int32, kind xf.Kind) bool {
+	return node != xf.None && r.raw.Nodes[node].Kind == kind
 }
 
-// isContinuation says whether entering the code at an instruction is no call of its function.
-func (p *instruction) isContinuation() bool { return p.body != nil || p.part == object.Split }
-
-// enterFunction moves to the function and body of an instruction. Unless it is called anew, it may be there already.
-func (r *recording) enterFunction(at position, p *instruction, isCall bool) position {
-	if isCall || at.function != p.function {
-		at = position{context: r.belowFunction(r.belowLine(at.context, at.line), p.function), function: p.function}
+// stackPath takes one step of a stack.
+func (r *recording) stackPath(node int32, n *xf.Node, at path) *path {
+	above := at.stack
+	if n.Parent == xf.None || above == r.stackOf(n.Parent) {
+		at.stack = r.stackOf(node)
+	} else {
+		at.stack = r.step(above, n)
 	}
-	if p.body != nil && p.body.address != at.body {
-		at.context, at.body = r.belowBody(at.context, p), p.body.address
+	switch n.Kind {
+	case xf.KindCut:
+		at.isCut = true
+	case xf.KindFrame:
+		r.throughFrame(&at, n)
+	case xf.KindWithin:
+		r.within(&at, n)
 	}
-	at.line = object.Place{}
-	return at
-}
-
-// within starts again from an open call, which belongs to the frame above.
-func (r *recording) within(n *xf.Node) *path {
-	open := r.raw.NodeAt(n.Key)
-	if open == xf.None || r.raw.Nodes[open].Kind != xf.KindSite && r.raw.Nodes[open].Kind != xf.KindRegion {
-		return r.threadPath(n.Thread)
-	}
-	below := *r.pathOf(open)
-	if n.Parent == xf.None || r.raw.Nodes[n.Parent].Kind != xf.KindFrame {
-		return &below
-	}
-	p := r.instructionOf(xf.Code(r.raw.Nodes[n.Parent].Key))
-	if p.function != below.traced.function {
-		below.inProbe = p.inProbe
-		return &below
-	}
-	r.throughLoops(&below, p, r.insideOpen(open, p.loops), n.Thread)
-	below.route, below.inProbe = below.traced, p.inProbe
-	return &below
-}
-
-func (r *recording) throughFrame(at path, p *instruction, thread int32) *path {
-	if p.function == nil {
-		at.inProbe = at.inProbe || p.inProbe
-		at.inWrapper = !at.inProbe
-		return &at
-	}
-	if p.function.loops == nil && p.function.binary.group != experiment.GroupUser {
-		return &at
-	}
-	at.open, at.inProbe, at.inWrapper = r.holderAt(&at), p.inProbe, false
-	at.route = r.enterFunction(at.route, p, false)
-	at.route.line = p.line
-	r.throughUntimed(&at, p, p.loops, thread)
 	return &at
 }
 
-// throughUntimed enters an instruction's function, and some loops around it, as far as they were traced but not timed.
-func (r *recording) throughUntimed(at *path, p *instruction, loops []*object.Loop, thread int32) {
-	if r.untimed[untimedKey{thread, p.function, p.bodyAddress(), nil}] {
-		at.traced, at.isUntimed = r.enterFunction(at.traced, p, false), true
+func (r *recording) throughFrame(at *path, n *xf.Node) {
+	p := r.instructionOf(xf.Code(n.Key))
+	if p.function == nil {
+		at.inProbe = at.inProbe || p.inProbe
+		at.inWrapper = !at.inProbe
+		return
 	}
-	r.throughLoops(at, p, loops, thread)
+	if at.wrapped != xf.None && r.isCallback(p, at.wrapped) {
+		at.open, at.wrapped = r.holderAt(at), xf.None
+	}
+	at.inOpen, at.inProbe, at.inWrapper = false, p.inProbe, false
+	at.inUntimed = len(r.untimed) > 0 && (r.untimed[untimedKey{n.Thread, p.function, p.bodyAddress(), nil}] ||
+		slices.ContainsFunc(p.loops, func(loop *object.Loop) bool {
+			return r.untimed[untimedKey{n.Thread, p.function, p.bodyAddress(), loop}]
+		}))
 }
 
-func (r *recording) throughLoops(at *path, p *instruction, loops []*object.Loop, thread int32) {
-	for _, loop := range loops {
-		if r.untimed[untimedKey{thread, p.function, p.bodyAddress(), loop}] {
-			at.traced, at.isUntimed = r.enterFunction(at.traced, p, false), true
-			at.traced.context = r.belowLoop(at.traced.context, p.function, loop)
+// isCallback says whether code inside a wrapped call is the program's. A library that Pat has never heard of, and that is
+// not among the call's callers, is more likely a part of MPI.
+func (r *recording) isCallback(p *instruction, call int32) bool {
+	in := p.function.binary
+	if p.function.loops == nil && in.group != experiment.GroupUser {
+		return false
+	}
+	for found := in.isExecutable || in.group != experiment.GroupUser; !found; {
+		if call = r.raw.Nodes[call].Parent; call == xf.None {
+			return false
+		}
+		if n := &r.raw.Nodes[call]; n.Kind == xf.KindFrame {
+			caller := r.instructionOf(xf.Code(n.Key)).function
+			found = caller != nil && caller.binary == in
 		}
 	}
-	if at.traced.function == p.function {
-		at.traced.line = p.line
+	return true
+}
+
+// within goes into the call that a marker names.
+func (r *recording) within(at *path, marker *xf.Node) {
+	open := r.raw.NodeAt(marker.Key)
+	switch {
+	case r.isKind(open, xf.KindCall):
+		at.wrapped = open
+	case r.isKind(open, xf.KindRegion):
+		if at.open, at.wrapped, at.inOpen = open, xf.None, true; at.isCut {
+			at.stack, at.isCut = r.pathOf(open).stack, false
+		}
+	case r.isKind(open, xf.KindSite):
+		s := r.siteAt(xf.Code(r.raw.Nodes[open].Key))
+		own := r.frameOf(marker, s)
+		at.open, at.wrapped = open, xf.None
+		at.inOpen = own != xf.None && innermost(r.instructionOf(xf.Code(r.raw.Nodes[own].Key)).loops) == s.loop
+		if at.isCut && own != xf.None {
+			at.stack = r.step(r.pathOf(open).callers, &r.raw.Nodes[own])
+		} else if at.isCut {
+			at.stack = r.pathOf(open).stack
+		}
+		at.isCut = false
 	}
+}
+
+func innermost(loops []*object.Loop) *object.Loop {
+	if len(loops) == 0 {
+		return nil
+	}
+	return loops[len(loops)-1]
+}
+
+// frameOf returns the node of a site's own frame, which its marker follows. It is None where the stack was cut, or
+// where the call was left unseen.
+func (r *recording) frameOf(marker *xf.Node, s *site) int32 {
+	node := marker.Parent
+	for r.isKind(node, xf.KindWithin) {
+		node = r.raw.Nodes[node].Parent
+	}
+	if !r.isKind(node, xf.KindFrame) || r.instructionOf(xf.Code(r.raw.Nodes[node].Key)).function != s.function {
+		return xf.None
+	}
+	return node
+}
+
+// holderAt returns the node whose measured time holds the user code that runs at the end of a path.
+func (r *recording) holderAt(at *path) int32 {
+	if at.wrapped == xf.None {
+		return at.open
+	}
+	if parts, found := r.partsOfCalls()[at.wrapped]; found {
+		return parts.longest
+	}
+	return at.wrapped
 }
 
 func (p *instruction) bodyAddress() object.Addr {

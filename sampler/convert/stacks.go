@@ -20,6 +20,7 @@ type stack struct {
 	context experiment.ContextID // of samples that end here
 	callee  experiment.ContextID // below which the next frame goes
 	caller  *frame               // the last frame that is not of the OpenMP runtime; nil when there is none
+	sites   map[*site]*stack     // the traced sites that have been entered from here
 
 	isOutermost bool // no frame has been seen
 	isStarting  bool // none but start-up frames
@@ -64,31 +65,41 @@ func (r *recording) stackOf(node int32) *stack {
 		if n.Parent == xf.None && n.Kind != xf.KindRoot {
 			above = r.cutStack(cutByDamage)
 		}
-		switch n.Kind {
-		case xf.KindFrame:
-			key := frameKey{above, r.keyOf(xf.Code(n.Key))}
-			below := r.frames[key]
-			if below == nil {
-				below = r.enter(above, r.instructionOf(xf.Code(n.Key)), key.binary)
-				r.frames[key] = below
-			}
-			return below
-		case xf.KindCut:
-			return r.cutStack(cmp.Or(cutReasons[n.Key], "a reason that a newer Pat could name"))
-		case xf.KindTeam:
-			starter := r.stackOf(r.raw.NodeAt(n.Key))
-			return &stack{
-				context: starter.context, callee: starter.callee, caller: starter.caller, isOutermost: true, isStarting: true,
-			}
-		case xf.KindWithin:
-			if open := r.raw.NodeAt(n.Key); open != xf.None && r.raw.Nodes[open].Kind == xf.KindRegion {
-				return stackAt(r.belowRegion(above.callee, &r.raw.Nodes[open]), nil)
-			} else if open != xf.None && r.raw.Nodes[open].Kind == xf.KindCall {
-				return r.withinMPI(above, &r.raw.Nodes[open])
-			}
+		if n.Kind == xf.KindTeam {
+			return teamStack(r.stackOf(r.raw.NodeAt(n.Key)))
 		}
-		return above
+		return r.step(above, n)
 	})
+}
+
+// step takes one node of a stack.
+func (r *recording) step(above *stack, n *xf.Node) *stack {
+	switch n.Kind {
+	case xf.KindFrame:
+		return r.belowFrame(above, xf.Code(n.Key))
+	case xf.KindCut:
+		return r.cutStack(cmp.Or(cutReasons[n.Key], "a reason that a newer Pat could name"))
+	case xf.KindWithin:
+		if open := r.raw.NodeAt(n.Key); r.isKind(open, xf.KindRegion) {
+			return stackAt(r.belowRegion(above.callee, &r.raw.Nodes[open]), nil)
+		} else if r.isKind(open, xf.KindCall) {
+			return r.withinMPI(above, &r.raw.Nodes[open])
+		}
+	}
+	return above
+}
+
+func (r *recording) belowFrame(above *stack, code xf.Code) *stack {
+	key := frameKey{above, r.keyOf(code)}
+	if r.frames[key] == nil {
+		r.frames[key] = r.enter(above, r.instructionOf(code), key.binary)
+	}
+	return r.frames[key]
+}
+
+// teamStack is where a worker's stack begins.
+func teamStack(starter *stack) *stack {
+	return &stack{context: starter.context, callee: starter.callee, caller: starter.caller, isOutermost: true, isStarting: true}
 }
 
 func stackAt(context experiment.ContextID, caller *frame) *stack {

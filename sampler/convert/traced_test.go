@@ -27,23 +27,75 @@ func TestLoopsHaveTripsAndPayForTheirProbes(t *testing.T) {
 	}
 }
 
-func TestUntimedCallsGetTheTimeOfTheirSamples(t *testing.T) {
+func TestSamplesDivideACallAmongItsUntimedCallees(t *testing.T) {
 	for _, c := range []struct {
-		runnable uint64
-		times    string
+		name         string
+		thread       xf.ThreadRecord
+		step, callee string
 	}{
-		{0, "wall 400ms\n0.0 /main/step/tiny: samples 20, wall ~200ms"},
-		{5e8, "wall 300ms\n0.0 /main/step/tiny: samples 20, wall ~300ms"},
+		{"awake", xf.ThreadRecord{ElapsedNs: 1e9, CPUNs: 1e9}, "wall 200ms", "wall ~400ms"},
+		{"asleep", xf.ThreadRecord{ElapsedNs: 1e9, CPUNs: 7e8}, "wall 400ms", "wall ~200ms"},
+		{"asleep on a busy machine", xf.ThreadRecord{ElapsedNs: 1e9, CPUNs: 5e8, RunnableNs: 1e8}, "wall 360ms", "wall ~240ms"},
 	} {
-		r := newRun(newImage(t, "app", "main step tiny").traced("step tiny"))
-		root := r.newThread(xf.ThreadRecord{CPUNs: 1e9, RunnableNs: c.runnable})
-		root.frames("main step", 0).within(root.site(0, 1, 600), 0).frames("tiny", 20)
-		root.counts(1, 1e6)
-		wantValues(t, r.convert(t), `
+		t.Run(c.name, func(t *testing.T) {
+			r := newRun(newImage(t, "app", "main step tiny plain").traced("step tiny"))
+			root := r.newThread(c.thread)
+			step := root.frames("main step", 0).within(root.site(0, 1, 600), 10)
+			step.frames("plain tiny", 20)
+			root.counts(1, 1e6)
+			wantValues(t, r.convert(t), `
 0.0 /counted/tiny: calls 1000000
 0.0 /main: wall 400ms
-0.0 /main/step: calls 1, `+c.times+"\n")
+0.0 /main/step: calls 1, samples 10, `+c.step+`
+0.0 /main/step/plain/tiny: samples 20, `+c.callee+"\n")
+		})
 	}
+}
+
+func TestCallsLieBelowTheirUntracedCallers(t *testing.T) {
+	r := newRun(newImage(t, "app", "main solve check step hot leaf").traced("hot leaf"))
+	root := r.root()
+	site := func(parent tip, index, detail uint64, calls, ticks int64) tip {
+		return parent.node(xf.KindSite, uint64(xf.NewCode(1, index)), detail, calls, ticks)
+	}
+	bySolve, byCheck := site(root, 0, callersBit|1, 30, 600), site(root, 0, callersBit|3, 2, 5)
+	site(bySolve, 1, r.code("hot")+1, 90, 100)
+	site(root, 0, callersBit, 7, 15)
+	root.frames("main solve step hot", 0).within(bySolve, 50)
+	root.frames("main check step hot", 0).within(byCheck, 0)
+	root.frames("main solve", 38)
+	root.counts(39, 90)
+	wantValues(t, r.convert(t), `
+0.0 /counted/hot: calls 7, wall 15ms
+0.0 /main/check/step/hot: calls 2, wall 5ms
+0.0 /main/solve: samples 38, wall ~380ms
+0.0 /main/solve/step/hot: calls 30, samples 50, wall 500ms
+0.0 /main/solve/step/hot/leaf: calls 90, wall 100ms
+`)
+}
+
+func TestTimeOfACutStackStaysInsideTheOpenCall(t *testing.T) {
+	r := newRun(newImage(t, "app", "main solve hot bare").traced("hot"))
+	root := r.root()
+	hot := root.node(xf.KindSite, uint64(xf.NewCode(1, 0)), callersBit|1, 1, 1000)
+	root.frames("main solve hot", 0).within(hot, 25)
+	root.node(xf.KindCut, xf.CutNoTable, 0, 0).within(hot, 0).frames("bare", 75)
+	root.counts(1)
+	wantValues(t, r.convert(t), `
+0.0 /code with no unwind table/bare: samples 75
+0.0 /main/solve/hot: calls 1, samples 25, wall 250ms
+0.0 /main/solve/hot/bare: wall ~750ms
+`)
+}
+
+func TestOtherThreadsHaveTheTimeOfTheirSamples(t *testing.T) {
+	r := newRun(newImage(t, "app", "main work").traced(""))
+	r.root()
+	r.newThread(xf.ThreadRecord{CPUNs: 4e8, RunnableNs: 2e8}).frames("work", 40)
+	wantValues(t, r.convert(t), `
+0.0 /main: wall 1s
+0.1 /work: samples 40, wall ~600ms
+`)
 }
 
 func TestEstimatesShareWhatTheOpenCallHasLeft(t *testing.T) {
@@ -85,7 +137,20 @@ func TestCallbackIsTakenOutOfTheWrappedCall(t *testing.T) {
 	wantValues(t, r.convert(t), `
 0.0 /main: wall 500ms
 0.0 /main/MPI_Reduce: calls 2, wall 380ms
-0.0 /main/combine: calls 8, wall 120ms
+0.0 /main/MPI_Reduce/combine: calls 8, wall 120ms
+`)
+}
+
+func TestSampledCallbackIsNoTimeOfMPI(t *testing.T) {
+	r := newRun(newImage(t, "app", "main combine"), newImage(t, "libnetwork.so", "poll_card"), newImage(t, "libpat-mpi.so", "wrapper"))
+	root := r.root()
+	inside := root.frames("main", 0).within(root.frames("main", 0).call("MPI_Reduce", "MPI", 2, 900), 0)
+	inside.frames("combine", 60)
+	inside.frames("poll_card", 30)
+	wantValues(t, r.convert(t), `
+0.0 /main/MPI_Reduce: calls 2, wall 300ms
+0.0 /main/MPI_Reduce/combine: samples 60
+0.0 /main/MPI_Reduce/poll_card: samples 30
 `)
 }
 
@@ -126,8 +191,8 @@ func TestProbeObjectLeadsBackToItsLibrary(t *testing.T) {
 	e := r.convert(t)
 	wantValues(t, e, `
 0.0 /main: wall 300ms
-0.0 /main/relax: calls 5, wall 700ms
-0.0 /main/relax/relax.LOOP: samples 60
+0.0 /main/relax: calls 5
+0.0 /main/relax/relax.LOOP: samples 60, wall ~700ms
 `)
 	if len(e.Modules) != 2 || e.Modules[1].Path != library.path {
 		t.Errorf("the modules are %+v", e.Modules)

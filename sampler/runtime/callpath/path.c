@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "callpath/callers.h"
+
 struct descent {
     struct thread *thread;
     const struct unwinder *unwinder;
@@ -81,8 +83,11 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
         descend(descent, XF_TEAM, descent->thread->team);
     if (cut)
         descend(descent, XF_CUT, cut);
-    const struct guard *guard = &descent->thread->callers.guard;
-    const struct xf_node *wrapped = guard->cfa && descent->tree == &descent->thread->samples ? guard->node : NULL;
+    const struct callers *callers = &descent->thread->callers;
+    const struct guard *guard = &callers->guard;
+    bool is_of_wrapper = descent->tree == &callers->tree;
+    const struct xf_node *wrapped =
+        is_of_wrapper || !first ? NULL : call_around(descent->thread, unwinder->frames[0].cfa - 1);
     for (unsigned i = first; i-- > last;) {
         descend_open_calls(descent, unwinder->frame_count - 1 - i, unwinder->frames[i].cfa);
         if (wrapped && unwinder->frames[i].cfa <= guard->cfa) {
@@ -92,6 +97,9 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
         descend(descent, XF_FRAME, unwinder->frames[i].code);
     }
     descend_open_calls(descent, UINT_MAX, 0);
+    const struct teams *teams = &descent->thread->teams;
+    if (teams->depth <= MAX_TEAM_DEPTH && teams->levels[teams->depth].wait && !is_of_wrapper)
+        descend(descent, XF_WITHIN, store_id(teams->levels[teams->depth].wait));
 }
 
 // As the file fills up, a new stack keeps just its innermost frame, and then not even that. The last

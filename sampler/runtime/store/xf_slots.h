@@ -5,11 +5,16 @@
 // So a slot's calls less those of the site's nodes have no context, and their time must come from
 // samples. That is so whatever the cause: counted from the start, throttled, too deep or out of space.
 //
-// An XF_SITE's detail is the return address as the process saw it. It is 0 for a loop, and for a
-// recursive call. A node may have ticks but no calls: a forked child inherits its open calls.
+// An XF_SITE's detail tells apart its callers. Where the open call above made it, that is the return address as the
+// process saw it, or 0 for a loop and for a recursive call. Where other frames lie between them it is a digest of
+// those, and the thread has a stack, perhaps with no samples, in which an XF_WITHIN names the node.
+// A node may have ticks but no calls: a forked child inherits its open calls.
 #pragma once
 
 #include "store/xf.h"
+
+// Every digest has this bit. Alone, it stands for callers that could not be told apart.
+#define XF_CALLERS ((uint64_t)1 << 63)
 
 // A count starts at zero and falls by one for each call. A call is timed if it leaves the count
 // negative. Throttling a site adds XF_THROTTLED, so calls = -count modulo XF_THROTTLED, and the site has

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/space.h"
 #include "store/xf_slots.h"
 
 // Static thread-local storage is scarce when the runtime itself comes in through dlopen.
@@ -23,10 +24,33 @@ struct open_call {
     uintptr_t limit; // the thread's limit while this is the innermost
 };
 
+// The frames between a traced call and the open call around it, as trace/trace_gaps.c has learnt them.
+struct gap {
+    uintptr_t caller; // the call's return address
+    uintptr_t frame;  // where that lies; 0 if the return address tells all
+    const void *parent;
+    uint64_t site;
+    uint64_t detail;       // of the call's node
+    struct xf_node *stack; // the call's whole stack, or NULL
+    struct gap *next;      // in its bucket
+    // The return addresses of the callers, each with the range that it must lie in. The last has no slot.
+    struct gap_check {
+        const uintptr_t *slot;
+        uintptr_t least;
+        uintptr_t spread;
+    } checks[];
+};
+
+struct gaps {
+    struct space space;
+    size_t used;
+    uintptr_t stack_top; // of the stack that they lie on
+};
+
 struct cached_context {
     const struct xf_node *parent;
     const void *slot;
-    uintptr_t caller;
+    const struct gap *gap;
     struct xf_node *node;
 };
 
@@ -48,6 +72,7 @@ struct trace_state {
     struct open_call open[MAX_OPEN_CALLS]; // outermost first
     struct xf_slots *slots[MAX_TRACED_MODULES];
     xf_id newest_node;
+    struct gaps gaps;
 };
 
 static inline unsigned trace_depth(const struct trace_state *trace) {

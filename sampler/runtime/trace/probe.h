@@ -32,9 +32,16 @@
 #define OPEN_SIZE 24
 #define CACHED_PARENT 0
 #define CACHED_SLOT 8
-#define CACHED_CALLER 16
+#define CACHED_GAP 16
 #define CACHED_NODE 24
 #define CACHED_SIZE_BITS 5
+#define GAP_CALLER 0
+#define GAP_FRAME 8
+#define GAP_CHECKS 56
+#define CHECK_SLOT 0
+#define CHECK_LEAST 8
+#define CHECK_SPREAD 16
+#define CHECK_SIZE 24
 #define NODE_CALLS 40
 #define NODE_TICKS 48
 

@@ -106,11 +106,15 @@ routine probe_enter
     add %rsi, %rax
     cmp STATE_CACHE + CACHED_SLOT(%rax), %rcx
     jne .Lgive_up_entering
-    cmp STATE_CACHE + CACHED_CALLER(%rax), %rdx
+    mov OPEN_NODE(%rdi), %rdi
+    cmp STATE_CACHE + CACHED_PARENT(%rax), %rdi
     jne .Lgive_up_entering
-    mov OPEN_NODE(%rdi), %rdx
-    cmp STATE_CACHE + CACHED_PARENT(%rax), %rdx
+    mov STATE_CACHE + CACHED_GAP(%rax), %rdi
+    cmp GAP_CALLER(%rdi), %rdx
     jne .Lgive_up_entering
+    cmpq $0, GAP_FRAME(%rdi)
+    jne .Lcheck_gap
+.Lknown_context:
     mov STATE_CACHE + CACHED_NODE(%rax), %rdi
     read_clock .Lgive_up_entering
     mov %rdi, %rcx
@@ -135,6 +139,20 @@ routine probe_enter
     restore rdi, rsi, rdx, rax
     ret
     .cfi_restore_state
+    // The same test as gap_matches.
+.Lcheck_gap:
+    lea frame(%rsp), %rdx
+    cmp GAP_FRAME(%rdi), %rdx
+    jne .Lgive_up_entering
+.Lcheck_caller:
+    mov GAP_CHECKS + CHECK_SLOT(%rdi), %rdx
+    test %rdx, %rdx
+    jz .Lknown_context
+    mov (%rdx), %rdx
+    sub GAP_CHECKS + CHECK_LEAST(%rdi), %rdx
+    add $CHECK_SIZE, %rdi
+    cmp GAP_CHECKS + CHECK_SPREAD - CHECK_SIZE(%rdi), %rdx
+    jbe .Lcheck_caller
 .Lgive_up_entering:
     movq $0, STATE_GUARD(%rsi)
 .Lenter_in_c:

@@ -19,11 +19,18 @@ CHECK_OFFSET(open_call, stack, OPEN_STACK);
 CHECK_OFFSET(open_call, limit, OPEN_LIMIT);
 CHECK_OFFSET(cached_context, parent, CACHED_PARENT);
 CHECK_OFFSET(cached_context, slot, CACHED_SLOT);
-CHECK_OFFSET(cached_context, caller, CACHED_CALLER);
+CHECK_OFFSET(cached_context, gap, CACHED_GAP);
 CHECK_OFFSET(cached_context, node, CACHED_NODE);
+CHECK_OFFSET(gap, caller, GAP_CALLER);
+CHECK_OFFSET(gap, frame, GAP_FRAME);
+CHECK_OFFSET(gap, checks, GAP_CHECKS);
+CHECK_OFFSET(gap_check, slot, CHECK_SLOT);
+CHECK_OFFSET(gap_check, least, CHECK_LEAST);
+CHECK_OFFSET(gap_check, spread, CHECK_SPREAD);
 CHECK_OFFSET(xf_node, values[XF_CALLS], NODE_CALLS);
 CHECK_OFFSET(xf_node, values[XF_TICKS], NODE_TICKS);
 _Static_assert(sizeof(struct open_call) == OPEN_SIZE, "OPEN_SIZE");
+_Static_assert(sizeof(struct gap_check) == CHECK_SIZE, "CHECK_SIZE");
 _Static_assert(sizeof(struct cached_context) == 1 << CACHED_SIZE_BITS, "CACHED_SIZE_BITS");
 
 THREAD_LOCAL struct probe_local probe_local;
@@ -158,6 +165,7 @@ void trace_thread_begin(struct thread *thread) {
     if (!settings.tracing)
         return;
     start_shadow_stack(thread);
+    gaps_follow_stack(thread);
     trace->first_ticks = trace->first_ticks ?: ticks();
     probe_local.state = trace;
     cost_measure(thread);

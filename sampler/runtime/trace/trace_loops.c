@@ -116,6 +116,6 @@ void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64
     close_calls_below(thread, frame);
     // Another thread may switch at any moment, and the count and its baseline must agree.
     bool counts = __atomic_load_n(&pat_window.is_open, __ATOMIC_RELAXED);
-    struct xf_node *node = open_site(thread, site, frame, 0, counts);
+    struct xf_node *node = open_site(thread, site, frame, counts);
     slot->node = node ? store_id(node) | (counts ? 0 : XF_HIT_UNCOUNTED) : 0;
 }

@@ -11,6 +11,10 @@ struct site {
     uint64_t is_loop : 1;
 };
 
+// How far off a call or a frame is searched for the same function. Recursive calls share a node at each depth,
+// whatever their call sites, or a function that calls itself twice would make a node for every call.
+enum { RECURSION_REACH = 16 };
+
 // Keeps the compiler from moving stores across it, for the sake of signal handlers.
 static inline void keep_order(void) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -31,7 +35,7 @@ struct site site_of_function(const struct thread *thread, xf_count *count);
 void start_shadow_stack(struct thread *thread);
 
 // trace_stack.c: the shadow stack. open_site returns NULL when the call cannot be timed.
-struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller, bool counts);
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, bool counts);
 void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame);
 void close_calls_below(struct thread *thread, uintptr_t frame);
 void close_loop(struct thread *thread, struct site site, uintptr_t frame);
@@ -43,6 +47,15 @@ void close_regions(struct thread *thread, unsigned kept);
 // False in a signal handler that has interrupted a probe.
 bool trace_take_guard(struct thread *thread, uintptr_t frame);
 void trace_drop_guard(struct thread *thread);
+
+// trace_gaps.c: the callers that are not timed. The parent is the node that the call will lie below.
+const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
+                           bool is_recursive);
+bool gap_matches(const struct gap *gap, uintptr_t frame);
+// Whether its checks are few enough to pass for a part of a probe's usual cost.
+bool gap_is_short(const struct gap *gap);
+// Forgets what was learnt on the stack of an earlier thread.
+void gaps_follow_stack(struct thread *thread);
 
 // trace_loops.c
 void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64_t induction);

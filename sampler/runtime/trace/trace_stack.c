@@ -14,10 +14,6 @@
 // The kernel puts more than this between a handler and the code that it interrupts.
 enum { SMALLEST_SIGNAL_FRAME = 1024 };
 
-// How many open calls are searched for the same site. Recursive calls share a node at each depth,
-// whatever their call sites, or a function that calls itself twice would make a node for every call.
-enum { RECURSION_REACH = 16 };
-
 static const uintptr_t always_leaving = (uintptr_t)1 << PROBE_LIMIT_BITS;
 
 static struct thread *thread_of(struct trace_state *trace) {
@@ -100,7 +96,7 @@ void open_regions(struct thread *thread) {
     const struct regions *regions = &thread->regions;
     while (regions->timed < regions->depth && trace_depth(trace) < MAX_OPEN_CALLS) {
         const struct region *region = &regions->open[regions->timed];
-        xf_id site = region->site && !settings.tracing ? store_id(region->site) : 0;
+        xf_id site = region->site ? store_id(region->site) : 0;
         struct xf_node *node =
             tree_child(&thread->calls, trace->top->node, XF_REGION, region->label, site, XF_CALL_VALUES);
         if (!node)
@@ -145,38 +141,57 @@ static const struct xf_node *calling_back(const struct thread *thread, uintptr_t
     return wrapped && has_open_calls(trace) && call_around(thread, trace->top->stack) ? NULL : wrapped;
 }
 
-static struct xf_node *search_tree(struct thread *thread, struct site site, uintptr_t caller,
-                                   const struct xf_node *wrapped) {
+// A stack with no samples that ends in a call tells a reader who made it.
+static void place(struct thread *thread, const struct xf_node *node, const struct gap *gap) {
+    if (gap->stack && store_has_room(ROOM_FOR_SITES))
+        tree_child(&thread->calls, gap->stack, XF_WITHIN, store_id(node), 0, 1);
+}
+
+static struct cached_context search_tree(struct thread *thread, struct site site, uintptr_t frame,
+                                         const struct xf_node *wrapped) {
     struct trace_state *trace = &thread->trace;
-    if (trace->scratch)
-        return trace->scratch;
+    struct cached_context found = {trace->top->node, site.count, NULL, trace->scratch};
+    if (trace->scratch) {
+        static struct gap none;
+        none.caller = *(const uintptr_t *)frame;
+        found.gap = &none;
+        return found;
+    }
     bool is_too_deep = trace_depth(trace) == MAX_OPEN_CALLS;
-    struct xf_node *node = NULL;
     struct xf_node *parent = !is_too_deep && store_has_room(ROOM_FOR_SITES) ? trace->top->node : NULL;
     if (parent && wrapped)
         parent = tree_child(&thread->calls, parent, XF_WITHIN, store_id(wrapped), 0, 1);
-    if (parent)
-        node = tree_child(&thread->calls, parent, XF_SITE, site.key, is_recursive(trace, site) ? 0 : caller,
-                          site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
-    if (!node)
+    if (parent) {
+        bool recurs = is_recursive(trace, site);
+        found.gap = gap_find(thread, parent, site, frame, recurs);
+        uint64_t detail = found.gap->detail ?: recurs ? 0 : found.gap->caller;
+        found.node = tree_child(&thread->calls, parent, XF_SITE, site.key, detail,
+                                site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
+    }
+    if (!found.node)
         store_count_loss(is_too_deep                      ? XF_LOSS_TOO_DEEP
                          : store_has_room(ROOM_FOR_SITES) ? XF_LOSS_NO_SPACE
                                                           : XF_LOSS_DATA_LIMIT);
-    bool is_new = node && store_id(node) > trace->newest_node;
-    if (is_new)
-        trace->newest_node = store_id(node);
+    bool is_new = found.node && store_id(found.node) > trace->newest_node;
+    if (is_new) {
+        trace->newest_node = store_id(found.node);
+        place(thread, found.node, found.gap);
+    }
     cost_of_search(trace, is_new);
-    return node;
+    return found;
 }
 
-struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller, bool counts) {
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, bool counts) {
     struct trace_state *trace = &thread->trace;
-    struct cached_context *cached = cached_context(trace, site.count, caller);
+    // The callers of a loop are no matter while a call or a hit of its frame is open.
+    bool is_in_open_frame = site.is_loop && trace->top->stack == frame;
+    struct cached_context *cached = cached_context(trace, site.count, is_in_open_frame ? 0 : *(const uintptr_t *)frame);
     // A callback is never cached: the probe could not tell which wrapped call made it.
     const struct xf_node *wrapped = calling_back(thread, frame);
-    bool is_cached =
-        !wrapped && cached->parent == trace->top->node && cached->slot == site.count && cached->caller == caller;
-    struct xf_node *node = is_cached ? cached->node : search_tree(thread, site, caller, wrapped);
+    bool is_cached = !wrapped && cached->parent == trace->top->node && cached->slot == site.count &&
+                     (is_in_open_frame ? !cached->gap->caller : gap_matches(cached->gap, frame));
+    struct cached_context found = is_cached ? *cached : search_tree(thread, site, frame, wrapped);
+    struct xf_node *node = found.node;
     // A call that is only counted would be missing from the log.
     bool is_logged =
         settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->control_state.state < XF_STOPPED;
@@ -184,11 +199,11 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
         cost_review(thread, site, node);
     if (!node)
         return NULL;
-    if (!is_cached && !wrapped) {
+    if (!is_cached && !wrapped && gap_is_short(found.gap)) {
         cached->slot = NULL;
         keep_order();
-        cached->parent = trace->top->node;
-        cached->caller = caller;
+        cached->parent = found.parent;
+        cached->gap = found.gap;
         cached->node = node;
         keep_order();
         cached->slot = site.count;
@@ -231,7 +246,7 @@ static void serve(struct thread *thread, unsigned event, struct site site, uintp
     case PROBE_CALL:
     case PROBE_TIMED_ENTRY:
         close_calls_below(thread, frame + 1);
-        open_site(thread, site, frame, *(const uintptr_t *)frame, pat_window.is_open);
+        open_site(thread, site, frame, pat_window.is_open);
         break;
     case PROBE_TIMED_EXIT:
         close_calls_below(thread, frame + 1);

@@ -275,23 +275,44 @@ static bool run(struct machine *machine, cursor at, cursor end, uintptr_t addres
     return true;
 }
 
-bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scratch *scratch, struct row *row,
-                  bool *is_signal_frame) {
+struct fde {
+    struct extent code;
+    cursor rest; // what follows the extent
+    cursor end;
+};
+
+static bool find_fde(const uint8_t *unwind_index, uintptr_t address, struct cie *cie, struct fde *fde) {
     cursor at = search(unwind_index, address);
     if (!at)
         return false;
     uint64_t length = take_unsigned(&at, 4);
-    cursor end = at + length;
-    cursor cie = at;
-    cie -= take_unsigned(&at, 4);
+    fde->end = at + length;
+    cursor cie_start = at;
+    cie_start -= take_unsigned(&at, 4);
+    if (length == UINT32_MAX || !read_cie(cie_start, cie))
+        return false;
+    fde->code.start = take_pointer(&at, cie->address_encoding);
+    fde->code.size = take_pointer(&at, cie->address_encoding & DW_EH_PE_format);
+    fde->rest = at;
+    return address - fde->code.start < fde->code.size;
+}
+
+struct extent cfi_find_extent(const uint8_t *unwind_index, uintptr_t address) {
+    struct cie cie = {0};
+    struct fde fde;
+    return find_fde(unwind_index, address, &cie, &fde) ? fde.code : (struct extent){0};
+}
+
+bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scratch *scratch, struct row *row,
+                  bool *is_signal_frame) {
     struct machine machine = {.index = unwind_index, .row = row, .scratch = scratch};
-    if (length == UINT32_MAX || !read_cie(cie, &machine.cie))
+    struct fde fde;
+    if (!find_fde(unwind_index, address, &machine.cie, &fde))
         return false;
-    machine.location = take_pointer(&at, machine.cie.address_encoding);
-    if (address - machine.location >= take_pointer(&at, machine.cie.address_encoding & DW_EH_PE_format))
-        return false;
+    machine.location = fde.code.start;
+    cursor at = fde.rest;
     if (machine.cie.has_augmentation_data) {
-        length = take_uleb(&at);
+        uint64_t length = take_uleb(&at);
         at += length;
     }
     *is_signal_frame = machine.cie.is_signal_frame;
@@ -299,5 +320,5 @@ bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scr
     if (!run(&machine, machine.cie.instructions, machine.cie.end, address))
         return false;
     scratch->initial = *row;
-    return run(&machine, at, end, address);
+    return run(&machine, at, fde.end, address);
 }

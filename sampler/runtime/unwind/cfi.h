@@ -33,6 +33,15 @@ struct cfi_scratch {
     struct row remembered[MAX_REMEMBERED_ROWS];
 };
 
+// The code that one entry covers: a function, or a part of one.
+struct extent {
+    uintptr_t start;
+    uintptr_t size;
+};
+
+// Its size is 0 when no entry covers the address.
+struct extent cfi_find_extent(const uint8_t *unwind_index, uintptr_t address);
+
 // False when no entry covers the address, or the entry cannot be understood.
 bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scratch *scratch, struct row *row,
                   bool *is_signal_frame);
