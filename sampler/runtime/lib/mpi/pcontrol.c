@@ -7,10 +7,10 @@ typedef int pcontrol(int level, ...);
 // Fortran's bindings come here by either name.
 #define PCONTROL(symbol)                                                                                               \
     EXPORT int symbol(int level, word a, word b, word c, word d, word e) {                                             \
-        static pcontrol *next;                                                                                         \
+        static void *next;                                                                                             \
         pat_rank_control(level);                                                                                       \
         next = next ?: library_find(#symbol);                                                                          \
-        return next ? next(level, a, b, c, d, e) : 0;                                                                  \
+        return next ? ((pcontrol *)next)(level, a, b, c, d, e) : 0;                                                    \
     }
 
 PCONTROL(MPI_Pcontrol)
