@@ -53,6 +53,7 @@ type Header struct {
 	Commands                        Commands
 	Blocks, InnerPages              uint32
 	DiskReadBytes, DiskWrittenBytes uint64
+	ChildrenNs, EarlierChildrenNs   uint64
 }
 
 // Values of Header.Ending, Header.Flags and ThreadRecord.Flags.
@@ -61,6 +62,7 @@ const (
 	Child    = 1
 	Traced   = 2
 	Copied   = 4
+	Whole    = 8
 	UsesRing = 64
 	Worker   = 1
 )

@@ -41,7 +41,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
 		"XF_LOSS_TOO_DEEP": LossTooDeep,
 		"XF_LOSS_NO_TIMER": LossNoTimer, "XF_LOSS_NO_COUNTERS": LossNoCounters,
-		"XF_LOSS_DATA_LIMIT": LossDataLimit, "XF_CUT_DATA_LIMIT": CutDataLimit, "XF_COPIED": Copied,
+		"XF_LOSS_DATA_LIMIT": LossDataLimit, "XF_CUT_DATA_LIMIT": CutDataLimit, "XF_COPIED": Copied, "XF_WHOLE": Whole,
 		"XF_HIT_UNCOUNTED": hitUncounted,
 		"XF_RECORDING":     Recording, "XF_PAUSED": Paused, "XF_STOPPED": Stopped, "XF_CANCELLED": Cancelled,
 		"XF_CONTROLS": controls,

@@ -28,6 +28,7 @@ enum xf_header_flag {
     XF_CHILD = 1,      // started by another process of its PE
     XF_TRACED = 2,     // a tracing run
     XF_COPIED = 4,     // the file in the experiment directory is only a copy
+    XF_WHOLE = 8,      // CPU time that no thread has is that of threads which were not measured
     XF_USES_RING = 64, // it has mapped an io_uring
 };
 
@@ -113,6 +114,9 @@ struct xf_header {
     // What the kernel has moved for the process, by whatever means.
     uint64_t disk_read_bytes;
     uint64_t disk_written_bytes;
+    // The CPU time of the children that it has waited for, and what that was at its start. An exec keeps that count.
+    uint64_t children_ns;
+    uint64_t earlier_children_ns;
 };
 
 struct xf_block {
