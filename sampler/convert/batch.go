@@ -102,6 +102,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 		r.symbolizeInParallel(ctx)
 	}
 	r.addSamples()
+	r.addBlocked()
 	r.addMeasurements()
 	r.addRegions()
 	r.addCounters()
@@ -130,6 +131,7 @@ func (b *batch) addPE(block experiment.MemoryBlock, results []result) experiment
 	slices.SortStableFunc(results, func(a, b result) int {
 		return cmp.Or(compareBools(a.isLater, b.isLater), a.process.Start.Compare(b.process.Start))
 	})
+	findIdleParents(results)
 	if len(b.Processes) == 0 {
 		b.Run = spokesman(results).run
 	}

@@ -27,6 +27,7 @@ type recording struct {
 	recursion int // how many nodes wait for the one being worked out
 
 	calls
+	waits [][]wait // by thread
 }
 
 func (b *batch) newRecording(raw *xf.File, pe int) *recording {

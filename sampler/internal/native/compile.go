@@ -72,7 +72,9 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 			flags = []string{"-shared", "-nostdlib", "-Wl,-z,noexecstack,-z,defs", "@" + options}
 		} else if library != Core {
 			inputs = append(inputs, Core, "-Wl,-rpath,$ORIGIN")
-			scripts, _ := fs.Glob(os.DirFS(folder), path.Dir(inputs[0])+"/*.map")
+		}
+		if library == Core || library == "libpat-pthreads.so" {
+			scripts, _ := fs.Glob(os.DirFS(folder), "base/*.map") // they define both versions of the condition variables
 			for _, script := range scripts {
 				inputs = append(inputs, "-Wl,--version-script="+script)
 			}

@@ -20,15 +20,18 @@ static bool is_on_own_stack(const struct thread *thread, uintptr_t address) {
 }
 
 // An exception or a longjmp may have left the guard behind, but then the wrapper's frame is gone.
-static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
-    uintptr_t guard = thread->callers.guard.cfa;
+bool frame_is_inside(const struct thread *thread, uintptr_t cfa, uintptr_t guard, uintptr_t return_address) {
     if (!guard)
         return false;
     bool is_comparable = is_on_own_stack(thread, guard) == is_on_own_stack(thread, cfa);
     if (is_comparable && cfa >= guard)
         return false;
     bool is_mapped = is_on_own_stack(thread, guard) || is_readable((uintptr_t)return_slot(guard));
-    return is_mapped && *return_slot(guard) == thread->callers.guard.return_address;
+    return is_mapped && *return_slot(guard) == return_address;
+}
+
+static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
+    return frame_is_inside(thread, cfa, thread->callers.guard.cfa, thread->callers.guard.return_address);
 }
 
 const struct xf_node *call_around(const struct thread *thread, uintptr_t frame) {
@@ -70,8 +73,8 @@ static void remember(struct thread *thread, const struct unwinder *unwinder, str
 
 bool wrapped_label(struct wrapped *wrapped) {
     if (!__atomic_load_n(&wrapped->name_label, __ATOMIC_ACQUIRE)) {
-        wrapped->group_label = metadata_add_text(XF_TEXT_LABEL, wrapped->group);
-        xf_id label = wrapped->group_label ? metadata_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
+        wrapped->group_label = wrapped->group ? metadata_add_text(XF_TEXT_LABEL, wrapped->group) : 0;
+        xf_id label = wrapped->group_label || !wrapped->group ? metadata_add_text(XF_TEXT_LABEL, wrapped->name) : 0;
         __atomic_store_n(&wrapped->name_label, label, __ATOMIC_RELEASE);
     }
     return wrapped->name_label != 0;
@@ -319,6 +322,12 @@ struct xf_node *call_site(struct thread *thread, uintptr_t cfa, enum xf_kind kin
     if (takes_guard)
         __atomic_store_n(&callers->guard.cfa, 0, __ATOMIC_RELEASE);
     return node;
+}
+
+const struct xf_node *call_place(struct thread *thread, uintptr_t cfa) {
+    const struct guard *guard = &thread->callers.guard;
+    bool is_own_call = guard->cfa == cfa && guard->return_address == *return_slot(cfa);
+    return is_own_call || is_inside_call(thread, cfa) ? guard->node : call_site(thread, cfa, 0, 0, 0);
 }
 
 bool callers_hide(void *cfa) {

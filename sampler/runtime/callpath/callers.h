@@ -14,6 +14,13 @@ struct xf_node *call_site(struct thread *thread, uintptr_t cfa, enum xf_kind kin
 // The node of the wrapped call that a frame lies inside, or NULL.
 const struct xf_node *call_around(const struct thread *thread, uintptr_t frame);
 
+// The node of the wrapped call that the wrapper with this CFA makes or lies inside, or else that of its callers.
+// NULL inside a call that is hidden.
+const struct xf_node *call_place(struct thread *thread, uintptr_t cfa);
+
+// Whether a frame lies inside a wrapper that was entered with this CFA and return address, and has not been left.
+bool frame_is_inside(const struct thread *thread, uintptr_t frame, uintptr_t cfa, uintptr_t return_address);
+
 // Leaves out the wrapped calls that the frame with this CFA makes for Pat's own sake. If true, callers_show ends that.
 bool callers_hide(void *cfa);
 void callers_show(void);

@@ -5,11 +5,13 @@
 
 #include "callpath/callers.h"
 #include "callpath/path.h"
+#include "callpath/wait.h"
 #include "control/energy.h"
 #include "control/raw_file.h"
 #include "control/usage.h"
 #include "control/window.h"
 #include "job/job.h"
+#include "job/monitor.h"
 #include "job/settings.h"
 #include "store/backing.h"
 #include "thread/thread_times.h"
@@ -20,6 +22,10 @@ enum { NO_TIMER = -1 };
 static char timer_tag;
 
 void sampling_start(struct thread *thread) {
+    if (!monitor_is_on() && !(store->flags & XF_WAITS)) {
+        store->flags |= XF_WAITS;
+        waits_are_wanted = true;
+    }
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_tag};
     event._sigev_un._tid = thread->id;
@@ -44,7 +50,7 @@ static uint64_t take_due_samples(struct thread *thread) {
     return due;
 }
 
-static void record(struct thread *thread, const struct unwinder *unwinder, uint64_t samples) {
+static struct xf_node *record(struct thread *thread, const struct unwinder *unwinder, uint64_t samples) {
     uint64_t now_ns = usage_renew();
     energy_renew(now_ns, false);
     counters_read(thread, NULL);
@@ -55,6 +61,7 @@ static void record(struct thread *thread, const struct unwinder *unwinder, uint6
     struct xf_node *node = path_insert(thread, &thread->samples, unwinder, 0);
     node->values[0] += (int64_t)samples;
     timeline_add(&thread->timeline, thread->record, node, samples, usage_age_ns(now_ns));
+    return node;
 }
 
 static struct unwinder *take_unwinder(void) {
@@ -72,6 +79,7 @@ bool sampling_cancel(struct thread *thread) {
 }
 
 void sampling_stop(struct thread *thread) {
+    waits_abandon(thread);
     if (!sampling_cancel(thread))
         return;
     uint64_t samples = take_due_samples(thread);
@@ -100,7 +108,7 @@ static void sample(struct thread *thread, const ucontext_t *context, uint64_t sa
     uintptr_t stack_pointer = registers[REGISTER_STACK];
     unwind(unwinder, registers, thread->stack, settings.callers);
     callers_sample(thread, unwinder, stack_pointer, samples);
-    record(thread, unwinder, samples);
+    waits_sample(thread, record(thread, unwinder, samples), stack_pointer);
     unwinder_give_back(unwinder);
 }
 

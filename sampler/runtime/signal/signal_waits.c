@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include "base/interpose.h"
+#include "callpath/wait.h"
 #include "signal/signal_masks.h"
 #include "signal/signals.h"
 
@@ -16,19 +17,23 @@ static const sigset_t *without_samples(const sigset_t *set, sigset_t *copy) {
     return copy;
 }
 
+#define RETURN_AFTER_WAIT(function, ...)                                                                               \
+    static struct wrapped wrapped = {.name = #function};                                                               \
+    return WAITING(&wrapped, XF_CAUSE_SLEEP, 0, NEXT(function)(__VA_ARGS__))
+
 EXPORT int sigwait(const sigset_t *set, int *number) {
     sigset_t copy;
-    return NEXT(sigwait)(without_samples(set, &copy), number);
+    RETURN_AFTER_WAIT(sigwait, without_samples(set, &copy), number);
 }
 
 EXPORT int sigwaitinfo(const sigset_t *set, siginfo_t *signal) {
     sigset_t copy;
-    return NEXT(sigwaitinfo)(without_samples(set, &copy), signal);
+    RETURN_AFTER_WAIT(sigwaitinfo, without_samples(set, &copy), signal);
 }
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *signal, const struct timespec *timeout) {
     sigset_t copy;
-    return NEXT(sigtimedwait)(without_samples(set, &copy), signal, timeout);
+    RETURN_AFTER_WAIT(sigtimedwait, without_samples(set, &copy), signal, timeout);
 }
 
 EXPORT int signalfd(int descriptor, const sigset_t *set, int flags) {
@@ -37,18 +42,20 @@ EXPORT int signalfd(int descriptor, const sigset_t *set, int flags) {
 }
 
 // A handler's mask builds on that of the wait which its signal ends. Arguments are passed on as machine words.
-#define WAIT_UNDER_MASK(symbol, mask)                                                                                  \
+#define WAIT_UNDER_MASK(symbol, shown, cause, mask)                                                                    \
     EXPORT long wrap_##symbol(long a, long b, long c, long d, long e, long f) __asm__(#symbol);                        \
     long wrap_##symbol(long a, long b, long c, long d, long e, long f) {                                               \
+        static struct wrapped wrapped = {.name = #shown};                                                              \
+        __typeof__(&wrap_##symbol) next = NEXT_NAMED(#symbol);                                                         \
         const sigset_t *set = (const sigset_t *)mask;                                                                  \
         masks_begin_wait(&set);                                                                                        \
-        long result = ((__typeof__(&wrap_##symbol))NEXT_NAMED(#symbol))(a, b, c, d, e, f);                             \
+        long result = WAITING(&wrapped, XF_CAUSE_##cause, 0, next(a, b, c, d, e, f));                                  \
         masks_end_wait();                                                                                              \
         return result;                                                                                                 \
     }
 
-WAIT_UNDER_MASK(sigsuspend, a)
-WAIT_UNDER_MASK(ppoll, d)
-WAIT_UNDER_MASK(__ppoll_chk, d)
-WAIT_UNDER_MASK(epoll_pwait, e)
-WAIT_UNDER_MASK(pselect, f)
+WAIT_UNDER_MASK(sigsuspend, sigsuspend, SLEEP, a)
+WAIT_UNDER_MASK(ppoll, ppoll, POLL, d)
+WAIT_UNDER_MASK(__ppoll_chk, ppoll, POLL, d)
+WAIT_UNDER_MASK(epoll_pwait, epoll_pwait, POLL, e)
+WAIT_UNDER_MASK(pselect, pselect, POLL, f)

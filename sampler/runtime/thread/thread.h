@@ -8,6 +8,7 @@
 #include "thread/counters.h"
 #include "thread/shadow_stack.h"
 #include "thread/teams.h"
+#include "thread/waits.h"
 #include "thread/wrapped_calls.h"
 #include "unwind/unwind.h"
 
@@ -40,6 +41,7 @@ struct thread {
     enum { THREAD_STARTING, THREAD_LIVE, THREAD_ENDED } state;
     struct thread *next;
 
+    struct waits waits;
     struct callers callers;
     struct regions regions;
     struct log log;

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "base/versions_x86.h"
 #include "callpath/call.h"
-#include "versions_x86.h"
 #include "wrap/team.h"
 
 // An OpenMP runtime's sleep at a barrier is timed already.
@@ -53,7 +53,7 @@ static void end_wait(void *call) {
     }
 
 #define CONDITIONS(name, parameters, arguments)                                                                        \
-    CONDITION(name, _old, "@", OLD_CONDITIONS, parameters, arguments)                                                  \
+    CONDITION(name, _old, "@", FIRST_VERSION, parameters, arguments)                                                   \
     CONDITION(name, _new, "@@", NEW_CONDITIONS, parameters, arguments)
 
 typedef const struct timespec *deadline;

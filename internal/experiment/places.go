@@ -1,0 +1,67 @@
+package experiment
+
+import "regexp"
+
+// Place is where in the user's own code a path waited, or held a lock. Absent parts are None.
+type Place struct {
+	Function int32 // as the machine runs it
+	Written  int32 // that one, or the inlined one that the line lies in
+	Line     int32
+	Routine  int32 // the library routine that was called there
+}
+
+// The standard libraries of C++ and Rust are compiled into the program, but are no more its code than libc is.
+var (
+	standardName = regexp.MustCompile(`^<?(std|core|alloc|__gnu_cxx)::|^__(gthread|libcpp|glibcxx)_`)
+	standardFile = regexp.MustCompile(`^/usr/include/|/include/c\+\+/|^/rustc/`)
+)
+
+func (e *Experiment) isUsers(a *Attribution, function int32) bool {
+	f := &e.Functions[function]
+	return a.Groups[function] == GroupUser && !standardName.MatchString(f.Name) &&
+		(f.Line == None || !standardFile.MatchString(e.Lines[f.Line].File))
+}
+
+// PlaceOf returns the innermost place of a path. Below HeldBy, that is the holder's.
+func (e *Experiment) PlaceOf(a *Attribution, id ContextID) Place {
+	p := Place{None, None, None, None}
+	for ; id > Root && !e.isHeldBy(id); id = e.Contexts[id].Parent {
+		switch c := e.Contexts[id]; {
+		case c.Kind == KindLine && p.Written == None:
+			p.Line = c.Ref
+		case c.Kind != KindInline && !c.Kind.IsFunction():
+		case !e.isUsers(a, c.Ref):
+			if p.Written != None && c.Kind != KindInline {
+				return p
+			}
+			if p.Written == None {
+				p.Line = None
+			}
+			if p.Written == None && p.Routine == None && a.Owners[id] == id {
+				p.Routine = c.Ref
+			}
+		default:
+			if p.Function = c.Ref; p.Written == None {
+				p.Written = c.Ref
+			}
+			if c.Kind != KindInline {
+				return p
+			}
+		}
+	}
+	return p
+}
+
+// Waiter returns the path that waited, of one on which LockHeld lies. Any other path is returned as it is.
+func (e *Experiment) Waiter(id ContextID) ContextID {
+	for above := id; above > Root; above = e.Contexts[above].Parent {
+		if e.isHeldBy(above) {
+			return e.Contexts[above].Parent
+		}
+	}
+	return id
+}
+
+func (e *Experiment) isHeldBy(id ContextID) bool {
+	return e.Contexts[id].Kind == KindFunction && e.Functions[e.Contexts[id].Ref].Name == HeldBy
+}

@@ -1,0 +1,47 @@
+// The part of the raw file that places the threads' time off the CPU.
+#pragma once
+
+// A flag of the header, which a file with this part has.
+enum { XF_WAITS = 8 };
+
+// More kinds of node.
+enum {
+    // These three lie below a root. Time off the CPU. key: xf_id of the stack or the XF_CALL where it was spent.
+    // detail: above bit 32, xf_id of the name of the routine that blocked, or 0 where it was found only afterwards.
+    // values: enum xf_wait_value.
+    XF_WAIT = 32,
+    // Who held a lock. key: xf_id of the XF_WAIT = 32, mostly another thread's. detail: xf_id of the stack, the XF_CALL
+    // or the XF_PLACE that released it. Its one value is the ticks that it was blamed for, a sample of them all.
+    XF_HOLDER,
+    // An instruction with no stack. key: its xf_code.
+    XF_PLACE,
+};
+
+enum xf_cause {
+    XF_CAUSE_UNKNOWN = 1, // a sleep in no wrapped call, at the place where it was noticed
+    XF_CAUSE_CORE,
+    XF_CAUSE_FAULT,
+    XF_CAUSE_SLEEP, // for a time, or until a signal
+    XF_CAUSE_LOCK,
+    XF_CAUSE_CONDITION, // or a semaphore, which serves as a lock if it has an XF_HOLDER
+    XF_CAUSE_FUTEX,     // either of the two
+    XF_CAUSE_BARRIER,
+    XF_CAUSE_JOIN,
+    XF_CAUSE_CHILD,
+    XF_CAUSE_FILE,
+    XF_CAUSE_PIPE, // or a terminal, or a queue of messages
+    XF_CAUSE_SOCKET,
+    XF_CAUSE_POLL,
+    XF_CAUSES,
+};
+
+enum xf_wait_value {
+    XF_WAIT_CAUSE,
+    XF_WAIT_GROUP, // xf_id of the name of the routine's group, or 0 for one of libc's
+    XF_WAIT_NS,    // off the CPU; that takes in the wait for a core after each of the switches that follow
+    XF_WAIT_SLEEPS,
+    XF_WAIT_PREEMPTIONS,
+    XF_WAIT_TICKS, // the length of the calls that have ended
+    XF_WAIT_SINCE, // in a call that is open, the clock when XF_WAIT_NS was last brought up to date; else 0
+    XF_WAIT_VALUES,
+};

@@ -1,0 +1,33 @@
+package xf
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"pat/internal/testkit"
+)
+
+func TestWaitsAgreeWithTheRuntime(t *testing.T) {
+	header, err := os.ReadFile("../runtime/store/xf_waits.h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, value := range map[string]any{
+		"WAITS": Waits, "WAIT": KindWait, "HOLDER": KindHolder, "PLACE": KindPlace,
+		"CAUSE_UNKNOWN": CauseUnknown, "CAUSE_CORE": CauseCore, "CAUSE_FAULT": CauseFault, "CAUSE_SLEEP": CauseSleep,
+		"CAUSE_LOCK": CauseLock, "CAUSE_CONDITION": CauseCondition, "CAUSE_FUTEX": CauseFutex, "CAUSE_BARRIER": CauseBarrier,
+		"CAUSE_JOIN": CauseJoin, "CAUSE_CHILD": CauseChild, "CAUSE_FILE": CauseFile, "CAUSE_PIPE": CausePipe,
+		"CAUSE_SOCKET": CauseSocket, "CAUSE_POLL": CausePoll,
+		"WAIT_CAUSE": WaitCause, "WAIT_GROUP": WaitGroup, "WAIT_NS": WaitNs, "WAIT_SLEEPS": WaitSleeps,
+		"WAIT_PREEMPTIONS": WaitPreemptions, "WAIT_TICKS": WaitTicks, "WAIT_SINCE": WaitSince,
+	} {
+		header = fmt.Appendf(header, "_Static_assert(XF_%s == %d, %[1]q);\n", name, value)
+	}
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "waits.c"), header, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Run(t, folder, "gcc", "-fsyntax-only", "waits.c")
+}
