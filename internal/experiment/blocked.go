@@ -19,14 +19,12 @@ var (
 	UnknownWait   = newCause(33, "unknown") // a sleep in no known call, which lies where it was noticed
 
 	// IdleTime is that of threads which wait for work, or for threads and processes that are themselves measured.
-	IdleTime = NewMetric(34, MetricInfo{Name: "idle", About: "time off the CPU of threads that wait for work, or for one another to end",
-		Unit: Nanoseconds, Clock: WallClock, Effort: true})
+	IdleTime = NewMetric(34, MetricInfo{Name: "idle", Unit: Nanoseconds, Clock: WallClock, Effort: true})
 	// LockHeld is the time of the waits for a lock once more, spinning included, by who held it. It lies on the path
 	// that waited, continued by the frame HeldBy and then by the path that released the lock, if that is known.
-	LockHeld = NewMetric(35, MetricInfo{Name: "lock_held", About: "time waiting for locks, spinning included, by holder",
-		Unit: Nanoseconds, Clock: WallClock, Effort: true})
+	LockHeld = NewMetric(35, MetricInfo{Name: "lock_held", Unit: Nanoseconds, Clock: WallClock, Effort: true})
 	// OpenWaits counts the waits that had not ended when their process's data did.
-	OpenWaits = NewMetric(36, MetricInfo{Name: "open_waits", About: "waits that never ended", Unit: Count})
+	OpenWaits = NewMetric(36, MetricInfo{Name: "open_waits", Unit: Count})
 )
 
 // HeldBy names the frame between the path that waited for a lock and the one that held it.
@@ -47,6 +45,5 @@ func (m Metric) Cause() string {
 }
 
 func newCause(m Metric, cause string) Metric {
-	return NewMetric(m, MetricInfo{Name: causePrefix + strings.ReplaceAll(cause, " ", "_"), About: "time off the CPU for that cause",
-		Unit: Nanoseconds, Clock: WallClock, Effort: true})
+	return NewMetric(m, MetricInfo{Name: causePrefix + strings.ReplaceAll(cause, " ", "_"), Unit: Nanoseconds, Clock: WallClock, Effort: true})
 }

@@ -1,7 +1,7 @@
 package xf
 
 // Waits is the bit of Header.Flags that says that the file places its threads' time off the CPU.
-const Waits = 8
+const Waits = 16
 
 // The kinds of node of xf_waits.h.
 const (

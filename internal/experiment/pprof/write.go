@@ -42,7 +42,7 @@ func sampleTypes(run *experiment.Run) []sampleType {
 			others = append(others, own)
 		}
 	}
-	return append(counts, others...)
+	return slices.Concat(counts, others, waitTypes())
 }
 
 func periodType(m experiment.Metric) *profile.ValueType {
@@ -59,6 +59,7 @@ func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
 	if err != nil {
 		return err
 	}
+	b.dropUnusedWaitTypes(totals)
 	for _, key := range slices.SortedFunc(maps.Keys(totals), compareKeys) {
 		b.addSample(key, totals[key], options)
 	}
@@ -177,10 +178,12 @@ func header(e *experiment.Experiment, types []sampleType) *profile.Profile {
 
 type sampleKey struct {
 	rank, thread, stack int32
+	cause               experiment.Metric // one of experiment.Causes, or 0
 }
 
 func compareKeys(a, b sampleKey) int {
-	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.thread, b.thread), cmp.Compare(a.stack, b.stack))
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.thread, b.thread), cmp.Compare(a.stack, b.stack),
+		cmp.Compare(a.cause, b.cause))
 }
 
 func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error) {
@@ -198,6 +201,9 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 				continue
 			}
 			key := sampleKey{stack: b.stackOf[v.Context]}
+			if v.Metric.IsCause() {
+				key.cause, v.Metric = v.Metric, anyCause
+			}
 			if options.Labels {
 				key.rank, key.thread = int32(e.Processes[process].PE), firstThread[process]+v.Thread
 			}
@@ -228,6 +234,9 @@ func (b *builder) addSample(key sampleKey, values []int64, options WriteOptions)
 	if options.Labels {
 		sample.NumLabel = map[string][]int64{rankLabel: {int64(key.rank)}, threadLabel: {int64(key.thread)}}
 		sample.NumUnit = labelUnits
+	}
+	if key.cause != 0 {
+		sample.Label = map[string][]string{causeLabel: {key.cause.Cause()}}
 	}
 	b.profile.Sample = append(b.profile.Sample, sample)
 }

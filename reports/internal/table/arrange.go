@@ -143,7 +143,7 @@ func (a *arrangement) addIdlePEs(r *row) {
 
 func (a *arrangement) belowThreshold(r *row) bool {
 	for _, c := range a.columns {
-		if !c.limited || !r.has(c.of) {
+		if !c.limited || !r.has(c.of) || r.hasOpenWait() {
 			continue
 		}
 		value, _ := r.cell(c).(float64)

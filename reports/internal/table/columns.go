@@ -69,6 +69,7 @@ const (
 	needsAPI      = "It takes a run of a program that calls PAT_region_begin or PAT_region_push."
 	needsEnergy   = "It takes a run on nodes whose meters, in /sys/class/powercap, you are allowed to read."
 	needsHeap     = "It takes a run with -g heap, given to pat-build or pat-run."
+	needsWaits    = "It takes a run in which a thread left the CPU, and that was neither monitored nor attached to."
 	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
 )
 
@@ -148,6 +149,14 @@ var items = []*item{
 		scale: inSeconds, of: blockedTime, needs: needsRun},
 	{names: "qt", heading: "Core Wait Time", about: "time that a thread, or a PE's first, waited for a core", scale: inSeconds,
 		of: queuedTime, needs: needsRun},
+	{names: "bl blocked", heading: "Off-CPU Time", about: "time off the CPU by call path, of all threads but idle ones",
+		of: offCPUTime, needs: needsWaits},
+	{names: "bo", heading: "Open Waits", about: "waits that never ended", of: openWaits, needs: needsWaits, sparse: true,
+		absent: dropped},
+	{names: "bi idle", heading: "Idle Time", about: "time of threads that wait for work, or for measured threads and processes",
+		of: ofMetric(experiment.IdleTime), needs: "No thread was idle."},
+	{names: "bh", heading: "Lock Wait Time", about: "time waiting for locks, spinning included, by holder",
+		of: ofMetric(experiment.LockHeld), needs: "No thread waited for a lock."},
 	{names: "pf", heading: "Minor Page Faults", about: "page faults served from memory", scale: inCounts, of: minorFaults,
 		needs: needsRun},
 	{names: "pF", heading: "Major Page Faults", about: "page faults served from a disk", scale: inCounts, of: majorFaults,

@@ -131,11 +131,19 @@ var presets = []*Preset{
 		note: "Memory that was still allocated at the end, whether or not the program could reach it."},
 	{names: "heap_program", title: "Heap Usage by PE", columns: "ab,pb,lb,lk", levels: "pe=[mmm]", note: balanceNote},
 
+	{names: "blocked", title: "Time off the CPU by Function, Call Site, and Cause", columns: "bl%@0.95,bl,bo",
+		levels: "uf,cs,wc,pe=HIDE", also: "locks idle",
+		note: "Wall time in which a thread did not run, summed over threads. The cause core is the wait for one."},
+	{names: "locks", title: "Waits for Locks, and Who Held Them", columns: "bh%@0.95,bh", levels: "uf,cs,lh,pe=HIDE",
+		note: "Below each place that waited are those that held the lock meanwhile. Times are summed over threads."},
+	{names: "idle", title: "Idle Threads by Function and Call Site", columns: "bi%@0.95,bi", levels: "uf,cs,pe=HIDE",
+		note: "These threads waited for work, or for a thread or a process whose own time is in the other tables."},
+
 	{names: "program_time himem", title: "Wall Clock Time, Memory High Water Mark", columns: "pt,hm", levels: "pe=[mmm]",
 		note: balanceNote, also: "program_usage"},
 	{names: "program_usage", title: "CPU Time, Waiting, and Page Faults", columns: "ut,kt,bt,qt,pf,pF", levels: "pe=[mmm]",
 		note: "User and system time are of all threads. " +
-			"Blocked time and the wait for a core are the first thread's; samples see neither."},
+			"Blocked time and the wait for a core are the first thread's; -O blocked says where they arose."},
 	{names: "hwpc", title: "Program HW Performance Counter Data", columns: "P", levels: "pe=HIDE", settings: "show_data=rows"},
 	{names: "program_energy", title: "Program Energy and Power by Node", columns: "ep,em,ew", levels: "ni,pe=HIDE",
 		settings: "aggr_pe=sum", note: "The meters cover whole nodes, with whatever else ran on them."},

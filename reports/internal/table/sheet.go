@@ -82,6 +82,10 @@ func (t *tally) gatherValues(s *sheet, r *reading, slot, thread int) {
 			return
 		}
 	}
+	if t.causeLeaves != nil && q.metric.IsCause() {
+		t.enterCauses(s, r, slot, thread)
+		return
+	}
 	t.enterAll(s, slot, r.factsOf(q, thread), weight, workers)
 }
 

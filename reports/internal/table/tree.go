@@ -16,6 +16,8 @@ type tree struct {
 	index     map[nodeKey]int32
 	leaves    []int32   // for each context: its leaf plus one, 0 until known, or none when it is not taken
 	enclosing [][]int32 // answers of around, by context; nil until known
+
+	causeLeaves map[causeKey]int32 // nil without a level of causes
 }
 
 type node struct {
@@ -33,29 +35,35 @@ type nodeKey struct {
 func newTree(p *plan) tree {
 	t := tree{plan: p, index: map[nodeKey]int32{}, parents: []int32{none}, leaves: make([]int32, len(p.code.Contexts))}
 	t.nodes = []node{{step: step{label: "Total"}, level: none, to: p.depthAfter(none)}}
+	if p.isByCause() {
+		t.causeLeaves = map[causeKey]int32{}
+	}
 	return t
 }
 
 func (t *tree) leaf(id experiment.ContextID) int32 {
 	if t.leaves[id] == 0 {
-		t.grow(id)
+		t.leaves[id] = t.grow(id, experiment.Samples)
 	}
 	return t.leaves[id] - 1
 }
 
-func (t *tree) grow(id experiment.ContextID) {
-	if t.leaves[id] = none; !t.takes(id) {
-		return
+// grow returns what leaves holds for a context. The metric matters only to a level of causes.
+func (t *tree) grow(id experiment.ContextID, metric experiment.Metric) int32 {
+	if !t.takes(id) {
+		return none
 	}
 	leaf := int32(0)
 	for i, level := range t.visible[:min(t.limit, len(t.visible))] {
-		if level.steps != nil {
+		if level.key() == "wc" {
+			leaf = t.child(leaf, causeStep(metric), i)
+		} else if level.steps != nil {
 			for _, s := range level.steps(t.code, id, t.show) {
 				leaf = t.child(leaf, s, i)
 			}
 		}
 	}
-	t.leaves[id] = leaf + 1
+	return leaf + 1
 }
 
 func (t *tree) child(parent int32, s step, level int) int32 {

@@ -1,7 +1,6 @@
 // Charging a thread's time off the CPU to the calls in which it waited.
 //
-//     static struct wrapped wrapped = {.name = "nanosleep"};
-//     int result = WAITING(&wrapped, XF_CAUSE_SLEEP, 0, next(request, left));
+//     int result = WAITING_IN("nanosleep", XF_CAUSE_SLEEP, 0, next(request, left));
 //
 // A routine with no group counts as libc's. None of this changes errno.
 #pragma once
@@ -30,6 +29,13 @@ void wait_end(void);
         if (is_waiting)                                                                                                \
             wait_end();                                                                                                \
         outcome;                                                                                                       \
+    })
+
+// The same, for one of libc's routines, by its name.
+#define WAITING_IN(routine, cause, object, call)                                                                       \
+    ({                                                                                                                 \
+        static struct wrapped of_libc = {.name = routine};                                                             \
+        WAITING(&of_libc, cause, object, call);                                                                        \
     })
 
 // For a call that seldom blocks, and has returned. It began at this time on the window's clock. Unless it slept, this

@@ -17,9 +17,7 @@ static const sigset_t *without_samples(const sigset_t *set, sigset_t *copy) {
     return copy;
 }
 
-#define RETURN_AFTER_WAIT(function, ...)                                                                               \
-    static struct wrapped wrapped = {.name = #function};                                                               \
-    return WAITING(&wrapped, XF_CAUSE_SLEEP, 0, NEXT(function)(__VA_ARGS__))
+#define RETURN_AFTER_WAIT(function, ...) return WAITING_IN(#function, XF_CAUSE_SLEEP, 0, NEXT(function)(__VA_ARGS__))
 
 EXPORT int sigwait(const sigset_t *set, int *number) {
     sigset_t copy;
@@ -45,11 +43,10 @@ EXPORT int signalfd(int descriptor, const sigset_t *set, int flags) {
 #define WAIT_UNDER_MASK(symbol, shown, cause, mask)                                                                    \
     EXPORT long wrap_##symbol(long a, long b, long c, long d, long e, long f) __asm__(#symbol);                        \
     long wrap_##symbol(long a, long b, long c, long d, long e, long f) {                                               \
-        static struct wrapped wrapped = {.name = #shown};                                                              \
         __typeof__(&wrap_##symbol) next = NEXT_NAMED(#symbol);                                                         \
         const sigset_t *set = (const sigset_t *)mask;                                                                  \
         masks_begin_wait(&set);                                                                                        \
-        long result = WAITING(&wrapped, XF_CAUSE_##cause, 0, next(a, b, c, d, e, f));                                  \
+        long result = WAITING_IN(#shown, XF_CAUSE_##cause, 0, next(a, b, c, d, e, f));                                 \
         masks_end_wait();                                                                                              \
         return result;                                                                                                 \
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 // A flag of the header, which a file with this part has.
-enum { XF_WAITS = 8 };
+enum { XF_WAITS = 16 };
 
 // More kinds of node.
 enum {

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "callpath/call.h"
+#include "callpath/wait.h"
 
 // The label of a file's name. Past a bound, all further files share one. Zero when the raw file is full.
 EXPORT xf_id pat_file_label(const char *path);
@@ -77,5 +77,6 @@ static inline void file_call_end(struct file_call file_call, xf_id file, enum xf
 #define RECORD_TRANSFER(name, descriptor, direction, transfer)                                                         \
     ({                                                                                                                 \
         static struct wrapped wrapped = {name, "IO", 0, 0};                                                            \
-        RECORD_CALL(&wrapped, file_of_descriptor(descriptor), direction, transfer);                                    \
+        RECORD_CALL(&wrapped, file_of_descriptor(descriptor), direction,                                               \
+                    WAITING_IN(name, CAUSE_OF_DESCRIPTOR, descriptor, transfer));                                      \
     })

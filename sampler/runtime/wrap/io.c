@@ -28,9 +28,10 @@
         xf_id source = file_of_descriptor((int)from), target = file_of_descriptor((int)to);                            \
         if (!source || !target)                                                                                        \
             return RECORD_CALL(target ? &out : &in, target ?: source,                                                  \
-                               target ? XF_FILE_BYTES_WRITTEN : XF_FILE_BYTES_READ, PASS_ON(symbol));                  \
+                               target ? XF_FILE_BYTES_WRITTEN : XF_FILE_BYTES_READ,                                    \
+                               WAITING_IN(#name, CAUSE_OF_DESCRIPTOR, target ? from : to, PASS_ON(symbol)));           \
         struct file_call writing = FILE_CALL_BEGIN(&out);                                                              \
-        long moved = PASS_ON(symbol);                                                                                  \
+        long moved = WAITING_IN(#name, CAUSE_OF_DESCRIPTOR, to, PASS_ON(symbol));                                      \
         int64_t half = take_half(writing);                                                                             \
         file_call_end(writing, target, XF_FILE_BYTES_WRITTEN, moved);                                                  \
         struct file_call reading = FILE_CALL_BEGIN(&in);                                                               \
@@ -59,7 +60,7 @@ static void give_time(struct file_call file_call, int64_t ticks) {
     WRAPPER(symbol) {                                                                                                  \
         static struct wrapped wrapped = {#name, "IO", 0, 0};                                                           \
         struct call call = CALL_BEGIN(&wrapped);                                                                       \
-        long descriptor = PASS_ON(symbol);                                                                             \
+        long descriptor = WAITING_IN(#name, XF_CAUSE_FILE, 0, PASS_ON(symbol));                                        \
         call_end(call);                                                                                                \
         file_forget_descriptor((int)descriptor);                                                                       \
         return descriptor;                                                                                             \
@@ -126,7 +127,7 @@ REPLACE(dup3)
 WRAPPER(close) {
     static struct wrapped wrapped = {"close", "IO", 0, 0};
     struct call call = file_is_known((int)a) ? CALL_BEGIN(&wrapped) : (struct call){0};
-    long result = PASS_ON(close);
+    long result = call.node ? WAITING_IN("close", XF_CAUSE_FILE, 0, PASS_ON(close)) : PASS_ON(close);
     call_end(call);
     file_forget_descriptor((int)a);
     return result;

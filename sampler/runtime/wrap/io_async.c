@@ -132,7 +132,7 @@ EXPORT int aio_suspend(const struct aiocb *const list[], int length, const struc
     for (int i = 0; i < length && !file; i++)
         if (list[i] && (file = file_of_descriptor(list[i]->aio_fildes)))
             file_call = FILE_CALL_BEGIN(operation_of(list[i]) == LIO_READ ? &in : &out);
-    int result = NEXT_AIO(aio_suspend)(list, length, timeout);
+    int result = WAITING_IN("aio_suspend", XF_CAUSE_FILE, 0, NEXT_AIO(aio_suspend)(list, length, timeout));
     end(file_call, file);
     return result;
 }

@@ -9,9 +9,7 @@
 
 typedef const struct timespec *deadline;
 
-#define RETURN_AFTER_WAIT(function, cause, lock, call)                                                                 \
-    static struct wrapped wrapped = {.name = #function};                                                               \
-    return WAITING(&wrapped, XF_CAUSE_##cause, lock, call)
+#define RETURN_AFTER_WAIT(function, cause, lock, call) return WAITING_IN(#function, XF_CAUSE_##cause, lock, call)
 
 // An allocator takes a mutex as it starts, which may be inside dlsym. libc's functions have second names.
 int libc_mutex_lock(pthread_mutex_t *lock), libc_mutex_trylock(pthread_mutex_t *lock),

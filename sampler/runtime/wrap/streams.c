@@ -66,7 +66,7 @@ static struct wrapped wrapped_fopen = {"fopen", "IO", 0, 0};
 
 EXPORT FILE *fopen(const char *path, const char *mode) {
     struct call call = CALL_BEGIN(&wrapped_fopen);
-    return opened(call, NEXT(fopen)(path, mode));
+    return opened(call, WAITING_IN("fopen", XF_CAUSE_FILE, 0, NEXT(fopen)(path, mode)));
 }
 
 EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream) {
