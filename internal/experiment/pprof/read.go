@@ -123,8 +123,8 @@ func convert(p *profile.Profile, options ReadOptions) (*experiment.Experiment, e
 	b := experiment.NewBuilder()
 	e := b.Experiment
 	e.Run = experiment.Run{Mode: columns.mode, Interval: columns.interval, Imported: true}
-	if columns.note != "" {
-		b.Note(experiment.RuntimeWarning, columns.note)
+	for _, note := range columns.notes {
+		b.Note(experiment.RuntimeWarning, note)
 	}
 	if p.TimeNanos != 0 {
 		e.Run.Start = time.Unix(0, p.TimeNanos)
