@@ -44,6 +44,19 @@ func TestCompare(t *testing.T) {
 	checkFile(t, "testdata/compare.rpt", output.String())
 }
 
+func TestTheHeadlineIsOfWallTime(t *testing.T) {
+	before, after := sampledRun("a", 1, map[string]int64{"work": 1000}), sampledRun("b", 1, map[string]int64{"work": 500})
+	after.data.Processes[0].Elapsed = 30 * time.Second
+	for _, line := range []string{"", "-f json", "-f html"} {
+		var output strings.Builder
+		if err := mustNew(t, line).Compare(t.Context(), &output, before, after); err != nil {
+			t.Fatal(err)
+		}
+		wantParts(t, output.String(), "B takes 200.0% more wall time than A", "50.0% less CPU time", "Change in CPU Time", "NOT less time",
+			"NOT Total (faster)")
+	}
+}
+
 func TestScaling(t *testing.T) {
 	var inputs []*Experiment
 	for _, pes := range []int64{4, 1, 2} {
@@ -82,6 +95,6 @@ func TestCompareNamesOtherCausesOfAChange(t *testing.T) {
 		"NOT Run A: The")
 	wantParts(t, compare("", "03", "02")+compare("", "01", "03")+compare("", "", "02"), "NOT Build:")
 	wantParts(t, compare("-s filter_input=pe<2", "01", "02"), "-s filter_input does nothing")
-	wantParts(t, compare("-f json", "01", "02"), `"header":{"runs":[{"elapsed":12.003,"name":"A","path":"a","pes":4},`,
-		`"same_build":true}`)
+	wantParts(t, compare("-f json", "01", "02"), `"runs":[{"elapsed":12.003,"name":"A","path":"a","pes":4},`,
+		`"same_build":true,"wall_change%":0}`)
 }

@@ -24,8 +24,11 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 	a, b := profiles[0], profiles[1]
 	c := comparison{a: a, b: b, traced: traced, all: options.NoThresholds}
 	d := newDocument(profiles)
-	d.Header = append(d.Header, document.Fact{Label: "Wall clock time",
-		Text: text.Number(a.elapsed, 6) + " secs in A, " + text.Number(b.elapsed, 6) + " secs in B"})
+	d.Header = append(c.headline(), d.Header...)
+	if a.hasWall && b.hasWall {
+		d.Header = append(d.Header, document.Fact{Label: "Wall clock time",
+			Text: text.Number(a.elapsed, 6) + " secs in A, " + text.Number(b.elapsed, 6) + " secs in B"})
+	}
 	sameBuild := document.Fact{Key: "same_build", Value: false}
 	if isSameBuild(before.Modules, after.Modules) {
 		sameBuild = document.Fact{Key: "same_build", Value: true, Label: "Build",
@@ -64,7 +67,7 @@ type comparison struct {
 }
 
 func (c comparison) table(name string, level document.Level, counts string, before, after map[string]amount) *document.Table {
-	t := &document.Table{Name: name, Title: "Change from A to B by " + level.Heading, Levels: []document.Level{level},
+	t := &document.Table{Name: name, Title: "Change in " + timeName(c.traced) + " from A to B by " + level.Heading, Levels: []document.Level{level},
 		Columns: []document.Column{seconds("change", "Change"), percent("change%", "Change%"),
 			seconds("time_A", "Time A"), seconds("time_B", "Time B")},
 		Notes: []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
@@ -75,6 +78,10 @@ func (c comparison) table(name string, level document.Level, counts string, befo
 	} else {
 		t.Notes = append(t.Notes,
 			"A change within noise is under two standard errors of the sampling; a busy machine adds more.")
+	}
+	// Less CPU time in all need not make the run faster.
+	if remark, isVerdict := map[string]string{"faster": "less CPU time", "slower": "more CPU time"}[t.Total.Remark]; isVerdict && !c.traced {
+		t.Total.Remark = remark
 	}
 	both := maps.Clone(before)
 	maps.Copy(both, after)
@@ -96,7 +103,7 @@ func (c comparison) row(label, level string, a, b amount) *document.Row {
 	if c.traced {
 		row.Cells = append(row.Cells, a.calls, b.calls)
 	}
-	switch noise := 2 * math.Sqrt(a.variance+b.variance); {
+	switch noise := noise(a, b); {
 	case noise > 0 && math.Abs(change) <= noise:
 		row.Remark = "within noise"
 	case a == amount{}:
@@ -111,6 +118,9 @@ func (c comparison) row(label, level string, a, b amount) *document.Row {
 	}
 	return row
 }
+
+// noise is two standard errors of the difference.
+func noise(a, b amount) float64 { return 2 * math.Sqrt(a.variance+b.variance) }
 
 var loopPlace = regexp.MustCompile(`\.(li\.\d+|at\.0x[0-9a-f]+)$`)
 

@@ -45,6 +45,7 @@ type profile struct {
 	functions map[string]amount
 	loops     map[string]amount
 	elapsed   float64 // of the slowest PE; the total where that is unknown
+	hasWall   bool    // elapsed is known
 	pes       int
 	threads   float64 // of one PE
 	warnings  []document.Message
@@ -74,7 +75,7 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 		p.total = p.amount(tables[0].Total, traced)
 		p.functions, p.loops, p.elapsed = p.amounts(tables[0], traced), p.amounts(tables[1], traced), p.total.seconds
 		if whole := tables[2].Total; whole != nil && whole.Number(0) > 0 {
-			p.elapsed, p.threads = whole.Number(0), whole.Number(1)
+			p.elapsed, p.threads, p.hasWall = whole.Number(0), whole.Number(1), true
 		}
 		p.warnings = run.Warnings(summary.ReadStacks(tables[3]), tables[:1:1])
 		if queued := run.Machine.QueuedShare(); queued > machine.Busy {
@@ -132,7 +133,15 @@ func measureNote(traced bool) string {
 	if traced {
 		return "Times are traced seconds, as means over PEs; they compare only where the runs traced the same functions."
 	}
-	return "Times are CPU seconds from samples, as means over PEs."
+	return "Times are CPU seconds from samples, as means over PEs; they leave out sleeping and waiting."
+}
+
+// timeName is what the tables of functions measure.
+func timeName(traced bool) string {
+	if traced {
+		return "Traced Time"
+	}
+	return "CPU Time"
 }
 
 func seconds(key, heading string) document.Column {

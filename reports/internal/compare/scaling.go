@@ -25,6 +25,7 @@ func Scaling(ctx context.Context, runs []summary.Run, options Options) (*documen
 			text.Counted(profiles[0].cores(), "core"))
 	}
 	s := scaling{profiles, options}
+	d.Header = slices.Insert(d.Header, 0, s.headline())
 	d.Tables = []*document.Table{s.program(), s.functions(traced)}
 	return d, nil
 }
@@ -58,6 +59,9 @@ func (s scaling) program() *document.Table {
 			percent("efficiency%", "Efficiency")}}
 	t.Total = &document.Row{Label: "Total", Level: "to", Cells: make([]any, len(t.Columns))}
 	for _, p := range s.runs {
+		if !p.hasWall {
+			t.Notes = append(t.Notes, "The wall time of "+p.name+" is not known, so its CPU time stands in.")
+		}
 		ideal := s.ideal(base.elapsed, base, p)
 		t.Total.Children = append(t.Total.Children, &document.Row{Label: p.name, Level: "run", Remark: p.Path, Cells: []any{
 			float64(p.cores()), float64(p.pes), p.elapsed,
@@ -67,7 +71,7 @@ func (s scaling) program() *document.Table {
 }
 
 func (s scaling) functions(traced bool) *document.Table {
-	t := &document.Table{Name: "scaling_functions", Title: "Scaling by Function",
+	t := &document.Table{Name: "scaling_functions", Title: "Scaling by Function, in " + timeName(traced),
 		Levels:  []document.Level{{Key: "fu", Heading: "Function"}},
 		Columns: []document.Column{seconds("lost", "Lost Time"), percent("efficiency%", "Efficiency")},
 		Notes: []string{measureNote(traced), "Lost Time is what the largest run takes beyond ideal scaling from the smallest. " +
@@ -103,7 +107,7 @@ func (s scaling) row(label, level string, in func(*profile) amount) *document.Ro
 		// Halfway between the ideal time and that of no gain at all.
 		previous := s.runs[i-1]
 		bearable := s.ideal(in(previous).seconds, previous, p) * (1 + float64(p.cores())/float64(previous.cores())) / 2
-		if in(p).seconds-bearable > 2*math.Sqrt(in(p).variance+in(previous).variance) {
+		if in(p).seconds-bearable > noise(in(p), in(previous)) {
 			row.Remark = fmt.Sprintf("stops scaling at %d cores", p.cores())
 		}
 	}

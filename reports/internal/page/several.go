@@ -1,7 +1,7 @@
 package page
 
 import (
-	"fmt"
+	"slices"
 
 	"pat/internal/text"
 	"pat/reports/internal/document"
@@ -13,9 +13,9 @@ func Several(d *document.Document) *Page {
 	p := &Page{Title: "Comparison", Views: []*view{v}}
 	if t := d.Tables[0]; t.Name == "scaling_program" {
 		p.Title = "Scaling"
-		v.add(block{ID: "speedup", Title: "Speed-up", Bars: speedUps(t), Notes: []string{"The tick marks ideal scaling."}})
+		v.add(block{ID: "speedup", Title: "Speed-up", Bars: speedUps(t), Notes: []string{"It is of wall time. The tick marks ideal scaling."}})
 	} else {
-		v.add(block{ID: "change", Title: headline(t.Total), Bars: beforeAndAfter(t.Total), Notes: t.Notes[:1]})
+		v.add(block{ID: "change", Title: factOf(d, "headline").Text, Bars: beforeAndAfter(d)})
 	}
 	v.add(block{ID: "facts", Facts: d.Header})
 	v.addWarnings(d)
@@ -26,30 +26,26 @@ func Several(d *document.Document) *Page {
 	return p
 }
 
-// The columns of the tables of package compare.
-const (
-	changePercent, timeA, timeB = 1, 2, 3
-	cores, speedUp              = 0, 3
-)
+// The columns of the table of speed-ups.
+const cores, speedUp = 0, 3
 
-func headline(total *document.Row) string {
-	change := total.Number(changePercent)
-	switch {
-	case total.Remark == "faster":
-		return fmt.Sprintf("B takes %s%% less time than A", text.Number(-change, 1))
-	case total.Remark == "slower":
-		return fmt.Sprintf("B takes %s%% more time than A", text.Number(change, 1))
-	case total.Remark == "within noise":
-		return fmt.Sprintf("The change of %s%% from A to B is within the noise of sampling", text.Number(change, 1))
+func factOf(d *document.Document, key string) document.Fact {
+	if i := slices.IndexFunc(d.Header, func(f document.Fact) bool { return f.Key == key }); i >= 0 {
+		return d.Header[i]
 	}
-	return "A and B take about the same time"
+	return document.Fact{}
 }
 
-func beforeAndAfter(total *document.Row) *bars {
-	a, b := total.Number(timeA), total.Number(timeB)
+// beforeAndAfter draws the wall times, where they are known.
+func beforeAndAfter(d *document.Document) *bars {
+	runs, _ := factOf(d, "runs").Value.([]map[string]any)
+	if factOf(d, "wall_change%").Value == nil {
+		return nil
+	}
+	a, b := runs[0]["elapsed"].(float64), runs[1]["elapsed"].(float64)
 	return &bars{Longest: max(a, b), Rows: []bar{
-		{Label: "Run A", Text: document.Duration(a), Parts: []part{{"other", "A", a}}},
-		{Label: "Run B", Text: document.Duration(b), Parts: []part{{"user", "B", b}}}}}
+		{Label: "Run A", Text: document.Duration(a), Parts: []part{{"other", "Wall time of A", a}}},
+		{Label: "Run B", Text: document.Duration(b), Parts: []part{{"user", "Wall time of B", b}}}}}
 }
 
 func speedUps(t *document.Table) *bars {
