@@ -58,7 +58,11 @@ func (b *binaries) frames(module experiment.Module, offset uint64) []pprof.Frame
 		return nil
 	}
 	at, inlines := file.Source(address)
-	frames := []pprof.Frame{{Name: function.Name(), Symbol: file.ExactName(function), File: at.File, Line: at.Line}}
+	name := function.Name()
+	if !experiment.IsSystemLibrary(file.Path) {
+		name = file.FullName(function)
+	}
+	frames := []pprof.Frame{{Name: name, Symbol: file.ExactName(function), File: at.File, Line: at.Line}}
 	for _, inline := range inlines {
 		at = inline.At
 		frames = append(frames, pprof.Frame{Name: inline.Name, Symbol: inline.Symbol, File: at.File, Line: at.Line})

@@ -96,6 +96,7 @@ const (
 	DamagedFile      NoteKind = "damaged-file"
 	ChangedBinary    NoteKind = "changed-binary" // rebuilt or removed since the run, so left unnamed
 	PartialDebugInfo NoteKind = "partial-debug-info"
+	FoldedFunctions  NoteKind = "folded-functions"
 	RefusedFunction  NoteKind = "refused-function"
 	LibraryNotTraced NoteKind = "copy-not-loaded" // a library that was planned for was not loaded
 	MissingCounter   NoteKind = "missing-counter"

@@ -2,8 +2,8 @@ package experiment
 
 import (
 	"cmp"
-	"slices"
-	"strings"
+
+	"pat/internal/paths"
 )
 
 // Source is what is kept of one source file: the stretches that hold hot functions.
@@ -67,15 +67,11 @@ type UserLine struct {
 	Calls   bool      // the context lies in a function that the line called
 }
 
-// The code in these folders comes with compilers, and nobody tunes it.
-var systemHeaders = []string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustc/"}
-
 // UserLines finds the user's line for each context. What was inlined from a system header is part of that line.
 func (e *Experiment) UserLines() []UserLine {
 	isOwn := make([]bool, len(e.Lines))
 	for i, line := range e.Lines {
-		isOwn[i] = line.Number > 0 &&
-			!slices.ContainsFunc(systemHeaders, func(folder string) bool { return strings.Contains(line.File, folder) })
+		isOwn[i] = line.Number > 0 && !paths.IsSystemHeader(line.File)
 	}
 	owners, lines := e.Attribute(false), make([]UserLine, len(e.Contexts))
 	for id, c := range e.Contexts {

@@ -40,7 +40,8 @@ func askEverything(sound, edits []byte) *File {
 	f.Find("Helper")
 	for _, fn := range f.Functions() {
 		f.FunctionAt(fn.Address - 40)
-		f.rawSymbols().at(fn.Address) // Glance would hide a panic
+		f.rawSymbols()[0].at(fn.Address) // Glance would hide a panic
+		f.FullName(fn)
 		f.Source(fn.Address + Addr(fn.Size()/2))
 		f.Declaration(fn)
 		f.Loops(fn)

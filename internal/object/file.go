@@ -37,9 +37,10 @@ type File struct {
 	stubs   func() *table
 	links   func() map[string][]*Function
 	sources func() map[string][]*Function
+	jumps   func() map[Addr][]*Function
 	debug   debugInfo
 
-	rawSymbols func() *rawSymbols
+	rawSymbols func() []*rawSymbols
 	statements sync.Map // the loop statements of each source file, read when first needed
 }
 
@@ -87,6 +88,8 @@ func newFile(path string, m *mapping) (*File, error) {
 	f.sources = sync.OnceValue(f.indexSourceNames)
 	f.rawSymbols = sync.OnceValue(f.indexRawSymbols)
 	f.debug.separate = sync.OnceValue(f.findDebugFile)
+	f.debug.mini = sync.OnceValue(f.readMiniDebugInfo)
+	f.jumps = sync.OnceValue(f.indexJumps)
 	f.debug.units = sync.OnceValue(f.readUnits)
 	return f, nil
 }

@@ -60,7 +60,11 @@ func (f *File) findInSource(name string) []*Function {
 	var found []*Function
 	best := names.Ending
 	for _, fn := range f.sources()[names.Key(name)] {
-		switch fit := query.Fit(fn.Symbol, fn.Name()); {
+		fit := query.Fit(fn.Symbol, fn.Name())
+		for _, s := range fn.symbols {
+			fit = max(fit, query.Fit(s.Base, names.Display(s.Base)))
+		}
+		switch {
 		case fit > best:
 			found, best = []*Function{fn}, fit
 		case fit == best:
@@ -123,6 +127,12 @@ func (f *File) indexSourceNames() map[string][]*Function {
 		if !fn.nameless {
 			key := names.Key(fn.Name())
 			index[key] = append(index[key], fn)
+		}
+		for _, s := range fn.symbols {
+			key := names.Key(names.Display(s.Base))
+			if known := index[key]; len(known) == 0 || known[len(known)-1] != fn {
+				index[key] = append(known, fn)
+			}
 		}
 	}
 	return index

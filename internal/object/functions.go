@@ -22,6 +22,10 @@ type Function struct {
 	nameless bool
 	name     string
 	naming   sync.Once
+
+	symbols []symbol // those of its first part, where that has several
+	twins   []string
+	folding sync.Once
 }
 
 // Part is one range of a function's code.

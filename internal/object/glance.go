@@ -28,7 +28,9 @@ type Glimpse struct {
 func (f *File) Glance(address Addr) (found Glimpse) {
 	// A file that is overwritten meanwhile has no names.
 	_ = elffile.Contain(func() error {
-		found = f.rawSymbols().at(address)
+		for _, table := range f.rawSymbols() {
+			found = cmp.Or(found, table.at(address))
+		}
 		return nil
 	})
 	return found
@@ -60,8 +62,16 @@ type rawPlace struct {
 	offset int
 }
 
-func (f *File) indexRawSymbols() *rawSymbols {
-	m, t := f.mapping, &rawSymbols{}
+func (f *File) indexRawSymbols() []*rawSymbols {
+	tables := []*rawSymbols{f.mapping.rawSymbols()}
+	if f.mapping.SectionByType(elf.SHT_SYMTAB) == nil && f.debug.mini() != nil {
+		tables = append(tables, f.debug.mini().rawSymbols())
+	}
+	return tables
+}
+
+func (m *mapping) rawSymbols() *rawSymbols {
+	t := &rawSymbols{}
 	table := cmp.Or(m.SectionByType(elf.SHT_SYMTAB), m.SectionByType(elf.SHT_DYNSYM))
 	if table == nil || int(table.Link) >= len(m.Sections) {
 		return t

@@ -36,6 +36,9 @@ func group(pieces []piece) []*Function {
 			}
 			if fn == nil {
 				fn = &Function{Symbol: p.Base, Address: p.start, file: p.file, nameless: p.nameless}
+				if len(p.aliases) > 1 {
+					fn.symbols = slices.Clone(p.aliases)
+				}
 				functions = append(functions, fn)
 				if !p.nameless {
 					byBase[p.Base] = append(byBase[p.Base], candidate{&p.symbol, fn, i})

@@ -7,11 +7,11 @@ package object
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"pat/internal/object/flow"
 	"pat/internal/object/statements"
+	"pat/internal/paths"
 )
 
 // testPlace returns the place of a loop's test. Other ways out have lines in the body, which come later,
@@ -47,8 +47,7 @@ func (f *File) places(address Addr) []Place {
 	}
 	places := []Place{at}
 	for _, inline := range inlines {
-		file := inline.At.File
-		if inline.At.Line != 0 && !strings.Contains(file, "/include/c++/") && !strings.HasPrefix(file, "/usr/include/") {
+		if inline.At.Line != 0 && !paths.IsSystemHeader(inline.At.File) {
 			places = append(places, inline.At)
 		}
 	}

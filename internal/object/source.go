@@ -25,6 +25,7 @@ type Inline struct {
 type debugInfo struct {
 	separate func() *mapping
 	opened   *mapping // what separate returned, if it was called
+	mini     func() *mapping
 	units    func() *source.Units
 	names    sync.Map // of inlined functions, by link name
 

@@ -27,6 +27,7 @@ type symbol struct {
 	unit     int    // numbers the object file that a local symbol is listed under; else 0
 	file     string // the source of that object file, if no other object file can see the symbol
 	exported bool
+	weak     bool
 	obsolete bool // kept only for programs linked against an older version
 	untyped  bool // a label in assembly code
 	resolver bool // it chooses among implementations at load time
@@ -103,6 +104,8 @@ func (f *File) readSymbols() []symbol {
 	if len(static) == 0 {
 		if separate := f.debug.separate(); separate != nil {
 			static, _ = separate.Symbols()
+		} else if mini := f.debug.mini(); mini != nil {
+			static, _ = mini.Symbols()
 		} else {
 			static = f.mapping.goSymbols()
 		}
@@ -129,7 +132,7 @@ func (f *File) readSymbols() []symbol {
 			name, version, versioned := strings.Cut(s.Name, "@")
 			found := symbol{
 				Parsed: parse(name), name: name, start: Addr(s.Value), size: s.Size,
-				exported: !local, untyped: untyped, resolver: kind == elf.STT_GNU_IFUNC,
+				exported: !local, weak: elf.ST_BIND(s.Info) == elf.STB_WEAK, untyped: untyped, resolver: kind == elf.STT_GNU_IFUNC,
 				obsolete: s.HasVersion && s.VersionIndex.IsHidden() || versioned && !strings.HasPrefix(version, "@"),
 			}
 			if local {

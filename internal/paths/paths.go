@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -50,4 +51,12 @@ func Expand(path string) string {
 		return path
 	}
 	return owner.HomeDir + path[len(first):]
+}
+
+// The code in these folders comes with compilers, and nobody tunes it.
+var systemHeaders = []string{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustc/"}
+
+// IsSystemHeader tells whether a source file lies in one of them.
+func IsSystemHeader(file string) bool {
+	return slices.ContainsFunc(systemHeaders, func(folder string) bool { return strings.Contains(file, folder) })
 }

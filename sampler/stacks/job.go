@@ -44,11 +44,12 @@ type Stack []Frame
 
 // Frame is a function, and the line in it that is running or makes the next call.
 type Frame struct {
-	Function string
-	File     string
-	Line     int
-	Module   string
-	IsSystem bool // not the user's code
+	Function    string
+	File        string
+	Line        int
+	Module      string
+	IsSystem    bool // not the user's code
+	NoDebugInfo bool // its file was read, and has none
 }
 
 // location is the line, or else the file of code.

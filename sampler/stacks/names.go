@@ -71,7 +71,9 @@ func (n *namer) describe(at remote.Frame) []Frame {
 	address := object.Addr(at.Address)
 	frame.Function = file.AddressName(address)
 	if function, part := file.FunctionAt(address); function != nil {
-		frame.Function = function.Name()
+		if frame.Function = function.Name(); !frame.IsSystem && !startUp.MatchString(frame.Function) {
+			frame.Function = file.FullName(function)
+		}
 		if part.Kind == object.Parallel {
 			frame.Function += " (OpenMP)"
 		}
@@ -81,7 +83,7 @@ func (n *namer) describe(at remote.Frame) []Frame {
 		return []Frame{frame}
 	}
 	source, inlines := file.Source(address)
-	frame.File, frame.Line = source.File, source.Line
+	frame.File, frame.Line, frame.NoDebugInfo = source.File, source.Line, !file.HasDebugInfo()
 	frames := []Frame{frame}
 	for _, inline := range inlines {
 		frame.Function, frame.File, frame.Line = inline.Name, inline.At.File, inline.At.Line

@@ -98,11 +98,12 @@ func (j *Job) notes(members []member, names naming) (out []byte) {
 	for i := range notes {
 		notes[i] = "Cannot read " + notes[i] + "."
 	}
-	size, idle, hasLines, present := 0, 0, false, map[int]bool{}
+	size, idle, hasLines, isBare, present := 0, 0, false, false, map[int]bool{}
 	for _, m := range members {
 		size, idle, present[m.Rank] = max(size, m.Size), idle+m.Idle, true
 		for _, stack := range m.Main {
 			hasLines = hasLines || slices.ContainsFunc(stack, func(f Frame) bool { return f.Line > 0 && !f.IsSystem })
+			isBare = isBare || slices.ContainsFunc(stack, func(f Frame) bool { return f.NoDebugInfo && !f.IsSystem })
 		}
 	}
 	const largestJob = 1 << 24
@@ -123,7 +124,7 @@ func (j *Job) notes(members []member, names naming) (out []byte) {
 	if idle > 0 {
 		notes = append(notes, fmt.Sprintf("Left out: %s with no user code; -P shows all.", text.Counted(idle, "thread")))
 	}
-	if !hasLines {
+	if isBare && !hasLines {
 		notes = append(notes, "There are no source lines; compile with -g to have them.")
 	}
 	for _, note := range append(notes, j.Notes...) {

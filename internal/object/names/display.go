@@ -34,6 +34,9 @@ func Display(symbol string) string {
 	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, bounded), "::<>", "<>")
 }
 
+// Signature returns all that a mangled name says of its function in the source.
+func Signature(symbol string) string { return demangle.Filter(symbol, bounded) }
+
 // cxx returns a C++ name with its template arguments emptied, or "".
 func cxx(symbol string) (name string) {
 	defer func() { _ = recover() }() // the printer panics if it needs an argument that is gone

@@ -27,6 +27,9 @@ type Call struct {
 // attrOldLinkageName came before dwarf.AttrLinkageName.
 const attrOldLinkageName dwarf.Attr = 0x2007
 
+// maxOriginSteps bounds a chain of entries that describe one function.
+const maxOriginSteps = 16
+
 func (u *Units) subprogramAt(address uint64) (*unit, *subprogram, error) {
 	unit, found := u.ranges.find(address)
 	if !found {
@@ -120,7 +123,6 @@ func (u *Units) describe(offset dwarf.Offset) (Function, error) {
 	if known, found := u.described.Load(offset); found {
 		return known.(Function), nil
 	}
-	const maxSteps = 16
 	var fn Function
 	var declared struct {
 		unit       *unit
@@ -131,7 +133,7 @@ func (u *Units) describe(offset dwarf.Offset) (Function, error) {
 	for step := 0; ; step++ {
 		entries.Seek(at)
 		entry, err := entries.Next()
-		if entry == nil || step == maxSteps {
+		if entry == nil || step == maxOriginSteps {
 			return Function{}, cmp.Or(err, errors.New("a function's description leads nowhere"))
 		}
 		name, _ := entry.Val(dwarf.AttrName).(string)

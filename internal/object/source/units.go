@@ -41,9 +41,10 @@ type Units struct {
 }
 
 type unit struct {
-	entry   *dwarf.Entry
-	lines   func() (*lineTable, error)
-	outline func() (*outline, error)
+	entry       *dwarf.Entry
+	lines       func() (*lineTable, error)
+	outline     func() (*outline, error)
+	definitions func() (*definitions, error)
 }
 
 // ReadUnits reads the first entry of each unit. Along with an error, it returns the units before the damage.
@@ -67,6 +68,7 @@ func ReadUnits(data *dwarf.Data, lineSection []byte, isCode func(address uint64)
 		next := &unit{entry: entry}
 		next.lines = sync.OnceValues(func() (*lineTable, error) { return u.readLines(entry) })
 		next.outline = sync.OnceValues(func() (*outline, error) { return u.readOutline(entry) })
+		next.definitions = sync.OnceValues(func() (*definitions, error) { return u.readDefinitions(entry) })
 		u.all = append(u.all, next)
 		code, err := u.codeOf(entry)
 		if err != nil {
