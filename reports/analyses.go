@@ -47,7 +47,7 @@ func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.
 }
 
 // addViews completes the reports that are more than a table of the engine's.
-func (r *Report) addViews(ctx context.Context, d *document.Document, engine *table.Engine) (err error) {
+func (r *Report) addViews(ctx context.Context, d *document.Document, run summary.Run, engine *table.Engine) (err error) {
 	for i, spec := range r.specs {
 		if spec.Preset.Name() == "phases" {
 			if d.Tables[i], err = engine.Phases(ctx, spec); err != nil {
@@ -60,7 +60,7 @@ func (r *Report) addViews(ctx context.Context, d *document.Document, engine *tab
 			}
 			if len(d.Listings) == 0 {
 				d.Warnings = append(d.Warnings, document.Message{Kind: "no-source",
-					Text: "No function of that share has source lines to list. Compile with -g and run again, or add -T."})
+					Text: "No function of that share has source lines to list; -T lists all that have samples." + run.DebugInfoAdvice()})
 			}
 		}
 	}

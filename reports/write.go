@@ -83,7 +83,7 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 		}
 	}
 	d.Warnings = run.Warnings(stacks, d.Tables)
-	if err := r.addViews(ctx, d, engine); err != nil {
+	if err := r.addViews(ctx, d, run, engine); err != nil {
 		return nil, err
 	}
 	if err := r.analyse(ctx, d, run, survey); err != nil {

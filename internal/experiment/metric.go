@@ -72,6 +72,8 @@ var (
 	BlocksLeaked   = NewMetric(21, MetricInfo{Name: "blocks_leaked", Unit: Count})
 
 	BytesMapped = NewMetric(42, MetricInfo{Name: "bytes_mapped", About: "The size of the mappings of a file", Unit: Bytes})
+	// SystemCallSamples are counted among the Samples too.
+	SystemCallSamples = NewMetric(43, MetricInfo{Name: "system_call_samples", About: "The samples that fell in system calls", Unit: Count})
 )
 
 const (

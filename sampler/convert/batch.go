@@ -105,6 +105,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.addBlocked()
 	r.addMeasurements()
 	r.addRegions()
+	r.addSystemCalls()
 	r.addCounters()
 	r.addRates()
 	r.noteTracing()

@@ -14,14 +14,19 @@ import (
 // noteUncountedIO keeps bytes that no wrapper can see from passing for none.
 func (r *recording) noteUncountedIO() {
 	var mapped []string
-	var read, written, calls int64
+	var read, written, reads, writes int64
 	for i := range r.raw.Nodes {
 		n := &r.raw.Nodes[i]
 		if n.Kind != xf.KindFile {
 			continue
 		}
-		read, written, calls = read+n.Value(xf.FileBytesRead), written+n.Value(xf.FileBytesWritten), calls+n.Value(xf.Calls)
-		if name := r.raw.Label(n.Key); n.Value(xf.FileBytesMapped) > 0 {
+		name := r.raw.Label(n.Key)
+		read, written = read+n.Value(xf.FileBytesRead), written+n.Value(xf.FileBytesWritten)
+		if !slices.Contains([]string{"stdin", "stdout", "stderr"}, name) {
+			reads += n.Value(xf.Calls) * min(n.Value(xf.FileBytesRead), 1)
+			writes += n.Value(xf.Calls) * min(n.Value(xf.FileBytesWritten), 1)
+		}
+		if n.Value(xf.FileBytesMapped) > 0 {
 			r.add(n.Thread, r.contextOf(int32(i)), experiment.BytesMapped, n.Value(xf.FileBytesMapped))
 			if !strings.HasPrefix(name, "/dev/shm/") && !strings.HasPrefix(name, "/memfd:") { // those are only memory
 				mapped = append(mapped, name)
@@ -43,25 +48,26 @@ func (r *recording) noteUncountedIO() {
 	if len(mapped) > 0 || queue != "" {
 		return
 	}
-	const otherWays = "Mapped files, swapping and system calls that bypass the C library are not counted."
-	if unseen := amount(r.raw.DiskWrittenBytes) - written; unseen > written+r.ownWrites()+calls*largestFolio {
+	const otherWays = "Mapped files, changes to folders and calls that bypass the C library are not counted."
+	if unseen := amount(r.raw.DiskWrittenBytes) - written; unseen > written+metadata+r.ownWrites()+writes*largestFolio {
 		note("The kernel wrote some %s MiB more to disk than the bytes written show. %s", roughMiB(unseen), otherWays)
 	}
-	if unseen := amount(r.raw.DiskReadBytes) - read; unseen > read+coldCode+calls*largestFolio {
+	if unseen := amount(r.raw.DiskReadBytes) - read; unseen > read+coldCode+reads*largestFolio {
 		note("The kernel read some %s MiB more from disk than the bytes read show. %s", roughMiB(unseen), otherWays)
 	}
 }
 
-// The kernel counts whole units of its cache, which may be huge pages; and it counts the loading of code.
+// The kernel counts whole units of its cache, which may be huge pages; and it counts changes to folders, and loading code.
 const (
 	largestFolio = 2 << 20
+	metadata     = 16 << 20
 	coldCode     = 256 << 20
 )
 
 // ownWrites bounds what the raw file adds to the kernel's count: it is written again whenever it was cleaned or copied.
 func (r *recording) ownWrites() int64 {
 	const leastPeriodNs, firstCopies = 5e9, 12
-	return 1<<19 + int64(r.raw.Pages)*xf.PageSize*(firstCopies+amount(r.raw.LifetimeNs)/leastPeriodNs)
+	return int64(r.raw.Pages) * xf.PageSize * (firstCopies + amount(r.raw.LifetimeNs)/leastPeriodNs)
 }
 
 // roughMiB keeps one digit, so that like ranks share one note.

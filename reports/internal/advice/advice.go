@@ -51,7 +51,7 @@ func (r *run) apply(rules []rule) (findings []document.Finding) {
 		if f == nil || r.share(f.Seconds) < rule.least {
 			continue
 		}
-		f.Seconds = min(f.Seconds, r.mean.elapsed)
+		f.Seconds = min(f.Seconds, r.bound(rule.of))
 		f.Kind, f.Percent, f.Table = rule.kind, 100*r.share(f.Seconds), cmp.Or(f.Table, rule.table)
 		findings = append(findings, *f)
 	}

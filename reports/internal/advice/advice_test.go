@@ -211,6 +211,7 @@ var plants = []plant{
 	{"system-time", 1, 1, 3, "getppid", func(j job, faulty bool) {
 		if j.compute("relax", either(faulty, 7.0, 10)); faulty {
 			j.Add("main > line main.c:3 > in libc.so.6 getppid", x.Samples, 300)
+			j.Add("main > line main.c:3 > in libc.so.6 getppid", x.SystemCallSamples, 280)
 			j.each(func(p *x.Process) { p.User, p.System = 7*time.Second, 3*time.Second })
 		}
 	}},
@@ -307,6 +308,35 @@ func TestALoopIsNotBlamedForItsPageFaults(t *testing.T) {
 	j := newJob(1, 1).loop(x.Loop{HasFloatingPoint: true})
 	j.each(func(p *x.Process) { p.User, p.System, p.MinorFaults = time.Second, 9*time.Second, 5e6 })
 	wantKinds(t, j, "page-faults")
+}
+
+func TestSystemTimeIsNotLaidToARoutineThatIsOnlyHot(t *testing.T) {
+	j := newJob(1, 1)
+	j.compute("relax", 4)
+	j.Add("main > line main.c:3 > in libm.so.6 fetestexcept", x.Samples, 600)
+	j.each(func(p *x.Process) { p.User, p.System = 7*time.Second, 3*time.Second })
+	if _, findings := j.judge(t); findings[0].Kind != "system-time" || findings[0].Place != nil ||
+		strings.Contains(findings[0].Text, "fetestexcept") {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestNoSavingExceedsTheTimeThatItIsAbout(t *testing.T) {
+	for _, rule := range faults {
+		if rule.of == nil {
+			t.Errorf("%s has no subject", rule.kind)
+		}
+	}
+	// Half of 2 s of CPU time, stretched by 8 s of waiting for a core, would be 5 s.
+	j := newJob(1, 1)
+	j.compute("relax", 2)
+	j.function("relax").Producer = "GNU C17 12.2.0 -g -O0"
+	j.each(func(p *x.Process) {
+		p.User, p.Threads[0].CPU, p.Threads[0].Runnable = 2*time.Second, 2*time.Second, 8*time.Second
+	})
+	if _, findings := j.judge(t); findings[0].Kind != "unoptimised" || findings[0].Seconds > 2.001 {
+		t.Errorf("got %+v", findings)
+	}
 }
 
 func TestALoopIsNotBlamedForTheCountingOfItsCalls(t *testing.T) {

@@ -55,7 +55,7 @@ func cutStacks(r *run) *document.Finding {
 func noDebugInfo(r *run) *document.Finding {
 	byModule := func(s *site) int32 { return int32(r.Functions[s.function].Module) }
 	bare := func(s *site) bool {
-		return s.activity == experiment.InUserCode && s.line == none && byModule(s) != none && !r.Modules[byModule(s)].DebugInfo
+		return s.activity == experiment.InUserCode && s.line == none && r.LacksDebugInfo(int(s.function))
 	}
 	samples := r.samplesIn(bare)
 	share := ratio(samples, r.samplesIn(anywhere))

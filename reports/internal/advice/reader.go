@@ -45,6 +45,8 @@ func (rd *reader) Take(block, process int, values []experiment.Value) {
 			} else if s.region != none && !rd.r.startsTeam(s) {
 				rd.team(s.region, len(threads)).runtimeSamples += amount
 			}
+		case v.Metric == experiment.SystemCallSamples:
+			rd.inKernel[v.Context] += amount * p.worth(s, &threads[v.Thread])
 		case v.Metric >= experiment.Teams && v.Metric <= experiment.TeamWait && process == p.process:
 			rd.team(s.region, len(threads)).take(v.Metric, amount, seconds, leads, p)
 		case s.call != none && leads:

@@ -49,6 +49,7 @@ const (
 type rule struct {
 	kind   string
 	judge  func(*run) *document.Finding
+	of     subject
 	least  float64 // the share of the run that the finding must save
 	table  string  // where the evidence is
 	when   string
@@ -59,75 +60,75 @@ var sprintf = fmt.Sprintf
 
 // doubts concern the measurement, and come before all else.
 var doubts = []rule{
-	{"missing-rank", missingRanks, 0, "nids", "Some ranks left no data", ""},
-	{"few-samples", fewSamples, 0, "",
+	{"missing-rank", missingRanks, nil, 0, "nids", "Some ranks left no data", ""},
+	{"few-samples", fewSamples, nil, 0, "",
 		sprintf("There are under %d samples, and the run did not mostly wait", enoughSamples), ""},
-	{"cut-stacks", cutStacks, 0, "calltree", sprintf("%s of the samples lack their outer callers", percent(manyCut)), ""},
-	{"no-debug-info", noDebugInfo, 0, "samp_profile+src",
+	{"cut-stacks", cutStacks, nil, 0, "calltree", sprintf("%s of the samples lack their outer callers", percent(manyCut)), ""},
+	{"no-debug-info", noDebugInfo, nil, 0, "samp_profile+src",
 		sprintf("%s of the samples are in user code that was built without `-g`", percent(manyUnnamed)), ""},
 }
 
 // faults are ranked by what they could save.
 var faults = []rule{
-	{"rank-imbalance", rankImbalance, 0.05, "load_balance_function",
+	{"rank-imbalance", rankImbalance, ofMPI, 0.05, "load_balance_function",
 		"One rank works longer than the mean. It names the function with the most excess", "That excess, as far as others wait"},
-	{"slow-node", slowNode, leastShare, "nids",
+	{"slow-node", slowNode, ofMPI, leastShare, "nids",
 		sprintf("Of three nodes or more, a few take %g times the median on every rank and in every hot function", slowNodeFactor),
 		"Their excess over the slowest other node"},
-	{"small-messages", smallMessages, 0.05, "mpi_sm_callers",
+	{"small-messages", smallMessages, ofMPI, 0.05, "mpi_sm_callers",
 		sprintf("A rank sends %s messages of under %s bytes", count(manyMessages), count(smallMessage)),
 		sprintf("Their share of point-to-point time, and at most %s each", duration(messageCost))},
-	{"collectives", collectives, 0.1, "mpi_time", "Collectives take time that imbalance does not explain", "That time"},
-	{"mpi-waits", mpiWaits, 0.1, "mpi_time", "So do sends, receives and waits, beyond their small messages", "That time"},
+	{"collectives", collectives, ofMPI, 0.1, "mpi_time", "Collectives take time that imbalance does not explain", "That time"},
+	{"mpi-waits", mpiWaits, ofMPI, 0.1, "mpi_time", "So do sends, receives and waits, beyond their small messages", "That time"},
 
-	{"openmp-imbalance", threadImbalance, 0.05, "omp_threads", "Some threads of a region always have more to do",
+	{"openmp-imbalance", threadImbalance, ofUseful, 0.05, "omp_threads", "Some threads of a region always have more to do",
 		"The work of the busiest thread, less the mean"},
-	{"openmp-serial", serialFraction, 0.1, "omp",
+	{"openmp-serial", serialFraction, ofUseful, 0.1, "omp",
 		"A program with teams computes outside them. It names the hottest function there",
 		"What the team would save on that time"},
-	{"openmp-small-regions", smallRegions, 0.05, "omp",
+	{"openmp-small-regions", smallRegions, ofUseful, 0.05, "omp",
 		sprintf("A region starts %s times, with under %s of work a thread", count(manyRegions), duration(smallRegion)),
 		sprintf("Its time that was not work, and at most %s a start", duration(teamCost))},
-	{"openmp-waits", teamWaits, 0.1, "omp",
+	{"openmp-waits", teamWaits, ofUseful, 0.1, "omp",
 		"Threads wait in larger regions, and imbalance does not explain it; or they spin in the runtime, as for a critical section",
 		"That wait"},
-	{"shared-cores", sharedCores, 0.05, "affinity", "Busy threads or ranks outnumber the cores that they may use",
+	{"shared-cores", sharedCores, ofWhole, 0.05, "affinity", "Busy threads or ranks outnumber the cores that they may use",
 		"The wait for a core that this explains"},
 
-	{"small-io", smallIO, leastShare, "io",
+	{"small-io", smallIO, ofIO, leastShare, "io",
 		sprintf("A file takes %s calls of under %s bytes on average", count(manyTransfers), count(smallTransfer)), "Their time"},
-	{"one-rank-io", oneRankIO, 0.05, "io", sprintf("One rank of several has %s of the time in I/O", percent(loneIO)),
+	{"one-rank-io", oneRankIO, ofIO, 0.05, "io", sprintf("One rank of several has %s of the time in I/O", percent(loneIO)),
 		"What an even division would save"},
-	{"slow-io", slowIO, 0.1, "io", "Other I/O takes long", "Its time"},
-	{"formatted-io", formattedIO, 0.1, "callers+src", "Turning numbers into text, or back, takes long", "Its time"},
-	{"blocked", blockedTime, 0.1, "program_usage", "The program is off the CPU, and not for MPI, OpenMP, I/O or a core",
+	{"slow-io", slowIO, ofIO, 0.1, "io", "Other I/O takes long", "Its time"},
+	{"formatted-io", formattedIO, ofCPU, 0.1, "callers+src", "Turning numbers into text, or back, takes long", "Its time"},
+	{"blocked", blockedTime, ofBlocked, 0.1, "program_usage", "The program is off the CPU, and not for MPI, OpenMP, I/O or a core",
 		"That time"},
 
-	{"page-faults", pageFaults, 0.05, "program_usage",
+	{"page-faults", pageFaults, ofKernel, 0.05, "program_usage",
 		sprintf("The kernel is busy with page faults. From %d times the high-water mark on, they are put down to `malloc`",
 			churn),
 		sprintf("System time outside I/O and MPI, and at most %s a fault", duration(faultCost))},
-	{"system-time", systemTime, 0.1, "program_usage", "The kernel is busy with something else", "The rest of that system time"},
-	{"allocation", allocation, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},
+	{"system-time", systemTime, ofKernel, 0.1, "program_usage", "The kernel is busy with something else. It names a routine only for samples that fell in its system calls", "The rest of that system time"},
+	{"allocation", allocation, ofCPU, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},
 
-	{"unoptimised", unoptimised, 0.05, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
+	{"unoptimised", unoptimised, ofCompute, 0.05, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
 		sprintf("A guess: %s of its time", percent(optimisingGain))},
-	{"strided-loops", stridedLoops, 0.04, "samp_loops",
+	{"strided-loops", stridedLoops, ofCompute, 0.04, "samp_loops",
 		sprintf("Innermost loops with %s of the run each, beyond all system time, jump 1 KiB or more a trip", percent(hotLoop)),
 		sprintf("A guess: %s of their time", percent(strideGain))},
-	{"scalar-loops", scalarLoops, 0.04, "samp_loops",
+	{"scalar-loops", scalarLoops, ofCompute, 0.04, "samp_loops",
 		sprintf("Others with %s do floating-point arithmetic on one value at a time", percent(hotLoop)),
 		sprintf("A guess: %s of their time", percent(vectorGain))},
-	{"narrow-vectors", narrowVectors, 0.04, "samp_loops",
+	{"narrow-vectors", narrowVectors, ofCompute, 0.04, "samp_loops",
 		sprintf("Other loops use vectors of under %d bits, and the CPU has that width", wideVector),
 		sprintf("A guess: %s of their time", percent(widerGain))},
-	{"tiny-calls", tinyCalls, leastShare, "callers+src",
+	{"tiny-calls", tinyCalls, ofCompute, leastShare, "callers+src",
 		sprintf("A function of at most %d instructions, with no loop or call, has %s of the run", tinyFunction, percent(hotCall)),
 		sprintf("A guess: %s of its time", percent(inliningGain))},
 }
 
 // remarks are no fault of the program, and come last.
 var remarks = []rule{
-	{"busy-machine", busy, 0, "program_usage",
+	{"busy-machine", busy, nil, 0, "program_usage",
 		sprintf("The program waits for a core %s of the time, though it has cores enough", percent(busyMachine)), ""},
 }

@@ -30,6 +30,7 @@ type run struct {
 // sums are what the readers of the blocks add up.
 type sums struct {
 	seconds  []float64 // for each context, the time that its samples would take of the run on a quiet machine
+	inKernel []float64 // the part of that which fell in system calls
 	samples  []float64 // for each context, in all PEs
 	calls    []call
 	regions  []region // for each of Parallels, and then one for those that have no name
@@ -85,12 +86,13 @@ func (s *Survey) conclude(ctx context.Context) (*run, error) {
 
 func (r *run) newSums() sums {
 	return sums{seconds: make([]float64, len(r.Contexts)), samples: make([]float64, len(r.Contexts)),
-		calls: slices.Clone(r.calls), regions: make([]region, len(r.Parallels)+1)}
+		inKernel: make([]float64, len(r.Contexts)), calls: slices.Clone(r.calls), regions: make([]region, len(r.Parallels)+1)}
 }
 
 func (s *sums) add(other sums, weight float64) {
 	for i := range s.seconds {
 		s.seconds[i] += weight * other.seconds[i]
+		s.inKernel[i] += weight * other.inKernel[i]
 		s.samples[i] += other.samples[i]
 	}
 	for i := range s.calls {

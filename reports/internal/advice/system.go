@@ -2,7 +2,6 @@ package advice
 
 import (
 	"path"
-	"slices"
 
 	"pat/internal/experiment"
 	"pat/internal/text"
@@ -36,7 +35,9 @@ func (r *run) faultTime() float64 {
 	// A PE's threads fault side by side.
 	all, lead := r.overPEs(func(p *pe) float64 { return p.allCPU }), r.overPEs(func(p *pe) float64 { return p.cpu })
 	sideBySide := max(ratio(all, lead), 1)
-	return min(r.mean.kernel, r.faults()*faultCost/sideBySide)
+	// The allocator's system calls are part of giving pages back and faulting them in again.
+	otherCalls := r.total(r.inKernel, func(s *site) bool { return callsKernel(s) && s.activity != experiment.InHeap })
+	return min(max(r.mean.kernel-otherCalls, 0), r.faults()*faultCost/sideBySide)
 }
 
 func (r *run) kernelShare() float64 {
@@ -67,9 +68,12 @@ func pageFaults(r *run) *document.Finding {
 	return f
 }
 
-// callsKernel lists the libraries whose time in the kernel no other rule explains.
-var callsKernel = []experiment.Activity{experiment.InLibrary, experiment.InMath, experiment.InThreads, experiment.InHeap}
+// callsKernel holds for the code whose time in the kernel no other rule explains.
+func callsKernel(s *site) bool {
+	return !s.activity.IsMPI() && s.activity != experiment.InOpenMP && !s.transfer && s.call == none
+}
 
+// systemTime blames code only for the samples that fell in its system calls. A hot routine may never enter the kernel.
 func systemTime(r *run) *document.Finding {
 	seconds := r.mean.kernel - r.faultTime()
 	if seconds < 5*leastSeconds {
@@ -78,12 +82,22 @@ func systemTime(r *run) *document.Finding {
 	f := &document.Finding{Title: "System time", Seconds: r.stretch * seconds,
 		Text: sprintf("The kernel takes %s of the CPU time, which I/O and page faults do not explain.",
 			percent(r.kernelShare())),
-		Advice:  "Make fewer system calls. Samples charge the kernel's time to the caller, so look for library routines here.",
-		Command: r.report("-O callers+src")}
-	calls := func(s *site) bool { return slices.Contains(callsKernel, s.activity) }
-	if routines := r.ranking(r.seconds, calls, byRoutine); len(routines) > 0 && routines[0].seconds >= seconds/2 {
-		f.Text += sprintf(" %s takes %s of the run.", r.name(routines[0].index), r.ofRun(r.stretch*routines[0].seconds))
-		f.Place = r.place(r.hottestSpot(r.seconds, func(s *site) bool { return s.routine == routines[0].index }))
+		Advice: "Make fewer system calls.", Command: r.report("-d system_call_samples -b fu,ca")}
+	if r.total(r.inKernel, callsKernel) < seconds/2 {
+		f.Text += " Nor do the samples in system calls, so no code is blamed."
+		f.Advice, f.Command = "Its page faults may be slow ones, or the node busy with interrupts. Compare a run on another node.", ""
+		return f
+	}
+	byCaller := func(s *site) int32 {
+		if s.routine == none {
+			return s.function
+		}
+		return s.routine
+	}
+	if callers := r.ranking(r.inKernel, callsKernel, byCaller); len(callers) > 0 && callers[0].seconds >= seconds/2 {
+		f.Text += sprintf(" The system calls of %s take %s of the run.", r.name(callers[0].index),
+			r.ofRun(min(callers[0].seconds, r.mean.kernel)))
+		f.Place = r.place(r.hottestSpot(r.inKernel, func(s *site) bool { return byCaller(s) == callers[0].index }))
 		f.Advice = "Call it less often."
 	}
 	return f

@@ -52,7 +52,7 @@ func (m *maker) source() (err error) {
 		b.Source = append(b.Source, source{listing, hottestLines(i, listing.Lines), stretches(i, listing.Lines, hottest)})
 	}
 	if len(b.Source) == 0 {
-		b.Notes, b.Missing = nil, "No hot function has line numbers. Compile with -g, and keep the optimisation as it is."
+		b.Notes, b.Missing = nil, "No function has both samples and line numbers."+m.Run.DebugInfoAdvice()
 	}
 	m.view("source").add(b)
 	return nil
