@@ -57,6 +57,29 @@ func TestTheHeadlineIsOfWallTime(t *testing.T) {
 	}
 }
 
+func TestComparisonsSayWhereTheWaitingGrew(t *testing.T) {
+	napping := func(name string, pes int, nap time.Duration) *Experiment {
+		b := fixture.New(experiment.Sampled, pes, 1)
+		b.Add("main > work", experiment.Samples, 100)
+		b.Add("main > pause > in libc.so.6 nanosleep", experiment.SleepWait, int64(nap))
+		b.Add("main > load > in libc.so.6 read", experiment.PipeWait, int64(time.Second))
+		for i := range b.Processes {
+			b.Processes[i].Elapsed = 2*time.Second + nap
+		}
+		return named(b.Experiment, name)
+	}
+	var output strings.Builder
+	if err := mustNew(t, "").Compare(t.Context(), &output, napping("a", 1, time.Second), napping("b", 1, 4*time.Second)); err != nil {
+		t.Fatal(err)
+	}
+	wantParts(t, output.String(), "100.0% more wall time", "It waits 3.00 s more in pause: sleep",
+		"300.0% | 1.000000 | 4.000000 | pause: sleep (waits more)", "1.000000 | 1.000000 | load: pipe")
+	if err := mustNew(t, "").Scaling(t.Context(), &output, napping("a", 1, time.Second), napping("b", 2, 5*time.Second)); err != nil {
+		t.Fatal(err)
+	}
+	wantParts(t, output.String(), "B takes 133.3% more wall time than A on 1", "1.000000 | 5.000000 | pause: sleep\n")
+}
+
 func TestScaling(t *testing.T) {
 	var inputs []*Experiment
 	for _, pes := range []int64{4, 1, 2} {

@@ -42,6 +42,7 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 		loops.HideTotal, loops.Notes = true, append(loops.Notes, "A loop's time takes in its inner loops and callees.")
 		d.Tables = append(d.Tables, loops)
 	}
+	d.Tables = appendUnlessEmpty(d.Tables, c.waits())
 	return d, nil
 }
 
@@ -68,10 +69,9 @@ type comparison struct {
 
 func (c comparison) table(name string, level document.Level, counts string, before, after map[string]amount) *document.Table {
 	t := &document.Table{Name: name, Title: "Change in " + timeName(c.traced) + " from A to B by " + level.Heading, Levels: []document.Level{level},
-		Columns: []document.Column{seconds("change", "Change"), percent("change%", "Change%"),
-			seconds("time_A", "Time A"), seconds("time_B", "Time B")},
-		Notes: []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
-		Total: c.row("Total", "to", c.a.total, c.b.total)}
+		Columns: changeColumns(),
+		Notes:   []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
+		Total:   c.row("Total", "to", c.a.total, c.b.total)}
 	if c.traced {
 		t.Columns = append(t.Columns, document.Column{Key: "count_A", Heading: counts + " A", Unit: document.Count, Decimals: 1},
 			document.Column{Key: "count_B", Heading: counts + " B", Unit: document.Count, Decimals: 1})
@@ -91,10 +91,19 @@ func (c comparison) table(name string, level document.Level, counts string, befo
 			t.Total.Children = append(t.Total.Children, c.row(label, level.Key, a, b))
 		}
 	}
-	slices.SortFunc(t.Total.Children, func(x, y *document.Row) int {
+	sortByChange(t.Total.Children)
+	return t
+}
+
+func changeColumns() []document.Column {
+	return []document.Column{seconds("change", "Change"), percent("change%", "Change%"),
+		seconds("time_A", "Time A"), seconds("time_B", "Time B")}
+}
+
+func sortByChange(rows []*document.Row) {
+	slices.SortFunc(rows, func(x, y *document.Row) int {
 		return cmp.Or(cmp.Compare(math.Abs(y.Number(0)), math.Abs(x.Number(0))), cmp.Compare(x.Label, y.Label))
 	})
-	return t
 }
 
 func (c comparison) row(label, level string, a, b amount) *document.Row {

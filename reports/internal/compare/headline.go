@@ -19,7 +19,7 @@ func (c comparison) headline() []document.Fact {
 	if !c.traced {
 		words += ". It takes " + c.totalChange() + " A"
 	}
-	return []document.Fact{headlineFact(words), {Key: "wall_change%", Value: 100 * (b.elapsed/a.elapsed - 1)}}
+	return []document.Fact{headlineFact(words + c.addedWait()), {Key: "wall_change%", Value: 100 * (b.elapsed/a.elapsed - 1)}}
 }
 
 func (c comparison) totalChange() string {

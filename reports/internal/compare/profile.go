@@ -44,6 +44,8 @@ type profile struct {
 	total     amount
 	functions map[string]amount
 	loops     map[string]amount
+	waits     map[string]amount // time off the CPU, by function and cause
+	waited    amount
 	elapsed   float64 // of the slowest PE; the total where that is unknown
 	hasWall   bool    // elapsed is known
 	pes       int
@@ -61,7 +63,7 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 	for i, run := range runs {
 		tables, err := table.New(run.Experiment, run.Machine, options.Prune, options.Progress).Compute(ctx,
 			table.MustParse(functions, "fu"), table.MustParse(loops, "lo=/LOOP/"),
-			table.MustParse("max_pt,nt", "to"), summary.StacksSpec())
+			table.MustParse("max_pt,nt", "to"), summary.StacksSpec(), table.MustParse("bl", "uf,wc"))
 		if err != nil {
 			return nil, false, err
 		}
@@ -77,6 +79,7 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 		if whole := tables[2].Total; whole != nil && whole.Number(0) > 0 {
 			p.elapsed, p.threads, p.hasWall = whole.Number(0), whole.Number(1), true
 		}
+		p.readWaits(tables[4])
 		p.warnings = run.Warnings(summary.ReadStacks(tables[3]), tables[:1:1])
 		if queued := run.Machine.QueuedShare(); queued > machine.Busy {
 			p.warnings = append(p.warnings, document.Message{Kind: "busy-machine", Text: fmt.Sprintf(

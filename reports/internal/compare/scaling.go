@@ -26,11 +26,15 @@ func Scaling(ctx context.Context, runs []summary.Run, options Options) (*documen
 	}
 	s := scaling{profiles, options}
 	d.Header = slices.Insert(d.Header, 0, s.headline())
-	d.Tables = []*document.Table{s.program(), s.functions(traced)}
+	d.Tables = appendUnlessEmpty([]*document.Table{s.program(), s.functions(traced)}, s.waits())
 	return d, nil
 }
 
 func (p *profile) cores() int { return int(math.Round(float64(p.pes) * p.threads)) }
+
+func (p *profile) timeColumn() document.Column {
+	return seconds("time_"+p.name, fmt.Sprintf("Time %s (%d)", p.name, p.cores()))
+}
 
 type scaling struct {
 	runs []*profile
@@ -78,7 +82,7 @@ func (s scaling) functions(traced bool) *document.Table {
 			"A function stops scaling at the first run that gains less than half of what it should, beyond sampling noise."}}
 	hot := map[string]bool{}
 	for _, p := range s.runs {
-		t.Columns = append(t.Columns, seconds("time_"+p.name, fmt.Sprintf("Time %s (%d)", p.name, p.cores())))
+		t.Columns = append(t.Columns, p.timeColumn())
 		for name, amount := range p.functions {
 			if s.NoThresholds || amount.seconds > threshold*p.total.seconds {
 				hot[name] = true
