@@ -87,7 +87,7 @@ func (r *recording) kernelQueue() string {
 		}
 	}
 	if r.raw.Flags&xf.UsesRing != 0 {
-		return "io_uring"
+		return "io_uring or io_submit"
 	}
 	return ""
 }

@@ -2,11 +2,17 @@
 //
 // Arguments are passed on as the machine words that they are, so one shape fits every function,
 // variadic open included.
+#include "wrap/io.h"
+
 #include <errno.h>
 #include <sys/resource.h>
 
 #include "base/system.h"
 #include "wrap/files.h"
+
+#ifndef SYS_io_uring_enter
+#define SYS_io_uring_enter 426
+#endif
 
 #define WORDS long a, long b, long c, long d, long e, long f
 #define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e, f)
@@ -22,16 +28,16 @@
 
 // The kernel moves bytes from one descriptor to another. Each side that is a file has a row, with an equal part of the
 // time.
-#define COPY(symbol, name, from, to)                                                                                   \
-    WRAPPER(symbol) {                                                                                                  \
+#define RETURN_COPY(name, from, to, copy)                                                                              \
+    {                                                                                                                  \
         static struct wrapped in = {#name "(in)", "IO", 0, 0}, out = {#name "(out)", "IO", 0, 0};                      \
         xf_id source = file_of_descriptor((int)from), target = file_of_descriptor((int)to);                            \
         if (!source || !target)                                                                                        \
             return RECORD_CALL(target ? &out : &in, target ?: source,                                                  \
                                target ? XF_FILE_BYTES_WRITTEN : XF_FILE_BYTES_READ,                                    \
-                               WAITING_IN(#name, CAUSE_OF_DESCRIPTOR, target ? from : to, PASS_ON(symbol)));           \
+                               WAITING_IN(#name, CAUSE_OF_DESCRIPTOR, target ? from : to, copy));                      \
         struct file_call writing = FILE_CALL_BEGIN(&out);                                                              \
-        long moved = WAITING_IN(#name, CAUSE_OF_DESCRIPTOR, to, PASS_ON(symbol));                                      \
+        long moved = WAITING_IN(#name, CAUSE_OF_DESCRIPTOR, to, copy);                                                 \
         int64_t half = take_half(writing);                                                                             \
         file_call_end(writing, target, XF_FILE_BYTES_WRITTEN, moved);                                                  \
         struct file_call reading = FILE_CALL_BEGIN(&in);                                                               \
@@ -39,6 +45,8 @@
         file_call_end(reading, source, XF_FILE_BYTES_READ, moved);                                                     \
         return moved;                                                                                                  \
     }
+
+#define COPY(symbol, name, from, to) WRAPPER(symbol) RETURN_COPY(name, from, to, PASS_ON(symbol))
 
 static int64_t take_half(struct file_call file_call) {
     if (!file_call.call.node)
@@ -155,4 +163,38 @@ WRAPPER(closefrom) {
             SYSTEM(close, descriptor);
     file_forget_descriptors(first, ~0u);
     return 0;
+}
+
+#define BY_NUMBER next(number, a, b, c, d, e, f)
+
+long io_system_call(long (*next)(long, ...), long number, WORDS) {
+    switch (number) {
+    case SYS_read:
+    case SYS_pread64:
+    case SYS_readv:
+    case SYS_preadv:
+    case SYS_preadv2:
+        return RECORD_TRANSFER("read", (int)a, XF_FILE_BYTES_READ, BY_NUMBER);
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+        return RECORD_TRANSFER("write", (int)a, XF_FILE_BYTES_WRITTEN, BY_NUMBER);
+    case SYS_sendfile:
+        RETURN_COPY(sendfile, b, a, BY_NUMBER)
+    case SYS_copy_file_range:
+        RETURN_COPY(copy_file_range, a, c, BY_NUMBER)
+    case SYS_splice:
+        RETURN_COPY(splice, a, c, BY_NUMBER)
+    case SYS_close:
+        file_forget_descriptor((int)a);
+        break;
+    case SYS_io_submit:
+    case SYS_io_uring_enter:
+        if (process_is_measured)
+            __atomic_fetch_or(&store->flags, XF_USES_RING, __ATOMIC_RELAXED);
+        break;
+    }
+    return BY_NUMBER;
 }
