@@ -37,6 +37,7 @@ type codeKey struct {
 // result is one converted process.
 type result struct {
 	rawFile
+	account
 	process      experiment.Process
 	run          experiment.Run
 	measurements experiment.Measurements
@@ -60,7 +61,9 @@ func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experi
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if raw := b.read(reader, file); raw != nil {
+		if file.isBrief() {
+			results = append(results, b.convertBrief(ctx, reader, file, results)...)
+		} else if raw := b.read(reader, file); raw != nil {
 			hasCompany := i > 0 && files[i-1].pe == file.pe || i+1 < len(files) && files[i+1].pe == file.pe
 			results = append(results, b.convertFile(ctx, raw, file, hasCompany))
 		}
@@ -124,7 +127,9 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 			"if it is a copy, copy it again.", file.name, raw.Damage), file.pe)
 	}
 	measurements := experiment.Measurements{Values: r.values, Timeline: r.timeline(), Events: r.events()}
-	return result{file, r.process, r.describeRun(), measurements}
+	converted := result{file, accountOf(raw), r.process, r.describeRun(), measurements}
+	b.addUnsampledThreads(&converted, raw)
+	return converted
 }
 
 // addPE adds the processes of one PE, in the order of their starts.
@@ -137,7 +142,7 @@ func (b *batch) addPE(block experiment.MemoryBlock, results []result) experiment
 		b.Run = spokesman(results).run
 	}
 	latest := map[int]int{} // a PE's processes share a host
-	for _, r := range results {
+	for _, r := range b.withUnsampledChildren(results) {
 		if earlier, found := latest[r.process.PID]; found && b.Processes[earlier].Host == r.process.Host &&
 			b.Processes[earlier].Ending != experiment.Exited {
 			b.Processes[earlier].Ending = experiment.Replaced

@@ -30,6 +30,8 @@ type rawFile struct {
 	isLater bool // a child, or a later image of the process that the launcher started
 }
 
+func (f rawFile) isBrief() bool { return f.name == expdir.BriefFile(f.pe) }
+
 // List finds the raw files in a folder. It reads none.
 func List(folder string) (*Files, error) {
 	entries, err := os.ReadDir(folder)
@@ -48,7 +50,9 @@ func List(folder string) (*Files, error) {
 	if len(jobs) == 1 {
 		f.job = jobs[0]
 	}
-	slices.SortStableFunc(f.files, func(a, b rawFile) int { return cmp.Compare(a.pe, b.pe) })
+	slices.SortStableFunc(f.files, func(a, b rawFile) int {
+		return cmp.Or(cmp.Compare(a.pe, b.pe), compareBools(a.isBrief(), b.isBrief()))
+	})
 	return f, nil
 }
 
@@ -104,7 +108,11 @@ func (f *Files) AreNewer(origin experiment.Origin) bool {
 	}
 	var reader xf.Reader
 	for _, file := range f.files {
-		if known, isUnsettled := origin.Unsettled[file.name]; isUnsettled {
+		if known, isUnsettled := origin.Unsettled[file.name]; file.isBrief() {
+			if now, err := os.Stat(f.path(file.name)); err == nil && uint64(now.Size()) > known {
+				return true
+			}
+		} else if isUnsettled {
 			if now, err := reader.Read(f.path(file.name)); err == nil && now.Progress() > known {
 				return true
 			}

@@ -35,9 +35,12 @@ func FirstFile(pe int) string { return fmt.Sprintf("pe.%d.xf", pe) }
 // LaterFile names that of a child, or of a later image of the first process.
 func LaterFile(pe, pid, serial int) string { return fmt.Sprintf("pe.%d.%d.%d.xf", pe, pid, serial) }
 
-var rawName = regexp.MustCompile(`^pe\.(\d{1,9})(\.\d+\.\d+)?\.xf$`)
+// BriefFile names the one that the children share which were too brief for one of their own.
+func BriefFile(pe int) string { return fmt.Sprintf("pe.%d.brief.xf", pe) }
 
-// ParseFile reads a name that FirstFile or LaterFile gave.
+var rawName = regexp.MustCompile(`^pe\.(\d{1,9})(\.\d+\.\d+|\.brief)?\.xf$`)
+
+// ParseFile reads a name that FirstFile, LaterFile or BriefFile gave.
 func ParseFile(name string) (pe int, isLater, isRaw bool) {
 	match := rawName.FindStringSubmatch(name)
 	if match == nil {

@@ -40,7 +40,7 @@ func TestTheRuntimeUsesTheseNames(t *testing.T) {
 			t.Errorf("the runtime makes %s, which is neither a raw file nor bookkeeping", match[0])
 		}
 	}
-	for _, name := range []string{FirstFile(7), LaterFile(7, 8, 7), Marker(0xab), Running(7)} {
+	for _, name := range []string{FirstFile(7), LaterFile(7, 8, 7), BriefFile(7), Marker(0xab), Running(7)} {
 		if !slices.Contains(made, name) {
 			t.Errorf("the runtime never makes %s, only %q", name, made)
 		}

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "control/energy.h"
 #include "control/window.h"
+#include "job/monitor.h"
 #include "store/census.h"
 #include "store/store.h"
 
@@ -52,7 +53,19 @@ static void keep(struct resources used) {
     store->disk_written_bytes = used.disk_written_bytes;
 }
 
+uint64_t usage_cpu_ns(int whose) {
+    struct rusage now = {0};
+    SYSTEM(getrusage, whose, &now);
+    return ns_of(now.ru_utime) + ns_of(now.ru_stime);
+}
+
+// What a monitored step starts may have opted out.
+static uint64_t children_ns(void) {
+    return monitor_is_on() ? 0 : usage_cpu_ns(RUSAGE_CHILDREN);
+}
+
 static void renew_resources(void) {
+    store->children_ns = children_ns();
     struct resources used = resources_less(left_out);
     if (pat_window.is_open)
         keep(used);
@@ -70,6 +83,7 @@ void usage_follow_window(bool opens) {
 void usage_start(void) {
     keep((struct resources){0});
     usage_follow_window(true);
+    store->children_ns = store->earlier_children_ns = children_ns();
     store->start_unix_ns = clock_ns(CLOCK_REALTIME);
     started_ns = clock_ns(CLOCK_MONOTONIC);
     store->start_ticks = store->last_ticks = ticks();
@@ -112,6 +126,7 @@ void usage_renew_all(void) {
 }
 
 void usage_finish(void) {
+    store->flags |= XF_WHOLE;
     usage_renew_all();
     census_finish();
     // Unlike getrusage's, this high-water mark starts afresh at exec.

@@ -11,6 +11,9 @@ uint64_t usage_renew(void);
 // The same, with what that renews only now and then.
 void usage_renew_all(void);
 
+// Of RUSAGE_SELF or RUSAGE_CHILDREN, as the kernel has it.
+uint64_t usage_cpu_ns(int whose);
+
 uint64_t usage_started_ns(void);
 // Zero for a moment before the start of the process.
 uint64_t usage_age_ns(uint64_t monotonic_ns);

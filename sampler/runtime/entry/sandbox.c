@@ -8,6 +8,8 @@
 
 #include "base/interpose.h"
 #include "base/system.h"
+#include "process/bare_fork.h"
+#include "process/finish.h"
 #include "process/process.h"
 
 #ifndef PR_SET_SYSCALL_USER_DISPATCH
@@ -62,6 +64,10 @@ static long with_errno(long result) {
 EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     check_call(number, a, b, c);
+    if (call_is_fork(number, a, b))
+        return with_errno(bare_fork_call(number, a, b, c, d, e));
+    if (number == SYS_exit_group)
+        finish_abruptly((int)a);
     return knows_next ? NEXT(syscall)(number, a, b, c, d, e, f) : with_errno(system_call(number, a, b, c, d, e, f));
 }
 

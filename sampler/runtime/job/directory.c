@@ -332,6 +332,14 @@ long directory_add_process(char raw_file[PATH_MAX]) {
     return error;
 }
 
+long directory_open_brief_file(void) {
+    if (!belongs_to(entered_job))
+        return -ENOENT;
+    const char *path = inside(experiment_directory, "xf-files/pe.%u.brief.xf", running_rank);
+    int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    return SYSTEM(openat, AT_FDCWD, path, flags, arguments_file_mode(path));
+}
+
 void directory_close(void) {
     make_folder(inside(experiment_directory, "xf-files/job-%lx/closed", entered_job));
     remove_signpost();

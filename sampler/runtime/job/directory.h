@@ -23,6 +23,9 @@ void directory_inherit(uint64_t job, unsigned rank);
 // Creates the raw file of a further process of the rank. Returns 0 or a negative errno.
 long directory_add_process(char raw_file[PATH_MAX]);
 
+// Opens, to append, the file that the rank's brief children share. Returns a descriptor or a negative errno.
+long directory_open_brief_file(void);
+
 // Keeps out every rank that has not entered yet.
 void directory_close(void);
 

@@ -95,3 +95,8 @@ void converter_run(int status) {
             warn("the data is kept but not yet converted; run pat-report on that directory, with a higher ulimit -v");
     }
 }
+
+void converter_put_off(void) {
+    say("The run goes on in a child process. Its experiment data directory:");
+    say("%s", experiment_directory);
+}

@@ -13,8 +13,10 @@
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "process/converter.h"
+#include "process/heirs.h"
 #include "process/module_scan.h"
 #include "process/thread_life.h"
+#include "sample/brief.h"
 #include "sample/sample.h"
 #include "signal/crash.h"
 #include "store/backing.h"
@@ -29,12 +31,11 @@ static void discard(void *unused) {
 
 struct ending {
     int status;
+    bool has_heirs;
     bool was_last; // of its job
 };
 
-// _exit may be called on a small alternate stack, so this runs on the runtime's own.
-static void close_down(void *argument) {
-    struct ending *ending = argument;
+static bool complete_raw_file(int status) {
     if (monitor_is_on() && process_is_first())
         monitor_finish();
     if (current_thread)
@@ -42,12 +43,22 @@ static void close_down(void *argument) {
     store->control = XF_STOPPED;
     threads_finish();
     usage_finish();
-    store->status = ending->status;
+    store->status = status;
     __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
-    bool is_kept = backing_close();
-    ending->was_last = process_is_first() && directory_leave() && is_kept;
+    return backing_close();
+}
+
+// _exit may be called on a small alternate stack, so this runs on the runtime's own.
+static void close_down(void *argument) {
+    struct ending *ending = argument;
+    brief_finish(ending->status);
+    bool is_kept = !backing_is_attached() || complete_raw_file(ending->status);
+    bool ends_rank = heirs_leave() || (process_is_first() && !ending->has_heirs);
+    ending->was_last = ends_rank && directory_leave() && is_kept;
     if (ending->was_last)
         converter_run(ending->status);
+    else if (ending->has_heirs)
+        converter_put_off();
 }
 
 static bool is_early;
@@ -61,13 +72,14 @@ static void finish(int status, bool is_orderly) {
     usage_renew();
     if (store->control == XF_CANCELLED)
         return;
-    if (job_is_too_short()) {
+    bool has_heirs = !is_early && heirs_take_over();
+    if (!has_heirs && job_is_too_short()) {
         on_own_stack(discard, NULL);
         return;
     }
-    if (process_is_first() ? !raw_file_attach() : !backing_is_attached())
+    if (process_is_first() && !raw_file_attach())
         return;
-    if (is_orderly)
+    if (is_orderly && backing_is_attached())
         regions_check_closed(current_thread);
     // In a child, a thread that the fork left behind may hold the loader's lock.
     if (is_orderly && process_is_first())
@@ -75,7 +87,7 @@ static void finish(int status, bool is_orderly) {
     // In glibc this only flushes, as exit is about to. The program's output comes before ours.
     if (is_orderly)
         fcloseall();
-    struct ending ending = {.status = is_early ? XF_UNKNOWN_STATUS : status & 0xff};
+    struct ending ending = {.status = is_early ? XF_UNKNOWN_STATUS : status & 0xff, .has_heirs = has_heirs};
     signal_mask signals = block_all_signals();
     on_own_stack_in_handler(close_down, &ending);
     if (!ending.was_last)
@@ -86,6 +98,10 @@ void finish_early(void) {
     is_early = true;
     settings.converts = false;
     finish(0, false);
+}
+
+void finish_abruptly(int status) {
+    finish(status, false);
 }
 
 static void finish_in_exit(int status, void *unused) {

@@ -7,3 +7,6 @@ void finish_at_exit(void);
 
 // Completes the raw file of a process that runs on, and leaves conversion to pat-report.
 void finish_early(void);
+
+// For a process that is about to end without exit's handlers.
+void finish_abruptly(int status);

@@ -13,109 +13,27 @@
 #include "control/energy.h"
 #include "control/raw_file.h"
 #include "control/usage.h"
-#include "control/window.h"
 #include "job/job.h"
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "process/finish.h"
+#include "process/forks.h"
 #include "process/module_scan.h"
 #include "process/restart.h"
 #include "process/thread_life.h"
+#include "sample/brief.h"
 #include "signal/crash.h"
 #include "signal/signals.h"
 #include "store/backing.h"
 #include "store/message.h"
 #include "store/metadata.h"
 #include "thread/thread.h"
-#include "trace/region.h"
 #include "trace/trace.h"
-#include "wrap/files.h"
 #include "wrap/libraries.h"
 #include "wrap/openmp.h"
 #include "wrap/streams.h"
 
-unsigned pat_fork_count;
-
 static bool has_started;
-static bool has_withdrawn;
-static signal_mask signals_before_fork;
-
-// glibc's lock on its list of streams. It is recursive.
-void _IO_list_lock(void);
-void _IO_list_unlock(void);
-void _IO_list_resetlock(void);
-static bool fork_holds_streams;
-
-// A fork of a large process takes longer than a period, and would start over at each signal.
-static void before_fork(void) {
-    if (has_withdrawn)
-        return;
-    // The child will need the experiment directory.
-    if (process_is_first())
-        raw_file_attach();
-    // fork takes this next, and a thread that holds it to flush every stream may need the locks below.
-    // With one thread it does not, so that a signal handler may fork in the middle of stdio.
-    bool holds_streams = threads_are_several();
-    if (holds_streams)
-        _IO_list_lock();
-    signal_mask signals = block_all_signals();
-    lock_take(&threads_lock);
-    control_before_fork();
-    lock_take(&regions_lock);
-    lock_take(&files_lock);
-    lock_take(&metadata_lock);
-    lock_take(&space_lock);
-    signals_before_fork = signals;
-    fork_holds_streams = holds_streams;
-}
-
-static void release_locks(void) {
-    lock_release(&space_lock);
-    lock_release(&metadata_lock);
-    lock_release(&files_lock);
-    lock_release(&regions_lock);
-    lock_release(&threads_lock);
-}
-
-static void after_fork_in_parent(void) {
-    if (has_withdrawn)
-        return;
-    signal_mask signals = signals_before_fork;
-    bool holds_streams = fork_holds_streams;
-    release_locks();
-    if (holds_streams)
-        _IO_list_unlock();
-    restore_signals(signals);
-}
-
-static void after_fork_in_child(void) {
-    pat_fork_count++;
-    if (has_withdrawn)
-        return;
-    if (fork_holds_streams)
-        _IO_list_resetlock();
-    release_locks();
-    if (current_thread)
-        trace_leave_parent(current_thread);
-    if (metadata_restart()) {
-        backing_forget();
-        store->pid = (uint32_t)SYSTEM(getpid, 0);
-        store->flags |= XF_CHILD;
-        store->ending = XF_UNFINISHED; // the parent may have exited by now
-        memset(store->losses, 0, sizeof store->losses);
-        usage_start();
-        control_restart();
-        modules_after_fork();
-        threads_restart();
-    } else {
-        process_is_measured = false;
-        current_thread = NULL;
-    }
-    // The child's calls must be kept even if it never runs long enough for a sample.
-    if (settings.tracing)
-        raw_file_attach();
-    restore_signals(signals_before_fork);
-}
 
 static void describe(const char *launcher) {
     store->vector_bits = cpu_vector_bits();
@@ -171,7 +89,7 @@ static void start(void) {
     process_is_measured = true;
     if (!job_can_wait_for_raw_file() && !raw_file_attach_at_start(signals_start))
         return;
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    forks_start();
     finish_at_exit();
     signals_start();
     if (!monitor_is_on())
@@ -180,6 +98,7 @@ static void start(void) {
     libraries_redirect_calls();
     threads_start();
     control_start();
+    brief_start();
 }
 
 void process_withdraw(const char *reason) {
@@ -193,7 +112,7 @@ void process_withdraw(const char *reason) {
     modules_each(trace_unbind);
     backing_abandon();
     process_is_measured = false;
-    has_withdrawn = true;
+    forks_stop();
     restore_signals(signals);
     signals_stop();
 }

@@ -3,10 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/interpose.h"
-
-// Goes up in a forked child, before other libraries' fork handlers run.
-EXPORT extern unsigned pat_fork_count;
+#include "process/forks.h"
 
 // Starts measuring, the first time that it is called. Whatever may run before the runtime's
 // constructor calls it. False when it is too early even for that.

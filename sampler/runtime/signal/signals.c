@@ -9,6 +9,7 @@
 
 #include "base/interpose.h"
 #include "base/own_stack.h"
+#include "sample/brief.h"
 #include "signal/crash.h"
 #include "signal/signal_masks.h"
 #include "signal/signal_stack.h"
@@ -129,7 +130,8 @@ static bool attend(const struct delivery *delivery) {
         return is_fault(delivery) && backing_fix(delivery->signal->si_addr);
     while (parks_threads)
         sleep_ns(SECOND);
-    return crash_attend(delivery->signal, delivery->context) || sampling_handle(delivery->signal, delivery->context);
+    return crash_attend(delivery->signal, delivery->context) || brief_handle(delivery->signal, delivery->context) ||
+           sampling_handle(delivery->signal, delivery->context);
 }
 
 static void pass_on(struct delivery *delivery) {
