@@ -16,12 +16,14 @@ import (
 	"pat/internal/object"
 	"pat/internal/probe"
 	"pat/internal/tables"
+	"pat/sampler/expdir"
 	"pat/sampler/remote"
 	"pat/sampler/xf"
 )
 
 // binaries is the files that a run had loaded, shared by all its ranks.
 type binaries struct {
+	folder    string // of the raw files
 	program   string
 	namesOnly bool
 	mutex     sync.Mutex
@@ -62,7 +64,7 @@ type binary struct {
 	functions    sync.Map // of *object.Function
 }
 
-func newBinaries(options Options) *binaries {
+func newBinaries(folder string, options Options) *binaries {
 	program := options.Program
 	if program != "" {
 		program, _ = filepath.Abs(program) // "" when there is no working directory
@@ -71,7 +73,7 @@ func newBinaries(options Options) *binaries {
 		return &binary{group: experiment.GroupUser, open: func() {}, module: experiment.Module{Path: name}}
 	}
 	return &binaries{
-		program: program, namesOnly: options.NamesOnly, all: map[identity]*binary{},
+		folder: folder, program: program, namesOnly: options.NamesOnly, all: map[identity]*binary{},
 		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"),
 	}
 }
@@ -91,7 +93,7 @@ func (all *binaries) of(m *xf.Module) *binary {
 			b.isMPI = b.group == experiment.GroupMPI && tables.IsMPILibrary(name)
 		}
 		b.open = sync.OnceFunc(func() {
-			if b.load(all.program); b.manifest != nil && b.manifest.Attaches != nil {
+			if b.load(all.folder, all.program); b.manifest != nil && b.manifest.Attaches != nil {
 				all.findLibrary(b)
 			}
 		})
@@ -128,7 +130,7 @@ func (all *binaries) noteDebugProblems(whole *experiment.Builder) {
 	}
 }
 
-func (b *binary) load(program string) {
+func (b *binary) load(folder, program string) {
 	b.module = experiment.Module{
 		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable,
 	}
@@ -139,6 +141,9 @@ func (b *binary) load(program string) {
 		if file, err := remote.OpenVDSO(b.path); err == nil && file.BuildID() == b.module.BuildID {
 			b.file = file
 		}
+		return
+	}
+	if b.openFile(filepath.Join(folder, expdir.KeptCode([8]byte(b.buildID[:]), b.size, b.mtimeNs, b.plan)), b.path) == nil {
 		return
 	}
 	err := b.loadFile(b.path)
@@ -163,9 +168,17 @@ func (b *binary) loadFile(path string) error {
 	if err != nil {
 		return err
 	}
-	errRebuilt := errors.New("it was rebuilt after the run")
-	if !info.Mode().IsRegular() || b.buildIDSize == 0 &&
-		(uint64(info.Size()) != b.size || uint64(info.ModTime().UnixNano()) != b.mtimeNs) {
+	if b.buildIDSize == 0 && (uint64(info.Size()) != b.size || uint64(info.ModTime().UnixNano()) != b.mtimeNs) {
+		return errRebuilt
+	}
+	return b.openFile(path, path)
+}
+
+var errRebuilt = errors.New("it was rebuilt after the run")
+
+// openFile reads a file that goes by a name, which is not its path if it is a copy.
+func (b *binary) openFile(path, name string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return errRebuilt
 	}
 	manifest, err := probe.ReadManifest(path)
@@ -173,9 +186,9 @@ func (b *binary) loadFile(path string) error {
 		return err
 	}
 	manifest = cmp.Or(manifest, &probe.Manifest{})
-	original := path
+	original := name
 	if manifest.Attaches == nil {
-		original = cmp.Or(manifest.Original, path)
+		original = cmp.Or(manifest.Original, name)
 	}
 	file, err := object.OpenAs(path, original)
 	if err != nil {

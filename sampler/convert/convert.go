@@ -44,7 +44,7 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 	if options.Share < 0 || options.Share >= max(options.Shares, 1) {
 		return fmt.Errorf("there is no share %d of %d; number them from 0", options.Share, options.Shares)
 	}
-	c := &conversion{f, options, f.jobSize(), f.batches(), newBinaries(options), experiment.NewBuilder(), ap2.NewWriter(w), nil}
+	c := &conversion{f, options, f.jobSize(), f.batches(), newBinaries(f.folder, options), experiment.NewBuilder(), ap2.NewWriter(w), nil}
 	defer c.binaries.close()
 	if options.Share > 0 {
 		return c.convertShare(ctx, options.Share)

@@ -3,6 +3,7 @@
 package expdir
 
 import (
+	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -63,8 +64,14 @@ func ParseMarker(name string) (job uint64, isMarker bool) {
 // Running names the entry that a rank keeps while it runs.
 func Running(pe int) string { return fmt.Sprint("running/pe.", pe) }
 
-// IsBookkeeping tells the folders that hold no data: the marker, the running ranks, and their votes on PAT_RT_MPI_SYNC.
+// KeptCode names the copy of a binary that was replaced or removed during the run, by what tells it from another build.
+func KeptCode(buildID [8]byte, size, mtimeNs, plan uint64) string {
+	return fmt.Sprintf("code/%x-%x-%x-%x", binary.LittleEndian.Uint64(buildID[:]), size, mtimeNs, plan)
+}
+
+// IsBookkeeping tells the folders that hold no measurements: the marker, the running ranks, their votes on
+// PAT_RT_MPI_SYNC, and kept code.
 func IsBookkeeping(name string) bool {
 	kind, _, _ := strings.Cut(name, "-")
-	return kind == "job" || kind == "running" || kind == "sync"
+	return kind == "job" || kind == "running" || kind == "sync" || kind == "code"
 }

@@ -6,6 +6,7 @@
 void call_on_stack(void (*function)(void *), void *argument, char *top);
 
 THREAD_LOCAL stack_t own_stack;
+THREAD_LOCAL long own_stack_user;
 
 static size_t own_size;
 static void *unused_stacks; // each starts with the address of the next
@@ -46,7 +47,8 @@ void own_stack_use(void *memory) {
 }
 
 void on_own_stack_in_handler(void (*work)(void *), void *argument) {
-    if (own_stack.ss_sp && !stack_holds(own_stack, (uintptr_t)__builtin_frame_address(0)))
+    if (own_stack.ss_sp && !stack_holds(own_stack, (uintptr_t)__builtin_frame_address(0)) &&
+        (!own_stack_user || own_stack_user == SYSTEM(gettid, 0)))
         call_on_stack(work, argument, (char *)own_stack.ss_sp + own_size);
     else
         work(argument);

@@ -8,6 +8,8 @@
 // Its memory is NULL in a thread that has none.
 extern THREAD_LOCAL stack_t own_stack;
 void own_stack_use(void *memory);
+// The thread's id, if a child of clone may share its thread-local variables; else 0.
+extern THREAD_LOCAL long own_stack_user;
 
 // Memory for the stack of a thread that is about to be created, or NULL. The caller keeps these three in turn.
 void *own_stack_take(bool may_map);

@@ -11,6 +11,7 @@
 #include "process/bare_fork.h"
 #include "process/finish.h"
 #include "process/process.h"
+#include "wrap/blocking.h"
 
 #ifndef PR_SET_SYSCALL_USER_DISPATCH
 #define PR_SET_SYSCALL_USER_DISPATCH 59
@@ -64,8 +65,14 @@ static long with_errno(long result) {
 EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     check_call(number, a, b, c);
-    if (call_is_fork(number, a, b))
-        return with_errno(bare_fork_call(number, a, b, c, d, e));
+    if (knows_next && blocking_begin_system_call(number, a, b, __builtin_dwarf_cfa())) {
+        long result = NEXT(syscall)(number, a, b, c, d, e, f);
+        wait_end();
+        return result;
+    }
+    long child = bare_fork_call(number, a, b, c, d, e);
+    if (child != NOT_A_FORK)
+        return with_errno(child);
     if (number == SYS_exit_group)
         finish_abruptly((int)a);
     return knows_next ? NEXT(syscall)(number, a, b, c, d, e, f) : with_errno(system_call(number, a, b, c, d, e, f));

@@ -174,6 +174,7 @@ static void remove_raw_files(void) {
     any_entry(inside(experiment_directory, "xf-files/running"), "pe.", remove_entry);
     any_entry(inside(experiment_directory, "xf-files"), "pe.", remove_entry);
     any_entry(inside(experiment_directory, "xf-files"), "job-", remove_marker);
+    any_entry(inside(experiment_directory, "xf-files"), "code", remove_marker);
 }
 
 // One rank removes an earlier experiment's files, and nothing else, while the others wait for it.

@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "process/finish.h"
 #include "process/forks.h"
+#include "process/thread_create.h"
 #include "store/backing.h"
 
 #ifndef SYS_clone3
@@ -44,20 +45,25 @@ struct clone_request {
     uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack;
 };
 
-bool call_is_fork(long number, long first, long second) {
-    if (number == SYS_clone)
-        return !(first & CLONE_VM) && !second;
-    if (number != SYS_clone3)
-        return number == SYS_fork;
-    const struct clone_request *request = (const void *)first;
-    return (size_t)second >= sizeof *request && is_readable((uintptr_t)request) &&
-           is_readable((uintptr_t)&request->stack) && !(request->flags & CLONE_VM) && !request->stack;
+static bool shares_state(uint64_t flags) {
+    return (flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK)) == CLONE_VM;
 }
 
 long bare_fork_call(long number, long a, long b, long c, long d, long e) {
-    bool is_prepared = prepare(number == SYS_clone    ? (uint64_t)a
-                               : number == SYS_clone3 ? ((const struct clone_request *)a)->flags
-                                                      : 0);
+    struct clone_request request = {0};
+    const struct clone_request *given = (const void *)a;
+    if (number == SYS_clone)
+        request = (struct clone_request){.flags = (uint64_t)a, .stack = (uint64_t)b};
+    else if (number == SYS_clone3 && (size_t)b >= sizeof request && is_readable((uintptr_t)given) &&
+             is_readable((uintptr_t)&given->stack))
+        request = *given;
+    else if (number != SYS_fork)
+        return NOT_A_FORK;
+    if (shares_state(request.flags))
+        thread_share_state();
+    if (request.flags & CLONE_VM || request.stack)
+        return NOT_A_FORK;
+    bool is_prepared = prepare(request.flags);
     long child = system_call(number, a, b, c, d, e, 0);
     resume(is_prepared, child == 0);
     return child;
@@ -85,6 +91,8 @@ EXPORT int clone(int (*routine)(void *), void *stack, int flags, void *argument,
     void *storage = va_arg(more, void *);
     pid_t *child_id = va_arg(more, pid_t *);
     va_end(more);
+    if (routine && shares_state((unsigned)flags))
+        thread_share_state();
     if (!routine || flags & CLONE_VM)
         return NEXT(clone)(routine, stack, flags, argument, parent_id, storage, child_id);
     struct start start = {routine, argument, prepare((unsigned)flags)};

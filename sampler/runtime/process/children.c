@@ -187,7 +187,7 @@ static void forget_what_is_gone(void) {
 
 EXPORT int system(const char *command) {
     forget_what_is_gone();
-    return NEXT(system)(command);
+    return children_run_shell(command);
 }
 
 EXPORT FILE *popen(const char *command, const char *mode) {

@@ -10,6 +10,8 @@ bool children_entry_is_own(const char *entry);
 bool children_loader_takes(const char *loader, const char *entry);
 // What an entry that is no plain path led to in this process, or NULL.
 const char *children_own_path(void);
+// Calls the next definition of system.
+int children_run_shell(const char *command);
 
 // Takes all of this library's entries out of a value of LD_PRELOAD, in place.
 void children_drop_entries(char *preloaded);

@@ -9,6 +9,7 @@
 #include "base/preload.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "callpath/wait.h"
 #include "process/children.h"
 #include "unwind/modules.h"
 
@@ -26,6 +27,11 @@ __attribute__((constructor)) static void note_loader(void) {
 bool children_entry_is_own(const char *entry) {
     const char *name = base_name(entry);
     return text_equal(name, "libpat.so") || (text_after(name, "libpat-") && !text_equal(name, MONITOR_LIBRARY));
+}
+
+int children_run_shell(const char *command) {
+    int (*next)(const char *) = NEXT_NAMED("system");
+    return WAITING_IN("system", XF_CAUSE_CHILD, 0, next(command));
 }
 
 const char *children_own_path(void) {

@@ -10,6 +10,7 @@
 #include "control/usage.h"
 #include "job/directory.h"
 #include "job/job.h"
+#include "job/kept_code.h"
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "process/converter.h"
@@ -43,6 +44,7 @@ static bool complete_raw_file(int status) {
     store->control = XF_STOPPED;
     threads_finish();
     usage_finish();
+    kept_code_check();
     store->status = status;
     __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
     return backing_close();

@@ -41,6 +41,7 @@ static void prepare(bool holds_streams) {
     control_before_fork();
     lock_take(&regions_lock);
     lock_take(&files_lock);
+    lock_take(&modules_lock);
     lock_take(&metadata_lock);
     lock_take(&space_lock);
     signals_before_fork = signals;
@@ -64,6 +65,7 @@ bool fork_prepare(void) {
 static void release_locks(void) {
     lock_release(&space_lock);
     lock_release(&metadata_lock);
+    lock_release(&modules_lock);
     lock_release(&files_lock);
     lock_release(&regions_lock);
     lock_release(&threads_lock);
@@ -86,6 +88,7 @@ static void restart(void *unused) {
     if (fork_holds_streams)
         _IO_list_resetlock();
     release_locks();
+    own_stack_user = 0;
     if (current_thread)
         trace_leave_parent(current_thread);
     if (metadata_restart()) {

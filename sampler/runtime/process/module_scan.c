@@ -1,6 +1,7 @@
 // A signal handler cannot ask the loader what is loaded, because that takes a lock. So the list
 // is renewed at safe points: as a library initialises (see entry.c), around dlclose, and at exit.
-// dlopen is not wrapped: the loader searches the RUNPATH of whoever calls it.
+// dlopen is not wrapped: the loader searches the RUNPATH of whoever calls it. A library that has no start files, or
+// lies in another namespace, comes unannounced, and is added when a stack first leads into it.
 #include "process/module_scan.h"
 
 #include <fcntl.h>
@@ -13,10 +14,13 @@
 #include "base/notes.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "job/kept_code.h"
 #include "store/metadata.h"
 #include "trace/trace.h"
+#include "unwind/link_maps.h"
 #include "unwind/modules.h"
 
+struct lock modules_lock;
 static uint64_t loads_and_unloads;
 static uint64_t unloads;
 
@@ -96,6 +100,7 @@ static void add(const struct dl_phdr_info *info, bool can_unload) {
         return;
     trace_bind(info, kept->number);
     module.record = kept;
+    module.was_on_stack = entry < module_count && module_in(entry)->was_on_stack;
     *module_in(entry) = module;
     __atomic_store_n(&module_in(entry)->is_loaded, true, __ATOMIC_RELEASE);
     if (entry == module_count)
@@ -133,6 +138,20 @@ static int visit(struct dl_phdr_info *info, size_t size, void *state) {
     return 0;
 }
 
+// One with probes must wait for its relocations, and has start files.
+static const struct module *discover(uintptr_t address) {
+    lock_take(&modules_lock);
+    const struct link_map *map = modules_closing || module_at(address) ? NULL : link_map_near(address);
+    struct dl_phdr_info info;
+    if (map && link_map_describe(map, &info)) {
+        struct module module = locate(&info);
+        if (address >= module.start && address < module.end && !trace_plan_of(&info))
+            add(&info, true);
+    }
+    lock_release(&modules_lock);
+    return module_at(address);
+}
+
 static void drop_if_unseen(struct module *module) {
     if (module->last_seen != loads_and_unloads) {
         __atomic_store_n(&module->is_loaded, false, __ATOMIC_RELEASE);
@@ -146,10 +165,13 @@ static int scan_if_changed(struct dl_phdr_info *info, size_t size, void *unused)
     (void)unused;
     if (info->dlpi_adds + info->dlpi_subs == loads_and_unloads)
         return 1;
+    lock_take(&modules_lock);
     loads_and_unloads = info->dlpi_adds + info->dlpi_subs;
     dl_iterate_phdr(visit, &(struct scan){.is_first = module_count == 0, .follows_unload = info->dlpi_subs != unloads});
     unloads = info->dlpi_subs;
     modules_each(drop_if_unseen);
+    modules_discover = discover;
+    lock_release(&modules_lock);
     return 1;
 }
 
@@ -173,7 +195,10 @@ EXPORT int dlclose(void *library) {
         return result;
     }
     modules_scan();
+    kept_code_before_closing(library);
+    lock_take(&modules_lock); // another thread may be reading the loader's list
     __atomic_fetch_add(&modules_closing, 1, __ATOMIC_SEQ_CST);
+    lock_release(&modules_lock);
     int result = NEXT(dlclose)(library);
     modules_scan();
     __atomic_fetch_sub(&modules_closing, 1, __ATOMIC_SEQ_CST);

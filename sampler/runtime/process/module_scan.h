@@ -6,3 +6,6 @@ void modules_scan(void);
 
 // Binds the probes of every module again, to the raw file of a forked child.
 void modules_after_fork(void);
+
+// A fork holds it.
+extern struct lock modules_lock;

@@ -20,6 +20,7 @@
 #include "process/forks.h"
 #include "process/module_scan.h"
 #include "process/restart.h"
+#include "process/thread_create.h"
 #include "process/thread_life.h"
 #include "sample/brief.h"
 #include "signal/crash.h"
@@ -30,6 +31,7 @@
 #include "thread/thread.h"
 #include "trace/trace.h"
 #include "wrap/libraries.h"
+#include "wrap/notifications.h"
 #include "wrap/openmp.h"
 #include "wrap/streams.h"
 
@@ -97,6 +99,7 @@ static void start(void) {
     streams_start();
     libraries_redirect_calls();
     threads_start();
+    notifications_start(thread_adopt);
     control_start();
     brief_start();
 }

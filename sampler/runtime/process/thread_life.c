@@ -108,12 +108,10 @@ void threads_release_memory(void) {
 static void update_record(struct thread *thread) {
     struct xf_thread *record = thread->record;
     bool is_open = window_is_open();
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     counters_read(thread, NULL);
     SYSTEM(sched_getaffinity, thread->id, sizeof record->cores, record->cores);
-    // Opening a file would be a large part of a very short thread's life.
     if (is_open)
-        times_update(thread, now_ns, now_ns - thread->born_ns > 10 * MILLISECOND);
+        times_end(thread);
 }
 
 static void begin_life(struct thread *thread) {
@@ -147,6 +145,10 @@ static void end_life(void *unused) {
     restore_signals(signals);
 }
 
+void thread_leave(void) {
+    end_life(NULL);
+}
+
 void thread_enter(struct thread *thread) {
     // A key's destructor runs however the thread ends: by return, pthread_exit or cancellation.
     pthread_setspecific(ending_key, thread);
@@ -157,9 +159,24 @@ void thread_enter(struct thread *thread) {
     trace_thread_begin(thread);
 }
 
+// The libc of another namespace hands out the same keys, from the lowest up, for the same slots of each thread. So this
+// takes the last whose slot needs no allocation.
+static bool make_ending_key(void) {
+    enum { KEYS_IN_DESCRIPTOR = 32 };
+    pthread_key_t lower[KEYS_IN_DESCRIPTOR];
+    unsigned count = 0;
+    int error;
+    while (!(error = pthread_key_create(&ending_key, end_life)) && ending_key < KEYS_IN_DESCRIPTOR - 1 &&
+           count < COUNT_OF(lower))
+        lower[count++] = ending_key;
+    while (count > 0)
+        pthread_key_delete(lower[--count]);
+    return !error;
+}
+
 void threads_start(void) {
     struct thread *thread = thread_take(NULL);
-    if (!thread || pthread_key_create(&ending_key, end_life) != 0)
+    if (!thread || !make_ending_key())
         return;
     const uintptr_t largest_stack = 1ull << 36;
     uint64_t limit = resource_limit(RLIMIT_STACK);

@@ -16,6 +16,9 @@ void threads_release_memory(void);
 // Measures the calling thread, whose stack has been filled in, until it ends.
 void thread_enter(struct thread *thread);
 
+// Ends that early.
+void thread_leave(void);
+
 // A fork holds it.
 extern struct lock threads_lock;
 

@@ -13,6 +13,7 @@
 
 #include "callpath/callers.h"
 #include "callpath/path.h"
+#include "callpath/wait.h"
 #include "control/raw_file.h"
 #include "control/usage.h"
 #include "control/window.h"
@@ -171,6 +172,7 @@ void brief_finish(int status) {
         raw_file_attach();
         return;
     }
+    waits_abandon(thread);
     if (pat_window.is_open)
         times_update(thread, clock_ns(CLOCK_MONOTONIC), true);
     usage_renew_all();

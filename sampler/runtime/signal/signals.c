@@ -9,6 +9,7 @@
 
 #include "base/interpose.h"
 #include "base/own_stack.h"
+#include "job/kept_code.h"
 #include "sample/brief.h"
 #include "signal/crash.h"
 #include "signal/signal_masks.h"
@@ -130,6 +131,7 @@ static bool attend(const struct delivery *delivery) {
         return is_fault(delivery) && backing_fix(delivery->signal->si_addr);
     while (parks_threads)
         sleep_ns(SECOND);
+    kept_code_check_if_due();
     return crash_attend(delivery->signal, delivery->context) || brief_handle(delivery->signal, delivery->context) ||
            sampling_handle(delivery->signal, delivery->context);
 }

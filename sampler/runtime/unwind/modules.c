@@ -9,6 +9,7 @@ enum { MAX_MODULES = 8192, MODULES_IN_A_CHUNK = 64 };
 unsigned modules_generation;
 unsigned module_count;
 unsigned modules_closing;
+const struct module *(*modules_discover)(uintptr_t address);
 
 // The list grows by chunks, since a module must not move.
 static struct module first_chunk[MODULES_IN_A_CHUNK];

@@ -14,6 +14,7 @@ struct module {
     bool is_loaded;
     bool can_unload;
     bool has_redirected_calls;
+    bool was_on_stack;
     uint64_t last_seen;
 };
 
@@ -24,6 +25,9 @@ extern unsigned modules_generation;
 extern unsigned module_count, modules_closing;
 struct module *module_in(unsigned entry);
 bool modules_have_room_for(unsigned entry);
+
+// Adds the module with code at this address, if the loader has one that the list lacks. A signal handler may call it.
+extern const struct module *(*modules_discover)(uintptr_t address);
 
 // Visits those that are loaded.
 void modules_each(void (*visit)(struct module *module));

@@ -36,7 +36,9 @@ static enum xf_cut look_up(struct unwinder *unwinder, struct cached_row *entry, 
     bool is_cached = address != 0 && entry->address == address;
     if (!is_cached) {
         entry->address = 0;
-        entry->module = module_at(address);
+        entry->module = module_at(address) ?: modules_discover ? modules_discover(address) : NULL;
+        if (entry->module)
+            ((struct module *)entry->module)->was_on_stack = true;
     }
     if (!entry->module)
         return XF_CUT_NO_TABLE;

@@ -6,3 +6,7 @@
 #define NEXT_NAMED(symbol) next_definition(symbol)
 
 #include "process/children.c"
+
+int children_run_shell(const char *command) {
+    return NEXT(system)(command);
+}
