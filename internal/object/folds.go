@@ -87,14 +87,20 @@ func (f *File) areAliases(fn *Function, a, b *symbol) bool {
 	case units() != nil && units().Covers(uint64(fn.Address)):
 		return !units().Defines(uint64(fn.Address), a.Base) || !units().Defines(uint64(fn.Address), b.Base)
 	}
-	return a.weak || b.weak || a.obsolete || b.obsolete || isSpellingOf(a.Base, b.Base) || isSpellingOf(b.Base, a.Base)
+	return a.weak || b.weak || a.obsolete || b.obsolete || isSpellingOf(a.Base, b.Base) || isSpellingOf(b.Base, a.Base) ||
+		isReserved(a.Base) && isReserved(b.Base)
+}
+
+// isReserved holds for the inner names of a C library, which a static program has too.
+func isReserved(name string) bool {
+	return strings.HasPrefix(name, "_") && !names.IsMangled(name) && !names.IsFortran(name)
 }
 
 // isSpellingOf knows __libc_malloc for malloc, open64 for open, PMPI_Send for MPI_Send, and STEP for step_.
 func isSpellingOf(long, short string) bool {
 	plain := func(name string) string { return strings.ToLower(strings.TrimSuffix(strings.Trim(name, "_"), "64")) }
 	return plain(long) == plain(short) || plain(long) == "p"+plain(short) && strings.HasPrefix(plain(short), "mpi") ||
-		strings.HasPrefix(long, "_") && !names.IsMangled(long) && !names.IsFortran(long) && strings.Contains(plain(long), plain(short))
+		isReserved(long) && strings.Contains(plain(long), plain(short))
 }
 
 // indexJumps lists, by its target, each function that is nothing but a jump.

@@ -133,7 +133,7 @@ func (p *parser) readBlocks(data []byte) {
 	for at := PageSize; at < len(data); at += PageSize {
 		b, _ := split[block](data[at:])
 		if b == nil || b.Used == 0 {
-			p.census.skipped++
+			p.census.skipped = append(p.census.skipped, at/PageSize)
 			continue
 		}
 		end := at + int(b.Used)

@@ -61,7 +61,7 @@ func TestAFileCutAnywhereSaysSoAndKeepsWhatCameBefore(t *testing.T) {
 }
 
 func TestALostPageIsCountedWhereverItLies(t *testing.T) {
-	for _, how := range []string{"counted", "killed before the census", "with no census"} {
+	for _, how := range []string{"counted", "killed before the census", "with no census", "killed, with no census"} {
 		w, thread, _ := example()
 		w.Node(thread, w.Node(thread, 0, KindRoot, 0, 0, 0), KindSite, uint64(NewCode(0, 599)), 0, 3, 10)
 		switch how {
@@ -70,6 +70,8 @@ func TestALostPageIsCountedWhereverItLies(t *testing.T) {
 			w.data = append(w.data, make([]byte, PageSize)...) // handed out just before a kill
 		case "with no census":
 			w.Blocks, w.Ending = 0, Exited
+		case "killed, with no census":
+			w.Blocks, w.data = 0, append(w.data, make([]byte, PageSize)...)
 		}
 		whole := w.Bytes()
 		if f, _ := parse(whole); f.Damage != "" {

@@ -9,6 +9,9 @@ import (
 // The call sites of DWARF 4, which have their return address in DW_AT_low_pc.
 const tagGNUCallSite dwarf.Tag = 0x4109
 
+// languageAssembly is DW_LANG_Mips_Assembler, which serves for every processor.
+const languageAssembly int64 = 0x8001
+
 // definitions is what a unit says of the functions that it defines, and of the calls that they make.
 type definitions struct {
 	hasCode map[string]bool         // by link name; code that the linker dropped counts
@@ -18,6 +21,9 @@ type definitions struct {
 // readDefinitions returns what it could read, even with an error.
 func (u *Units) readDefinitions(unit *dwarf.Entry) (*definitions, error) {
 	d := &definitions{map[string]bool{}, map[uint64]dwarf.Offset{}}
+	if unit.Val(dwarf.AttrLanguage) == languageAssembly { // an assembler describes every alias as a function
+		return d, nil
+	}
 	reader := u.data.Reader()
 	reader.Seek(unit.Offset)
 	for depth := 0; ; {

@@ -20,6 +20,10 @@ struct next_definition {
         next.address ?: (next.address = dlsym(RTLD_NEXT, symbol));                                                     \
     })
 
+// Before glibc 2.34 some functions are in libraries of their own, which a plug-in may have loaded for itself alone.
+#define NEXT_IN(library, function)                                                                                     \
+    (NEXT(function) ?: (__typeof__(&function))dlsym(dlopen(library, RTLD_LAZY), #function))
+
 // Whether it lies in the library that asks.
 static inline bool is_own_code(const void *code) {
     extern const char __ehdr_start[] __attribute__((visibility("hidden")));

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "wrap/files.h"
+#include "wrap/notifications.h"
 
 enum { MAX_REQUESTS = 1 << 12, LONGEST_SEARCH = 32 };
 
@@ -67,12 +68,7 @@ static void end(struct file_call file_call, xf_id file) {
     call_leave(file_call.call);
 }
 
-// Before glibc 2.34 these are in librt, which a plug-in may have loaded for itself alone.
-static void *in_librt(const char *name) {
-    return dlsym(dlopen("librt.so.1", RTLD_LAZY), name);
-}
-
-#define NEXT_AIO(function) (NEXT(function) ?: (__typeof__(&function))in_librt(#function))
+#define NEXT_AIO(function) NEXT_IN("librt.so.1", function)
 // On a 64-bit machine the functions for large files are the same.
 #define ALSO_64(function) __asm__(".globl " #function "64\n.set " #function "64, " #function);
 
@@ -82,6 +78,7 @@ static void *in_librt(const char *name) {
         xf_id file = file_of_descriptor(block->aio_fildes);                                                            \
         struct file_call file_call = file ? FILE_CALL_BEGIN(&wrapped) : (struct file_call){0};                         \
         count(file_call.call, file, block, operation);                                                                 \
+        notification_measure(&block->aio_sigevent);                                                                    \
         int result = NEXT_AIO(function)(block);                                                                        \
         if (result != 0)                                                                                               \
             settle(block, 0);                                                                                          \
@@ -110,13 +107,16 @@ EXPORT int lio_listio(int mode, struct aiocb *const list[__restrict], int length
     xf_id last = 0;
     for (int i = 0; (mode == LIO_WAIT || mode == LIO_NOWAIT) && i < length; i++) {
         xf_id file = file_of(list[i]);
+        if (list[i])
+            notification_measure(&list[i]->aio_sigevent);
         if (!file)
             continue;
         end(file_call, last);
         file_call = FILE_CALL_BEGIN(operation_of(list[i]) == LIO_READ ? &in : &out);
         count(file_call.call, last = file, list[i], operation_of(list[i]));
     }
-    int result = NEXT_AIO(lio_listio)(mode, list, length, event);
+    int result = NEXT_AIO(lio_listio)(mode, list, length,
+                                      notification_copy(mode == LIO_NOWAIT ? event : NULL, &(struct sigevent){0}));
     for (int i = 0; mode == LIO_WAIT && i < length; i++)
         settle_if_done(list[i]);
     end(file_call, last);

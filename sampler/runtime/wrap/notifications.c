@@ -44,10 +44,6 @@ struct sigevent *notification_copy(const struct sigevent *event, struct sigevent
     return copy;
 }
 
-// Before glibc 2.34 these are in libraries of their own, which a plug-in may have loaded for itself alone.
-#define NEXT_IN(library, function)                                                                                     \
-    (NEXT(function) ?: (__typeof__(&function))dlsym(dlopen(library, RTLD_LAZY), #function))
-
 EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer) {
     return NEXT_IN("librt.so.1", timer_create)(clock, notification_copy(event, &(struct sigevent){0}), timer);
 }
