@@ -134,7 +134,7 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 		}
 		for _, match := range matches {
 			if !c.isWrapped(match) && (!isPattern(word.Text) || match.function.Size() >= c.Targets.MinSize) {
-				c.add(match)
+				c.add(match, c.isLasting(word))
 			}
 		}
 	}
@@ -144,7 +144,7 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 		}
 		for _, fn := range m.code.Functions() {
 			if c.Targets.User && c.isWorthTracing(m, fn) || m == c.executable && fn.Symbol == "main" {
-				c.add(match{m, fn})
+				c.add(match{m, fn}, c.Targets.User && c.isLasting(Word{}))
 			}
 		}
 	}
@@ -174,12 +174,18 @@ func (c *chooser) isWrapped(found match) bool {
 	return group != ""
 }
 
-func (c *chooser) add(found match) {
+// isLasting reports whether what a word asks for is counted whatever that costs.
+func (c *chooser) isLasting(word Word) bool {
+	t := c.Targets
+	return t.TimeAll || !slices.Contains(t.MayStop, "all") && (word.Place == "" || !slices.Contains(t.MayStop, word.Text))
+}
+
+func (c *chooser) add(found match, lasting bool) {
 	if found.module.functions == nil {
 		found.module.functions = map[*object.Function]bool{}
 	}
 	if !c.excluded[found.function] {
-		found.module.functions[found.function] = true
+		found.module.functions[found.function] = found.module.functions[found.function] || lasting
 	}
 }
 

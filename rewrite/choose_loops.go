@@ -13,7 +13,7 @@ import (
 func (c *chooser) chooseLoops(ctx context.Context) error {
 	for _, word := range c.Targets.Loops {
 		if strings.EqualFold(word.Text, "all") {
-			if err := c.chooseAllLoops(ctx); err != nil {
+			if err := c.chooseAllLoops(ctx, c.isLasting(word)); err != nil {
 				return err
 			}
 			continue
@@ -49,15 +49,15 @@ func (c *chooser) findLoops(modules []*module, word Word) (found bool, problem e
 			if found = true; c.isWrapped(match{m, loop.Function}) {
 				continue
 			}
-			// Loops in a file are mostly Pat's own choice, and must stay within the bound on cost.
-			c.addLoop(m, loop, word.Place == "")
-			c.add(match{m, loop.Function})
+			// Loops in a file are mostly Pat's own choice, so their trips are counted only where that is cheap.
+			c.addLoop(m, chosenLoop{loop, word.Place == "", c.isLasting(word)})
+			c.add(match{m, loop.Function}, c.isLasting(word))
 		}
 	}
 	return found, problem
 }
 
-func (c *chooser) chooseAllLoops(ctx context.Context) error {
+func (c *chooser) chooseAllLoops(ctx context.Context, lasting bool) error {
 	for _, m := range slices.Concat(c.user, c.system) {
 		done := 0
 		for fn := range m.functions {
@@ -66,7 +66,7 @@ func (c *chooser) chooseAllLoops(ctx context.Context) error {
 			}
 			c.Progress("Finding loops in "+filepath.Base(m.path), done, len(m.functions))
 			for _, loop := range m.code.Loops(fn).All {
-				c.addLoop(m, loop, false)
+				c.addLoop(m, chosenLoop{Loop: loop, lasting: lasting})
 			}
 			done++
 		}
@@ -74,9 +74,10 @@ func (c *chooser) chooseAllLoops(ctx context.Context) error {
 	return nil
 }
 
-func (c *chooser) addLoop(m *module, loop *object.Loop, named bool) {
+func (c *chooser) addLoop(m *module, loop chosenLoop) {
 	if m.loops == nil {
 		m.loops = map[object.Addr]chosenLoop{}
 	}
-	m.loops[loop.Address] = chosenLoop{loop, named || m.loops[loop.Address].named}
+	before := m.loops[loop.Address]
+	m.loops[loop.Address] = chosenLoop{loop.Loop, loop.named || before.named, loop.lasting || before.lasting}
 }

@@ -34,13 +34,13 @@ type module struct {
 	wasInstrumented bool
 	formerName      string // of the file that it was instrumented from
 
-	functions map[*object.Function]bool // chosen
+	functions map[*object.Function]bool // chosen, and whether each must be counted to the end
 	loops     map[object.Addr]chosenLoop
 }
 
 type chosenLoop struct {
 	*object.Loop
-	named bool
+	named, lasting bool
 }
 
 func (m *module) read() (err error) {

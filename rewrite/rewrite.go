@@ -41,6 +41,9 @@ type Targets struct {
 	Loops []Word
 	// Libraries are paths of further libraries to look in: plug-ins, or what the job may load in place of a namesake.
 	Libraries []Word
+	// MayStop lists those of the Functions and Loops from files, word for word, whose probes the runtime may take out when
+	// counting costs too much. "all" stands for everything. What another word asks for too is counted to the end.
+	MayStop []string
 	// User asks for every function outside the system libraries.
 	User bool
 	// IsSystemLibrary says which those are; when it is nil, all libraries are. So is one that only they need.

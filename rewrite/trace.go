@@ -53,18 +53,19 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 }
 
 func (m *module) request() (request relocate.Request) {
-	for fn := range m.functions {
+	for fn, lasting := range m.functions {
 		for _, part := range fn.Parts {
 			if part.Kind != object.Cold {
 				request.Functions = append(request.Functions,
-					relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel})
+					relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel, MayStop: !lasting})
 			}
 		}
 	}
 	slices.SortFunc(request.Functions, func(a, b relocate.Function) int { return cmp.Compare(a.Entry, b.Entry) })
 	for _, header := range slices.Sorted(maps.Keys(m.loops)) {
 		loop := m.loops[header]
-		request.Loops = append(request.Loops, relocate.Loop{Header: header, Named: loop.named, Tests: m.code.Tests(loop.Loop)})
+		request.Loops = append(request.Loops,
+			relocate.Loop{Header: header, Named: loop.named, Tests: m.code.Tests(loop.Loop), MayStop: !loop.lasting})
 	}
 	return request
 }
@@ -155,7 +156,7 @@ func (m *module) describe(sites []probe.Site, output string) Traced {
 	for _, site := range sites {
 		if site.Loop {
 			traced.Loops = append(traced.Loops, m.nameOf(object.Addr(site.Address), true))
-		} else if fn, _ := m.code.FunctionAt(object.Addr(site.Address)); fn != nil && !seen[fn] {
+		} else if fn, _ := m.code.FunctionAt(object.Addr(site.Address)); fn != nil && !seen[fn] && !site.Lookups {
 			seen[fn] = true
 			traced.Functions = append(traced.Functions, fn.Name())
 		}

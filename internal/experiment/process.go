@@ -25,9 +25,10 @@ type Process struct {
 	PackageEnergy int64 `json:"PackageEnergy"`
 	MemoryEnergy  int64 `json:"MemoryEnergy"`
 
-	ProbeCost time.Duration    `json:"ProbeCost"` // what the probes took in all; traced times are already net of it
-	Losses    map[string]int64 `json:"Losses"`    // what could not be recorded, by reason
-	Threads   []Thread         `json:"Threads"`   // Threads[0] is the first thread
+	ProbeCost time.Duration    `json:"ProbeCost"`          // what was taken out of the traced times for the probes
+	Slowdown  time.Duration    `json:"Slowdown,omitempty"` // the CPU time that they added in all; where it is 0, ProbeCost stands for it
+	Losses    map[string]int64 `json:"Losses"`             // what could not be recorded, by reason
+	Threads   []Thread         `json:"Threads"`            // Threads[0] is the first thread
 }
 
 // Window is the part of its life that a process recorded. All of its values, times and usage are of that part.

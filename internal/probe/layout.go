@@ -18,6 +18,7 @@ const (
 	DescriptorEnter         = 40
 	DescriptorLeave         = 48
 	DescriptorRequest       = 56
+	DescriptorSwitchCount   = 68
 	DescriptorSize          = 72
 )
 

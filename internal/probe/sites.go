@@ -13,8 +13,13 @@ type Site struct {
 	Loop    bool
 	Body    bool // the function is an OpenMP body
 	Counted bool // the function has no timed path, so it has a count and never a context
+	Lookups bool // it is no function: it counts the indirect jumps of one whose targets must be looked up
 	// Stride is what one trip adds to the loop's trip values in the raw file. It is 0 when trips are unknown.
 	Stride uint64
+	// TripProbes is how many probes run on a trip, or may: one to count it, or one before each call.
+	TripProbes int
+	// Doubtful says that a way out of the loop may come ahead of the body, though it is counted as a trip.
+	Doubtful bool
 }
 
 // Span is a stretch of the new code that lasts until the next one starts.

@@ -99,7 +99,9 @@ func TestGoldenPlan(t *testing.T) {
 	}
 	want := []string{
 		"-g", "mpi", "-w", "-T", "_ZN4grid5relaxIdEEvT_", "-L", "grid::relax<>.LOOP.1.li.33", "-L", "grid::relax<>.LOOP.2.li.35",
-		"-T", "scale@a.c", "-L", "scale.LOOP.1.li.7", "-T", "medium", "-l", "/opt/libgrid.so", "-o", "app+apa", "-U", "/home/my runs/app",
+		"-T", "scale@a.c", "-L", "scale.LOOP.1.li.7", "-T", "medium", "-l", "/opt/libgrid.so",
+		"-D", "may-stop=_ZN4grid5relaxIdEEvT_", "-D", "may-stop=grid::relax<>.LOOP.1.li.33", "-D", "may-stop=grid::relax<>.LOOP.2.li.35",
+		"-D", "may-stop=scale@a.c", "-D", "may-stop=scale.LOOP.1.li.7", "-D", "may-stop=medium", "-o", "app+apa", "-U", "/home/my runs/app",
 	}
 	if words, err := readBack(t, got); !slices.Equal(words, want) {
 		t.Errorf("it reads back as %q, %v", words, err)

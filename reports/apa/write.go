@@ -62,6 +62,7 @@ func (p *Plan) Write(w io.Writer) error {
 	p.writeFunctions(&out)
 	p.writeOwnLibraries(&out)
 	p.writeLibraries(&out)
+	p.writeMayStop(&out)
 
 	original := cmp.Or(p.e.Run.Original, p.e.Run.Program)
 	out.heading("The program to write, and the one to read")
@@ -149,6 +150,27 @@ func (p *Plan) nesting(loop int) (path []int) {
 	}
 	slices.Reverse(path)
 	return path
+}
+
+// writeMayStop tells Pat's own choices from those that the user makes by editing the file.
+func (p *Plan) writeMayStop(out *page) {
+	if len(p.isTraced) == 0 {
+		return
+	}
+	out.heading("What may stop being counted")
+	out.comment("These lose their probes if counting costs more than PAT_RT_OVERHEAD_LIMIT in the run.")
+	out.comment("Drop a line to have that count exact whatever it costs.")
+	out.WriteString("\n")
+	for _, c := range p.functions {
+		if c.reason == "" {
+			out.option(true, "", "-D", "may-stop="+p.e.Functions[c.index].Symbol)
+		}
+		for _, loop := range p.loops[c.index] {
+			if loop.reason == "" {
+				out.option(true, "", "-D", "may-stop="+p.e.Loops[loop.index].Name)
+			}
+		}
+	}
 }
 
 // writeOwnLibraries names the very files that ran, since pat-build cannot foresee plug-ins or the job's search path.

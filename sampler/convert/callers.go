@@ -137,10 +137,6 @@ func (b *batch) siteStack(callers *stack, s *site) *stack {
 	return callers.sites[s]
 }
 
-type position struct{ context experiment.ContextID }
-
-func (r *recording) enterSite(_ position, s *site) *stack { return r.siteStack(r.detached(), s) }
-
 // regionStack returns where a region lies. That need not be where it was begun, as in a routine that starts a timer.
 func (r *recording) regionStack(node int32, n *xf.Node, parent *path) *stack {
 	above, site := parent.callee, r.raw.NodeAt(n.Detail)

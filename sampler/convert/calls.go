@@ -22,6 +22,7 @@ type calls struct {
 	timed    map[siteKey]tally
 	untimed  map[untimedKey]bool
 	entries  map[*function]*entries
+	stops    map[xf.Code]xf.Stop
 
 	parts    map[int32]parts // by the node of the wrapped call
 	lastPeak int64           // the number of the heap's highest

@@ -10,6 +10,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/object"
+	"pat/internal/probe"
 )
 
 // instruction is all that is known of one address. It is worked out once for the whole run.
@@ -204,6 +205,11 @@ type site struct {
 	*instruction
 	loop   *object.Loop // nil for a function
 	stride uint64
+	// doubtful says that some hits may show a trip too many.
+	doubtful  bool
+	isLookups bool // it counts jumps, for the sake of their cost alone
+	// The cost of counting an entry and a trip, as multiples of a throttled call's.
+	entryWeight, tripWeight float64
 }
 
 func (b *binary) siteAt(index uint64, isLoop bool) *site {
@@ -218,7 +224,10 @@ func (b *binary) siteAt(index uint64, isLoop bool) *site {
 			}
 			return &site{instruction: &instruction{function: b.namedFunction(name, "", 0)}}
 		}
-		s := &site{instruction: code.instructionAt(b.sites[index].Address), stride: b.sites[index].Stride}
+		entry, trip := b.sites[index].Weights()
+		s := &site{instruction: code.instructionAt(b.sites[index].Address), stride: b.sites[index].Stride,
+			doubtful: b.sites[index].Doubtful, isLookups: b.sites[index].Lookups,
+			entryWeight: float64(entry) / probe.WeightUnit, tripWeight: float64(trip) / probe.WeightUnit}
 		if b.sites[index].Loop {
 			s.loop = &object.Loop{Name: fmt.Sprintf("%s.LOOP.0.at.%v", s.function.Name, s.address), Address: s.address}
 			for _, loop := range s.loops {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"pat/internal/experiment"
 	"pat/internal/probe"
@@ -16,6 +17,8 @@ import (
 
 // noteTracing says what pat-build was asked to trace and this process did not.
 func (r *recording) noteTracing() {
+	r.noteStops()
+	r.addSlowdown()
 	executable := r.modules[1]
 	if !r.isTraced || executable == nil || r.process.Child || r.executable().manifest == nil {
 		return
@@ -42,7 +45,7 @@ func (r *recording) hasDealtWith(name string) bool {
 
 // noteCostlyWrappers warns when many samples fell in the runtime, outside any probe. That cost stays in the times.
 func (r *recording) noteCostlyWrappers() {
-	const fewest = 10
+	const fewest, severalTicks = 10, 40 * time.Millisecond // one tick of the kernel may stand for many samples
 	var all, own int64
 	for i := range r.raw.Nodes {
 		if n := &r.raw.Nodes[i]; r.isTraced && n.Kind.HoldsSamples() && n.Value(0) > 0 {
@@ -52,7 +55,7 @@ func (r *recording) noteCostlyWrappers() {
 			}
 		}
 	}
-	if own >= fewest && own*10 > all {
+	if own >= fewest && own*10 > all && float64(own)*float64(r.raw.IntervalNs) >= float64(severalTicks) {
 		r.Note(experiment.CostlyWrappers, "Counting library calls took over a tenth of the CPU time, and swells the times "+
 			"of those calls and their callers. The counts are exact; for truer times, trace fewer groups with -g, or sample.", r.pe)
 	}

@@ -26,9 +26,15 @@ type untimedKey struct {
 type tally struct {
 	calls                 int64
 	trips, most, notLeast uint64
+	unclosed              int64 // hits whose trips are lost, because the probes went first
 }
 
-func (t *tally) closeHit(trips uint64) {
+// endHit deals with one that is open as the file ends.
+func (t *tally) endHit(trips uint64, hasStopped bool) {
+	if hasStopped {
+		t.unclosed++
+		return
+	}
 	t.trips, t.most, t.notLeast = t.trips+trips, max(t.most, trips), max(t.notLeast, ^trips)
 }
 
@@ -40,8 +46,18 @@ type entries struct {
 	busiest *site
 }
 
-// slotTallies yields the exact counts of every site that a thread entered.
+// slotTallies yields the counts of every function and loop that a thread entered.
 func (r *recording) slotTallies() iter.Seq2[siteKey, tally] {
+	return func(yield func(siteKey, tally) bool) {
+		for key, t := range r.allTallies() {
+			if !r.siteAt(key.code).isLookups && !yield(key, t) {
+				return
+			}
+		}
+	}
+}
+
+func (r *recording) allTallies() iter.Seq2[siteKey, tally] {
 	return func(yield func(siteKey, tally) bool) {
 		for _, slots := range r.raw.Slots {
 			for i := range len(slots.Calls) + len(slots.Loops) {
@@ -50,8 +66,8 @@ func (r *recording) slotTallies() iter.Seq2[siteKey, tally] {
 					t.calls = slots.Calls[i].Calls()
 				} else {
 					loop := slots.Loops[i-len(slots.Calls)]
-					if t = (tally{loop.Hits.Calls(), loop.Trips, loop.Most, loop.NotLeast}); loop.Frame != 0 {
-						t.closeHit(loop.Progress)
+					if t = (tally{loop.Hits.Calls(), loop.Trips, loop.Most, loop.NotLeast, 0}); loop.Frame != 0 {
+						t.endHit(loop.Progress, r.hasStopped(xf.NewCode(slots.Module, uint64(i))))
 					}
 				}
 				if t.calls > 0 && !yield(siteKey{slots.Thread, xf.NewCode(slots.Module, uint64(i))}, t) {
@@ -71,6 +87,7 @@ func (r *recording) siteAt(code xf.Code) *site {
 func (r *recording) readSlots() {
 	r.costs, r.openHits, r.timed = map[uint32]*xf.SlotsRecord{}, map[xf.ID]uint64{}, map[siteKey]tally{}
 	r.untimed, r.entries = map[untimedKey]bool{}, map[*function]*entries{}
+	r.readStops()
 	for i, slots := range r.raw.Slots {
 		r.costs[slots.Module] = &r.raw.Slots[i].SlotsRecord
 		for _, loop := range slots.Loops {
@@ -79,10 +96,12 @@ func (r *recording) readSlots() {
 			}
 		}
 	}
+	r.markStoppedAsUntimed()
 	for i := range r.raw.Nodes {
 		if n := &r.raw.Nodes[i]; n.Kind == xf.KindSite {
 			key, t := siteKey{n.Thread, xf.Code(n.Key)}, r.tallyOf(n)
-			r.timed[key] = tally{calls: r.timed[key].calls + t.calls, trips: r.timed[key].trips + t.trips}
+			r.timed[key] = tally{calls: r.timed[key].calls + t.calls, trips: r.timed[key].trips + t.trips,
+				unclosed: r.timed[key].unclosed + t.unclosed}
 		}
 	}
 	for key, t := range r.slotTallies() {
@@ -112,16 +131,16 @@ func (r *recording) countEntries(s *site, thread int32, calls int64) {
 }
 
 func (r *recording) tallyOf(n *xf.Node) tally {
-	t := tally{n.Value(xf.Calls), uint64(n.Value(xf.Trips)), uint64(n.Value(xf.MostTrips)), uint64(n.Value(xf.NotLeastTrips))}
+	t := tally{n.Value(xf.Calls), uint64(n.Value(xf.Trips)), uint64(n.Value(xf.MostTrips)), uint64(n.Value(xf.NotLeastTrips)), 0}
 	if progress, isOpen := r.openHits[n.ID]; isOpen {
-		t.closeHit(progress)
+		t.endHit(progress, r.hasStopped(xf.Code(n.Key)))
 	}
 	return t
 }
 
 func (r *recording) addSite(node int32, n *xf.Node) {
 	s, t := r.siteAt(xf.Code(n.Key)), r.tallyOf(n)
-	r.addTally(n.Thread, r.contextOf(node), s, t)
+	r.addTally(siteKey{n.Thread, xf.Code(n.Key)}, r.contextOf(node), t)
 	if slots := r.costs[xf.Code(n.Key).Module()]; slots != nil && t.calls > 0 {
 		cost := slots.CallCost
 		if s.loop != nil {
@@ -142,21 +161,24 @@ func (r *recording) addUntimed() {
 		if t.calls <= timed.calls {
 			continue
 		}
-		t.calls, t.trips = t.calls-timed.calls, t.trips-min(timed.trips, t.trips)
-		s := r.siteAt(key.code)
-		r.addTally(key.thread, r.enterSite(position{context: r.Context(experiment.Root, experiment.KindDetached, 0)},
-			s).context, s, t)
+		t.calls, t.trips, t.unclosed = t.calls-timed.calls, t.trips-min(timed.trips, t.trips), max(t.unclosed-timed.unclosed, 0)
+		r.addTally(key, r.siteStack(r.detached(), r.siteAt(key.code)).context, t)
 	}
 }
 
-func (r *recording) addTally(thread int32, context experiment.ContextID, s *site, t tally) {
+func (r *recording) addTally(key siteKey, context experiment.ContextID, t tally) {
+	thread, s := key.thread, r.siteAt(key.code)
+	add := func(metric experiment.Metric, amount int64) {
+		inDoubt := r.hasStopped(key.code) || s.doubtful && metric != experiment.Calls
+		r.addValue(experiment.Value{Amount: amount, Context: context, Thread: thread, Metric: metric, Estimated: inDoubt})
+	}
 	if s.loop != nil || !s.isContinuation() {
-		r.add(thread, context, experiment.Calls, t.calls)
+		add(experiment.Calls, t.calls)
 		if s.loop != nil && s.stride != 0 && t.notLeast != 0 {
-			r.add(thread, context, experiment.TripEntries, t.calls)
-			r.add(thread, context, experiment.Trips, int64(t.trips/s.stride))
-			r.add(thread, context, experiment.TripsMin, int64(^t.notLeast/s.stride))
-			r.add(thread, context, experiment.TripsMax, int64(t.most/s.stride))
+			add(experiment.TripEntries, max(t.calls-t.unclosed, 0))
+			add(experiment.Trips, int64(t.trips/s.stride))
+			add(experiment.TripsMin, int64(^t.notLeast/s.stride))
+			add(experiment.TripsMax, int64(t.most/s.stride))
 		}
 		return
 	}
@@ -165,12 +187,12 @@ func (r *recording) addTally(thread int32, context experiment.ContextID, s *site
 		return
 	}
 	if s.body != nil {
-		r.add(thread, context, experiment.Calls, t.calls)
+		add(experiment.Calls, t.calls)
 	}
 	if e := r.entries[s.function]; e != nil && !e.byEntry && e.busiest == s {
 		for context != experiment.Root && r.Contexts[context].Kind != experiment.KindFunction {
 			context = r.Contexts[context].Parent
 		}
-		r.add(thread, context, experiment.Calls, t.calls)
+		add(experiment.Calls, t.calls)
 	}
 }

@@ -80,11 +80,30 @@ type Slots struct {
 	Thread int32 // index into Threads
 	Calls  []Count
 	Loops  []LoopSlot
+	// The files of the first release have neither of these.
+	Counting *Counting
+	Stops    []Stop // for each site
 
 	id            ID
 	callBaselines []baseline
 	loopBaselines []loopBaselines
 }
+
+// Counting is struct xf_counting, less the stops.
+type Counting struct {
+	Price, Ballasted                    uint64
+	Trials, Measured, Squares, Expected int64
+}
+
+// Stop is enum xf_stop.
+type Stop uint8
+
+// What became of a site whose counting cost too much.
+const (
+	Counts Stop = iota
+	Removed
+	NotRemovable
+)
 
 // NodeAt returns the index of the node that a key names, or None.
 func (f *File) NodeAt(id uint64) int32 {

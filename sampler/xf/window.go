@@ -58,6 +58,9 @@ func (s *Slots) readBaselines(data []byte) {
 	calls, loops := len(s.Calls)*sizeOf[baseline](), len(s.Loops)*sizeOf[loopBaselines]()
 	if calls+loops <= len(data) {
 		s.callBaselines, s.loopBaselines = view[baseline](data[:calls]), view[loopBaselines](data[calls:][:loops])
+		if s.Counting, data = split[Counting](data[calls+loops:]); s.Counting != nil {
+			s.Stops = view[Stop](data[:min(len(s.Calls)+len(s.Loops), len(data))])
+		}
 	}
 }
 

@@ -190,6 +190,13 @@ func (r *BuildRequest) addDirective(directive, place string) error {
 	switch name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value); {
 	case name == "rtenv":
 		return r.addSetting(value, place)
+	case name == "may-stop":
+		if value == "" {
+			return fmt.Errorf("-D%s is not valid; give what follows a -T or -L of an option file, or all", directive)
+		}
+		for _, word := range appendNames(nil, place, value) {
+			r.Targets.MayStop = append(r.Targets.MayStop, word.Text)
+		}
 	case name == "trace-text-size":
 		size, err := strconv.ParseUint(value, 10, 64)
 		if err != nil {
@@ -199,7 +206,7 @@ func (r *BuildRequest) addDirective(directive, place string) error {
 	case slices.Contains(idleDirectives, name):
 		r.warn(place, "-D"+name+" means nothing to Pat, and is ignored")
 	default:
-		hint := text.DidYouMean(name, append([]string{"rtenv", "trace-text-size"}, idleDirectives...))
+		hint := text.DidYouMean(name, append([]string{"rtenv", "trace-text-size", "may-stop"}, idleDirectives...))
 		return fmt.Errorf("there is no directive %q%s", name, cmp.Or(hint, "; give -Drtenv=NAME=value or -Dtrace-text-size=N"))
 	}
 	return nil

@@ -147,7 +147,8 @@ type Row struct {
 	Label     string `json:"label"`
 	Level     string `json:"level"`               // the key of its level; "to" for the total
 	Remark    string `json:"remark,omitempty"`    // such as "inlined"
-	Estimated bool   `json:"estimated,omitempty"` // some of its own time was not measured
+	Estimated bool   `json:"estimated,omitempty"` // some of its own time was not measured, or it has a Doubt
+	Doubt     string `json:"doubt,omitempty"`     // why its counts are not exact
 	Cells     []any  `json:"cells"`               // each a float64, a string, or nil when unknown
 	Children  []*Row `json:"children,omitempty"`
 }
@@ -155,12 +156,22 @@ type Row struct {
 // Exclusive is the label of the row that holds the own part of the row above, in a call tree.
 const Exclusive = "(exclusive)"
 
+// The doubts of a row.
+const (
+	CountStopped = "count stopped"
+	TripsInDoubt = "trips in doubt"
+)
+
 // Remarks is what follows the label.
 func (r *Row) Remarks() string {
+	remarks := r.Remark
 	if r.Estimated {
-		return strings.TrimPrefix(r.Remark+", estimated", ", ")
+		remarks += ", estimated"
 	}
-	return r.Remark
+	if r.Doubt != "" {
+		remarks += ", " + r.Doubt
+	}
+	return strings.TrimPrefix(remarks, ", ")
 }
 
 // Number returns a cell as a number; an unknown one is 0.

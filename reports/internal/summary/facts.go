@@ -162,17 +162,22 @@ func (r Run) Details(stacks Stacks) document.Facts {
 }
 
 func (r Run) probeCost(f *facts) {
-	var cost, cpu time.Duration
+	var cost, netOf, cpu time.Duration
 	for _, process := range r.Processes {
-		cost, cpu = cost+process.ProbeCost, cpu+process.User+process.System
+		cost, cpu = cost+cmp.Or(process.Slowdown, process.ProbeCost), cpu+process.User+process.System
+		netOf += process.ProbeCost
 	}
 	if cost == 0 && r.Run.Mode != experiment.Traced {
 		return
 	}
 	mean := cost.Seconds() / float64(max(r.Recorded(), 1))
+	part := "it"
+	if netOf < cost*3/4 && cost > cpu/100 {
+		part = fmt.Sprintf("%.0f%% of it", 100*netOf.Seconds()/cost.Seconds())
+	}
 	f.add("probe_cost", mean, "Cost of the probes",
-		fmt.Sprintf("%.6f secs per PE, %.1f%% of CPU time; traced times are net of it",
-			mean, 100*cost.Seconds()/max(cpu, cost, 1).Seconds()))
+		fmt.Sprintf("%.6f secs per PE, %.1f%% of CPU time; traced times are net of %s",
+			mean, 100*cost.Seconds()/max(cpu, cost, 1).Seconds(), part))
 }
 
 func (r Run) exitStatus(f *facts) {

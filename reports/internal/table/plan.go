@@ -23,6 +23,7 @@ type plan struct {
 	pooled     []bool           // for each of them: see pool.go
 	estimates  bool             // the quantities include estimatedTime and estimatedOutsideLoops
 	counted    map[routine]bool // what has calls with no calling context; known once the values are read
+	doubts     map[doubt]bool   // likewise
 
 	locations   []int  // the indexes in visible of the location levels
 	peDepth     int    // the number of location levels that takes in the PE level, if there is one

@@ -34,7 +34,8 @@ func (a *arrangement) table() *document.Table {
 func (r *row) publish() *document.Row {
 	published := &document.Row{Label: r.label, Level: "to", Remark: r.remark}
 	if r.division != nil {
-		published.Level, published.Estimated = r.division.key(), r.estimated()
+		published.Level, published.Doubt = r.division.key(), r.doubt()
+		published.Estimated = r.estimated() || published.Doubt != ""
 	}
 	for _, c := range r.columns {
 		published.Cells = append(published.Cells, r.cell(c))
@@ -120,10 +121,16 @@ func (a *arrangement) notes() []string {
 			l.source)
 	}
 	ofMPI := func(r *row) bool { return experiment.GroupActivity(r.group).IsMPI() }
-	note(a.total.above(func(r *row) bool { return r.estimated() && !ofMPI(r) }),
+	note(a.total.above(func(r *row) bool { return r.estimated() && !ofMPI(r) && r.doubt() == "" }),
 		"An (estimated) row has exact counts, but its time was worked out from samples, not measured.")
 	note(a.total.above(func(r *row) bool { return r.estimated() && ofMPI(r) }),
 		"An (estimated) MPI row has exact counts, but its time was worked out, not measured call by call.")
+	note(a.total.above(func(r *row) bool { return r.doubt() == document.CountStopped }),
+		"Where (%s), counting cost too much: calls and hits are lower bounds, as are the sums above them, "+
+			"trips are those seen until then, and time is from samples.", document.CountStopped)
+	note(a.total.above(func(r *row) bool { return r.doubt() == document.TripsInDoubt }),
+		"Where (%s), Pat cannot tell whether a way out of the loop is its test or a break, "+
+			"so a hit may show one trip too many. It helps to compile with -g, and to give pat-build the source.", document.TripsInDoubt)
 	return notes
 }
 

@@ -22,6 +22,7 @@ type reading struct {
 	*pass
 	tallies []*tally
 	counted map[routine]bool
+	doubts  map[doubt]bool
 	pe      *machine.PE
 	facts   [][]fact // by metricIndex
 	sorted  bool     // by thread
@@ -67,6 +68,7 @@ func (r *reading) flush() {
 			r.counted[routine{c.Kind, c.Ref}] = true
 		}
 	}
+	r.findDoubts()
 	for _, t := range r.tallies {
 		if t.reads[r.pe.Index] {
 			t.add(r)

@@ -19,6 +19,10 @@ type copier struct {
 	apart bool
 
 	sites     []probe.Site
+	mayStop   []bool    // for each site
+	patches   [][]patch // likewise
+	returning int       // the site whose switch leads back to the old code, or none
+	lookups   int       // the site that counts them, or none
 	entries   map[flow.Addr]*entry
 	returns   []*entry      // from the calls that stay in the old code, by address
 	timed     bool          // some function may have a timed call to close
@@ -58,6 +62,7 @@ func (c *copier) copyAll() (*unit, error) {
 		c.blocks[block] = c.newLabel()
 	}
 	c.findLoopTops()
+	c.planReturn()
 	for i := range c.parts {
 		c.copyPart(&c.parts[i])
 	}
@@ -117,8 +122,10 @@ func (c *copier) beginBlock(block int, fallsIn bool) {
 			c.branch(always, c.blocks[block])
 		}
 		c.define(e.label)
-		if e.site != flow.None {
+		if e.site != flow.None && e.site == c.returning {
 			c.entryProbe(e.site, b.First)
+		} else if e.site != flow.None {
+			c.gated(e.site, entering, func() { c.entryProbe(e.site, b.First) })
 		}
 		c.crossEdge(flow.Edge{From: flow.None, To: block})
 	} else if !fallsIn && c.aligned != nil && !c.inInnermostLoop(block-1) {

@@ -144,7 +144,7 @@ func (c *copier) paddingEnd(address, wanted flow.Addr) flow.Addr {
 func (c *copier) addFunction(t *target, timeAll bool) {
 	site := probe.Site{Address: uint64(t.address), Body: t.body, Counted: !timeAll && !t.body && c.isTiny()}
 	c.entries[t.address].site = len(c.sites)
-	c.sites, c.timed = append(c.sites, site), c.timed || !site.Counted
+	c.sites, c.mayStop, c.timed = append(c.sites, site), append(c.mayStop, t.mayStop), c.timed || !site.Counted
 }
 
 func (c *copier) isTiny() bool {

@@ -10,6 +10,7 @@ import (
 
 	"pat/internal/object/flow"
 	"pat/internal/object/x86"
+	"pat/internal/probe"
 )
 
 type cloneKey struct {
@@ -87,7 +88,9 @@ func (c *copier) copyIndirectJump(inst, block int) {
 	}
 	c.standBefore(i.Address)
 	if c.graph.Blocks[block].Ending != flow.TailCall && !i.Mem.Unusual {
-		c.translate(i, block)
+		if ranges := c.landingRanges(block); len(ranges) > 0 {
+			c.gated(c.lookupSite(i.Address), passing, func() { c.translate(i, ranges) })
+		}
 	}
 	c.leaveFunction(flow.Edge{From: block, Kind: flow.Taken})
 	c.standAt(i.Address, false)
@@ -111,14 +114,26 @@ type landingRange struct {
 	table       int32
 }
 
-// translate jumps to the copy of an instruction's target, or else falls through with all as it was.
-func (c *copier) translate(i *x86.Inst, block int) {
-	ranges := c.landingRanges(block)
-	if len(ranges) == 0 {
-		return
+// lookupSite returns the site that counts the unit's look-ups, for the sake of their cost. It stops by going back to the old
+// code, even in the middle of a call.
+func (c *copier) lookupSite(jump flow.Addr) int {
+	if c.lookups == flow.None {
+		c.lookups, c.sites = len(c.sites), append(c.sites, probe.Site{Address: uint64(jump), Counted: true, Lookups: true})
+		c.mayStop, c.patches = append(c.mayStop, c.returning != flow.None), append(c.patches, nil)
+		if c.returning != flow.None {
+			c.patches[c.lookups] = slices.Clone(c.patches[c.returning])
+		}
 	}
-	miss := c.newLabel()
+	return c.lookups
+}
+
+// translate jumps to the copy of an instruction's target, or else falls through with all as it was.
+func (c *copier) translate(i *x86.Inst, ranges []landingRange) {
+	counted, miss := c.newLabel(), c.newLabel()
 	c.withScratch(true, func() {
+		c.loadSlots(x86.RAX, counted, ballast{30, 4})
+		c.decrement(slot(x86.RAX, c.lookups, 0))
+		c.define(counted)
 		c.programValue(x86.RAX, 0)
 		c.load(x86.RCX, c.jumpOperand(i))
 		for _, r := range ranges {

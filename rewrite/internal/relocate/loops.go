@@ -41,10 +41,11 @@ func (c *copier) addLoop(index int, t *target) {
 	switch facts := g.Facts(index); {
 	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
 		loop.trips, site.Stride = fromInduction, uint64(max(loop.induction.Step, -loop.induction.Step))
+		site.TripProbes = len(loop.atCalls)
 	case t.named || c.hasLongTrips(index, facts.Instructions):
-		loop.trips, site.Stride = countedTrips, 1
+		loop.trips, site.Stride, site.TripProbes = countedTrips, 1, 1
 	}
-	c.loops[index], c.sites = loop, append(c.sites, site)
+	c.loops[index], c.sites, c.mayStop = loop, append(c.sites, site), append(c.mayStop, t.mayStop)
 }
 
 // hasLongTrips reports whether counting a trip is cheap beside making one.
@@ -167,21 +168,22 @@ func (c *copier) crossEdge(edge flow.Edge) {
 	if !c.hasProbes(edge) {
 		return
 	}
-	c.withScratch(edge.To == flow.None || c.needsFlags(c.graph.Blocks[edge.To].First), func() {
-		for _, loop := range c.loopsOnlyAround(edge.From, edge.To) {
-			c.loopExitProbe(loop, edge)
-		}
-		for _, loop := range slices.Backward(c.loopsOnlyAround(edge.To, edge.From)) {
-			c.loopEntryProbe(loop)
-		}
-	})
+	keepFlags := edge.To == flow.None || c.needsFlags(c.graph.Blocks[edge.To].First)
+	for _, loop := range c.loopsOnlyAround(edge.From, edge.To) {
+		c.gated(loop.site, leaving, func() { c.withScratch(keepFlags, func() { c.loopExitProbe(loop, edge) }) })
+	}
+	for _, loop := range slices.Backward(c.loopsOnlyAround(edge.To, edge.From)) {
+		c.gated(loop.site, entering, func() { c.withScratch(keepFlags, func() { c.loopEntryProbe(loop) }) })
+	}
 }
 
 // closeLoopsOutside follows a setjmp, to which any loop of the function may have jumped.
 func (c *copier) closeLoopsOutside(block int) {
 	for _, loop := range slices.Backward(c.loops) {
 		if loop != nil && !c.graph.InLoop(block, loop.index) {
-			c.withScratch(false, func() { c.loopExitProbe(loop, flow.Edge{From: flow.None, Kind: flow.Exception}) })
+			c.gated(loop.site, leaving, func() {
+				c.withScratch(false, func() { c.loopExitProbe(loop, flow.Edge{From: flow.None, Kind: flow.Exception}) })
+			})
 		}
 	}
 }
@@ -190,7 +192,7 @@ func (c *copier) closeLoopsOutside(block int) {
 func (c *copier) countTrip(block int) {
 	if loop := c.loopAround(block); loop != nil && loop.Header == block && loop.trips == countedTrips {
 		c.standBefore(loop.Address)
-		c.tripProbe(loop, c.graph.Blocks[block].First)
+		c.gated(loop.site, passing, func() { c.tripProbe(loop, c.graph.Blocks[block].First) })
 	}
 }
 
@@ -199,7 +201,7 @@ func (c *copier) saveProgress(call, block int) {
 	if loop := c.loopAround(block); loop != nil && loop.trips == fromInduction {
 		address := c.graph.Insts[call].Address
 		c.standBefore(address)
-		c.progressProbe(loop, loop.atCalls[call])
+		c.gated(loop.site, passing, func() { c.progressProbe(loop, loop.atCalls[call]) })
 		c.standAt(address, false)
 	}
 }

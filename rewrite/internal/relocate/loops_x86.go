@@ -22,7 +22,7 @@ func (c *copier) loopEntryProbe(loop *tracedLoop) {
 		c.ask(x86.RCX, x86.RAX, request(loop.site, probe.EventLoopEntry))
 		c.branch(always, done)
 	})
-	c.loadSlots(x86.RCX, byRuntime)
+	c.loadSlots(x86.RCX, byRuntime, ballast{18, 5})
 	c.compareNumber(loop.field(probe.LoopHits), 0)
 	c.branch(ifNotPositive, byRuntime)
 	c.compareNumber(loop.field(probe.LoopFrame), 0)
@@ -44,7 +44,7 @@ func (c *copier) loopExitProbe(loop *tracedLoop, edge flow.Edge) {
 		c.ask(x86.RAX, x86.RAX, request(loop.site, probe.EventLoopExit))
 		c.branch(always, done)
 	})
-	c.loadSlots(x86.RCX, byRuntime) // a forked child has none yet, but may have been born in this loop
+	c.loadSlots(x86.RCX, byRuntime, ballast{23, 6}) // a forked child has none yet, but may have been born in this loop
 	c.requireOwnHit(loop, byRuntime)
 	isTrip := c.endsTrip(loop, edge)
 	switch {
@@ -94,7 +94,7 @@ func (c *copier) storeProgress(loop *tracedLoop, reading flow.Reading, withThisT
 func (c *copier) progressProbe(loop *tracedLoop, reading flow.Reading) {
 	c.withScratch(false, func() {
 		done := c.newLabel()
-		c.loadSlots(x86.RCX, done)
+		c.loadSlots(x86.RCX, done, ballast{14, 3})
 		c.requireOwnHit(loop, done)
 		c.storeProgress(loop, reading, true)
 		c.define(done)
@@ -102,21 +102,21 @@ func (c *copier) progressProbe(loop *tracedLoop, reading flow.Reading) {
 }
 
 func (c *copier) tripProbe(loop *tracedLoop, inst int) {
-	count := func(slots x86.Reg) {
+	count := func(slots x86.Reg, b ballast) {
 		done := c.newLabel()
-		c.loadSlots(slots, done)
+		c.loadSlots(slots, done, b)
 		c.increment(slot(slots, loop.site, probe.LoopProgress))
 		c.define(done)
 	}
 	switch spare := c.spareRegister(inst); {
 	case c.needsFlags(inst):
-		c.withScratch(true, func() { count(x86.RCX) })
+		c.withScratch(true, func() { count(x86.RCX, ballast{16, 4}) })
 	case spare != x86.NoReg:
-		count(spare)
+		count(spare, ballast{4, 0})
 	default:
 		c.lowerStack(redZone)
 		c.push(x86.RCX)
-		count(x86.RCX)
+		count(x86.RCX, ballast{8, 2})
 		c.pop(x86.RCX)
 		c.lowerStack(-redZone)
 	}

@@ -45,7 +45,9 @@ func (p *Plan) arrange(units []*unit) error {
 		u.codeAt, u.tablesAt = alignUp(int64(p.CodeSize), u.alignment), alignUp(p.tablesSize, 8)
 		p.CodeSize, p.tablesSize = uint64(u.codeAt)+uint64(len(u.code.bytes)), u.tablesAt+int64(len(u.tables.bytes))
 		for _, e := range u.entries {
-			p.entries[e.address] = u.codeAt + int64(e.offset)
+			if !u.mayReturn {
+				p.entries[e.address] = u.codeAt + int64(e.offset)
+			}
 		}
 	}
 	return err
@@ -93,7 +95,8 @@ func (p *Plan) readOnlyParts() (frames, tables int64) {
 
 func (p *Plan) measure() {
 	_, tables := p.readOnlyParts()
-	p.DataSize, p.ReadOnlySize = probe.DescriptorSize, uint64(tables+p.tablesSize)
+	switches, patches := p.switchSizes()
+	p.DataSize, p.ReadOnlySize = uint64(probe.DescriptorSize+switches+patches), uint64(tables+p.tablesSize)
 	p.Lowest = math.MaxInt64
 	reach := func(b *buffer) {
 		for _, f := range b.fixups {
@@ -135,6 +138,7 @@ func (p *Plan) Place(at Addresses, id uint64) (*Output, error) {
 		Tables:      Extent{flow.Addr(l.tables), uint64(p.tablesSize)},
 	}
 	l.writeFrameHeader(out)
+	l.writeSwitches(out.Data)
 	l.write(out.ReadOnly[frames:], int64(out.Frames.Address), &p.frames.buffer, p.units[0])
 	var spans probe.Spans
 	for _, u := range p.units {
@@ -164,7 +168,7 @@ func (p *Plan) Place(at Addresses, id uint64) (*Output, error) {
 }
 
 func (p *Plan) descriptor(id uint64) []byte {
-	d := make([]byte, probe.DescriptorSize)
+	d := make([]byte, p.DataSize)
 	copy(d, probe.Magic)
 	binary.LittleEndian.PutUint64(d[probe.DescriptorPlan:], id)
 	binary.LittleEndian.PutUint32(d[probe.DescriptorFunctionCount:], uint32(p.functionCount))

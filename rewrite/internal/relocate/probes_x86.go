@@ -121,12 +121,35 @@ func (a *assembler) callShared(r routine) {
 	a.lowerStack(-redZone)
 }
 
-// loadSlots leaves the thread's slots in a register, or goes to a label if it has none.
-func (a *assembler) loadSlots(r x86.Reg, none label) {
-	a.load(r, descriptor(probe.DescriptorSlotsOffset))
-	a.loadThreadLocal(r, r)
-	a.test(r)
-	a.branch(ifZero, none)
+// ballast is as much work as a probe does, in operations, some of which are stores.
+type ballast struct{ operations, stores int }
+
+// loadSlots leaves the thread's slots in a register, or goes to a label if it has none. To learn what probes cost among the
+// code around them, the runtime inverts the pointer for a while. Each then does its ballast too, which slows the thread as
+// much again, while the counts stay exact.
+func (c *copier) loadSlots(r x86.Reg, none label, b ballast) {
+	const detour = 4 // the operations that lead there and back
+	back := c.newLabel()
+	c.load(r, descriptor(probe.DescriptorSlotsOffset))
+	c.loadThreadLocal(r, r)
+	c.test(r)
+	c.branch(ifNotPositive, c.later(func() {
+		c.branch(ifZero, none)
+		c.invert(r)
+		for i := range b.operations - detour {
+			switch {
+			case i < b.stores:
+				c.store(at(x86.RSP, -8-max(redZone-c.depth, 0)), r)
+			case i%3 == 0:
+				c.test(r)
+				c.branch(ifZero, none)
+			default:
+				c.compare(r, at(r, 0))
+			}
+		}
+		c.branch(always, back)
+	}))
+	c.define(back)
 }
 
 // entryProbe counts a call, and has the runtime time it if that leaves the count negative.
@@ -169,13 +192,19 @@ func (c *copier) entryProbe(site, inst int) {
 		slots = x86.RCX
 		save()
 	}
+	b := ballast{5, 1}
+	if !inSpare {
+		b = ballast{9, 2}
+	}
 	if c.sites[site].Counted {
 		event = probe.EventCount
+	} else {
+		b = ballast{b.operations + 12, b.stores + 1} // for the exit too
 	}
 	c.loadSlots(slots, aside(func() {
 		c.loadNumber(x86.RCX, request(site, event))
 		c.call(shared(firstCall))
-	}))
+	}), b)
 	c.decrement(slot(slots, site, 0))
 	if !c.sites[site].Counted {
 		c.branch(ifNegative, aside(func() {

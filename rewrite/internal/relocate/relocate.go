@@ -30,6 +30,8 @@ type Request struct {
 type Function struct {
 	Entry flow.Addr
 	Body  bool // it is an OpenMP body
+	// MayStop lets the runtime take its probes out, should they cost too much.
+	MayStop bool
 }
 
 // Loop is a loop to trace. Its function need not be traced.
@@ -37,7 +39,8 @@ type Loop struct {
 	Header flow.Addr
 	Named  bool // the user asked for it, so its trips are counted whatever that costs
 	// Tests are branches that the source shows to come ahead of the body. Leaving by one ends no trip.
-	Tests []flow.Addr
+	Tests   []flow.Addr
+	MayStop bool
 }
 
 // Refusal is a function or loop that cannot be traced.
@@ -145,6 +148,7 @@ type target struct {
 	address     flow.Addr
 	isLoop      bool
 	body, named bool
+	mayStop     bool
 	tests       []flow.Addr
 	taken       bool // by the unit that holds it
 	refusal     error
@@ -166,11 +170,12 @@ func targetsOf(request Request) []*target {
 		return known[k]
 	}
 	for _, f := range request.Functions {
-		find(key{f.Entry, false}).body = f.Body
+		t := find(key{f.Entry, false})
+		t.body, t.mayStop = f.Body, f.MayStop
 	}
 	for _, loop := range request.Loops {
 		t := find(key{loop.Header, true})
-		t.named, t.tests = t.named || loop.Named, loop.Tests
+		t.named, t.tests, t.mayStop = t.named || loop.Named, loop.Tests, loop.MayStop
 	}
 	slices.SortStableFunc(targets, func(a, b *target) int { return cmp.Compare(a.address, b.address) })
 	return targets

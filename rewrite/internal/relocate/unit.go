@@ -15,6 +15,8 @@ type unit struct {
 	frames       []frameRecord
 	copies       []Copy
 	spans        probe.Spans
+	switches     []siteSwitch
+	mayReturn    bool // to the old code, so calls must come by way of that
 
 	codeAt, tablesAt int64   // within the plan
 	siteNumbers      []int32 // within the plan
@@ -22,7 +24,7 @@ type unit struct {
 
 // gather makes the unit from the code as it was laid out.
 func (c *copier) gather() (*unit, error) {
-	u := &unit{sites: c.sites, alignment: 16}
+	u := &unit{sites: c.sites, alignment: 16, switches: c.gatherSwitches(), mayReturn: c.returning != flow.None}
 	if c.aligned != nil {
 		u.alignment = Alignment
 	}

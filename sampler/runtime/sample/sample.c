@@ -15,6 +15,7 @@
 #include "job/settings.h"
 #include "store/backing.h"
 #include "thread/thread_times.h"
+#include "trace/counting.h"
 
 enum { NO_TIMER = -1 };
 
@@ -109,6 +110,7 @@ static void sample(struct thread *thread, const ucontext_t *context, uint64_t sa
     unwind(unwinder, registers, thread->stack, settings.callers);
     callers_sample(thread, unwinder, stack_pointer, samples);
     waits_sample(thread, record(thread, unwinder, samples), stack_pointer);
+    counting_review(thread, unwinder);
     unwinder_give_back(unwinder);
 }
 
@@ -123,6 +125,8 @@ bool sampling_handle(const siginfo_t *signal, const ucontext_t *context) {
         sample(thread, context, samples);
     else if (store->ending == XF_UNFINISHED)
         energy_renew(usage_renew(), false);
+    if (!window_is_recording())
+        counting_review(thread, NULL);
     backing_maintain();
     return true;
 }

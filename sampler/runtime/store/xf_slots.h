@@ -64,6 +64,19 @@ struct xf_cost {
 };
 enum { XF_COST_SCALE = 16 };
 
+// What became of a site whose counting cost too much. One thread's word holds for the whole process. Where the probes
+// were taken out, the counts are those until then, and a hit that is still open has no meaning.
+enum xf_stop { XF_COUNTING, XF_REMOVED, XF_NOT_REMOVABLE };
+
+// What counting costs a thread in one module. Each count has a weight, which pat-build gives, in throttled calls.
+struct xf_counting {
+    uint64_t price;     // of a weight of 1, as untimed_cost is; that itself, unless trials have shown otherwise
+    uint64_t ballasted; // the weight that trials have made the thread pay twice
+    // Over the trials, sums of the share of the time that went on counting: measured, its square, and expected.
+    int64_t trials, measured, squares, expected;
+    uint8_t stops[]; // for each site, enum xf_stop
+};
+
 struct xf_slots {
     struct xf_record record;
     uint32_t module; // its number
@@ -73,6 +86,7 @@ struct xf_slots {
     struct xf_cost loop_cost;
     uint32_t untimed_cost; // of a throttled call, in the same units; for the report to state, since samples show it
     uint32_t unused;
-    // One for each function, then an xf_loop_slot for each loop, then their xf_baseline and xf_loop_baselines.
+    // One for each function, then an xf_loop_slot for each loop, then their xf_baseline and xf_loop_baselines,
+    // then an xf_counting.
     xf_count calls[];
 };

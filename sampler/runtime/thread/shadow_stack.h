@@ -54,6 +54,17 @@ struct cached_context {
     struct xf_node *node;
 };
 
+// For trace/ballast.c.
+struct trial {
+    unsigned module; // its index, or 0 between trials
+    unsigned stretch;
+    unsigned count; // so far
+    unsigned rest;  // reviews until the next trial
+    uint64_t weight;
+    uint64_t cpu_ns;
+    uint64_t paces[3]; // of the stretches before, with and after ballast: ticks times XF_COST_SCALE for a weight of 1
+};
+
 // A thread's part in tracing. It starts as zeros.
 struct trace_state {
     struct open_call *top; // the innermost open call, or base; NULL until the thread is traced
@@ -73,6 +84,8 @@ struct trace_state {
     struct xf_slots *slots[MAX_TRACED_MODULES];
     xf_id newest_node;
     struct gaps gaps;
+    struct trial trial;
+    unsigned unreviewed; // samples
 };
 
 static inline unsigned trace_depth(const struct trace_state *trace) {

@@ -73,13 +73,39 @@ struct probe_descriptor {
     void (*enter)(void);
     void (*leave)(void);
     void (*request)(void);
-    uint64_t index; // among the traced modules
+    uint32_t index; // among the traced modules
+    // This again is pat-build's. So many probe_switch follow, and then their probe_patch.
+    uint32_t switch_count;
+};
+
+// What counting a site costs and, if it has patches, how to take its probes out.
+struct probe_switch {
+    uint32_t site;
+    uint32_t first_patch;
+    uint32_t patch_count;
+    uint32_t kin; // so many of the next switches go with it
+    // The cost of counting an entry and a trip, where that of a throttled call is PROBE_WEIGHT_UNIT.
+    uint32_t entry_weight;
+    uint32_t trip_weight;
+    uint64_t stride; // of its trips
+    // The rest is the runtime's.
+    uint64_t state;  // enum xf_stop
+    uint64_t charge; // the most that it still takes of a thread's allowance, once it has stopped
+};
+enum { PROBE_WEIGHT_UNIT = 16 };
+
+// A change to the code that lies within one cache line. Its address counts from the patch.
+struct probe_patch {
+    int32_t at;
+    uint8_t size;
+    uint8_t was; // the first byte, until then
+    uint8_t bytes[6];
 };
 
 struct probe_local {
     uintptr_t limit;
     struct trace_state *state;
-    void *slots[MAX_TRACED_MODULES]; // the calls of each module's xf_slots, or NULL before its first use
+    void *slots[MAX_TRACED_MODULES]; // the calls of each module's xf_slots, or NULL; inverted to ask for ballast
 };
 
 extern THREAD_LOCAL struct probe_local probe_local;

@@ -39,6 +39,7 @@ THREAD_LOCAL struct probe_local probe_local;
 static struct {
     unsigned number;
     uint64_t plan;
+    struct probe_descriptor *descriptor;
 } traced[MAX_TRACED_MODULES];
 static unsigned traced_count = 1;
 
@@ -71,6 +72,7 @@ void trace_bind(const struct dl_phdr_info *module, unsigned number) {
     }
     traced[index].number = number;
     traced[index].plan = descriptor->plan;
+    traced[index].descriptor = descriptor;
     traced_count += index == traced_count;
 
     // Other threads may be running the module's code: each word is set before those that lead to its use.
@@ -93,10 +95,26 @@ void trace_unbind(struct module *module) {
     __atomic_store_n(&descriptor->limit_offset, PROBE_UNBOUND_OFFSET, __ATOMIC_RELEASE);
 }
 
+struct probe_descriptor *descriptor_numbered(unsigned number) {
+    for (unsigned index = 1; index < traced_count; index++)
+        if (traced[index].number == number)
+            return traced[index].descriptor;
+    return NULL;
+}
+
+static size_t size_of_counts(const struct probe_descriptor *module) {
+    return module->function_count * (sizeof(xf_count) + sizeof(xf_baseline)) +
+           module->loop_count * (sizeof(struct xf_loop_slot) + sizeof(struct xf_loop_baselines));
+}
+
+struct xf_counting *counting_in(struct xf_slots *slots, const struct probe_descriptor *module) {
+    return (struct xf_counting *)((char *)slots->calls + size_of_counts(module));
+}
+
 static struct xf_slots *add_slots(const struct thread *thread, const struct probe_descriptor *module) {
     struct writer writer = {.thread = store_id(thread->record)};
-    size_t size = module->function_count * (sizeof(xf_count) + sizeof(xf_baseline)) +
-                  module->loop_count * (sizeof(struct xf_loop_slot) + sizeof(struct xf_loop_baselines));
+    size_t size =
+        size_of_counts(module) + sizeof(struct xf_counting) + (module->function_count + module->loop_count + 7) / 8 * 8;
     struct xf_slots *slots = store_reserve(&writer, XF_SLOTS, sizeof *slots + size);
     bool is_kept = slots != NULL;
     if (!is_kept) {
@@ -109,6 +127,7 @@ static struct xf_slots *add_slots(const struct thread *thread, const struct prob
     slots->function_count = module->function_count;
     slots->loop_count = module->loop_count;
     cost_record(slots);
+    counting_record(slots, module);
     if (is_kept)
         store_commit(&writer, &slots->record);
     return slots;
@@ -123,7 +142,7 @@ static struct xf_slots *attach(struct thread *thread, const struct probe_descrip
             baselines_update(*slots);
         restore_signals(signals);
     }
-    if (*slots)
+    if (*slots && !probe_local.slots[module->index])
         probe_local.slots[module->index] = (*slots)->calls;
     return *slots;
 }
@@ -134,8 +153,10 @@ static uint64_t site_key(const struct xf_slots *slots, uint64_t index) {
 
 struct site site_in(struct thread *thread, const struct probe_descriptor *module, unsigned index) {
     struct xf_slots *slots = attach(thread, module);
-    if (!slots)
-        return (struct site){0};
+    return slots ? site_among(slots, module, index) : (struct site){0};
+}
+
+struct site site_among(struct xf_slots *slots, const struct probe_descriptor *module, unsigned index) {
     if (index < module->function_count)
         return (struct site){&slots->calls[index], site_key(slots, index), false};
     struct xf_loop_slot *loops = (struct xf_loop_slot *)&slots->calls[module->function_count];
@@ -221,6 +242,7 @@ void trace_leave_parent(struct thread *thread) {
 }
 
 void trace_resume_in_child(struct thread *thread) {
+    counting_resume_in_child();
     trace_thread_begin(thread);
     if (thread->regions.depth > 0)
         start_shadow_stack(thread);

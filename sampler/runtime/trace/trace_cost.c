@@ -10,12 +10,12 @@
 #include "job/settings.h"
 
 enum {
-    GRACE_CALLS = 100000,        // the little more: about 3 ms
-    MOST_GRACE_TICKS = 20000000, // where reading counters makes each call dearer
+    GRACE_CALLS = 100000,           // the little more: about 3 ms
+    MOST_GRACE_TICKS = 20000000,    // where reading counters makes each call dearer
+    COUNTING_GRACE_TICKS = 4000000, // about a million counts
     MARGIN = 2, // among real code, with cold caches and branches, a probe costs up to this many times what was measured
     NODE_COST_IN_CALLS = 8,         // a new node takes a search, and its share of a page of the file
     MAX_NODES = 1 << 17,            // past these, a site that needs another is throttled
-    WHOLE = 10000,                  // 100%, in the units of the limit
     NEGLIGIBLE_SHARE_OF_LIMIT = 16, // a site is never throttled while timing costs it less than 1/16 of the limit
 };
 
@@ -89,7 +89,8 @@ void cost_of_search(struct trace_state *trace, bool made_node) {
 }
 
 static bool is_long_beside(const struct xf_node *node, uint64_t cost) {
-    uint64_t shortest = cost * WHOLE * NEGLIGIBLE_SHARE_OF_LIMIT / XF_COST_SCALE / (uint64_t)settings.overhead_limit;
+    uint64_t shortest =
+        cost * OVERHEAD_WHOLE * NEGLIGIBLE_SHARE_OF_LIMIT / XF_COST_SCALE / (uint64_t)settings.overhead_limit;
     int64_t calls = node ? __atomic_load_n(&node->values[XF_CALLS], __ATOMIC_RELAXED) : 0;
     return calls > 0 && (uint64_t)(node->values[XF_TICKS] / calls) > shortest;
 }
@@ -100,6 +101,18 @@ static uint64_t less_queueing(const struct thread *thread, uint64_t duration) {
     uint64_t elapsed_ns = thread->record->elapsed_ns;
     uint64_t queued_ns = thread->record->runnable_ns;
     return queued_ns < elapsed_ns ? duration - duration / PARTS * (queued_ns * PARTS / elapsed_ns) : duration;
+}
+
+// Timing is sure of its half of the limit, and counting has whatever timing leaves.
+uint64_t cost_allowed_for_counting(const struct thread *thread) {
+    uint64_t elapsed = less_queueing(thread, ticks() - thread->trace.first_ticks);
+    uint64_t whole = elapsed / OVERHEAD_WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE;
+    uint64_t timing = thread->trace.spent < whole / MARGIN ? thread->trace.spent : whole / MARGIN;
+    return (uint64_t)COUNTING_GRACE_TICKS * XF_COST_SCALE + whole - timing;
+}
+
+uint64_t cost_of_counting(void) {
+    return untimed_cost;
 }
 
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node) {
@@ -116,7 +129,7 @@ void cost_review(struct thread *thread, struct site site, const struct xf_node *
     uint64_t grace = (uint64_t)GRACE_CALLS * call_cost.whole;
     const uint64_t most_grace = (uint64_t)MOST_GRACE_TICKS * XF_COST_SCALE;
     uint64_t allowance = (grace < most_grace ? grace : most_grace) +
-                         elapsed / WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE / MARGIN;
+                         elapsed / OVERHEAD_WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE / MARGIN;
     bool is_too_dear = trace->spent + calls * cost > allowance;
     bool is_too_wide = trace->node_count > MAX_NODES && node && node->values[XF_CALLS] == 0;
     if (is_too_wide || (is_too_dear && (settings.overhead_limit == 0 || !is_long_beside(node, cost))))

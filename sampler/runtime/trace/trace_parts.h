@@ -4,6 +4,8 @@
 #include "control/window.h"
 #include "trace/trace.h"
 
+enum { OVERHEAD_WHOLE = 10000 }; // 100%, in the units of the limit
+
 // A traced function or loop, as one thread sees it. It fits in two registers.
 struct site {
     xf_count *count;   // the start of its slot; NULL if the thread cannot have one
@@ -30,6 +32,10 @@ static inline bool is_deeper(const struct thread *thread, uintptr_t frame, uintp
 
 // trace.c: gives the thread its slots on first use.
 struct site site_in(struct thread *thread, const struct probe_descriptor *module, unsigned index);
+struct site site_among(struct xf_slots *slots, const struct probe_descriptor *module, unsigned index);
+// That of a loaded module, or NULL when it has no probes.
+struct probe_descriptor *descriptor_numbered(unsigned number);
+struct xf_counting *counting_in(struct xf_slots *slots, const struct probe_descriptor *module);
 struct site site_of_function(const struct thread *thread, xf_count *count);
 // A sampled thread needs a shadow stack only once it begins a region.
 void start_shadow_stack(struct thread *thread);
@@ -68,3 +74,18 @@ void cost_record(struct xf_slots *slots);
 void cost_of_search(struct trace_state *trace, bool made_node);
 // Throttles the site if its timing costs too much. The node, if any, is that of the call which is starting.
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node);
+// What a throttled call costs, and what the thread has left for counting, in ticks times XF_COST_SCALE.
+uint64_t cost_of_counting(void);
+uint64_t cost_allowed_for_counting(const struct thread *thread);
+
+// counting.c: notes in new slots what has stopped already.
+void counting_record(struct xf_slots *slots, const struct probe_descriptor *module);
+void counting_resume_in_child(void);
+
+// ballast.c: measures the price of counting in a module, given the weight of all that the thread has counted there.
+// With no module, it gives up what it has begun.
+void ballast_step(struct thread *thread, const struct probe_descriptor *module, uint64_t weight);
+
+// patch.c: false when the system does not let code change. The code must stay loaded meanwhile.
+bool patch_apply(const struct probe_patch *patch);
+bool patch_is_undone(const struct probe_patch *patch);
