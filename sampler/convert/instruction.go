@@ -30,9 +30,11 @@ type function struct {
 	experiment.Function
 	binary   *binary
 	declared object.Place
-	loops    *object.Loops // nil outside user code
-	isOpenMP bool          // part of the OpenMP runtime
-	mpiName  string        // in an MPI library, its name in the standard
+	loops    *object.Loops    // nil outside user code
+	folded   *object.Function // set where the row is of several functions with the same code
+	isTwin   bool             // it is one of those, by itself
+	isOpenMP bool             // part of the OpenMP runtime
+	mpiName  string           // in an MPI library, its name in the standard
 }
 
 type body struct {
@@ -146,6 +148,9 @@ func (b *binary) functionOf(found *object.Function) *function {
 		}
 		if b.group == experiment.GroupUser || b.plan != 0 {
 			f.Symbol = b.file.ExactName(found)
+			if name := b.file.FullName(found); name != f.Name && b.group == experiment.GroupUser && f.Symbol != "main" {
+				f.Name, f.folded = name, found
+			}
 			f.loops = b.file.Loops(found)
 			shape := f.loops.Shape()
 			f.Shape = experiment.Shape{
