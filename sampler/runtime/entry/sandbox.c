@@ -12,6 +12,7 @@
 #include "process/finish.h"
 #include "process/process.h"
 #include "wrap/blocking.h"
+#include "wrap/io.h"
 
 #ifndef PR_SET_SYSCALL_USER_DISPATCH
 #define PR_SET_SYSCALL_USER_DISPATCH 59
@@ -75,7 +76,12 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
         return with_errno(child);
     if (number == SYS_exit_group)
         finish_abruptly((int)a);
-    return knows_next ? NEXT(syscall)(number, a, b, c, d, e, f) : with_errno(system_call(number, a, b, c, d, e, f));
+    if (!knows_next)
+        return with_errno(system_call(number, a, b, c, d, e, f));
+    // A child that shares the stack, or has a new one, must find no frame of the wrapper's to return to.
+    if (number == SYS_clone || number == SYS_clone3 || number == SYS_vfork)
+        return NEXT(syscall)(number, a, b, c, d, e, f);
+    return io_system_call(NEXT(syscall), number, a, b, c, d, e, f);
 }
 
 EXPORT int wrap_prctl(int option, long a, long b, long c, long d) __asm__("prctl");

@@ -11,10 +11,6 @@
 #include "process/thread_create.h"
 #include "store/backing.h"
 
-#ifndef SYS_clone3
-#define SYS_clone3 435
-#endif
-
 // With these, the child lacks the runtime's thread-local variables, or its parent would wait with the locks held.
 // Such a child only leaves the file alone.
 static bool prepare(uint64_t flags) {

@@ -2,6 +2,11 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/syscall.h>
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
 
 #define NOT_A_FORK LONG_MIN
 
