@@ -160,6 +160,8 @@ func (e *Experiment) Groups() []string {
 			groups[i] = GroupOther
 		case function.Module == None:
 			groups[i] = GroupUser
+		case modules[function.Module] == GroupUser && IsOpenMPRoutine(function.Name):
+			groups[i] = GroupOpenMP
 		case modules[function.Module] == GroupOther:
 			groups[i] = routineGroup(function.Name)
 		default:
@@ -167,6 +169,11 @@ func (e *Experiment) Groups() []string {
 		}
 	}
 	return groups
+}
+
+// IsOpenMPRoutine knows a function of an OpenMP runtime by its name, as it must where that is linked statically.
+func IsOpenMPRoutine(name string) bool {
+	return slices.ContainsFunc([]string{"GOMP_", "gomp_", "__kmp"}, func(start string) bool { return strings.HasPrefix(name, start) })
 }
 
 func routineGroup(name string) string {

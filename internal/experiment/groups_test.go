@@ -39,6 +39,7 @@ func TestAttribute(t *testing.T) {
 		{"app:main libc.so.6:malloc libc.so.6:sbrk", "malloc", "HEAP"},
 		{"app:main libc.so.6:fwrite libc.so.6:write", "fwrite", "IO"},
 		{"libc.so.6:clone libc.so.6:start_thread libmpi.so.40:listen libc.so.6:poll", "listen", "MPI"},
+		{"app:main app:GOMP_barrier app:gomp_team_barrier_wait_end", "GOMP_barrier", "OMP"},
 		{"app:_start libc.so.6:start libc.so.6:exit", "exit", "ETC"},
 	} {
 		e := Experiment{Contexts: []Context{{Parent: None}}}

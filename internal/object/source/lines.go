@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"sort"
+	"strings"
 )
 
 type lineTable struct {
@@ -27,9 +28,37 @@ func (u *Units) Line(address uint64) (Place, error) {
 	return u.placeOfRow(address, func(r row) spot { return r.spot })
 }
 
-// OpeningLine returns the place of the first statement at the start of a function.
+// OpeningLine returns the place of the directive of the OpenMP body that starts at an address. Clang declares the body
+// there. With other compilers it is the body's first statement, but for those that flang gives the line of the routine.
 func (u *Units) OpeningLine(address uint64) (Place, error) {
-	return u.placeOfRow(address, func(r row) spot { return cmp.Or(r.opening, r.spot) })
+	own, _ := u.Function(address) // lines may be sound where the rest is not
+	if strings.Contains(own.Symbol, ".omp") && own.Declared.Line > 0 {
+		return own.Declared, nil
+	}
+	at, err := u.placeOfRow(address, func(r row) spot { return cmp.Or(r.opening, r.spot) })
+	if at.Line == 0 && err == nil && strings.Contains(own.Symbol, ".omp_par") {
+		return u.lineAfterPrologue(address)
+	}
+	return at, err
+}
+
+// lineAfterPrologue returns the second place that the code from an address comes to.
+func (u *Units) lineAfterPrologue(address uint64) (Place, error) {
+	unit, found := u.ranges.find(address)
+	if !found {
+		return Place{}, nil
+	}
+	table, err := unit.lines()
+	rows, _ := table.sequences.find(address)
+	var prologue spot
+	for _, r := range rows[sort.Search(len(rows), func(i int) bool { return rows[i].address >= address }):] {
+		if prologue.line == 0 {
+			prologue = r.spot
+		} else if r.line > 0 && r.spot != prologue {
+			return table.place(int64(r.file), int64(r.line)), err
+		}
+	}
+	return Place{}, err
 }
 
 func (u *Units) placeOfRow(address uint64, pick func(row) spot) (Place, error) {

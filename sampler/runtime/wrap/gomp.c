@@ -6,6 +6,7 @@
 #include "thread/thread.h"
 #include "wrap/ompt.h"
 #include "wrap/openmp.h"
+#include "wrap/openmp_locks.h"
 #include "wrap/openmp_x86.h"
 #include "wrap/team.h"
 
@@ -112,10 +113,10 @@ EXPORT void GOMP_target_ext(int device, body_function *body, size_t count, void 
     const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_GOMP_target_ext, body);
     int (*count_devices)(void) = runtime->entries[ENTRY_omp_get_num_devices];
     body_function *stub = device == HOST || (count_devices && count_devices() == 0) ? stub_for(body) : body;
-    bool waits = stub != body && dependences && pat_team_begin_brief_wait(TEAM_WAITING);
+    bool waits = stub != body && dependences && team_begin_brief_wait(TEAM_WAITING);
     OPENMP_NEXT(runtime, GOMP_target_ext)(device, stub, count, addresses, sizes, kinds, flags, dependences, more);
     if (waits)
-        pat_team_end_wait();
+        team_end_wait();
 }
 
 // These take an index for each loop of a nest, and nothing tells how many that is. What is read beyond them is ignored.
@@ -128,10 +129,11 @@ EXPORT void GOMP_target_ext(int device, body_function *body, size_t count, void 
             more[i] = va_arg(list, long);                                                                              \
         va_end(list);                                                                                                  \
         __typeof__(&name) next = OPENMP_NEXT(openmp_runtime_of(ENTRY_##name, __builtin_return_address(0)), name);      \
-        bool waits = pat_team_begin_brief_wait(TEAM_QUEUING);                                                          \
+        bool waits = team_begin_brief_wait(TEAM_QUEUING);                                                              \
         next(first, EIGHT(more), EIGHT(more + 8), EIGHT(more + 16), EIGHT(more + 24));                                 \
         if (waits)                                                                                                     \
-            pat_team_end_wait();                                                                                       \
+            turn_end(OPENMP_ROUTINE(#name), __builtin_dwarf_cfa());                                                    \
+        KEEP_FRAME();                                                                                                  \
     }
 #define EIGHT(at) (at)[0], (at)[1], (at)[2], (at)[3], (at)[4], (at)[5], (at)[6], (at)[7]
 
@@ -190,24 +192,25 @@ DOACROSS(GOMP_doacross_ull_wait)
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
         body_function *stub = runtime->is_llvm ? body : stub_for(body);                                                \
         bool may_wait = stub != body && (ENTRY_##name != ENTRY_GOMP_task || e & HAS_DEPENDENCES);                      \
-        bool waits = may_wait && pat_team_begin_brief_wait(TEAM_WAITING);                                              \
+        bool waits = may_wait && team_begin_brief_wait(TEAM_WAITING);                                                  \
         OPENMP_NEXT(runtime, name)(stub, data REST_##count(PASSED));                                                   \
         if (waits)                                                                                                     \
-            pat_team_end_wait();                                                                                       \
+            team_end_wait();                                                                                           \
     }
 
-#define TIMED(name, count, begin)                                                                                      \
+#define TIMED(name, count, begin, end)                                                                                 \
     EXPORT long name(long first, long second REST_##count(DECLARED)) {                                                 \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, __builtin_return_address(0));           \
         if (!(begin))                                                                                                  \
             return OPENMP_NEXT(runtime, name)(first, second REST_##count(PASSED));                                     \
         long result = OPENMP_NEXT(runtime, name)(first, second REST_##count(PASSED));                                  \
-        pat_team_end_wait();                                                                                           \
+        end;                                                                                                           \
         return result;                                                                                                 \
     }
 
-#define BARRIER(name) TIMED(name, 1, !runtime->is_llvm && team_begin_wait(TEAM_WAITING))
-#define WAIT(name, count) TIMED(name, count, pat_team_begin_brief_wait(TEAM_WAITING))
-#define TURN(name, count) TIMED(name, count, pat_team_begin_brief_wait(TEAM_QUEUING))
+#define BARRIER(name) TIMED(name, 1, !runtime->is_llvm && team_begin_wait(TEAM_WAITING), team_end_wait())
+#define WAIT(name, count) TIMED(name, count, team_begin_brief_wait(TEAM_WAITING), team_end_wait())
+#define TURN(name, count)                                                                                              \
+    TIMED(name, count, team_begin_brief_wait(TEAM_QUEUING), turn_end(OPENMP_ROUTINE(#name), __builtin_dwarf_cfa()))
 #define OTHER(name)
 #include "wrap/openmp.def"

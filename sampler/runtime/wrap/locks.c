@@ -6,10 +6,17 @@
 #include "base/versions_x86.h"
 #include "callpath/holder.h"
 #include "callpath/wait.h"
+#include "wrap/team.h"
 
 typedef const struct timespec *deadline;
 
-#define RETURN_AFTER_WAIT(function, cause, lock, call) return WAITING_IN(#function, XF_CAUSE_##cause, lock, call)
+// In an OpenMP region, the wait for any lock is not work.
+#define RETURN_AFTER_WAIT(function, cause, lock, call)                                                                 \
+    bool queues = XF_CAUSE_##cause == XF_CAUSE_LOCK && team_begin_brief_wait(TEAM_QUEUING);                            \
+    int result = WAITING_IN(#function, XF_CAUSE_##cause, lock, call);                                                  \
+    if (queues)                                                                                                        \
+        team_end_wait();                                                                                               \
+    return result
 
 // An allocator takes a mutex as it starts, which may be inside dlsym. libc's functions have second names.
 int libc_mutex_lock(pthread_mutex_t *lock), libc_mutex_trylock(pthread_mutex_t *lock),

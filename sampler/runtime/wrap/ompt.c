@@ -101,21 +101,24 @@ static void on_wait(int kind, int endpoint, ompt_data *parallel, ompt_data *task
     (void)task;
     if (endpoint != SCOPE_BEGIN) {
         if (parallel)
-            pat_team_end_wait();
+            team_end_wait();
     } else if (kind == BARRIER_IMPLICIT_PARALLEL || kind == BARRIER_TEAMS || (kind <= BARRIER_IMPLICIT && !code)) {
         team_set_state(TEAM_DONE);
     } else if (kind == TASKWAIT || kind == TASKGROUP) {
-        pat_team_begin_brief_wait(TEAM_WAITING);
+        team_begin_brief_wait(TEAM_WAITING);
     } else {
         team_begin_wait(TEAM_WAITING);
     }
 }
 
-// A task's data is the state that it was left in. A new one's is TEAM_WORKING.
+// A task's data is the state that it was left in. A new one's is TEAM_WORKING, which is 0. So must a running
+// one's be: libomp 14 keeps a copy of a worker's, and aborts at a later wait for dependences unless that is 0.
 static void on_task_schedule(ompt_data *prior, int status, ompt_data *next) {
     (void)status;
-    if (prior && next)
-        *prior = team_set_state((enum team_state)(*next));
+    if (!prior || !next)
+        return;
+    *prior = team_set_state((enum team_state)(*next));
+    *next = TEAM_WORKING;
 }
 
 // Locks that can be tried are left to their wrappers.
@@ -128,7 +131,9 @@ static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, c
 
 static void on_mutex_acquired(int kind, const void *mutex, const void *code) {
     if (kind == MUTEX_CRITICAL || kind == MUTEX_ATOMIC)
-        section_enter(mutex, code, __builtin_dwarf_cfa());
+        section_enter(kind == MUTEX_ATOMIC ? OPENMP_ROUTINE("__kmpc_atomic") : OPENMP_ROUTINE("__kmpc_critical"), mutex,
+                      code, __builtin_dwarf_cfa());
+    KEEP_FRAME();
 }
 
 // The threads of a large team combine their parts of a reduction inside a barrier, and that is work.
@@ -144,13 +149,13 @@ static void combine(void *sum, void *part) {
 #define REDUCE(name)                                                                                                   \
     EXPORT int name(void *location, int thread, int count, size_t size, void *data, combiner *own, void *lock) {       \
         __typeof__(&name) next = OPENMP_NEXT(openmp_runtime_of(ENTRY_##name, __builtin_return_address(0)), name);      \
-        if (!pat_team_begin_brief_wait(TEAM_WAITING))                                                                  \
+        if (!team_begin_brief_wait(TEAM_WAITING))                                                                      \
             return next(location, thread, count, size, data, own, lock);                                               \
         combiner *outer = present_combiner;                                                                            \
         present_combiner = own;                                                                                        \
         int result = next(location, thread, count, size, data, own ? combine : NULL, lock);                            \
         present_combiner = outer;                                                                                      \
-        pat_team_end_wait();                                                                                           \
+        team_end_wait();                                                                                               \
         return result;                                                                                                 \
     }
 

@@ -6,8 +6,8 @@
 // address does not tell which of several runtimes the lock belongs to.
 #include "wrap/openmp_locks.h"
 
-#include "control/window.h"
-#include "thread/thread.h"
+#include "callpath/holder.h"
+#include "callpath/wait.h"
 #include "wrap/ompt.h"
 #include "wrap/openmp.h"
 #include "wrap/team.h"
@@ -55,17 +55,21 @@ static void begin(struct holder *holder, const void *lock, bool is_coarse) {
     attempt.is_timed = team_begin_wait(is_coarse ? TEAM_QUEUING | TEAM_COARSE : TEAM_QUEUING);
 }
 
-// The last holder answers for the time since it took the lock, and the first for the rest.
-static void blame(const struct holder *last, int64_t began, int64_t now, void *cfa) {
-    (void)last, (void)began, (void)now, (void)cfa;
+// Less is what it takes to fetch a free lock from another core.
+enum { LEAST_WAIT_TICKS = 1000 };
+
+// The last holder answers for the time since it took the lock, and the first for the rest. The one with more is named.
+static const void *chief_holder(const struct holder *last, int64_t began, int64_t now) {
+    bool is_first = attempt.first_holder && (!last->code || last->since - began > now - last->since);
+    return is_first ? attempt.first_holder : last->code;
 }
 
-// The thread has the lock now, which another may have had.
-static void end(struct holder *holder, const void *lock, const void *code, void *cfa) {
+// The thread has the lock now, which another may have had. With no routine, the wait is open already.
+static void end(struct wrapped *routine, struct holder *holder, const void *lock, const void *code, void *cfa) {
     enum { CALM_EVENTS = 1024 };
     struct holder last = {READ(holder->lock), READ(holder->thread), READ(holder->code), READ(holder->since)};
     bool was_own = last.lock == lock && last.thread == current_thread;
-    int64_t waited = attempt.is_timed ? pat_team_end_wait() : 0;
+    int64_t waited = attempt.is_timed ? team_end_wait() : 0;
     if (was_own) {
         if (last.code != code)
             WRITE(holder->code, code);
@@ -78,8 +82,11 @@ static void end(struct holder *holder, const void *lock, const void *code, void 
     attempt.calm_after = team_pace.events + CALM_EVENTS;
     if (attempt.is_blind && last.since && now > last.since)
         team_add_wait(TEAM_QUEUING, waited = now - last.since);
-    if (waited > 0)
-        blame(&last, now - waited, now, cfa);
+    const void *chief = chief_holder(&last, now - waited, now);
+    if (!routine && chief && current_thread->waits.node)
+        holder_name(current_thread, current_thread->waits.node, chief, waited);
+    else if (routine && waited >= LEAST_WAIT_TICKS)
+        wait_ended(routine, XF_CAUSE_LOCK, now - waited, chief, cfa);
 }
 
 static inline void ask(const void *section) {
@@ -95,10 +102,10 @@ static inline void ask(const void *section) {
     }
 }
 
-static inline void enter(const void *section, const void *code, void *cfa) {
+static inline void enter(struct wrapped *routine, const void *section, const void *code, void *cfa) {
     struct holder *holder = holder_of(section);
     if (attempt.is_timed || !is_own(holder, section))
-        end(holder, section, code, cfa);
+        end(routine, holder, section, code, cfa);
     else if (READ(holder->code) != code)
         WRITE(holder->code, code);
 }
@@ -108,9 +115,15 @@ void section_ask(const void *section) {
         ask(section);
 }
 
-void section_enter(const void *section, const void *code, void *cfa) {
+void section_enter(struct wrapped *routine, const void *section, const void *code, void *cfa) {
     if (current_thread)
-        enter(section, code, cfa);
+        enter(routine, section, code, cfa);
+}
+
+void turn_end(struct wrapped *routine, void *cfa) {
+    int64_t waited = team_end_wait();
+    if (waited >= LEAST_WAIT_TICKS)
+        wait_ended(routine, XF_CAUSE_LOCK, window_clock() - waited, ((void **)cfa)[-1], cfa);
 }
 
 // Those that take no argument have one lock in each runtime, which their own address stands for.
@@ -122,7 +135,8 @@ void section_enter(const void *section, const void *code, void *cfa) {
             return next(argument);                                                                                     \
         ask(section);                                                                                                  \
         next(argument);                                                                                                \
-        enter(section, __builtin_return_address(0), __builtin_dwarf_cfa());                                            \
+        enter(OPENMP_ROUTINE(#name), section, __builtin_return_address(0), __builtin_dwarf_cfa());                     \
+        KEEP_FRAME();                                                                                                  \
     }
 
 SECTION(GOMP_critical_start, next)
@@ -139,13 +153,18 @@ static inline void note_free_lock(const void *lock, const void *code) {
         take_over(holder, lock, code, 0);
 }
 
-static __attribute__((noinline)) void wait_for_lock(void (*set)(void *), void *lock, const void *code, void *cfa) {
+// Unless waits come fast, each is recorded from its start, so that a deadlock shows where it is.
+static __attribute__((noinline)) void wait_for_lock(struct wrapped *routine, void (*set)(void *), void *lock,
+                                                    const void *code, void *cfa) {
     struct holder *holder = holder_of(lock);
     if (is_own(holder, lock))
         WRITE(holder->thread, NULL); // another has taken it since, at the same place
-    begin(holder, lock, pace_is_rapid());
+    bool is_rapid = pace_is_rapid(), is_open = !is_rapid && wait_begin(routine, XF_CAUSE_LOCK, 0, cfa);
+    begin(holder, lock, is_rapid);
     set(lock);
-    end(holder, lock, code, cfa);
+    end(is_open ? NULL : routine, holder, lock, code, cfa);
+    if (is_open)
+        wait_end();
 }
 
 // A process that is not measured, or whose libomp serves another tool, makes the very calls that it would without Pat.
@@ -159,9 +178,17 @@ static __attribute__((noinline)) void wait_for_lock(void (*set)(void *), void *l
         if (try(lock))                                                                                                 \
             note_free_lock(lock, __builtin_return_address(0));                                                         \
         else                                                                                                           \
-            wait_for_lock(next, lock, __builtin_return_address(0), __builtin_dwarf_cfa());                             \
-        __asm__ volatile(""); /* no tail call: the wait is placed by this frame */                                     \
+            wait_for_lock(OPENMP_ROUTINE(#set), next, lock, __builtin_return_address(0), __builtin_dwarf_cfa());       \
+        KEEP_FRAME();                                                                                                  \
     }
+
+// Code for OpenMP 2.5 has another layout of these, and is left to reach its own version. libomp calls its one VERSION.
+#define NEST_LOCK(set, test)                                                                                           \
+    LOCK(set##_gnu_new, set, test)                                                                                     \
+    LOCK(set##_llvm_new, set, test)                                                                                    \
+    __asm__(".symver " #set "_gnu_new, " #set "@@OMP_3.0\n.symver " #set "_llvm_new, " #set "@VERSION");
 
 LOCK(omp_set_lock, omp_set_lock, omp_test_lock)
 LOCK(omp_set_lock_, omp_set_lock_, omp_test_lock_)
+NEST_LOCK(omp_set_nest_lock, omp_test_nest_lock)
+NEST_LOCK(omp_set_nest_lock_, omp_test_nest_lock_)

@@ -4,12 +4,15 @@
 #include "wrap/team.h"
 
 #include "callpath/callers.h"
+#include "callpath/wait.h"
 #include "job/settings.h"
 #include "thread/thread.h"
 #include "trace/trace.h"
 #include "wrap/team_pace.h"
 
 THREAD_LOCAL struct pace team_pace;
+
+static struct wrapped openmp_wait = {"(OpenMP wait)", "OMP", 0, 0};
 
 static struct membership *innermost(void) {
     struct thread *thread = current_thread;
@@ -23,16 +26,16 @@ static bool stops_work(const struct membership *member, enum team_state state) {
 
 // In a traced run a wait is kept as a wrapped call is, so that the traced function around it is not charged.
 static struct xf_node *find_wait(struct thread *thread) {
-    static struct wrapped wait = {"(OpenMP wait)", "OMP", 0, 0};
     const struct trace_state *trace = &thread->trace;
     bool is_timed = settings.tracing && (trace_depth(trace) > 0 || thread->record->number == 0);
-    if (!is_timed || thread->callers.guard.cfa || !wrapped_label(&wait))
+    if (!is_timed || thread->callers.guard.cfa || !wrapped_label(&openmp_wait))
         return NULL;
     struct tree *shares = &thread->teams.shares;
     struct xf_node *caller = tree_child(shares, shares->root, XF_TEAM, innermost()->region, 0, 1);
     if (caller && trace_depth(trace) > 0)
         caller = tree_child(shares, caller, XF_WITHIN, store_id(trace->top->node), 0, 1);
-    return caller ? tree_child(shares, caller, XF_CALL, wait.name_label, wait.group_label, XF_CALL_VALUES) : NULL;
+    return caller ? tree_child(shares, caller, XF_CALL, openmp_wait.name_label, openmp_wait.group_label, XF_CALL_VALUES)
+                  : NULL;
 }
 
 static void begin_wait(struct membership *member, int64_t now) {
@@ -45,6 +48,18 @@ static void end_wait(struct membership *member, int64_t now) {
     if (member->wait)
         stop_clock(&member->wait->values[XF_TICKS], now);
     member->wait = NULL;
+}
+
+// libgomp sleeps on a bare futex, which no wrapper sees. A short wait is not worth asking the kernel about.
+static __attribute__((noinline)) void place_sleep(int64_t waited) {
+    wait_ended(&openmp_wait, XF_CAUSE_BARRIER, window_clock() - waited, NULL, __builtin_dwarf_cfa());
+    __asm__ volatile(""); // the stack is known by this frame
+}
+
+static inline void place_long_wait(int64_t waited) {
+    enum { LONG_TICKS = 1 << 16 };
+    if (waited > LONG_TICKS)
+        place_sleep(waited);
 }
 
 static xf_code code_of(struct teams *teams, uintptr_t address) {
@@ -97,7 +112,9 @@ void team_end(void) {
     int64_t now = window_clock();
     stop_clock(&member->share->values[XF_TICKS], now);
     end_wait(member, now);
-    if (!stops_work(member, member->state))
+    if (stops_work(member, member->state))
+        place_long_wait(now - (int64_t)member->since);
+    else
         stop_clock(&member->share->values[XF_WORK_TICKS], now);
     if (member->is_outermost && count_open_regions(-1) == 1)
         member->share->values[XF_PARALLEL_TICKS] += now;
@@ -148,6 +165,7 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
     if (is_starter && !member->is_alone) {
         begin_wait(member, (int64_t)member->start);
         end_wait(member, now);
+        place_long_wait(now - (int64_t)member->start);
     }
 }
 
@@ -163,7 +181,7 @@ void team_add_wait(enum team_state state, int64_t waited) {
 
 // Returns the length of the wait that it ends.
 static int64_t switch_clocks(struct membership *member, enum team_state before, enum team_state state) {
-    int64_t now = window_clock(), waited = now - (int64_t)member->since;
+    int64_t now = window_clock(), waited = stops_work(member, before) ? now - (int64_t)member->since : 0;
     member->since = (uint64_t)now;
     if (!member->share)
         return waited;
@@ -183,7 +201,7 @@ static int64_t switch_clocks(struct membership *member, enum team_state before, 
     return waited;
 }
 
-// Returns how long the thread has waited, if it was queuing.
+// Returns how long the thread has waited.
 static inline int64_t change(struct membership *member, enum team_state state) {
     enum team_state before = member->state;
     int64_t waited = 0;
@@ -194,7 +212,9 @@ static inline int64_t change(struct membership *member, enum team_state state) {
         team_add_wait(before & ~TEAM_COARSE, waited);
     if (before == TEAM_QUEUING || state == TEAM_QUEUING ||
         (member->share && stops_work(member, before) != stops_work(member, state)))
-        waited = switch_clocks(member, before, state);
+        waited += switch_clocks(member, before, state);
+    if ((before & ~TEAM_COARSE) != TEAM_QUEUING)
+        place_long_wait(waited);
     if (state & TEAM_COARSE)
         member->since = coarse_ns();
     if (before == TEAM_DONE || state == TEAM_DONE)
@@ -219,7 +239,7 @@ bool team_begin_wait(enum team_state state) {
     return true;
 }
 
-bool pat_team_begin_brief_wait(enum team_state state) {
+bool team_begin_brief_wait(enum team_state state) {
     struct membership *member = innermost();
     if (!member || member->state != TEAM_WORKING || !member->share || !stops_work(member, state))
         return false;
@@ -227,7 +247,7 @@ bool pat_team_begin_brief_wait(enum team_state state) {
     return true;
 }
 
-int64_t pat_team_end_wait(void) {
+int64_t team_end_wait(void) {
     struct membership *member = innermost();
     return member ? change(member, TEAM_WORKING) : 0;
 }

@@ -19,10 +19,10 @@ void team_join(xf_id region, unsigned size, bool is_starter);
 enum team_state team_set_state(enum team_state state);
 
 // Around a wait, which is to be ended only if it was begun. A brief one is of a sort that may come millions of times a
-// second, and is begun only in a region. The end returns the ticks that the thread has queued for.
+// second, and is begun only in a region. The end returns the ticks that it took.
 bool team_begin_wait(enum team_state state);
-EXPORT bool pat_team_begin_brief_wait(enum team_state state);
-EXPORT int64_t pat_team_end_wait(void);
+bool team_begin_brief_wait(enum team_state state);
+int64_t team_end_wait(void);
 
 // For a wait that is known of only afterwards.
 void team_add_wait(enum team_state state, int64_t waited);
