@@ -19,7 +19,7 @@ const (
 	briefFindings  = 3
 )
 
-// briefSpecs returns the tables of a summary: the profile, the loops if they were traced, and any API regions.
+// briefSpecs returns the tables of a summary: the profile, the loops if they were traced, any API regions, and the waits.
 func briefSpecs(e *experiment.Experiment, request table.Request) ([]*table.Spec, error) {
 	names := []string{"samp_profile"}
 	if e.Run.Mode == experiment.Traced {
@@ -28,6 +28,7 @@ func briefSpecs(e *experiment.Experiment, request table.Request) ([]*table.Spec,
 	if table.HasRegions(e) {
 		names = append(names, "regions")
 	}
+	names = append(names, "blocked", "locks")
 	var specs []*table.Spec
 	for _, name := range names {
 		spec, err := table.Named(name, request)
@@ -53,6 +54,7 @@ func shorten(ctx context.Context, d *document.Document, engine *table.Engine, ru
 		keepLargest(t, "fu", briefFunctions)
 		keepLargest(t, "lo", briefLoops)
 		keepLargest(t, "ar", briefFunctions)
+		keepLargest(t, "uf", briefLoops)
 	}
 	d.Next = slices.Insert(d.Next, 0, run.FullReport())
 	return nil

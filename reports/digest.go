@@ -159,7 +159,8 @@ func (d *Digest) takeRank(processes []experiment.Process) (end time.Time) {
 func (d *Digest) takeReport() {
 	s := &d.Shares
 	shares := map[string]*float64{"compute": &s.Compute, "system": &s.System, "mpi": &s.MPI, "mpi_wait": &s.MPIWait,
-		"mpi_start": &s.MPI, "openmp_wait": &s.OpenMPWait, "io": &s.IO, "core_wait": &s.CoreWait, "blocked": &s.Blocked}
+		"mpi_start": &s.MPI, "openmp_wait": &s.OpenMPWait, "io": &s.IO, "core_wait": &s.CoreWait, "blocked": &s.Blocked,
+		"lock_wait": &s.Blocked}
 	for _, part := range d.report.Verdict.Parts {
 		if share := shares[part.Key]; share != nil {
 			*share = min(rounded(*share+part.Percent), 100)

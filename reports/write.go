@@ -89,6 +89,9 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	if err := r.analyse(ctx, d, run, survey); err != nil {
 		return nil, err
 	}
+	if optional {
+		d.Tables = slices.DeleteFunc(d.Tables, func(t *document.Table) bool { return table.LacksFinding(t, d.Findings) })
+	}
 	run.Next(d)
 	if r.format.brief {
 		return d, shorten(ctx, d, engine, run)

@@ -27,7 +27,7 @@ func (e *Experiment) PlaceOf(a *Attribution, id ContextID) Place {
 	p := Place{None, None, None, None}
 	for ; id > Root && !e.isHeldBy(id); id = e.Contexts[id].Parent {
 		switch c := e.Contexts[id]; {
-		case c.Kind == KindLine && p.Written == None:
+		case c.Kind == KindLine && p.Written == None && p.Line == None:
 			p.Line = c.Ref
 		case c.Kind != KindInline && !c.Kind.IsFunction():
 		case !e.isUsers(a, c.Ref):

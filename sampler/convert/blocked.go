@@ -69,9 +69,17 @@ func (r *recording) addWait(thread int32, w wait, holders []*xf.Node) {
 		r.add(thread, w.context, experiment.OpenWaits, 1)
 	}
 	if w.metric == experiment.LockWait {
-		length := float64(r.duration(float64(max(r.raw.Nodes[w.node].Value(xf.WaitTicks), 0)))) + w.open - w.queued
+		length := r.lengthOf(float64(r.raw.Nodes[w.node].Value(xf.WaitTicks))) + w.open - w.queued
 		r.addHolders(thread, w.context, max(length, w.blocked), holders)
 	}
+}
+
+// lengthOf gives the nanoseconds of some ticks of one thread.
+func (r *recording) lengthOf(ticks float64) float64 {
+	if r.raw.LastTicks <= r.raw.StartTicks {
+		return 0
+	}
+	return float64(r.process.Elapsed) * min(max(ticks, 0)/float64(r.raw.LastTicks-r.raw.StartTicks), 1)
 }
 
 // locksByFutex matches the functions that make a lock of a futex, as Rust's and Abseil's do.
@@ -85,7 +93,7 @@ func (r *recording) readWait(node int32, hasHolder bool) wait {
 		blocked: count(xf.WaitNs), sleeps: count(xf.WaitSleeps), preemptions: count(xf.WaitPreemptions),
 		isOpen: n.Value(xf.WaitSince) > 0, inUserCode: r.hasUserCode(place)}
 	if w.isOpen {
-		w.open = float64(r.duration(max(float64(r.raw.LastTicks)-float64(n.Value(xf.WaitSince)), 0)))
+		w.open = r.lengthOf(float64(r.raw.LastTicks) - float64(n.Value(xf.WaitSince)))
 	}
 	if cause == xf.CauseCondition && hasHolder || cause == xf.CauseFutex && locksByFutex.MatchString(r.functionAt(w.context)) {
 		w.metric = experiment.LockWait

@@ -31,6 +31,7 @@ type recording struct {
 }
 
 func (b *batch) newRecording(raw *xf.File, pe int) *recording {
+	raw.FollowOpenWaits()
 	r := &recording{batch: b, raw: raw, pe: pe, process: describeProcess(raw), stacks: make([]*stack, len(raw.Nodes))}
 	r.values = make([]experiment.Value, 0, len(raw.Nodes))
 	r.modules = make([]*binary, len(raw.Modules)+2)

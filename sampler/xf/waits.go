@@ -1,5 +1,11 @@
 package xf
 
+import (
+	"math"
+	"slices"
+	"time"
+)
+
 // Waits is the bit of Header.Flags that says that the file places its threads' time off the CPU.
 const Waits = 16
 
@@ -44,3 +50,17 @@ const (
 
 // WaitRoutine returns the label of the routine that a KindWait node blocked in, or 0.
 func (n *Node) WaitRoutine() uint64 { return n.Detail >> 32 }
+
+// FollowOpenWaits carries the clocks of a process that is alive, and records, up to the present if one of its threads
+// stands in a wait. A program that hangs gives no sign of life.
+func (f *File) FollowOpenWaits() {
+	isPlain := f.Window.LastClock == 0 && f.Commands.Count == 0 && f.ControlState.LeftNs == math.MaxUint64 && f.Flags&Copied == 0
+	isOpen := func(n Node) bool { return n.Kind == KindWait && n.Value(WaitSince) > 0 }
+	age := float64(time.Since(time.Unix(0, int64(f.StartUnixNs))))
+	if f.Ending == Exited || !isPlain || f.ElapsedNs == 0 || age < float64(f.ElapsedNs) || f.LastTicks <= f.StartTicks ||
+		!slices.ContainsFunc(f.Nodes, isOpen) || !f.IsAlive() {
+		return
+	}
+	f.LastTicks = f.StartTicks + uint64(float64(f.LastTicks-f.StartTicks)*age/float64(f.ElapsedNs))
+	f.ElapsedNs = uint64(age)
+}

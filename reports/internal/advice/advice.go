@@ -21,7 +21,7 @@ func (s *Survey) Judge(ctx context.Context) (*document.Verdict, []document.Findi
 	savings := r.apply(faults)
 	savings = slices.DeleteFunc(savings, func(f document.Finding) bool { return f.Seconds < leastSeconds })
 	slices.SortStableFunc(savings, func(a, b document.Finding) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	if len(savings) == 0 && fewSamples(r) == nil {
+	if len(savings) == 0 && fewSamples(r) == nil && openWait(r) == nil {
 		savings = []document.Finding{healthy(r)}
 	}
 	return r.verdict(), slices.Concat(r.apply(doubts), savings, r.apply(remarks)), nil

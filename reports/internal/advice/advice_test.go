@@ -203,6 +203,18 @@ var plants = []plant{
 		j.compute("relax", either(faulty, 6.0, 10))
 		j.Processes[0].Threads[0].CPU -= either(faulty, 4*time.Second, 0)
 	}},
+	{"lock-contention", 1, 1, 4, "held by update, work.c:44", func(j job, faulty bool) {
+		j.compute("relax", either(faulty, 6.0, 10))
+		const wait = "main > line main.c:3 > in libc.so.6 pthread_mutex_lock"
+		j.Processes[0].Threads[0].CPU -= either(faulty, 4*time.Second, 0)
+		j.Add(wait, x.LockWait, either(faulty, 4*second, 1))
+		j.Add(wait+" > PTHREAD "+x.HeldBy+" > update > line work.c:44", x.LockHeld, either(faulty, 4*second, 1))
+	}},
+	{"open-wait", 1, 1, 0, "read (main, main.c:3)", func(j job, faulty bool) {
+		j.compute("relax", 10)
+		j.Add("main > line main.c:3 > in libc.so.6 read", x.OpenWaits, 1)
+		j.Processes[0].Ending = either(faulty, x.CutShort, x.Exited)
+	}},
 	{"page-faults", 1, 1, 3, "MALLOC_TRIM_THRESHOLD_", func(j job, faulty bool) {
 		if j.compute("relax", 10); faulty {
 			j.each(func(p *x.Process) { p.User, p.System, p.MinorFaults = 7*time.Second, 3*time.Second, 2e6 })

@@ -7,6 +7,7 @@ func ofCompute(r *run) float64 { return r.mean.compute }
 func ofKernel(r *run) float64  { return r.mean.kernel }
 func ofCPU(r *run) float64     { return r.mean.compute + r.mean.kernel }
 func ofBlocked(r *run) float64 { return r.mean.blocked }
+func ofLocks(r *run) float64   { return r.mean.lockWait }
 func ofMPI(r *run) float64     { return r.mean.mpi + r.mean.mpiWait }
 func ofUseful(r *run) float64  { return r.mean.useful() }
 func ofWhole(r *run) float64   { return r.mean.elapsed }

@@ -61,6 +61,7 @@ var sprintf = fmt.Sprintf
 // doubts concern the measurement, and come before all else.
 var doubts = []rule{
 	{"missing-rank", missingRanks, nil, 0, "nids", "Some ranks left no data", ""},
+	{"open-wait", openWait, nil, 0, "blocked", "The program was killed, or still runs, inside a wait. It names the place", ""},
 	{"few-samples", fewSamples, nil, 0, "",
 		sprintf("There are under %d samples, and the run did not mostly wait", enoughSamples), ""},
 	{"cut-stacks", cutStacks, nil, 0, "calltree", sprintf("%s of the samples lack their outer callers", percent(manyCut)), ""},
@@ -92,6 +93,8 @@ var faults = []rule{
 	{"openmp-waits", teamWaits, ofUseful, 0.1, "omp",
 		"Threads wait in larger regions, and imbalance does not explain it; or they spin in the runtime, as for a critical section",
 		"That wait"},
+	{"lock-contention", lockContention, ofLocks, 0.05, "locks",
+		"Threads wait for locks. It names the place that waited, and the one that held the lock", "The mean wait of those threads"},
 	{"shared-cores", sharedCores, ofWhole, 0.05, "affinity", "Busy threads or ranks outnumber the cores that they may use",
 		"The wait for a core that this explains"},
 
@@ -101,7 +104,7 @@ var faults = []rule{
 		"What an even division would save"},
 	{"slow-io", slowIO, ofIO, 0.1, "io", "Other I/O takes long", "Its time"},
 	{"formatted-io", formattedIO, ofCPU, 0.1, "callers+src", "Turning numbers into text, or back, takes long", "Its time"},
-	{"blocked", blockedTime, ofBlocked, 0.1, "program_usage", "The program is off the CPU, and not for MPI, OpenMP, I/O or a core",
+	{"blocked", blockedTime, ofBlocked, 0.1, "program_usage", "The program is off the CPU, and not for MPI, OpenMP, I/O, a lock or a core. It names where",
 		"That time"},
 
 	{"page-faults", pageFaults, ofKernel, 0.05, "program_usage",

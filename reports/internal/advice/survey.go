@@ -33,6 +33,7 @@ type sums struct {
 	inKernel []float64 // the part of that which fell in system calls
 	samples  []float64 // for each context, in all PEs
 	calls    []call
+	waits    map[waitKey]float64
 	regions  []region // for each of Parallels, and then one for those that have no name
 	sent     float64  // bytes with a known destination
 	sentAway float64  // those that went to another node
@@ -69,7 +70,7 @@ func NewSurvey(of summary.Run) *Survey {
 func (s *Survey) NewReader() scan.Reader {
 	rd := &reader{r: s.run, sums: s.run.newSums(), nodeOf: s.nodeOf, teams: make([]team, len(s.run.Parallels)+1)}
 	s.readers = append(s.readers, rd)
-	return rd
+	return &waitReader{reader: rd}
 }
 
 // conclude merges the readers, and works out what several rules share.
@@ -86,7 +87,8 @@ func (s *Survey) conclude(ctx context.Context) (*run, error) {
 
 func (r *run) newSums() sums {
 	return sums{seconds: make([]float64, len(r.Contexts)), samples: make([]float64, len(r.Contexts)),
-		inKernel: make([]float64, len(r.Contexts)), calls: slices.Clone(r.calls), regions: make([]region, len(r.Parallels)+1)}
+		inKernel: make([]float64, len(r.Contexts)), calls: slices.Clone(r.calls),
+		waits: map[waitKey]float64{}, regions: make([]region, len(r.Parallels)+1)}
 }
 
 func (s *sums) add(other sums, weight float64) {
@@ -94,6 +96,9 @@ func (s *sums) add(other sums, weight float64) {
 		s.seconds[i] += weight * other.seconds[i]
 		s.inKernel[i] += weight * other.inKernel[i]
 		s.samples[i] += other.samples[i]
+	}
+	for key, amount := range other.waits {
+		s.waits[key] += weight * amount
 	}
 	for i := range s.calls {
 		s.calls[i].add(other.calls[i].callSums, weight)

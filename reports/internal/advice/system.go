@@ -25,6 +25,7 @@ func blockedTime(r *run) *document.Finding {
 	if f.Seconds < 5*leastSeconds { // loading any program blocks for a moment
 		return nil
 	}
+	r.explainBlocked(f)
 	return f
 }
 

@@ -28,6 +28,10 @@ type pe struct {
 
 	sampled, timed     [experiment.Activities]float64 // of the lead; formatting is not I/O here, as it is not timed
 	leadWait, teamWait float64                        // in regions: of the lead, and the mean of the team
+	leadAsleep         float64                        // its waits that are neither for locks nor in timed calls
+	longestOwn         float64                        // the most that any thread took, less its waits for locks and for work
+	lockWaits          float64                        // of the threads that wait for locks
+	lockWaiters        float64                        // and the time that those took in all
 	usage
 }
 
@@ -38,15 +42,15 @@ type node struct {
 
 // usage divides the time of a PE, or the mean of all.
 type usage struct {
-	elapsed                                                                  float64
-	compute, kernel, mpi, mpiWait, mpiStart, openMPWait, io, blocked, queued float64
+	elapsed                                                                            float64
+	compute, kernel, mpi, mpiWait, mpiStart, openMPWait, io, lockWait, blocked, queued float64
 }
 
 // useful is the time outside MPI, as the efficiencies take it.
 func (u usage) useful() float64 { return max(u.elapsed-u.mpi-u.mpiWait-u.mpiStart, 0) }
 
 // work leaves out I/O too, which has rules of its own, and the wait for a core.
-func (u usage) work() float64 { return u.compute + u.kernel + u.openMPWait + u.blocked }
+func (u usage) work() float64 { return u.compute + u.kernel + u.openMPWait + u.lockWait + u.blocked }
 
 // worth is the seconds of the run that a sample stands for.
 func (p *pe) worth(s *site, thread *experiment.Thread) float64 {
@@ -133,6 +137,7 @@ func (p *pe) divide() {
 	inKernel := max(p.kernelShare*p.allCPU-running*p.team, 0)
 	p.kernel = take(rest * min(ratio(inKernel, p.allCPU-running*p.team), p.kernelShare))
 	p.compute = rest
+	p.takeLockWait()
 }
 
 func (r *run) account() {
@@ -162,6 +167,7 @@ var parts = []struct {
 	{"mpi_start", "MPI's start and end", func(u *usage) *float64 { return &u.mpiStart }},
 	{"openmp_wait", "OpenMP waiting", func(u *usage) *float64 { return &u.openMPWait }},
 	{"io", "I/O", func(u *usage) *float64 { return &u.io }},
+	{"lock_wait", "waiting for locks", func(u *usage) *float64 { return &u.lockWait }},
 	{"blocked", "blocked", func(u *usage) *float64 { return &u.blocked }},
 	{"core_wait", "waiting for a core", func(u *usage) *float64 { return &u.queued }},
 }

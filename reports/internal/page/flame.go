@@ -20,23 +20,45 @@ type frame struct {
 const mostFrames = 20000
 
 func (m *maker) flame() error {
-	t, err := m.compute("sa,sa%@0.01", "ct", "max_depth=200")
+	frames, err := m.frames("sa,sa%@0.01", "ct", 1)
+	if frames != nil {
+		m.view("flame").add(block{ID: "calls", Title: "Flame graph", Flame: frames, Unit: "samples", Notes: []string{
+			"Callers stand above their callees, and width is samples. Fainter frames were inlined. Click a frame to zoom in, " +
+				"and one above it to zoom out; or use the arrow keys, Enter and Escape."}})
+	}
+	return err
+}
+
+func (m *maker) waitingFlame() error {
+	frames, err := m.frames("bl,bl%@0.01", "ct,wc", 1000)
+	if frames != nil {
+		m.view("waiting").add(block{ID: "waits", Title: "Flame graph of the time off the CPU", Flame: frames, Unit: "milliseconds",
+			Notes: []string{"Width is time off the CPU, summed over threads. Each path ends in its cause."}})
+	}
+	return err
+}
+
+// frames lists a call tree, whose first column times a factor is the width. It is nil where that has no data.
+func (m *maker) frames(columns, levels string, factor float64) ([]frame, error) {
+	t, err := m.compute(columns, levels, "max_depth=200")
 	if err != nil || t.Total == nil {
-		return err
+		return nil, err
 	}
 	classes := m.classesByName()
 	var frames []frame
 	t.Walk(func(row *document.Row, path []*document.Row) {
+		f := frame{text.Printable(row.Label), len(path), factor * row.Number(0), cmp.Or(classes[row.Label], "other"),
+			text.Printable(row.Remark)}
+		if row.Level == "wc" {
+			if f.Class = "idle"; path[len(path)-1].Label == document.Exclusive {
+				f.Depth--
+			}
+		}
 		if row.Label != document.Exclusive {
-			frames = append(frames, frame{text.Printable(row.Label), len(path), row.Number(0),
-				cmp.Or(classes[row.Label], "other"),
-				text.Printable(row.Remark)})
+			frames = append(frames, f)
 		}
 	})
-	m.view("flame").add(block{ID: "calls", Title: "Flame graph", Flame: widest(frames), Notes: []string{
-		"Callers stand above their callees, and width is samples. Fainter frames were inlined. Click a frame to zoom in, " +
-			"and one above it to zoom out; or use the arrow keys, Enter and Escape."}})
-	return nil
+	return widest(frames), nil
 }
 
 // classesByName colours functions. The profile knows the standard names of MPI's aliases too.

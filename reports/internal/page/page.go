@@ -49,6 +49,7 @@ type block struct {
 	Bars     *bars
 	Chart    *chart
 	Flame    []frame
+	Unit     string // of the widths in Flame
 	Source   []source
 	Missing  string
 }

@@ -30,6 +30,7 @@ var homes = []struct{ view, patterns string }{
 	{"loops", "*loop*"},
 	{"messages", "mpi_*"},
 	{"files", "read_stats write_stats"},
+	{"waiting", "blocked locks idle"},
 }
 
 func homeOf(name string) string {
@@ -67,6 +68,7 @@ func New(ctx context.Context, in Input) (*Page, error) {
 		{ID: "balance", Title: "Balance"},
 		{ID: "messages", Title: "Messages"},
 		{ID: "time", Title: "Time"},
+		{ID: "waiting", Title: "Waiting", Search: true},
 		{ID: "files", Title: "Files", Search: true},
 		{ID: "run", Title: "Run"},
 		{ID: "asked", Title: "Your tables", Search: true},
@@ -79,6 +81,9 @@ func New(ctx context.Context, in Input) (*Page, error) {
 	m.view("run").add(block{ID: "facts", Title: "What ran where", Facts: slices.Concat(m.Document.Header, m.Document.Details)})
 	for _, t := range m.tables {
 		m.view(homeOf(t.Name)).add(tableBlock(t, "table-"+t.Name))
+	}
+	if err := m.waitingFlame(); err != nil {
+		return nil, err
 	}
 	for i, t := range m.Asked {
 		m.view("asked").add(tableBlock(t, fmt.Sprint("asked-", i+1)))
@@ -112,7 +117,8 @@ func (m *maker) wanted() []string {
 	if m.Run.Run.PEs > 1 {
 		wanted = append(wanted, "load_balance_function")
 	}
-	return append(wanted, "mpi_time", "omp", "omp_threads", "read_stats fi=[max1000]", "write_stats fi=[max1000]")
+	return append(wanted, "mpi_time", "omp", "omp_threads", "read_stats fi=[max1000]", "write_stats fi=[max1000]",
+		"blocked min_bl_pct=0.1", "locks min_bh_pct=0.1", "idle")
 }
 
 // computeTables gathers the wanted tables, the default report's, and the evidence of the findings.

@@ -58,7 +58,7 @@ func holderStep(c *code, id experiment.ContextID) step {
 	}
 	s := step{label: "held by " + c.Functions[place.Function].Name, id: place.Function}
 	if place.Line != none {
-		s.label += " until " + c.fileAndLine(place.Line)
+		s.label += " at " + c.fileAndLine(place.Line)
 	}
 	if place.Written != place.Function {
 		s.remark = "in " + c.Functions[place.Written].Name
@@ -117,7 +117,8 @@ func (r *row) hasOpenWait() bool {
 	return slices.ContainsFunc(r.columns, func(c column) bool { return c.of == openWaits && r.holds(c) })
 }
 
-// IsOfFinding tells whether a default table is one that is shown only as the evidence of a finding.
-func IsOfFinding(t *document.Table) bool {
-	return slices.Contains([]string{"blocked", "locks"}, t.Name)
+// LacksFinding tells whether a default table is one that is shown only as evidence, and no finding rests on it.
+func LacksFinding(t *document.Table, findings []document.Finding) bool {
+	return (t.Name == "blocked" || t.Name == "locks") &&
+		!slices.ContainsFunc(findings, func(f document.Finding) bool { return f.Table == t.Name })
 }

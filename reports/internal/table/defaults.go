@@ -22,6 +22,8 @@ var defaults = []struct {
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
 	{"omp", hasWorkers},
 	{"thread_times", hasWorkers},
+	{"blocked min_bl_pct=2", nil},
+	{"locks min_bh_pct=2", nil},
 	{"mpi_time", isSampled},
 	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
 	{"read_stats fi=[max10]", nil},

@@ -44,7 +44,7 @@ var divisions = []*division{
 	{names: "cs call_site", heading: "Call Site", about: "the line of that function, and the library routine that it called",
 		steps: one(callSiteStep)},
 	{names: "wc cause", heading: "Cause", about: "why a thread was off the CPU", steps: one(noCause)},
-	{names: "lh holder", heading: "Holder", about: "the code that held a lock, up to the line that released it",
+	{names: "lh holder", heading: "Holder", about: "the code that held a lock, with the line that released it",
 		steps: one(holderStep)},
 	{names: "pe", heading: "PE", about: "MPI rank, or the one process of a serial run",
 		location: func(p location, pe *machine.PE, _ int) location { p.pe = pe.Index; return p }},

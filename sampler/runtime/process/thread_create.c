@@ -12,6 +12,7 @@
 #include "process/thread_life.h"
 #include "store/message.h"
 #include "thread/thread.h"
+#include "thread/thread_times.h"
 #include "trace/trace.h"
 #include "wrap/libraries.h"
 
@@ -101,12 +102,14 @@ static int create_thread(thread_creator *create, void *(*run)(void *), pthread_t
     pthread_attr_t copy;
     const pthread_attr_t *roomier = with_page_to_spare(attributes, &copy);
     thread->argument = argument;
+    times_expect(thread);
     thread->stack_size = stack_size_of(roomier);
     if (library_is_openmp(module_at((uintptr_t)routine)))
         thread->record->flags |= XF_WORKER;
     int error = create(id, roomier, run, thread);
     if (!error)
         return 0;
+    thread->created_ns = 0;
     thread_give_back(thread);
     if (error != EAGAIN)
         return error;

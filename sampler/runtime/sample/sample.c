@@ -36,8 +36,8 @@ void sampling_start(struct thread *thread) {
         return;
     }
     // With a random phase, threads that live for less than a period still get their fair share.
-    thread->next_sample_ns =
-        clock_ns(CLOCK_THREAD_CPUTIME_ID) + 1 + mix(ticks(), thread->record->tid) % settings.interval_ns;
+    uint64_t cpu_at_birth_ns = thread->record->cpu_ns - thread->cpu_base_ns;
+    thread->next_sample_ns = cpu_at_birth_ns + 1 + mix(ticks(), thread->record->tid) % settings.interval_ns;
     struct itimerspec schedule = {timespec_of(settings.interval_ns), timespec_of(thread->next_sample_ns)};
     SYSTEM(timer_settime, thread->timer, TIMER_ABSTIME, &schedule, 0);
 }

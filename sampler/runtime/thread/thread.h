@@ -32,6 +32,7 @@ struct thread {
     uint64_t runnable_base_ns;
     uint64_t known_absence_ns; // its time off the CPU when its waits were last read
     uint64_t born_ns;
+    uint64_t created_ns; // until its life begins
 
     void *(*routine)(void *);
     void *argument;

@@ -16,11 +16,16 @@ static uint64_t runnable_ns(unsigned tid) {
     return take_number(&field);
 }
 
+void times_expect(struct thread *thread) {
+    thread->created_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
 void times_begin(struct thread *thread) {
     const struct xf_thread *record = thread->record;
-    thread->born_ns = clock_ns(CLOCK_MONOTONIC);
+    thread->born_ns = thread->created_ns ?: clock_ns(CLOCK_MONOTONIC);
     thread->elapsed_base_ns = record->elapsed_ns;
-    thread->cpu_base_ns = record->cpu_ns - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    thread->cpu_base_ns = record->cpu_ns - (thread->created_ns ? 0 : clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    thread->created_ns = 0;
     thread->runnable_base_ns = record->runnable_ns;
     int64_t earlier_ns = (int64_t)(record->elapsed_ns - record->cpu_ns);
     thread->waits = (struct waits){.earlier_ns = earlier_ns, .claimed_ns = earlier_ns};

@@ -3,6 +3,9 @@
 
 #include "thread/thread.h"
 
+// Called by the creator of a thread, whose life thus takes in the wait for its first core.
+void times_expect(struct thread *thread);
+
 // Called in the thread itself. The record goes on from what its earlier lives left in it.
 void times_begin(struct thread *thread);
 

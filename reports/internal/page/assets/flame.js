@@ -38,6 +38,7 @@ function linkFrames(frames) {
  */
 function drawFlame(picture, frames) {
   linkFrames(frames);
+  const unit = picture.dataset.unit;
   const root = frames[0], graph = make("div", "frames"), readout = makeReadout("Point at a frame to read it.");
   /** @type {Map<Frame, HTMLButtonElement>} */
   const buttons = new Map();
@@ -57,7 +58,7 @@ function drawFlame(picture, frames) {
     button.onclick = () => zoom(frame);
     button.onkeydown = (event) => navigate(frame, event);
     button.onfocus = button.onpointerenter = () => readout.replaceChildren(make("b", "", percent(frame.samples)), " ",
-      make("span", "name", frame.name), " ", make("small", "", `${fixed(frame.samples, 1)} samples`,
+      make("span", "name", frame.name), " ", make("small", "", `${fixed(frame.samples, 1)} ${unit}`,
         frame.remark ? `, ${frame.remark}` : ""));
     buttons.set(frame, graph.appendChild(button));
   }
@@ -112,6 +113,6 @@ function drawFlame(picture, frames) {
   return (text) => {
     query = text;
     draw();
-    return `${percent(found(root))} of the samples`;
+    return `${percent(found(root))} of the ${unit}`;
   };
 }

@@ -3,14 +3,14 @@
 
 const views = all(document, ".view"), tabs = all(document, "nav a");
 let shown = views[0];
-/** @type {((query: string) => string) | undefined} */
-let searchFlame;
+/** @type {Map<HTMLElement, (query: string) => string>} by view */
+const flameSearches = new Map();
 
 /** Pictures are drawn when they are first seen. @param {HTMLElement} view */
 function drawPictures(view) {
   for (const picture of all(view, ".drawn")) {
     const data = takeData(picture);
-    if (data && picture.matches(".flame")) searchFlame = drawFlame(picture, data);
+    if (data && picture.matches(".flame")) flameSearches.set(view, drawFlame(picture, data));
     else if (data) drawChart(picture, data);
   }
 }
@@ -22,7 +22,7 @@ function search(view, text) {
   if (input.value !== text) input.value = text;
   const query = text.trim().toLowerCase();
   const rows = [...view.querySelectorAll("table")].reduce((sum, table) => sum + filterRows(branchesOf(table), query), 0);
-  const result = view.querySelector(".flame") ? searchFlame?.(query) : `${fixed(rows, 0)} ${rows === 1 ? "row" : "rows"}`;
+  const result = flameSearches.get(view)?.(query) ?? `${fixed(rows, 0)} ${rows === 1 ? "row" : "rows"}`;
   output.value = (query && result) ?? "";
 }
 
