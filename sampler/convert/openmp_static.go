@@ -6,6 +6,7 @@ package convert
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"pat/internal/experiment"
 	"pat/sampler/xf"
@@ -20,7 +21,7 @@ func (r *recording) findStaticWorkers() (isSeen bool) {
 		}
 		if f := r.instructionOf(xf.Code(n.Key)).function; f != nil && f.isOpenMP && f.binary.group == experiment.GroupUser {
 			isSeen = true
-			if n.Thread > 0 && r.stackOf(n.Parent).isStarting {
+			if f.Symbol == "gomp_thread_start" || strings.Contains(f.Symbol, "__kmp_launch_worker") {
 				r.process.Threads[n.Thread].Worker = true
 			}
 		}
