@@ -137,9 +137,6 @@ bool blocking_begin_system_call(long number, long address, long operation, void 
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
         return wait_begin(&other, XF_CAUSE_SLEEP, 0, cfa);
-    case SYS_read:
-    case SYS_write:
-        return wait_begin(&other, CAUSE_OF_DESCRIPTOR, (uintptr_t)address, cfa);
     case SYS_io_getevents:
         return wait_begin(&other, XF_CAUSE_FILE, 0, cfa);
     default:
