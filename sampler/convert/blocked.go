@@ -95,6 +95,9 @@ func (r *recording) readWait(node int32, hasHolder bool) wait {
 	if w.isOpen {
 		w.open = r.lengthOf(float64(r.raw.LastTicks) - float64(n.Value(xf.WaitSince)))
 	}
+	if name := r.raw.Label(n.WaitRoutine()); n.WaitRoutine() != 0 && n.Value(xf.WaitGroup) == 0 {
+		w.context = r.throughTailCalls(place, name, func(called string) bool { return strings.Contains(called, name) })
+	}
 	if cause == xf.CauseCondition && hasHolder || cause == xf.CauseFutex && locksByFutex.MatchString(r.functionAt(w.context)) {
 		w.metric = experiment.LockWait
 	}

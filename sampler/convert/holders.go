@@ -1,11 +1,14 @@
 package convert
 
 import (
+	"regexp"
 	"slices"
 
 	"pat/internal/experiment"
 	"pat/sampler/xf"
 )
+
+var releases = regexp.MustCompile(`_unlock$|^(pthread_cond|cnd)_.*wait$|^sem_post$|^syscall$`)
 
 // findHolders lists who was blamed for each wait, by its node.
 func (r *recording) findHolders() map[int32][]*xf.Node {
@@ -31,7 +34,7 @@ func (r *recording) addHolders(thread int32, waiter experiment.ContextID, length
 		r.add(thread, heldBy, experiment.LockHeld, int64(length))
 	}
 	for _, n := range holders {
-		holder := r.placeContext(r.raw.NodeAt(n.Detail))
+		holder := r.throughTailCalls(r.raw.NodeAt(n.Detail), releases.String(), releases.MatchString)
 		r.add(thread, r.repeatPath(heldBy, holder), experiment.LockHeld, int64(length*float64(n.Value(0))/blame))
 	}
 }

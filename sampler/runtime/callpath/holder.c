@@ -39,7 +39,9 @@ void holder_blame(const void *lock, void *cfa) {
     if (!thread || !waits_are_recorded())
         return;
     uint64_t now_ticks = ticks();
-    if (now_ticks < __atomic_load_n(&queue->next_blame_ticks, __ATOMIC_RELAXED) || !window_is_recording())
+    bool is_too_soon = __atomic_load_n(&queue->blamed, __ATOMIC_RELAXED) == lock &&
+                       now_ticks < __atomic_load_n(&queue->next_blame_ticks, __ATOMIC_RELAXED);
+    if (is_too_soon || !window_is_recording())
         return;
     int64_t now = window_clock();
     const struct xf_node *place = NULL;
@@ -53,6 +55,7 @@ void holder_blame(const void *lock, void *cfa) {
         add_blame(thread, waits->lock_wait, place,
                   now - __atomic_exchange_n(&waits->blamed_until, now, __ATOMIC_RELAXED));
     }
+    __atomic_store_n(&queue->blamed, lock, __ATOMIC_RELAXED);
     __atomic_store_n(&queue->next_blame_ticks, now_ticks + period, __ATOMIC_RELAXED);
 }
 

@@ -6,6 +6,7 @@
 // The threads that wait for the locks whose addresses lead here.
 struct queue {
     unsigned waiters;
+    const void *blamed; // the latest of those locks to have been looked at
     uint64_t next_blame_ticks;
 };
 

@@ -195,6 +195,16 @@ void waits_abandon(struct thread *thread) {
         end_call(thread);
 }
 
+void waits_finish(struct thread *thread) {
+    struct waits *waits = &thread->waits;
+    waits_abandon(thread);
+    if (!waits->last_sample || !waits_are_recorded() || !window_is_recording() ||
+        !times_renew(thread, usage_renew(), true) || unclaimed_ns(thread) < LEAST_NS)
+        return;
+    take_note(waits, times_switches());
+    claim_rest(thread, waits->last_sample, true);
+}
+
 static bool is_in_call(const struct thread *thread, uintptr_t frame) {
     return frame_is_inside(thread, frame, thread->waits.cfa, thread->waits.return_address);
 }
@@ -253,6 +263,7 @@ void wait_ended(struct wrapped *routine, enum xf_cause cause, int64_t began, con
 
 void waits_sample(struct thread *thread, struct xf_node *node, uintptr_t stack_pointer) {
     struct waits *waits = &thread->waits;
+    waits->last_sample = node;
     if (waits->cfa && !is_in_call(thread, stack_pointer))
         end_call(thread);
     if (!waits_are_recorded() || waits->is_claiming || unclaimed_ns(thread) < LEAST_NS)

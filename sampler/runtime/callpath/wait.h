@@ -49,5 +49,8 @@ void waits_sample(struct thread *thread, struct xf_node *node, uintptr_t stack_p
 // Ends a wait that the calling thread left by a longjmp, a cancellation or an exit.
 void waits_abandon(struct thread *thread);
 
+// As the calling thread or its process ends. What is left lies at its last sample.
+void waits_finish(struct thread *thread);
+
 // For holder.c. Finds or adds a node below the root of the thread's samples. NULL when the file is full.
 struct xf_node *wait_node(struct thread *thread, unsigned kind, uint64_t key, uint64_t detail);

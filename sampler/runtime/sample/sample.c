@@ -80,7 +80,7 @@ bool sampling_cancel(struct thread *thread) {
 }
 
 void sampling_stop(struct thread *thread) {
-    waits_abandon(thread);
+    waits_finish(thread);
     if (!sampling_cancel(thread))
         return;
     uint64_t samples = take_due_samples(thread);

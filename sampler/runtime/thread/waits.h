@@ -29,6 +29,7 @@ struct waits {
     int64_t claimed_ns;       // of its time off the CPU, what nodes hold
     struct switches counted;  // by the kernel, when it was last asked
     struct switches unplaced; // those of them that no node holds
+    const struct xf_node *last_sample;
 
     // Calls that were too brief to ask the kernel about, and one of them, drawn by its length.
     uint64_t brief_ticks;

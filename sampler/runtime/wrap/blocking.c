@@ -48,7 +48,7 @@ WAIT(clock_nanosleep, SLEEP)
 WAIT(thrd_sleep, SLEEP)
 WAIT(pause, SLEEP)
 
-WAIT_IF((int)c != 0, poll, poll, XF_CAUSE_POLL, 0)
+WAIT_IF((int)c != 0, poll, poll, b ? XF_CAUSE_POLL : XF_CAUSE_SLEEP, 0)
 WAIT_IF((int)c != 0, __poll_chk, poll, XF_CAUSE_POLL, 0)
 WAIT_IF((int)d != 0, epoll_wait, epoll_wait, XF_CAUSE_POLL, 0)
 WAIT_IF(true, select, select, (int)a ? XF_CAUSE_POLL : XF_CAUSE_SLEEP, 0)
