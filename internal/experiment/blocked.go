@@ -23,6 +23,8 @@ var (
 	// LockHeld is the time of the waits for a lock once more, spinning included, by who held it. It lies on the path
 	// that waited, continued by the frame HeldBy and then by the path that released the lock, if that is known.
 	LockHeld = NewMetric(35, MetricInfo{Name: "lock_held", Unit: Nanoseconds, Clock: WallClock, Effort: true})
+	// LaunchWait is the sleep in MPI's start and end, which a traced run leaves out of the Time of those calls.
+	LaunchWait = NewMetric(48, MetricInfo{Name: "launch_wait", Unit: Nanoseconds, Clock: WallClock})
 	// OpenWaits counts the waits that had not ended when their process's data did.
 	OpenWaits = NewMetric(36, MetricInfo{Name: "open_waits", Unit: Count})
 )

@@ -19,8 +19,8 @@ const Root ContextID = 0
 // A Line is thus both a call site and a leaf, and is left out where the code has none. Loops
 // directly follow the Function or Parallel whose machine code holds them.
 //
-// Samples lie on whole stacks, system libraries included. Traced values lie on paths of the
-// traced functions and loops alone, in the same tree.
+// Samples and traced values lie on whole stacks, system libraries included. In an index of
+// release 0.1.0, traced values lie on paths of the traced functions and loops alone.
 type Context struct {
 	Parent ContextID // None for the root
 	Kind   Kind

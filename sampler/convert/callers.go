@@ -10,8 +10,6 @@ import (
 	"pat/sampler/xf"
 )
 
-const callersBit uint64 = 1 << 63
-
 // findMarkers lists the stacks that go through each site and region.
 func (r *recording) findMarkers() {
 	r.markers = map[int32][]int32{}
@@ -26,12 +24,14 @@ func (r *recording) findMarkers() {
 func (r *recording) sitePath(node int32, n *xf.Node, parent *path) *path {
 	s := r.siteAt(xf.Code(n.Key))
 	callers := r.callersOf(node, n, s, parent)
-	return &path{stack: r.siteStack(callers, s), callers: callers, open: node, wrapped: xf.None, inOpen: true}
+	isAdrift := parent.isAdrift || n.Detail == xf.Callers
+	return &path{stack: r.siteStack(callers, s), open: node, wrapped: xf.None, inOpen: true,
+		callers: callers, isAdrift: isAdrift, inRecursion: !isAdrift && (parent.inRecursion || s.loop == nil && r.recurs(n))}
 }
 
 // callersOf returns the stack above a site's frame.
 func (r *recording) callersOf(node int32, n *xf.Node, s *site, parent *path) *stack {
-	if n.Detail == callersBit {
+	if n.Detail == xf.Callers {
 		return r.detached()
 	}
 	if callers := r.directCallers(n, s); callers != nil {
@@ -80,7 +80,7 @@ func (r *recording) directCallers(n *xf.Node, s *site) *stack {
 		return nil
 	case s.loop != nil && s.isInside(around):
 		return parent.callers
-	case r.recurs(open, s):
+	case r.recurs(n):
 		return parent.stack
 	}
 	return nil
@@ -92,11 +92,11 @@ func (s *site) isInside(around *site) bool {
 		(around.loop == nil || slices.Contains(s.loops, around.loop))
 }
 
-// recurs says whether a site is open at or shortly above a node.
-func (r *recording) recurs(node int32, s *site) bool {
+// recurs says whether a site is open shortly above its own node.
+func (r *recording) recurs(site *xf.Node) bool {
 	const reach = 32 // more than the runtime's
-	for i := 0; node != xf.None && i < reach; i, node = i+1, r.raw.Nodes[node].Parent {
-		if n := &r.raw.Nodes[node]; n.Kind == xf.KindSite && r.siteAt(xf.Code(n.Key)) == s {
+	for i, node := 0, site.Parent; node != xf.None && i < reach; i, node = i+1, r.raw.Nodes[node].Parent {
+		if n := &r.raw.Nodes[node]; n.Kind == xf.KindSite && n.Key == site.Key {
 			return true
 		}
 	}
@@ -105,7 +105,7 @@ func (r *recording) recurs(node int32, s *site) bool {
 
 // callerOf returns the instruction that made a timed call, if its node has that.
 func (r *recording) callerOf(n *xf.Node) *instruction {
-	if n.Detail == 0 || n.Detail&callersBit != 0 {
+	if n.Detail == 0 || n.Detail&xf.Callers != 0 {
 		return nil
 	}
 	if p := r.instructionOf(xf.Code(n.Detail - 1)); p.function != nil {

@@ -1,6 +1,6 @@
 // A call's measured time holds all that it ran but did not time: untraced callees, libraries, code too short to time.
-// The samples inside it say how to divide that. So the time of a traced run lies on the same stacks as its samples,
-// and adds up to what was measured wherever a call was timed.
+// The waits and the samples inside it say how to divide that. So the time of a traced run lies on the same stacks as
+// they do, and adds up to what was measured wherever a call was timed.
 
 package convert
 
@@ -15,44 +15,28 @@ import (
 // holder is the open call of a thread, or with None the thread itself.
 type holder struct{ thread, node int32 }
 
-// claim is the time that some samples stand for, and whose it is.
+// isMeasured is false for the threads after the first, whose time outside calls is just that of their claims.
+func (h holder) isMeasured() bool { return h.node != xf.None || h.thread == 0 }
+
+// evidence is what a claim rests on. The better sorts are served first.
+type evidence int
+
+const (
+	timedWait evidence = iota
+	someSamples
+	roughWait // one that was noticed only at a later sample
+	sortsOfEvidence
+)
+
+// claim is a part of a holder's time.
 type claim struct {
 	holder
+	evidence
 	context    experiment.ContextID
-	samples    float64
+	ticks      float64
 	isCost     bool // it is Pat's own
-	isEstimate bool // it is not the holder's own
-}
-
-// claimAt says whose the samples of a node are, unless their time is measured where it belongs.
-func (r *recording) claimAt(node int32, mpiCalls map[string]*xf.Node) (c claim, found bool) {
-	n, p := &r.raw.Nodes[node], r.pathOf(node)
-	c = claim{holder{n.Thread, p.open}, p.context, float64(n.Value(0)), p.inProbe, !p.inOpen}
-	switch {
-	case !r.isTraced: // a callback is no part of a wrapped call, though nothing else has a time
-		return c, p.wrapped == xf.None && r.isWrapped(p.open)
-	case p.inWrapper:
-		c.isCost = n.Kind == xf.KindFrame && r.keyOf(xf.Code(n.Key)).binary.tracksHeap
-		return c, c.isCost
-	case p.wrapped != xf.None, r.isNameless(p.open):
-		return c, false
-	case p.inProbe: // the cost of timing is known already
-		return c, p.inUntimed
-	}
-	call, inBinding := r.callAround(node, mpiCalls)
-	if inBinding {
-		c.context = r.belowWrapped(p.context, call)
-	}
-	return c, call == nil || inBinding
-}
-
-// isNameless says whether a node is a site whose file is gone, so that its own samples cannot be told from its callees'.
-func (r *recording) isNameless(node int32) bool {
-	return r.isKind(node, xf.KindSite) && r.siteAt(xf.Code(r.raw.Nodes[node].Key)).address == 0
-}
-
-func (r *recording) isWrapped(node int32) bool {
-	return node != xf.None && !r.isKind(node, xf.KindSite) && !r.isKind(node, xf.KindRegion)
+	isIdle     bool // it is no part of the profile
+	isEstimate bool
 }
 
 // addEstimates gives out the time that the holders have left.
@@ -61,48 +45,83 @@ func (r *recording) addEstimates() {
 	if r.nsPerTick == 0 || !r.isTraced && !hasWrapped {
 		return
 	}
-	var claims []claim
-	samples, mpiCalls := map[holder]float64{}, r.untimedMPICalls()
-	for i := range r.raw.Nodes {
-		if n := &r.raw.Nodes[i]; n.Kind.HoldsSamples() && n.Value(0) > 0 {
-			if c, found := r.claimAt(int32(i), mpiCalls); found {
-				claims, samples[c.holder] = append(claims, c), samples[c.holder]+c.samples
-			}
-		}
+	claims := slices.Concat(r.claimsOfSamples(), r.claimsOfWaits())
+	scales := map[holder][sortsOfEvidence]float64{}
+	for _, c := range claims {
+		sums := scales[c.holder]
+		sums[c.evidence] += c.ticks
+		scales[c.holder] = sums
 	}
-	worth := make(map[holder]float64, len(samples))
-	for h, count := range samples {
-		worth[h] = r.ticksPerSample(h, count)
+	asleep := make([]float64, len(r.process.Threads))
+	for thread := range asleep {
+		asleep[thread] = r.roughlyAsleep(thread)
+	}
+	for h, sums := range scales {
+		scales[h] = r.divide(h, sums, asleep[h.thread])
 	}
 	for _, c := range claims {
-		ticks := c.samples * worth[c.holder]
+		ticks := c.ticks * scales[c.holder][c.evidence]
 		r.take(c.node, c.thread, ticks)
 		if c.isCost {
 			r.process.ProbeCost += r.duration(ticks / r.stretch(c.thread))
-		} else if r.isTraced {
+		} else if r.isTraced && !c.isIdle {
 			r.addTime(c.thread, c.context, ticks, c.isEstimate)
 		}
 	}
 }
 
-// ticksPerSample divides a holder's time among its samples. A sample is CPU time and traced time is wall time, so it also
-// stands for its share of waiting for a core.
-func (r *recording) ticksPerSample(h holder, samples float64) float64 {
-	usual := float64(r.raw.IntervalNs) * r.stretch(h.thread) / r.nsPerTick
-	if h.node == xf.None && h.thread != 0 {
-		return usual
+// divide returns by how much to scale each sort of claim, so that together they take what a holder has left.
+func (r *recording) divide(h holder, claimed [sortsOfEvidence]float64, mostAsleep float64) (scales [sortsOfEvidence]float64) {
+	if !h.isMeasured() {
+		return [...]float64{1, 1, 1}
 	}
 	left := r.ticksLeft(h.node)
+	grant := func(sort evidence, ticks float64) {
+		if ticks = min(max(ticks, 0), left); claimed[sort] > 0 {
+			scales[sort], left = ticks/claimed[sort], left-ticks
+		}
+	}
+	grant(timedWait, claimed[timedWait])
 	if r.isWrapped(h.node) {
-		return min(usual, left/samples)
+		grant(someSamples, claimed[someSamples])
+		return scales
 	}
-	// What chance cannot explain may be a sleep of the holder's, and stays with it.
-	t := r.process.Threads[h.thread]
-	surplus, asleep := left-samples*usual, float64(t.Elapsed-t.CPU-t.Runnable)/r.nsPerTick
-	if surplus > 3*math.Sqrt(samples)*usual {
-		left -= min(surplus, max(asleep, 0))
+	// What chance cannot explain may be a wait that is known only roughly, and what no such wait claims stays here.
+	surplus, asleep := left-claimed[someSamples], 0.0
+	if surplus > 3*math.Sqrt(claimed[someSamples]*r.ticksPerSample(h.thread)) {
+		asleep = min(surplus, mostAsleep)
 	}
-	return left / samples
+	grant(someSamples, left-asleep)
+	grant(roughWait, min(asleep, claimed[roughWait]))
+	return scales
+}
+
+// roughlyAsleep returns the ticks for which a thread was blocked at no exact place.
+func (r *recording) roughlyAsleep(thread int) float64 {
+	t := r.process.Threads[thread]
+	ns := float64(t.Elapsed - t.CPU - t.Runnable)
+	if r.waits != nil {
+		ns = 0
+		for _, w := range r.waits[thread] {
+			if isRough(w) {
+				ns += w.blocked
+			}
+		}
+	}
+	return max(ns, 0) / r.nsPerTick
+}
+
+func isRough(w wait) bool {
+	return w.metric == experiment.UnknownWait || w.metric == experiment.FaultWait
+}
+
+func (r *recording) isWrapped(node int32) bool {
+	return node != xf.None && !r.isKind(node, xf.KindSite) && !r.isKind(node, xf.KindRegion)
+}
+
+// A sample is CPU time and traced time is wall time, so a sample also stands for its share of waiting for a core.
+func (r *recording) ticksPerSample(thread int32) float64 {
+	return float64(r.raw.IntervalNs) * r.stretch(thread) / r.nsPerTick
 }
 
 // stretch is the wall time that a thread took for each unit of CPU time, while it was not blocked.

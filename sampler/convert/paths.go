@@ -14,18 +14,24 @@ import (
 
 // path is where a node stands among the measured calls.
 type path struct {
-	// The stack is that of stackOf, but that one which was cut inside an open call goes on from that call's.
+	// The stack is that of stackOf, unless it is cut or recursive inside an open call. Then it goes on from that call's.
 	*stack
 	isCut bool
 	// open is the node whose measured time holds this one's: a site, a region or a wrapped call that called back,
 	// or None for the thread itself. wrapped is the call into a library that the path has gone through since, or None.
 	open, wrapped int32
-	callers       *stack // of a site: the stack above its frame
+
+	// Of a site: the stack above its frame; whether that is unknown; and whether it holds recursive calls, which share a
+	// context whichever lines made them.
+	callers               *stack
+	isAdrift, inRecursion bool
 
 	inOpen    bool // the code here is the open call's own, and none of its loops' or callees'
 	inUntimed bool // it is of a site that was counted, but not always timed
 	inProbe   bool
 	inWrapper bool // it is of Pat's libraries, outside any probe
+	inOpenMP  bool // it is of an OpenMP runtime, or what that calls
+	isWaiting bool // for its OpenMP team
 }
 
 // contextOf returns the context of a node's measured values.
@@ -120,6 +126,7 @@ func (r *recording) throughFrame(at *path, n *xf.Node) {
 		at.open, at.wrapped = r.holderAt(at), xf.None
 	}
 	at.inOpen, at.inProbe, at.inWrapper = false, p.inProbe, false
+	at.inOpenMP = p.function.isOpenMP || at.inOpenMP && p.function.binary.group != experiment.GroupUser
 	at.inUntimed = len(r.untimed) > 0 && (r.untimed[untimedKey{n.Thread, p.function, p.bodyAddress(), nil}] ||
 		slices.ContainsFunc(p.loops, func(loop *object.Loop) bool {
 			return r.untimed[untimedKey{n.Thread, p.function, p.bodyAddress(), loop}]
@@ -151,6 +158,8 @@ func (r *recording) within(at *path, marker *xf.Node) {
 	switch {
 	case r.isKind(open, xf.KindCall):
 		at.wrapped = open
+	case r.isKind(open, xf.KindShare):
+		at.isWaiting = true
 	case r.isKind(open, xf.KindRegion):
 		if at.open, at.wrapped, at.inOpen = open, xf.None, true; at.isCut {
 			at.stack, at.isCut = r.pathOf(open).stack, false
@@ -160,7 +169,7 @@ func (r *recording) within(at *path, marker *xf.Node) {
 		own := r.frameOf(marker, s)
 		at.open, at.wrapped = open, xf.None
 		at.inOpen = own != xf.None && innermost(r.instructionOf(xf.Code(r.raw.Nodes[own].Key)).loops) == s.loop
-		if at.isCut && own != xf.None {
+		if own != xf.None && (at.isCut || r.pathOf(open).inRecursion) {
 			at.stack = r.step(r.pathOf(open).callers, &r.raw.Nodes[own])
 		} else if at.isCut {
 			at.stack = r.pathOf(open).stack

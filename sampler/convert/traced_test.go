@@ -58,9 +58,9 @@ func TestCallsLieBelowTheirUntracedCallers(t *testing.T) {
 	site := func(parent tip, index, detail uint64, calls, ticks int64) tip {
 		return parent.node(xf.KindSite, uint64(xf.NewCode(1, index)), detail, calls, ticks)
 	}
-	bySolve, byCheck := site(root, 0, callersBit|1, 30, 600), site(root, 0, callersBit|3, 2, 5)
+	bySolve, byCheck := site(root, 0, xf.Callers|1, 30, 600), site(root, 0, xf.Callers|3, 2, 5)
 	site(bySolve, 1, r.code("hot")+1, 90, 100)
-	site(root, 0, callersBit, 7, 15)
+	site(root, 0, xf.Callers, 7, 15)
 	root.frames("main solve step hot", 0).within(bySolve, 50)
 	root.frames("main check step hot", 0).within(byCheck, 0)
 	root.frames("main solve", 38)
@@ -77,7 +77,7 @@ func TestCallsLieBelowTheirUntracedCallers(t *testing.T) {
 func TestTimeOfACutStackStaysInsideTheOpenCall(t *testing.T) {
 	r := newRun(newImage(t, "app", "main solve hot bare").traced("hot"))
 	root := r.root()
-	hot := root.node(xf.KindSite, uint64(xf.NewCode(1, 0)), callersBit|1, 1, 1000)
+	hot := root.node(xf.KindSite, uint64(xf.NewCode(1, 0)), xf.Callers|1, 1, 1000)
 	root.frames("main solve hot", 0).within(hot, 25)
 	root.node(xf.KindCut, xf.CutNoTable, 0, 0).within(hot, 0).frames("bare", 75)
 	root.counts(1)
@@ -198,4 +198,27 @@ func TestProbeObjectLeadsBackToItsLibrary(t *testing.T) {
 		t.Errorf("the modules are %+v", e.Modules)
 	}
 	wantNotes(t, e, "[0] Nothing in /lib/libplugin.so was traced", "[] Not traced, because it is short: f.")
+}
+
+func TestWaitsTakeTheirTimeBeforeSamplesDo(t *testing.T) {
+	r := newRun(newImage(t, "app", "main step rest work").traced("step"), newImage(t, "libpat-mpi.so", "wrapper"))
+	r.Flags |= xf.Waits
+	root := r.newThread(xf.ThreadRecord{ElapsedNs: 1e9, CPUNs: 3e8})
+	wait := func(place tip, routine string, cause xf.Cause, ms int64) {
+		root.node(xf.KindWait, uint64(place.id), r.label(routine)<<32, int64(cause), 0, ms*1e6, 1, 0, 0, 0)
+	}
+	main := root.frames("main", 0)
+	step := main.frames("step", 0).within(root.site(0, 1, 600), 0)
+	step.frames("work", 25)
+	wait(step.frames("rest", 0), "nanosleep", xf.CauseSleep, 350)
+	wait(main.call("MPI_Init", "MPI", 1, 300), "poll", xf.CausePoll, 250)
+	wait(main, "pthread_join", xf.CauseJoin, 100)
+	root.counts(1)
+	wantValues(t, r.convert(t), `
+0.0 /main/MPI_Init: blocked_poll 250ms, calls 1, launch_wait 250ms, wall 50ms
+0.0 /main/pthread_join: idle 100ms
+0.0 /main/step: calls 1
+0.0 /main/step/rest/nanosleep: blocked_sleep 350ms, wall 350ms
+0.0 /main/step/work: samples 25, wall ~250ms
+`)
 }

@@ -264,6 +264,9 @@ type nodeRecord struct {
 	Siblings    [2]ID
 }
 
+// Callers is XF_CALLERS.
+const Callers uint64 = 1 << 63
+
 // Count is xf_count.
 type Count int64
 

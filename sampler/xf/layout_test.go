@@ -37,7 +37,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	for name, value := range map[string]any{
 		"offsetof(struct xf_event, name)": sizeOf[keyed](), "offsetof(struct xf_timeline, samples)": sizeOf[keyed](),
 		"XF_VERSION": Version, "XF_PAGE": PageSize, "XF_MODULE_SHIFT": moduleShift, "XF_SAMPLES_PER_RECORD": samplesPerRecord,
-		"XF_THROTTLED": throttled, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
+		"XF_CALLERS": Callers, "XF_THROTTLED": throttled, "XF_COST_SCALE": CostScale, "XF_EXITED": Exited, "XF_CHILD": Child, "XF_TRACED": Traced,
 		"XF_WORKER": Worker, "XF_LOSS_NO_SPACE": LossNoSpace, "XF_LOSS_REENTERED": LossReentered,
 		"XF_LOSS_TOO_DEEP": LossTooDeep,
 		"XF_LOSS_NO_TIMER": LossNoTimer, "XF_LOSS_NO_COUNTERS": LossNoCounters,

@@ -64,7 +64,7 @@ func (rd *reader) takeCall(p *pe, s *site, metric experiment.Metric, amount, sec
 	case metric == experiment.Time && s.activity == experiment.InMPIWait:
 		c.waiting += seconds
 		p.timed[s.activity] += seconds
-	case metric == experiment.Time:
+	case metric == experiment.Time || metric == experiment.LaunchWait:
 		c.seconds += seconds
 		p.timed[s.activity] += seconds
 	case metric == experiment.Calls && s.activity != experiment.InMPIWait:

@@ -98,7 +98,7 @@ var items = []*item{
 		per: tripEntries, needs: needsLoops, absent: keptIfTraced},
 	{names: "Ln", heading: "Loop Notes", about: "what the machine code of a loop is", scale: inWords,
 		text: loopNotes}, {names: "mt", heading: "MPI Time", about: "time in MPI calls, in sampling runs too",
-		of: wallTime.in(inMPI), needs: needsMPI},
+		of: ofMetric(experiment.Time, experiment.LaunchWait).in(inMPI), needs: needsMPI},
 	{names: "mn", heading: "MPI Calls", about: "MPI calls", of: calls.in(isMPICall), needs: needsMPI, sparse: true},
 	{names: "mb", heading: "MPI Msg Bytes", about: "bytes sent", of: messageBytes, needs: needsMPI, absent: dropped},
 	{names: "mc", heading: "MPI Msg Count", about: "messages sent", of: messages, needs: needsMPI, absent: dropped},

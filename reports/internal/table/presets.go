@@ -21,7 +21,7 @@ const (
 	timeColumns    = "ti%@0.95,ti,imb_ti,imb_ti%,tr"
 	balanceColumns = "ti%@0.95,ti,mc,mb,ma"
 	messageColumns = "mb%,mb,mc@,mS"
-	loopColumns    = "LT%@0.95,LT,tl,Lc@,La,Lm,LM,Ln"
+	loopColumns    = "LT%@0.95,LT,tl,Lc,La,Lm,LM,Ln"
 	loopLevel      = "lo=/LOOP/"
 	withSource     = "show_ca=fu,so,li"
 
@@ -43,7 +43,7 @@ var presets = []*Preset{
 	{names: "profile", title: "Profile by Function Group and Function", columns: timeColumns, levels: "gr,fu,pe=HIDE",
 		note: exclusiveNote},
 	{names: "profile+src", title: "Profile by Function Group and Function, with Source", columns: timeColumns,
-		levels: "gr,fu,so,li,pe=HIDE", note: "Traced time stands at the first line of its function or loop."},
+		levels: "gr,fu,so,li,pe=HIDE", note: "The samples inside a call divide its time among its lines."},
 	{names: "profile+hwpc", title: "Profile by Function Group and Function", columns: timeColumns + ",P",
 		levels: "gr,fu,pe=HIDE", settings: "show_data=rows", note: exclusiveNote},
 	{names: "profile_max", title: "Profile of maximum function times", columns: "ti%@0.95,ti,imb_ti,imb_ti%",

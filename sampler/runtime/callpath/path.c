@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "callpath/callers.h"
+#include "job/settings.h"
 
 struct descent {
     struct thread *thread;
@@ -97,9 +98,12 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
         descend(descent, XF_FRAME, unwinder->frames[i].code);
     }
     descend_open_calls(descent, UINT_MAX, 0);
+    // A traced run times the waits of an OpenMP team, so their samples must not claim that time again.
     const struct teams *teams = &descent->thread->teams;
-    if (teams->depth <= MAX_TEAM_DEPTH && teams->levels[teams->depth].wait && !is_of_wrapper)
-        descend(descent, XF_WITHIN, store_id(teams->levels[teams->depth].wait));
+    const struct membership *member = &teams->levels[teams->depth <= MAX_TEAM_DEPTH ? teams->depth : 0];
+    if (settings.tracing && descent->tree == &descent->thread->samples && member->share &&
+        member->state != TEAM_WORKING)
+        descend(descent, XF_WITHIN, store_id(member->share));
 }
 
 // As the file fills up, a new stack keeps just its innermost frame, and then not even that. The last
