@@ -148,8 +148,8 @@ func (r *recording) addSite(node int32, n *xf.Node) {
 		}
 		whole := float64(t.calls) * float64(cost.Whole) / xf.CostScale
 		inside := min(float64(t.calls)*float64(cost.Inside)/xf.CostScale, whole)
-		r.take(node, n.Thread, inside)
-		r.take(r.holderOf(n), n.Thread, whole-inside)
+		r.take(node, n.Thread, inside*r.stretch(n.Thread))
+		r.take(r.holderOf(n), n.Thread, (whole-inside)*r.stretch(n.Thread))
 		r.process.ProbeCost += r.duration(whole)
 	}
 }

@@ -21,8 +21,13 @@ func (r *recording) addSlowdown() {
 
 	// Only what the user asked for can go far beyond the limit.
 	const worthAWarning, shortest = 0.1, 50 * time.Millisecond
-	share := r.duration(counting).Seconds() / max(r.process.User+r.process.System, shortest*10).Seconds()
-	if share > max(worthAWarning, 2*r.Run.Settings.Percent("PAT_RT_OVERHEAD_LIMIT")/100) {
+	cpu := max(r.process.User+r.process.System, shortest*10).Seconds()
+	if r.duration(timing).Seconds()/cpu > worthAWarning {
+		r.Note(experiment.CostlyProbes, fmt.Sprintf("Timing took over %.0f%% of the CPU time. The times of calls that are no longer "+
+			"than their probes, and of their callers, may be far off: take those from a run with the usual "+
+			"PAT_RT_OVERHEAD_LIMIT.", 100*worthAWarning), r.pe)
+	}
+	if r.duration(counting).Seconds()/cpu > max(worthAWarning, 2*r.Run.Settings.Percent("PAT_RT_OVERHEAD_LIMIT")/100) {
 		r.Note(experiment.CostlyProbes, fmt.Sprintf("Counting took over %.0f%% of the CPU time, and swells the times of short "+
 			"functions and loops. What you name is counted whatever that costs: name less, or give pat-build -Dmay-stop=all.",
 			100*worthAWarning), r.pe)

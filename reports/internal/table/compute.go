@@ -74,7 +74,7 @@ type pass struct {
 
 // NewReader implements scan.Consumer.
 func (p *pass) NewReader() scan.Reader {
-	r := &reading{pass: p, counted: map[routine]bool{}, doubts: map[doubt]bool{},
+	r := &reading{pass: p, counted: map[routine]bool{}, timed: map[routine]bool{}, doubts: map[doubt]bool{},
 		facts: make([][]fact, experiment.MaxMetrics+len(p.code.Run.Counters))}
 	for _, plan := range p.plans {
 		r.tallies = append(r.tallies, newTally(plan))
@@ -97,11 +97,12 @@ func (p *pass) merge() []*tally {
 			first.tallies[i].merge(t)
 		}
 		maps.Copy(first.counted, r.counted)
+		maps.Copy(first.timed, r.timed)
 		maps.Copy(first.doubts, r.doubts)
 	}
 	for _, t := range first.tallies {
 		t.drainPools()
-		t.counted, t.doubts = first.counted, first.doubts
+		t.counted, t.timed, t.doubts = first.counted, first.timed, first.doubts
 	}
 	return first.tallies
 }

@@ -21,8 +21,9 @@ type plan struct {
 	visible    []level
 	quantities []*quantity
 	pooled     []bool           // for each of them: see pool.go
-	estimates  bool             // the quantities include estimatedTime and estimatedOutsideLoops
+	estimates  bool             // the quantities include ownTime, estimatedTime and estimatedOutsideLoops
 	counted    map[routine]bool // what has calls with no calling context; known once the values are read
+	timed      map[routine]bool // and what has calls with one
 	doubts     map[doubt]bool   // likewise
 
 	locations   []int  // the indexes in visible of the location levels
@@ -57,7 +58,7 @@ func newPlan(s *Spec, c *code, m *machine.Machine) *plan {
 		p.bind(column)
 	}
 	if slices.ContainsFunc(p.quantities, func(q *quantity) bool { return q.fromValues() && q.metric == experiment.Time }) {
-		p.estimates, p.quantities = true, append(p.quantities, estimatedTime, estimatedOutsideLoops)
+		p.estimates, p.quantities = true, append(p.quantities, ownTime, estimatedTime, estimatedOutsideLoops)
 	}
 	p.arrangeLevels()
 	p.peRule = cmp.Or(p.settings["aggr_pe"], p.settings["aggr_pe.th"], "avg")

@@ -95,8 +95,9 @@ func (a *arrangement) notes() []string {
 	note(p.Preset.note != "" && !p.altered &&
 		(p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
 		"%s", p.Preset.note)
-	note(shows(func(c column) bool { return c.of == wallTime }) && p.Preset.note == exclusiveNote,
-		"The time of a function that was not traced is in its nearest traced caller: see -O samp_profile.")
+	note(p.code.Run.UsesMPI && shows(func(c column) bool { return c.of == wallTime || c.of == inclusiveTime }) &&
+		a.total.above(func(r *row) bool { return experiment.FunctionActivity(r.group, r.label) == experiment.InMPIStart }),
+		"MPI's start and end are shown without their sleep, which -O mpi_time takes in.")
 	note(p.counters && len(p.code.Run.Counters) == 0 && p.code.Run.Span == nil &&
 		slices.ContainsFunc(p.Spec.columns, func(c column) bool { return c.key() == "P" }),
 		"There are no counters to show. %s", needsCounters)
@@ -122,7 +123,7 @@ func (a *arrangement) notes() []string {
 	}
 	ofMPI := func(r *row) bool { return experiment.GroupActivity(r.group).IsMPI() }
 	note(a.total.above(func(r *row) bool { return r.estimated() && !ofMPI(r) && r.doubt() == "" }),
-		"An (estimated) row has exact counts, but its time was worked out from samples, not measured.")
+		"The time of an (estimated) row was worked out from samples, not measured. Its counts, if it was traced, are exact.")
 	note(a.total.above(func(r *row) bool { return r.estimated() && ofMPI(r) }),
 		"An (estimated) MPI row has exact counts, but its time was worked out, not measured call by call.")
 	note(a.total.above(func(r *row) bool { return r.doubt() == document.CountStopped }),

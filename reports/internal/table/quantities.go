@@ -72,6 +72,7 @@ var (
 	writeTime = &quantity{metric: experiment.Time, where: onFile(writesFile)}
 	writes    = &quantity{metric: experiment.Calls, where: onFile(writesFile)}
 
+	ownTime               = &quantity{metric: experiment.Time, own: true}
 	estimatedTime         = &quantity{metric: experiment.Time, estimated: true, own: true}
 	estimatedOutsideLoops = estimatedTime.in(func(c *code, id experiment.ContextID) bool { return !inLoop(c, id) })
 

@@ -22,6 +22,7 @@ type reading struct {
 	*pass
 	tallies []*tally
 	counted map[routine]bool
+	timed   map[routine]bool
 	doubts  map[doubt]bool
 	pe      *machine.PE
 	facts   [][]fact // by metricIndex
@@ -66,6 +67,8 @@ func (r *reading) flush() {
 	for _, f := range r.facts[experiment.Calls] {
 		if c := r.code.Contexts[f.context]; f.amount > 0 && r.code.detached[f.context] != none {
 			r.counted[routine{c.Kind, c.Ref}] = true
+		} else if c.Kind == experiment.KindLoop || c.Kind == experiment.KindFunction {
+			r.timed[routine{c.Kind, c.Ref}] = true
 		}
 	}
 	r.findDoubts()

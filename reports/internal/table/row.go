@@ -66,8 +66,8 @@ func (r *row) has(q *quantity) bool {
 		r.within(func(r *row) bool { return r.adrift })
 }
 
-// estimated tells whether a function's or a loop's own time is an estimate. That of a loop is taken out of
-// the measured time around it, so it leaves a timed function's row as exact as it was.
+// estimated tells whether a function's or a loop's own time is an estimate. That of a loop is a part of the
+// measured time around it, so it leaves a timed function's row as exact as it was.
 func (r *row) estimated() bool {
 	if !r.plan.estimates || !r.division.subject || r.division.key() == "gr" {
 		return false
@@ -76,10 +76,15 @@ func (r *row) estimated() bool {
 	if r.plan.counted[r.routine] && !r.within(func(r *row) bool { return r.adrift }) {
 		return true
 	}
-	if r.routine.kind == experiment.KindLoop || r.plan.counted[r.routine] {
-		return r.stats[r.plan.slot(estimatedTime)].sum > 0
+	estimate, isTimed := estimatedTime, r.plan.timed[r.routine]
+	if r.routine.kind == experiment.KindLoop && !isTimed {
+		return true
+	} else if r.routine.kind == experiment.KindFunction && isTimed && !r.plan.counted[r.routine] {
+		estimate = estimatedOutsideLoops
 	}
-	return r.stats[r.plan.slot(estimatedOutsideLoops)].sum > 0
+	// A stray sample beside a wrapper does not spoil a measured time.
+	const negligible = 0.02
+	return r.stats[r.plan.slot(estimate)].sum > negligible*r.stats[r.plan.slot(ownTime)].sum
 }
 
 func (r *row) within(is func(*row) bool) bool {
