@@ -48,7 +48,11 @@ func (r *recording) isNameless(node int32) bool {
 
 func (r *recording) claimsOfWaits() (claims []claim) {
 	for thread := 0; r.isTraced && thread < len(r.waits); thread++ {
+		directsOthers := thread == 0 && r.firstThreadDirects()
 		for _, w := range r.waits[thread] {
+			if directsOthers && w.metric == experiment.ConditionWait {
+				w.metric = experiment.IdleTime
+			}
 			if w.node == xf.None || w.metric == experiment.CoreWait {
 				continue
 			}
@@ -58,6 +62,20 @@ func (r *recording) claimsOfWaits() (claims []claim) {
 		}
 	}
 	return claims
+}
+
+// firstThreadDirects says whether the other threads were at work for much of the time that it waited for conditions.
+func (r *recording) firstThreadDirects() bool {
+	var waited, worked float64
+	for _, w := range r.waits[0] {
+		if w.metric == experiment.ConditionWait {
+			waited += w.blocked
+		}
+	}
+	for _, t := range r.process.Threads[1:] {
+		worked += float64(t.CPU + t.Runnable)
+	}
+	return worked >= waited/2
 }
 
 func (r *recording) claimOfWait(thread int32, w wait) (c claim, found bool) {
