@@ -92,7 +92,7 @@ func (r *recording) step(above *stack, n *xf.Node) *stack {
 func (r *recording) belowFrame(above *stack, code xf.Code) *stack {
 	key := frameKey{above, r.keyOf(code)}
 	if r.frames[key] == nil {
-		r.frames[key] = r.enter(above, r.instructionOf(code), key.binary)
+		r.frames[key] = r.enter(above, r.asCalled(r.instructionOf(code), above.caller), key.binary)
 	}
 	return r.frames[key]
 }
