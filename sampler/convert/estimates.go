@@ -126,8 +126,7 @@ func (r *recording) ticksPerSample(thread int32) float64 {
 
 // stretch is the wall time that a thread took for each unit of CPU time, while it was not blocked.
 func (r *recording) stretch(thread int32) float64 {
-	if t := r.process.Threads[thread]; t.CPU > 0 {
-		return 1 + float64(t.Runnable)/float64(t.CPU)
-	}
-	return 1
+	// By chance a brief thread has a sample, which stands for far more CPU time than it had.
+	t := r.process.Threads[thread]
+	return 1 + float64(t.Runnable)/float64(max(amount(r.raw.IntervalNs), int64(t.CPU), 1))
 }

@@ -86,7 +86,7 @@ var items = []*item{
 		needs: needsSamples},
 	{names: "LT", heading: "Loop Incl Time", about: "time in a loop, its inner loops and its callees", of: inclusiveTime,
 		sampled: "LS", needs: needsLoops},
-	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its traced inner loops and callees",
+	{names: "tl", heading: "Time (Loop Adj.)", about: "time in a loop, less its inner loops and callees",
 		of: wallTime.in(inLoop), sampled: "sl", needs: needsLoops},
 	{names: "Lc", heading: "Loop Hit", about: "entries to a loop", of: calls.in(isLoop), needs: needsLoops, sparse: true,
 		absent: keptIfTraced},

@@ -16,6 +16,7 @@ var defaults = []struct {
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
 	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
+	{"profile+src min_ti_pct=2", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Lines) > 0 }},
 	{"regions", HasRegions},
 	{"samp_loops min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Loops) > 0 }},
 	{"loop_times", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Loops) > 0 }},

@@ -69,7 +69,7 @@ func (r *row) has(q *quantity) bool {
 // estimated tells whether a function's or a loop's own time is an estimate. That of a loop is a part of the
 // measured time around it, so it leaves a timed function's row as exact as it was.
 func (r *row) estimated() bool {
-	if !r.plan.estimates || !r.division.subject || r.division.key() == "gr" {
+	if !r.plan.estimates || !r.division.subject || r.division.key() == "gr" || r.division.key() == "ar" {
 		return false
 	}
 	// What was only counted, and took no sample, has an estimate of zero.
