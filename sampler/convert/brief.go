@@ -1,5 +1,5 @@
-// Children that live for milliseconds leave an entry only when they are due a sample, so one of them stands for
-// several. Those of each program become one process, with one thread in which they take turns.
+// In a sampling run, children that live for milliseconds leave an entry only when they are due a sample, so one of them
+// stands for several. Those of each program become one process, with one thread in which they take turns.
 
 package convert
 
@@ -33,8 +33,8 @@ func (b *batch) convertBrief(ctx context.Context, reader *xf.Reader, file rawFil
 			brief.IsDamaged = true
 		} else if !grown[raw.Life()] && ctx.Err() == nil {
 			child := b.convertFile(ctx, raw, file, true)
-			if program := child.process.Program; len(byProgram[program]) > 0 {
-				child.run = experiment.Run{Interval: byProgram[program][0].run.Interval} // one is enough to keep
+			if len(byProgram[child.process.Program]) > 0 {
+				child.run = experiment.Run{} // one is enough to keep
 			}
 			byProgram[child.process.Program] = append(byProgram[child.process.Program], child)
 		}
@@ -89,7 +89,7 @@ func (b *batch) placeBySiblings(children []result) {
 	}
 }
 
-// fold adds up children of one program. Their CPU time is that which their samples stand for.
+// fold adds up children of one program.
 func fold(children []result) result {
 	all := slices.MinFunc(children, func(a, b result) int { return a.process.Start.Compare(b.process.Start) })
 	first := all.process
@@ -99,6 +99,7 @@ func fold(children []result) result {
 	}
 	p, thread := &all.process, experiment.Thread{TID: first.PID, Lives: len(children), Cores: first.Threads[0].Cores}
 	var user, system time.Duration
+	losses := map[string]int64{}
 	sums := map[experiment.Value]int64{}
 	for _, child := range children {
 		c := child.process
@@ -107,8 +108,12 @@ func fold(children []result) result {
 		user, system = user+c.User, system+c.System
 		away := max(c.Threads[0].Elapsed-c.Threads[0].CPU, 0)
 		thread.Elapsed, thread.Runnable = thread.Elapsed+away, thread.Runnable+min(c.Threads[0].Runnable, away)
-		thread.CPU += child.sampledTime()
+		thread.CPU += child.measuredTime()
 		all.wasPaused = all.wasPaused || child.wasPaused
+		p.ProbeCost, p.Slowdown = p.ProbeCost+c.ProbeCost, p.Slowdown+c.Slowdown
+		for reason, count := range c.Losses {
+			losses[reason] += count
+		}
 		if c.Ending == experiment.Running {
 			p.Ending = c.Ending
 		}
@@ -119,6 +124,9 @@ func fold(children []result) result {
 			}
 			sums[key] = min(v.Amount, largestAmount)
 		}
+	}
+	if len(losses) > 0 {
+		p.Losses = losses
 	}
 	thread.Elapsed += thread.CPU
 	p.System = time.Duration(float64(thread.CPU) * float64(system) / float64(max(user+system, 1)))

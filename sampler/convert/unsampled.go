@@ -20,15 +20,19 @@ type account struct {
 	life                            xf.Life
 	interval                        time.Duration
 	childrenCPU, earlierChildrenCPU time.Duration
-	wasPaused                       bool
+	wasPaused, isTraced             bool
 }
 
 func accountOf(raw *xf.File) account {
 	return account{raw.Life(), time.Duration(amount(raw.IntervalNs)), time.Duration(amount(raw.ChildrenNs)),
-		time.Duration(amount(raw.EarlierChildrenNs)), raw.Window.LastClock != 0}
+		time.Duration(amount(raw.EarlierChildrenNs)), raw.Window.LastClock != 0, raw.Flags&xf.Traced != 0}
 }
 
-func (r result) sampledTime() (sum time.Duration) {
+// measuredTime is the CPU time that a process's values stand for.
+func (r result) measuredTime() (sum time.Duration) {
+	if r.isTraced {
+		return r.process.User + r.process.System
+	}
 	for _, v := range r.measurements.Values {
 		if v.Metric == experiment.Samples {
 			sum += time.Duration(v.Amount) * r.interval
@@ -49,6 +53,11 @@ func (b *batch) addUnsampled(r *result, name string, missing, whole time.Duratio
 	r.measurements.Values = append(r.measurements.Values, experiment.Value{
 		Amount: int64(samples), Context: context, Thread: int32(len(r.process.Threads)), Metric: experiment.Samples,
 	})
+	if r.isTraced {
+		r.measurements.Values = append(r.measurements.Values, experiment.Value{
+			Amount: int64(missing), Context: context, Thread: int32(len(r.process.Threads)), Metric: experiment.Time, Estimated: true,
+		})
+	}
 	r.process.Threads = append(r.process.Threads, experiment.Thread{Lives: 1, Elapsed: missing, CPU: missing})
 	return missing
 }
@@ -94,9 +103,9 @@ func (b *batch) withUnsampledChildren(results []result) []result {
 	whole := missing
 	for i, r := range results {
 		if r.process.Child && i != last {
-			missing -= r.sampledTime()
+			missing -= r.measuredTime()
 		} else {
-			whole += r.sampledTime()
+			whole += r.measuredTime()
 		}
 	}
 	parent := results[0].process

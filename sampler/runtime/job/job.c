@@ -1,5 +1,6 @@
 #include "job/job.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -17,6 +18,7 @@
 struct origin origin;
 static struct lineage lineage;
 static uint64_t least_duration_ns;
+static char raw_file[PATH_MAX];
 
 void job_identify(void) {
     origin.is_inherited = lineage_read(&lineage) && monitor_is_spool(lineage.directory) == monitor_is_on();
@@ -88,7 +90,6 @@ bool job_can_wait_for_raw_file(void) {
 }
 
 bool job_attach_raw_file(void (*guard_faults)(void)) {
-    static char raw_file[PATH_MAX];
     // A child says nothing of a directory that is gone: its parent does.
     if (origin.is_inherited || !process_is_first())
         return (!monitor_is_on() || process_is_first() || monitor_admit_child()) &&
@@ -100,6 +101,10 @@ bool job_attach_raw_file(void (*guard_faults)(void)) {
         experiment_directory[0] = '\0';
     lineage_pass_on(&lineage);
     return is_attached;
+}
+
+void job_remove_raw_file(void) {
+    SYSTEM(unlinkat, AT_FDCWD, raw_file, 0);
 }
 
 bool job_is_too_short(void) {

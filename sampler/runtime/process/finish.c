@@ -47,7 +47,10 @@ static bool complete_raw_file(int status) {
     kept_code_check();
     store->status = status;
     __atomic_store_n(&store->ending, XF_EXITED, __ATOMIC_RELEASE);
-    return backing_close();
+    bool is_kept = backing_close();
+    if (is_kept)
+        brief_give_up_file();
+    return is_kept;
 }
 
 // _exit may be called on a small alternate stack, so this runs on the runtime's own.

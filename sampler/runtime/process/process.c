@@ -99,6 +99,7 @@ static void start(void) {
     streams_start();
     libraries_redirect_calls();
     threads_start();
+    usage_follow_window(true); // the runtime's own start is in no thread's time
     notifications_start(thread_adopt);
     control_start();
     brief_start();

@@ -3,7 +3,8 @@
 // exits gives what is due to the latest. One that met no tick says so, and the converter looks to its siblings.
 //
 // Thousands of files would cost more than the children did. Until a child is older, its store stays in memory, and is
-// appended to one file of its rank whenever it has gained a sample. The last copy counts.
+// appended to one file of its rank whenever it has gained a sample. The last copy counts. A traced child has a
+// file from the start, since every call must be kept, and trades it for such an entry as it exits.
 #include "sample/brief.h"
 
 #include <fcntl.h>
@@ -18,6 +19,7 @@
 #include "control/usage.h"
 #include "control/window.h"
 #include "job/directory.h"
+#include "job/job.h"
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "store/backing.h"
@@ -32,12 +34,17 @@ static struct {
     struct xf_node *latest;
     uint64_t samples;
     uint64_t samples_written;
+    bool gives_up_file;
 } brief;
+
+static bool has_outgrown(void) {
+    return settings.tracing ? threads_are_several() : backing_is_attached();
+}
 
 void brief_start(void) {
     struct thread *thread = current_thread;
     brief = (__typeof__(brief)){0};
-    if (!thread || thread->timer < 0 || process_is_first() || backing_is_attached() || monitor_is_on())
+    if (!thread || thread->timer < 0 || process_is_first() || has_outgrown() || monitor_is_on())
         return;
     brief.thread = thread;
     brief.until_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LONGEST_BRIEF_LIFE;
@@ -59,22 +66,24 @@ static uint32_t length_without_zeros(const uint64_t *page) {
 }
 
 // It is one write, since siblings append at the same time. What is not written counts as not sampled.
-static void append_store(void) {
+static bool append_store(void) {
     static struct xf_brief head = {.magic = XF_BRIEF_MAGIC};
     static struct iovec parts[1 + XF_BRIEF_PAGES];
     head.pages = store_pages;
     parts[0] = (struct iovec){&head, offsetof(struct xf_brief, lengths) + head.pages * sizeof *head.lengths};
+    size_t size = parts[0].iov_len;
     for (unsigned i = 0; i < head.pages; i++) {
         void *page = (char *)store + i * XF_PAGE;
         parts[1 + i] = (struct iovec){page, head.lengths[i] = length_without_zeros(page)};
+        size += head.lengths[i];
     }
     long file = directory_open_brief_file();
     struct stat status = {0};
     // Going past the limit would raise SIGXFSZ, and others may write first.
-    if (SYSTEM(fstat, file, &status) == 0 && (size_t)status.st_size < store_capacity &&
-        (uint64_t)status.st_size + (4 << 20) < resource_limit(RLIMIT_FSIZE))
-        SYSTEM(writev, file, parts, 1 + head.pages);
-    SYSTEM(close, file);
+    bool has_room = SYSTEM(fstat, file, &status) == 0 && (size_t)status.st_size < store_capacity &&
+                    (uint64_t)status.st_size + (4 << 20) < resource_limit(RLIMIT_FSIZE);
+    bool is_written = has_room && SYSTEM(writev, file, parts, 1 + head.pages) == (long)size;
+    return SYSTEM(close, file) == 0 && is_written;
 }
 
 static uint64_t take_due(uint64_t cpu_ns) {
@@ -116,8 +125,7 @@ bool brief_handle(const siginfo_t *signal, const ucontext_t *context) {
         signal->si_timerid != thread->timer)
         return false;
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (backing_is_attached() || cpu_ns > brief.until_ns || store_pages > XF_BRIEF_PAGES / 2 ||
-        !window_is_recording()) {
+    if (has_outgrown() || cpu_ns > brief.until_ns || store_pages > XF_BRIEF_PAGES / 2 || !window_is_recording()) {
         grow_up();
         return false;
     }
@@ -128,7 +136,7 @@ bool brief_handle(const siginfo_t *signal, const ucontext_t *context) {
     add_to_latest(due);
     // A signal may end the child, on average half a tick from now. An exit takes this guess back.
     uint64_t guess = thread->next_sample_ns - cpu_ns < USUAL_HALF_TICK;
-    if (brief.samples + guess > brief.samples_written && store_pages <= XF_BRIEF_PAGES) {
+    if (!backing_is_attached() && brief.samples + guess > brief.samples_written && store_pages <= XF_BRIEF_PAGES) {
         brief.samples_written = brief.samples + guess;
         times_update(thread, clock_ns(CLOCK_MONOTONIC), false);
         brief.latest->values[0] += (int64_t)guess;
@@ -156,18 +164,19 @@ static bool has_notable_io(void) {
 
 void brief_finish(int status) {
     struct thread *thread = brief.thread;
-    if (!thread || thread != current_thread || backing_is_attached() || store->control >= XF_STOPPED)
+    if (!thread || thread != current_thread || has_outgrown() || store->control >= XF_STOPPED)
         return;
+    brief.gives_up_file = backing_is_attached() && brief.until_ns && !settings.logs_calls;
     brief.until_ns = 0;
     uint64_t due = take_due(clock_ns(CLOCK_THREAD_CPUTIME_ID));
-    if (!due && !brief.samples_written && !has_notable_io())
-        return;
     if (due && window_is_recording()) {
         if (!brief.latest)
             take_stack(NULL, 0);
         if (brief.latest)
             add_to_latest(due);
     }
+    if (backing_is_attached() || (!due && !brief.samples_written && !has_notable_io()))
+        return;
     if (store_pages > XF_BRIEF_PAGES) {
         raw_file_attach();
         return;
@@ -179,4 +188,9 @@ void brief_finish(int status) {
     store->status = status;
     store->ending = XF_EXITED;
     append_store();
+}
+
+void brief_give_up_file(void) {
+    if (brief.gives_up_file && store_pages <= XF_BRIEF_PAGES && append_store())
+        job_remove_raw_file();
 }

@@ -13,3 +13,6 @@ bool brief_handle(const siginfo_t *signal, const ucontext_t *context);
 
 // Keeps what a child with no raw file has measured, as it exits. Signals must be blocked.
 void brief_finish(int status);
+
+// For after that, once a child's own raw file is complete.
+void brief_give_up_file(void);
