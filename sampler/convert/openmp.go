@@ -97,7 +97,7 @@ func (r *recording) addTeam(t *team, nested map[int32]float64) {
 		amount := int64(r.duration(max(ticks, 0)))
 		r.addValue(experiment.Value{Amount: amount, Context: context, Thread: thread, Metric: metric, Estimated: isEstimate})
 	}
-	var allWork, allTime, busiest float64
+	var working, workingOrQueuing balance
 	for _, share := range t.shares {
 		n := &r.raw.Nodes[share]
 		// A thread that was in only some of the teams is taken to have been in average ones.
@@ -111,16 +111,26 @@ func (r *recording) addTeam(t *team, nested map[int32]float64) {
 		add(n.Thread, experiment.TeamWait, present-work, entries != calls || brief > (present-work)/100)
 		queue := min(r.ticksOf(n, xf.QueueTicks)+briefQueue, present-work)
 		add(n.Thread, experiment.TeamQueue, queue, briefQueue > queue/100)
-		if present > 0 {
-			allWork, allTime, busiest = allWork+work, allTime+present, max(busiest, min(work/present, 1))
-		}
+		working.add(work, present)
+		workingOrQueuing.add(work+queue, present)
 	}
 	r.add(starter.Thread, context, experiment.Teams, calls)
 	add(starter.Thread, experiment.TeamTime, wall-nested[t.starter], false)
-	if allTime > 0 {
-		add(starter.Thread, experiment.TeamImbalance, wall*(busiest-allWork/allTime), uint64(len(t.shares)) != starter.Detail)
+	// A thread that a lock keeps from its work has not been given less.
+	imbalance := min(working.excess(), workingOrQueuing.excess())
+	add(starter.Thread, experiment.TeamImbalance, wall*imbalance, uint64(len(t.shares)) != starter.Detail)
+}
+
+// balance compares the shares of their time in a team for which its threads were busy.
+type balance struct{ busy, present, most float64 }
+
+func (b *balance) add(busy, present float64) {
+	if present > 0 {
+		b.busy, b.present, b.most = b.busy+busy, b.present+present, max(b.most, min(busy/present, 1))
 	}
 }
+
+func (b *balance) excess() float64 { return b.most - b.busy/max(b.present, 1) }
 
 // regionContext is where the samples of a region's body lie.
 func (r *recording) regionContext(region *xf.Node) experiment.ContextID {

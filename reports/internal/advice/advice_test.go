@@ -174,6 +174,11 @@ var plants = []plant{
 	{"openmp-small-regions", 1, 2, 6, "1,000,000 times", func(j job, faulty bool) {
 		j.region(either[int64](faulty, 1e6, 100), 10, either(faulty, 4, 9.9), either(faulty, 4, 9.9))
 	}},
+	{"openmp-locks", 1, 2, 4, "held by update, work.c:44", func(j job, faulty bool) {
+		j.region(10, 10, either(faulty, 6, 9.9), either(faulty, 6, 9.9))
+		j.Add(sweep, x.TeamQueue, either(faulty, 8*second, 1))
+		j.Add(sweep+" > OMP GOMP_critical_start > PTHREAD "+x.HeldBy+" > update > line work.c:44", x.LockHeld, either(faulty, 8*second, 1))
+	}},
 	{"openmp-waits", 1, 2, 4, "40%", func(j job, faulty bool) { j.region(10, 10, either(faulty, 6, 9.9), either(faulty, 6, 9.9)) }},
 	{"shared-cores", 2, 1, 5, "2 busy threads may use only 1 core", func(j job, faulty bool) {
 		if j.compute("relax", either(faulty, 5.0, 10)); faulty {
@@ -377,6 +382,27 @@ func TestSpinningForACriticalSectionIsWaiting(t *testing.T) {
 		j.Add(sweep, x.Samples, -900)
 		j.Add(sweep+" > in libgomp.so.1 "+routine, x.Samples, 900)
 		wantKinds(t, j, want)
+	}
+}
+
+// Two threads have a worker each, and a team for 5 s of the 10. Only when they run at once is half of the run serial.
+func TestTeamsOfSeveralThreads(t *testing.T) {
+	for serial, want := range map[int64]float64{0: 1, 5: 25. / 40} {
+		j := newJob(1, 4)
+		j.Processes[0].Threads[2].Worker = false
+		j.Add("main", x.SerialTime, serial*second)
+		for thread := range int32(4) {
+			amounts := map[x.Metric]int64{x.TeamEntries: 1, x.TeamWork: 5 * second, x.Samples: 500}
+			if thread%2 == 0 {
+				amounts[x.Teams], amounts[x.TeamTime] = 1, 5*second
+			}
+			for metric, amount := range amounts {
+				j.AddValue(sweep, x.Value{Metric: metric, Thread: thread}, amount)
+			}
+		}
+		if verdict, _ := j.judge(t); math.Abs(verdict.Efficiencies[0].Value-want) > 1e-9 {
+			t.Errorf("with %d s serial, got %+v", serial, verdict.Efficiencies)
+		}
 	}
 }
 

@@ -1,11 +1,6 @@
 package advice
 
-import (
-	"math"
-	"slices"
-
-	"pat/internal/experiment"
-)
+import "pat/internal/experiment"
 
 // reader adds up some of the blocks.
 type reader struct {
@@ -14,13 +9,7 @@ type reader struct {
 	nodeOf  map[int32]*node // by world rank
 	teams   []team          // of the process at hand, by region
 	entered []int32
-}
-
-// team is one process's part in a region.
-type team struct {
-	region
-	samples        []float64 // of each thread, outside the OpenMP runtime
-	runtimeSamples float64   // of all threads, inside it
+	starts  starts
 }
 
 // Take implements scan.Reader.
@@ -47,13 +36,13 @@ func (rd *reader) Take(block, process int, values []experiment.Value) {
 			}
 		case v.Metric == experiment.SystemCallSamples:
 			rd.inKernel[v.Context] += amount * p.worth(s, &threads[v.Thread])
-		case v.Metric >= experiment.Teams && v.Metric <= experiment.TeamWait && process == p.process:
-			rd.team(s.region, len(threads)).take(v.Metric, amount, seconds, leads, p)
+		case isOfTeams(v.Metric) && process == p.process:
+			rd.takeTeam(p, s, v, threads)
 		case s.call != none && leads:
 			rd.takeCall(p, s, v.Metric, amount, seconds)
 		}
 	}
-	rd.closeTeams(p)
+	rd.closeTeams(p, process)
 }
 
 // EndBlock implements scan.Reader.
@@ -82,59 +71,4 @@ func (rd *reader) takeCall(p *pe, s *site, metric experiment.Metric, amount, sec
 			}
 		}
 	}
-}
-
-func (rd *reader) team(region int32, threads int) *team {
-	if region == none {
-		region = int32(len(rd.teams) - 1)
-	}
-	t := &rd.teams[region]
-	if len(t.samples) == 0 {
-		t.samples, rd.entered = slices.Grow(t.samples, threads)[:threads], append(rd.entered, region)
-		clear(t.samples)
-	}
-	return t
-}
-
-func (t *team) take(metric experiment.Metric, amount, seconds float64, leads bool, p *pe) {
-	switch {
-	case metric == experiment.Teams:
-		t.teams += amount
-	case metric == experiment.TeamEntries:
-		t.entries += amount
-	case metric == experiment.TeamWork:
-		t.work += seconds
-	case metric == experiment.TeamWait:
-		if t.wait += seconds; leads {
-			p.leadWait += seconds
-		}
-	case metric == experiment.TeamTime && leads:
-		t.seconds += seconds
-	case metric == experiment.TeamImbalance && leads:
-		t.imbalance += seconds
-	}
-}
-
-// closeTeams ends a process. A thread that waits for a core in mid-body seems to have more work,
-// so imbalance that such waits could explain counts only as far as the samples show it too.
-func (rd *reader) closeTeams(p *pe) {
-	for _, index := range rd.entered {
-		t := &rd.teams[index]
-		most := slices.Max(t.samples)
-		sampled := t.seconds * ratio(most-math.Sqrt(most)-sum(t.samples, func(n float64) float64 { return n })/t.threads(), most)
-		t.sureImbalance = max(t.imbalance-p.mostQueued, min(t.imbalance, sampled), 0)
-		t.findContention(rd.r.secondsOf[experiment.Samples])
-		p.teamWait += t.wait / t.threads()
-		rd.regions[index].add(t.region, 1)
-		*t = team{samples: t.samples[:0]}
-	}
-	rd.entered = rd.entered[:0]
-}
-
-// findContention corrects a team's work. The wait for a critical section or a lock is timed as work, and shows only as
-// samples in the runtime, beyond those that the timed waits and chance can explain.
-func (t *team) findContention(interval float64) {
-	sure := interval * (t.runtimeSamples - 2*math.Sqrt(t.runtimeSamples))
-	t.contention = min(max(sure-t.wait, 0), t.work)
-	t.work, t.wait = t.work-t.contention, t.wait+t.contention
 }

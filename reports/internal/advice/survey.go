@@ -39,8 +39,12 @@ type sums struct {
 	sentAway float64  // those that went to another node
 }
 
-// region is the totals of an OpenMP region. Its contention is part of its wait.
-type region struct{ seconds, imbalance, sureImbalance, teams, entries, work, wait, contention float64 }
+// region is the totals of an OpenMP region. Its queue and its contention are parts of its wait.
+type region struct {
+	seconds, imbalance, teams, entries, work, wait, queue, contention float64
+	// What these cost the run. Overhead is the wait beyond imbalance and the queue.
+	sureImbalance, queuing, contending, overhead float64
+}
 
 func (g region) threads() float64 { return max(ratio(g.entries, g.teams), 1) }
 
@@ -127,5 +131,9 @@ func (g *region) add(other region, weight float64) {
 	g.entries += weight * other.entries
 	g.work += weight * other.work
 	g.wait += weight * other.wait
+	g.queue += weight * other.queue
 	g.contention += weight * other.contention
+	g.queuing += weight * other.queuing
+	g.contending += weight * other.contending
+	g.overhead += weight * other.overhead
 }

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"regexp"
 	"strings"
 
 	"pat/internal/experiment"
@@ -23,9 +24,6 @@ func (r *run) costliest(loss func(region) float64) (total float64, worst region,
 	}
 	return total, worst, place
 }
-
-// overhead is the mean wait of a region's threads, beyond imbalance.
-func (g region) overhead() float64 { return g.wait/g.threads() - g.imbalance }
 
 func (r *run) isSmall(g region) bool {
 	return g.teams >= manyRegions && g.work/g.entries < r.stretch*smallRegion
@@ -68,7 +66,7 @@ func smallRegions(r *run) *document.Finding {
 		if !r.isSmall(g) {
 			return 0
 		}
-		return min(g.overhead(), r.stretch*g.teams*teamCost)
+		return min(g.overhead, r.stretch*g.teams*teamCost)
 	})
 	if total == 0 {
 		return nil
@@ -79,23 +77,61 @@ func smallRegions(r *run) *document.Finding {
 		Advice: "Make an outer loop parallel instead, merge neighbouring regions, or keep short loops serial with an if clause."}
 }
 
-// startsTeam tells whether a sample in the runtime belongs to a nested region, which has waits of its own.
+// startsTeam tells whether a sample in the runtime is of the start or the end of a region, which is timed as waiting.
 func (r *run) startsTeam(s *site) bool {
 	return s.routine != none && (strings.HasPrefix(r.Functions[s.routine].Name, "GOMP_parallel") ||
-		r.Functions[s.routine].Name == "__kmpc_fork_call")
+		strings.HasPrefix(r.Functions[s.routine].Name, "__kmpc_fork_"))
 }
 
 func teamWaits(r *run) *document.Finding {
 	f := barrierWaits(r)
-	total, worst, place := r.costliest(func(g region) float64 { return g.contention / g.threads() })
+	total, worst, place := r.costliest(func(g region) float64 { return g.contending })
 	if total == 0 || f != nil && total < f.Seconds/2 {
 		return f
 	}
 	return &document.Finding{Title: "OpenMP threads contend in the runtime", Place: place, Seconds: total,
 		Text: sprintf("In this region they spend at least %s of their time inside the OpenMP runtime, and not at barriers.",
 			percent(worst.contention/(worst.wait+worst.work))),
-		Advice:  "Replace critical sections and locks with reduction or atomic, and give tasks and dynamic chunks more work each.",
+		Advice:  "Give tasks and dynamic chunks more work each, and take locks and enter critical sections less often.",
 		Command: r.report("-O callers+src")}
+}
+
+// teamLocks counts the regions of one thread too, since those of other threads may hold the lock.
+func teamLocks(r *run) *document.Finding {
+	all := r.allRegions()
+	places := r.waitingPlaces(func(k waitKey) bool { return k.metric == experiment.LockHeld && r.isInRegion(k.context) })
+	if all.queuing == 0 {
+		return nil
+	}
+	f := &document.Finding{Title: "OpenMP threads queue for a lock", Seconds: all.queuing / r.stretch,
+		Text: sprintf("In parallel regions, threads wait for critical sections, locks and turns for %s of their time.",
+			percent(all.queue/(all.work+all.wait))),
+		Advice: "Do less while it is held. Use a reduction or atomic instead, name critical sections that guard different " +
+			"data, or give each thread data of its own.",
+		Command: r.report("-O locks")}
+	if len(places) == 0 {
+		_, _, f.Place = r.costliest(func(g region) float64 { return g.queuing })
+		return f
+	}
+	worst := places[0]
+	atPlace := sum(filter(places, func(w waitingPlace) bool { return w.waiter == worst.waiter }), waitingTime)
+	f.Place = r.placeOfWait(worst.waiter)
+	f.Text += sprintf(" %s of that is in %s.", percent(atPlace/sum(places, waitingTime)), r.describeWait(worst.waiter))
+	if worst.waiter.Routine != none && takesTurns.MatchString(r.name(worst.waiter.Routine)) {
+		f.Title = "OpenMP threads wait for their turn"
+		f.Advice = "Move work out of the ordered part, or keep each trip's result and use them in order after the loop. " +
+			"Chunks of one trip let the rest of the trips overlap."
+	} else if holder := r.placeOfWait(worst.holder); holder != nil {
+		f.Text += sprintf(" For %s of those waits it was held by %s.", percent(worst.amount/atPlace), holder)
+	}
+	return f
+}
+
+var takesTurns = regexp.MustCompile(`ordered|doacross|dispatch_fini`)
+
+// isInRegion tells whether a wait is that of a team, which has a part in the verdict and a rule of its own.
+func (r *run) isInRegion(wait experiment.ContextID) bool {
+	return r.sites[r.Waiter(wait)].region != none
 }
 
 func barrierWaits(r *run) *document.Finding {
@@ -103,7 +139,7 @@ func barrierWaits(r *run) *document.Finding {
 		if r.isSmall(g) {
 			return 0
 		}
-		return g.overhead()
+		return g.overhead
 	})
 	if total == 0 {
 		return nil

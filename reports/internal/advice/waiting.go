@@ -62,11 +62,13 @@ func (rd *waitReader) takeWait(p *pe, process int, v experiment.Value, leads boo
 		}
 		return
 	}
-	if s.activity.IsMPI() || s.activity == experiment.InOpenMP || leads && s.call != none && s.activity == experiment.InIO {
+	isForLock := v.Metric == experiment.LockHeld || v.Metric == experiment.LockWait
+	if s.activity.IsMPI() || s.activity == experiment.InOpenMP && !isForLock || leads && s.call != none && s.activity == experiment.InIO {
 		return
 	}
 	rd.waits[waitKey{v.Context, v.Metric, leads}] += seconds
 	switch {
+	case isForLock && s.region != none:
 	case v.Metric == experiment.LockHeld:
 		thread.forLocks += seconds
 	case v.Metric == experiment.LockWait:
@@ -163,7 +165,7 @@ func lockContention(r *run) *document.Finding {
 	if r.mean.lockWait < 2*leastSeconds {
 		return nil
 	}
-	places := r.waitingPlaces(func(k waitKey) bool { return k.metric == experiment.LockHeld })
+	places := r.waitingPlaces(func(k waitKey) bool { return k.metric == experiment.LockHeld && !r.isInRegion(k.context) })
 	worst := places[0]
 	atPlace := sum(filter(places, func(w waitingPlace) bool { return w.waiter == worst.waiter }), waitingTime)
 	f := &document.Finding{Title: "Lock contention", Seconds: r.mean.lockWait, Place: r.placeOfWait(worst.waiter),

@@ -116,6 +116,8 @@ var items = []*item{
 	{names: "ow", heading: "Work", about: "threads' time in a region's body and tasks", of: ofMetric(experiment.TeamWork),
 		needs: needsRegions, sparse: true},
 	{names: "ob", heading: "Wait", about: "the rest of their time in it, mostly at barriers", of: teamWait, needs: needsRegions},
+	{names: "oq", heading: "Lock Wait", about: "the part of ob that was for critical sections, locks and turns",
+		of: ofMetric(experiment.TeamQueue), needs: needsRegions, sparse: true},
 	{names: "oW", heading: "Wait%", about: "ob as a share of ow and ob", scale: inPercent, of: teamWait,
 		per: ofMetric(experiment.TeamWork, experiment.TeamWait), needs: needsRegions}, {names: "gt", heading: "Time",
 		about: "wall time in API regions, in sampling runs too", scale: inSeconds, of: wallTime.in(inRegion), needs: needsAPI},
