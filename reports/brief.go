@@ -16,6 +16,7 @@ import (
 const (
 	briefFunctions = 10
 	briefLoops     = 5
+	briefWaits     = 4
 	briefFindings  = 3
 )
 
@@ -54,7 +55,9 @@ func shorten(ctx context.Context, d *document.Document, engine *table.Engine, ru
 		keepLargest(t, "fu", briefFunctions)
 		keepLargest(t, "lo", briefLoops)
 		keepLargest(t, "ar", briefFunctions)
-		keepLargest(t, "uf", briefLoops)
+		for _, level := range []string{"uf", "cs", "wc", "lh"} {
+			keepLargest(t, level, briefWaits)
+		}
 	}
 	d.Next = slices.Insert(d.Next, 0, run.FullReport())
 	return nil

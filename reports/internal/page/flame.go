@@ -50,7 +50,7 @@ func (m *maker) frames(columns, levels string, factor float64) ([]frame, error) 
 		f := frame{text.Printable(row.Label), len(path), factor * row.Number(0), cmp.Or(classes[row.Label], "other"),
 			text.Printable(row.Remark)}
 		if row.Level == "wc" {
-			if f.Class = "idle"; path[len(path)-1].Label == document.Exclusive {
+			if f.Class = "idle"; len(path) > 1 && path[len(path)-2].Label == document.Exclusive {
 				f.Depth--
 			}
 		}

@@ -27,9 +27,12 @@ func userFunctionStep(c *code, id experiment.ContextID) step {
 
 // callSiteStep gives "read at input.c:12", with the parts that are known.
 func callSiteStep(c *code, id experiment.ContextID) step {
-	place := c.PlaceOf(&c.owners, c.Waiter(id))
+	id = c.Waiter(id)
+	place := c.PlaceOf(&c.owners, id)
 	var s step
-	switch {
+	switch last := c.Contexts[id]; {
+	case place.Function == none && last.Kind.IsFunction() && c.owners.Frames[id] != id: // in a library's own thread
+		s.label = c.functionStep(last.Ref).label
 	case place.Function == none || place.Routine == none && place.Line == none:
 		return blank("(no call site)")
 	case place.Line == none:

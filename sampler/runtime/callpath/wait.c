@@ -209,11 +209,11 @@ static bool is_in_call(const struct thread *thread, uintptr_t frame) {
     return frame_is_inside(thread, frame, thread->waits.cfa, thread->waits.return_address);
 }
 
-// The first wait may be the last sign of life, and the file must tell the rate of the ticks.
+// The first wait may be the last sign of life, and the file must tell the rate of the ticks and the CPU time so far.
 static void add_label(void *routine) {
     wrapped_label(routine);
     if (store_is_own())
-        usage_renew();
+        times_renew(current_thread, usage_renew(), pat_window.is_open);
 }
 
 // A wait is followed in a pause too, since it may last beyond that.
