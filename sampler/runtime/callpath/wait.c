@@ -54,9 +54,9 @@ struct xf_node *wait_node(struct thread *thread, unsigned kind, uint64_t key, ui
 static enum xf_cause cause_of_descriptor(int descriptor) {
     struct stat status = {0};
     SYSTEM(fstat, descriptor, &status);
-    return S_ISSOCK(status.st_mode)                             ? XF_CAUSE_SOCKET
-           : S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ? XF_CAUSE_FILE
-                                                                : XF_CAUSE_PIPE;
+    return S_ISSOCK(status.st_mode)                                                        ? XF_CAUSE_SOCKET
+           : S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode) ? XF_CAUSE_FILE
+                                                                                           : XF_CAUSE_PIPE;
 }
 
 static struct xf_node *node_at(struct thread *thread, const struct xf_node *place, xf_id routine, unsigned cause,
