@@ -63,6 +63,7 @@ const (
 	Traced   = 2
 	Copied   = 4
 	Whole    = 8
+	Waits    = 16
 	UsesRing = 64
 	Worker   = 1
 )
@@ -189,6 +190,9 @@ const (
 	KindShare
 	KindHeap
 	KindCounts
+	KindWait
+	KindHolder
+	KindPlace
 )
 
 // HoldsSamples says whether a node's one value is the samples whose path ends there.

@@ -6,16 +6,6 @@ import (
 	"time"
 )
 
-// Waits is the bit of Header.Flags that says that the file places its threads' time off the CPU.
-const Waits = 16
-
-// The kinds of node of xf_waits.h.
-const (
-	KindWait Kind = iota + 32
-	KindHolder
-	KindPlace
-)
-
 // Cause is enum xf_cause.
 type Cause int64
 

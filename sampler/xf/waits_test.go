@@ -10,9 +10,9 @@ import (
 )
 
 func TestWaitsAgreeWithTheRuntime(t *testing.T) {
-	header, err := os.ReadFile("../runtime/store/xf_waits.h")
-	if err != nil {
-		t.Fatal(err)
+	var header []byte
+	for _, name := range []string{"xf.h", "xf_waits.h"} {
+		header = append(header, testkit.Must(os.ReadFile("../runtime/store/"+name))...)
 	}
 	for name, value := range map[string]any{
 		"WAITS": Waits, "WAIT": KindWait, "HOLDER": KindHolder, "PLACE": KindPlace,

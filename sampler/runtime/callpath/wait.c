@@ -31,7 +31,7 @@ bool waits_are_wanted;
 
 struct new_node {
     struct thread *thread;
-    unsigned kind;
+    enum xf_kind kind;
     uint64_t key, detail;
     struct xf_node *node;
 };
@@ -44,7 +44,7 @@ static void add_node(void *argument) {
 }
 
 // That tree is written only while signals wait, so a handler of the program's may come here too.
-struct xf_node *wait_node(struct thread *thread, unsigned kind, uint64_t key, uint64_t detail) {
+struct xf_node *wait_node(struct thread *thread, enum xf_kind kind, uint64_t key, uint64_t detail) {
     struct new_node new = {thread, kind, key, detail, tree_find(thread->samples.root, kind, key, detail)};
     if (!new.node && store_has_room(ROOM_FOR_FRAMES))
         on_own_stack(add_node, &new);

@@ -53,4 +53,4 @@ void waits_abandon(struct thread *thread);
 void waits_finish(struct thread *thread);
 
 // For holder.c. Finds or adds a node below the root of the thread's samples. NULL when the file is full.
-struct xf_node *wait_node(struct thread *thread, unsigned kind, uint64_t key, uint64_t detail);
+struct xf_node *wait_node(struct thread *thread, enum xf_kind kind, uint64_t key, uint64_t detail);

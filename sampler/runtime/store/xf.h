@@ -29,6 +29,7 @@ enum xf_header_flag {
     XF_TRACED = 2,     // a tracing run
     XF_COPIED = 4,     // the file in the experiment directory is only a copy
     XF_WHOLE = 8,      // CPU time that no thread has is that of threads which were not measured
+    XF_WAITS = 16,     // it places its threads' time off the CPU
     XF_USES_RING = 64, // it has mapped an io_uring
 };
 
@@ -266,6 +267,16 @@ enum xf_kind {
     // Counts of events: below a root, all of the thread's; below a traced call, those inside it.
     // values: enum xf_count_value.
     XF_COUNTS,
+
+    // These three lie below a root. Time off the CPU. key: xf_id of the stack or the XF_CALL where it was spent.
+    // detail: above bit 32, xf_id of the name of the routine that blocked, or 0 where it was found only afterwards.
+    // values: enum xf_wait_value, in xf_waits.h.
+    XF_WAIT,
+    // Who held a lock. key: xf_id of the XF_WAIT, mostly another thread's. detail: xf_id of the stack, the XF_CALL
+    // or the XF_PLACE that released it. Its one value is the ticks that it was blamed for, a sample of them all.
+    XF_HOLDER,
+    // An instruction with no stack. key: its xf_code.
+    XF_PLACE,
 };
 
 enum xf_cut {

@@ -1,21 +1,5 @@
-// The part of the raw file that places the threads' time off the CPU.
+// The values of the nodes that place the threads' time off the CPU.
 #pragma once
-
-// A flag of the header, which a file with this part has.
-enum { XF_WAITS = 16 };
-
-// More kinds of node.
-enum {
-    // These three lie below a root. Time off the CPU. key: xf_id of the stack or the XF_CALL where it was spent.
-    // detail: above bit 32, xf_id of the name of the routine that blocked, or 0 where it was found only afterwards.
-    // values: enum xf_wait_value.
-    XF_WAIT = 32,
-    // Who held a lock. key: xf_id of the XF_WAIT = 32, mostly another thread's. detail: xf_id of the stack, the XF_CALL
-    // or the XF_PLACE that released it. Its one value is the ticks that it was blamed for, a sample of them all.
-    XF_HOLDER,
-    // An instruction with no stack. key: its xf_code.
-    XF_PLACE,
-};
 
 enum xf_cause {
     XF_CAUSE_UNKNOWN = 1, // a sleep in no wrapped call, at the place where it was noticed
