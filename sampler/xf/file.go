@@ -21,6 +21,7 @@ type File struct {
 	Threads []Thread // by number; there is at least one
 	Nodes   []Node   // by ID, so a parent precedes its children
 	Slots   []Slots
+	Bursts  []Burst
 	// LifetimeNs is ElapsedNs with the pauses.
 	LifetimeNs uint64
 	// Damage is the first thing found wrong, as a clause about the file, or "".

@@ -201,6 +201,12 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 			return false
 		}
 		p.Threads = append(p.Threads, Thread{ThreadRecord: *t, ID: id})
+	case typeBurst:
+		b, bytes := split[BurstRecord](data)
+		if b == nil {
+			return false
+		}
+		p.Bursts = append(p.Bursts, Burst{*b, int32(thread), bytes})
 	case typeSlots:
 		s, slots := split[SlotsRecord](data)
 		if s == nil {
@@ -245,6 +251,9 @@ func (p *parser) link() {
 	}
 	for i := range p.Slots {
 		p.Slots[i].Thread = threadOf(p.Slots[i].Thread)
+	}
+	for i := range p.Bursts {
+		p.Bursts[i].Thread = threadOf(p.Bursts[i].Thread)
 	}
 	for i := range p.Nodes {
 		n := &p.Nodes[i]

@@ -1,0 +1,107 @@
+package burst
+
+import (
+	"pat/internal/object"
+	"pat/internal/object/x86"
+)
+
+// A Replayer fills in the instructions between the events of one file.
+type Replayer struct {
+	File    *object.File
+	decoded map[object.Addr]*instruction
+}
+
+type instruction struct {
+	x86.Inst
+	code     []byte
+	isLogged bool
+	next     *instruction // once it has been needed
+}
+
+func (r *Replayer) at(address object.Addr) *instruction {
+	i, known := r.decoded[address]
+	if known {
+		return i
+	}
+	code := r.File.Image.From(address)
+	if inst, err := x86.Decode(code, address); err == nil && len(code) > 0 {
+		i = &instruction{Inst: inst, code: code, isLogged: IsLogged(&inst)}
+	}
+	if r.decoded == nil {
+		r.decoded = map[object.Addr]*instruction{}
+	}
+	r.decoded[address] = i
+	return i
+}
+
+// mostSteps bounds what one log can come to, be it damaged.
+const mostSteps = 1 << 18
+
+// Replay returns the unbroken runs among some events. A run breaks where control came by code that logs nothing, as after
+// an exception or a jump through a pointer.
+func (r *Replayer) Replay(events []Event, bias uint64) (runs [][]Step) {
+	steps, start := make([]Step, 0, 3*len(events)), 0
+	var calls callStack
+	var last *instruction
+	for len(events) > 0 && len(steps) < mostSteps {
+		mark := events[0]
+		if events = events[1:]; !mark.IsMark {
+			continue
+		}
+		if last == nil || !calls.follow(&last.Inst, mark.Address) {
+			runs, start, calls = appendRun(runs, steps[start:]), len(steps), callStack{}
+		}
+		last = nil
+		for i := r.at(mark.Address); i != nil && len(steps) < mostSteps; i = i.next {
+			var logged uint64
+			if i.isLogged {
+				if len(events) == 0 || events[0].IsMark || events[0].Address != i.Address {
+					last = nil
+					break
+				}
+				logged, events = events[0].Value, events[1:]
+			}
+			steps, last = append(steps, Step{i.Address, dataOf(&i.Inst, i.code, logged, bias), calls.depth}), i
+			if i.Flow != x86.Next || len(events) > 0 && events[0].IsMark && events[0].Address == i.End() {
+				break
+			}
+			if i.next == nil {
+				i.next = r.at(i.End())
+			}
+		}
+	}
+	return appendRun(runs, steps[start:])
+}
+
+func appendRun(runs [][]Step, run []Step) [][]Step {
+	if len(run) == 0 {
+		return runs
+	}
+	return append(runs, run[:len(run):len(run)])
+}
+
+type callStack struct {
+	depth   int32
+	returns []object.Addr
+}
+
+// follow reports whether control can have come from an instruction to an address, with no logged code between them.
+func (c *callStack) follow(from *x86.Inst, to object.Addr) bool {
+	top := len(c.returns) - 1
+	switch {
+	case to == from.End() && (from.Flow == x86.Next || from.Flow == x86.Branch || from.IsCall()):
+	case from.IsDirect() && to == from.Target():
+		if from.IsCall() {
+			c.depth, c.returns = c.depth+1, append(c.returns, from.End())
+		}
+	case from.IsCall() || from.Flow == x86.Next:
+		return false
+	case top >= 0 && to == c.returns[top]: // perhaps by way of a tail call
+		c.depth, c.returns = c.depth-1, c.returns[:top]
+	case from.Flow == x86.Return && top < 0:
+		c.depth--
+	default:
+		return from.Flow == x86.IndirectJump
+	}
+	return true
+}

@@ -1,0 +1,70 @@
+package xf
+
+import "encoding/binary"
+
+// What follows is xf_bursts.h.
+const (
+	typeBurst       = typeLog + 1
+	guessCount      = 2048
+	mostBurstEvents = 8191
+)
+
+// BurstRecord is struct xf_burst.
+type BurstRecord struct {
+	Record     record
+	EventCount uint32
+	Weight     uint32
+	Node       ID
+	Ticks      uint64
+}
+
+// Burst is what a thread's twins logged, from one sample on.
+type Burst struct {
+	BurstRecord
+	Thread int32 // index into Threads
+	bytes  []byte
+}
+
+// BurstEvent is a place in a twin, as the process saw it, with the value that was logged there.
+type BurstEvent struct {
+	Place  uint64
+	IsMark bool
+	Value  uint64
+}
+
+// Events returns those that can be read.
+func (b *Burst) Events() []BurstEvent {
+	var guesses [guessCount]struct{ nextKey, value, step uint64 }
+	count := int(min(b.EventCount, mostBurstEvents))
+	events, rest, isCut := make([]BurstEvent, 0, count), b.bytes, false
+	number := func() uint64 {
+		value, size := binary.Uvarint(rest)
+		rest, isCut = rest[max(size, 0):], isCut || size <= 0
+		return value
+	}
+	row := &guesses[0]
+	for right := number(); len(events) < count; right-- {
+		miss := func() uint64 {
+			if right > 0 {
+				return 0
+			}
+			value := number()
+			return value>>1 ^ -(value & 1)
+		}
+		row.nextKey += miss()
+		key := row.nextKey
+		event := BurstEvent{Place: key / 2, IsMark: key%2 == 1}
+		if row = &guesses[key/32%guessCount]; !event.IsMark {
+			row.step += miss()
+			row.value += row.step
+			event.Value = row.value
+		}
+		if isCut {
+			break
+		}
+		if events = append(events, event); right == 0 {
+			right = number() + 1
+		}
+	}
+	return events
+}
