@@ -43,6 +43,11 @@ func (rd *waitReader) Take(block, process int, values []experiment.Value) {
 	rd.closeWaits(p, threads)
 }
 
+// isForOthers holds for the waits that other threads end, and which those threads' own time mostly explains.
+func isForOthers(m experiment.Metric) bool {
+	return m == experiment.IdleTime || m == experiment.ConditionWait || m == experiment.BarrierWait
+}
+
 // takeWait keeps the waits that have no rule and no part of the verdict elsewhere, as those in MPI and OpenMP have.
 func (rd *waitReader) takeWait(p *pe, process int, v experiment.Value, leads bool) {
 	r, seconds := rd.r, float64(v.Amount)*1e-9
@@ -52,8 +57,6 @@ func (rd *waitReader) takeWait(p *pe, process int, v experiment.Value, leads boo
 		return
 	case experiment.LockHeld:
 		s = &r.sites[r.Waiter(v.Context)]
-	case experiment.IdleTime, experiment.ConditionWait, experiment.BarrierWait:
-		thread.idle += seconds
 	case experiment.OpenWaits:
 		of := r.machine.OfProcess[process]
 		takesPart := of.Threads[of.Offsets[process-of.First]+v.Thread].Active || s.activity == experiment.InThreads
@@ -63,6 +66,9 @@ func (rd *waitReader) takeWait(p *pe, process int, v experiment.Value, leads boo
 		return
 	}
 	isForLock := v.Metric == experiment.LockHeld || v.Metric == experiment.LockWait
+	if isForOthers(v.Metric) {
+		thread.idle += seconds
+	}
 	if s.activity.IsMPI() || s.activity == experiment.InOpenMP && !isForLock || leads && s.call != none && s.activity == experiment.InIO {
 		return
 	}
@@ -73,7 +79,7 @@ func (rd *waitReader) takeWait(p *pe, process int, v experiment.Value, leads boo
 		thread.forLocks += seconds
 	case v.Metric == experiment.LockWait:
 		thread.asleep += seconds
-	case leads && v.Metric != experiment.IdleTime:
+	case leads && !isForOthers(v.Metric):
 		p.leadAsleep += seconds
 	}
 }
@@ -194,14 +200,14 @@ var adviceByCause = map[experiment.Metric]string{
 	experiment.PollWait:      "The program waits for input, or for a timeout. Speed up what feeds it, or work meanwhile.",
 	experiment.FaultWait:     "It swaps, or reads mapped files. Give it more memory, or read the files ahead.",
 	experiment.UnknownWait: "That wait was in no call that Pat wraps, so it lies where it was noticed. " +
-		"Look just before that place, or run pat-stack while it waits.",
+		"Look around that place, or run pat-stack while it waits.",
 }
 
 // explainBlocked says where a program was blocked, if its waits tell. Other threads stand in for a lead that waits for them.
 func (r *run) explainBlocked(f *document.Finding) {
 	isBlocked := func(k waitKey) bool { return k.metric.IsCause() && k.metric != experiment.LockWait }
 	for _, where := range []func(waitKey) bool{
-		func(k waitKey) bool { return k.leads && isBlocked(k) },
+		func(k waitKey) bool { return k.leads && isBlocked(k) && !isForOthers(k.metric) },
 		isBlocked,
 		func(k waitKey) bool { return k.metric.IsCause() || k.leads && k.metric == experiment.IdleTime },
 	} {
@@ -209,12 +215,14 @@ func (r *run) explainBlocked(f *document.Finding) {
 		if sum(places, waitingTime) < f.Seconds/2 {
 			continue
 		}
-		f.Place, f.Table, f.Command = r.placeOfWait(places[0].waiter), "blocked", r.report("-O blocked")
-		f.Advice = cmp.Or(adviceByCause[places[0].metric], "See what the thread or process that it waits for is doing.")
-		f.Text += " It waited " + enumerate(chief(places), func(w waitingPlace) string {
+		places = chief(places)
+		root := places[max(slices.IndexFunc(places, func(w waitingPlace) bool { return !isForOthers(w.metric) }), 0)]
+		f.Place, f.Table, f.Command = r.placeOfWait(root.waiter), "blocked", r.report("-O blocked")
+		f.Advice = cmp.Or(adviceByCause[root.metric], "See what the thread or process that it waits for is doing.")
+		f.Text += " It waited " + enumerate(places, func(w waitingPlace) string {
 			switch w.metric {
 			case experiment.UnknownWait:
-				return sprintf("%s somewhere before %s", duration(w.amount), r.describeWait(w.waiter))
+				return sprintf("%s somewhere near %s", duration(w.amount), r.describeWait(w.waiter))
 			case experiment.FaultWait:
 				return sprintf("%s for page faults in %s", duration(w.amount), r.describeWait(w.waiter))
 			}
@@ -231,7 +239,7 @@ func openWait(r *run) *document.Finding {
 	}
 	places := r.waitingPlaces(isOpen)
 	f := &document.Finding{Title: "The program was waiting when its data ended", Place: r.placeOfWait(places[0].waiter),
-		Text: sprintf("It stood in %s. After a SIGKILL, such a wait lacks its time since the last sign of life.",
+		Text: sprintf("It stood in %s. If it was killed, that wait is measured only up to its last sign of life.",
 			enumerate(places, func(w waitingPlace) string { return r.describeWait(w.waiter) })),
 		Advice: "If it hung, see what should have ended that wait.", Command: r.report("-O blocked")}
 	takesLock := func(w waitingPlace) bool {
