@@ -6,6 +6,7 @@ package convert
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -49,6 +50,7 @@ func (r *recording) addBlocked() {
 			r.waits[n.Thread] = append(r.waits[n.Thread], r.readWait(int32(i), len(holders[int32(i)]) > 0))
 		}
 	}
+	r.addOpenTransfers()
 	for thread := range r.waits {
 		r.waits[thread] = r.closeWaits(r.waits[thread], &r.process.Threads[thread])
 		divideQueuing(r.waits[thread], float64(r.process.Threads[thread].Runnable))
@@ -71,6 +73,25 @@ func (r *recording) addWait(thread int32, w wait, holders []*xf.Node) {
 	if w.metric == experiment.LockWait {
 		length := r.lengthOf(float64(r.raw.Nodes[w.node].Value(xf.WaitTicks))) + w.open - w.queued
 		r.addHolders(thread, w.context, max(length, w.blocked), holders)
+	}
+}
+
+// addOpenTransfers adds the calls on regular files that never ended. The runtime looks at those only afterwards.
+func (r *recording) addOpenTransfers() {
+	open := map[int32]float64{} // ticks, less those of the calls that ended, which went to files
+	for i := range r.raw.Nodes {
+		n := &r.raw.Nodes[i]
+		if _, isOfOpen := open[n.Parent]; isOfOpen && n.Kind == xf.KindFile {
+			open[n.Parent] -= float64(n.Value(xf.Ticks))
+		} else if r.raw.IsOpenOnFile(n) {
+			open[int32(i)] = r.ticksOf(n, xf.Ticks)
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(open)) {
+		if waits := &r.waits[r.raw.Nodes[node].Thread]; !slices.ContainsFunc(*waits, func(w wait) bool { return w.isOpen }) {
+			*waits = append(*waits, wait{node: xf.None, context: r.placeContext(node), metric: experiment.FileWait,
+				open: r.lengthOf(open[node]), isOpen: true, inUserCode: true})
+		}
 	}
 }
 

@@ -19,7 +19,6 @@
 #include "thread/thread_times.h"
 
 enum {
-    BRIEF_TICKS = 1 << 16,        // asking the kernel takes a fiftieth of this
     LEAST_NS = 200 * MICROSECOND, // less absence is left for a later sample
     LONG_NS = 10 * MILLISECOND,   // of a call, or of a sleep that no call explains
     LONGEST_FAULT_NS = 50 * MILLISECOND,
@@ -173,7 +172,7 @@ static void end_call(struct thread *thread) {
     if (waits->node && process_is_measured && store->ending == XF_UNFINISHED) {
         int64_t clock = window_clock();
         int64_t length = clock > waits->began ? clock - waits->began : 0;
-        if (length >= BRIEF_TICKS)
+        if (length >= BRIEF_WAIT_TICKS)
             end_long_call(thread, clock);
         else
             end_brief_call(waits, (uint64_t)length, clock);
@@ -249,7 +248,7 @@ void wait_ended(struct wrapped *routine, enum xf_cause cause, int64_t began, con
         return;
     struct waits *waits = &thread->waits;
     int64_t length = window_clock() - began;
-    if (cause != XF_CAUSE_LOCK && (length < BRIEF_TICKS || times_switches().sleeps == waits->counted.sleeps))
+    if (cause != XF_CAUSE_LOCK && (length < BRIEF_WAIT_TICKS || times_switches().sleeps == waits->counted.sleeps))
         return;
     if (!wait_begin(routine, cause, 0, cfa))
         return;
@@ -268,9 +267,12 @@ void waits_sample(struct thread *thread, struct xf_node *node, uintptr_t stack_p
         end_call(thread);
     if (!waits_are_recorded() || waits->is_claiming || unclaimed_ns(thread) < LEAST_NS)
         return;
+    struct switches now = times_switches();
     if (waits->node)
-        claim_for_call(thread, times_switches(), window_clock());
+        claim_for_call(thread, now, window_clock());
+    else if (waits->claims_late && now.sleeps > waits->counted.sleeps && call_around(thread, stack_pointer))
+        return;
     else
-        take_note(waits, times_switches());
+        take_note(waits, now);
     claim_rest(thread, node, true);
 }

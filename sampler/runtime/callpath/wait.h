@@ -14,6 +14,9 @@ static inline bool waits_are_recorded(void) {
     return waits_are_wanted && process_is_measured;
 }
 
+// The kernel is not asked about a shorter call, since that takes a fiftieth of this.
+enum { BRIEF_WAIT_TICKS = 1 << 16 };
+
 // Not a cause: it stands for XF_CAUSE_FILE, XF_CAUSE_PIPE or XF_CAUSE_SOCKET, whichever the descriptor is.
 enum { CAUSE_OF_DESCRIPTOR = XF_CAUSES };
 

@@ -19,6 +19,7 @@ struct waits {
     struct xf_node *node; // its XF_WAIT
     int64_t began;        // on the window's clock
     bool is_claiming;     // so the sampling handler keeps out
+    bool claims_late;     // it is in a wrapped call on a file, which will claim its sleeps once it has ended
 
     // The thread that releases a lock reads these three.
     const void *lock; // which that call waits for

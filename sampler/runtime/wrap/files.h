@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "callpath/wait.h"
 
@@ -73,10 +74,34 @@ static inline void file_call_end(struct file_call file_call, xf_id file, enum xf
         moved;                                                                                                         \
     })
 
-// The same, for a function's name and a descriptor.
+// A call on a regular file has its place and its clock already, so it need be looked at only if it took long.
+static inline bool file_wait_begin(struct file_call file_call, struct wrapped *routine, int descriptor, void *cfa) {
+    if (!file_call.call.node || descriptor <= STDERR_FILENO)
+        return wait_begin(routine, CAUSE_OF_DESCRIPTOR, (uintptr_t)descriptor, cfa);
+    current_thread->waits.claims_late = true;
+    return false;
+}
+
+static inline void file_wait_end(struct file_call file_call, struct wrapped *routine, bool is_waiting, void *cfa) {
+    call_stop_clock(file_call.call);
+    if (is_waiting) {
+        wait_end();
+    } else if (file_call.call.node && current_thread) {
+        int64_t length = file_call.call.node->values[XF_TICKS] - file_call.ticks_before;
+        if (length >= BRIEF_WAIT_TICKS)
+            wait_ended(routine, XF_CAUSE_FILE, window_clock() - length, NULL, cfa);
+        current_thread->waits.claims_late = false;
+    }
+}
+
+// The same as RECORD_CALL, for a function's name and a descriptor, and with the time that it blocked.
 #define RECORD_TRANSFER(name, descriptor, direction, transfer)                                                         \
     ({                                                                                                                 \
-        static struct wrapped wrapped = {name, "IO", 0, 0};                                                            \
-        RECORD_CALL(&wrapped, file_of_descriptor(descriptor), direction,                                               \
-                    WAITING_IN(name, CAUSE_OF_DESCRIPTOR, descriptor, transfer));                                      \
+        static struct wrapped wrapped = {name, "IO", 0, 0}, routine = {name, NULL, 0, 0};                              \
+        RECORD_CALL(&wrapped, file_of_descriptor(descriptor), direction, ({                                            \
+            bool is_waiting = file_wait_begin(file_call, &routine, descriptor, __builtin_dwarf_cfa());                 \
+            ssize_t size_moved = transfer;                                                                             \
+            file_wait_end(file_call, &routine, is_waiting, __builtin_dwarf_cfa());                                     \
+            size_moved;                                                                                                \
+        }));                                                                                                           \
     })
