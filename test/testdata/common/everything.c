@@ -15,6 +15,9 @@
 #include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 #define APART __attribute__((noipa))
 
@@ -129,11 +132,24 @@ APART void children(const char *self) {
 APART void teams(void) {
     long sum = 0;
 #ifdef _OPENMP
+    omp_nest_lock_t lock;
+    omp_init_nest_lock(&lock);
 #pragma omp parallel num_threads(3) reduction(+ : sum)
     {
 #pragma omp for schedule(dynamic)
         for (int i = 0; i < 100; i++)
             sum += i;
+#pragma omp for ordered(1) schedule(static, 1)
+        for (int i = 0; i < 6; i++) {
+#pragma omp ordered depend(sink : i - 1)
+#pragma omp ordered depend(source)
+        }
+        for (int i = 0; i < 200; i++) {
+            omp_set_nest_lock(&lock);
+            omp_unset_nest_lock(&lock);
+#pragma omp critical
+            spin(i % 100 ? 0 : 0.001);
+        }
 #pragma omp single
         for (int i = 0; i < 10; i++) {
 #pragma omp task
