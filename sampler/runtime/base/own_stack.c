@@ -47,8 +47,7 @@ void own_stack_use(void *memory) {
 }
 
 void on_own_stack_in_handler(void (*work)(void *), void *argument) {
-    if (own_stack.ss_sp && !stack_holds(own_stack, (uintptr_t)__builtin_frame_address(0)) &&
-        (!own_stack_user || own_stack_user == SYSTEM(gettid, 0)))
+    if (own_stack.ss_sp && !stack_holds(own_stack, (uintptr_t)__builtin_frame_address(0)) && !is_sharing_clone())
         call_on_stack(work, argument, (char *)own_stack.ss_sp + own_size);
     else
         work(argument);

@@ -11,6 +11,11 @@ void own_stack_use(void *memory);
 // The thread's id, if a child of clone may share its thread-local variables; else 0.
 extern THREAD_LOCAL long own_stack_user;
 
+// Such a child must leave the thread's stack and records alone.
+static inline bool is_sharing_clone(void) {
+    return __builtin_expect(own_stack_user != 0, false) && own_stack_user != SYSTEM(gettid, 0);
+}
+
 // Memory for the stack of a thread that is about to be created, or NULL. The caller keeps these three in turn.
 void *own_stack_take(bool may_map);
 void own_stack_give_back(void *memory);

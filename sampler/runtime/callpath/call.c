@@ -212,7 +212,7 @@ static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
 struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
     uintptr_t cfa = (uintptr_t)frame;
-    if (!thread || !window_is_recording() || !take_guard(thread, cfa))
+    if (!thread || is_sharing_clone() || !window_is_recording() || !take_guard(thread, cfa))
         return (struct call){0};
     struct guard *guard = &thread->callers.guard;
     struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);

@@ -10,6 +10,6 @@
 
 #define NOT_A_FORK LONG_MIN
 
-// Makes a system call if it returns twice on one stack, as fork does, the second time in a copy of the process.
+// Makes a system call if it starts a copy of the process, with memory of its own.
 // A failure is a negative errno.
 long bare_fork_call(long number, long a, long b, long c, long d, long e);
