@@ -104,5 +104,6 @@ const (
 	UnwrappedMPI     NoteKind = "unwrapped-mpi"
 	CostlyWrappers   NoteKind = "costly-wrappers" // counting library calls took a large part of the run
 	UncountedIO      NoteKind = "uncounted-io"    // bytes went by a way that no wrapper sees
+	Mismatch         NoteKind = "mismatch"        // two measures of one time differ by more than chance allows
 	RuntimeWarning   NoteKind = "runtime-warning"
 )

@@ -115,6 +115,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.noteCostlyWrappers()
 	r.noteUnwrappedMPI()
 	r.noteUncountedIO()
+	r.check()
 	for _, warning := range raw.TextsOf(xf.TextWarning) {
 		b.Note(experiment.RuntimeWarning, "The run warned: "+warning+".", file.pe)
 	}

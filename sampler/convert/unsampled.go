@@ -117,5 +117,6 @@ func (b *batch) withUnsampledChildren(results []result) []result {
 	if rest.process.User = b.addUnsampled(&rest, unsampledChildren, missing, whole); rest.process.User == 0 {
 		return results
 	}
+	b.checkChildren(&rest, results, whole)
 	return append(results, rest)
 }
