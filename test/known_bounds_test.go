@@ -35,11 +35,39 @@ func (r *knownRun) cpu(lap known.Lap) (span, bool) {
 	return span{lap.CPU - afterTick - r.interval, lap.CPU + r.interval}, false
 }
 
+// wall is the measure of traced time.
 func (r *knownRun) wall(lap known.Lap) (span, bool) {
 	if lap.IsEdge {
 		return span{0, lap.Wall}, lap.Paths == nil
 	}
+	// A wait for measured threads and children is left out, unless a traced function other than main made it.
+	isInTraced := lap.Paths != nil && slices.ContainsFunc(functionsOf(lap.Paths[0], false), func(name string) bool {
+		return name != "main" && r.traced[name]
+	})
+	switch {
+	case !isInTraced && (lap.Cause == known.Join || lap.Cause == known.Child):
+		return span{0, min(lap.Wall, lap.Wall-lap.Blocked()+r.runnable(lap.Thread)+afterTick)}, false
+	case !isInTraced && lap.Cause == known.Semaphore:
+		return span{0, lap.Wall}, false
+	}
 	return span{lap.Wall, lap.Wall}, lap.Paths == nil
+}
+
+func (r *knownRun) runnable(thread int) (sum time.Duration) {
+	for _, lap := range r.laps {
+		if lap.Thread == thread {
+			sum += lap.Runnable
+		}
+	}
+	return sum
+}
+
+// offCPU is the measure of waits. One for a core is found only later, when the thread may be anywhere.
+func offCPU(lap known.Lap) (span, bool) {
+	if lap.Cause == "" {
+		return span{0, lap.Wall - lap.CPU}, true
+	}
+	return span{lap.Blocked() - afterTick, lap.Wall}, false
 }
 
 // spans are the bounds of a table's rows. Those of a row that is not there are under "".
@@ -73,7 +101,7 @@ func (r *knownRun) bounds(measure measure, rowsOf func(known.Path) []string) spa
 	return sums
 }
 
-// byThread adds up all the laps of each thread. The first thread is first.
+// byThread adds up all the laps of each thread. They are in the order of the laps.
 func (r *knownRun) byThread(measure func(known.Lap) span) (sums []span) {
 	index := map[int]int{}
 	for _, lap := range r.laps {
@@ -83,6 +111,16 @@ func (r *knownRun) byThread(measure func(known.Lap) span) (sums []span) {
 		sums[index[lap.Thread]] = sums[index[lap.Thread]].plus(measure(lap))
 	}
 	return sums
+}
+
+func (r *knownRun) threadsOfFirstProcess() int {
+	threads := map[int]bool{}
+	for _, lap := range r.laps {
+		if lap.Process == r.laps[0].Process {
+			threads[lap.Thread] = true
+		}
+	}
+	return len(threads)
 }
 
 // stretches hold, by thread, the wall time that a unit of CPU time took on average.

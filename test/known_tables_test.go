@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -56,6 +57,7 @@ var (
 		{"profile", "ti", "sa", leafRows, false, false},
 		{"profile_inclusive", "it", "is", func(p known.Path) []string { return functionsOf(p, false) }, true, false},
 		callTree,
+		{"calltree+src", "ti", "sa", siteRows, true, true},
 		{"callers", "ti", "sa", callerRows, false, true},
 		{"loop_times", "LT", "LS", loopRows, true, false},
 	}
@@ -74,6 +76,30 @@ func functionsOf(path known.Path, withInlined bool) (names []string) {
 func leafRows(path known.Path) []string { return callerRows(path)[:1] }
 
 func treeRows(path known.Path) []string { return prefixes(functionsOf(path, true), ">") }
+
+// siteRows are as in "main:40>f1:12>f2": a function's own lines are added up, and its callers' kept apart.
+func siteRows(path known.Path) (rows []string) {
+	above := ""
+	for _, step := range path {
+		if step.Loop == 0 && step.Function != known.Library {
+			rows, above = append(rows, above+step.Function), fmt.Sprintf("%s%s:%d>", above, step.Function, step.Line)
+		}
+	}
+	return rows
+}
+
+// Timed calls of a function that is open already share one context, whichever line made them.
+func withoutRecursiveLines(row string) string {
+	steps, isOpen := strings.Split(row, ">"), map[string]bool{}
+	for i, step := range steps {
+		name := lineSuffix.ReplaceAllString(step, "")
+		if isOpen[name] {
+			steps[i-1] = lineSuffix.ReplaceAllString(steps[i-1], "")
+		}
+		isOpen[name] = true
+	}
+	return strings.Join(steps, ">")
+}
 
 func callerRows(path known.Path) []string {
 	names := functionsOf(path, false)
@@ -109,6 +135,10 @@ func rowName(step known.Step) string {
 
 var (
 	generatedName = regexp.MustCompile(`^(main|(\w+::)?f\d+)$`)
+	generatedSite = regexp.MustCompile(`^(main|(?:\w+::)?f\d+):(?:[\w.]+:line\.(\d+))?`)
+	callSite      = regexp.MustCompile(`(?:\.c|\.cc):(\d+)`)
+	lineSuffix    = regexp.MustCompile(`:\d*$`)
+	onlyAtEnds    = regexp.MustCompile(`: [\d,]+ \(time after a thread.s last sample\)\.$`)
 	loopNumber    = regexp.MustCompile(`\.LOOP\.\d+\.`)
 )
 
@@ -124,7 +154,7 @@ func (k *knownProgram) rowOf(label string) string {
 }
 
 func (r *knownRun) readReport() {
-	tables := "samp_profile,thread_times,program_time"
+	tables := "samp_profile,thread_times,program_time,blocked,affinity"
 	for _, v := range views {
 		tables += "," + v.table
 	}
@@ -142,10 +172,17 @@ func (r *knownRun) each(table, key string, visit func(name string, row *jsonRow,
 		column := slices.IndexFunc(t.Columns, func(c struct{ Key string }) bool { return c.Key == key })
 		var walk func(above string, row *jsonRow)
 		walk = func(above string, row *jsonRow) {
-			name, isGenerated := "", generatedName.MatchString(row.Label)
-			switch {
-			case row.Level == "fu" && !isGenerated:
+			name, below, isGenerated := "", "", generatedName.MatchString(row.Label)
+			switch site := generatedSite.FindStringSubmatch(row.Label); {
+			case (row.Level == "fu" || row.Level == "uf") && !isGenerated:
 				name = known.Library
+			case row.Level == "cs":
+				name = above + callSite.ReplaceAllString(callSite.FindString(row.Label), ":$1") + " at all"
+			case row.Level == "wc" || row.Level == "lh":
+				name = strings.TrimSuffix(above, "at all") + strings.Fields(strings.TrimPrefix(row.Label, "held by "))[0]
+			case row.Level == "ct" && site != nil && !isGenerated:
+				name = strings.TrimPrefix(above+">"+site[1], ">")
+				below = name + ":" + site[2]
 			case row.Level == "ct" && isGenerated:
 				name = strings.TrimPrefix(above+">"+row.Label, ">")
 			case row.Level == "ca" && isGenerated && row.Remark != "inlined":
@@ -153,11 +190,14 @@ func (r *knownRun) each(table, key string, visit func(name string, row *jsonRow,
 			case row.Level != "ct" && row.Level != "ca" && row.Level != "gr":
 				name = r.rowOf(row.Label)
 			}
+			if r.traced != nil {
+				name = withoutRecursiveLines(name)
+			}
 			if number, isNumber := row.Cells[column].(float64); isNumber && name != "" {
 				visit(name, row, number)
 			}
 			for _, child := range row.Children {
-				walk(cmp.Or(name, above), child)
+				walk(cmp.Or(below, name, above), child)
 			}
 		}
 		if t.Name == table && t.Total != nil && column >= 0 {
@@ -176,17 +216,27 @@ func (r *knownRun) column(table, key string) cells {
 
 func (r *knownRun) compare() {
 	for _, warning := range r.report.Warnings {
-		if warning.Kind != "busy-machine" {
+		// What threads and children do after their last tick has no stack. The bounds hold that to its true size.
+		if warning.Kind != "busy-machine" && !(warning.Kind == "cut-stacks" && onlyAtEnds.MatchString(warning.Text)) {
 			r.Errorf("%s: a warning: %s", r.name, warning.Text)
 		}
 	}
 	for _, v := range views {
+		if r.traced != nil && v.table == "calltree+src" {
+			v.rowsOf = func(path known.Path) []string {
+				rows := siteRows(path)
+				for i := range rows {
+					rows[i] = withoutRecursiveLines(rows[i])
+				}
+				return rows
+			}
+		}
 		if r.traced == nil {
 			r.compareSamples(v, r.column(v.table, v.samples))
-		} else if r.name != "planned" {
+		} else {
 			r.compareTimes(v, r.column(v.table, v.time))
 		}
-		if r.traced != nil && v.table != "loop_times" && (r.name != "planned" || !v.hasContexts) {
+		if r.traced != nil && v.table != "loop_times" {
 			r.compareCalls(v, r.column(v.table, "tr"))
 		}
 	}
@@ -194,6 +244,7 @@ func (r *knownRun) compare() {
 		r.compareSamples(view{table: "samp_profile", rowsOf: leafRows}, r.column("samp_profile", "sa"))
 		r.compareTrips()
 	}
+	r.compareWaits()
 	r.compareExport()
 	r.compareThreads()
 }
@@ -330,7 +381,7 @@ func (r *knownRun) compareTrips() {
 
 func (r *knownRun) compareExport() {
 	exported := testkit.Must(profile.ParseData([]byte(r.pat("pat-report", "-f", "pprof", "-o", "/dev/stdout", r.name+".run"))))
-	columns := map[string]cells{}
+	columns := map[string]cells{"blocked": {}}
 	for i, kind := range exported.SampleType {
 		columns[kind.Type] = cells{}
 		for _, sample := range exported.Sample {
@@ -358,7 +409,11 @@ func (r *knownRun) compareExport() {
 			r.Errorf("%s: pprof gives %s %.0f samples, but %.0f ns", r.name, row, samples, cpu)
 		}
 	}
-	if r.name == "traced" {
+	for row, idle := range columns["idle"] {
+		columns["blocked"][row] += idle
+	}
+	r.compareRows(v, "time off the CPU", columns["blocked"], time.Nanosecond, r.bounds(offCPU, treeRows).of)
+	if r.traced != nil {
 		for row := range columns["wall"] {
 			columns["wall"][row] /= float64(time.Second)
 		}
@@ -370,6 +425,20 @@ func (r *knownRun) compareExport() {
 // Threads that start at once have no fixed numbers, so the least time is held against the least bounds, and so on.
 func (r *knownRun) compareByThread(table, key string, unit time.Duration, truth []span) {
 	shown := r.column(table, key)
+	if own := r.threadsOfFirstProcess(); own < len(truth) { // brief children share a row, so all count as one
+		sum, all := 0.0, span{}
+		for name, value := range shown {
+			if number, _ := strconv.Atoi(strings.TrimPrefix(name, "thread.")); number >= own {
+				sum += value
+				delete(shown, name)
+			}
+		}
+		for _, thread := range truth[own:] {
+			all = all.plus(thread)
+		}
+		r.within(fmt.Sprintf("%s, %s of the children,", table, key), time.Duration(sum*float64(unit)), all)
+		truth = truth[:own]
+	}
 	r.within(fmt.Sprintf("%s, %s of the first thread,", table, key), time.Duration(shown["thread.0"]*float64(unit)), truth[0])
 	if len(shown) > len(truth) {
 		r.Errorf("%s: %s has %d threads, and not %d", r.name, table, len(shown), len(truth))
@@ -409,8 +478,11 @@ func (r *knownRun) compareThreads() {
 			sampled, _ := r.cpu(lap)
 			return sampled.plus(span{0, r.interval})
 		}))
-	} else if r.name != "planned" {
-		times := slices.Clone(wall)
+	} else {
+		times := r.byThread(func(lap known.Lap) span {
+			traced, _ := r.wall(lap)
+			return traced
+		})
 		for i := range times {
 			times[i] = times[i].plus(span{-r.probeWall() - r.doubt(), r.doubt()})
 		}
@@ -426,6 +498,7 @@ func (r *knownRun) compareThreads() {
 	}
 	r.within("the process's time", ofPE("program_time", "pt"), wall[0])
 	r.within("user and system time", ofPE("program_usage", "ut")+ofPE("program_usage", "kt"), allCPU)
+	r.within("the blocked time", ofPE("program_usage", "bt"), whole(known.Lap.Blocked)[0].plus(span{-afterTick, afterTick}))
 	r.within("the wait for a core", ofPE("program_usage", "qt"), runnable[0])
 }
 

@@ -9,12 +9,14 @@ import (
 
 // Lap is a stretch of one thread's life, by the program's own clocks.
 type Lap struct {
-	Thread              int
+	Process, Thread     int
 	Wall, CPU, Runnable time.Duration
 	// Paths are where it was spent, in shares that are not known. There are none for the gaps between what was planted.
 	Paths []Path
 	// Cause is empty unless the lap is a wait.
 	Cause Cause
+	// Holder is the function that held the mutex, in a wait for one.
+	Holder string
 	// IsEdge is set at the start and the end of a thread, of which a profiler sees only a part.
 	IsEdge bool
 }
@@ -23,7 +25,7 @@ type Lap struct {
 func (l Lap) Blocked() time.Duration { return max(l.Wall-l.CPU-l.Runnable, 0) }
 
 // Answer reads what a run printed. The program's one argument is the monotonic clock before it, and end is that clock after it.
-// The first lap is of the first thread.
+// The laps of the first process come first, and the very first is of its first thread.
 func (p *Program) Answer(output string, end time.Duration) (laps []Lap, err error) {
 	counts, gone, first := map[int64]int{}, map[int]time.Duration{}, 0
 	var exits []Lap
@@ -31,11 +33,11 @@ func (p *Program) Answer(output string, end time.Duration) (laps []Lap, err erro
 		var kind string
 		var at int64
 		var lap Lap
-		if _, err := fmt.Sscan(line, &kind, &lap.Thread, &at, &lap.Wall, &lap.CPU, &lap.Runnable); err != nil {
+		if _, err := fmt.Sscan(line, &kind, &lap.Process, &lap.Thread, &at, &lap.Wall, &lap.CPU, &lap.Runnable); err != nil {
 			return nil, fmt.Errorf("the program printed %q: %w", line, err)
 		}
 		if place := p.places[at]; place != nil {
-			lap.Paths, lap.Cause = place.paths, place.cause
+			lap.Paths, lap.Cause, lap.Holder = place.paths, place.cause, place.holder
 		} else if at != 0 {
 			return nil, fmt.Errorf("the program came to a place that is not on its walk: %q", line)
 		}
@@ -57,8 +59,8 @@ func (p *Program) Answer(output string, end time.Duration) (laps []Lap, err erro
 		}
 	}
 	for _, exit := range exits {
-		laps = append(laps, Lap{Thread: exit.Thread, Wall: gone[exit.Thread] - exit.Wall, Paths: exit.Paths, IsEdge: true})
+		laps = append(laps, Lap{Process: exit.Process, Thread: exit.Thread, Wall: gone[exit.Thread] - exit.Wall, Paths: exit.Paths, IsEdge: true})
 	}
-	start := slices.IndexFunc(laps, func(l Lap) bool { return l.Thread == first })
-	return slices.Concat(laps[start:start+1], laps[:start], laps[start+1:]), nil
+	others := slices.DeleteFunc(slices.Clone(laps), func(l Lap) bool { return l.Process == first })
+	return append(slices.DeleteFunc(laps, func(l Lap) bool { return l.Process != first }), others...), nil
 }

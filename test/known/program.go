@@ -52,14 +52,16 @@ const (
 )
 
 type statement struct {
-	id             int64
-	line, lastLine int
-	action         action
-	style          int // which of the ways to write it
-	callee         *function
-	body           []*statement // of a loop; or what is done while a thread or a child runs
-	count          int64        // the least trips of a loop
-	length         time.Duration
+	id     int64
+	action action
+	style  int // which of the ways to write it
+	callee *function
+	body   []*statement // of a loop; or what is done while a thread or a child runs
+	count  int64        // the least trips of a loop
+	length time.Duration
+
+	line, lastLine int    // the last is a loop's, or that on which main calls a spawned function
+	waitLines      [4]int // by the wait's number
 }
 
 type action int

@@ -74,6 +74,7 @@ func (s *source) cMain() {
 	for _, spawner := range s.statements {
 		if spawner.action == spawn {
 			s.line("    if (count > 2 && atol(words[2]) == %d) { %s(at, fuel); ledger_exit(at); }", spawner.id, spawner.callee.name)
+			spawner.lastLine = len(s.lines)
 		}
 	}
 	s.block(s.functions[0].body, s.cStatement)
@@ -121,6 +122,7 @@ func (s *source) cStatement(t *statement) {
 
 func (s *source) cErrand(t *statement, at func(int64) string) {
 	s.line("{ struct errand e; ledger_prepare(&e, %s, fuel);", at(0))
+	t.line++
 	switch t.action {
 	case thread:
 		s.line("pthread_create(&e.thread, 0, %s, &e);", t.callee.name)
@@ -130,16 +132,20 @@ func (s *source) cErrand(t *statement, at func(int64) string) {
 		s.line("ledger_spawn(&e, %d);", t.id)
 	}
 	s.block(t.body, s.cStatement)
+	wait := func(number int64, call, after string) {
+		s.line("LAP(%s, %s); %s", at(number), call, after)
+		t.waitLines[number] = len(s.lines)
+	}
 	switch t.callee.form {
 	case holder:
-		s.line("LAP(%s, sem_wait(&e.is_held));", at(1))
-		s.line("LAP(%s, pthread_mutex_lock(&e.mutex)); pthread_mutex_unlock(&e.mutex);", at(2))
+		wait(1, "sem_wait(&e.is_held)", "")
+		wait(2, "pthread_mutex_lock(&e.mutex)", "pthread_mutex_unlock(&e.mutex);")
 	case writer:
-		s.line("char byte; LAP(%s, read(e.pipe[0], &byte, 1));", at(1))
+		wait(1, "char byte; read(e.pipe[0], &byte, 1)", "")
 	}
-	wait := "waitpid(e.child, 0, 0)"
 	if t.action == thread {
-		wait = "pthread_join(e.thread, 0)"
+		wait(3, "pthread_join(e.thread, 0)", "ledger_collect(&e); }")
+	} else {
+		wait(3, "waitpid(e.child, 0, 0)", "ledger_collect(&e); }")
 	}
-	s.line("LAP(%s, %s); ledger_collect(&e); }", at(3), wait)
 }

@@ -1,6 +1,7 @@
 package known
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -8,6 +9,7 @@ import (
 // Step is a function on a call path or, with a line, a loop of that function.
 type Step struct {
 	Function string
+	Line     int // of a function: where the path goes on from it
 	Loop     int
 	// LoopEnd is the last line of a loop, which may hold its test and so give it its name.
 	LoopEnd   int
@@ -24,6 +26,18 @@ type Path []Step
 
 func (p Path) with(s Step) Path { return append(slices.Clip(p), s) }
 
+// onLine moves the innermost function to a line.
+func (p Path) onLine(line int) Path {
+	p = slices.Clone(p)
+	for i := range slices.Backward(p) {
+		if p[i].Loop == 0 {
+			p[i].Line = line
+			break
+		}
+	}
+	return p
+}
+
 // Visit is some calls of the function at the end of a path, or one hit of its loop.
 type Visit struct {
 	Path         Path
@@ -33,11 +47,11 @@ type Visit struct {
 // Cause is what a thread waits for.
 type Cause string
 
-// The causes.
+// The causes, in Pat's words where it has one.
 const (
 	Sleep     Cause = "sleep"
-	Mutex     Cause = "mutex"
-	Semaphore Cause = "semaphore"
+	Mutex     Cause = "lock"
+	Semaphore Cause = "condition"
 	Pipe      Cause = "pipe"
 	Join      Cause = "join"
 	Child     Cause = "child"
@@ -45,9 +59,10 @@ const (
 
 // place is what the ledger charges a lap to.
 type place struct {
-	paths []Path // its time is on these, in shares that are not known
-	cause Cause
-	laps  int
+	paths  []Path // its time is on these, in shares that are not known
+	cause  Cause
+	holder string
+	laps   int
 }
 
 // walker does what the program will do.
@@ -130,10 +145,12 @@ func (w *walker) lap(at int64, cause Cause, paths ...Path) {
 }
 
 func (w *walker) do(s *statement, here frame) {
+	here.path = here.path.onLine(s.line)
 	next := here
 	next.at = step(here.at, s.id)
 	wait := func(number int64, cause Cause) {
-		w.lap(step(here.at, s.id+number), cause, here.path, here.path.with(Step{Function: Library}))
+		path := here.path.onLine(cmp.Or(s.waitLines[number], s.line))
+		w.lap(step(here.at, s.id+number), cause, path, path.with(Step{Function: Library}))
 	}
 	switch s.action {
 	case call, callPointer, sort:
@@ -167,6 +184,7 @@ func (w *walker) do(s *statement, here frame) {
 		case holder:
 			wait(1, Semaphore)
 			wait(2, Mutex)
+			w.places[step(here.at, s.id+2)].holder = s.callee.shownName()
 		case writer:
 			wait(1, Pipe)
 		}
@@ -174,7 +192,7 @@ func (w *walker) do(s *statement, here frame) {
 	case fork, spawn:
 		w.threads++
 		if s.action == spawn {
-			next.path = Path{{Function: "main"}}
+			next.path = Path{{Function: "main", Line: s.lastLine}}
 			w.visits = append(w.visits, Visit{Path: next.path, Calls: 1})
 		}
 		w.places[next.at] = &place{paths: []Path{next.path}} // where it exits

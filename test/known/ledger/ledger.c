@@ -139,6 +139,7 @@ void ledger_exit(long at) {
     ledger_lap(0);
     enter("exit", getpid(), at, last);
     for (const struct entry *e = entries; e < entries + entry_count; e++)
-        dprintf(1, "%s %ld %ld %ld %ld %ld\n", e->kind, e->thread, e->at, e->time.wall, e->time.cpu, e->time.runnable);
+        dprintf(1, "%s %d %ld %ld %ld %ld %ld\n", e->kind, getpid(), e->thread, e->at, e->time.wall, e->time.cpu,
+                e->time.runnable);
     exit(0);
 }

@@ -60,8 +60,7 @@ void ledger_set_bell(long microseconds);
 #define SPIN(microseconds)                                                                                             \
     ledger_set_bell(microseconds);                                                                                     \
     for (long heard = 0, bell = 1L << (BELL - 1), at_once[2] = {0}; heard != BELL;) {                                  \
-        for (volatile int turn = 0; turn < 3000; turn = turn + 1) {                                                    \
-        }                                                                                                              \
+        __asm__ volatile(".rept 500; sqrtsd %%xmm0, %%xmm0; .endr" : : : "xmm0");                                      \
         heard = SYS_rt_sigtimedwait;                                                                                   \
         __asm__ volatile("mov $8, %%r10d; syscall"                                                                     \
                          : "+a"(heard)                                                                                 \
