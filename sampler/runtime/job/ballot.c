@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/interpose.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "job/directory.h"
@@ -44,7 +45,7 @@ bool ballot_cast(void) {
 
 static unsigned count_ballots(void) {
     unsigned count = 0;
-    DIR *box = opendir(ballot_box);
+    DIR *box = NEXT(opendir)(ballot_box);
     if (!box)
         return 0;
     for (struct dirent *entry; (entry = readdir(box));)
