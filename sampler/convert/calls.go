@@ -15,7 +15,7 @@ type calls struct {
 	paths     []*path
 	nowhere   path
 	markers   map[int32][]int32 // the XF_WITHIN nodes that name each node
-	// taken holds, for each node, the ticks that belong to something inside it. The last is the first thread's own.
+	// taken holds, for each node, the ticks that belong to something inside it. Each thread's own follow.
 	taken    []float64
 	costs    map[uint32]*xf.SlotsRecord // by module
 	openHits map[xf.ID]uint64           // the trips of a hit that has not ended, by node
@@ -66,7 +66,7 @@ func (r *recording) addMeasurements() {
 	if raw.LastTicks > raw.StartTicks {
 		r.nsPerTick = float64(r.process.Elapsed) / float64(raw.LastTicks-raw.StartTicks)
 	}
-	r.paths, r.taken = make([]*path, len(raw.Nodes)), make([]float64, len(raw.Nodes)+1)
+	r.paths, r.taken = make([]*path, len(raw.Nodes)), make([]float64, len(raw.Nodes)+len(raw.Threads)+1)
 	r.readSlots()
 	r.findMarkers()
 	for _, node := range measured {
@@ -99,8 +99,8 @@ func (r *recording) holderOf(n *xf.Node) int32 {
 func (r *recording) take(holder, thread int32, ticks float64) {
 	if holder != xf.None {
 		r.taken[holder] += ticks
-	} else if thread == 0 {
-		r.taken[len(r.raw.Nodes)] += ticks
+	} else {
+		r.taken[len(r.raw.Nodes)+int(thread)] += ticks
 	}
 }
 

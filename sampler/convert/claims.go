@@ -3,6 +3,8 @@
 package convert
 
 import (
+	"cmp"
+
 	"pat/internal/experiment"
 	"pat/sampler/xf"
 )
@@ -78,10 +80,11 @@ func (r *recording) firstThreadDirects() bool {
 	return worked >= waited/2
 }
 
+// claimOfWait gives a wait to the program's function that made it. The routine that slept has no row in a sampled run either.
 func (r *recording) claimOfWait(thread int32, w wait) (c claim, found bool) {
 	place := r.raw.NodeAt(r.raw.Nodes[w.node].Key)
 	p := r.pathOf(place)
-	c = claim{holder: holder{thread, p.open}, context: w.context, ticks: w.blocked / r.nsPerTick}
+	c = claim{holder: holder{thread, p.open}, context: cmp.Or(p.user, w.context), ticks: w.blocked / r.nsPerTick}
 	if isRough(w) {
 		c.evidence, c.isEstimate = roughWait, true
 	} else if c.isMeasured() {
@@ -93,9 +96,6 @@ func (r *recording) claimOfWait(thread int32, w wait) (c claim, found bool) {
 		}
 		r.setLaunchWaitAside(call, w.blocked/r.nsPerTick)
 		return c, false
-	}
-	if p.stack != r.stackOf(place) { // it was cut
-		c.context = p.context
 	}
 	// A thread that waits for measured threads or processes would count their time again.
 	waitsForOthers := w.metric == experiment.IdleTime || w.metric == experiment.ChildWait && r.hasCompany

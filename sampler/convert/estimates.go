@@ -72,18 +72,19 @@ func (r *recording) addEstimates() {
 
 // divide returns by how much to scale each sort of claim, so that together they take what a holder has left.
 func (r *recording) divide(h holder, claimed [sortsOfEvidence]float64, mostAsleep float64) (scales [sortsOfEvidence]float64) {
-	if !h.isMeasured() {
-		return [...]float64{1, 1, 1}
-	}
 	left := r.ticksLeft(h.node)
+	if !h.isMeasured() {
+		left = r.ticksOutsideCalls(h.thread)
+	}
 	grant := func(sort evidence, ticks float64) {
 		if ticks = min(max(ticks, 0), left); claimed[sort] > 0 {
 			scales[sort], left = ticks/claimed[sort], left-ticks
 		}
 	}
 	grant(timedWait, claimed[timedWait])
-	if r.isWrapped(h.node) {
+	if r.isWrapped(h.node) || !h.isMeasured() {
 		grant(someSamples, claimed[someSamples])
+		grant(roughWait, claimed[roughWait])
 		return scales
 	}
 	// What chance cannot explain may be a wait that is known only roughly, and what no such wait claims stays here.
@@ -94,6 +95,13 @@ func (r *recording) divide(h holder, claimed [sortsOfEvidence]float64, mostAslee
 	grant(someSamples, left-asleep)
 	grant(roughWait, min(asleep, claimed[roughWait]))
 	return scales
+}
+
+// ticksOutsideCalls bounds the claims in a later thread. One too brief for a sample must get a whole one now and then.
+func (r *recording) ticksOutsideCalls(thread int32) float64 {
+	t := r.process.Threads[thread]
+	return max(float64(max(t.Elapsed, t.CPU+t.Runnable))/r.nsPerTick-r.taken[len(r.raw.Nodes)+int(thread)], 0) +
+		float64(r.raw.IntervalNs)/r.nsPerTick
 }
 
 // roughlyAsleep returns the ticks for which a thread was blocked at no exact place.

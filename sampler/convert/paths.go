@@ -17,6 +17,7 @@ type path struct {
 	// The stack is that of stackOf, unless it is cut or recursive inside an open call. Then it goes on from that call's.
 	*stack
 	isCut bool
+	user  experiment.ContextID // of the innermost frame of the program, or region; the root where there is none
 	// open is the node whose measured time holds this one's: a site, a region or a wrapped call that called back,
 	// or None for the thread itself. wrapped is the call into a library that the path has gone through since, or None.
 	open, wrapped int32
@@ -111,6 +112,11 @@ func (r *recording) stackPath(node int32, n *xf.Node, at path) *path {
 		r.throughFrame(&at, n)
 	case xf.KindWithin:
 		r.within(&at, n)
+	}
+	if f := at.caller; f != nil && (f.function.loops != nil || f.function.binary.group == experiment.GroupUser) {
+		at.user = f.end
+	} else if r.Contexts[at.context].Kind == experiment.KindRegion {
+		at.user = at.context
 	}
 	return &at
 }

@@ -218,7 +218,8 @@ func TestWaitsTakeTheirTimeBeforeSamplesDo(t *testing.T) {
 0.0 /main/MPI_Init: blocked_poll 250ms, calls 1, launch_wait 250ms, wall 50ms
 0.0 /main/pthread_join: idle 100ms
 0.0 /main/step: calls 1
-0.0 /main/step/rest/nanosleep: blocked_sleep 350ms, wall 350ms
+0.0 /main/step/rest: wall 350ms
+0.0 /main/step/rest/nanosleep: blocked_sleep 350ms
 0.0 /main/step/work: samples 25, wall ~250ms
 `)
 }
