@@ -65,7 +65,7 @@ func (m *module) request() (request relocate.Request) {
 	for _, header := range slices.Sorted(maps.Keys(m.loops)) {
 		loop := m.loops[header]
 		request.Loops = append(request.Loops,
-			relocate.Loop{Header: header, Named: loop.named, Tests: m.code.Tests(loop.Loop), MayStop: !loop.lasting})
+			relocate.Loop{Header: header, Named: loop.named, Exits: new(m.code.Exits(loop.Loop)), MayStop: !loop.lasting})
 	}
 	return request
 }

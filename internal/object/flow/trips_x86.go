@@ -52,9 +52,8 @@ func (g *Graph) onlyCopies(block int) bool {
 func onlyTests(code []x86.Inst) bool {
 	calls, testsResult := false, false
 	for _, inst := range code {
-		o, effects := inst.Operation(), inst.Effects()
-		stores := o.Op != x86.Other && o.Op != x86.Compare && o.To.Kind == x86.InMemory || inst.IsVectorStore()
-		if stores && !onStack(inst.Mem) {
+		effects := inst.Effects()
+		if Stores(inst) {
 			return false
 		}
 		if inst.IsCall() {

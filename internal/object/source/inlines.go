@@ -21,7 +21,8 @@ type Function struct {
 // Call is a call that was inlined.
 type Call struct {
 	Function
-	Site Place
+	Site   Place
+	Column int // of the site, or 0
 }
 
 // attrOldLinkageName came before dwarf.AttrLinkageName.
@@ -72,7 +73,8 @@ func (u *Units) Calls(address uint64) ([]Call, error) {
 		}
 		file, _ := node.Val(dwarf.AttrCallFile).(int64)
 		line, _ := node.Val(dwarf.AttrCallLine).(int64)
-		calls = append(calls, Call{fn, lines.place(file, line)})
+		column, _ := node.Val(dwarf.AttrCallColumn).(int64)
+		calls = append(calls, Call{fn, lines.place(file, line), int(column)})
 	}
 	return calls, nil
 }

@@ -18,6 +18,7 @@ type lineTable struct {
 type row struct {
 	address uint64
 	spot
+	column  int32
 	opening spot // the first statement at that address; optimised code has several
 }
 
@@ -59,6 +60,15 @@ func (u *Units) lineAfterPrologue(address uint64) (Place, error) {
 		}
 	}
 	return Place{}, err
+}
+
+// Column returns the column that goes with Line, or 0.
+func (u *Units) Column(address uint64) (column int, err error) {
+	_, err = u.placeOfRow(address, func(r row) spot {
+		column = int(r.column)
+		return r.spot
+	})
+	return column, err
 }
 
 func (u *Units) placeOfRow(address uint64, pick func(row) spot) (Place, error) {
@@ -104,7 +114,7 @@ func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
 	var line dwarf.LineEntry
 	for err = reader.Next(&line); err == nil; err = reader.Next(&line) {
 		last := len(rows) - 1
-		next := row{address: line.Address, spot: spot{numbers[line.File], int32(line.Line)}}
+		next := row{address: line.Address, spot: spot{numbers[line.File], int32(line.Line)}, column: int32(line.Column)}
 		if line.IsStmt {
 			next.opening = next.spot
 		}

@@ -20,7 +20,29 @@ type Loop struct {
 	HeaderEnd int // the last line of its control
 	End       int
 	Fortran   bool
+	Control   Control
 }
+
+// Point is a place in a file. Its Column counts bytes from 1, and is 0 where only the line is known.
+type Point struct{ Line, Column int }
+
+// Compare goes by the lines alone unless both points have columns.
+func (p Point) Compare(q Point) int {
+	if p.Line != q.Line || p.Column == 0 || q.Column == 0 {
+		return cmp.Compare(p.Line, q.Line)
+	}
+	return cmp.Compare(p.Column, q.Column)
+}
+
+// Control is the part of a statement that decides on a trip: from its keyword to the end of its test.
+type Control struct {
+	From, To Point
+	// NeverAhead is set where no test comes ahead of the body: it follows a do, or is empty or plainly true.
+	NeverAhead bool
+}
+
+// Holds reports whether a point may lie in the control.
+func (c Control) Holds(p Point) bool { return p.Compare(c.From) >= 0 && p.Compare(c.To) <= 0 }
 
 // HasDirective reports whether an OpenMP or OpenACC directive governs the loop.
 func (l *Loop) HasDirective() bool { return l.First < l.Line }
@@ -50,6 +72,8 @@ func Read(path string) []Loop {
 var (
 	fortranDirective = regexp.MustCompile(`^[!c*]\$(omp|acc)\s+([a-z ]*\s)?(do|simd|loop|taskloop|distribute)\b`)
 	fortranDo        = regexp.MustCompile(`^(\d+\s+)?(\w+\s*:\s*)?do(\s*(\d+)[\s,]|\s+\w|\s*$|\s*!)`)
+	fortranEndless   = regexp.MustCompile(`^(\d+\s+)?(\w+\s*:\s*)?do\s*(while\s*\(\s*\.true\.\s*\))?\s*($|!)`)
+	fortranGoesOn    = regexp.MustCompile(`&\s*(!.*)?$`)
 	fortranEnd       = regexp.MustCompile(`^(\d+\s+)?end\s*do\b`)
 )
 
@@ -59,7 +83,7 @@ func inFortran(text []byte) (loops []Loop) {
 		label string // of the statement that ends it, in the old style
 	}
 	var stack []open
-	number, directive := 0, 0
+	number, directive, goesOn := 0, 0, false
 	for line := range strings.Lines(strings.ToLower(string(text))) {
 		number++
 		line = strings.TrimSpace(line)
@@ -71,7 +95,11 @@ func inFortran(text []byte) (loops []Loop) {
 		}
 		if match := fortranDo.FindStringSubmatch(line); match != nil {
 			stack = append(stack, open{len(loops), match[4]})
-			loops = append(loops, newLoop(number, directive, true))
+			loops, goesOn = append(loops, newLoop(number, directive, true)), true
+			loops[len(loops)-1].Control = Control{From: Point{Line: number}, NeverAhead: fortranEndless.MatchString(line)}
+		}
+		if goesOn {
+			loops[len(loops)-1].Control.To, goesOn = Point{Line: number}, fortranGoesOn.MatchString(line)
 		}
 		directive = 0
 		for ends := fortranEnd.MatchString(line); len(stack) > 0; ends = false {
@@ -92,18 +120,39 @@ func newLoop(line, directive int, fortran bool) Loop {
 
 var (
 	cToken = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|#(?:\\\r?\n|.)*|` +
-		`\b(?:for|while|else)\b|[(){};]`)
+		`\b(?:for|while|do|else)\b|[(){};]`)
+	cEndless   = regexp.MustCompile(`^\s*(1|true)?\s*$`)
 	cDirective = regexp.MustCompile(`^#\s*pragma\s+(omp|acc)\b(?s:.*)\b(for|simd|loop|taskloop|distribute)\b`)
 )
 
-func inC(text []byte) (loops []Loop) {
-	type open struct {
-		index, depth int
-		inBody       bool
+// openC is a statement that has not ended.
+type openC struct {
+	index, depth     int
+	inBody           bool
+	test, semicolons int // where its test starts in the text, and how many its control has had
+}
+
+// follow takes a token of the control's own brackets, and the text ahead of it.
+func (o *openC) follow(control *Control, token string, here Point, ahead []byte) {
+	switch {
+	case token == "(" && o.test == 0:
+		o.test = len(ahead) + 1
+	case token == ";" && o.semicolons == 0:
+		o.test, o.semicolons = len(ahead)+1, 1
+	case (token == ";" || token == ")") && control.To.Line == 0:
+		control.To, control.NeverAhead = here, control.NeverAhead || cEndless.Match(ahead[o.test:])
 	}
-	var stack []open
+}
+
+func inC(text []byte) (loops []Loop) {
+	var stack []openC
+	var dos []int // the depth of each that has not met its while
+	previous, lineStart := "", 0
 	line, at, depth, directive, ended := 1, 0, 0, 0, 0
 	for _, span := range cToken.FindAllIndex(text, -1) {
+		if last := bytes.LastIndexByte(text[at:span[0]], '\n'); last >= 0 {
+			lineStart = at + last + 1
+		}
 		line, at = line+bytes.Count(text[at:span[0]], []byte("\n")), span[0]
 		token := string(text[span[0]:span[1]])
 		if token[0] == '#' && cDirective.MatchString(token) {
@@ -117,15 +166,25 @@ func inC(text []byte) (loops []Loop) {
 			loops[stack[len(stack)-1].index].End = ended
 		}
 		ended = 0
+		here, top := Point{line, at - lineStart + 1}, len(stack)-1
+		if top >= 0 && !stack[top].inBody && (token == "(" && depth == stack[top].depth || depth == stack[top].depth+1) {
+			stack[top].follow(&loops[stack[top].index].Control, token, here, text[:at])
+		}
 		switch token {
+		case "do":
+			dos = append(dos, depth)
 		case "for", "while":
-			stack = append(stack, open{index: len(loops), depth: depth})
+			stack = append(stack, openC{index: len(loops), depth: depth})
 			loops = append(loops, newLoop(line, directive, false))
+			endsDo := token == "while" && len(dos) > 0 && dos[len(dos)-1] == depth && (previous == ";" || previous == "}")
+			if loops[len(loops)-1].Control = (Control{From: here, NeverAhead: endsDo}); endsDo {
+				dos = dos[:len(dos)-1]
+			}
 		case "(", "{":
 			depth++
 		case ")":
 			depth--
-			if top := len(stack) - 1; top >= 0 && stack[top].depth == depth && !stack[top].inBody {
+			if top >= 0 && stack[top].depth == depth && !stack[top].inBody {
 				stack[top].inBody, loops[stack[top].index].HeaderEnd = true, line
 			}
 		case "}":
@@ -133,7 +192,7 @@ func inC(text []byte) (loops []Loop) {
 		case ";":
 			ended = line
 		}
-		directive = 0
+		directive, previous = 0, token
 	}
 	return loops
 }

@@ -27,10 +27,15 @@ func TestC(t *testing.T) {
    */ for (;;) {
     d();
   }
-}`, []Loop{{4, 2, 5, 8, false}, {6, 6, 6, 8, false}, {10, 10, 10, 12, false}})
+}`, []Loop{
+		{4, 2, 5, 8, false, Control{Point{4, 3}, Point{5, 13}, false}},
+		{6, 6, 6, 8, false, Control{Point{6, 5}, Point{6, 27}, false}},
+		{10, 10, 10, 12, false, Control{Point{10, 7}, Point{10, 13}, true}},
+	})
 }
 
 func TestFortran(t *testing.T) {
+	on := func(line int) Control { return Control{From: Point{Line: line}, To: Point{Line: line}} }
 	check(t, inFortran, `double precision done
 !$OMP PARALLEL DO &
 !$OMP PRIVATE(j)
@@ -43,5 +48,5 @@ END DO rows
 !$OMP END PARALLEL DO
 do while (x)
   done = 1
-enddo`, []Loop{{4, 2, 4, 9, true}, {6, 6, 6, 8, true}, {7, 7, 7, 8, true}, {11, 11, 11, 13, true}})
+enddo`, []Loop{{4, 2, 4, 9, true, on(4)}, {6, 6, 6, 8, true, on(6)}, {7, 7, 7, 8, true, on(7)}, {11, 11, 11, 13, true, on(11)}})
 }

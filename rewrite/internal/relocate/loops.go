@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"pat/internal/object"
 	"pat/internal/object/flow"
 	"pat/internal/object/x86"
 	"pat/internal/probe"
@@ -26,7 +27,7 @@ type tracedLoop struct {
 	*flow.Loop
 	index, site int
 	trips       tripSource
-	tests       []flow.Addr
+	exits       *object.Exits
 	induction   flow.Induction
 	atCalls     map[int]flow.Reading // the induction register before each call, by instruction
 }
@@ -36,8 +37,8 @@ func (c *copier) addLoop(index int, t *target) {
 	if c.loops == nil {
 		c.loops = make([]*tracedLoop, len(g.Loops))
 	}
-	loop := &tracedLoop{Loop: &g.Loops[index], index: index, site: len(c.sites), tests: t.tests}
-	site := probe.Site{Address: uint64(loop.Address), Loop: true}
+	loop := &tracedLoop{Loop: &g.Loops[index], index: index, site: len(c.sites), exits: t.exits}
+	site := probe.Site{Address: uint64(loop.Address), Loop: true, Doubtful: t.exits != nil && t.exits.Doubtful}
 	switch facts := g.Facts(index); {
 	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
 		loop.trips, site.Stride = fromInduction, uint64(max(loop.induction.Step, -loop.induction.Step))
@@ -130,8 +131,10 @@ func (c *copier) endsTrip(loop *tracedLoop, edge flow.Edge) bool {
 	if edge.Kind == flow.Exception {
 		return true
 	}
-	last := c.graph.Insts[c.graph.Blocks[edge.From].Limit-1].Address
-	return edge.From != loop.Test && !slices.Contains(loop.tests, last)
+	if loop.exits == nil {
+		return edge.From != loop.Test
+	}
+	return !slices.Contains(loop.exits.Tests, c.graph.Insts[c.graph.Blocks[edge.From].Limit-1].Address)
 }
 
 // loopAround returns the innermost traced loop that holds a block, or nil.

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"pat/internal/object"
 	"pat/internal/object/flow"
 	"pat/internal/probe"
 )
@@ -38,8 +39,8 @@ type Function struct {
 type Loop struct {
 	Header flow.Addr
 	Named  bool // the user asked for it, so its trips are counted whatever that costs
-	// Tests are branches that the source shows to come ahead of the body. Leaving by one ends no trip.
-	Tests   []flow.Addr
+	// Exits says which ways out come ahead of the body. Without it, the shape of the code decides.
+	Exits   *object.Exits
 	MayStop bool
 }
 
@@ -149,7 +150,7 @@ type target struct {
 	isLoop      bool
 	body, named bool
 	mayStop     bool
-	tests       []flow.Addr
+	exits       *object.Exits
 	taken       bool // by the unit that holds it
 	refusal     error
 }
@@ -175,7 +176,7 @@ func targetsOf(request Request) []*target {
 	}
 	for _, loop := range request.Loops {
 		t := find(key{loop.Header, true})
-		t.named, t.tests, t.mayStop = t.named || loop.Named, loop.Tests, loop.MayStop
+		t.named, t.exits, t.mayStop = t.named || loop.Named, loop.Exits, loop.MayStop
 	}
 	slices.SortStableFunc(targets, func(a, b *target) int { return cmp.Compare(a.address, b.address) })
 	return targets

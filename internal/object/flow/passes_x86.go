@@ -1,0 +1,80 @@
+package flow
+
+// A pass is the way through a loop from its header to an edge back, or out.
+
+import (
+	"slices"
+
+	"pat/internal/object/x86"
+)
+
+// Before returns the blocks that a pass may have run by the end of one, that one included.
+func (g *Graph) Before(loop, block int) []int {
+	blocks, seen := []int{block}, map[int]bool{block: true}
+	for i := 0; i < len(blocks); i++ {
+		for _, edge := range g.Blocks[blocks[i]].Preds {
+			if blocks[i] != g.Loops[loop].Header && g.InLoop(edge.From, loop) && !seen[edge.From] {
+				blocks, seen[edge.From] = append(blocks, edge.From), true
+			}
+		}
+	}
+	return blocks
+}
+
+// After returns the blocks that a pass may yet run after one.
+func (g *Graph) After(loop, block int) []int {
+	blocks, seen := []int{block}, map[int]bool{block: true, g.Loops[loop].Header: true}
+	for i := 0; i < len(blocks); i++ {
+		for _, edge := range g.Blocks[blocks[i]].Succs {
+			if g.InLoop(edge.To, loop) && !seen[edge.To] {
+				blocks, seen[edge.To] = append(blocks, edge.To), true
+			}
+		}
+	}
+	return blocks[1:]
+}
+
+// EndsPass reports whether no more than copies follow a block in a pass.
+func (g *Graph) EndsPass(loop, block int) bool {
+	return !slices.ContainsFunc(g.After(loop, block), func(later int) bool { return !g.onlyCopies(later) })
+}
+
+// Stores reports whether an instruction writes to memory outside the frame.
+func Stores(inst x86.Inst) bool {
+	o := inst.Operation()
+	return (o.Op != x86.Other && o.Op != x86.Compare && o.To.Kind == x86.InMemory || inst.IsVectorStore()) && !onStack(inst.Mem)
+}
+
+// Decider returns the instruction that sets the flags for the branch that ends a block, or else the branch.
+func (g *Graph) Decider(block int) x86.Inst {
+	for _, inst := range slices.Backward(g.Code(block)) {
+		if inst.Effects().FlagsWritten != 0 && !inst.IsCall() {
+			return inst
+		}
+	}
+	return *g.last(block)
+}
+
+// TestsData reports whether the branch that ends a block goes by what the block has loaded or been returned.
+// No compiler knows how such a test will come out.
+func (g *Graph) TestsData(block int) bool {
+	decider := g.Decider(block)
+	loads := func(inst x86.Inst) bool {
+		return inst.HasMem && !onStack(inst.Mem) && inst.Operation().Op != x86.LoadAddress && !inst.IsPadding()
+	}
+	if loads(decider) {
+		return true
+	}
+	wanted := decider.Effects().Reads
+	for _, inst := range slices.Backward(g.Code(block)) {
+		if writes := inst.Effects().Writes; inst.Address < decider.Address && inst.IsCall() {
+			return wanted.Has(x86.RAX)
+		} else if inst.Address < decider.Address && writes&wanted != 0 {
+			if loads(inst) {
+				return true
+			}
+			wanted &^= writes
+		}
+	}
+	return false
+}
