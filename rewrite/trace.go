@@ -54,11 +54,9 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 
 func (m *module) request() (request relocate.Request) {
 	for fn, lasting := range m.functions {
-		for _, part := range fn.Parts {
-			if part.Kind != object.Cold {
-				request.Functions = append(request.Functions,
-					relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel, MayStop: !lasting})
-			}
+		for _, part := range fn.Entries() {
+			request.Functions = append(request.Functions,
+				relocate.Function{Entry: part.Start, Body: part.Kind == object.Parallel, MayStop: !lasting})
 		}
 	}
 	slices.SortFunc(request.Functions, func(a, b relocate.Function) int { return cmp.Compare(a.Entry, b.Entry) })

@@ -156,8 +156,9 @@ func (b *binary) functionOf(found *object.Function) *function {
 			f.Shape = experiment.Shape{
 				Instructions: shape.Instructions, ShortestPath: shape.ShortestPath, Loops: shape.Loops, Calls: shape.Calls,
 			}
-			if f.loops.Problem != nil {
-				f.Shape.Untraceable = f.loops.Problem.Error()
+			obstacles := once(&b.functions, "obstacles", func() *object.Obstacles { return b.file.Obstacles(!b.isExecutable) })
+			if problem := obstacles.Of(f.loops); problem != nil {
+				f.Shape.Untraceable = problem.Error()
 			}
 		}
 		return f

@@ -131,7 +131,7 @@ func (a *arrangement) notes() []string {
 			"trips are those seen until then, and time is from samples.", document.CountStopped)
 	note(a.total.above(func(r *row) bool { return r.doubt() == document.TripsInDoubt }),
 		"Where (%s), Pat cannot tell whether a way out of the loop is its test or a break, "+
-			"so a hit may show one trip too many. It helps to compile with -g, and to give pat-build the source.", document.TripsInDoubt)
+			"so a hit may be off by one trip. It helps to compile with -g, and to give pat-build the source.", document.TripsInDoubt)
 	return notes
 }
 

@@ -3,6 +3,7 @@ package relocate
 import (
 	"math/bits"
 
+	"pat/internal/object/movable"
 	"pat/internal/object/x86"
 )
 
@@ -20,7 +21,7 @@ const (
 
 const (
 	shortBranchSize = 2
-	jumpSize        = 5
+	jumpSize        = movable.JumpSize
 	redZone         = 128
 	trap            = 0xcc
 

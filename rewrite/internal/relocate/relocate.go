@@ -15,6 +15,7 @@ import (
 
 	"pat/internal/object"
 	"pat/internal/object/flow"
+	"pat/internal/object/movable"
 	"pat/internal/probe"
 )
 
@@ -114,15 +115,12 @@ type Copy struct {
 
 // Prepare copies the requested code. What cannot be traced is a refusal, not an error.
 func Prepare(ctx context.Context, image *flow.Image, request Request, progress func(done, total int)) (*Plan, error) {
-	oldFrames, err := image.FDEs()
+	if err := movable.CheckFile(image, request.Apart); err != nil {
+		return nil, err
+	}
+	oldFrames, _ := image.FDEs()
 	if request.Apart {
 		oldFrames = nil // they stay where they are
-	}
-	if err == nil {
-		err = checkFile(image, oldFrames)
-	}
-	if err != nil {
-		return nil, err
 	}
 	targets := targetsOf(request)
 	units, err := copyTargets(ctx, image, targets, request, progress)

@@ -1,7 +1,8 @@
-package relocate
-
+// Package movable judges what code can be traced. pat-build and the plan both ask here, so a plan holds nothing that is refused.
+//
 // A copy runs as its original did unless something else knows where the original is: the loader, which patches it,
 // a language's runtime, which looks up return addresses, or the code itself. All such code is refused.
+package movable
 
 import (
 	"bytes"
@@ -11,17 +12,20 @@ import (
 	"slices"
 
 	"pat/internal/object/flow"
-	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 )
 
-// checkFile refuses a file in which nothing can be traced. Its unwind records are all written again, elsewhere.
-func checkFile(image *flow.Image, frames unwind.Table) error {
+// CheckFile refuses a file in which nothing can be traced. Unless the copies go in a file apart, as a library's do, its
+// unwind records are all written again, elsewhere.
+func CheckFile(image *flow.Image, apart bool) error {
+	frames, err := image.FDEs()
+	if err != nil {
+		return err
+	}
 	if s := image.File.Section(".eh_frame"); s != nil && image.LoaderWrites(flow.Addr(s.Addr), flow.Addr(s.Addr+s.Size)) {
 		return errors.New("the loader fills in its unwind records; compile it with -fPIC")
 	}
 	for i := range frames {
-		if !frames[i].CanMove() {
+		if !apart && !frames[i].CanMove() {
 			return fmt.Errorf("the unwind record for %v holds an address among its rules", frames[i].Start)
 		}
 	}
@@ -59,27 +63,4 @@ func managedLanguage(image *flow.Image) string {
 		}
 	}
 	return ""
-}
-
-// checkGroup refuses code whose copy would behave differently.
-func (c *copier) checkGroup() error {
-	g := c.graph
-	for _, p := range g.Parts {
-		switch {
-		case p.FDE == nil && flow.IsGo(c.image.File):
-			return errors.New("it is Go code, and Go's runtime knows it by its address")
-		case p.FDE != nil && (p.FDE.CIE.CodeAlign != 1 || p.FDE.CIE.DataAlign == 0 || p.FDE.CIE.SignalFrame):
-			return errors.New("it has the unwind table of a signal's return, or one of an unusual form")
-		case c.image.LoaderWrites(p.Start, p.End):
-			return errors.New("the loader fills in its instructions; compile it with -fPIC")
-		case p.LSDA != nil && c.image.LoaderWrites(p.LSDA.Address, p.LSDA.End):
-			return errors.New("the loader fills in its exception table; compile it with -fPIC")
-		}
-	}
-	for k := range g.Insts {
-		if i := &g.Insts[k]; i.Flow == x86.Call && i.Target() == i.End() && i.End() != g.PartAt(i.Address).End {
-			return fmt.Errorf("it takes its own address with the call at %v", i.Address)
-		}
-	}
-	return nil
 }

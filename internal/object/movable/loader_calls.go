@@ -1,10 +1,9 @@
-package relocate
+package movable
 
 // dlopen and dlsym go by their return address to learn whose search path, $ORIGIN and scope apply. Code that is apart
 // from its library would get other answers. So its copy jumps to the old call, and a jump planted after that leads back.
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,11 +13,8 @@ import (
 
 var askingForTheCaller = []string{"dlopen", "dlmopen", "dlsym", "dlvsym"}
 
-func (c *copier) keepLoaderCalls() error {
+func (c *Group) keepLoaderCalls() error {
 	g := c.graph
-	if !c.apart {
-		return nil
-	}
 	holdsPointer := slices.ContainsFunc(g.Insts, c.takesLoadersAddress)
 	for k := range g.Insts {
 		call := &g.Insts[k]
@@ -26,18 +22,18 @@ func (c *copier) keepLoaderCalls() error {
 		if !call.IsCall() || !isThroughPointer && !c.image.MayEnter(call, askingForTheCaller) {
 			continue
 		}
-		if !c.isFree(call, call.End()+jumpSize) {
+		if !c.isFree(call, call.End()+JumpSize) {
 			return fmt.Errorf("its call at %v may lead to the loader, which must see it come from the library, "+
 				"and leaves no room for a jump back", call.Address)
 		}
-		c.returns = append(c.returns, &entry{address: call.End(), jumpAt: call.End(), site: flow.None, label: c.newLabel()})
+		c.Returns = append(c.Returns, Way{call.End(), call.End()})
 	}
 	return nil
 }
 
 // takesLoadersAddress reports whether an instruction reads a pointer to such a function, other than to call it by its name.
 // Clang does so where one is called several times.
-func (c *copier) takesLoadersAddress(i x86.Inst) bool {
+func (c *Group) takesLoadersAddress(i x86.Inst) bool {
 	if i.RIPAt == 0 || c.graph.Callee(&i) != "" {
 		return false
 	}
@@ -46,24 +42,13 @@ func (c *copier) takesLoadersAddress(i x86.Inst) bool {
 }
 
 // isFree reports whether the old code from a call up to an address is this function's, and holds no other jump of ours.
-func (c *copier) isFree(call *x86.Inst, end flow.Addr) bool {
+func (c *Group) isFree(call *x86.Inst, end flow.Addr) bool {
 	g := c.graph
-	overlaps := func(e *entry) bool { return e != nil && e.address < end && e.jumpAt+jumpSize > call.Address }
-	isEntered := func(address flow.Addr) bool {
-		return overlaps(c.entries[address]) || address > call.Address && address < end
-	}
+	overlaps := func(e Way) bool { return e.Address < end && e.JumpAt+JumpSize > call.Address }
+	isEntered := func(address flow.Addr) bool { return address > call.Address && address < end }
 	limit := g.PartAt(call.Address).End
 	if g.Blocks[g.BlockAt(limit-1)].Ending != flow.FallsOut && call.End() < limit {
 		limit = c.paddingEnd(limit, end)
 	}
-	return end <= limit && !slices.ContainsFunc(g.Entries, isEntered) && !slices.ContainsFunc(c.returns, overlaps)
-}
-
-// returnFrom returns the way back from a call that stays in the old code, or nil for any other instruction.
-func (c *copier) returnFrom(i *x86.Inst) *entry {
-	k, found := slices.BinarySearchFunc(c.returns, i.End(), func(e *entry, end flow.Addr) int { return cmp.Compare(e.address, end) })
-	if !found {
-		return nil
-	}
-	return c.returns[k]
+	return end <= limit && !slices.ContainsFunc(g.Entries, isEntered) && !slices.ContainsFunc(slices.Concat(c.Entries, c.Returns), overlaps)
 }
