@@ -34,13 +34,14 @@ static int64_t expected_share(uint64_t pace) {
     return (int64_t)(cost_of_counting() * ALL / pace);
 }
 
-// Student's test, at about 1 in 100.
-static bool is_beyond_chance(const struct xf_counting *c) {
-    if (c->trials < FEWEST_TRIALS)
-        return false;
-    int64_t mean = c->measured / c->trials, excess = mean - c->expected / c->trials, freedom = c->trials - 1;
-    int64_t variance = (c->squares - mean * c->measured) / freedom;
-    return excess * excess * c->trials > variance * (8 + 200 / freedom / freedom);
+// The measured share, where Student's test at about 1 in 100 sets it apart from the expected one. Otherwise it lies
+// between the two, nearer to the measured one the smaller its error is beside the expected one.
+static int64_t likeliest_share(const struct xf_counting *c, int64_t expected) {
+    int64_t mean = c->measured / c->trials, excess = mean - expected, freedom = c->trials - 1;
+    int64_t squared_error = (c->squares - mean * c->measured) / freedom / c->trials;
+    if (excess * excess > squared_error * (8 + 200 / freedom / freedom))
+        return mean;
+    return expected + excess * expected * expected / (expected * expected + (squared_error > 0 ? squared_error : 0));
 }
 
 static void conclude(const uint64_t *paces, struct xf_counting *counting) {
@@ -53,10 +54,11 @@ static void conclude(const uint64_t *paces, struct xf_counting *counting) {
     counting->measured += share;
     counting->squares += share * share;
     counting->expected += expected_share((uint64_t)plain);
-    counting->price = cost_of_counting();
-    if (counting->expected > 0 && is_beyond_chance(counting))
-        counting->price =
-            counting->measured > 0 ? counting->price * (uint64_t)counting->measured / (uint64_t)counting->expected : 0;
+    int64_t expected = counting->trials >= FEWEST_TRIALS ? counting->expected / counting->trials : 0;
+    if (expected > 0) {
+        share = likeliest_share(counting, expected);
+        counting->price = share > 0 ? cost_of_counting() * (uint64_t)share / (uint64_t)expected : 0;
+    }
 }
 
 void ballast_step(struct thread *thread, const struct probe_descriptor *module, uint64_t weight) {
