@@ -94,9 +94,13 @@ func (b *Builder) Line(l Line) int {
 	return Intern(b.lines, &b.Lines, l, l)
 }
 
-// Loop knows a loop by its function and address.
+// Loop knows a loop by its function and address. Its work adds to what is there.
 func (b *Builder) Loop(l Loop) int {
-	return Intern(b.loops, &b.Loops, codeKey{l.Function, l.Address}, l)
+	work := l.Work
+	l.Work = nil
+	index := Intern(b.loops, &b.Loops, codeKey{l.Function, l.Address}, l)
+	b.Loops[index].Work = b.Loops[index].Work.Plus(work)
+	return index
 }
 
 // Parallel knows a region by its function and address.

@@ -61,6 +61,9 @@ func (e *Experiment) checkCode() error {
 		if !within(loop.Function, len(e.Functions)) || !isLine(loop.Line) {
 			return fmt.Errorf("loop %d names function %d and line %d, and one does not exist", i, loop.Function, loop.Line)
 		}
+		if loop.Work != nil && !loop.Work.isPossible(len(e.Lines)) {
+			return fmt.Errorf("loop %d has the impossible work %+v", i, *loop.Work)
+		}
 		if loop.Parent == None {
 			continue
 		}

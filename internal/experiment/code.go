@@ -59,6 +59,8 @@ type Loop struct {
 	// HasFloatingPoint is set for a scalar loop with floating-point arithmetic.
 	HasFloatingPoint bool `json:"HasFloatingPoint"`
 	LongStride       int  `json:"LongStride"` // the most bytes by which an access moves on each trip, if that is a constant of 1 KiB or more
+
+	Work *Work `json:"Work,omitempty"` // nil unless some of its trips were logged
 }
 
 // Parallel is an OpenMP parallel region, or another construct that the compiler outlined.

@@ -69,8 +69,9 @@ type Run struct {
 	Settings   settings.Values `json:"Settings"` // the PAT_RT_ variables in force
 	Counters   []string        `json:"Counters"` // names of the metrics from FirstCounter on
 	PatVersion string          `json:"PatVersion"`
-	Span       *Span           `json:"Span,omitempty"` // nil unless the experiment was cut afterwards
-	Imported   bool            `json:"Imported"`       // read from a pprof profile, so there are no facts about processes
+	Span       *Span           `json:"Span,omitempty"`     // nil unless the experiment was cut afterwards
+	Ceilings   *Ceilings       `json:"Ceilings,omitempty"` // of the first PE's type of node; nil where they were not measured
+	Imported   bool            `json:"Imported"`           // read from a pprof profile, so there are no facts about processes
 }
 
 // CPU describes the processor.

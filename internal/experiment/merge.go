@@ -92,6 +92,12 @@ func (b *Builder) appendTables(part *Experiment) []ContextID {
 	}
 	for _, l := range part.Loops {
 		l.Function, l.Parent, l.Line = functions.of(l.Function), loops.of(l.Parent), lines.of(l.Line)
+		if l.Work != nil {
+			l.Work = new(*l.Work)
+			for _, line := range l.Work.Lines() {
+				*line = lines.of(*line)
+			}
+		}
 		loops = append(loops, b.Loop(l))
 	}
 	for _, p := range part.Parallels {

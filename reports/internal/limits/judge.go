@@ -1,0 +1,165 @@
+package limits
+
+import (
+	"fmt"
+
+	"pat/internal/experiment"
+)
+
+// The bounds of a verdict, as parts of the measured time.
+const (
+	inCallees = 0.3  // in callees, from which they are the limit
+	explains  = 0.4  // what a resource must account for to be named
+	leftOver  = 0.35 // what the sure costs must leave before a stall is looked for
+	wideGain  = 0.7  // what vectors must bring it down to
+)
+
+// trial is the measured and the modelled cycles of a family, for each trip of the loop that is judged.
+type trial struct {
+	Costs
+	measured float64
+	carried  float64
+	wide     float64 // the core's cost with full vectors, where they can be used
+	level    int
+}
+
+func (l *loop) trial(c *experiment.Ceilings) (t trial) {
+	heaviest := -1.0
+	for _, m := range l.family {
+		weight := 1.0
+		if m != l {
+			weight = m.Trips / l.Trips
+		}
+		wide := m.wideCost(c)
+		if wide == 0 {
+			wide = max(m.Costs.Issue, m.Costs.Divide, m.Costs.Chain)
+		}
+		for sum, cost := range map[*float64]float64{&t.Issue: m.Costs.Issue, &t.Divide: m.Costs.Divide, &t.Chain: m.Costs.Chain,
+			&t.Branches: m.Costs.Branches, &t.Bandwidth: m.Costs.Bandwidth, &t.Stride: m.Costs.Stride,
+			&t.Latency: m.Costs.Latency, &t.measured: m.cycles, &t.carried: m.chainCost(c, &m.Work.Carried), &t.wide: wide} {
+			*sum += weight * cost
+		}
+		if traffic := weight * m.memory.allLines; traffic > heaviest {
+			heaviest, t.level = traffic, m.memory.level
+		}
+	}
+	return t
+}
+
+func (t *trial) core() float64 { return max(t.Issue, t.Divide, t.Chain) }
+
+// sure is the cost that no cache or predictor can have spared it.
+func (t *trial) sure() float64 { return max(t.core(), t.Bandwidth) }
+
+// withVectors keeps what the model does not explain.
+func (t *trial) withVectors() float64 {
+	return t.measured - min(t.sure(), t.measured)*(1-ratio(max(t.wide, t.Bandwidth), t.sure()))
+}
+
+// judge names the limit.
+func (s *Survey) judge(l *loop) {
+	c := s.Run.Ceilings
+	switch l.Limit = Unknown; {
+	case l.Called > inCallees*l.Seconds:
+		s.judgeCalls(l)
+	case l.Work == nil:
+		l.Why = "none of its trips were logged"
+	case !c.IsUsable():
+		l.Why = "the machine's ceilings were not measured"
+	case l.cycles == 0:
+		l.Why = "its trips were not counted"
+	case l.Kernel > l.Seconds/2:
+		l.Why = fmt.Sprintf("page faults take about %.0f%% of its time", 100*l.Kernel/l.Seconds)
+	default:
+		t := l.trial(c)
+		own := l.Seconds - l.Called - l.Kernel
+		secondsAt := func(cycles float64) float64 { return l.Seconds - own*max(1-cycles/t.measured, 0) }
+		l.Level, l.Wide = c.Levels[t.level].Name, secondsAt(t.withVectors())
+		ceiling, found := l.judgeStalls(&t)
+		if !found {
+			ceiling = l.judgeThroughput(c, &t)
+		}
+		l.Ceiling = secondsAt(ceiling)
+	}
+}
+
+func (s *Survey) judgeCalls(l *loop) {
+	callee := l.Callees[0]
+	l.Limit, l.Line = Calls, callee.Line
+	l.Why = fmt.Sprintf("%.0f%% of its time is in %s", 100*callee.Seconds/l.Seconds, s.Functions[callee.Function].Name)
+	// Inlining saves the call, the return and the saving of registers, and no more is sure.
+	const callCycles = 4
+	if l.Work != nil && l.Cycles > 0 {
+		l.Ceiling = l.Seconds * max(1-callCycles*l.each(l.Work.Calls)/l.Cycles, 0.5)
+	}
+}
+
+// judgeStalls looks for what the sure costs leave. Caches, prefetchers and the predictor may hide any part of a stall's
+// cost, so it is believed only as far as the time bears it out. It returns the cycles at the ceiling.
+func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
+	left := t.measured - t.sure()
+	branches := min(t.Branches, left)
+	memory := min(max(t.Stride, t.Latency), t.measured)
+	switch w := l.Work; {
+	case left < leftOver*t.measured:
+		return 0, false
+	case branches >= left/2 || branches >= left/3 && branches > memory:
+		l.Limit, l.Line = Branches, w.BranchLine
+		l.Why = fmt.Sprintf("mispredictions cost about %s", t.of(branches))
+		return t.measured - branches, true
+	case memory < left/4 || memory < t.Bandwidth/2:
+		return 0, false
+	case t.Stride >= t.Latency:
+		l.Limit, l.Line = Stride, w.StrideLine
+		l.Why = fmt.Sprintf("it uses little of each line from %s; with unit stride it would take %s", l.Level, t.of(t.sure()))
+	default:
+		l.Limit, l.Line = Latency, w.ScatterLine
+		l.Why = fmt.Sprintf("irregular loads wait for %s; in order they would take %s", l.Level, t.of(t.sure()))
+	}
+	return min(t.sure()/explains/2+branches, t.measured), true
+}
+
+// judgeThroughput names the dearest of the sure costs, and returns the cycles at the ceiling.
+func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
+	w, wide := l.Work, t.withVectors()
+	isFar := t.level >= max(len(c.Levels)-2, 1)
+	switch {
+	case t.sure()+t.Branches < explains*t.measured:
+		l.Why = fmt.Sprintf("its work explains only %s", t.of(t.sure()))
+		return t.measured
+	case isFar && t.Bandwidth >= explains*t.measured && t.Bandwidth >= wideGain*t.core():
+		l.Limit, l.Why = Bandwidth, fmt.Sprintf("its bytes from %s take %s", l.Level, t.of(t.Bandwidth))
+		return t.Bandwidth
+	case t.Divide >= max(t.Issue, wideGain*t.Chain):
+		l.Limit, l.Line, l.Why = Divide, w.DivideLine, "the divider takes "+t.of(t.Divide)
+		if l.FixedDivisor {
+			return min(wide, t.measured-t.Divide+max(t.Issue, t.Bandwidth, t.carried))
+		}
+		return wide
+	case t.Chain > t.Issue && t.carried > max(t.Issue, t.Chain/2):
+		l.Limit, l.Line, l.Why = Dependency, w.ChainLine, "a chain from trip to trip takes "+t.of(t.Chain)
+		if 2*w.Carried[experiment.MissLink]+w.Carried[experiment.LoadLink] >= w.Trips && w.Irregular > 0 {
+			l.Limit, l.Line, l.Why = Latency, w.ScatterLine, "each load's address comes from the last, which takes "+t.of(t.Chain)
+		}
+		return min(wide, t.Chain)
+	case w.VectorBits == 0 && wide < wideGain*t.measured:
+		l.Limit, l.Why = Scalar, "with vectors it would take "+t.of(wide)
+		return wide
+	case t.Chain > max(t.Issue, t.Bandwidth)/wideGain:
+		l.Limit, l.Line, l.Why = Dependency, w.ChainLine, "long chains within its trips take "+t.of(t.Chain)
+		return min(wide, t.Chain)
+	}
+	l.Limit, l.Why = Peak, "the core's ports take "+t.of(t.Issue)
+	if t.Bandwidth > t.Issue {
+		l.Why = fmt.Sprintf("its bytes from %s take %s", l.Level, t.of(t.Bandwidth))
+	}
+	if wide < wideGain*t.measured {
+		l.Why += fmt.Sprintf(", with %d-bit vectors where the CPU has %d", w.VectorBits, c.Widths[len(c.Widths)-1].Bits)
+	}
+	return min(wide, t.sure())
+}
+
+// of puts a cost as a share of the time, since a family's cycles are not those of the row.
+func (t *trial) of(cycles float64) string {
+	return fmt.Sprintf("%.0f%% of the time", 100*min(cycles/t.measured, 1))
+}

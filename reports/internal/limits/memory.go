@@ -1,0 +1,184 @@
+package limits
+
+// The logs tell how much a loop goes through before it returns to a line, and so the nearest cache that could hold it.
+// They cannot tell whether other code pushed it out in between, or other users of a shared cache. So they give a range of
+// levels, and the measured time picks the farthest that the loop was not too fast for.
+
+import (
+	"cmp"
+
+	"pat/internal/experiment"
+)
+
+// memory is what a loop's traffic comes to.
+type memory struct {
+	level    int     // index of the farthest level with a fair part of it
+	allLines float64 // cycles a trip, at the bandwidth, were the unused parts of lines counted too
+}
+
+func (s *Survey) priceMemory(loops []*loop) {
+	c := s.Run.Ceilings
+	if !c.IsUsable() {
+		return
+	}
+	between := s.setsBetweenPasses(loops)
+	for _, l := range loops {
+		if l.Work == nil {
+			continue
+		}
+		l.Costs = Costs{Issue: l.issueCost(c), Divide: l.divideCost(c), Chain: l.chainCost(c, &l.Work.Path),
+			Branches: l.each(l.Work.Mispredicts) * c.Mispredict}
+		// A cache starts to miss well before it is full.
+		const crowding, tooFast = 3, 1.3
+		for _, others := range []int64{crowding * max(between[l.Index], l.WorkingSet), between[l.Index], 0} {
+			if l.priceTraffic(c, others); l.cycles > 0 && l.Costs.Bandwidth <= tooFast*l.cycles {
+				break
+			}
+		}
+		l.Level = c.Levels[l.memory.level].Name
+	}
+}
+
+// setsBetweenPasses returns, for each loop, the bytes that a thread goes through from one pass over its data to the
+// next. That is the working sets of all the loops within the nearest one that repeats it.
+func (s *Survey) setsBetweenPasses(loops []*loop) []int64 {
+	within := make([]int64, len(s.Contexts))
+	for _, l := range loops {
+		counted := map[experiment.ContextID]bool{}
+		for _, id := range l.contexts {
+			for ; id != experiment.None && l.WorkingSet > 0 && !counted[id]; id = s.Contexts[id].Parent {
+				within[id], counted[id] = within[id]+l.WorkingSet, true
+			}
+		}
+	}
+	var resident int64
+	for i := range s.Processes {
+		resident = max(resident, s.Processes[i].HighWater)
+	}
+	sets := make([]int64, len(loops))
+	for i, l := range loops {
+		for _, id := range l.contexts {
+			if around := s.repeaterOf(loops, l, id); around != experiment.None {
+				sets[i] = max(sets[i], within[around])
+			}
+		}
+		sets[i] = min(sets[i], cmp.Or(int64(float64(resident)/l.Threads), sets[i]))
+	}
+	return sets
+}
+
+// repeaterOf finds the nearest loop above a context that has a whole pass of l in each trip, or may have.
+func (s *Survey) repeaterOf(loops []*loop, l *loop, id experiment.ContextID) experiment.ContextID {
+	for id = s.Contexts[id].Parent; id != experiment.None; id = s.Contexts[id].Parent {
+		if c := s.Contexts[id]; c.Kind == experiment.KindLoop {
+			trips := loops[c.Ref].own.trips
+			isOwnNest := s.Experiment.Loops[c.Ref].Function == s.Experiment.Loops[l.Index].Function
+			if trips == 0 && !isOwnNest || trips > 0 && l.own.bytes/trips > float64(l.WorkingSet)/4 {
+				return id
+			}
+		}
+	}
+	return experiment.None
+}
+
+// capacity is the bytes of a level that one of the loop's threads can count on.
+func (l *loop) capacity(c *experiment.Ceilings, level *experiment.MemoryLevel) float64 {
+	caches := max(ratio(float64(c.Cores), float64(level.SharedBy)), 1)
+	return float64(level.Bytes) / min(max(l.Streams/caches, 1), float64(max(level.SharedBy, 1)))
+}
+
+func (l *loop) levelFor(c *experiment.Ceilings, bytes int64) int {
+	level := 0
+	for level < len(c.Levels)-1 && float64(bytes) > l.capacity(c, &c.Levels[level]) {
+		level++
+	}
+	return level
+}
+
+// priceTraffic takes it that so many bytes pass through the caches between two passes of the loop.
+func (l *loop) priceTraffic(c *experiment.Ceilings, others int64) {
+	costs, byLevel := &l.Costs, make([]float64, len(c.Levels))
+	costs.Stride, costs.Latency, l.memory = 0, 0, memory{}
+	var missed, missLatency float64
+	for _, t := range l.Work.Traffic {
+		reach := t.Reach
+		if !t.Reused {
+			reach = max(reach, others)
+		}
+		at, lines := l.levelFor(c, reach), l.each(t.Lines)
+		level := &c.Levels[at]
+		whole := l.streamCost(c, level, lines, l.each(t.Written))
+		l.memory.allLines += whole
+		if t.Pattern == experiment.UnitStride {
+			byLevel[at] += whole
+			continue
+		}
+		byLevel[at] += whole * min(ratio(l.each(t.Used), lines*experiment.LineBytes), 1)
+		if at == 0 {
+			continue
+		}
+		if l.memory.level = max(l.memory.level, at); t.Pattern == experiment.Strided {
+			costs.Stride += max(whole, lines*level.Scattered*c.GHz)
+		} else {
+			costs.Latency += max(whole, lines*level.Scattered*c.GHz)
+			missed, missLatency = missed+lines, missLatency+lines*(level.Latency-c.Levels[0].Latency)*c.GHz
+		}
+	}
+	if onPath := l.each(l.Work.Path[experiment.MissLink]); onPath > 0 {
+		costs.Latency = max(costs.Latency, costs.Chain+onPath*ratio(missLatency, missed))
+	}
+	costs.Bandwidth = 0
+	for _, cost := range byLevel[1:] { // the ports have paid for the first
+		costs.Bandwidth += cost
+	}
+	for at, cost := range byLevel {
+		if cost > costs.Bandwidth/3 {
+			l.memory.level = max(l.memory.level, at)
+		}
+	}
+}
+
+// streamCost is the cycles to stream so many lines. A triad fetches three lines and writes one back, so what it takes
+// beyond reading three is the price of that.
+func (l *loop) streamCost(c *experiment.Ceilings, level *experiment.MemoryLevel, lines, written float64) float64 {
+	triad := ratio(1, level.Bandwidth)
+	read := min(cmp.Or(ratio(1, level.Read), triad), triad)
+	cost := (lines*read + written*3*(triad-read)) * experiment.LineBytes * c.GHz
+	shared := ratio(level.Bandwidth*min(l.Streams, float64(c.Cores)), level.AllBandwidth)
+	return cost * max(shared, 1)
+}
+
+// chargeKernel divides the kernel's time outside system calls, which is that of page faults, among the loops that store to
+// new lines and took longer than anything else explains.
+func (s *Survey) chargeKernel(loops []*loop) {
+	var kernel, unexplained float64
+	for i := range s.Processes {
+		kernel += s.Processes[i].System.Seconds()
+	}
+	for _, r := range s.readers {
+		for i := range r.contexts {
+			kernel -= r.contexts[i].inCalls
+		}
+	}
+	excess := make([]float64, len(loops))
+	for i, l := range loops {
+		if l.cycles > 0 && l.writesLines() {
+			c := l.Costs
+			excess[i] = max(1-max(c.Issue, c.Divide, c.Chain, c.Bandwidth, c.Stride, c.Latency)/l.cycles, 0)
+			unexplained += excess[i] * l.own.cpu
+		}
+	}
+	for i, l := range loops {
+		part := excess[i] * min(ratio(max(kernel, 0), unexplained), 1)
+		l.Kernel, l.cycles = part*(l.Seconds-l.Called), (1-part)*l.cycles
+	}
+}
+
+func (l *loop) writesLines() bool {
+	for _, t := range l.Work.Traffic {
+		if t.Written > 0 {
+			return true
+		}
+	}
+	return false
+}
