@@ -21,6 +21,9 @@ type Ceilings struct {
 	IntegerDivide        float64 `json:"IntegerDivide"`        // cycles for each of many independent ones, of 32 bits
 	IntegerDivideLatency float64 `json:"IntegerDivideLatency"` // and for each of a chain
 	Mispredict           float64 `json:"Mispredict"`           // cycles that a mispredicted branch loses
+
+	// Doubts are clauses that say why figures may be too low, such as "other work kept 1.9 of 2 cores busy".
+	Doubts []string `json:"Doubts,omitempty"`
 }
 
 // MemoryLevel is a cache, or memory. Bandwidths are in GB/s, and all is measured on ordinary pages.

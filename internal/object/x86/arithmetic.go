@@ -80,19 +80,20 @@ func (i *Inst) IsDivision() bool {
 	return (i.Map == 1 || i.Map == 5) && i.Opcode == 0x5e
 }
 
-// Displacement is Mem.Disp in bytes. Under EVEX it takes the operand to be a whole vector or one value.
+// Displacement is Mem.Disp in bytes.
 func (i *Inst) Displacement() int64 {
 	end := i.Len
 	if i.ImmAt != 0 {
 		end = i.ImmAt
 	}
-	switch {
-	case i.Encoding != EVEX || end-i.ModRMAt > 3:
+	if i.Encoding != EVEX || end-i.ModRMAt > 3 {
 		return int64(i.Mem.Disp)
-	case i.Work() == Packed || i.Work() == PackedMove:
-		return int64(i.Mem.Disp) * int64(i.Vector)
 	}
-	return int64(i.Mem.Disp) * int64(i.Size)
+	f := i.vectorShape()
+	if f.roles&byElement != 0 {
+		return int64(i.Mem.Disp) * int64(f.element)
+	}
+	return int64(i.Mem.Disp) * int64(f.bytes)
 }
 
 // IsVectorMove reports whether it copies all or part of a vector register, to or from anywhere.

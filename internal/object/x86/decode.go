@@ -170,6 +170,7 @@ func (i *Inst) readVectorPrefix(w *window, at int) (opcodeAt int, form byte) {
 	case 0x62:
 		third := w[at+3]
 		i.Encoding, i.Map, i.Vector, opcodeAt = EVEX, first&0x0f, 16<<min(third>>5&3, 2), at+4
+		i.evex, i.highReg = third, first&0x10 == 0
 		if rounding := third&0x10 != 0 && w[at+5] >= 0xc0; rounding {
 			i.Vector = 64
 		}

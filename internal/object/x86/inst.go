@@ -29,6 +29,9 @@ type Inst struct {
 	Reg    Reg // ModRM's reg field, or the register within the opcode
 	RM     Reg // ModRM's r/m field when that is a register, else NoReg
 	V      Reg // the extra register of a vector encoding, else NoReg
+
+	evex    uint8 // the last byte of an EVEX prefix
+	highReg bool  // under EVEX, Reg is among the upper 16 vector registers
 }
 
 // Mem is a memory operand: Base + Index*Scale + Disp.

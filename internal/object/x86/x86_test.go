@@ -108,9 +108,13 @@ func disagreement(want listed) string {
 }
 
 func compare(t *testing.T, all []listed) {
-	failures := 0
+	failures, forms := 0, map[string]bool{}
 	for _, want := range all {
-		if what := disagreement(want); what != "" {
+		what := disagreement(want)
+		if i, _ := Decode(want.code, want.address); what == "" && !forms[string(want.code[:max(i.OpcodeAt, i.ModRMAt)+1])] {
+			what, forms[string(want.code[:max(i.OpcodeAt, i.ModRMAt)+1])] = opDisagreement(&i, want), true
+		}
+		if what != "" {
 			t.Errorf("%v: % x (%s %s): %s", want.address, want.code, want.mnemonic, want.operands, what)
 			if failures++; failures == 20 {
 				t.FailNow()

@@ -65,7 +65,7 @@ func (s *Survey) judge(l *loop) {
 	case l.Work == nil:
 		l.Why = "none of its trips were logged"
 	case !c.IsUsable():
-		l.Why = "the machine's ceilings were not measured"
+		l.Why = "the machine's ceilings were not measured; run pat-run --calibrate on a node like the job's, then pat-report again"
 	case l.cycles == 0:
 		l.Why = "its trips were not counted"
 	case l.Kernel > l.Seconds/2:
