@@ -37,11 +37,22 @@ struct switches times_switches(void) {
     return (struct switches){usage.ru_nvcsw, usage.ru_nivcsw, usage.ru_majflt};
 }
 
+// The life begins anew. Its clocks are of one instant if no sample came, and the thread kept its core meanwhile.
 void times_leave_out_earlier_waits(struct thread *thread) {
-    thread->runnable_base_ns -= runnable_ns(thread->record->tid);
-    thread->waits.counted = times_switches();
-    thread->born_ns = clock_ns(CLOCK_MONOTONIC);
-    thread->cpu_base_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    signal_mask signals = block_all_signals();
+    struct waits *waits = &thread->waits;
+    for (int tries = 3; tries-- > 0;) {
+        waits->counted = times_switches();
+        thread->cpu_base_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        thread->runnable_base_ns = -runnable_ns(thread->record->tid);
+        thread->born_ns = clock_ns(CLOCK_MONOTONIC);
+        if (times_switches().preemptions == waits->counted.preemptions)
+            break;
+    }
+    // What an earlier sample has claimed stays in the life.
+    thread->elapsed_base_ns = (uint64_t)waits->claimed_ns;
+    thread->runnable_base_ns += (uint64_t)waits->claimed_ns;
+    restore_signals(signals);
 }
 
 // This opens a file, so it is done only when the thread has been away for a while.
