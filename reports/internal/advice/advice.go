@@ -53,6 +53,7 @@ func (r *run) apply(rules []rule) (findings []document.Finding) {
 		}
 		f.Seconds = min(f.Seconds, r.bound(rule.of))
 		f.Kind, f.Percent, f.Table = rule.kind, 100*r.share(f.Seconds), cmp.Or(f.Table, rule.table)
+		settle(f)
 		findings = append(findings, *f)
 	}
 	return findings

@@ -60,11 +60,11 @@ func pageFaults(r *run) *document.Finding {
 			count(turns), size(held))
 		f.Place = r.place(r.hottestSpot(r.seconds, doing(experiment.InHeap)))
 		f.Advice = "Allocate work arrays once. Or, with no change to the code, have malloc keep what is freed."
-		f.Command = "export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=68719476736"
+		f.Remedies = []document.Remedy{keepFreedMemory()}
 	} else {
 		f.Text += sprintf(" They come from touching its %s for the first time.", size(held))
 		f.Advice = "Touch less memory, or take it in huge pages (from glibc 2.35 on)."
-		f.Command = "export GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
+		f.Remedies = []document.Remedy{hugePages()}
 	}
 	return f
 }

@@ -71,10 +71,28 @@ func smallRegions(r *run) *document.Finding {
 	if total == 0 {
 		return nil
 	}
-	return &document.Finding{Title: "OpenMP regions are too small", Seconds: total, Place: place,
+	f := &document.Finding{Title: "OpenMP regions are too small", Seconds: total, Place: place,
 		Text: sprintf("This region starts %s times%s. Each thread then works for %s and waits for %s.", count(worst.teams),
 			r.each(), duration(worst.work/worst.entries), duration(worst.wait/worst.entries)),
 		Advice: "Make an outer loop parallel instead, merge neighbouring regions, or keep short loops serial with an if clause."}
+	if r.teamsSleep() {
+		f.Advice += " Its threads sleep as they wait, so let them spin."
+		f.Remedies = append(f.Remedies, spinningWaits())
+	}
+	if all := r.allRegions(); all.seconds-all.work > total/2 {
+		alone := teamOf(1)
+		alone.Seconds = all.seconds - all.work
+		f.Advice += sprintf(" As it is, one thread would be faster: %s.", alone.Export())
+		f.Remedies = append(f.Remedies, alone)
+	}
+	return f
+}
+
+// teamsSleep tells whether threads spend most of their waits in regions asleep, though each has a core to spin on.
+func (r *run) teamsSleep() bool {
+	busy := r.overPEs(func(p *pe) float64 { return p.allCPU + p.team*p.mostQueued })
+	all := r.allRegions()
+	return r.crowd.seconds == 0 && busy < r.mean.elapsed-all.seconds+all.work+all.wait/2
 }
 
 // startsTeam tells whether a sample in the runtime is of the start or the end of a region, which is timed as waiting.
@@ -186,9 +204,17 @@ func sharedCores(r *run) *document.Finding {
 			c.List, c.pe.number, percent(ratio(c.pe.mostQueued, c.pe.elapsed))),
 		Advice:  "Start no more ranks on a node than it has cores, and check how the launcher binds them.",
 		Command: r.report("-O affinity")}
-	if c.pe.team > 1 {
-		f.Advice = sprintf("Give each rank a core for each thread, with srun -c %[1]d or Open MPI's --map-by slot:PE=%[1]d. "+
-			"If the node has no more, lower OMP_NUM_THREADS.", int(c.pe.team))
+	team := int(c.pe.team)
+	if f.Remedies = r.binding(max(team, 1)); team > 1 {
+		f.Advice = "Give each rank a core for each thread."
+	}
+	if len(f.Remedies) > 0 {
+		f.Advice += sprintf(" The launcher's options for that are %s.", f.Remedies[0].Words())
+	}
+	if team > 1 {
+		fewer := teamOf(max(team*c.Cores/c.Threads, 1))
+		f.Advice += sprintf(" If the node has no more, start fewer threads: %s.", fewer.Export())
+		f.Remedies = append(f.Remedies, fewer)
 	}
 	return f
 }

@@ -55,6 +55,8 @@ type Finding struct {
 	Advice    string `json:"advice,omitempty"`  // the next step, in whole sentences
 	Command   string `json:"command,omitempty"` // the same, for a shell
 	Table     string `json:"table,omitempty"`   // the name, for -O, of the table that holds the evidence
+	// Remedies are the ways to follow the advice with no change to the source, the likeliest first.
+	Remedies []Remedy `json:"remedies,omitempty"`
 }
 
 // Healthy is the kind of the one finding of a run in which no rule found anything.
