@@ -15,7 +15,6 @@ type team struct {
 
 // addRegions converts the times of OpenMP regions. They lie on whole stacks, in a traced run too.
 func (r *recording) addRegions() {
-	r.noteStaticOpenMP()
 	teams, nested := r.findTeams()
 	if len(teams) == 0 {
 		return

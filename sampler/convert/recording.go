@@ -26,6 +26,8 @@ type recording struct {
 	stacks    []*stack
 	recursion int // how many nodes wait for the one being worked out
 
+	regionCalls map[regionCall]experiment.ContextID
+
 	calls
 	waits [][]wait // by thread
 }

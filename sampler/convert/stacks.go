@@ -22,6 +22,8 @@ type stack struct {
 	caller  *frame               // the last frame that is not of the OpenMP runtime; nil when there is none
 	sites   map[*site]*stack     // the traced sites that have been entered from here
 
+	inRegion *stack // where the runtime's frames go, if the caller starts an OpenMP region
+
 	isOutermost bool // no frame has been seen
 	isStarting  bool // none but start-up frames
 }
@@ -51,6 +53,8 @@ var cutReasons = map[uint64]string{
 const cutByDamage = "damage to the raw file"
 
 func (r *recording) addSamples() {
+	r.noteStaticOpenMP()
+	r.findRegionCalls()
 	for i := range r.raw.Nodes {
 		if n := &r.raw.Nodes[i]; n.Kind.HoldsSamples() {
 			r.add(n.Thread, r.stackOf(int32(i)).context, experiment.Samples, n.Value(0))
@@ -76,7 +80,7 @@ func (r *recording) stackOf(node int32) *stack {
 func (r *recording) step(above *stack, n *xf.Node) *stack {
 	switch n.Kind {
 	case xf.KindFrame:
-		return r.belowFrame(above, xf.Code(n.Key))
+		return r.belowFrame(r.insideRegion(above, xf.Code(n.Key)), xf.Code(n.Key))
 	case xf.KindCut:
 		return r.cutStack(cmp.Or(cutReasons[n.Key], "a reason that a newer Pat could name"))
 	case xf.KindWithin:
