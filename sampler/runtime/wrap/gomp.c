@@ -1,16 +1,12 @@
 // GCC's libgomp tells a tool nothing, so Pat stands in front of it and puts its own function
 // around each body. libomp has the same entry points; there OMPT does the measuring (ompt.c).
 #include "base/interpose.h"
-#include "base/own_stack.h"
-#include "store/message.h"
 #include "thread/thread.h"
+#include "wrap/gomp_tasks.h"
 #include "wrap/ompt.h"
 #include "wrap/openmp.h"
 #include "wrap/openmp_locks.h"
-#include "wrap/openmp_x86.h"
 #include "wrap/team.h"
-
-typedef void body_function(void *data);
 
 static void start_region(struct gomp_region *region, const struct openmp_runtime *runtime, body_function *body,
                          void *data, void *cfa) {
@@ -73,46 +69,13 @@ EXPORT void GOMP_parallel_end(void) {
         team_end();
 }
 
-// libgomp copies a task's data and writes into it, so the body cannot travel with the data. Instead
-// each body gets a stub of its own, which passes on its index in this table.
-static body_function *task_bodies[TASK_STUBS];
-
-void gomp_run_task(void *data, unsigned stub) {
-    if (!pat_team_is_waiting())
-        return task_bodies[stub](data);
-    enum team_state before = team_set_state(TEAM_WORKING);
-    task_bodies[stub](data);
-    team_set_state(before);
-}
-
-static void warn_of_full_table(void *unused) {
-    (void)unused;
-    warn("the program has too many OpenMP task constructs, so some tasks that ran at barriers count as waiting");
-}
-
-static body_function *stub_for(body_function *body) {
-    const unsigned most_tries = 256;
-    for (uint64_t try = 0, hash = mix(0, (uintptr_t)body); try < most_tries; try++) {
-        unsigned stub = (unsigned)((hash + try) % TASK_STUBS);
-        body_function *held = __atomic_load_n(&task_bodies[stub], __ATOMIC_ACQUIRE);
-        if (!held)
-            __atomic_compare_exchange_n(&task_bodies[stub], &held, body, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-        if (!held || held == body)
-            return (body_function *)(gomp_task_stubs + stub * TASK_STUB_SIZE);
-    }
-    static bool has_warned;
-    if (current_thread && !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
-        on_own_stack(warn_of_full_table, NULL);
-    return body;
-}
-
 // A target region that runs on the host is a task. For a device, its body is the name of the code to run there.
 EXPORT void GOMP_target_ext(int device, body_function *body, size_t count, void *addresses, void *sizes, void *kinds,
                             unsigned flags, void *dependences, void *more) {
     enum { HOST = -2 };
     const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_GOMP_target_ext, body);
     int (*count_devices)(void) = runtime->entries[ENTRY_omp_get_num_devices];
-    body_function *stub = device == HOST || (count_devices && count_devices() == 0) ? stub_for(body) : body;
+    body_function *stub = device == HOST || (count_devices && count_devices() == 0) ? gomp_stub_for(body) : body;
     bool waits = stub != body && dependences && team_begin_brief_wait(TEAM_WAITING);
     OPENMP_NEXT(runtime, GOMP_target_ext)(device, stub, count, addresses, sizes, kinds, flags, dependences, more);
     if (waits)
@@ -190,7 +153,7 @@ DOACROSS(GOMP_doacross_ull_wait)
     EXPORT void name(body_function *body, void *data REST_##count(DECLARED)) {                                         \
         enum { HAS_DEPENDENCES = 8 };                                                                                  \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
-        body_function *stub = runtime->is_llvm ? body : stub_for(body);                                                \
+        body_function *stub = runtime->is_llvm ? body : gomp_stub_for(body);                                           \
         bool may_wait = stub != body && (ENTRY_##name != ENTRY_GOMP_task || e & HAS_DEPENDENCES);                      \
         bool waits = may_wait && team_begin_brief_wait(TEAM_WAITING);                                                  \
         OPENMP_NEXT(runtime, name)(stub, data REST_##count(PASSED));                                                   \

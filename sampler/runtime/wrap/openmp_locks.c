@@ -19,7 +19,7 @@ static struct holder {
     const struct thread *thread;
     const void *code;
     int64_t since; // on the window's clock, or 0
-} __attribute__((aligned(64))) holders[512];
+} __attribute__((aligned(32))) holders[128];
 
 #define READ(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define WRITE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)

@@ -9,11 +9,20 @@ function gomp_task_stubs
     .rept TASK_STUBS
     endbr64
     mov $stub, %esi
-    jmp gomp_run_task
+    jmp 1f
     .balign TASK_STUB_SIZE
     .set stub, stub + 1
     .endr
+1:  lea gomp_first_tasks(%rip), %rdx
+    jmp gomp_run_task
 end_function gomp_task_stubs
+
+function gomp_copied_tail
+    .cfi_startproc
+2:  mov 2b + TASK_STUB_SIZE(%rip), %rdx
+    jmp *2b + TASK_STUB_SIZE + 8(%rip)
+    .skip TASK_STUB_SIZE - (. - 2b)
+end_function gomp_copied_tail
 
 // These take (location, count, body, ...) with any number of pointers, which C cannot pass on.
 .macro fork name, which
