@@ -109,8 +109,14 @@ void finish_abruptly(int status) {
     finish(status, false);
 }
 
+void __cxa_finalize(void *module);
+
 static void finish_in_exit(int status, void *unused) {
     (void)unused;
+    // Once it has stopped other threads, the runtime ends the process itself. So the handlers that were registered
+    // before it, and belong to no library, run now. A sanitizer's sets the exit status.
+    if (process_is_measured && threads_have_others())
+        __cxa_finalize(NULL);
     finish(status, true);
 }
 
@@ -122,8 +128,17 @@ static void finish_in_quick_exit(void) {
 
 // Registered before the loader's own handler, these run after every destructor and handler.
 void finish_at_exit(void) {
-    on_exit(finish_in_exit, NULL);
+    static bool is_registered;
+    if (__atomic_test_and_set(&is_registered, __ATOMIC_RELAXED))
+        return;
+    NEXT(on_exit)(finish_in_exit, NULL);
     at_quick_exit(finish_in_quick_exit);
+}
+
+// A library's constructor may come before the runtime's.
+EXPORT int on_exit(void (*handler)(int, void *), void *argument) {
+    finish_at_exit();
+    return NEXT(on_exit)(handler, argument);
 }
 
 // Its handlers are not told the status.

@@ -218,6 +218,13 @@ void threads_withdraw(void) {
     current_thread = NULL;
 }
 
+bool threads_have_others(void) {
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        if (thread->state == THREAD_LIVE && thread != current_thread)
+            return true;
+    return false;
+}
+
 bool threads_interrupt_others(void) {
     bool has_others = false;
     for (struct thread *thread = threads; thread; thread = thread->next)

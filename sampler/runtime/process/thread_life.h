@@ -31,5 +31,8 @@ void threads_finish(void);
 // Stops every thread's timer, and lets each end unseen.
 void threads_withdraw(void);
 
+// Whether a thread other than this one is live.
+bool threads_have_others(void);
+
 // Sends the sampling signal to every other live thread, and says whether there was any.
 bool threads_interrupt_others(void);
