@@ -64,6 +64,7 @@ type Loop struct {
 	Cycles      float64 // the same
 	Flops       float64 // a trip
 	Bytes       float64 // a trip
+	FromMemory  float64 // bytes a trip that come from beyond the caches, in whole lines
 	Threads     float64 // of a PE that run it at once
 	Streams     float64 // threads of a node that do
 	GFLOPS, GBs float64 // of a PE, with all those threads
@@ -119,13 +120,16 @@ func Of(ctx context.Context, e *experiment.Experiment, m *machine.Machine) ([]Lo
 
 // Loops judges the hot loops once the reading is over, and lists them by time. A sampled run has no Work, so only
 // calls can be named there.
-func (s *Survey) Loops() []Loop {
+func (s *Survey) Loops() []Loop { return s.LoopsAbove(HotShare) }
+
+// LoopsAbove is Loops for those with another least share.
+func (s *Survey) LoopsAbove(share float64) []Loop {
 	loops := s.measure()
 	s.priceMemory(loops)
 	s.chargeKernel(loops)
 	var rows []Loop
 	for _, l := range loops {
-		if l.Share >= HotShare {
+		if l.Share > 0 && l.Share >= share {
 			s.judge(l)
 			rows = append(rows, l.Loop)
 		}

@@ -98,7 +98,7 @@ func (l *loop) levelFor(c *experiment.Ceilings, bytes int64) int {
 // priceTraffic takes it that so many bytes pass through the caches between two passes of the loop.
 func (l *loop) priceTraffic(c *experiment.Ceilings, others int64) {
 	costs, byLevel := &l.Costs, make([]float64, len(c.Levels))
-	costs.Stride, costs.Latency, l.memory = 0, 0, memory{}
+	costs.Stride, costs.Latency, l.memory, l.FromMemory = 0, 0, memory{}, 0
 	var missed, missLatency float64
 	for _, t := range l.Work.Traffic {
 		reach := t.Reach
@@ -108,7 +108,9 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, others int64) {
 		at, lines := l.levelFor(c, reach), l.each(t.Lines)
 		level := &c.Levels[at]
 		whole := l.streamCost(c, level, lines, l.each(t.Written))
-		l.memory.allLines += whole
+		if l.memory.allLines += whole; at == len(c.Levels)-1 {
+			l.FromMemory += lines * experiment.LineBytes
+		}
 		if t.Pattern == experiment.UnitStride {
 			byLevel[at] += whole
 			continue
