@@ -58,7 +58,7 @@ func (r *recording) claimsOfWaits() (claims []claim) {
 			if w.node == xf.None || w.metric == experiment.CoreWait {
 				continue
 			}
-			if c, found := r.claimOfWait(int32(thread), w); found {
+			if c, found := r.claimOfWait(int32(thread), w); found && !(c.isMeasured() && r.isTeamWait(w)) {
 				claims = append(claims, c)
 			}
 		}

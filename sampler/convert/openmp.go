@@ -169,3 +169,18 @@ func (b *binary) bodyStartedAt(call *instruction) *instruction {
 	}
 	return nil
 }
+
+// isTeamWait says whether a sleep with no frame of the runtime above it lies in a wait that its team has timed.
+func (r *recording) isTeamWait(w wait) bool {
+	group := r.raw.Label(uint64(r.raw.Nodes[w.node].Value(xf.WaitGroup)))
+	return (group == experiment.GroupOpenMP && w.metric != experiment.LockWait) || (w.metric == experiment.LockWait && r.isInRegion(w.context))
+}
+
+func (r *recording) isInRegion(context experiment.ContextID) bool {
+	for ; context != experiment.Root; context = r.Contexts[context].Parent {
+		if r.Contexts[context].Kind == experiment.KindParallel {
+			return true
+		}
+	}
+	return false
+}
