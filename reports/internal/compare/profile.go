@@ -134,7 +134,7 @@ func newDocument(profiles []*profile) *document.Document {
 
 func measureNote(traced bool) string {
 	if traced {
-		return "Times are traced seconds, as means over PEs; they compare only where the runs traced the same functions."
+		return "Times are traced seconds, as means over PEs."
 	}
 	return "Times are CPU seconds from samples, as means over PEs; they leave out sleeping and waiting."
 }
