@@ -57,6 +57,7 @@ func setUpEnvironment() {
 	os.Setenv("OMP_NUM_THREADS", "1")
 	os.Setenv("OPENBLAS_NUM_THREADS", "1")
 	os.Setenv("PAT_RT_REPORT_METHOD", "0")
+	os.Setenv("PAT_RT_CALIBRATE", "0")
 }
 
 // measure runs the benchmark in a scratch folder that holds a copy of testdata.

@@ -19,8 +19,9 @@ type Experiment struct {
 	Path string // what reports call it, as a user would type it
 	Plan string // its .apa file, if it has one, for reports to name as the next step
 
-	data *experiment.Experiment // with the waits split from the collectives
-	file io.Closer
+	data    *experiment.Experiment // with the waits split from the collectives
+	file    io.Closer
+	content *io.SectionReader // of the file
 }
 
 // Reasons why a file does not open, for errors.Is.
@@ -60,7 +61,7 @@ func Read(r io.ReaderAt, size int64, name string) (*Experiment, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	e := newExperiment(data, name)
-	e.file = file
+	e.file, e.content = file, io.NewSectionReader(r, 0, size)
 	return e, nil
 }
 

@@ -23,6 +23,9 @@ type Info struct {
 	LacksNames        bool              // a binary had been rebuilt or removed
 	HasSource         bool
 	Quoted            []string          // the binaries that it has names from, and the source files that it holds parts of
+	HasEnded          bool              // every PE left data, and ended by itself, and no child runs on
+	CPU               experiment.CPU    // of the first PE
+	Ceilings          *Ceilings         // nil where it has none
 	Origin            experiment.Origin // for sampler.RawFiles.AreNewer
 }
 
@@ -41,6 +44,10 @@ func (e *Experiment) Info() Info {
 			info.Status = cmp.Or(info.Status, p.Status)
 		}
 	}
+	info.CPU, info.Ceilings = run.CPU, run.Ceilings
+	info.HasEnded = len(cpu) == run.PEs && !slices.ContainsFunc(data.Processes, func(p experiment.Process) bool {
+		return p.Ending == experiment.Running || p.Ending == experiment.CutShort && !p.Child
+	})
 	isSeen := map[int]bool{experiment.None: true}
 	for _, function := range data.Functions {
 		if !isSeen[function.Module] && filepath.IsAbs(data.Modules[function.Module].Path) {

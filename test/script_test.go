@@ -45,6 +45,10 @@ func installAndRun(m *testing.M) int {
 		fmt.Printf("make install: %v\n%s", err, output)
 		return 1
 	}
+	if err := installCeilings(); err != nil {
+		fmt.Println(err)
+		return 1
+	}
 	return m.Run()
 }
 

@@ -29,6 +29,12 @@ func main() {
 			}
 			return err
 		}
+		if options.Calibrate || options.Recalibrate {
+			if command.Flags.NArg() > 0 {
+				return fmt.Errorf("--calibrate runs no program, so %s is extra", command.Flags.Arg(0))
+			}
+			return driver.Calibrate(ctx, os.Stdout, options.Recalibrate, command.Say, command.Warn)
+		}
 		if len(options.Attach) > 0 || options.Node || command.Flags.Changed("duration") {
 			return attach(ctx, command, options)
 		}

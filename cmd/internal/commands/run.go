@@ -10,12 +10,13 @@ import (
 // RunOptions are the flags of pat-run.
 type RunOptions struct {
 	driver.Launch
-	Runtime    bool
-	Mode       string
-	BothPhases bool
-	Attach     []string
-	Node       bool
-	Duration   time.Duration
+	Runtime                bool
+	Calibrate, Recalibrate bool
+	Mode                   string
+	BothPhases             bool
+	Attach                 []string
+	Node                   bool
+	Duration               time.Duration
 }
 
 // Run defines pat-run.
@@ -34,6 +35,8 @@ func Run(options *RunOptions) cli.Command {
 		"sample what is running already: a `list` of pids, programs or experiment directories")
 	flags.BoolVar(&options.Node, "node", false, "sample all the processes on this node that you may look into")
 	flags.DurationVar(&options.Duration, "duration", 0, "the `time` that --attach or --node lasts, such as 10s; else until Ctrl-C")
+	flags.BoolVar(&options.Calibrate, "calibrate", false, "print what this type of node can do, measuring it unless that is cached, and run nothing")
+	flags.BoolVar(&options.Recalibrate, "recalibrate", false, "the same, whatever is cached")
 	flags.BoolVar(&options.Runtime, "runtime", false, "build the runtime library if need be, print its path, and run nothing")
 	return cli.Command{
 		Name:     "pat-run",

@@ -47,6 +47,9 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 		if err = source.convert(ctx, team, indexErr, options); err != nil {
 			return nil, err
 		}
+		if indexErr == nil && e.Info().Ceilings != nil && e.Info().Origin.Job == source.Info().Origin.Job {
+			source.keepCeilings(e.Info().Ceilings) // no raw file has them
+		}
 	}
 	if source.Path = directory; source.Index != "" {
 		if !paths.Exists(directory, expdir.Profile) {

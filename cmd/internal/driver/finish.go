@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"time"
 
 	"pat/internal/settings"
 	"pat/reports"
@@ -15,14 +16,16 @@ import (
 // SummarySetting is 1 in a run that ends with a summary.
 const SummarySetting = "PAT_RT_REPORT_SUMMARY"
 
-// Finish does what ends a run: it brings the directory's index, profile and plan up to date, and
-// writes the summary if the run asked for one.
+// Finish does what ends a run: it brings the directory's index, profile and plan up to date, measures
+// any ceilings that it lacks, and writes the summary if the run asked for one.
 func Finish(ctx context.Context, directory string, summary io.Writer) error {
 	var failure error
+	ended := time.Now()
 	source, err := Open(ctx, directory, OpenOptions{Warn: func(message string) { failure = errors.New(message) }})
 	if err != nil {
 		return err
 	}
+	source.calibrateAfter(ctx, ended, summary)
 	if settings.Values(source.Info().Settings).Flag(SummarySetting) {
 		err = writeReport(ctx, summary, source, reports.Options{Format: "summary"})
 	}

@@ -42,9 +42,11 @@ type Source struct {
 
 // Open reads whatever a user may give to pat-report: an experiment directory, its index or its xf-files,
 // one raw file, any .ap2 file, or a pprof profile. It first brings a directory's results up to date.
-func Open(ctx context.Context, operand string, options OpenOptions) (_ *Source, err error) {
+func Open(ctx context.Context, operand string, options OpenOptions) (source *Source, err error) {
 	defer func() {
-		if errors.Is(err, fs.ErrPermission) {
+		if err == nil {
+			source.takeCachedCeilings()
+		} else if errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w; its owner can share it with chmod -R g+rX, or go+rX for all", err)
 		}
 	}()

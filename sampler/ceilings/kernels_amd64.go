@@ -1,0 +1,116 @@
+package ceilings
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// A kernel does so many operations a round.
+const operationsPerRound = 28
+
+// kernelsHere returns what this CPU can run.
+func kernelsHere() kernels {
+	k := kernels{cycleChain: cycleChain, addChain: addChain, multiplyChain: multiplyChain, fmaChain: fmaChain,
+		divideChain: divideChain, rootMultiplyChain: rootMultiplyChain, forwardChain: forwardChain,
+		integerDivide: integerDivide, integerDivideAddChain: integerDivideAddChain,
+		mixed: mixed, steadyBranches: steadyBranches, randomBranches: randomBranches,
+		triad: triad128, read: read128,
+		widths: []widthKernels{
+			{64, fma64, multiply64, mix64, load64, store64, divide64, root64, singleDivide64, singleRoot64},
+			{128, fma128, multiply128, mix128, load128, store128, divide128, root128, singleDivide128, singleRoot128},
+		}}
+	if cpu.X86.HasAVX {
+		k.triad, k.read = triad256, read256
+		k.widths = append(k.widths,
+			widthKernels{256, fma256, multiply256, mix256, load256, store256, divide256, root256, singleDivide256, singleRoot256})
+	}
+	if cpu.X86.HasAVX512F {
+		k.triad, k.read = triad512, read512
+		k.widths = append(k.widths,
+			widthKernels{512, fma512, multiply512, mix512, load512, store512, divide512, root512, singleDivide512, singleRoot512})
+	}
+	if !cpu.X86.HasFMA {
+		k.fmaChain = nil
+		for i := range k.widths {
+			k.widths[i].fma = nil
+		}
+	}
+	return k
+}
+
+// modelHere returns the CPU's name, as the runtime records it, and its numbers, since a cloud gives many models one name.
+func modelHere() (name, numbers string) {
+	const firstBrandLeaf = 0x80000002
+	var brand []byte
+	for i := range uint32(3) {
+		brand, _ = binary.Append(brand, binary.LittleEndian, cpuid(firstBrandLeaf+i)) // words always fit
+	}
+	brand, _, _ = bytes.Cut(brand, []byte{0})
+	return strings.TrimSpace(string(brand)), fmt.Sprintf("%x", cpuid(1)[0])
+}
+
+func cpuid(leaf uint32) (words [4]uint32)
+
+// ticks is the counter that runs at the nominal rate.
+func ticks() uint64
+
+func fma64(rounds int, operands *operands)
+func multiply64(rounds int, operands *operands)
+func mix64(rounds int, operands *operands)
+func load64(rounds int, operands *operands)
+func store64(rounds int, operands *operands)
+func divide64(rounds int, operands *operands)
+func root64(rounds int, operands *operands)
+func singleDivide64(rounds int, operands *operands)
+func singleRoot64(rounds int, operands *operands)
+func fma128(rounds int, operands *operands)
+func multiply128(rounds int, operands *operands)
+func mix128(rounds int, operands *operands)
+func load128(rounds int, operands *operands)
+func store128(rounds int, operands *operands)
+func divide128(rounds int, operands *operands)
+func root128(rounds int, operands *operands)
+func singleDivide128(rounds int, operands *operands)
+func singleRoot128(rounds int, operands *operands)
+func fma256(rounds int, operands *operands)
+func multiply256(rounds int, operands *operands)
+func mix256(rounds int, operands *operands)
+func load256(rounds int, operands *operands)
+func store256(rounds int, operands *operands)
+func divide256(rounds int, operands *operands)
+func root256(rounds int, operands *operands)
+func singleDivide256(rounds int, operands *operands)
+func singleRoot256(rounds int, operands *operands)
+func fma512(rounds int, operands *operands)
+func multiply512(rounds int, operands *operands)
+func mix512(rounds int, operands *operands)
+func load512(rounds int, operands *operands)
+func store512(rounds int, operands *operands)
+func divide512(rounds int, operands *operands)
+func root512(rounds int, operands *operands)
+func singleDivide512(rounds int, operands *operands)
+func singleRoot512(rounds int, operands *operands)
+func cycleChain(rounds int, operands *operands)
+func addChain(rounds int, operands *operands)
+func multiplyChain(rounds int, operands *operands)
+func fmaChain(rounds int, operands *operands)
+func divideChain(rounds int, operands *operands)
+func rootMultiplyChain(rounds int, operands *operands)
+func forwardChain(rounds int, operands *operands)
+func integerDivide(rounds int, operands *operands)
+func integerDivideAddChain(rounds int, operands *operands)
+func mixed(rounds int, operands *operands)
+func steadyBranches(rounds int, operands *operands)
+func randomBranches(rounds int, operands *operands)
+
+func triad128(a, b, c unsafe.Pointer, bytes, times int)
+func triad256(a, b, c unsafe.Pointer, bytes, times int)
+func triad512(a, b, c unsafe.Pointer, bytes, times int)
+func read128(a, b, c unsafe.Pointer, bytes, times int)
+func read256(a, b, c unsafe.Pointer, bytes, times int)
+func read512(a, b, c unsafe.Pointer, bytes, times int)
