@@ -71,6 +71,7 @@ type Run struct {
 	PatVersion string          `json:"PatVersion"`
 	Span       *Span           `json:"Span,omitempty"`     // nil unless the experiment was cut afterwards
 	Ceilings   *Ceilings       `json:"Ceilings,omitempty"` // of the first PE's type of node; nil where they were not measured
+	Overflow   *Overflow       `json:"Overflow,omitempty"` // nil unless an event was sampled
 	Imported   bool            `json:"Imported"`           // read from a pprof profile, so there are no facts about processes
 }
 

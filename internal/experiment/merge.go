@@ -56,7 +56,7 @@ func (b *Builder) appendRun(part *Experiment) {
 // Include takes in what a later process knows of the same run.
 func (r *Run) Include(other Run) {
 	r.PEs = max(r.PEs, other.PEs)
-	r.UsesMPI = r.UsesMPI || other.UsesMPI
+	r.UsesMPI, r.Overflow = r.UsesMPI || other.UsesMPI, cmp.Or(r.Overflow, other.Overflow)
 	if other.Mode == Traced {
 		r.Mode = Traced
 	}

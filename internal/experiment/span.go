@@ -53,6 +53,7 @@ func (e *Experiment) Between(from, to time.Duration) *Experiment {
 	}
 	part := *e
 	part.Run.Mode, part.Run.Span, part.Run.Counters, part.Rates, part.Blocks = Sampled, &span, nil, nil, nil
+	part.Run.Overflow = nil
 	part.Processes = slices.Clone(e.Processes)
 	for i := range part.Processes {
 		part.Processes[i].ProbeCost = 0

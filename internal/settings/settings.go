@@ -115,9 +115,11 @@ func (v Values) Ranks(name string) []text.Range {
 
 // The kinds of experiment.
 const (
-	WithStacks = "samp_cs_time"
-	Flat       = "samp_pc_time"
-	Trace      = "trace"
+	WithStacks    = "samp_cs_time"
+	Flat          = "samp_pc_time"
+	Overflows     = "samp_cs_ovfl"
+	FlatOverflows = "samp_pc_ovfl"
+	Trace         = "trace"
 )
 
 // Experiment returns the kind of experiment that was asked for.
@@ -125,7 +127,7 @@ func (v Values) Experiment() string { return v.Text("PAT_RT_EXPERIMENT") }
 
 // Callers returns how many callers a sample keeps.
 func (v Values) Callers() int {
-	if v.Experiment() == Flat && !v.IsSet("PAT_RT_CALLSTACK") {
+	if kind := v.Experiment(); (kind == Flat || kind == FlatOverflows) && !v.IsSet("PAT_RT_CALLSTACK") {
 		return 0
 	}
 	return int(v.Number("PAT_RT_CALLSTACK"))

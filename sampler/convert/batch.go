@@ -110,6 +110,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.addRegions()
 	r.addSystemCalls()
 	r.addCounters()
+	r.addOverflows()
 	r.addRates()
 	r.noteTracing()
 	r.noteCostlyWrappers()

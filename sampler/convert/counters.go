@@ -83,6 +83,10 @@ func (r *recording) counterMetrics() (metrics []experiment.Metric) {
 			r.Note(experiment.MissingCounter, fmt.Sprintf("%s could not be counted: %s.", strings.Join(list, ", "), missing.reason), r.pe)
 		}
 	}
+	if list := names[xf.EventNotSampled]; len(list) > 0 {
+		r.Note(experiment.MissingCounter, strings.Join(list, ", ")+" was counted, but could not be sampled. Mark one event of user mode "+
+			"whose counter can interrupt, with a whole number, as in PAT_RT_PERFCTR=page-faults@101.", r.pe)
+	}
 	for _, name := range names[xf.EventCounted] {
 		metrics = append(metrics, experiment.CounterMetric(&r.counters, name))
 	}

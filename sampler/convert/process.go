@@ -78,7 +78,7 @@ func coreList(mask []uint64) string {
 
 func (r *recording) describeRun() experiment.Run {
 	raw := r.raw
-	run := experiment.Run{Mode: experiment.Sampled, Start: r.process.Start, PEs: max(r.pes, r.pe+1)}
+	run := experiment.Run{Mode: experiment.Sampled, Start: r.process.Start, PEs: max(r.pes, r.pe+1), Overflow: overflowOf(raw)}
 	if r.isTraced {
 		run.Mode = experiment.Traced
 	}

@@ -193,6 +193,7 @@ const (
 	KindWait
 	KindHolder
 	KindPlace
+	KindOverflow
 )
 
 // HoldsSamples says whether a node's one value is the samples whose path ends there.
@@ -247,6 +248,8 @@ const (
 	EventAbsent
 	EventDenied
 	EventTooMany
+	EventSampled
+	EventNotSampled
 )
 
 // Indexes into the values of a KindCounts node, and its flags.

@@ -53,6 +53,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_ROOT": KindRoot, "XF_FRAME": KindFrame, "XF_CUT": KindCut, "XF_WITHIN": KindWithin, "XF_TEAM": KindTeam,
 		"XF_SITE": KindSite, "XF_CALL": KindCall, "XF_REGION": KindRegion, "XF_FILE": KindFile, "XF_MESSAGES": KindMessages,
 		"XF_COMMUNICATOR": KindCommunicator, "XF_PARALLEL": KindParallel, "XF_SHARE": KindShare, "XF_HEAP": KindHeap, "XF_COUNTS": KindCounts,
+		"XF_OVERFLOW": KindOverflow, "XF_EVENT_SAMPLED": EventSampled, "XF_EVENT_NOT_SAMPLED": EventNotSampled,
 		"XF_WORK_TICKS": WorkTicks, "XF_QUEUE_TICKS": QueueTicks, "XF_BRIEF_WAIT_TICKS": BriefWaitTicks,
 		"XF_BRIEF_QUEUE_TICKS": BriefQueueTicks, "XF_PARALLEL_TICKS": ParallelTicks,
 		"XF_CUT_NO_TABLE": CutNoTable, "XF_CUT_BAD_TABLE": CutBadTable, "XF_CUT_TOO_DEEP": CutTooDeep,

@@ -24,7 +24,7 @@ func Run(options *RunOptions) cli.Command {
 	flags := cli.NewFlags()
 	flags.SetInterspersed(false)
 	flags.StringVarP(&options.Sampling, "sample", "s", "",
-		"the `kind` of sample: cs,time (with its call stack, the default) or pc,time")
+		"the `kind` of sample: cs,time (with its call stack, the default) or pc,time; cs,ovfl and pc,ovfl also sample on a counter")
 	flags.BoolVarP(&options.Trace, "trace", "w", false, "make it a tracing run; to trace the program's own functions, use pat-build")
 	flags.StringArrayVarP(&options.Groups, "groups", "g", nil, "trace a `list` of library groups, such as mpi,heap; implies -w")
 	flags.BoolVarP(&options.Summary, "report", "r", false, "end the job with a summary on standard error")

@@ -64,11 +64,12 @@ func (l Launch) export() error {
 			return err
 		}
 	}
-	kinds := map[string]string{"cs,time": settings.WithStacks, "pc,time": settings.Flat}
+	kinds := map[string]string{"cs,time": settings.WithStacks, "pc,time": settings.Flat,
+		"cs,ovfl": settings.Overflows, "pc,ovfl": settings.FlatOverflows}
 	experiment, isKnown := kinds[strings.ToLower(l.Sampling)]
 	switch {
 	case l.Sampling != "" && !isKnown:
-		return fmt.Errorf("-s %s is not a kind of sampling; give cs,time or pc,time", l.Sampling)
+		return fmt.Errorf("-s %s is not a kind of sampling; give cs,time or pc,time, or either with ovfl for time", l.Sampling)
 	case l.Trace || len(l.Groups) > 0:
 		experiment = settings.Trace
 	case !isKnown:

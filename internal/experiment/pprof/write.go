@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -41,6 +42,13 @@ func sampleTypes(run *experiment.Run) []sampleType {
 		default:
 			others = append(others, own)
 		}
+	}
+	if o := run.Overflow; o != nil {
+		unit := experiment.Count
+		if strings.HasSuffix(o.Event, "-clock") {
+			unit = experiment.Nanoseconds
+		}
+		others = append(others, sampleType{&profile.ValueType{Type: o.Event, Unit: string(unit)}, experiment.SampledEvents, 1})
 	}
 	return slices.Concat(counts, others, waitTypes())
 }

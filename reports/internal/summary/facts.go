@@ -133,12 +133,15 @@ func (r Run) Details(stacks Stacks) document.Facts {
 	kind := settings.WithStacks
 	if r.Run.Mode == experiment.Traced || r.Run.Span != nil && r.Run.Span.Mode == experiment.Traced {
 		kind = settings.Trace
-	} else if r.Run.Settings.Experiment() == settings.Flat {
-		kind = settings.Flat
+	} else if asked := r.Run.Settings.Experiment(); slices.Contains([]string{settings.Flat, settings.Overflows, settings.FlatOverflows}, asked) {
+		kind = asked
 	}
 	f.addText("experiment", "Experiment", kind)
 	f.add("sampling_interval", r.Run.Interval.Seconds(), "Sampling interval",
 		fmt.Sprintf("%d microsecs", r.Run.Interval.Microseconds()))
+	if o := r.Run.Overflow; o != nil {
+		f.addText("sampled_event", "Sampled event", fmt.Sprintf("%s@%d", o.Event, o.Period))
+	}
 	stacks.describe(&f)
 	r.probeCost(&f)
 	f.addText("original_program", "Original program", r.Run.Original)

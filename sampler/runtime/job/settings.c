@@ -167,7 +167,9 @@ static void interpret(void) {
     settings.tracing = setting_lists(SETTING_EXPERIMENT, "trace");
     settings.logs_calls = !numbers[SETTING_SUMMARY];
     settings.interval_ns = (uint64_t)numbers[SETTING_SAMPLING_INTERVAL];
-    bool is_flat = setting_lists(SETTING_EXPERIMENT, "samp_pc_time") && !given[SETTING_CALLSTACK];
+    bool is_flat =
+        (setting_lists(SETTING_EXPERIMENT, "samp_pc_time") || setting_lists(SETTING_EXPERIMENT, "samp_pc_ovfl")) &&
+        !given[SETTING_CALLSTACK];
     int64_t callers = is_flat ? 0 : numbers[SETTING_CALLSTACK];
     settings.callers = callers < MAX_FRAMES ? (unsigned)callers : MAX_FRAMES - 1;
     settings.overhead_limit = (int)numbers[SETTING_OVERHEAD_LIMIT];

@@ -13,6 +13,7 @@
 #include "job/job.h"
 #include "job/monitor.h"
 #include "job/settings.h"
+#include "sample/overflow.h"
 #include "store/backing.h"
 #include "thread/thread_times.h"
 #include "trace/counting.h"
@@ -27,6 +28,7 @@ void sampling_start(struct thread *thread) {
         store->flags |= XF_WAITS;
         waits_are_wanted = true;
     }
+    overflow_start(thread);
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLING_SIGNAL, .sigev_value.sival_ptr = &timer_tag};
     event._sigev_un._tid = thread->id;
@@ -65,10 +67,20 @@ static struct xf_node *record(struct thread *thread, const struct unwinder *unwi
     return node;
 }
 
-static struct unwinder *take_unwinder(void) {
+struct unwinder *sampling_take_stack(struct thread *thread, const ucontext_t *context) {
     struct unwinder *unwinder = unwinder_take();
-    if (!unwinder)
+    if (!unwinder) {
         store_count_loss(XF_LOSS_NO_SPACE);
+    } else if (context) {
+        uintptr_t registers[REGISTER_COUNT];
+        registers_of_context(registers, context);
+        unwind(unwinder, registers, thread->stack, settings.callers);
+    } else {
+        uintptr_t routine = (uintptr_t)thread->routine;
+        unwinder->frames[0] = (struct frame){module_code(module_at(routine), routine), thread->stack.high};
+        unwinder->frame_count = routine ? 1 : 0;
+        unwinder->cut = XF_CUT_THREAD_ENDED;
+    }
     return unwinder;
 }
 
@@ -80,6 +92,7 @@ bool sampling_cancel(struct thread *thread) {
 }
 
 void sampling_stop(struct thread *thread) {
+    overflow_stop(thread);
     waits_finish(thread);
     if (!sampling_cancel(thread))
         return;
@@ -89,25 +102,20 @@ void sampling_stop(struct thread *thread) {
     const uint64_t longest_tick_ns = 10 * MILLISECOND;
     if (!samples || !window_is_recording() || (!thread->routine && samples * settings.interval_ns <= longest_tick_ns))
         return;
-    struct unwinder *unwinder = take_unwinder();
+    struct unwinder *unwinder = sampling_take_stack(thread, NULL);
     if (!unwinder)
         return;
-    uintptr_t routine = (uintptr_t)thread->routine;
-    unwinder->frames[0] = (struct frame){module_code(module_at(routine), routine), thread->stack.high};
-    unwinder->frame_count = routine ? 1 : 0;
-    unwinder->cut = XF_CUT_THREAD_ENDED;
     record(thread, unwinder, samples);
     unwinder_give_back(unwinder);
 }
 
 static void sample(struct thread *thread, const ucontext_t *context, uint64_t samples) {
-    struct unwinder *unwinder = take_unwinder();
+    struct unwinder *unwinder = sampling_take_stack(thread, context);
     if (!unwinder)
         return;
     uintptr_t registers[REGISTER_COUNT];
     registers_of_context(registers, context);
     uintptr_t stack_pointer = registers[REGISTER_STACK];
-    unwind(unwinder, registers, thread->stack, settings.callers);
     callers_sample(thread, unwinder, stack_pointer, samples);
     waits_sample(thread, record(thread, unwinder, samples), stack_pointer);
     counting_review(thread, unwinder);

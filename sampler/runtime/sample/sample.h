@@ -17,3 +17,7 @@ bool sampling_cancel(struct thread *thread);
 
 // Takes a sample if the signal came from a sampling timer, and says whether it did.
 bool sampling_handle(const siginfo_t *signal, const ucontext_t *context);
+
+// Returns an unwinder, to be given back, that holds the interrupted stack; or, with no context, just the thread's
+// routine. It is NULL, and the loss is counted, when there is none.
+struct unwinder *sampling_take_stack(struct thread *thread, const ucontext_t *context);

@@ -11,6 +11,7 @@
 #include "base/own_stack.h"
 #include "job/kept_code.h"
 #include "sample/brief.h"
+#include "sample/overflow.h"
 #include "signal/crash.h"
 #include "signal/signal_masks.h"
 #include "signal/signal_stack.h"
@@ -131,9 +132,13 @@ static bool attend(const struct delivery *delivery) {
         return is_fault(delivery) && backing_fix(delivery->signal->si_addr);
     while (parks_threads)
         sleep_ns(SECOND);
+    const siginfo_t *signal = delivery->signal;
+    overflow_enter(signal, delivery->context);
     kept_code_check_if_due();
-    return crash_attend(delivery->signal, delivery->context) || brief_handle(delivery->signal, delivery->context) ||
-           sampling_handle(delivery->signal, delivery->context);
+    bool is_own = overflow_sent(signal) || crash_attend(signal, delivery->context) ||
+                  brief_handle(signal, delivery->context) || sampling_handle(signal, delivery->context);
+    overflow_leave();
+    return is_own;
 }
 
 static void pass_on(struct delivery *delivery) {

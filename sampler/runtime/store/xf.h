@@ -164,7 +164,16 @@ struct xf_module {
     char path[]; // absolute but for the vDSO; ends with a zero byte
 };
 
-enum xf_event_state { XF_EVENT_COUNTED, XF_EVENT_UNKNOWN, XF_EVENT_ABSENT, XF_EVENT_DENIED, XF_EVENT_TOO_MANY };
+enum xf_event_state {
+    XF_EVENT_COUNTED,
+    XF_EVENT_UNKNOWN,
+    XF_EVENT_ABSENT,
+    XF_EVENT_DENIED,
+    XF_EVENT_TOO_MANY,
+    // These two follow the record of an event that is counted. The first has the name EVENT@PERIOD.
+    XF_EVENT_SAMPLED,
+    XF_EVENT_NOT_SAMPLED,
+};
 
 // An event that PAT_RT_PERFCTR asked for.
 struct xf_event {
@@ -277,6 +286,9 @@ enum xf_kind {
     XF_HOLDER,
     // An instruction with no stack. key: its xf_code.
     XF_PLACE,
+
+    // Samples on a counter's overflow, of the stack above. Its one value is the events that they stand for.
+    XF_OVERFLOW,
 };
 
 enum xf_cut {

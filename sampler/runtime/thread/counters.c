@@ -89,6 +89,9 @@ void counters_switch(struct thread *thread, bool counts) {
 void counters_close(struct thread *thread) {
     struct counters *counters = &thread->counters;
     counters->totals = NULL;
+    if (counters->sampled.id && is_still_ours(&counters->sampled))
+        SYSTEM(close, counters->sampled.file);
+    counters->sampled.id = 0;
     while (counters->open_count > 0)
         if (is_still_ours(&counters->open[--counters->open_count]))
             SYSTEM(close, counters->open[counters->open_count].file);
@@ -148,4 +151,19 @@ void counters_charge(struct thread *thread, struct xf_node *call, int sign) {
     node->values[XF_COUNT_FLAGS] ^= XF_COUNTS_OPEN;
     for (unsigned i = 0; i < event_count; i++)
         node->values[XF_FIRST_COUNT + i] += sign * counts[i];
+}
+
+bool counter_open(struct counter *counter, const struct event *event) {
+    *counter = (struct counter){.file = (int)open_high(event, -1), .group_size = 1};
+    return counter->file >= 0 && SYSTEM(ioctl, counter->file, PERF_EVENT_IOC_ID, &counter->id) == 0;
+}
+
+bool counter_stop(const struct counter *counter, int64_t *count, int64_t *flags) {
+    return is_still_ours(counter) && SYSTEM(ioctl, counter->file, PERF_EVENT_IOC_DISABLE, 0) == 0 &&
+           read_group(counter, &(int64_t){0}, count, flags);
+}
+
+void counter_resume(const struct counter *counter) {
+    if (is_still_ours(counter))
+        SYSTEM(ioctl, counter->file, PERF_EVENT_IOC_ENABLE, 0);
 }

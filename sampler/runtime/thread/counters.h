@@ -17,6 +17,8 @@ struct counters {
         unsigned event;
         unsigned group_size; // 0 unless it leads the ones that follow
     } open[MAX_EVENTS];
+    struct counter sampled; // of sampled_event; its id is 0 when there is none
+    int64_t sampled_count;  // at the last sample
 };
 
 // Called in the thread itself.
@@ -34,3 +36,8 @@ bool counters_read(struct thread *thread, int64_t counts[MAX_EVENTS]);
 // Adds the totals to the XF_COUNTS below a traced call's node, times the sign: -1 at entry, 1 at exit.
 // With no node it only takes the time that this takes.
 void counters_charge(struct thread *thread, struct xf_node *call, int sign);
+
+// A counter on its own, which starts stopped. Stopping one gives its count, and may add to flags of enum xf_count_flag.
+bool counter_open(struct counter *counter, const struct event *event);
+bool counter_stop(const struct counter *counter, int64_t *count, int64_t *flags);
+void counter_resume(const struct counter *counter);

@@ -12,10 +12,13 @@ struct event {
     uint64_t config;
     bool in_user;
     bool in_kernel;
+    uint64_t period; // events between samples; 0 when it is only counted
 };
 
 extern struct event events[MAX_EVENTS];
 extern unsigned event_count;
+// One of them may be sampled too, through a counter of its own.
+extern struct event sampled_event;
 
 // Tries each event, and notes in the raw file what came of it. Warnings are printed only if speaks is set.
 void events_choose(bool speaks);
