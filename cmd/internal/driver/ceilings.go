@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,8 +21,8 @@ import (
 // Calibrate prints this node's ceilings, which it measures unless sound ones are cached.
 func Calibrate(ctx context.Context, w io.Writer, again bool, say, warn func(string)) error {
 	request := ceilings.Request{CPUs: ceilings.OwnCPUs(), Sound: true, Again: again, Warn: warn}
-	if _, size, _ := sampler.Task(); size > 1 {
-		return errors.New("--calibrate takes one task that has all of a node's cores, as in: srun -n 1 --exclusive --cpu-bind=none pat-run --calibrate")
+	if rank, _, _ := sampler.Task(); rank > 0 { // one task of each node measures, and the first speaks for all
+		w, say = io.Discard, func(string) {}
 	}
 	isNew := false
 	request.Starting = func(cores int) { isNew = true; say("measuring the ceilings of " + text.Counted(cores, "core")) }

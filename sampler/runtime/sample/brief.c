@@ -175,13 +175,14 @@ void brief_finish(int status) {
         if (brief.latest)
             add_to_latest(due);
     }
-    if (backing_is_attached() || (!due && !brief.samples_written && !has_notable_io()))
+    if (backing_is_attached() || (!due && !brief.samples_written && !event_count && !has_notable_io()))
         return;
     if (store_pages > XF_BRIEF_PAGES) {
         raw_file_attach();
         return;
     }
     waits_abandon(thread);
+    counters_read(thread, NULL);
     if (pat_window.is_open)
         times_update(thread, clock_ns(CLOCK_MONOTONIC), true);
     usage_renew_all();
