@@ -23,6 +23,7 @@ type batch struct {
 	frames       map[frameKey]*stack
 	cuts         map[string]*stack
 	counters     []string
+	logged       logged
 	start        *stack // where every stack begins
 
 	// lastValue and lastTimed hold, for each context, where its latest one was put, so that the next may join it.
@@ -107,6 +108,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.addSamples()
 	r.addBlocked()
 	r.addMeasurements()
+	r.addWork()
 	r.addRegions()
 	r.addSystemCalls()
 	r.addCounters()

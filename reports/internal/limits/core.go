@@ -68,5 +68,6 @@ func (l *loop) wideCost(c *experiment.Ceilings) float64 {
 	for _, d := range w.Divides {
 		divides += l.dividesAt(d, width) / gain
 	}
-	return max(cost, divides, l.Costs.Chain/gain)
+	const untuned = 1.25 // for loads that cross lines, and the ends of hits
+	return untuned * max(cost, divides, l.Costs.Chain/gain)
 }

@@ -34,10 +34,9 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 		if wide == 0 {
 			wide = max(m.Costs.Issue, m.Costs.Divide, m.Costs.Chain)
 		}
-		for sum, cost := range map[*float64]float64{&t.Issue: m.Costs.Issue, &t.Divide: m.Costs.Divide, &t.Chain: m.Costs.Chain,
-			&t.Branches: m.Costs.Branches, &t.Bandwidth: m.Costs.Bandwidth, &t.Stride: m.Costs.Stride,
-			&t.Latency: m.Costs.Latency, &t.measured: m.cycles, &t.carried: m.chainCost(c, &m.Work.Carried), &t.wide: wide} {
-			*sum += weight * cost
+		own := trial{m.Costs, m.cycles, m.chainCost(c, &m.Work.Carried), wide, 0}
+		for i, sum := range t.figures() {
+			*sum += weight * *own.figures()[i]
 		}
 		if traffic := weight * m.memory.allLines; traffic > heaviest {
 			heaviest, t.level = traffic, m.memory.level
@@ -46,14 +45,21 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 	return t
 }
 
+func (t *trial) figures() []*float64 {
+	return []*float64{&t.Issue, &t.Divide, &t.Chain, &t.Branches, &t.Bandwidth, &t.Stride, &t.Latency, &t.measured, &t.carried, &t.wide}
+}
+
 func (t *trial) core() float64 { return max(t.Issue, t.Divide, t.Chain) }
 
 // sure is the cost that no cache or predictor can have spared it.
 func (t *trial) sure() float64 { return max(t.core(), t.Bandwidth) }
 
+// likely stands in for the time of a loop whose trips are unknown.
+func (t *trial) likely() float64 { return max(t.sure()+t.Branches, t.Stride/2, t.Latency/2) }
+
 // withVectors keeps what the model does not explain.
 func (t *trial) withVectors() float64 {
-	return t.measured - min(t.sure(), t.measured)*(1-ratio(max(t.wide, t.Bandwidth), t.sure()))
+	return t.measured - min(t.sure(), t.measured)*max(1-ratio(max(t.wide, t.Bandwidth), t.sure()), 0)
 }
 
 // judge names the limit.
@@ -66,12 +72,13 @@ func (s *Survey) judge(l *loop) {
 		l.Why = "none of its trips were logged"
 	case !c.IsUsable():
 		l.Why = "the machine's ceilings were not measured; run pat-run --calibrate on a node like the job's, then pat-report again"
-	case l.cycles == 0:
-		l.Why = "its trips were not counted"
 	case l.Kernel > l.Seconds/2:
 		l.Why = fmt.Sprintf("page faults take about %.0f%% of its time", 100*l.Kernel/l.Seconds)
 	default:
 		t := l.trial(c)
+		if l.cycles == 0 {
+			t.measured = t.likely()
+		}
 		own := l.Seconds - l.Called - l.Kernel
 		secondsAt := func(cycles float64) float64 { return l.Seconds - own*max(1-cycles/t.measured, 0) }
 		l.Level, l.Wide = c.Levels[t.level].Name, secondsAt(t.withVectors())
@@ -79,7 +86,9 @@ func (s *Survey) judge(l *loop) {
 		if !found {
 			ceiling = l.judgeThroughput(c, &t)
 		}
-		l.Ceiling = secondsAt(ceiling)
+		if l.Ceiling = secondsAt(ceiling); l.cycles == 0 {
+			l.Why += ", by its work alone, as its trips were not counted"
+		}
 	}
 }
 
@@ -107,7 +116,7 @@ func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 		l.Limit, l.Line = Branches, w.BranchLine
 		l.Why = fmt.Sprintf("mispredictions cost about %s", t.of(branches))
 		return t.measured - branches, true
-	case memory < left/4 || memory < t.Bandwidth/2:
+	case memory < left/3 || memory < t.Bandwidth:
 		return 0, false
 	case t.Stride >= t.Latency:
 		l.Limit, l.Line = Stride, w.StrideLine

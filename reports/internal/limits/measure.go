@@ -103,7 +103,9 @@ func (s *Survey) describe(l *loop, total float64) {
 	}
 	l.Flops, l.Bytes = l.each(w.Flops), l.each(w.Bytes)
 	l.EstimatedFlops, l.EstimatedBytes, l.EstimatedTrips = w.Uneven, w.UnevenBytes, l.own.roughTrips > 0
-	l.Trips, l.TripsAHit = trips/pes, cmp.Or(ratio(trips, l.own.hits), ratio(float64(w.Trips), float64(w.Exits)))
+	if l.Trips, l.TripsAHit = trips/pes, ratio(float64(w.Trips), float64(w.Exits)); l.own.roughHits == 0 {
+		l.TripsAHit = cmp.Or(ratio(trips, l.own.hits), l.TripsAHit)
+	}
 	l.Nanoseconds = ratio(cpu*1e9, trips)
 	l.GFLOPS, l.GBs = l.Threads*ratio(l.Flops, l.Nanoseconds), l.Threads*ratio(l.Bytes, l.Nanoseconds)
 	if c := s.Run.Ceilings; c.IsUsable() {

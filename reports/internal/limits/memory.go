@@ -6,6 +6,7 @@ package limits
 
 import (
 	"cmp"
+	"slices"
 
 	"pat/internal/experiment"
 )
@@ -14,6 +15,13 @@ import (
 type memory struct {
 	level    int     // index of the farthest level with a fair part of it
 	allLines float64 // cycles a trip, at the bandwidth, were the unused parts of lines counted too
+}
+
+// caching is a guess at how well the caches serve a loop.
+type caching struct {
+	others    int64 // the bytes that pass through them between two of its passes
+	isCrowded bool  // a shared cache holds only a part of its size, as among other jobs or virtual machines
+	isShared  bool  // all who run the loop on a node do so at once
 }
 
 func (s *Survey) priceMemory(loops []*loop) {
@@ -28,10 +36,10 @@ func (s *Survey) priceMemory(loops []*loop) {
 		}
 		l.Costs = Costs{Issue: l.issueCost(c), Divide: l.divideCost(c), Chain: l.chainCost(c, &l.Work.Path),
 			Branches: l.each(l.Work.Mispredicts) * c.Mispredict}
-		// A cache starts to miss well before it is full.
-		const crowding, tooFast = 3, 1.3
-		for _, others := range []int64{crowding * max(between[l.Index], l.WorkingSet), between[l.Index], 0} {
-			if l.priceTraffic(c, others); l.cycles > 0 && l.Costs.Bandwidth <= tooFast*l.cycles {
+		const tooFast = 1.3
+		others := between[l.Index]
+		for _, guess := range []caching{{others, true, true}, {others, true, false}, {others, false, true}, {others, false, false}, {}} {
+			if l.priceTraffic(c, guess); l.cycles > 0 && l.Costs.Bandwidth <= tooFast*l.cycles {
 				break
 			}
 		}
@@ -82,32 +90,38 @@ func (s *Survey) repeaterOf(loops []*loop, l *loop, id experiment.ContextID) exp
 }
 
 // capacity is the bytes of a level that one of the loop's threads can count on.
-func (l *loop) capacity(c *experiment.Ceilings, level *experiment.MemoryLevel) float64 {
+func (l *loop) capacity(c *experiment.Ceilings, level *experiment.MemoryLevel, guess caching) float64 {
+	const crowding = 6
+	if guess.isCrowded && level == &c.Levels[len(c.Levels)-2] {
+		return l.capacity(c, level, caching{}) / crowding
+	}
 	caches := max(ratio(float64(c.Cores), float64(level.SharedBy)), 1)
 	return float64(level.Bytes) / min(max(l.Streams/caches, 1), float64(max(level.SharedBy, 1)))
 }
 
-func (l *loop) levelFor(c *experiment.Ceilings, bytes int64) int {
+func (l *loop) levelFor(c *experiment.Ceilings, bytes int64, guess caching) int {
 	level := 0
-	for level < len(c.Levels)-1 && float64(bytes) > l.capacity(c, &c.Levels[level]) {
+	for level < len(c.Levels)-1 && float64(bytes) > l.capacity(c, &c.Levels[level], guess) {
 		level++
 	}
 	return level
 }
 
-// priceTraffic takes it that so many bytes pass through the caches between two passes of the loop.
-func (l *loop) priceTraffic(c *experiment.Ceilings, others int64) {
+func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 	costs, byLevel := &l.Costs, make([]float64, len(c.Levels))
 	costs.Stride, costs.Latency, l.memory, l.FromMemory = 0, 0, memory{}, 0
 	var missed, missLatency float64
 	for _, t := range l.Work.Traffic {
 		reach := t.Reach
 		if !t.Reused {
-			reach = max(reach, others)
+			reach = max(reach, guess.others)
 		}
-		at, lines := l.levelFor(c, reach), l.each(t.Lines)
+		at, lines := l.levelFor(c, reach, guess), l.each(t.Lines)
 		level := &c.Levels[at]
 		whole := l.streamCost(c, level, lines, l.each(t.Written))
+		if guess.isShared {
+			whole *= max(ratio(level.Bandwidth*min(l.Streams, float64(c.Cores)), level.AllBandwidth), 1)
+		}
 		if l.memory.allLines += whole; at == len(c.Levels)-1 {
 			l.FromMemory += lines * experiment.LineBytes
 		}
@@ -145,13 +159,11 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, others int64) {
 func (l *loop) streamCost(c *experiment.Ceilings, level *experiment.MemoryLevel, lines, written float64) float64 {
 	triad := ratio(1, level.Bandwidth)
 	read := min(cmp.Or(ratio(1, level.Read), triad), triad)
-	cost := (lines*read + written*3*(triad-read)) * experiment.LineBytes * c.GHz
-	shared := ratio(level.Bandwidth*min(l.Streams, float64(c.Cores)), level.AllBandwidth)
-	return cost * max(shared, 1)
+	return (lines*read + written*3*(triad-read)) * experiment.LineBytes * c.GHz
 }
 
 // chargeKernel divides the kernel's time outside system calls, which is that of page faults, among the loops that store to
-// new lines and took longer than anything else explains.
+// large arrays and took far longer than anything else explains.
 func (s *Survey) chargeKernel(loops []*loop) {
 	var kernel, unexplained float64
 	for i := range s.Processes {
@@ -164,9 +176,9 @@ func (s *Survey) chargeKernel(loops []*loop) {
 	}
 	excess := make([]float64, len(loops))
 	for i, l := range loops {
-		if l.cycles > 0 && l.writesLines() {
-			c := l.Costs
-			excess[i] = max(1-max(c.Issue, c.Divide, c.Chain, c.Bandwidth, c.Stride, c.Latency)/l.cycles, 0)
+		c := l.Costs
+		if most := max(c.Issue, c.Divide, c.Chain, c.Bandwidth, c.Stride, c.Latency) + c.Branches; l.cycles > 2*most && l.mayFault() {
+			excess[i] = 1 - most/l.cycles
 			unexplained += excess[i] * l.own.cpu
 		}
 	}
@@ -176,11 +188,8 @@ func (s *Survey) chargeKernel(loops []*loop) {
 	}
 }
 
-func (l *loop) writesLines() bool {
-	for _, t := range l.Work.Traffic {
-		if t.Written > 0 {
-			return true
-		}
-	}
-	return false
+// mayFault reports whether the loop writes to so much that an allocator may have given it fresh pages.
+func (l *loop) mayFault() bool {
+	const large = 128 << 10
+	return l.WorkingSet >= large && slices.ContainsFunc(l.Work.Traffic, func(t experiment.Traffic) bool { return t.Written > 0 })
 }

@@ -30,13 +30,13 @@ type amounts struct {
 	samples   float64
 	inCalls   float64 // CPU time in system calls
 
-	hits, trips, roughTrips, flops, bytes float64
+	hits, roughHits, trips, roughTrips, bytes float64
 }
 
 func (a *amounts) add(b *amounts) {
 	a.profile, a.cpu, a.queued, a.estimated = a.profile+b.profile, a.cpu+b.cpu, a.queued+b.queued, a.estimated+b.estimated
 	a.samples, a.inCalls, a.hits = a.samples+b.samples, a.inCalls+b.inCalls, a.hits+b.hits
-	a.trips, a.roughTrips, a.flops, a.bytes = a.trips+b.trips, a.roughTrips+b.roughTrips, a.flops+b.flops, a.bytes+b.bytes
+	a.trips, a.roughTrips, a.roughHits, a.bytes = a.trips+b.trips, a.roughTrips+b.roughTrips, a.roughHits+b.roughHits, a.bytes+b.bytes
 }
 
 // NewSurvey prepares a run.
@@ -92,13 +92,13 @@ func (r *reader) Take(_, process int, values []experiment.Value) {
 		case experiment.SystemCallSamples:
 			a.inCalls += amount * r.Run.Interval.Seconds()
 		case experiment.Calls:
-			a.hits += amount
+			if a.hits += amount; v.Estimated {
+				a.roughHits += amount
+			}
 		case experiment.WorkTrips:
 			if a.trips += amount; v.Estimated {
 				a.roughTrips += amount
 			}
-		case experiment.Flops:
-			a.flops += amount
 		case experiment.BytesMoved:
 			a.bytes += amount
 		}
