@@ -175,7 +175,8 @@ void brief_finish(int status) {
         if (brief.latest)
             add_to_latest(due);
     }
-    if (backing_is_attached() || (!due && !brief.samples_written && !event_count && !has_notable_io()))
+    bool has_waited = thread->waits.claimed_ns >= MILLISECOND / 2; // no sample of another child stands for that
+    if (backing_is_attached() || (!due && !brief.samples_written && !has_waited && !event_count && !has_notable_io()))
         return;
     if (store_pages > XF_BRIEF_PAGES) {
         raw_file_attach();
