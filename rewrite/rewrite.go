@@ -54,6 +54,7 @@ type Targets struct {
 	// Sparing narrows User to the executable, and leaves its tiniest functions to sampling.
 	Sparing bool
 	TimeAll bool // give timing probes even to functions that are plainly too short for them
+	NoTwins bool // leave out the copies that log bursts
 }
 
 // Word is something that a user wrote.

@@ -26,7 +26,7 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 		return nil
 	}
 	request := m.request()
-	request.TimeAll, request.Apart = b.Targets.TimeAll, m.library != nil
+	request.TimeAll, request.NoTwins, request.Apart = b.Targets.TimeAll, b.Targets.NoTwins, m.library != nil
 	plan, err := relocate.Prepare(ctx, m.code.Image, request, func(done, total int) {
 		b.Progress("Tracing "+filepath.Base(m.path), done, total)
 	})

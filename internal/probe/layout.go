@@ -20,6 +20,11 @@ const (
 	DescriptorRequest       = 56
 	DescriptorSwitchCount   = 68
 	DescriptorSize          = 72
+
+	// One with switches goes on.
+	DescriptorLogOffset = 72
+	DescriptorDoors     = 80
+	DescriptorSwitches  = 104
 )
 
 // Offsets in a loop's slot. A function's slot is only a count.

@@ -28,9 +28,10 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 		descriptor("loop_count"): DescriptorLoopCount, descriptor("slots_offset"): DescriptorSlotsOffset,
 		descriptor("limit_offset"): DescriptorLimitOffset, descriptor("enter"): DescriptorEnter,
 		descriptor("leave"): DescriptorLeave, descriptor("request"): DescriptorRequest,
-		"sizeof(struct probe_descriptor)": DescriptorSize, descriptor("switch_count"): DescriptorSwitchCount,
+		"sizeof(struct probe_descriptor)": DescriptorSwitches, descriptor("switch_count"): DescriptorSwitchCount,
 		"sizeof(struct probe_switch)": binary.Size(Switch{}), "sizeof(struct probe_patch)": binary.Size(Patch{}),
-		"PROBE_WEIGHT_UNIT": WeightUnit,
+		"PROBE_WEIGHT_UNIT": WeightUnit, descriptor("log_offset"): DescriptorLogOffset, descriptor("from_copies"): DescriptorDoors,
+		"sizeof(struct probe_door)": binary.Size(Door{}), "PROBE_LOG_SIZE": LogSize,
 
 		loop("hits"): LoopHits, loop("frame"): LoopFrame, loop("start"): LoopStart, loop("progress"): LoopProgress,
 		loop("trips"): LoopTrips, loop("most"): LoopMost, loop("not_least"): LoopNotLeast, loop("node"): LoopNode,

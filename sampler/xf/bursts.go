@@ -1,10 +1,12 @@
 package xf
 
-import "encoding/binary"
+import (
+	"cmp"
+	"encoding/binary"
+)
 
 // What follows is xf_bursts.h.
 const (
-	typeBurst       = typeLog + 1
 	guessCount      = 2048
 	mostBurstEvents = 8191
 )
@@ -34,7 +36,11 @@ type BurstEvent struct {
 
 // Events returns those that can be read.
 func (b *Burst) Events() []BurstEvent {
-	var guesses [guessCount]struct{ nextKey, value, step uint64 }
+	var guesses [guessCount]struct {
+		value        uint64
+		toNextKey    int32
+		step, change int16
+	}
 	count := int(min(b.EventCount, mostBurstEvents))
 	events, rest, isCut := make([]BurstEvent, 0, count), b.bytes, false
 	number := func() uint64 {
@@ -42,22 +48,26 @@ func (b *Burst) Events() []BurstEvent {
 		rest, isCut = rest[max(size, 0):], isCut || size <= 0
 		return value
 	}
+	var key, value uint64
 	row := &guesses[0]
 	for right := number(); len(events) < count; right-- {
 		miss := func() uint64 {
 			if right > 0 {
 				return 0
 			}
-			value := number()
-			return value>>1 ^ -(value & 1)
+			zigzag := number()
+			return zigzag>>1 ^ -(zigzag & 1)
 		}
-		row.nextKey += miss()
-		key := row.nextKey
+		distance := uint64(row.toNextKey) + miss()
+		key, row.toNextKey = key+distance, int32(distance)
 		event := BurstEvent{Place: key / 2, IsMark: key%2 == 1}
 		if row = &guesses[key/32%guessCount]; !event.IsMark {
-			row.step += miss()
-			row.value += row.step
-			event.Value = row.value
+			change := uint64(row.step) + miss()
+			if row.change == int16(change) {
+				row.step = row.change
+			}
+			value = cmp.Or(row.value, value) + change
+			row.value, row.change, event.Value = value, int16(change), value
 		}
 		if isCut {
 			break

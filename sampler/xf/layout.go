@@ -102,6 +102,7 @@ const (
 	typeSlots
 	typeEvent
 	typeLog
+	typeBurst
 )
 
 // LogEntry is struct xf_log_entry.

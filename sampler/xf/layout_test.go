@@ -17,7 +17,7 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
 // The C compiler is asked to agree with every size, offset and constant of the Go side.
 func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	var source strings.Builder
-	source.WriteString("#include <stddef.h>\n#include \"store/xf_slots.h\"\nint main(void) {\n")
+	source.WriteString("#include <stddef.h>\n#include \"store/xf_bursts.h\"\n#include \"store/xf_slots.h\"\nint main(void) {\n")
 	assert := func(expression string, want any) {
 		fmt.Fprintf(&source, "_Static_assert((%s) == %d, %q);\n", expression, want, expression)
 	}
@@ -25,6 +25,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
 		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
 		"window": Window{}, "control_state": ControlState{}, "commands": Commands{}, "loop_baselines": loopBaselines{}, "log_entry": LogEntry{},
+		"burst": BurstRecord{},
 	} {
 		layout := reflect.TypeOf(value)
 		assert("sizeof(struct xf_"+name+")", layout.Size())
@@ -46,7 +47,8 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_RECORDING":     Recording, "XF_PAUSED": Paused, "XF_STOPPED": Stopped, "XF_CANCELLED": Cancelled,
 		"XF_CONTROLS": controls,
 		"XF_TEXT":     typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_TIMELINE": typeTimeline, "XF_NODE": typeNode,
-		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent, "XF_LOG": typeLog, "XF_LOSS_LOG_FULL": LossLogFull,
+		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent, "XF_LOG": typeLog,
+		"XF_BURST": typeBurst, "XF_GUESSES": guessCount, "XF_MOST_EVENTS": mostBurstEvents, "XF_LOSS_LOG_FULL": LossLogFull,
 		"XF_TEXT_PROGRAM": TextProgram, "XF_TEXT_ARGUMENT": TextArgument, "XF_TEXT_HOST": TextHost, "XF_TEXT_CPU": TextCPU,
 		"XF_TEXT_LAUNCHER": TextLauncher, "XF_TEXT_SETTING": TextSetting, "XF_TEXT_WARNING": TextWarning,
 		"XF_TEXT_LOCAL_FILE": TextLocalFile, "XF_TEXT_LABEL": TextLabel,
@@ -74,7 +76,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	}
 	// Reading the headers here makes the test run again when they change.
 	runtime, _ := filepath.Abs("../runtime")
-	for _, header := range []string{"store/xf.h", "store/xf_slots.h"} {
+	for _, header := range []string{"store/xf.h", "store/xf_slots.h", "store/xf_bursts.h"} {
 		if _, err := os.ReadFile(filepath.Join(runtime, header)); err != nil {
 			t.Fatal(err)
 		}

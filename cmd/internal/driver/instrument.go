@@ -68,6 +68,7 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 		request.Targets = &b.Targets
 		request.Targets.IsSystemLibrary = experiment.IsSystemLibrary
 		request.Targets.WrappingGroup = func(path string) string { return wrappingGroup(path, groups) }
+		request.Targets.NoTwins = settings.Read(request.Settings).Text("PAT_RT_BURSTS") == "0"
 		request.Targets.TimeAll = math.IsInf(settings.Environment(request.Settings...).Percent("PAT_RT_OVERHEAD_LIMIT"), 1)
 	}
 	if built.Result, err = program.Instrument(ctx, request); err != nil {

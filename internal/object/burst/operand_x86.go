@@ -22,20 +22,12 @@ func IsLogged(i *x86.Inst) bool {
 }
 
 // dataOf completes the address of an instruction's operand, in a file that was loaded at a bias.
-func dataOf(i *x86.Inst, code []byte, logged, bias uint64) uint64 {
+func dataOf(i *x86.Inst, logged, bias uint64) uint64 {
 	switch {
 	case !usesMemory(i):
 		return 0
 	case i.RIPAt != 0:
 		return uint64(i.RIPTarget()) + bias
 	}
-	return logged + uint64(int64(i.Mem.Disp)*displacementUnit(i, code))
-}
-
-func displacementUnit(i *x86.Inst, code []byte) int64 {
-	const shortDisplacement = 1
-	if i.Encoding != x86.EVEX || code[i.ModRMAt]>>6 != shortDisplacement {
-		return 1
-	}
-	return int64(i.Vector)
+	return logged + uint64(i.Displacement())
 }

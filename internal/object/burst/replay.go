@@ -13,7 +13,6 @@ type Replayer struct {
 
 type instruction struct {
 	x86.Inst
-	code     []byte
 	isLogged bool
 	next     *instruction // once it has been needed
 }
@@ -23,9 +22,8 @@ func (r *Replayer) at(address object.Addr) *instruction {
 	if known {
 		return i
 	}
-	code := r.File.Image.From(address)
-	if inst, err := x86.Decode(code, address); err == nil && len(code) > 0 {
-		i = &instruction{Inst: inst, code: code, isLogged: IsLogged(&inst)}
+	if inst, err := x86.Decode(r.File.Image.From(address), address); err == nil {
+		i = &instruction{Inst: inst, isLogged: IsLogged(&inst)}
 	}
 	if r.decoded == nil {
 		r.decoded = map[object.Addr]*instruction{}
@@ -61,7 +59,7 @@ func (r *Replayer) Replay(events []Event, bias uint64) (runs [][]Step) {
 				}
 				logged, events = events[0].Value, events[1:]
 			}
-			steps, last = append(steps, Step{i.Address, dataOf(&i.Inst, i.code, logged, bias), calls.depth}), i
+			steps, last = append(steps, Step{i.Address, dataOf(&i.Inst, logged, bias), calls.depth}), i
 			if i.Flow != x86.Next || len(events) > 0 && events[0].IsMark && events[0].Address == i.End() {
 				break
 			}

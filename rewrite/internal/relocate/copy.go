@@ -17,6 +17,7 @@ type copier struct {
 	image *flow.Image
 	graph *flow.Graph
 	apart bool
+	usual *copier // of a twin
 
 	sites     []probe.Site
 	mayStop   []bool    // for each site
@@ -28,6 +29,7 @@ type copier struct {
 	timed     bool          // some function may have a timed call to close
 	loops     []*tracedLoop // by the graph's index; nil when none is traced
 	blocks    []label
+	places    []places // for each instruction, where a twin needs them
 	parts     []part
 	part      *part // the one being written
 	stubs     []func()
@@ -48,12 +50,35 @@ type part struct {
 	pads       map[padKey]label
 }
 
+// copyAll makes the unit, with a twin if it has been given places to note.
 func (c *copier) copyAll() (*unit, error) {
+	c.findLoopTops()
+	c.planReturn()
+	err := c.copyParts()
+	var twin *unit
+	if err == nil && c.places != nil && c.canHaveTwin() {
+		twin, err = c.copyTwin()
+	}
+	if err != nil {
+		return nil, err
+	}
+	u, err := c.gather()
+	if err != nil {
+		return nil, err
+	}
+	u.sites, u.switches, u.returning = c.sites, c.gatherSwitches(), c.returning
+	if u.twin = twin; twin != nil {
+		twin.usual = u
+	}
+	return u, nil
+}
+
+func (c *copier) copyParts() error {
 	g := c.graph
 	c.parts = make([]part, len(g.Parts))
 	for i, p := range g.Parts {
 		if err := c.readPart(&c.parts[i], p); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	c.bytes = make([]byte, 0, 6*len(g.Insts)+128)
@@ -61,13 +86,11 @@ func (c *copier) copyAll() (*unit, error) {
 	for block := range c.blocks {
 		c.blocks[block] = c.newLabel()
 	}
-	c.findLoopTops()
-	c.planReturn()
 	for i := range c.parts {
 		c.copyPart(&c.parts[i])
 	}
 	c.layOut()
-	return c.gather()
+	return nil
 }
 
 func (c *copier) readPart(to *part, p flow.Part) (err error) {
@@ -142,6 +165,7 @@ func (c *copier) beginBlock(block int, fallsIn bool) {
 		c.idleSpace = flow.None
 	}
 	c.define(c.blocks[block])
+	c.markBlock(block)
 	c.countTrip(block)
 }
 
@@ -190,6 +214,8 @@ func (c *copier) copyInstruction(inst, block int) {
 	if i.IsCall() {
 		c.saveProgress(inst, block)
 	}
+	door := c.here()
+	c.logOperand(i)
 	start := c.here()
 	switch back := c.returnFrom(i); {
 	case back != nil:
@@ -207,6 +233,7 @@ func (c *copier) copyInstruction(inst, block int) {
 		c.copyPlain(i)
 		c.coverCallSite(i, block, start)
 	}
+	end := c.here()
 	if i.IsCall() && i.End() < c.part.End && resumes(c.graph.Callee(i)) {
 		c.standBefore(i.End())
 		if c.graph.Insts[inst+1].IsEndBranch() { // it comes back by an indirect jump
@@ -214,6 +241,12 @@ func (c *copier) copyInstruction(inst, block int) {
 		}
 		c.callShared(resynchronise)
 		c.closeLoopsOutside(block)
+	}
+	if c.places != nil {
+		c.places[inst] = places{true, door, end, c.here()}
+	}
+	if i.IsCall() && inst+1 < c.graph.Blocks[block].Limit {
+		c.markReturn(inst)
 	}
 }
 

@@ -17,7 +17,7 @@ func (c *copier) copyPlain(i *x86.Inst) {
 	switch {
 	case i.Flow == x86.Call:
 		c.put(code[:i.ImmAt]...)
-		c.field(relative32, reference{space: inEntry, value: int64(i.Target()), addend: -4})
+		c.field(relative32, c.function(i.Target()).plus(-4))
 	case i.RIPAt != 0:
 		c.put(code[:i.RIPAt]...)
 		c.field(relative32, oldAddress(i.RIPTarget()).plus(-int64(i.Len-i.RIPAt)))
@@ -52,7 +52,7 @@ func (c *copier) copyBranch(i *x86.Inst, block int) {
 	isTailCall := c.isTailCall(edge)
 	switch {
 	case isPlain && isTailCall && !c.timed && c.loopAround(block) == nil:
-		c.branchFar(when, reference{space: inEntry, value: int64(i.Target())})
+		c.branchFar(when, c.function(i.Target()))
 	case when == always && (isTailCall || c.hasProbes(edge)):
 		c.standBefore(i.Address)
 		c.goAlong(edge, i.Target())

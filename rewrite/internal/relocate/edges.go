@@ -34,7 +34,7 @@ func (c *copier) goAlong(edge flow.Edge, target flow.Addr) {
 		return
 	}
 	c.leaveFunction(edge)
-	c.branchFar(always, reference{space: inEntry, value: int64(target)})
+	c.branchFar(always, c.function(target))
 }
 
 func (c *copier) leaveFunction(edge flow.Edge) {

@@ -88,7 +88,9 @@ func (c *copier) copyIndirectJump(inst, block int) {
 	}
 	c.standBefore(i.Address)
 	if c.graph.Blocks[block].Ending != flow.TailCall && !i.Mem.Unusual {
-		if ranges := c.landingRanges(block); len(ranges) > 0 {
+		if ranges := c.landingRanges(block); len(ranges) > 0 && !c.isTraced() {
+			c.translate(i, ranges)
+		} else if len(ranges) > 0 {
 			c.gated(c.lookupSite(i.Address), passing, func() { c.translate(i, ranges) })
 		}
 	}
@@ -131,8 +133,10 @@ func (c *copier) lookupSite(jump flow.Addr) int {
 func (c *copier) translate(i *x86.Inst, ranges []landingRange) {
 	counted, miss := c.newLabel(), c.newLabel()
 	c.withScratch(true, func() {
-		c.loadSlots(x86.RAX, counted, ballast{30, 4})
-		c.decrement(slot(x86.RAX, c.lookups, 0))
+		if c.isTraced() {
+			c.loadSlots(x86.RAX, counted, ballast{30, 4})
+			c.decrement(slot(x86.RAX, c.lookups, 0))
+		}
 		c.define(counted)
 		c.programValue(x86.RAX, 0)
 		c.load(x86.RCX, c.jumpOperand(i))

@@ -38,14 +38,17 @@ func (p *Plan) arrange(units []*unit) error {
 		frames:    []frameRecord{{&sharedCIE, 0, size, noLSDA, instructions}},
 		copies:    []Copy{{Extent: Extent{Size: uint64(size)}}},
 		spans:     probe.Spans{{Probe: true}},
+		returning: flow.None,
 	}}, units...)
 
-	p.entries = map[flow.Addr]int64{}
+	p.entries, p.twinEntries = map[flow.Addr]int64{}, map[flow.Addr]int64{}
 	for _, u := range p.units {
 		u.codeAt, u.tablesAt = alignUp(int64(p.CodeSize), u.alignment), alignUp(p.tablesSize, 8)
 		p.CodeSize, p.tablesSize = uint64(u.codeAt)+uint64(len(u.code.bytes)), u.tablesAt+int64(len(u.tables.bytes))
 		for _, e := range u.entries {
-			if !u.mayReturn {
+			if u.isTwin {
+				p.twinEntries[e.address] = u.codeAt + int64(e.offset)
+			} else if u.returning == flow.None {
 				p.entries[e.address] = u.codeAt + int64(e.offset)
 			}
 		}
@@ -57,7 +60,9 @@ func (p *Plan) numberSites() {
 	for _, loops := range []bool{false, true} {
 		p.functionCount = len(p.Sites)
 		for _, u := range p.units {
-			if !loops {
+			if u.usual != nil {
+				u.siteNumbers = u.usual.siteNumbers
+			} else if !loops {
 				u.siteNumbers = make([]int32, len(u.sites))
 			}
 			for i, site := range u.sites {
@@ -95,12 +100,13 @@ func (p *Plan) readOnlyParts() (frames, tables int64) {
 
 func (p *Plan) measure() {
 	_, tables := p.readOnlyParts()
+	p.tablesSize = alignUp(p.tablesSize, 8) + p.doors.size()
 	switches, patches := p.switchSizes()
-	p.DataSize, p.ReadOnlySize = uint64(probe.DescriptorSize+switches+patches), uint64(tables+p.tablesSize)
+	p.DataSize, p.ReadOnlySize = uint64(probe.DescriptorSwitches+switches+patches), uint64(tables+p.tablesSize)
 	p.Lowest = math.MaxInt64
 	reach := func(b *buffer) {
 		for _, f := range b.fixups {
-			if f.space == inOld || f.space == inEntry {
+			if f.space == inOld || f.space == inEntry || f.space == inTwinEntry {
 				p.Lowest, p.Highest = min(p.Lowest, f.value), max(p.Highest, f.value)
 			}
 		}
@@ -109,7 +115,7 @@ func (p *Plan) measure() {
 	for _, u := range p.units {
 		reach(&u.code)
 		reach(&u.tables)
-		for _, e := range slices.Concat(u.entries, u.returns) {
+		for _, e := range u.jumps() {
 			p.Lowest, p.Highest = min(p.Lowest, int64(e.address)), max(p.Highest, int64(e.jumpAt+jumpSize))
 		}
 	}
@@ -139,13 +145,14 @@ func (p *Plan) Place(at Addresses, id uint64) (*Output, error) {
 	}
 	l.writeFrameHeader(out)
 	l.writeSwitches(out.Data)
+	l.writeDoors(out)
 	l.write(out.ReadOnly[frames:], int64(out.Frames.Address), &p.frames.buffer, p.units[0])
 	var spans probe.Spans
 	for _, u := range p.units {
 		start := l.code + u.codeAt
 		l.write(out.Code[u.codeAt:], start, &u.code, u)
 		l.write(out.ReadOnly[tables+u.tablesAt:], l.tables+u.tablesAt, &u.tables, u)
-		for _, e := range slices.Concat(u.entries, u.returns) {
+		for _, e := range u.jumps() {
 			var jump buffer
 			target := start + int64(e.offset)
 			jump.branchBy(always, jumpSize, l.narrow(target-int64(e.jumpAt+jumpSize)))
@@ -183,13 +190,25 @@ func (l *placement) narrow(value int64) int32 {
 	return int32(value)
 }
 
+// copyOf returns where in the new code a reference to an entry leads, if it does.
+func (l *placement) copyOf(r reference) (offset int64, isCopied bool) {
+	if offset, isCopied = l.twinEntries[flow.Addr(r.value)]; !isCopied || r.space != inTwinEntry {
+		offset, isCopied = l.entries[flow.Addr(r.value)]
+	}
+	return offset, isCopied
+}
+
 func (l *placement) resolve(r reference, u *unit) int64 {
 	value := r.value + r.addend
 	switch r.space {
-	case inEntry:
-		if offset, copied := l.entries[flow.Addr(r.value)]; copied {
+	case inEntry, inTwinEntry:
+		if offset, copied := l.copyOf(r); copied {
 			return l.code + offset + r.addend
 		}
+	case inUsual:
+		return value + l.code + u.usual.codeAt
+	case inTwin:
+		return value + l.code + u.twin.codeAt
 	case inCode:
 		return value + l.code + u.codeAt
 	case inShared:
@@ -227,9 +246,9 @@ func (l *placement) write(to []byte, address int64, b *buffer, u *unit) {
 // fixupKind says how a field changes with the distance between old and new code, or is 0 if it does not.
 // The old code is position-independent, so a number that is made of a new address is its distance from an old one.
 func (l *placement) fixupKind(f fixup) probe.FixupKind {
-	_, isCopied := l.entries[flow.Addr(f.value)]
+	_, isCopied := l.copyOf(f.reference)
 	switch isNew := f.space == inCode || f.space == inTables; {
-	case f.space == inOld || f.space == inEntry && !isCopied:
+	case f.space == inOld || (f.space == inEntry || f.space == inTwinEntry) && !isCopied:
 		return probe.ToLibrary32
 	case isNew && f.kind == absolute32:
 		return probe.FromLibrary32

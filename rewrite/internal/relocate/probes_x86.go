@@ -32,6 +32,8 @@ const (
 	leaveAndRet                // takes the place of a ret
 	leave                      // the rest are called, below the red zone
 	resynchronise
+	logValue // with rax pushed too
+	logMark
 	routineCount
 )
 
@@ -84,6 +86,11 @@ func (a *assembler) sharedRoutines() (starts [routineCount]label) {
 	a.ask(x86.RCX, x86.RCX, reference{space: inNothing, value: int64(probe.EventResync)})
 	a.pop(x86.RCX)
 	a.ret()
+
+	begin(logValue)
+	a.valueRoutine()
+	begin(logMark)
+	a.markRoutine()
 	return starts
 }
 

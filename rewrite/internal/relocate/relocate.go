@@ -26,6 +26,8 @@ type Request struct {
 	TimeAll   bool // give a timed path even to functions that are plainly too short for it
 	// Apart says that the new code goes in a file of its own, whose distance from the old is known only once both are loaded.
 	Apart bool
+	// NoTwins leaves out the copies that log what they run.
+	NoTwins bool
 }
 
 // Function is a function to trace. Its cold parts are found from the code.
@@ -69,6 +71,8 @@ type Plan struct {
 	units         []*unit // the first holds the shared routines
 	routines      [routineCount]int32
 	entries       map[flow.Addr]int64 // where each old entry's copy is in the code
+	twinEntries   map[flow.Addr]int64
+	doors         doorTables
 	functionCount int
 	frames        frameSection
 	tablesSize    int64
@@ -124,6 +128,9 @@ func Prepare(ctx context.Context, image *flow.Image, request Request, progress f
 	}
 	targets := targetsOf(request)
 	units, err := copyTargets(ctx, image, targets, request, progress)
+	if err == nil && !request.NoTwins {
+		units, err = addTwins(ctx, image, units, request)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -137,6 +144,7 @@ func Prepare(ctx context.Context, image *flow.Image, request Request, progress f
 		return nil, err
 	}
 	plan.numberSites()
+	plan.gatherDoors()
 	plan.writeFrames(oldFrames)
 	plan.measure()
 	return plan, nil
@@ -212,6 +220,7 @@ func copyTargets(ctx context.Context, image *flow.Image, targets []*target, requ
 				mine := take(targets, t, graph, err)
 				mutex.Unlock()
 				if u := copyGroup(image, graph, mine, request); u != nil {
+					u.group, u.targets, u.instructions = t.address, mine, len(graph.Insts)
 					mutex.Lock()
 					units = append(units, u)
 					mutex.Unlock()
@@ -254,7 +263,9 @@ func copyGroup(image *flow.Image, group *flow.Graph, targets []*target, request 
 	var u *unit
 	err := c.chooseSites(targets, request.TimeAll)
 	if err == nil && len(c.sites) > 0 {
-		u, err = c.copyAll()
+		if u, err = c.copyAll(); err == nil && !request.NoTwins {
+			u.promise = c.promise()
+		}
 	}
 	for _, t := range targets {
 		t.refusal = cmp.Or(t.refusal, err)

@@ -2,12 +2,14 @@ package relocate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +20,7 @@ import (
 	"pat/internal/testkit"
 )
 
-var somewhere = Addresses{Data: 0x10000000, Code: 0x10001000, ReadOnly: 0x20000000}
+var somewhere = Addresses{Data: 0x10000000, Code: 0x11000000, ReadOnly: 0x20000000}
 
 // wholeLibrary asks for every function of libstdc++, which has loops, switches, cold parts and exceptions.
 func wholeLibrary(t testing.TB) (*flow.Image, Request) {
@@ -69,7 +71,7 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 				continue
 			}
 			old := testkit.Must(x86.Decode(image.From(original(i.Address)), original(i.Address)))
-			copyOf[old.Address] = i.Address
+			copyOf[old.Address] = cmp.Or(copyOf[old.Address], i.Address) // the twins come last
 			if i.Flow != old.Flow || i.RIPAt != 0 && i.RIPTarget() != old.RIPTarget() {
 				t.Fatalf("%v, copied from %v, is %+v and not %+v", i.Address, old.Address, i, old)
 			}
@@ -130,15 +132,17 @@ func TestFixupsCoverAllThatDependsOnTheDistance(t *testing.T) {
 		field := near.Code[min(flow.Addr(fixup.Address)-somewhere.Code, flow.Addr(len(near.Code))):]
 		if address := flow.Addr(fixup.Address); address >= somewhere.ReadOnly {
 			field = near.ReadOnly[address-somewhere.ReadOnly:]
+		} else if address < somewhere.Code {
+			field = near.Data[address-somewhere.Data:]
 		}
 		change := map[probe.FixupKind]int32{probe.ToLibrary32: -shift, probe.FromLibrary32: shift}[fixup.Kind]
 		binary.LittleEndian.PutUint32(field, binary.LittleEndian.Uint32(field)+uint32(change))
 		kinds[fixup.Kind]++
 	}
-	got, want := append(near.Code, near.ReadOnly...), append(far.Code, far.ReadOnly...)
+	got, want := slices.Concat(near.Code, near.ReadOnly, near.Data), slices.Concat(far.Code, far.ReadOnly, far.Data)
 	for i := range got {
 		if got[i] != want[i] {
-			t.Fatalf("byte %#x of %#x of code, then tables, has no fix-up or a wrong one: % x", i, len(near.Code), got[i-4:i+4])
+			t.Fatalf("byte %#x of %#x of code, then tables and data, has no fix-up or a wrong one: % x", i, len(near.Code), got[i-4:i+4])
 		}
 	}
 	if kinds[probe.ToLibrary32] < 10000 || kinds[probe.FromLibrary32] < 500 {

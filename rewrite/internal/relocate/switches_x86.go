@@ -24,12 +24,12 @@ const (
 	passing
 )
 
-// A patch changes the old code, or else closes the gate at a label.
+// A patch changes the old code, or else closes a gate.
 type patch struct {
 	role  role
 	old   flow.Addr
 	bytes []byte
-	gate  label
+	gate  reference
 }
 
 // A siteSwitch is a probe.Switch before it has addresses.
@@ -50,7 +50,7 @@ func (c *copier) gated(site int, role role, write func()) {
 		write()
 		return
 	}
-	p := patch{role: role, bytes: []byte{closedGate}, gate: c.labelHere()}
+	p := patch{role: role, bytes: []byte{closedGate}, gate: codeAt(c.labelHere())}
 	back := c.newLabel()
 	stub := c.later(func() {
 		write()
@@ -108,11 +108,11 @@ func (c *copier) gatherSwitches() (switches []siteSwitch) {
 // patch writes a probe.Patch.
 func (b *buffer) patch(p patch) {
 	was := byte(jumpOpcode)
-	if p.gate == 0 {
+	if p.old != 0 {
 		b.field(relative32, oldAddress(p.old))
 	} else {
 		was = openGate[len(openGate)-1]
-		b.field(relative32, codeAt(p.gate).plus(int64(len(openGate)-1)))
+		b.field(relative32, p.gate.plus(int64(len(openGate)-1)))
 	}
 	content := probe.Patch{}.Bytes
 	copy(content[:], p.bytes)
@@ -132,7 +132,7 @@ func (p *Plan) switchSizes() (switches, patches int) {
 
 func (l *placement) writeSwitches(data []byte) {
 	size, _ := l.switchSizes()
-	patchSize, first := binary.Size(probe.Patch{}), probe.DescriptorSize+size
+	patchSize, first := binary.Size(probe.Patch{}), probe.DescriptorSwitches+size
 	var switches []probe.Switch
 	at := first
 	for _, u := range l.units {
@@ -147,5 +147,5 @@ func (l *placement) writeSwitches(data []byte) {
 		}
 	}
 	binary.LittleEndian.PutUint32(data[probe.DescriptorSwitchCount:], uint32(len(switches)))
-	copy(data[probe.DescriptorSize:], elffile.Encode(switches))
+	copy(data[probe.DescriptorSwitches:], elffile.Encode(switches))
 }

@@ -1,6 +1,8 @@
 package relocate
 
 import (
+	"slices"
+
 	"pat/internal/object/flow"
 	"pat/internal/probe"
 )
@@ -16,15 +18,34 @@ type unit struct {
 	copies       []Copy
 	spans        probe.Spans
 	switches     []siteSwitch
-	mayReturn    bool // to the old code, so calls must come by way of that
+	returning    int // the site whose switch leads back to the old code, so that calls must come by way of that; or none
+
+	// What it takes to copy it again, and to decide on that.
+	group                 flow.Addr
+	targets               []*target
+	instructions, promise int
+	hasTwin               bool
+
+	isTwin       bool
+	usual, twin  *unit // the other of a pair, or nil
+	doors        []door
+	burstLengths []uint16 // for each loop
 
 	codeAt, tablesAt int64   // within the plan
 	siteNumbers      []int32 // within the plan
 }
 
+// jumps returns the ways into the unit that are planted in the old code.
+func (u *unit) jumps() []entry {
+	if u.isTwin {
+		return nil
+	}
+	return slices.Concat(u.entries, u.returns)
+}
+
 // gather makes the unit from the code as it was laid out.
 func (c *copier) gather() (*unit, error) {
-	u := &unit{sites: c.sites, alignment: 16, switches: c.gatherSwitches(), mayReturn: c.returning != flow.None}
+	u := &unit{alignment: 16, returning: flow.None, isTwin: c.isTwin()}
 	if c.aligned != nil {
 		u.alignment = Alignment
 	}

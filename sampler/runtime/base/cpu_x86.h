@@ -39,6 +39,17 @@ static inline void registers_of_context(uintptr_t registers[REGISTER_COUNT], con
         registers[i] = (uintptr_t)context->uc_mcontext.gregs[saved_as[i]];
 }
 
+static inline void context_move_to(ucontext_t *context, uintptr_t pc) {
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
+}
+
+// Whether the CPU keeps return addresses of its own to check those on the stack. Where it cannot, rdssp does nothing.
+static inline bool cpu_checks_returns(void) {
+    uintptr_t shadow_stack = 0;
+    __asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(shadow_stack));
+    return shadow_stack != 0;
+}
+
 // Takes the registers that unwinding needs, as they are in the function that this is inlined into.
 static inline __attribute__((always_inline)) void registers_here(uintptr_t registers[REGISTER_COUNT]) {
     __asm__ volatile("mov %%rbx, 3*8(%0)\n"

@@ -16,6 +16,7 @@
 #include "sample/overflow.h"
 #include "store/backing.h"
 #include "thread/thread_times.h"
+#include "trace/burst.h"
 #include "trace/counting.h"
 
 enum { NO_TIMER = -1 };
@@ -94,6 +95,7 @@ bool sampling_cancel(struct thread *thread) {
 void sampling_stop(struct thread *thread) {
     overflow_stop(thread);
     waits_finish(thread);
+    burst_end(thread);
     if (!sampling_cancel(thread))
         return;
     uint64_t samples = take_due_samples(thread);
@@ -119,6 +121,7 @@ static void sample(struct thread *thread, const ucontext_t *context, uint64_t sa
     callers_sample(thread, unwinder, stack_pointer, samples);
     waits_sample(thread, record(thread, unwinder, samples), stack_pointer);
     counting_review(thread, unwinder);
+    burst_begin(thread, unwinder, (ucontext_t *)context);
     unwinder_give_back(unwinder);
 }
 

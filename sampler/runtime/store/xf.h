@@ -125,7 +125,7 @@ struct xf_block {
     xf_id thread;  // the xf_thread that its nodes and timeline belong to; 0 for the process
 };
 
-enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_TIMELINE, XF_NODE, XF_SLOTS, XF_EVENT, XF_LOG };
+enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_TIMELINE, XF_NODE, XF_SLOTS, XF_EVENT, XF_LOG, XF_BURST };
 
 struct xf_record {
     uint32_t type : 8;

@@ -4,8 +4,9 @@
 // operand's address that comes from registers. A mark is the start of a block, or the way back from a call.
 //
 // Events are stored as their differences from a guess. A place's key is its address, doubled, plus 1 for a mark. Each
-// key shares a row of a table, which starts as zeros, with those that have the same xf_guess_index. The guess for a key
-// is what followed the last key the last time, and for a value the last one of its row, plus the last step there.
+// key shares a row of a table, which starts as zeros, with those that have the same xf_guess_index. A key is guessed to
+// be as far from the last one as it was the last time. A value is guessed to be the last of its row plus the step, which
+// is the latest change to have come twice running; or while the row has none, to be the last value of all.
 //
 // The bytes are varints, as in Protocol Buffers. Each group is the number of events that were guessed right, then the
 // next event's key less its guess and, unless it is a mark, its value less its guess; those two as sint64.
@@ -13,14 +14,13 @@
 
 #include "store/xf.h"
 
-enum { XF_BURST = XF_LOG + 1 };
-
 enum { XF_GUESSES = 2048, XF_MOST_EVENTS = 8191 };
 
 struct xf_guess {
-    uint64_t next_key;
     uint64_t value;
-    uint64_t step;
+    int32_t to_next_key;
+    int16_t step;
+    int16_t change;
 };
 
 static inline unsigned xf_guess_index(uint64_t key) {

@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "base/space.h"
+#include "store/store.h"
 #include "store/xf_slots.h"
 
 // Static thread-local storage is scarce when the runtime itself comes in through dlopen.
@@ -65,6 +66,17 @@ struct trial {
     uint64_t paces[3]; // of the stretches before, with and after ballast: ticks times XF_COST_SCALE for a weight of 1
 };
 
+// For trace/burst.c.
+struct burst {
+    struct burst_log *log; // or NULL
+    unsigned first;        // of the log's words, or 0 between bursts
+    unsigned weight;
+    xf_id node;
+    uint64_t ticks; // that the open one has cost so far
+    uint64_t spent; // on all, in ticks
+    struct writer writer;
+};
+
 // A thread's part in tracing. It starts as zeros.
 struct trace_state {
     struct open_call *top; // the innermost open call, or base; NULL until the thread is traced
@@ -86,6 +98,7 @@ struct trace_state {
     struct gaps gaps;
     struct trial trial;
     unsigned unreviewed; // samples
+    struct burst burst;
 };
 
 static inline unsigned trace_depth(const struct trace_state *trace) {

@@ -61,6 +61,25 @@
 
 #define PROBE_MAGIC "Pat.prb1"
 
+// Where a thread may be moved into a twin.
+struct probe_door {
+    uint32_t from;   // an instruction, or the last byte of a call
+    uint32_t to;     // from the start of the new code
+    uint16_t events; // how long a burst should be there
+    uint16_t loop;   // a number for the innermost loop around it, or 0
+    uint32_t after;  // unless 0, it is open only once the switch before this one has stopped its site
+};
+
+// A table of doors, in the order of their places. Each of its addresses counts from its own field.
+struct probe_doors {
+    int32_t base; // of the places
+    int32_t first;
+    uint32_t count;
+};
+
+// A thread's log is two arrays of this many bytes, places and then values, and is aligned to it.
+enum { PROBE_LOG_SIZE = 1 << 16 };
+
 // The start of the data segment that pat-build adds to a module.
 struct probe_descriptor {
     char magic[8];
@@ -76,6 +95,10 @@ struct probe_descriptor {
     uint32_t index; // among the traced modules
     // This again is pat-build's. So many probe_switch follow, and then their probe_patch.
     uint32_t switch_count;
+    // With no switches, as from the first release, it ends here.
+    intptr_t log_offset;            // the runtime's
+    struct probe_doors from_copies; // whose base is the start of the new code
+    struct probe_doors from_old;
 };
 
 // What counting a site costs and, if it has patches, how to take its probes out.
@@ -106,6 +129,7 @@ struct probe_local {
     uintptr_t limit;
     struct trace_state *state;
     void *slots[MAX_TRACED_MODULES]; // the calls of each module's xf_slots, or NULL; inverted to ask for ballast
+    uint64_t *log; // where the next place goes; there is no room if it is a multiple of the log's size
 };
 
 extern THREAD_LOCAL struct probe_local probe_local;

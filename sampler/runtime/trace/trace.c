@@ -47,7 +47,7 @@ static struct probe_descriptor *find_descriptor(const struct dl_phdr_info *modul
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
         void *start = (void *)(module->dlpi_addr + segment->p_vaddr);
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
-            segment->p_filesz >= sizeof(struct probe_descriptor) &&
+            segment->p_filesz >= offsetof(struct probe_descriptor, log_offset) &&
             memcmp(start, PROBE_MAGIC, sizeof PROBE_MAGIC - 1) == 0)
             return start;
     }
@@ -80,6 +80,7 @@ void trace_bind(const struct dl_phdr_info *module, unsigned number) {
     descriptor->enter = probe_enter;
     descriptor->leave = probe_leave;
     intptr_t local = probe_local_offset();
+    bursts_bind(descriptor);
     __atomic_store_n(&descriptor->limit_offset, local + LOCAL_LIMIT, __ATOMIC_RELEASE);
     __atomic_store_n(&descriptor->slots_offset, local + LOCAL_SLOTS + index * sizeof(void *), __ATOMIC_RELEASE);
     __atomic_store_n(&descriptor->request, probe_request, __ATOMIC_RELEASE);
@@ -243,6 +244,7 @@ void trace_leave_parent(struct thread *thread) {
 
 void trace_resume_in_child(struct thread *thread) {
     counting_resume_in_child();
+    bursts_resume_in_child();
     trace_thread_begin(thread);
     if (thread->regions.depth > 0)
         start_shadow_stack(thread);

@@ -74,6 +74,8 @@ void cost_record(struct xf_slots *slots);
 void cost_of_search(struct trace_state *trace, bool made_node);
 // Throttles the site if its timing costs too much. The node, if any, is that of the call which is starting.
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node);
+// The thread's elapsed time, less its wait for a core.
+uint64_t cost_running_ticks(const struct thread *thread);
 // What a throttled call costs, and what the thread has left for counting, in ticks times XF_COST_SCALE.
 uint64_t cost_of_counting(void);
 uint64_t cost_allowed_for_counting(const struct thread *thread);
@@ -85,6 +87,16 @@ void counting_resume_in_child(void);
 // ballast.c: measures the price of counting in a module, given the weight of all that the thread has counted there.
 // With no module, it gives up what it has begun.
 void ballast_step(struct thread *thread, const struct probe_descriptor *module, uint64_t weight);
+
+// burst.c
+void bursts_bind(struct probe_descriptor *module);
+void bursts_resume_in_child(void);
+
+// burst_log.c: a thread's log. Opening it fails for want of memory or of room in the file.
+bool burst_log_open(struct thread *thread, unsigned events);
+// Moves what it holds to the raw file.
+void burst_log_close(struct thread *thread);
+void burst_log_resume_in_child(void);
 
 // patch.c: false when the system does not let code change. The code must stay loaded meanwhile.
 bool patch_apply(const struct probe_patch *patch);

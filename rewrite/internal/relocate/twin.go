@@ -1,0 +1,181 @@
+package relocate
+
+// A twin is a second copy of a group, with the same probes, that also logs what it runs. Nothing leads there from the usual
+// copy, which thus pays nothing. The sampling handler moves a thread across by a door: a pair of places at which the two
+// are in the same state. Once the log is full, the twin's next mark jumps back.
+//
+// A group that is not traced can have a twin too. The old code is then its usual copy.
+
+import (
+	"math"
+	"slices"
+
+	"pat/internal/object/burst"
+	"pat/internal/object/flow"
+	"pat/internal/object/movable"
+	"pat/internal/object/x86"
+)
+
+// A door leads into a twin from the start of an instruction, or from the last byte of a call.
+type door struct {
+	from  int64 // an offset in the usual copy, or an old address
+	isOld bool
+	to    int32
+	loop  int32 // the innermost around it, or none
+}
+
+// places says where a copier has put an instruction.
+type places struct {
+	isCopied   bool
+	start, end position
+	resumed    position // of a call: past the probes that follow it
+}
+
+func (c *copier) isTwin() bool   { return c.usual != nil }
+func (c *copier) isTraced() bool { return len(c.sites) > 0 }
+
+// canHaveTwin is false where the loader must see the caller, and where a system call might start a thread in the twin.
+func (c *copier) canHaveTwin() bool {
+	return c.returns == nil && !slices.ContainsFunc(c.graph.Insts, isSystemCall) &&
+		!slices.ContainsFunc(c.graph.Parts, func(p flow.Part) bool { return p.FDE == nil })
+}
+
+// copyTwin follows the layout of the usual copy, to whose sites it adds the patches for its own probes.
+func (c *copier) copyTwin() (*unit, error) {
+	t := &copier{image: c.image, graph: c.graph, apart: c.apart, usual: c, entries: map[flow.Addr]*entry{},
+		sites: c.sites, mayStop: c.mayStop, patches: make([][]patch, len(c.sites)), returning: flow.None, lookups: c.lookups,
+		timed: c.timed, loops: c.loops, places: make([]places, len(c.graph.Insts))}
+	for _, address := range c.graph.Entries {
+		if e := c.entries[address]; e != nil {
+			t.entries[address] = &entry{address: address, site: e.site, label: t.newLabel()}
+		}
+	}
+	t.findSwitches()
+	if err := t.copyParts(); err != nil {
+		return nil, err
+	}
+	for site, patches := range t.patches {
+		for _, p := range patches {
+			p.gate = reference{space: inTwin, value: int64(t.offset(t.labels[p.gate.index]))}
+			c.patches[site] = append(c.patches[site], p)
+		}
+	}
+	u, err := t.gather()
+	if err == nil {
+		u.doors, u.burstLengths = t.findDoors(), burstLengths(c.graph)
+	}
+	return u, err
+}
+
+// loneTwin returns the twin of a group that is not traced, or nil if it can have none.
+func loneTwin(image *flow.Image, graph *flow.Graph, apart bool) *unit {
+	group, err := movable.Examine(image, graph, apart)
+	c := &copier{image: image, graph: graph, apart: apart, entries: map[flow.Addr]*entry{}, lookups: flow.None}
+	if err != nil || group.Returns != nil || !c.canHaveTwin() {
+		return nil
+	}
+	for _, address := range graph.Entries {
+		c.entries[address] = &entry{site: flow.None}
+	}
+	u, _ := c.copyTwin()
+	return u
+}
+
+// findDoors makes one for each instruction of a loop, and for each call. They lead from the old code too, if that may run.
+func (c *copier) findDoors() (doors []door) {
+	g, usual := c.graph, c.usual
+	add := func(old flow.Addr, inst, loop int, at func(places) position, back int32) {
+		to := c.offset(at(c.places[inst])) - back
+		if c.isTraced() && usual.places[inst].isCopied {
+			doors = append(doors, door{int64(usual.offset(at(usual.places[inst])) - back), false, to, int32(loop)})
+		}
+		if !c.isTraced() || usual.returning != flow.None {
+			doors = append(doors, door{int64(old) - int64(back), true, to, int32(loop)})
+		}
+	}
+	for _, b := range g.Blocks {
+		for inst := b.First; inst < b.Limit && b.Reachable; inst++ {
+			i := &g.Insts[inst]
+			if b.Loop != flow.None {
+				add(i.Address, inst, b.Loop, func(p places) position { return p.start }, 0)
+			}
+			if i.IsCall() {
+				add(i.End(), inst, b.Loop, func(p places) position { return p.end }, 1)
+			}
+		}
+	}
+	return doors
+}
+
+// burstLengths gives each loop enough events for a predictor of branches to learn, and for some trips of the whole nest.
+func burstLengths(g *flow.Graph) (lengths []uint16) {
+	const fewest, trips = 3000, 8
+	for _, loop := range g.Loops {
+		if loop.Parent != flow.None {
+			lengths = append(lengths, lengths[loop.Parent])
+			continue
+		}
+		events := len(loop.Blocks)
+		for _, block := range loop.Blocks {
+			for inst := g.Blocks[block].First; inst < g.Blocks[block].Limit; inst++ {
+				if burst.IsLogged(&g.Insts[inst]) {
+					events++
+				}
+			}
+		}
+		lengths = append(lengths, uint16(min(max(trips*events, fewest), math.MaxUint16)))
+	}
+	return lengths
+}
+
+// markBlock goes at the start of each block of a twin, ahead of the count of a trip.
+func (c *copier) markBlock(block int) {
+	b := &c.graph.Blocks[block]
+	switch {
+	case !c.isTwin():
+	case c.isTraced():
+		c.mark(b.Start, c.inUsual(c.usual.labels[c.usual.blocks[block]]))
+	default:
+		c.mark(b.Start, oldAddress(b.Start))
+	}
+}
+
+// markReturn follows a call within a block.
+func (c *copier) markReturn(call int) {
+	switch next := c.graph.Insts[call].End(); {
+	case !c.isTwin():
+	case c.isTraced():
+		c.mark(next, c.inUsual(c.usual.places[call].resumed))
+	default:
+		c.mark(next, oldAddress(next))
+	}
+}
+
+func (c *copier) inUsual(p position) reference {
+	return reference{space: inUsual, value: int64(c.usual.offset(p))}
+}
+
+// function is where a call goes. That of a twin goes to a twin, if there is one.
+func (c *copier) function(address flow.Addr) reference {
+	if c.isTwin() {
+		return reference{space: inTwinEntry, value: int64(address)}
+	}
+	return reference{space: inEntry, value: int64(address)}
+}
+
+// callees returns the functions of this file that a group calls or jumps to, from its loops or from anywhere.
+func callees(image *flow.Image, g *flow.Graph, fromLoops bool) (addresses []flow.Addr) {
+	for block, b := range g.Blocks {
+		if !b.Reachable || b.Ending == flow.Stops || fromLoops && b.Loop == flow.None {
+			continue
+		}
+		code := g.Code(block)
+		for k := range code {
+			i := &code[k]
+			if (i.Flow == x86.Call || i.IsDirect() && g.PartAt(i.Target()) == nil) && !isStub(image, i.Target()) {
+				addresses = append(addresses, i.Target())
+			}
+		}
+	}
+	return addresses
+}
