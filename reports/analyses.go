@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"pat/reports/internal/advice"
 	"pat/reports/internal/document"
@@ -58,11 +59,21 @@ func (r *Report) addViews(ctx context.Context, d *document.Document, run summary
 			if d.Listings, err = engine.Listings(ctx, spec, spec.Least()); err != nil {
 				return err
 			}
-			if len(d.Listings) == 0 {
-				d.Warnings = append(d.Warnings, document.Message{Kind: "no-source",
-					Text: "No function of that share has source lines to list; -T lists all that have samples." + run.DebugInfoAdvice()})
-			}
+			d.Warnings = append(d.Warnings, listingWarnings(d.Listings, run, spec)...)
 		}
 	}
 	return nil
+}
+
+func listingWarnings(listings []document.Listing, run summary.Run, spec *table.Spec) (warnings []document.Message) {
+	if len(listings) == 0 {
+		warnings = append(warnings, document.Message{Kind: "no-source",
+			Text: "No function of that share has source lines to list; -T lists all that have samples." + run.DebugInfoAdvice()})
+	}
+	if spec.WithInstructions() && !slices.ContainsFunc(listings, func(l document.Listing) bool { return len(l.Assemblies) > 0 }) {
+		warnings = append(warnings, document.Message{Kind: "no-instructions",
+			Text: "No loop of that share has instructions to list. An index has none if -s source=no or an earlier Pat wrote it; " +
+				"remove index.ap2 from the experiment's directory, and report again."})
+	}
+	return warnings
 }

@@ -103,7 +103,8 @@ func TestJSONPageNamesEveryField(t *testing.T) {
 		t.Fatal(err)
 	}
 	outputs := []string{compared.String(), scaled.String(), report(t, e, "-f json -s pe=ALL"),
-		report(t, oddlyNamed(), "-f json -O source")}
+		report(t, oddlyNamed(), "-f json -O source"), report(t, limitedWithText(), "-f json -O source -s instructions=yes"),
+		report(t, fixture.Limited(), "-f json -O limits"), report(t, fixture.Limited(), "-f json -O mem_bw")}
 	for _, name := range []string{"ct", "hwpc", "phases", "mpi_rank_order"} {
 		outputs = append(outputs, report(t, fixture.Sampled(), "-f json -O "+name))
 	}

@@ -155,8 +155,12 @@ func TestPastedOptionsGiveTheSameTable(t *testing.T) {
 	options := regexp.MustCompile(`Options that give this table:\n(.*)`)
 	rows := regexp.MustCompile(`(?s)\nTable 1:.*?\n(.*?)(\nNotes for table 2|$)`)
 	for _, preset := range presetNames() {
-		want := tablesOf(t, fixture.Traced(), "-v -s pe=[max3] -O "+preset)
-		got := tablesOf(t, fixture.Traced(), options.FindStringSubmatch(want)[1])
+		run := fixture.Traced
+		if preset == "limits" || preset == "mem_bw" {
+			run = fixture.Limited
+		}
+		want := tablesOf(t, run(), "-v -s pe=[max3] -O "+preset)
+		got := tablesOf(t, run(), options.FindStringSubmatch(want)[1])
 		if rows.FindStringSubmatch(got)[1] != rows.FindStringSubmatch(want)[1] {
 			t.Errorf("-O %s gives\n%s\nand its options give\n%s", preset, want, got)
 		}

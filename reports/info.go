@@ -35,7 +35,7 @@ func (e *Experiment) Info() Info {
 	info := Info{Program: run.Program, Original: run.Original, Command: run.Command, Launcher: run.Launcher, PEs: run.PEs,
 		UsesMPI: run.UsesMPI, Traced: run.Mode == experiment.Traced, Settings: run.Settings, Origin: data.Origin,
 		LacksNames: slices.ContainsFunc(data.Notes, func(n experiment.Note) bool { return n.Kind == experiment.ChangedBinary }),
-		HasSource:  len(data.Sources) > 0}
+		HasSource:  data.HasText()}
 	cpu := map[int]time.Duration{}
 	for _, p := range data.Processes {
 		cpu[p.PE] += p.User + p.System

@@ -27,6 +27,7 @@ func TestPageInChromium(t *testing.T) {
 		b.visit(name, sampled, func() { test(b) })
 	}
 	b.visit("names stay text", report(t, hostileRun(), "-f html -O callers"), func() { namesStayText(b) })
+	b.visit("roofline", report(t, limitedWithText(), "-f html"), func() { opensALoopFromTheRoofline(b) })
 	b.visit("many ranks", report(t, fixture.Busy(200), "-f html"), func() {
 		b.click("nav a", "Time")
 		b.do(chromedp.Focus(chromedp.CSS("#activity-by-rank svg")))
@@ -40,7 +41,7 @@ func TestPageInChromium(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.visit("compares", both.String(), func() {
-		b.want("#change h2", "B takes 40.0% less time than A")
+		b.want("#change h2", "B takes 40.0% less wall time than A: 6.00 s against 10 s. It takes 40.0% less CPU time than A")
 		b.want("tbody tr", "f faster -4.000000 -40.0% 10.000000 6.000000")
 	})
 }

@@ -41,7 +41,7 @@ func (r *Report) Write(ctx context.Context, w io.Writer, e *Experiment) error {
 func (r *Report) narrowed(e *experiment.Experiment) (*experiment.Experiment, error) {
 	part := *e
 	if r.settings["source"] == "no" {
-		part.Sources = nil
+		part.DropText()
 	}
 	span := r.settings["time"]
 	if span == "" {

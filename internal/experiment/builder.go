@@ -94,12 +94,13 @@ func (b *Builder) Line(l Line) int {
 	return Intern(b.lines, &b.Lines, l, l)
 }
 
-// Loop knows a loop by its function and address. Its work adds to what is there.
+// Loop knows a loop by its function and address. Its work and its samples add to what is there.
 func (b *Builder) Loop(l Loop) int {
-	work := l.Work
-	l.Work = nil
+	work, assembly := l.Work, l.Assembly
+	l.Work, l.Assembly = nil, nil
 	index := Intern(b.loops, &b.Loops, codeKey{l.Function, l.Address}, l)
 	b.Loops[index].Work = b.Loops[index].Work.Plus(work)
+	b.Loops[index].Assembly = b.Loops[index].Assembly.Plus(assembly)
 	return index
 }
 

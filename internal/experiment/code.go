@@ -60,7 +60,8 @@ type Loop struct {
 	HasFloatingPoint bool `json:"HasFloatingPoint"`
 	LongStride       int  `json:"LongStride"` // the most bytes by which an access moves on each trip, if that is a constant of 1 KiB or more
 
-	Work *Work `json:"Work,omitempty"` // nil unless some of its trips were logged
+	Work     *Work     `json:"Work,omitempty"`     // nil unless some of its trips were logged
+	Assembly *Assembly `json:"Assembly,omitempty"` // nil unless it is hot
 }
 
 // Parallel is an OpenMP parallel region, or another construct that the compiler outlined.

@@ -106,6 +106,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 		r.symbolizeInParallel(ctx)
 	}
 	r.addSamples()
+	r.addInstructionSamples()
 	r.addBlocked()
 	r.addMeasurements()
 	r.addWork()

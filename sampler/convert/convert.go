@@ -64,6 +64,7 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 	for i, label := range c.whole.Labels {
 		c.whole.Labels[i] = secret.InName(label)
 	}
+	keepHotAssemblies(c.whole.Loops, c.samples)
 	c.whole.Sources = keepSources(c.whole.Experiment, c.samples, f.owner())
 	return c.writer.Finish(c.whole.Experiment)
 }

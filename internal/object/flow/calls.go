@@ -87,6 +87,12 @@ func (m *Image) Imports(name string) bool {
 	return slices.ContainsFunc(m.relocations(), func(r Relocation) bool { return r.Symbol == name })
 }
 
+// CalleeName is the symbol that an instruction calls, or "".
+func (m *Image) CalleeName(inst *x86.Inst) string {
+	name, _ := m.callee(inst)
+	return name
+}
+
 // callee returns the name and the address in this file of an instruction's target, as far as they are known.
 func (m *Image) callee(inst *x86.Inst) (string, Addr) {
 	var r Relocation

@@ -42,7 +42,7 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 		loops.HideTotal, loops.Notes = true, append(loops.Notes, "A loop's time takes in its inner loops and callees.")
 		d.Tables = append(d.Tables, loops)
 	}
-	d.Tables = appendUnlessEmpty(d.Tables, c.waits())
+	d.Tables = appendUnlessEmpty(appendUnlessEmpty(d.Tables, c.limits()), c.waits())
 	return d, nil
 }
 

@@ -45,6 +45,7 @@ type profile struct {
 	functions map[string]amount
 	loops     map[string]amount
 	waits     map[string]amount // time off the CPU, by function and cause
+	limits    *document.Table
 	waited    amount
 	elapsed   float64 // of the slowest PE; the total where that is unknown
 	hasWall   bool    // elapsed is known
@@ -60,10 +61,14 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 	if traced {
 		functions, loops = "ti,sum_sa,tr", "LT,sum_LS,Lc@"
 	}
+	limits, err := table.Named(table.Limits, table.Request{NoThresholds: true})
+	if err != nil {
+		return nil, false, err
+	}
 	for i, run := range runs {
 		tables, err := table.New(run.Experiment, run.Machine, options.Prune, options.Progress).Compute(ctx,
 			table.MustParse(functions, "fu"), table.MustParse(loops, "lo=/LOOP/"),
-			table.MustParse("max_pt,nt", "to"), summary.StacksSpec(), table.MustParse("bl", "uf,wc"))
+			table.MustParse("max_pt,nt", "to"), summary.StacksSpec(), table.MustParse("bl", "uf,wc"), limits)
 		if err != nil {
 			return nil, false, err
 		}
@@ -79,6 +84,7 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 		if whole := tables[2].Total; whole != nil && whole.Number(0) > 0 {
 			p.elapsed, p.threads, p.hasWall = whole.Number(0), whole.Number(1), true
 		}
+		p.limits = tables[5]
 		p.readWaits(tables[4])
 		p.warnings = run.Warnings(summary.ReadStacks(tables[3]), tables[:1:1])
 		if queued := run.Machine.QueuedShare(); queued > machine.Busy {

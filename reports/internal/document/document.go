@@ -4,6 +4,7 @@ package document
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"pat/internal/text"
@@ -73,6 +74,8 @@ type Table struct {
 
 	HideTotal bool   `json:"-"`
 	Layout    Layout `json:"-"`
+	Leading   int    `json:"-"` // if set, a text has only so many columns, and its rows' Details
+	Keyed     bool   `json:"-"` // CSV names its columns by their keys
 }
 
 // Layout is how a table stands in a text report.
@@ -92,6 +95,7 @@ type Column struct {
 	Unit     Unit   `json:"unit"`
 	Decimals int    `json:"-"`
 	Sampled  bool   `json:"-"` // it counts samples
+	About    string `json:"-"` // its meaning, where -d has no such column
 }
 
 // Format gives a cell of the column as people read it.
@@ -113,16 +117,20 @@ type Unit string
 
 // The units.
 const (
-	Percent   Unit = "percent"
-	Seconds   Unit = "seconds"
-	Count     Unit = "count"
-	Bytes     Unit = "bytes"
-	MiBytes   Unit = "MiB"
-	MiBPerSec Unit = "MiB/s"
-	Joules    Unit = "joules"
-	Watts     Unit = "watts"
-	Ratio     Unit = "ratio"
-	Text      Unit = "text"
+	Percent     Unit = "percent"
+	Seconds     Unit = "seconds"
+	Count       Unit = "count"
+	Bytes       Unit = "bytes"
+	MiBytes     Unit = "MiB"
+	MiBPerSec   Unit = "MiB/s"
+	GBytes      Unit = "GB"
+	GBPerSec    Unit = "GB/s"
+	GFLOPS      Unit = "GFLOP/s"
+	Nanoseconds Unit = "ns"
+	Joules      Unit = "joules"
+	Watts       Unit = "watts"
+	Ratio       Unit = "ratio"
+	Text        Unit = "text"
 )
 
 // Level describes one way in which rows are divided.
@@ -151,6 +159,31 @@ type Row struct {
 	Doubt     string `json:"doubt,omitempty"`     // why its counts are not exact
 	Cells     []any  `json:"cells"`               // each a float64, a string, or nil when unknown
 	Children  []*Row `json:"children,omitempty"`
+
+	Limit   string   `json:"limit,omitempty"`           // of a loop
+	Rough   []string `json:"estimated_cells,omitempty"` // the keys of the columns in which it has estimates
+	Details []string `json:"-"`                         // lines that stand below it in a text
+}
+
+// Mark is what stands before the row's number in a column: ~ for an estimate.
+func (r *Row) Mark(key string) string {
+	if slices.Contains(r.Rough, key) {
+		return "~"
+	}
+	return ""
+}
+
+// Shown gives a cell as people read it.
+func (t *Table) Shown(r *Row, column int) string {
+	return r.Mark(t.Columns[column].Key) + t.Columns[column].Format(r.Cells[column])
+}
+
+// Cell returns a row's cell in the column with a key, or nil.
+func (t *Table) Cell(r *Row, key string) any {
+	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Key == key }); i >= 0 {
+		return r.Cells[i]
+	}
+	return nil
 }
 
 // Exclusive is the label of the row that holds the own part of the row above, in a call tree.

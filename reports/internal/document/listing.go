@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"pat/internal/text"
@@ -16,7 +17,33 @@ type Listing struct {
 	Percent  float64      `json:"percent"`
 	Remark   string       `json:"remark,omitempty"` // a sentence: why the text is missing, or may not be what ran
 	Lines    []ListedLine `json:"lines"`            // in order; the numbers jump where no text is kept
+
+	Assemblies []Assembly `json:"assemblies,omitempty"` // of its hot loops, the hottest first
 }
+
+// Shows tells whether it has a line.
+func (l Listing) Shows(file string, number int) bool {
+	return l.File == file && slices.ContainsFunc(l.Lines, func(line ListedLine) bool { return line.Number == number })
+}
+
+// Assembly is the instructions of a loop, leaving out those of inner loops.
+type Assembly struct {
+	Loop         string        `json:"name"`
+	Percent      float64       `json:"percent"` // of the run's samples, in those instructions
+	Limit        string        `json:"limit,omitempty"`
+	Instructions []Instruction `json:"instructions"`
+}
+
+// Instruction is one line of an Assembly.
+type Instruction struct {
+	Address string  `json:"address"`
+	Text    string  `json:"text"`
+	Place   string  `json:"source,omitempty"`  // such as "heat.c:17"
+	Percent float64 `json:"percent,omitempty"` // of the loop's samples in all threads and ranks
+}
+
+// Skid is the note that goes with instructions.
+const Skid = "Shares are of the loop's samples. A sample mostly falls on the instruction after the one that was slow."
 
 // ListedLine is one line of a listing.
 type ListedLine struct {
@@ -52,6 +79,7 @@ type ListedLoop struct {
 	Innermost  bool    `json:"innermost"`
 	VectorBits int     `json:"vector_bits"`     // 0 when scalar
 	Trips      float64 `json:"trips,omitempty"` // the mean, where a traced run counted them
+	Limit      string  `json:"limit,omitempty"`
 }
 
 // Margin is what a listing says of the loop, such as "1,000 trips, 256-bit".
@@ -65,6 +93,9 @@ func (l *ListedLoop) Margin() string {
 		facts = append(facts, fmt.Sprintf("%d-bit", l.VectorBits))
 	} else if l.Innermost {
 		facts = append(facts, "scalar")
+	}
+	if l.Limit != "" {
+		facts = append(facts, "limit: "+l.Limit)
 	}
 	return strings.Join(facts, ", ")
 }

@@ -74,9 +74,7 @@ func (m *maker) evidence(f document.Finding) (links []link) {
 		}
 	}
 	for i, listing := range m.listings {
-		if listing.File == place.File && slices.ContainsFunc(listing.Lines, func(l document.ListedLine) bool {
-			return l.Number == place.Line
-		}) {
+		if listing.Shows(place.File, place.Line) {
 			return append(links, link{Text: fmt.Sprintf("%s:%d", path.Base(place.File), place.Line),
 				Target: lineID(i, place.Line)})
 		}

@@ -48,6 +48,7 @@ type block struct {
 	Table    *sheet
 	Bars     *bars
 	Chart    *chart
+	Roofline *roofline
 	Flame    []frame
 	Unit     string // of the widths in Flame
 	Source   []source
@@ -60,7 +61,7 @@ func (v *view) add(b block) { v.Blocks = append(v.Blocks, b) }
 var assets embed.FS
 
 // scripts are joined in this order, and share one scope.
-var scripts = []string{"dom.js", "tables.js", "charts.js", "flame.js", "views.js"}
+var scripts = []string{"dom.js", "tables.js", "charts.js", "roofline.js", "flame.js", "views.js"}
 
 func asset(names ...string) string {
 	var joined strings.Builder
@@ -72,12 +73,14 @@ func asset(names ...string) string {
 }
 
 var functions = template.FuncMap{
-	"printable": text.Printable,
-	"base":      path.Base,
-	"number":    text.Number,
-	"seconds":   document.Duration,
-	"pieces":    pieces,
-	"share":     share,
+	"printable":  text.Printable,
+	"base":       path.Base,
+	"number":     text.Number,
+	"seconds":    document.Duration,
+	"pieces":     pieces,
+	"share":      share,
+	"limitClass": limitClass,
+	"skid":       func() string { return document.Skid },
 	"json": func(value any) (template.JS, error) {
 		encoded, err := json.Marshal(value) // which escapes < and >
 		return template.JS(encoded), err

@@ -79,12 +79,12 @@ func newSheet(t *document.Table) *sheet {
 	columns := filledColumns(t)
 	for _, i := range columns {
 		c := t.Columns[i]
-		s.Columns = append(s.Columns, heading{c.Heading, explain(c.Key), c.Unit == document.Text})
+		s.Columns = append(s.Columns, heading{c.Heading, cmp.Or(c.About, explain(c.Key)), c.Unit == document.Text})
 	}
 	t.Walk(func(r *document.Row, path []*document.Row) {
 		row := sheetRow{Label: r.Label, Remark: r.Remarks(), Depth: len(path) - 1, Parent: len(r.Children) > 0}
 		for _, i := range columns {
-			row.Cells = append(row.Cells, cell{t.Columns[i].Format(r.Cells[i]), t.Columns[i].Unit == document.Text})
+			row.Cells = append(row.Cells, cell{t.Shown(r, i), t.Columns[i].Unit == document.Text})
 		}
 		if len(columns) > 0 {
 			row.size = r.Number(columns[0])
@@ -111,6 +111,8 @@ func newSheet(t *document.Table) *sheet {
 // rowClass colours a row by its group, where the table tells that, or by how it changed.
 func rowClass(r *document.Row, path []*document.Row) string {
 	switch {
+	case r.Limit != "":
+		return limitClass(r.Limit)
 	case len(path) > 0 && path[0].Level == "gr":
 		return classOf(path[0].Label)
 	case r.Remark == "slower":
@@ -128,7 +130,7 @@ func filledColumns(t *document.Table) (columns []int) {
 	for i := range t.Columns {
 		filled := i == 0
 		t.Walk(func(r *document.Row, _ []*document.Row) { filled = filled || r.Cells[i] != nil && r.Cells[i] != "" })
-		if filled {
+		if filled && (t.Name != table.Limits || !slices.Contains(onlyInExports, t.Columns[i].Key)) {
 			columns = append(columns, i)
 		}
 	}

@@ -36,12 +36,13 @@ const (
 )
 
 func (m *maker) source() (err error) {
-	if m.listings, err = m.Engine.Listings(m.ctx, table.MustParse("sa", "to", m.Settings...), leastListed); err != nil {
+	spec := table.MustParse("sa", "to", append(slices.Clip(m.Settings), "instructions=yes")...)
+	if m.listings, err = m.Engine.Listings(m.ctx, spec, leastListed); err != nil {
 		return err
 	}
 	b := block{ID: "listing", Title: "Source of the hot functions", Notes: []string{
 		"Self is a line's share of all samples; With calls adds what it calls, inlined or not. A rule runs down each loop, " +
-			"and the right margin gives the loop's share, trips and vector width."}}
+			"and the right margin gives the loop's share, trips, vector width and limit."}}
 	hottest := 0.0
 	for _, listing := range m.listings {
 		for _, line := range listing.Lines {
@@ -51,7 +52,7 @@ func (m *maker) source() (err error) {
 	for i, listing := range m.listings {
 		b.Source = append(b.Source, source{listing, hottestLines(i, listing.Lines), stretches(i, listing.Lines, hottest)})
 	}
-	if len(b.Source) == 0 {
+	if !slices.ContainsFunc(m.listings, func(l document.Listing) bool { return len(l.Lines) > 0 }) {
 		b.Notes, b.Missing = nil, "No function has both samples and line numbers."+m.Run.DebugInfoAdvice()
 	}
 	m.view("source").add(b)

@@ -28,6 +28,7 @@ var homes = []struct{ view, patterns string }{
 	{"balance", "load_balance* load_imbalance* profile_max profile_pe* profile_th* thread_times omp* affinity"},
 	{"functions", "profile samp_profile profile_inclusive profile+hwpc call* traced_functions"},
 	{"loops", "*loop*"},
+	{"roofline", "limits mem_bw"},
 	{"messages", "mpi_*"},
 	{"files", "read_stats write_stats"},
 	{"waiting", "blocked locks idle"},
@@ -63,6 +64,7 @@ func New(ctx context.Context, in Input) (*Page, error) {
 		{ID: "overview", Title: "Overview"},
 		{ID: "functions", Title: "Functions", Search: true},
 		{ID: "loops", Title: "Loops", Search: true},
+		{ID: "roofline", Title: "Roofline"},
 		{ID: "flame", Title: "Flame graph", Search: true},
 		{ID: "source", Title: "Source"},
 		{ID: "balance", Title: "Balance"},
@@ -73,7 +75,7 @@ func New(ctx context.Context, in Input) (*Page, error) {
 		{ID: "run", Title: "Run"},
 		{ID: "asked", Title: "Your tables", Search: true},
 	}}
-	for _, step := range []func() error{m.computeTables, m.flame, m.source, m.balance, m.messages, m.activity} {
+	for _, step := range []func() error{m.computeTables, m.flame, m.source, m.limits, m.balance, m.messages, m.activity} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -113,6 +115,10 @@ func (m *maker) wanted() []string {
 	wanted := []string{"samp_profile min_sa_pct=0.02", "profile_inclusive min_it_pct=0.1", "samp_loops min_sa_pct=0.05"}
 	if m.traced() {
 		wanted = slices.Insert(wanted, 0, "profile min_ti_pct=0.001", "loop_times min_LT_pct=0.01")
+		wanted = append(wanted, table.Limits, "mem_bw")
+		if m.Run.Run.PEs == 1 {
+			wanted[len(wanted)-1] += " pe=HIDE"
+		}
 	}
 	if m.Run.Run.PEs > 1 {
 		wanted = append(wanted, "load_balance_function")

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/limits"
 )
 
 const none = experiment.None
@@ -11,6 +12,9 @@ const none = experiment.None
 // code says where in the program each context lies.
 type code struct {
 	*experiment.Experiment
+	original *experiment.Experiment // without the row of the probes
+	limits   map[int32]*limits.Loop // by loop, once they are judged
+
 	prune  bool
 	owners experiment.Attribution
 	roles  []role               // of each function
@@ -40,7 +44,7 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	}
 	e.Contexts = append(slices.Clip(e.Contexts),
 		experiment.Context{Kind: experiment.KindFunction, Ref: int32(len(e.Functions) - 1)})
-	c := &code{Experiment: &e, prune: prune, owners: e.Attribute(prune), sites: make([]site, len(e.Contexts)),
+	c := &code{Experiment: &e, original: original, prune: prune, owners: e.Attribute(prune), sites: make([]site, len(e.Contexts)),
 		probes: int32(len(e.Contexts) - 1)}
 	c.files, c.peers, c.bins = e.Innermost(experiment.KindFile), e.Innermost(experiment.KindPeer), e.Innermost(experiment.KindSize)
 	c.cuts, c.detached = e.Innermost(experiment.KindCut), e.Innermost(experiment.KindDetached)

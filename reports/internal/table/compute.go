@@ -7,6 +7,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/limits"
 	"pat/reports/internal/machine"
 	"pat/reports/internal/scan"
 )
@@ -31,9 +32,18 @@ func (e *Engine) Compute(ctx context.Context, specs ...*Spec) ([]*document.Table
 // ComputeBeside is Compute, with others who share its reading.
 func (e *Engine) ComputeBeside(ctx context.Context, others []scan.Consumer, specs ...*Spec) ([]*document.Table, error) {
 	var plans, looks, lookers []*plan
-	for _, spec := range specs {
+	surveys := make([]*limits.Some, len(specs))
+	for i, spec := range specs {
 		p := newPlan(spec, e.code, e.machine)
 		plans = append(plans, p)
+		if surveys[i] = p.limitSurvey(); surveys[i] != nil {
+			others = append(slices.Clip(others), surveys[i])
+		}
+		if p.isWeighed() {
+			if err := e.judgeAll(ctx); err != nil {
+				return nil, err
+			}
+		}
 		if look := p.firstLook(); look != nil && len(p.all.pes) >= manyPEs {
 			looks, lookers = append(looks, look), append(lookers, p)
 		}
@@ -46,8 +56,12 @@ func (e *Engine) ComputeBeside(ctx context.Context, others []scan.Consumer, spec
 		tallies, err = e.scan(ctx, plans, others...)
 	}
 	var tables []*document.Table
-	for _, t := range tallies {
-		tables = append(tables, t.arrange().table())
+	for i, t := range tallies {
+		if plans[i].Preset.Name() == Limits {
+			tables = append(tables, plans[i].limitsTable(surveys[i]))
+		} else {
+			tables = append(tables, t.arrange().table())
+		}
 	}
 	return tables, err
 }

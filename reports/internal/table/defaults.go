@@ -20,6 +20,7 @@ var defaults = []struct {
 	{"regions", HasRegions},
 	{"samp_loops min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Loops) > 0 }},
 	{"loop_times", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Loops) > 0 }},
+	{Limits, hasLogs},
 	{"load_balance_group", func(e *experiment.Experiment) bool { return !isSampled(e) && e.Run.PEs > 1 }},
 	{"omp", hasWorkers},
 	{"thread_times", hasWorkers},
@@ -36,6 +37,8 @@ var defaults = []struct {
 	{"program_time", nil},
 	{"program_usage", nil},
 }
+
+const detailedByDefault = 6
 
 func isSampled(e *experiment.Experiment) bool { return e.Run.MainMetric().IsSampled() }
 
@@ -58,6 +61,7 @@ func Defaults(e *experiment.Experiment) (suited []*Preset) {
 			preset, _ := findPreset(name)
 			shortened := *preset
 			shortened.settings += "," + settings
+			shortened.detailed = detailedByDefault
 			suited = append(suited, &shortened)
 		}
 	}

@@ -14,6 +14,9 @@ import (
 // Listings annotates the source of the functions that hold more than a percentage of the samples, the hottest first.
 // It takes ranks and threads as a spec does, or with nil, as tables do by default.
 func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]document.Listing, error) {
+	if err := e.judgeAll(ctx); err != nil {
+		return nil, err
+	}
 	c := e.code
 	a := annotation{code: c, userLines: c.UserLines(), passages: map[experiment.Passage]*passage{},
 		at: map[experiment.ContextID]*passage{}, trips: map[string]float64{}}
@@ -26,12 +29,16 @@ func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]doc
 		}
 		return step{label: strconv.Itoa(int(line.Context))}
 	})}
+	inLoops := MustParse("sa", "gr")
+	inLoops.levels[0].division = &division{names: "lo", steps: one(func(c *code, id experiment.ContextID) step {
+		return step{label: strconv.Itoa(int(c.sites[id].loop))}
+	})}
 	if like != nil {
-		for _, s := range []*Spec{byLine, byLoop} {
+		for _, s := range []*Spec{byLine, byLoop, inLoops} {
 			s.filter, s.settings = like.filter, like.settings
 		}
 	}
-	tables, err := e.Compute(ctx, byLine, byLoop)
+	tables, err := e.Compute(ctx, byLine, byLoop, inLoops)
 	if err != nil || tables[0].Total == nil {
 		return nil, err
 	}
@@ -49,6 +56,9 @@ func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]doc
 	var listings []document.Listing
 	for _, p := range hot {
 		listings = append(listings, a.listing(p))
+	}
+	if like != nil && like.WithInstructions() {
+		listings = a.addAssemblies(listings, tables[2].Total.Children, least)
 	}
 	return listings, nil
 }
@@ -186,9 +196,10 @@ func (a *annotation) loop(line *annotatedLine) *document.ListedLoop {
 	if len(line.loops) == 0 {
 		return nil
 	}
-	loop := a.Loops[slices.MaxFunc(slices.Sorted(maps.Keys(line.loops)), func(a, b int32) int {
+	hottest := slices.MaxFunc(slices.Sorted(maps.Keys(line.loops)), func(a, b int32) int {
 		return cmp.Compare(line.loops[a], line.loops[b])
-	})]
+	})
+	loop := a.Loops[hottest]
 	return &document.ListedLoop{Name: loop.Name, Last: line.last, Percent: a.share(line.inLoops.samples),
-		Innermost: loop.Innermost, VectorBits: loop.VectorBits, Trips: a.trips[loop.Name]}
+		Innermost: loop.Innermost, VectorBits: loop.VectorBits, Trips: a.trips[loop.Name], Limit: a.limitOf(hottest)}
 }

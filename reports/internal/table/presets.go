@@ -13,6 +13,7 @@ type Preset struct {
 	needs    string // the run that would give it rows, where its first column does not tell
 	also     string // a preset that follows it where there is room for several tables
 	view     bool   // the report is more than its columns and levels say: see addViews in package reports
+	detailed int    // the rows that have their figures in words, if not all
 	parts    string // the presets that it stands for, when it is no table itself
 }
 
@@ -61,7 +62,8 @@ var presets = []*Preset{
 	{names: "source", title: "Profile by Function, with Annotated Source", columns: "sa%@0.95,sa", levels: "fu,pe=HIDE",
 		view: true,
 		note: "In the listings, Samp is a line's own and Incl% takes in what it calls, inlined or not. " +
-			"A + starts a loop, with its mean trips if they were traced, and the width of its vectors."},
+			"A + starts a loop, with its mean trips if they were traced, the width of its vectors and its limit. " +
+			"-s instructions=yes adds the instructions of the hot loops."},
 	{names: "phases", title: "Phases of the Run", columns: "sa%@5,sa", levels: "fu,pe=HIDE", view: true,
 		note: "A phase lasts while the mix of functions stays about the same. Its share is of the run, and a function's is of " +
 			"its phase. Give its times to -s time= for any other table of it."},
@@ -80,6 +82,11 @@ var presets = []*Preset{
 	{names: "samp_loops", title: "Profile by Loop", columns: "sa%@0.95,sa,imb_sa%,LS,Ln", levels: loopLevel + ",pe=HIDE",
 		settings: "total=hide", needs: needsHot,
 		note: "Samp is in a loop's own instructions; Incl takes in its inner loops and callees. -O loop_times sorts by that."},
+	{names: Limits, title: "What Limits Each Hot Loop", columns: "ti%@1,ti", levels: "lo,pe=HIDE", view: true,
+		note: "Time takes in callees, but not inner loops. At its ceiling a loop has its limit lifted, or else reached. " +
+			"A trip is the machine code's, and ~ marks an estimate."},
+	{names: "mem_bw", title: "Memory Bandwidth by Function and PE", columns: "ti%@0.95,ti,Wc,Wr,Wm,Wp", levels: "fu,pe=[mmm]",
+		note: "All GB/s is what a PE loads and stores, and Memory GB/s the whole cache lines that no cache held."},
 
 	{names: "load_balance lb", parts: "load_balance_program load_balance_group load_balance_function"},
 	{names: "load_balance_program", title: "Load Balance across PEs", columns: balanceColumns, levels: "pe=[mmm]",
@@ -173,7 +180,7 @@ func Analysis(name string) string {
 }
 
 // unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
-var unusedPresets = strings.Fields(`mem_bw accelerator acc_* mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
+var unusedPresets = strings.Fields(`accelerator acc_* mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
 
 // Name is the preset's first name.
 func (p *Preset) Name() string { return firstWord(p.names) }

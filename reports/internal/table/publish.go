@@ -57,7 +57,10 @@ func (r *row) publish() *document.Row {
 func (a *arrangement) missing() string {
 	p := a.plan
 	if len(p.all.pes) == 0 && p.filter != nil {
-		return fmt.Sprintf("No PE that recorded meets filter_input=%s.", text.Quote(p.settings["filter_input"]))
+		return p.noPEMeetsFilter()
+	}
+	if why := p.whyNoLogs(); p.isWeighed() && why != "" {
+		return why
 	}
 	if !slices.ContainsFunc(a.columns, a.total.holds) {
 		if p.lostToSpan() {
@@ -82,6 +85,10 @@ func (a *arrangement) missing() string {
 	return cmp.Or(p.Preset.needs, "No row passes the selectors and thresholds; -T drops the thresholds.")
 }
 
+func (p *plan) noPEMeetsFilter() string {
+	return fmt.Sprintf("No PE that recorded meets filter_input=%s.", text.Quote(p.settings["filter_input"]))
+}
+
 func (a *arrangement) notes() []string {
 	p := a.plan
 	notes := []string{}
@@ -95,6 +102,7 @@ func (a *arrangement) notes() []string {
 	note(p.Preset.note != "" && !p.altered &&
 		(p.Preset.note != balanceNote || len(p.all.pes) > 3 && p.visible[len(p.visible)-1].picks()),
 		"%s", p.Preset.note)
+	notes = append(notes, a.bandwidthNotes()...)
 	note(p.code.Run.UsesMPI && shows(func(c column) bool { return c.of == wallTime || c.of == inclusiveTime }) &&
 		a.total.above(func(r *row) bool { return experiment.FunctionActivity(r.group, r.label) == experiment.InMPIStart }),
 		"MPI's start and end are shown without their sleep, which -O mpi_time takes in.")

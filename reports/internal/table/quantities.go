@@ -2,6 +2,7 @@ package table
 
 import (
 	"pat/internal/experiment"
+	"pat/reports/internal/limits"
 	"pat/reports/internal/machine"
 )
 
@@ -11,6 +12,7 @@ type quantity struct {
 	metric    experiment.Metric
 	plus      []experiment.Metric                         // others that are added to it
 	where     func(c *code, id experiment.ContextID) bool // nil takes every context
+	weight    func(c *code, l *limits.Loop) float64       // see bandwidth.go
 	ofPE      func(p *machine.PE) float64
 	ofThread  func(t experiment.Thread) float64
 	estimated bool // takes only the values that are estimates

@@ -89,6 +89,9 @@ func (r *reading) factsOf(q *quantity, thread int) []fact {
 	for _, metric := range q.plus {
 		facts = slices.Concat(facts, r.of(metric, thread))
 	}
+	if q.weight != nil {
+		return r.code.weigh(q, facts)
+	}
 	return facts
 }
 

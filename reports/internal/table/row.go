@@ -31,7 +31,7 @@ func (r *row) cell(c column) any {
 	if c.text != nil {
 		return c.text(r)
 	}
-	if !r.has(c.of) {
+	if !r.has(c.of) || c.fromMemory() && !r.plan.code.Run.Ceilings.IsUsable() {
 		return nil
 	}
 	value, known := 0.0, true

@@ -21,7 +21,7 @@ type key struct {
 
 var keys = []*key{
 	// This comes before LEVEL, which would take it for the level "so".
-	{name: "source", values: "yes|no", about: "no leaves the text of your source out of a report or an .ap2 file", general: true},
+	{name: "source", values: "yes|no", about: "no leaves your source and its instructions out of a report or an .ap2 file", general: true},
 	{name: "LEVEL", values: "SELECTOR",
 		about: "change a level's selector, as in pe=ALL; pe and th are added to a table without them",
 		apply: (*Spec).setSelector},
@@ -49,6 +49,7 @@ var keys = []*key{
 		about: "take only point-to-point and one-sided calls, or only collectives"},
 	{name: "overhead", values: "exclude|include", about: "show the measured cost of the probes as a row"},
 	{name: "traced_functions", values: "hide|show", about: "add a table of every function with counted calls", general: true},
+	{name: "instructions", values: "no|yes", about: "with -O source: list the instructions of each hot loop"},
 	{name: "labels", values: "no|yes", about: "with -f pprof: label each sample with its rank and thread", general: true},
 	{name: "scaling", values: "strong|weak", about: "with --scaling: whether the problem stays the same or grows",
 		general: true},

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/olekukonko/tablewriter/pkg/twwarp"
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
 	"pat/internal/text"
@@ -13,6 +14,10 @@ import (
 
 // inColumns writes a table as CrayPat does: numbers first, each row pushed right by a bar for each step of its depth.
 func (p *printer) inColumns(t *document.Table) {
+	if t.Leading > 0 {
+		narrow := *t
+		narrow.Columns, t = t.Columns[:t.Leading], &narrow
+	}
 	cells := headings(t)
 	var labels []string
 	labelWidth := 0
@@ -23,11 +28,13 @@ func (p *printer) inColumns(t *document.Table) {
 		labelWidth = max(labelWidth, utf8.RuneCountInString(labels[i]))
 	}
 	var depths []int
+	var details [][]string
 	t.Walk(func(row *document.Row, path []*document.Row) {
 		var texts []string
-		for i, column := range t.Columns {
-			texts = append(texts, text.Printable(column.Format(row.Cells[i])))
+		for i := range t.Columns {
+			texts = append(texts, text.Printable(t.Shown(row, i)))
 		}
+		details = append(details, row.Details)
 		cells, labels, depths = append(cells, texts), append(labels, label(row)), append(depths, len(path))
 		labelWidth = max(labelWidth, utf8.RuneCountInString(label(row))+2*len(path))
 	})
@@ -51,9 +58,27 @@ func (p *printer) inColumns(t *document.Table) {
 			rule(previous, "=")
 		}
 		p.line("%s%s| %s", bars(depth), line(top+i), labels[top+i])
+		for _, detail := range details[i] {
+			p.hanging(bars(depth)+"     ", detail)
+		}
+		if len(details[i]) > 0 && i+1 < len(depths) {
+			p.line("%s", bars(depth))
+		}
 		previous = depth
 	}
 	rule(1, "=")
+}
+
+// hanging breaks "Label:  words" so that the words stand below one another.
+func (p *printer) hanging(margin, detail string) {
+	_, words, _ := strings.Cut(detail, " ")
+	words = strings.TrimLeft(words, " ")
+	label := strings.TrimSuffix(detail, words)
+	lines, _ := twwarp.WrapString(text.Printable(words), proseWidth-len(margin+label))
+	for _, line := range lines {
+		p.line("%s%s%s", margin, label, line)
+		label = strings.Repeat(" ", len(label))
+	}
 }
 
 // headings gives each word of a column's heading a line, and leaves a line for each level.

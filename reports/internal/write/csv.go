@@ -42,7 +42,11 @@ func CSV(w io.Writer, t *document.Table) error {
 				*cell += ";" + stepName(step)
 			}
 		}
-		record[len(record)-1] = text.Inert(row.Remarks())
+		remarks := row.Remarks()
+		if len(row.Rough) > 0 {
+			remarks = strings.TrimPrefix(remarks+", estimated: "+strings.Join(row.Rough, " "), ", ")
+		}
+		record[len(record)-1] = text.Inert(remarks)
 		_ = output.Write(record)
 	})
 	output.Flush()
@@ -73,6 +77,9 @@ func inlineCSV(p *printer, t *document.Table) {
 
 func columnHeadings(t *document.Table) (headings []string) {
 	for _, column := range t.Columns {
+		if t.Keyed {
+			column.Heading = column.Key
+		}
 		headings = append(headings, text.Inert(column.Heading))
 	}
 	return headings

@@ -13,13 +13,44 @@ const nearby = 2
 
 func (p *printer) listings(listings []document.Listing) {
 	for _, listing := range listings {
-		p.line("")
-		p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, text.Number(listing.Percent, 1), listing.File)
-		if listing.Remark != "" {
-			p.paragraph(listing.Remark)
+		if len(listing.Lines) > 0 {
+			p.line("")
+			p.line("Source of %s:  %s%% in its own lines, %s", listing.Function, text.Number(listing.Percent, 1), listing.File)
+			if listing.Remark != "" {
+				p.paragraph(listing.Remark)
+			}
+			p.line("")
+			p.listedLines(listing.Lines)
 		}
-		p.line("")
-		p.listedLines(listing.Lines)
+		for _, assembly := range listing.Assemblies {
+			p.assembly(assembly)
+		}
+	}
+}
+
+func (p *printer) assembly(a document.Assembly) {
+	limit := ""
+	if a.Limit != "" {
+		limit = ", limit: " + a.Limit
+	}
+	p.line("")
+	p.line("Instructions of %s:  %s%% in its own %s%s", a.Loop, text.Number(a.Percent, 1),
+		text.Counted(len(a.Instructions), "instruction"), limit)
+	if !p.said[document.Skid] {
+		p.paragraph(document.Skid)
+		p.said[document.Skid] = true
+	}
+	p.line("")
+	place := ""
+	for _, i := range a.Instructions {
+		share, from := "", ""
+		if i.Percent > 0 {
+			share = text.Number(i.Percent, 1) + "%"
+		}
+		if i.Place != place {
+			from, place = i.Place, i.Place
+		}
+		p.line("%s", strings.TrimRight(fmt.Sprintf("%7s  %8s  %-48s %s", share, i.Address, i.Text, from), " "))
 	}
 }
 

@@ -167,7 +167,7 @@ func (p *printer) inRows(t *document.Table) {
 			if column.Unit == document.Seconds && row.Cells[i] != nil {
 				unit = " secs"
 			}
-			p.line("  %-36s %22s%s", column.Heading, column.Format(row.Cells[i]), unit)
+			p.line("  %-36s %22s%s", column.Heading, t.Shown(row, i), unit)
 		}
 	})
 	p.line("%s", strings.Repeat("=", width))

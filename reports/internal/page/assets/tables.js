@@ -28,7 +28,7 @@ function sortBy(heading) {
   heading.ariaSort = ascending ? "ascending" : "descending";
 
   const text = (/** @type {Branch} */ branch) => branch.row.cells[heading.cellIndex].textContent ?? "";
-  const number = (/** @type {Branch} */ branch) => parseFloat(text(branch).replaceAll(",", ""));
+  const number = (/** @type {Branch} */ branch) => parseFloat(text(branch).replace(/[,~]/g, ""));
   /** @param {Branch} a @param {Branch} b */
   function compare(a, b) {
     const order = isText ? collator.compare(text(a), text(b)) : number(a) - number(b);

@@ -11,6 +11,7 @@ function drawPictures(view) {
   for (const picture of all(view, ".drawn")) {
     const data = takeData(picture);
     if (data && picture.matches(".flame")) flameSearches.set(view, drawFlame(picture, data));
+    else if (data && picture.matches(".roofs")) drawRoofline(picture, data);
     else if (data) drawChart(picture, data);
   }
 }
