@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/commands"
@@ -21,6 +22,9 @@ func main() {
 	command.Main(func(ctx context.Context) error {
 		if err := command.Parse(os.Args[1:]); err != nil {
 			return err
+		}
+		if slices.ContainsFunc(trialFlags, command.Flags.Changed) {
+			return runTrial(ctx, command, options)
 		}
 		if options.Runtime {
 			path, err := sampler.Runtime(ctx)
@@ -90,15 +94,17 @@ func runBothPhases(ctx context.Context, command cli.Command) error {
 	var progress cli.Progress
 	defer progress.Clear()
 	return driver.BothPhases{
-		Command: command.Flags.Args(),
-		ReadPlan: func(path string) (driver.Build, error) {
-			request, err := commands.ParseBuild([]string{"-O", path})
-			if err != nil {
-				return driver.Build{}, err
-			}
-			return request.Build, nil
-		},
+		Command:  command.Flags.Args(),
+		ReadPlan: readPlan,
 		Say:      func(message string) { progress.Clear(); command.Say(message) },
 		Progress: progress.Show,
 	}.Run(ctx, os.Stderr)
+}
+
+func readPlan(path string) (driver.Build, error) {
+	request, err := commands.ParseBuild([]string{"-O", path})
+	if err != nil {
+		return driver.Build{}, err
+	}
+	return request.Build, nil
 }

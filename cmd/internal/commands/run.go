@@ -1,10 +1,12 @@
 package commands
 
 import (
+	"fmt"
 	"time"
 
 	"pat/cmd/internal/cli"
 	"pat/cmd/internal/driver"
+	"pat/cmd/internal/trial"
 )
 
 // RunOptions are the flags of pat-run.
@@ -14,6 +16,8 @@ type RunOptions struct {
 	Calibrate, Recalibrate bool
 	Mode                   string
 	BothPhases             bool
+	Try                    bool
+	Trial                  trial.Options
 	Attach                 []string
 	Node                   bool
 	Duration               time.Duration
@@ -31,6 +35,14 @@ func Run(options *RunOptions) cli.Command {
 	flags.StringVarP(&options.Mode, "mode", "m", "", "a lite `mode`: lite-samples is -r, and lite-events is -r -w")
 	flags.BoolVar(&options.BothPhases, "apa", false,
 		"run the whole command twice, sampled and then traced, and report; it goes before the launcher")
+	flags.BoolVar(&options.Try, "try", false,
+		"run the whole command many times, plain and under each piece of advice, and say what pays; it goes before the launcher")
+	flags.StringVar(&options.Trial.Build, "build", "",
+		"with --try, also try compiler flags: a shell `command` that builds all again, with $"+trial.FlagsVariable)
+	flags.StringVar(&options.Trial.Check, "check", "",
+		"with --try, reject a change unless this shell `command` succeeds, and prints what it does after a plain run")
+	flags.IntVar(&options.Trial.Rounds, "rounds", trial.DefaultRounds,
+		fmt.Sprintf("with --try, the largest `number` of runs for each change; %d", trial.DefaultRounds))
 	flags.StringSliceVar(&options.Attach, "attach", nil,
 		"sample what is running already: a `list` of pids, programs or experiment directories")
 	flags.BoolVar(&options.Node, "node", false, "sample all the processes on this node that you may look into")
@@ -46,12 +58,15 @@ func Run(options *RunOptions) cli.Command {
 		Variables: []cli.Variable{
 			{Name: "PAT_RT_*", Meaning: "the settings of the run; pat-help running settings lists them"},
 			{Name: "ATP_ENABLED", Meaning: "1 reports where a crash was"},
+			{Name: trial.FlagsVariable, Meaning: "set for --build: the compiler flags to add"},
+			{Name: trial.OutputVariable, Meaning: "set for --check: the file with the run's output"},
 		},
 		Examples: []cli.Example{
 			{Line: "pat-run ./app input.dat", Purpose: "Sample a serial or threaded program."},
 			{Line: "mpirun -n 4 pat-run ./app", Purpose: "Sample each rank: pat-run goes after the launcher."},
 			{Line: "pat-run --attach 8123 --duration 10s", Purpose: "Sample a job that is running already."},
 			{Line: "pat-run --apa -- mpirun -n 4 ./app", Purpose: "Take a job through both phases."},
+			{Line: "pat-run --try -- mpirun -n 4 ./app", Purpose: "Measure what the advice gains."},
 			{Line: "mpirun -n 4 pat-run -g mpi python3 app.py", Purpose: "Trace MPI in a program that loads it as it runs."},
 		},
 	}

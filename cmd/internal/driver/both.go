@@ -114,21 +114,22 @@ func experimentsOf(program string) (directories []string) {
 
 var wrapperName = regexp.MustCompile(`^(env|time|nice|numactl|taskset|stdbuf)(\.\w+)?$`)
 
-func startsAnother(path string) bool {
+// StartsAnother tells a launcher, or a wrapper such as env, by its path.
+func StartsAnother(path string) bool {
 	return launcher.IsCommand(path) || wrapperName.MatchString(filepath.Base(path))
 }
 
 // ProgramIn finds the word that names the user's program, and its path. A launcher's options may
 // have values such as "node" that are also on PATH, so a bare name must be the last resort.
 func ProgramIn(command []string) (word int, path string, err error) {
-	if !startsAnother(command[0]) {
+	if !StartsAnother(command[0]) {
 		path, _, err = findProgram(command[0])
 		return 0, path, err
 	}
 	var onPath []int
 	for i, name := range command {
 		path, libraries, err := findProgram(name)
-		if err != nil || libraries == nil || startsAnother(name) {
+		if err != nil || libraries == nil || StartsAnother(name) {
 			continue
 		}
 		if strings.Contains(name, "/") || !filepath.IsAbs(path) || usesMPI(libraries) {

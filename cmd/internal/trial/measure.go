@@ -1,0 +1,169 @@
+package trial
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+)
+
+// A variant is taken to hang after this many times the slowest plain run, and this much more.
+const (
+	hangFactor = 4
+	hangMargin = 5 * time.Second
+)
+
+// timing is a run that ended well.
+type timing struct {
+	variant *variant
+	round   int // 0 for the first run
+	seconds float64
+}
+
+// measure runs a variant once, and checks its results. If it goes wrong it gets its verdict; only the plain job must not.
+func (t *trial) measure(ctx context.Context, v *variant, round int) (seconds float64, err error) {
+	restore, err := t.builds.install(v)
+	defer func() { err = errors.Join(err, restore()) }()
+	if err != nil {
+		return 0, err
+	}
+	// The check always finds the output under one name, since it may print that name.
+	latest, kept := t.path("output"), t.path(v.name+".out")
+	defer os.Rename(latest, kept)
+
+	seconds, failure := within(ctx, t.patience(v, t.plainTimes()), func(ctx context.Context) (float64, error) {
+		return t.start(ctx, t.command(valuesOf(t.job.under(v.Remedy)), assignments(v.Remedy)), latest)
+	})
+	switch {
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case errors.Is(failure, context.DeadlineExceeded):
+		v.end(hung, fmt.Sprintf("It was stopped after %s; its output is in %s.",
+			roughly(t.patience(v, t.plainTimes()).Seconds()), shown(kept)))
+	case failure != nil && v == t.plain:
+		return 0, fmt.Errorf("the plain job failed (%w); its output is in %s", failure, shown(kept))
+	case failure != nil:
+		v.end(failed, fmt.Sprintf("The job failed (%v); its output is in %s.", failure, shown(kept)))
+	default:
+		t.runs = append(t.runs, timing{v, round, seconds})
+		return seconds, t.check(ctx, v, latest)
+	}
+	return 0, nil
+}
+
+func (t *trial) plainTimes() (seconds []float64) {
+	for _, run := range t.runs {
+		if run.variant == t.plain {
+			seconds = append(seconds, run.seconds)
+		}
+	}
+	return seconds
+}
+
+// patience is how long a step of a variant may take, given the times of the plain job's. That has all the time it needs.
+func (t *trial) patience(v *variant, plain []float64) time.Duration {
+	if v == t.plain {
+		return 0
+	}
+	return time.Duration(hangFactor*slices.Max(plain)*float64(time.Second)) + hangMargin
+}
+
+func within(ctx context.Context, limit time.Duration, step func(context.Context) (float64, error)) (float64, error) {
+	if limit > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	return step(ctx)
+}
+
+func (t *trial) command(words, assignments []string) *exec.Cmd {
+	path := words[0]
+	if first := t.job.programs[0]; first.word == 0 && path == t.job.words[0] {
+		path = first.path // it may be in the working directory
+	}
+	command := exec.Command(path, words[1:]...)
+	command.Args[0], command.Env = t.job.words[0], append(os.Environ(), assignments...)
+	return command
+}
+
+// start runs the job to its end.
+func (t *trial) start(ctx context.Context, command *exec.Cmd, log string) (seconds float64, err error) {
+	input, done, err := t.input.next()
+	if err != nil {
+		return 0, err
+	}
+	defer done()
+	if input != nil {
+		command.Stdin = input
+	}
+	return logged(ctx, command, log)
+}
+
+// check rejects a variant unless the user's check succeeds, and prints what it did after the first run.
+func (t *trial) check(ctx context.Context, v *variant, output string) error {
+	if t.Check == "" {
+		return nil
+	}
+	answer, first, messages := t.path(v.name+".check"), t.path("first.check"), t.path(v.name+".check-errors")
+	if t.expected == nil {
+		answer = first
+	}
+	input, err := os.Open(output)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	file, err := os.Create(answer)
+	if err != nil {
+		return err
+	}
+	defer file.Close() // only the check writes to it
+	command := shell(t.Check, OutputVariable+"="+output)
+	command.Stdin, command.Stdout = input, file
+	seconds, failure := within(ctx, t.patience(v, t.checkTimes), func(ctx context.Context) (float64, error) {
+		return logged(ctx, command, messages)
+	})
+	digest, err := digestOf(answer)
+	if ctx.Err() != nil || err != nil {
+		return errors.Join(ctx.Err(), err)
+	}
+	if t.expected == nil {
+		t.expected = digest
+	}
+	differs := !bytes.Equal(digest, t.expected)
+	switch {
+	case v != t.plain && failure != nil:
+		v.end(rejected, fmt.Sprintf("The check failed (%v); see %s and %s.", failure, shown(answer), shown(messages)))
+	case v != t.plain && differs:
+		v.end(rejected, fmt.Sprintf("Its results differ: diff %s %s", shown(first), shown(answer)))
+	case failure != nil:
+		return fmt.Errorf("the check fails after a plain run (%w); see %s and %s", failure, shown(answer), shown(messages))
+	case differs:
+		for _, other := range withVerdict(rejected, t.variants) {
+			other.end(open, "")
+		}
+		return fmt.Errorf("the check prints other things after two plain runs, so it can judge no change; "+
+			"have it leave out times and the like: diff %s %s", shown(first), shown(answer))
+	case v == t.plain:
+		t.checkTimes = append(t.checkTimes, seconds)
+	}
+	return nil
+}
+
+func digestOf(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hash.Sum(nil), err
+}

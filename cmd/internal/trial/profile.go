@@ -1,0 +1,104 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"pat/cmd/internal/driver"
+	"pat/sampler/expdir"
+)
+
+// profile samples the job and, if it can, traces it for the limits of its loops. It returns what either suggests.
+func (t *trial) profile(ctx context.Context) ([]suggestion, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	sampled, err := t.experiment(ctx, "sampled", t.job, self, "--")
+	if err != nil {
+		return nil, err
+	}
+	defer sampled.Close()
+	t.job.family = sampled.Info().Launcher
+	for _, path := range append(sampled.Binaries(), t.job.programs[0].path) {
+		path, _ = filepath.Abs(path)
+		if path, err := filepath.EvalSymlinks(path); err == nil && !slices.Contains(t.builds.binaries, path) {
+			t.builds.binaries = append(t.builds.binaries, path)
+		}
+	}
+	suggestions, err := suggestionsOf(ctx, sampled)
+	if err != nil {
+		return nil, err
+	}
+	more, err := t.trace(ctx, sampled)
+	if err != nil && ctx.Err() == nil {
+		t.Say(fmt.Sprintf("warning: loops are not judged, since %v", err))
+	}
+	// The traced run knows better what a remedy promises.
+	suggestions = slices.DeleteFunc(suggestions, func(s suggestion) bool {
+		return slices.ContainsFunc(more, func(m suggestion) bool { return m.promised > 0 && m.summary() == s.summary() })
+	})
+	return append(more, suggestions...), ctx.Err()
+}
+
+func (t *trial) trace(ctx context.Context, sampled *driver.Source) ([]suggestion, error) {
+	build, err := t.ReadPlan(filepath.Join(sampled.Directory, expdir.Plan))
+	if err != nil {
+		return nil, err
+	}
+	program := t.job.programs[0]
+	planned, _ := os.Stat(build.Program)
+	if named, _ := os.Stat(program.path); len(t.job.programs) > 1 || !os.SameFile(planned, named) {
+		return nil, errors.New("the command is not that of one compiled program")
+	}
+	build.Output, build.Progress = t.path(filepath.Base(program.path)+"+apa"), t.Progress
+	if _, err := build.Instrument(ctx); err != nil {
+		return nil, err
+	}
+	job := t.job
+	job.words = slices.Clone(job.words)
+	job.words[program.word], program.path = build.Output, build.Output
+	job.programs = append(job.programs[:0:0], program)
+	traced, err := t.experiment(ctx, "traced", job)
+	if err != nil {
+		return nil, err
+	}
+	defer traced.Close()
+	return suggestionsOf(ctx, traced)
+}
+
+// experiment runs a job with some words before each program, and opens what it measured.
+func (t *trial) experiment(ctx context.Context, name string, job job, prefix ...string) (*driver.Source, error) {
+	settings := []string{"PAT_RT_EXPDIR_NAME=" + t.path(name), "PAT_RT_MIN_TIME="}
+	if job.programs[0].word > 0 {
+		prefix = slices.Concat([]string{envPath}, settings, prefix)
+	}
+	log := t.path(name + ".out")
+	if _, err := t.start(ctx, t.command(valuesOf(job.with(nil, literal(prefix...))), settings), log); err != nil {
+		return nil, fmt.Errorf("the %s run failed (%w); its output is in %s", name, err, shown(log))
+	}
+	t.profiled = t.path(name)
+	return driver.Open(ctx, t.path(name), driver.OpenOptions{Progress: t.Progress, Warn: t.Say})
+}
+
+func suggestionsOf(ctx context.Context, source *driver.Source) (all []suggestion, err error) {
+	findings, err := source.Findings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hunches, err := source.Hunches(ctx)
+	for _, f := range append(findings, hunches...) {
+		for _, remedy := range f.Remedies {
+			s := suggestion{Remedy: remedy, kind: f.Kind}
+			if f.Seconds > 0 {
+				s.promised = f.Percent / 100 * remedy.Seconds / f.Seconds
+			}
+			all = append(all, s)
+		}
+	}
+	return all, err
+}
