@@ -53,7 +53,9 @@ func (r *recording) callersOf(node int32, n *xf.Node, s *site, parent *path) *st
 	// All that is known is the open call, and perhaps who made this one.
 	callers := parent.stack
 	caller := r.callerOf(n)
-	if callers == r.start && n.Thread == 0 && s.function.Symbol != "main" && (caller == nil || caller.function.Symbol != "main") {
+	isInherited := r.process.Child && n.Value(xf.Calls) == 0 // at a fork, which any thread may make
+	isOfMain := s.function.Symbol == "main" || caller != nil && caller.function.Symbol == "main"
+	if callers == r.start && n.Thread == 0 && !isInherited && !isOfMain {
 		callers = r.enter(callers, &instruction{function: r.executable().mainFunction()}, r.executable())
 	}
 	if caller != nil && caller.function.binary.group == experiment.GroupUser {
