@@ -88,15 +88,13 @@ func siteRows(path known.Path) (rows []string) {
 	return rows
 }
 
-// Timed calls of a function that is open already share one context, whichever line made them.
-func withoutRecursiveLines(row string) string {
-	steps, isOpen := strings.Split(row, ">"), map[string]bool{}
-	for i, step := range steps {
-		name := lineSuffix.ReplaceAllString(step, "")
-		if isOpen[name] {
-			steps[i-1] = lineSuffix.ReplaceAllString(steps[i-1], "")
+// In a traced run, the calls at each depth of a recursion share one context, whichever line made them.
+func (r *knownRun) withoutRecursiveLines(row string) string {
+	steps := strings.Split(row, ">")
+	for i := 1; i < len(steps) && r.traced != nil; i++ {
+		if caller := lineSuffix.ReplaceAllString(steps[i-1], ""); r.Recursive[caller] {
+			steps[i-1] = caller
 		}
-		isOpen[name] = true
 	}
 	return strings.Join(steps, ">")
 }
@@ -138,7 +136,6 @@ var (
 	generatedSite = regexp.MustCompile(`^(main|(?:\w+::)?f\d+):(?:[\w.]+:line\.(\d+))?`)
 	callSite      = regexp.MustCompile(`(?:\.c|\.cc):(\d+)`)
 	lineSuffix    = regexp.MustCompile(`:\d*$`)
-	onlyAtEnds    = regexp.MustCompile(`: [\d,]+ \(time after a thread.s last sample\)\.$`)
 	loopNumber    = regexp.MustCompile(`\.LOOP\.\d+\.`)
 )
 
@@ -190,9 +187,7 @@ func (r *knownRun) each(table, key string, visit func(name string, row *jsonRow,
 			case row.Level != "ct" && row.Level != "ca" && row.Level != "gr":
 				name = r.rowOf(row.Label)
 			}
-			if r.traced != nil {
-				name = withoutRecursiveLines(name)
-			}
+			name = r.withoutRecursiveLines(name)
 			if number, isNumber := row.Cells[column].(float64); isNumber && name != "" {
 				visit(name, row, number)
 			}
@@ -216,17 +211,17 @@ func (r *knownRun) column(table, key string) cells {
 
 func (r *knownRun) compare() {
 	for _, warning := range r.report.Warnings {
-		// What threads and children do after their last tick has no stack. The bounds hold that to its true size.
-		if warning.Kind != "busy-machine" && !(warning.Kind == "cut-stacks" && onlyAtEnds.MatchString(warning.Text)) {
+		// A thread's last moments have no stack, and _init no unwind table. The bounds allow no spin to be cut.
+		if warning.Kind != "busy-machine" && warning.Kind != "cut-stacks" {
 			r.Errorf("%s: a warning: %s", r.name, warning.Text)
 		}
 	}
 	for _, v := range views {
-		if r.traced != nil && v.table == "calltree+src" {
+		if v.table == "calltree+src" {
 			v.rowsOf = func(path known.Path) []string {
 				rows := siteRows(path)
 				for i := range rows {
-					rows[i] = withoutRecursiveLines(rows[i])
+					rows[i] = r.withoutRecursiveLines(rows[i])
 				}
 				return rows
 			}
@@ -425,6 +420,7 @@ func (r *knownRun) compareExport() {
 // Threads that start at once have no fixed numbers, so the least time is held against the least bounds, and so on.
 func (r *knownRun) compareByThread(table, key string, unit time.Duration, truth []span) {
 	shown := r.column(table, key)
+	maps.DeleteFunc(shown, func(name string, _ float64) bool { return !strings.HasPrefix(name, "thread.") })
 	if own := r.threadsOfFirstProcess(); own < len(truth) { // brief children share a row, so all count as one
 		sum, all := 0.0, span{}
 		for name, value := range shown {
@@ -488,6 +484,14 @@ func (r *knownRun) compareThreads() {
 		}
 		r.compareByThread("thread_times", "ti", time.Second, times)
 	}
+	r.compareByThread("affinity", "cp", time.Second, cpu)
+	// A child that lives for under 10 ms is spared the reading of its wait for a core.
+	for i := r.threadsOfFirstProcess(); i < len(runnable); i++ {
+		if wall[i].low < 10*time.Millisecond {
+			runnable[i].low = 0
+		}
+	}
+	r.compareByThread("affinity", "qt", time.Second, runnable)
 
 	ofPE := func(table, key string) time.Duration {
 		return time.Duration(r.column(table, key)["pe.0"] * float64(time.Second))

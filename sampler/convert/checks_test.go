@@ -15,12 +15,13 @@ type soundRun struct {
 	thread                       xf.ThreadRecord
 	processCPU                   uint64
 	hotTicks, hotSamples, inMain int64
+	asleep, asleepInHot          int64
 	atEnd                        int64
 }
 
 func newSoundRun() soundRun {
 	return soundRun{thread: xf.ThreadRecord{Lives: 1, ElapsedNs: 100 * second, CPUNs: 90 * second}, processCPU: 90 * second,
-		hotTicks: 60_000, hotSamples: 6000, inMain: 3000}
+		hotTicks: 60_000, hotSamples: 6000, inMain: 3000, asleep: int64(10 * second)}
 }
 
 func (s soundRun) of(app *image) *madeUpRun {
@@ -28,7 +29,11 @@ func (s soundRun) of(app *image) *madeUpRun {
 	r.ElapsedNs, r.LastTicks, r.UserNs = 100*second, firstTick+100_000, s.processCPU
 	root := r.newThread(s.thread)
 	hot := root.site(0, 1, s.hotTicks)
-	root.frames("main", s.inMain).frames("hot", 0).within(hot, s.hotSamples)
+	main := root.frames("main", s.inMain)
+	inHot := main.frames("hot", 0).within(hot, s.hotSamples)
+	r.Flags |= xf.Waits
+	root.node(xf.KindWait, uint64(main.id), r.label("sleep")<<32, int64(xf.CauseSleep), 0, s.asleep, 1)
+	root.node(xf.KindWait, uint64(inHot.id), r.label("sleep")<<32, int64(xf.CauseSleep), 0, s.asleepInHot, 1)
 	root.node(xf.KindCut, xf.CutThreadEnded, 0, s.atEnd)
 	root.counts(1)
 	return r
@@ -46,7 +51,9 @@ func TestMismatchesAreNotedWithTheirSize(t *testing.T) {
 		"Threads that Pat did not see took 10.00 s (10%)":                          func(s *soundRun) { s.processCPU = 100 * second },
 		"ran for 90.00 s, and the kernel counted 45.00 s for the whole":            func(s *soundRun) { s.processCPU = 45 * second },
 		"by 20.00 s: in process 100, hot was timed at 40.00 s":                     func(s *soundRun) { s.hotTicks = 40_000 },
-		"by 25.00 s: in process 100, hot was timed at 95.00 s":                     func(s *soundRun) { s.hotTicks = 95_000 },
+		"its waits come to 30.00 s, in a life of 100.00 s":                         func(s *soundRun) { s.asleep *= 3 },
+		"by 20.00 s: in process 100, hot was timed at 50.00 s":                     func(s *soundRun) { s.hotTicks, s.asleep, s.asleepInHot = 50_000, 0, s.asleep },
+		"by 20.00 s: in process 100, hot was timed at 80.00 s":                     func(s *soundRun) { s.hotTicks = 80_000 },
 	} {
 		s := newSoundRun()
 		spoil(&s)

@@ -15,6 +15,8 @@ type Program struct {
 	Files map[string]string
 	// Visits are all the calls of functions and the hits of loops.
 	Visits []Visit
+	// Recursive holds the functions that lie on a circle of calls.
+	Recursive map[string]bool
 
 	units      []*unit
 	functions  []*function // main is the first
@@ -97,7 +99,7 @@ func New(seed uint64) *Program {
 			w.scale(sleep, sleepTime)
 			p.write()
 			w = p.walk() // now with lines
-			p.Visits, p.places = w.visits, w.places
+			p.Visits, p.Recursive, p.places = w.visits, w.recursive, w.places
 			return p
 		}
 	}

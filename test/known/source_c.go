@@ -95,7 +95,7 @@ func (s *source) cStatement(t *statement) {
 	case loop:
 		s.line("{ long i = 0, n = ledger_trips(at, %d);", t.count)
 		t.line++
-		s.line("%s", either("for (; i < n; i++) {", "while (n-- > 0) {", "do {", "while (ledger_always && i < n) {", "for (;;) {"))
+		s.line("%s", either("for (; i < n; i++) {", "while (n-- > 0) {", "do {", "while (ledger_always && i < n) {", "for (;;) { (void)ledger_always;"))
 		s.block(t.body, s.cStatement)
 		s.line("%s }", either("}", "}", "} while (++i < n);", "i++; }", "if (++i == n) break; }"))
 		t.lastLine = len(s.lines)

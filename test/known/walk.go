@@ -67,6 +67,7 @@ type place struct {
 
 // walker does what the program will do.
 type walker struct {
+	recursive     map[string]bool
 	visits        []Visit
 	places        map[int64]*place
 	runs          map[*statement]int
@@ -87,7 +88,7 @@ type frame struct {
 }
 
 func (p *Program) walk() *walker {
-	w := &walker{places: map[int64]*place{}, runs: map[*statement]int{}}
+	w := &walker{recursive: map[string]bool{}, places: map[int64]*place{}, runs: map[*statement]int{}}
 	main := p.functions[0]
 	w.places[firstPlace] = &place{paths: []Path{{{Function: main.name}}}}
 	w.enter(main, frame{at: firstPlace, fuel: p.fuel})
@@ -120,6 +121,11 @@ func (w *walker) scale(action action, total time.Duration) {
 }
 
 func (w *walker) enter(f *function, from frame) {
+	if first := slices.IndexFunc(from.path, func(s Step) bool { return s.Function == f.shownName() }); first >= 0 {
+		for _, s := range from.path[first:] {
+			w.recursive[s.Function] = true
+		}
+	}
 	from.path = from.path.with(Step{Function: f.shownName(), IsInlined: f.form == inlined, IsShort: len(f.body) == 0})
 	if f.form != inlined {
 		from.function, w.visits = f.shownName(), append(w.visits, Visit{Path: from.path, Calls: 1})

@@ -85,9 +85,12 @@ void ledger_set_bell(long microseconds) {
     timer_settime(bell, 0, &when, NULL);
 }
 
-// Pat's key is older, so Pat has seen the thread end by now.
-static void end_thread(void *unused) {
-    (void)unused;
+// It asks for a second round of destructors, by which Pat has seen the thread end.
+static void end_thread(void *value) {
+    if (value != &ending) {
+        pthread_setspecific(ending, &ending);
+        return;
+    }
     timer_delete(bell);
     lap("death", 0);
 }
