@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// afterTick is the CPU time of a spin that follows its last sample: Pat's handler, and the spin's last round.
-	afterTick = 500 * time.Microsecond
+	// afterTick is the CPU time of a spin that follows its last sample. Pat's handler takes 1 ms when it meets a new file.
+	afterTick = 1500 * time.Microsecond
+	// skew is what the readings of a wait by Pat and by the ledger may differ by.
+	skew = 500 * time.Microsecond
 	// afterLedger is the CPU time that a process takes to print its ledger and leave.
 	afterLedger = 2 * time.Millisecond
 )
@@ -46,7 +48,7 @@ func (r *knownRun) wall(lap known.Lap) (span, bool) {
 	})
 	switch {
 	case !isInTraced && (lap.Cause == known.Join || lap.Cause == known.Child):
-		return span{0, min(lap.Wall, lap.Wall-lap.Blocked()+r.runnable(lap.Thread)+afterTick)}, false
+		return span{0, min(lap.Wall, lap.Wall-lap.Blocked()+r.runnable(lap.Thread)+skew)}, false
 	case !isInTraced && lap.Cause == known.Semaphore:
 		return span{0, lap.Wall}, false
 	}
@@ -67,7 +69,7 @@ func offCPU(lap known.Lap) (span, bool) {
 	if lap.Cause == "" {
 		return span{0, lap.Wall - lap.CPU}, true
 	}
-	return span{lap.Blocked() - afterTick, lap.Wall}, false
+	return span{lap.Blocked() - skew, lap.Wall}, false
 }
 
 // spans are the bounds of a table's rows. Those of a row that is not there are under "".

@@ -484,13 +484,18 @@ func (r *knownRun) compareThreads() {
 		}
 		r.compareByThread("thread_times", "ti", time.Second, times)
 	}
-	r.compareByThread("affinity", "cp", time.Second, cpu)
-	// A child that lives for under 10 ms is spared the reading of its wait for a core.
-	for i := r.threadsOfFirstProcess(); i < len(runnable); i++ {
-		if wall[i].low < 10*time.Millisecond {
+	for i := range runnable {
+		runnable[i] = runnable[i].plus(span{-skew, skew})
+		if i < r.threadsOfFirstProcess() {
+			continue
+		}
+		// A child that is due no sample leaves no record, and one that lives for under 10 ms does not read its wait for a core.
+		if cpu[i].low < r.interval || wall[i].low < 10*time.Millisecond {
 			runnable[i].low = 0
 		}
+		cpu[i].high += afterLedger // the kernel's part in its exit counts too
 	}
+	r.compareByThread("affinity", "cp", time.Second, cpu)
 	r.compareByThread("affinity", "qt", time.Second, runnable)
 
 	ofPE := func(table, key string) time.Duration {
@@ -502,7 +507,7 @@ func (r *knownRun) compareThreads() {
 	}
 	r.within("the process's time", ofPE("program_time", "pt"), wall[0])
 	r.within("user and system time", ofPE("program_usage", "ut")+ofPE("program_usage", "kt"), allCPU)
-	r.within("the blocked time", ofPE("program_usage", "bt"), whole(known.Lap.Blocked)[0].plus(span{-afterTick, afterTick}))
+	r.within("the blocked time", ofPE("program_usage", "bt"), whole(known.Lap.Blocked)[0].plus(span{-skew, skew}))
 	r.within("the wait for a core", ofPE("program_usage", "qt"), runnable[0])
 }
 
