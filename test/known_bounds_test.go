@@ -48,7 +48,7 @@ func (r *knownRun) wall(lap known.Lap) (span, bool) {
 	})
 	switch {
 	case !isInTraced && (lap.Cause == known.Join || lap.Cause == known.Child):
-		return span{0, min(lap.Wall, lap.Wall-lap.Blocked()+r.runnable(lap.Thread)+skew)}, false
+		return span{0, min(lap.Wall, lap.Wall-lap.Asleep()+r.runnable(lap.Thread)+skew)}, false
 	case !isInTraced && lap.Cause == known.Semaphore:
 		return span{0, lap.Wall}, false
 	}
@@ -69,7 +69,7 @@ func offCPU(lap known.Lap) (span, bool) {
 	if lap.Cause == "" {
 		return span{0, lap.Wall - lap.CPU}, true
 	}
-	return span{lap.Blocked() - skew, lap.Wall}, false
+	return span{lap.Asleep() - skew, lap.Wall}, false
 }
 
 // spans are the bounds of a table's rows. Those of a row that is not there are under "".

@@ -38,7 +38,7 @@ func (r *knownRun) compareWaits() {
 		if lap.Cause == "" || lap.Cause == known.Join || lap.Cause == known.Child {
 			continue
 		}
-		amount := span{max(lap.Blocked()-r.runnable(lap.Thread)-skew, 0), lap.Wall}
+		amount := span{max(lap.Asleep()-r.runnable(lap.Thread)-skew, 0), lap.Wall}
 		row := siteOf(lap.Paths[0])
 		byCause[row+string(lap.Cause)] = byCause[row+string(lap.Cause)].plus(amount)
 		if lap.Holder != "" {

@@ -11,6 +11,7 @@ import (
 type Lap struct {
 	Process, Thread     int
 	Wall, CPU, Runnable time.Duration
+	Sleeps              int
 	// Paths are where it was spent, in shares that are not known. There are none for the gaps between what was planted.
 	Paths []Path
 	// Cause is empty unless the lap is a wait.
@@ -24,6 +25,9 @@ type Lap struct {
 // Blocked is the time in which the thread neither ran nor waited for a core.
 func (l Lap) Blocked() time.Duration { return max(l.Wall-l.CPU-l.Runnable, 0) }
 
+// Asleep is Blocked, but for a lap that never slept: a hypervisor took that one's time.
+func (l Lap) Asleep() time.Duration { return l.Blocked() * time.Duration(min(l.Sleeps, 1)) }
+
 // Answer reads what a run printed. The program's one argument is the monotonic clock before it, and end is that clock after it.
 // The laps of the first process come first, and the very first is of its first thread.
 func (p *Program) Answer(output string, end time.Duration) (laps []Lap, err error) {
@@ -33,7 +37,7 @@ func (p *Program) Answer(output string, end time.Duration) (laps []Lap, err erro
 		var kind string
 		var at int64
 		var lap Lap
-		if _, err := fmt.Sscan(line, &kind, &lap.Process, &lap.Thread, &at, &lap.Wall, &lap.CPU, &lap.Runnable); err != nil {
+		if _, err := fmt.Sscan(line, &kind, &lap.Process, &lap.Thread, &at, &lap.Wall, &lap.CPU, &lap.Runnable, &lap.Sleeps); err != nil {
 			return nil, fmt.Errorf("the program printed %q: %w", line, err)
 		}
 		if place := p.places[at]; place != nil {

@@ -5,9 +5,10 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 struct clocks {
-    long wall, cpu, runnable;
+    long wall, cpu, runnable, sleeps;
 };
 
 static struct entry {
@@ -49,7 +50,9 @@ static long read_runnable(void) {
 // The clocks are of one instant if the thread kept its core meanwhile.
 static struct clocks read_clocks(void) {
     for (long runnable = read_runnable();;) {
-        struct clocks now = {0, read_clock(CLOCK_THREAD_CPUTIME_ID), runnable};
+        struct rusage usage;
+        getrusage(RUSAGE_THREAD, &usage);
+        struct clocks now = {0, read_clock(CLOCK_THREAD_CPUTIME_ID), runnable, usage.ru_nvcsw};
         now.wall = read_clock(CLOCK_MONOTONIC);
         if ((runnable = read_runnable()) == now.runnable)
             return now;
@@ -63,7 +66,8 @@ static void enter(const char *kind, long thread, long at, struct clocks time) {
 static void lap(const char *kind, long at) {
     struct clocks now = read_clocks();
     enter(kind, syscall(SYS_gettid), at,
-          (struct clocks){now.wall - last.wall, now.cpu - last.cpu, now.runnable - last.runnable});
+          (struct clocks){now.wall - last.wall, now.cpu - last.cpu, now.runnable - last.runnable,
+                          now.sleeps - last.sleeps});
     last = now;
 }
 
@@ -142,7 +146,7 @@ void ledger_exit(long at) {
     ledger_lap(0);
     enter("exit", getpid(), at, last);
     for (const struct entry *e = entries; e < entries + entry_count; e++)
-        dprintf(1, "%s %d %ld %ld %ld %ld %ld\n", e->kind, getpid(), e->thread, e->at, e->time.wall, e->time.cpu,
-                e->time.runnable);
+        dprintf(1, "%s %d %ld %ld %ld %ld %ld %ld\n", e->kind, getpid(), e->thread, e->at, e->time.wall, e->time.cpu,
+                e->time.runnable, e->time.sleeps);
     exit(0);
 }
