@@ -26,6 +26,12 @@ func (m *maker) flame() error {
 			"Callers stand above their callees, and width is samples. Fainter frames were inlined. Click a frame to zoom in, " +
 				"and one above it to zoom out; or use the arrow keys, Enter and Escape."}})
 	}
+	if overflow := m.Run.Run.Overflow; overflow != nil && err == nil {
+		if frames, err = m.frames("ev,ev%@0.01", "ct", 1); frames != nil {
+			event := text.Printable(overflow.Event)
+			m.view("flame").add(block{ID: "events", Title: "Flame graph of " + event, Flame: frames, Unit: event})
+		}
+	}
 	return err
 }
 

@@ -26,7 +26,7 @@ type Input struct {
 var homes = []struct{ view, patterns string }{
 	{"source", "*profile+src source"},
 	{"balance", "load_balance* load_imbalance* profile_max profile_pe* profile_th* thread_times omp* affinity"},
-	{"functions", "profile samp_profile profile_inclusive profile+hwpc call* traced_functions"},
+	{"functions", "profile samp_profile profile_inclusive profile+hwpc call* traced_functions events*"},
 	{"loops", "*loop*"},
 	{"roofline", "limits mem_bw"},
 	{"messages", "mpi_*"},

@@ -184,6 +184,8 @@ var items = []*item{
 		needs: needsEnergy, absent: dropped},
 	{names: "ew", heading: "Node Power (W)", about: "the mean power of both", scale: inWatts, of: nodeEnergy, per: meteredTime,
 		needs: needsEnergy},
+	{names: "ev sampled_events", heading: "Events", about: "the events of samples on a counter's overflow", of: sampledEvents,
+		needs: needsOverflow},
 	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems, needs: needsCounters},
 }
 

@@ -32,6 +32,7 @@ var defaults = []struct {
 	{"write_stats fi=[max10]", nil},
 	{"heap_hiwater max_depth=2", nil},
 	{"heap_leaks max_depth=2", nil},
+	{"events min_ev_pct=2", nil},
 	{"hwpc", nil},
 	{"program_energy", nil},
 	{"program_time", nil},

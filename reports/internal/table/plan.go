@@ -57,6 +57,11 @@ func newPlan(s *Spec, c *code, m *machine.Machine) *plan {
 	for _, column := range s.columns {
 		p.bind(column)
 	}
+	if p.wantsEvents() {
+		events, _ := findItem("ev")
+		p.bind(column{item: events, form: plainForm})
+	}
+	p.headEvents()
 	if slices.ContainsFunc(p.quantities, func(q *quantity) bool { return q.fromValues() && q.metric == experiment.Time }) {
 		p.estimates, p.quantities = true, append(p.quantities, ownTime, estimatedTime, estimatedOutsideLoops)
 	}

@@ -151,6 +151,8 @@ var presets = []*Preset{
 	{names: "program_usage", title: "CPU Time, Waiting, and Page Faults", columns: "ut,kt,bt,qt,pf,pF", levels: "pe=[mmm]",
 		note: "User and system time are of all threads. " +
 			"Blocked time and the wait for a core are the first thread's; -O blocked says where they arose."},
+	{names: "events", title: "Sampled Events by Function and Line", columns: "ev%@0.95,ev,imb_ev%", levels: "gr,fu,so,li,pe=HIDE"},
+	{names: "events_calltree", title: "Calltree View of Sampled Events", columns: "ev%@0.95,ev", levels: "ct,pe=HIDE"},
 	{names: "hwpc", title: "Program HW Performance Counter Data", columns: "P", levels: "pe=HIDE", settings: "show_data=rows"},
 	{names: "program_energy", title: "Program Energy and Power by Node", columns: "ep,em,ew", levels: "ni,pe=HIDE",
 		settings: "aggr_pe=sum", note: "The meters cover whole nodes, with whatever else ran on them."},
