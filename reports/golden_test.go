@@ -153,7 +153,7 @@ func TestFormats(t *testing.T) {
 
 func TestPastedOptionsGiveTheSameTable(t *testing.T) {
 	options := regexp.MustCompile(`Options that give this table:\n(.*)`)
-	rows := regexp.MustCompile(`(?s)\nTable 1:.*?\n(.*?)(\nNotes for table 2|$)`)
+	rows := regexp.MustCompile(`(?s)(?:^|\n)Table 1:.*?\n(.*?)(\nNotes for table 2|$)`)
 	for _, preset := range presetNames() {
 		run := fixture.Traced
 		if preset == "limits" || preset == "mem_bw" {
