@@ -2,6 +2,7 @@ package ceilings
 
 import (
 	"math"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -58,9 +59,12 @@ func numberAfter(content, key string) int {
 	return 0
 }
 
-// coreQuota is how many cores the job can keep busy.
+// coreQuota is how many cores the job can keep busy. Slurm says what it gave even where it confines nothing.
 func (f files) coreQuota() int {
 	cores := math.MaxInt
+	if given := numberAfter(os.Getenv("SLURM_CPUS_ON_NODE"), ""); given > 0 {
+		cores = given
+	}
 	for _, group := range f.groups("cpu") {
 		quota, period, isVersion2 := strings.Cut(f.text("%s/cpu.max", group), " ")
 		if !isVersion2 {

@@ -58,7 +58,7 @@ func (r *Record) measureFrom(n *node, end time.Time) error {
 		measureCache(&c.Levels[i], a, k, n.workingSet(i, 1), before, part(0.1, end))
 		before = cache.bytes
 	}
-	measureMemory(c.Memory(), a, k, part(0.45, end))
+	measureMemory(c.Memory(), a, k, leastBeyondCaches*n.cachedBytes(1), part(0.45, end))
 	if waited := 1 - float64(cpuTime(unix.CLOCK_THREAD_CPUTIME_ID)-ran)/float64(time.Since(start)); waited > 0.1 {
 		r.spoil("it waited for its core %.0f%% of the time", 100*waited)
 	}
@@ -69,7 +69,7 @@ func (r *Record) measureFrom(n *node, end time.Time) error {
 	for i := range c.Levels {
 		c.Levels[i].AllBandwidth = max(c.Levels[i].AllBandwidth, c.Levels[i].Bandwidth)
 	}
-	if least := beyondCaches - 1; a.size() < least*n.cachedBytes(1) || bytes < least*n.cachedBytes(len(n.cpus)) {
+	if a.size() < leastBeyondCaches*n.cachedBytes(1) || bytes < leastBeyondCaches*n.cachedBytes(len(n.cpus)) {
 		r.spoil("it got only %d MiB of memory, so memory's figures are partly the cache's", max(a.size(), bytes)>>20)
 	}
 	return nil

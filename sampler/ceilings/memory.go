@@ -157,12 +157,13 @@ func measureCache(level *experiment.MemoryLevel, a *arena, k kernels, bytes, bef
 	level.Latency = 1e9 * seconds[len(seconds)/luckiest]
 }
 
-// measureMemory does the same for memory, on the whole arena.
-func measureMemory(level *experiment.MemoryLevel, a *arena, k kernels, end time.Time) {
+// measureMemory does the same for memory, on the whole arena. Single loads take only some bytes of it, since a ring is slow to make.
+func measureMemory(level *experiment.MemoryLevel, a *arena, k kernels, forLoads int, end time.Time) {
 	const trials = 2000
 	bytes := a.size()
 	level.Bandwidth = gigabytes(a.sweeping(k.triad, 3, bytes), bytes, trials, part(0.35, end))
 	level.Read = gigabytes(a.sweeping(k.read, 2, bytes), bytes, trials, part(0.3, end))
+	bytes = min(bytes, forLoads)
 	level.Scattered = 1e9 * typical(a.scattering(bytes), trials/2, part(0.2, end))
 	defer a.unlink(bytes)
 	level.Latency = 1e9 * typical(a.chasing(bytes), trials/10, part(0.7, end))

@@ -101,8 +101,8 @@ func (n *node) cachedBytes(cores int) (bytes int) {
 	return bytes
 }
 
-// beyondCaches is STREAM's rule for how many times their size a working set must be.
-const beyondCaches = 4
+// The working set for memory is so many times the caches: STREAM asks for 4 in each of its arrays. Below the least, too much of it stays cached.
+const beyondCaches, leastBeyondCaches = 12, 4
 
 // workingSet is the bytes for each of so many cores that lie in one level: well above the level before, and well within this.
 func (n *node) workingSet(level, cores int) int {

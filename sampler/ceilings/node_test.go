@@ -34,7 +34,12 @@ func bigNode(more map[string]string) files {
 }
 
 func TestEachCoreIsUsedOnceAndEachLevelHoldsItsWorkingSet(t *testing.T) {
+	t.Setenv("SLURM_CPUS_ON_NODE", "5")
 	machine := bigNode(nil)
+	if cpus := machine.node(machine.online()).cpus; len(cpus) != 5 {
+		t.Errorf("Slurm gave 5 cores, and it takes %v", cpus)
+	}
+	t.Setenv("SLURM_CPUS_ON_NODE", "")
 	n := machine.node(machine.online())
 	want := []cache{{"L1", 48 << 10, 1, 128}, {"L2", 1 << 20, 1, 128}, {"L3", 32 << 20, 8, 16}}
 	if len(n.cpus) != 128 || n.allCores != 128 || !slices.Equal(n.caches, want) {
@@ -48,12 +53,13 @@ func TestEachCoreIsUsedOnceAndEachLevelHoldsItsWorkingSet(t *testing.T) {
 			}
 		}
 	}
-	if all := 128 * n.bytesOfEach(); all < 4*16*(32<<20) || all > 6*16*(32<<20) {
+	if all := 128 * n.bytesOfEach(); all < 12*16*(32<<20) || all > 16*16*(32<<20) {
 		t.Errorf("all cores take %d bytes for memory", all)
 	}
 }
 
 func TestOnlyWhatTheJobHasIsUsed(t *testing.T) {
+	t.Setenv("SLURM_CPUS_ON_NODE", "")
 	for version, limits := range map[int]map[string]string{
 		1: {"proc/self/cgroup": "4:memory:/job/step\n2:cpu,cpuacct:/job/step\n0::/",
 			"sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us": "350000", "sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_period_us": "100000",
