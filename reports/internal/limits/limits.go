@@ -56,7 +56,7 @@ type Loop struct {
 	Called  float64 // the part of Seconds in callees
 	Kernel  float64 // the part that is put down to page faults
 	Ceiling float64 // what Seconds would be were the limit lifted, or reached where it cannot be; never more than Seconds
-	Wide    float64 // what it would be with this CPU's full vectors; Seconds where they would not help
+	Wide    float64 // what it would be with this CPU's full vectors; Seconds where they would not help, or need other source
 
 	Trips       float64 // of all a PE's threads
 	TripsAHit   float64
@@ -96,7 +96,7 @@ type Costs struct {
 	Branches  float64 // lost to mispredictions
 	Bandwidth float64 // for the lines of unit stride, and the used bytes of the others
 	Stride    float64 // for the lines of strided accesses, at most
-	Latency   float64 // for those of irregular ones, at most
+	Latency   float64 // for those of irregular ones, beyond the first cache, at most
 }
 
 // Callee is a function that a loop calls, with all below it.
@@ -124,13 +124,15 @@ func (s *Survey) Loops() []Loop { return s.LoopsAbove(HotShare) }
 
 // LoopsAbove is Loops for those with another least share.
 func (s *Survey) LoopsAbove(share float64) []Loop {
-	loops := s.measure()
+	s.takeRealClock()
+	loops, scopes := s.measure(), s.scopes()
 	s.priceMemory(loops)
 	s.chargeKernel(loops)
 	var rows []Loop
 	for _, l := range loops {
 		if l.Share > 0 && l.Share >= share {
 			s.judge(l)
+			s.confirm(l, scopes)
 			rows = append(rows, l.Loop)
 		}
 	}

@@ -31,12 +31,15 @@ type amounts struct {
 	inCalls   float64 // CPU time in system calls
 
 	hits, roughHits, trips, roughTrips, bytes float64
+
+	counts counts // read at this context
 }
 
 func (a *amounts) add(b *amounts) {
 	a.profile, a.cpu, a.queued, a.estimated = a.profile+b.profile, a.cpu+b.cpu, a.queued+b.queued, a.estimated+b.estimated
 	a.samples, a.inCalls, a.hits = a.samples+b.samples, a.inCalls+b.inCalls, a.hits+b.hits
 	a.trips, a.roughTrips, a.roughHits, a.bytes = a.trips+b.trips, a.roughTrips+b.roughTrips, a.roughHits+b.roughHits, a.bytes+b.bytes
+	a.counts.add(b.counts)
 }
 
 // NewSurvey prepares a run.
@@ -85,6 +88,9 @@ func (r *reader) Take(_, process int, values []experiment.Value) {
 		a, amount := &r.contexts[v.Context], float64(v.Amount)
 		if v.Metric == main && int(v.Thread) < len(threads) {
 			r.takeTime(v, &threads[v.Thread])
+		}
+		if v.Metric >= experiment.FirstCounter {
+			r.takeCount(v)
 		}
 		switch v.Metric {
 		case experiment.Samples:
