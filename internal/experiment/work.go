@@ -21,8 +21,8 @@ type Work struct {
 	Exits  int64 `json:"Exits"` // trips that were the last of a hit
 
 	Instructions int64 `json:"Instructions"`
-	Loads        int64 `json:"Loads"`      // a gather counts once for each element
-	Stores       int64 `json:"Stores"`     // and so does a scatter
+	Loads        int64 `json:"Loads"`      // one that crosses lines counts twice, and a gather once for each element
+	Stores       int64 `json:"Stores"`     // likewise
 	Arithmetic   int64 `json:"Arithmetic"` // instructions for the floating-point and vector units, other than moves
 	Multiplies   int64 `json:"Multiplies"` // those of them that multiply
 	Calls        int64 `json:"Calls"`
@@ -53,6 +53,8 @@ type Work struct {
 
 	Strided   int64     `json:"Strided"`   // the Loads and Stores that have a stride
 	Irregular int64     `json:"Irregular"` // and those that have no pattern
+	Gathers   int64     `json:"Gathers"`   // the Loads whose addresses come from data, whatever their pattern
+	Scatters  int64     `json:"Scatters"`  // and such Stores
 	Traffic   []Traffic `json:"Traffic"`   // in order, with one entry for each key
 
 	WorkingSet  int64 `json:"WorkingSet"`  // the bytes that one thread goes through, at most
@@ -138,7 +140,8 @@ func NewWork() *Work {
 
 func (w *Work) counts() []*int64 {
 	counts := []*int64{&w.Bursts, &w.Trips, &w.Exits, &w.Instructions, &w.Loads, &w.Stores, &w.Arithmetic, &w.Multiplies,
-		&w.Calls, &w.Choices, &w.Mispredicts, &w.Flops, &w.Bytes, &w.IntegerDivides, &w.FixedDivides, &w.Strided, &w.Irregular}
+		&w.Calls, &w.Choices, &w.Mispredicts, &w.Flops, &w.Bytes, &w.IntegerDivides, &w.FixedDivides, &w.Strided, &w.Irregular,
+		&w.Gathers, &w.Scatters}
 	for i := range w.Divides {
 		d := &w.Divides[i]
 		counts = append(counts, &d.Double, &d.Root, &d.Single, &d.SingleRoot)

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -93,6 +94,8 @@ func (r *recording) tallyLoops() *workTallies {
 	return t
 }
 
+func (t *loopTally) tripsAHit() float64 { return float64(t.trips) / float64(max(t.tripHits, 1)) }
+
 func (t *loopTally) take(v experiment.Value, loop experiment.ContextID) {
 	switch {
 	case v.Metric == experiment.Samples:
@@ -131,13 +134,14 @@ func (t *workTallies) readBursts() {
 		analysis.Add(b)
 	}
 	indexOf := func(l *work.Loop) int { return t.loopIndex(at(l.File, l.Address).function, l.Loop) }
-	counted := map[int][2]float64{}
+	sums := map[int]loopTally{} // of all threads
 	for key, tally := range t.tallies {
 		t.logged.tried[key.loop] = t.logged.tried[key.loop] || tally.samples >= newLoopSamples
-		counted[key.loop] = [2]float64{counted[key.loop][0] + float64(tally.trips), counted[key.loop][1] + float64(tally.tripHits)}
+		sums[key.loop] = loopTally{trips: sums[key.loop].trips + tally.trips, tripHits: sums[key.loop].tripHits + tally.tripHits}
 	}
-	for _, l := range analysis.Loops(t.process.HighWater, func(l *work.Loop) float64 {
-		return counted[indexOf(l)][0] / max(counted[indexOf(l)][1], 1)
+	for _, l := range analysis.Loops(t.process.HighWater, func(l *work.Loop) work.Counted {
+		own, around := sums[indexOf(l)], sums[t.Loops[indexOf(l)].Parent]
+		return work.Counted{Hit: own.tripsAHit(), Sweep: cmp.Or(own.tripsAHit(), l.TripsAHit()) * around.tripsAHit()}
 	}) {
 		index := indexOf(l)
 		for i := 0; l.Work != nil && i < len(l.Culprits); i++ {
@@ -181,7 +185,7 @@ func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64
 	// Hits go by what is around the loop, and trips by what is inside.
 	eachHit := l.TripsAHit()
 	if tally != nil && tally.tripHits > 0 {
-		eachHit = float64(tally.trips) / float64(tally.tripHits)
+		eachHit = tally.tripsAHit()
 	}
 	if calls := t.calls[[2]int32{key.thread, int32(t.Loops[key.loop].Function)}]; calls > 0 && l.Returns > 0 && eachHit > 0 {
 		return float64(calls) * float64(l.Exits) / float64(l.Returns) * eachHit, false

@@ -18,7 +18,13 @@ type node struct {
 	runs          int
 	order, lowest int // for finding circles; order is 0 until it is visited
 	circle        *circle
-	hasFixedKey   bool // it lasts beyond the stretch
+	findings
+}
+
+// findings last beyond the stretch.
+type findings struct {
+	hasFixedKey bool
+	isIndirect  bool // its address comes from data
 }
 
 type arc struct {
@@ -58,6 +64,7 @@ func (r *run) findCarried(l *Loop) {
 	for _, i := range all {
 		if i.loop == l {
 			i.node.hasFixedKey = i.Unit != dataflow.Root && !i.keyVaries()
+			i.node.isIndirect = slices.ContainsFunc(i.node.arcs, func(a arc) bool { return a.role == asAddress && a.from.node.circle.takesData })
 			if i.branch != nil && i.node.circle.takesData {
 				i.branch.isChoice = true
 			}
@@ -71,7 +78,7 @@ func (r *run) graphOf(starts []int32) (all []*instruction) {
 	first, limit := starts[0], starts[len(starts)-1]
 	for at := first; at < limit; at++ {
 		n := &r.steps[at].node
-		*n = node{arcs: n.arcs[:0], hasFixedKey: n.hasFixedKey}
+		*n = node{arcs: n.arcs[:0], findings: n.findings}
 	}
 	for at := first; at < limit; at++ {
 		i := r.steps[at].instruction

@@ -44,6 +44,8 @@ func (r *run) countStep(t *trip, i *instruction) {
 	if a := i.access; a != nil {
 		add(&w.Strided, a.pattern == experiment.Strided, elements)
 		add(&w.Irregular, a.pattern == experiment.Irregular, elements)
+		add(&w.Gathers, i.node.isIndirect && i.Loaded > 0, elements)
+		add(&w.Scatters, i.node.isIndirect && i.Stored > 0, elements)
 		t.bytes += a.fresh
 	}
 	if i.Masked {

@@ -37,12 +37,22 @@ func (r *run) followLines() {
 		l := r.touch(s, s.data/lineBytes, (1<<size-1)<<offset)
 		if offset+size > lineBytes {
 			r.touch(s, s.data/lineBytes+1, 1<<(offset+size-lineBytes)-1)
+			r.countSplit(s)
 		}
 		// All who use the line in that trip wait for it.
 		r.timing[at].misses = l.pattern == experiment.Irregular && l.trip == s.trip
 	}
 	for _, l := range r.lines {
 		r.release(l)
+	}
+}
+
+// countSplit counts once more an access that crosses from one line to the next.
+func (r *run) countSplit(s *step) {
+	if t := r.wholeTripOf(s); t != nil && s.Stored > 0 {
+		t.loop.Work.Stores += r.weight
+	} else if t != nil {
+		t.loop.Work.Loads += r.weight
 	}
 }
 

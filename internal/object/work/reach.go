@@ -21,8 +21,8 @@ type totals struct {
 	sourceStride int64 // as the source has it, before unrolling
 
 	returns, returnReach int64 // lines that it fetched again within a burst, and the bytes that had passed, in all
-	// How hits began, compared with the last: a little to the side of it, anywhere else, and in the same place.
-	besides, elsewhere, rewinds int
+	// How hits began, compared with the last: a little to the side of it, in the same place, just after it, and anywhere else.
+	besides, rewinds, onwards, elsewhere int
 }
 
 // sighting is where an access was during one burst.
@@ -63,15 +63,17 @@ func (a *access) crossHits(s *step, t *trip) {
 		a.besides++
 	case isBack && (a.hitStart == 0 || abs(int64(s.data-a.hitStart)) <= experiment.LineBytes):
 		a.rewinds++
+	case !isBack && abs(jump) <= 2*stride+4*lineBytes:
+		a.onwards++
 	default:
 		a.elsewhere++
 	}
 }
 
 // concludeTraffic works out the working set, and the reach of each access.
-func (l *Loop) concludeTraffic(resident int64, tripsAHit float64) {
+func (l *Loop) concludeTraffic(resident int64, counted Counted) {
 	w := l.Work
-	tripsAHit = cmp.Or(tripsAHit, l.TripsAHit())
+	tripsAHit := cmp.Or(counted.Hit, l.TripsAHit())
 	if resident == 0 {
 		resident = 1 << 48
 	}
@@ -81,7 +83,11 @@ func (l *Loop) concludeTraffic(resident int64, tripsAHit float64) {
 	for _, i := range l.own {
 		if a := i.access; a != nil && len(a.sightings) > 0 {
 			moving, lines = append(moving, i), lines+a.lines()
-			for thread, spans := range a.arrays(tripsAHit) {
+			pass := tripsAHit
+			if a.onwards > a.besides+a.elsewhere+a.rewinds {
+				pass = max(pass, counted.Sweep)
+			}
+			for thread, spans := range a.arrays(pass) {
 				arrays[thread], extents[a] = append(arrays[thread], spans...), max(extents[a], min(sizeOf(spans), resident))
 			}
 		}
@@ -119,8 +125,8 @@ func (l *Loop) blame(i *instruction, pattern experiment.Pattern) {
 
 // walksColumns goes by how hits began or, where no burst saw that, by whether the bursts were in different columns.
 func (a *access) walksColumns() bool {
-	if a.besides+a.elsewhere+a.rewinds > 0 {
-		return a.besides > a.elsewhere+a.rewinds
+	if others := a.rewinds + a.onwards + a.elsewhere; a.besides+others > 0 {
+		return a.besides > others
 	}
 	columns := map[uint64]bool{}
 	for _, s := range a.sightings {
@@ -151,7 +157,7 @@ func (a *access) reach(all []*instruction, extent int64, bytesATrip, tripsAHit f
 		return max(extent, int64(float64(extent)/stride*bytesATrip))
 	}
 	trips := float64(extent) / stride
-	if a.rewinds > a.elsewhere && tripsAHit > 0 {
+	if a.rewinds > a.onwards+a.elsewhere && tripsAHit > 0 {
 		trips = min(trips, tripsAHit)
 	}
 	for _, other := range all {
@@ -184,8 +190,9 @@ func (a *access) behind(other *access) int64 {
 	return 0
 }
 
-// arrays returns, for each thread, the memory that the access seems to go through.
-func (a *access) arrays(tripsAHit float64) map[int32][]span {
+// arrays returns, for each thread, the memory that the access seems to go through. It goes straight on for
+// the trips of a pass, if those are known.
+func (a *access) arrays(pass float64) map[int32][]span {
 	seen := map[int32][]sighting{}
 	for _, s := range a.sightings {
 		seen[s.thread] = append(seen[s.thread], s)
@@ -193,7 +200,7 @@ func (a *access) arrays(tripsAHit float64) map[int32][]span {
 	arrays := map[int32][]span{}
 	for _, thread := range slices.Sorted(maps.Keys(seen)) {
 		for _, group := range groupsOf(seen[thread]) {
-			arrays[thread] = append(arrays[thread], arrayAround(group, tripsAHit))
+			arrays[thread] = append(arrays[thread], arrayAround(group, pass))
 		}
 	}
 	return arrays
@@ -218,7 +225,7 @@ func groupsOf(seen []sighting) (groups [][]sighting) {
 }
 
 // arrayAround widens the span of some sightings by what so few of them are likely to miss.
-func arrayAround(group []sighting, tripsAHit float64) span {
+func arrayAround(group []sighting, pass float64) span {
 	all, widest := group[0].span, int64(0)
 	for _, s := range group {
 		all.high, widest = max(all.high, s.high), max(widest, s.size())
@@ -227,8 +234,8 @@ func arrayAround(group []sighting, tripsAHit float64) span {
 	if len(group) > 1 {
 		size += 2 * (size - widest) / int64(len(group)-1)
 	}
-	if hit := int64(tripsAHit * float64(abs(group[0].stride))); size < 2*hit && all.size() <= hit+hit/64 {
-		size = hit
+	if known := int64(pass * float64(abs(group[0].stride))); size < 2*known && all.size() <= known+known/16 {
+		size = known
 	}
 	margin := uint64(max(size-all.size(), 0) / 2)
 	return span{all.low - min(margin, all.low), all.high + margin}

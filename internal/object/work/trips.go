@@ -3,6 +3,7 @@ package work
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"pat/internal/object/dataflow"
 )
@@ -12,6 +13,7 @@ type trip struct {
 	loop         *Loop
 	hit          int32 // the index of the hit's first trip
 	number       int32 // within the hit
+	before       int32 // the index of the trip before it
 	first, limit int32 // its steps, with those of inner loops and callees
 	last         *instruction
 	isWhole      bool
@@ -52,8 +54,9 @@ func (r *run) findTrips() {
 		r.leave(open, kept, at)
 		if s.isHeader && kept == len(s.nest) {
 			before := &r.trips[(*open)[kept-1]]
+			next := trip{loop: s.loop, hit: before.hit, number: before.number + 1, before: (*open)[kept-1], first: at, isWhole: true}
 			before.limit, (*open)[kept-1] = at, int32(len(r.trips))
-			r.trips = append(r.trips, trip{loop: s.loop, hit: before.hit, number: before.number + 1, first: at, isWhole: true})
+			r.trips = append(r.trips, next)
 		}
 		for _, l := range s.nest[kept:] {
 			index := int32(len(r.trips))
@@ -75,6 +78,7 @@ func (r *run) findTrips() {
 		}
 	}
 	r.tallyTrips()
+	r.countReturns()
 }
 
 // leave ends the hits of a frame but for so many.
@@ -86,18 +90,15 @@ func (r *run) leave(open *frame, kept int, at int32) {
 }
 
 func (r *run) tallyTrips() {
-	for _, l := range r.loops {
-		l.longest = stretch{}
-	}
-	r.loops = r.loops[:0]
-	wholeTrips := map[int32]int32{} // by hit
 	for i := range r.trips {
 		t := &r.trips[i]
 		l := t.loop
 		trips := t.number + 1
 		if t.isLast && t.last != nil && l.TestsAhead(t.last.address) {
 			t.isWhole, trips = false, trips-1
-			l.Work.Exits += r.weight
+			if trips > 0 {
+				r.trips[t.before].isLast = true
+			}
 		} else if r.steps[t.first].address == l.Address {
 			l.Runs += r.weight
 		}
@@ -107,6 +108,49 @@ func (r *run) tallyTrips() {
 				l.fewest = min(cmp.Or(l.fewest, trips), trips)
 			}
 		}
+	}
+}
+
+// keepWorthwhile drops the end of a burst whose loop has been seen at length, since conversion is part of a run's cost.
+// The start still shows where the loop has got to in memory, and how its branches go now. It reports whether any is left.
+func (r *run) keepWorthwhile() bool {
+	const fullBursts, fewestSteps, fewestTrips = 2, 1024, 4
+	if len(r.trips) == 0 {
+		return false
+	}
+	l := r.trips[0].loop
+	if first := r.steps[0].loop; first != nil {
+		l = first
+	}
+	if l.starts++; l.starts <= fullBursts {
+		return true
+	}
+	trips, limit := 0, int32(len(r.steps))
+	for i := range r.trips {
+		if t := &r.trips[i]; t.loop == l && t.isWhole {
+			if trips++; trips >= fewestTrips && t.limit >= fewestSteps {
+				limit = t.limit
+				break
+			}
+		}
+	}
+	r.steps, r.trips = r.steps[:limit], r.trips[:sort.Search(len(r.trips), func(i int) bool { return r.trips[i].first >= limit })]
+	for i := range r.trips {
+		r.trips[i].isWhole = r.trips[i].isWhole && r.trips[i].limit <= limit
+	}
+	return true
+}
+
+// findStretches lists the loops that have whole trips, and finds the longest hit of each.
+func (r *run) findStretches() {
+	for _, l := range r.loops {
+		l.longest = stretch{}
+	}
+	r.loops = r.loops[:0]
+	wholeTrips := make([]int32, len(r.trips)) // by hit
+	for i := range r.trips {
+		t := &r.trips[i]
+		l := t.loop
 		if !t.isWhole {
 			continue
 		}
@@ -130,22 +174,22 @@ func (r *run) tallyTrips() {
 			s.starts = append(s.starts, t.limit)
 		}
 	}
-	r.countReturns()
 }
 
 // countReturns goes by the order of events: a function's return follows the exits of its outermost loops.
 func (r *run) countReturns() {
 	ran := map[int32][]*Loop{} // by depth
+	var last *Loop
 	for i := range r.steps {
 		s := &r.steps[i]
-		if s.isHeader && len(s.nest) == 1 && !slices.Contains(ran[s.depth], s.loop) {
-			ran[s.depth] = append(ran[s.depth], s.loop)
+		if s.isHeader && len(s.nest) == 1 && s.loop != last && !slices.Contains(ran[s.depth], s.loop) {
+			last, ran[s.depth] = s.loop, append(ran[s.depth], s.loop)
 		}
 		if s.Transfer == dataflow.Return {
 			for _, l := range ran[s.depth] {
 				l.Returns += r.weight
 			}
-			ran[s.depth] = ran[s.depth][:0]
+			last, ran[s.depth] = nil, ran[s.depth][:0]
 		}
 	}
 }

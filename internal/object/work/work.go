@@ -40,7 +40,7 @@ type Loop struct {
 	Around  *Loop // its parent, or else a loop that called its function; or nil
 	Returns int64 // from its function, if it has no parent
 
-	exitsSeen int // with no weights
+	starts, exitsSeen int // bursts that began in it, and hits that ended, with no weights
 	// The fewest trips of a hit that lay wholly in a burst, and the most of any.
 	fewest, most int32
 
@@ -113,7 +113,10 @@ func (a *Analysis) Add(b burst.Burst) {
 		last = last.next
 		r.steps = append(r.steps, step{instruction: last, data: s.Data, depth: s.Depth})
 	}
-	r.findTrips()
+	if r.findTrips(); !r.keepWorthwhile() {
+		return
+	}
+	r.findStretches()
 	r.findPatterns()
 	r.followLines()
 	r.predictBranches()
@@ -125,9 +128,11 @@ func (a *Analysis) Add(b burst.Burst) {
 	r.count()
 }
 
-// Loops ends the analysis. It needs the most bytes that the process had in memory, or 0, and the mean trips of a hit
-// where they were counted, or 0.
-func (a *Analysis) Loops(resident int64, tripsAHit func(*Loop) float64) []*Loop {
+// Counted is the mean trips of a loop in one of its hits, and in one hit of the loop around it. Each is 0 unless it was counted.
+type Counted struct{ Hit, Sweep float64 }
+
+// Loops ends the analysis. It needs the most bytes that the process had in memory, or 0.
+func (a *Analysis) Loops(resident int64, counted func(*Loop) Counted) []*Loop {
 	for _, l := range a.loops {
 		if l.Work.Trips == 0 {
 			l.Work = nil
@@ -135,7 +140,7 @@ func (a *Analysis) Loops(resident int64, tripsAHit func(*Loop) float64) []*Loop 
 		}
 		l.Work.VectorBits, l.Work.ElementBits = l.sizes.vector(), l.sizes.element()
 		l.concludeBranches()
-		l.concludeTraffic(resident, tripsAHit(l))
+		l.concludeTraffic(resident, counted(l))
 	}
 	return a.loops
 }

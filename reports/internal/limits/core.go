@@ -4,6 +4,9 @@ import "pat/internal/experiment"
 
 // What the core alone would take for a trip, in cycles, with all data in the first cache.
 
+// untuned is how much slower than its model compiled code runs at best, for loads that cross lines and the ends of hits.
+const untuned = 1.25
+
 // issueCost is set by the width of the core, or by its busiest kind of port.
 func (l *loop) issueCost(c *experiment.Ceilings) float64 {
 	w := l.Work
@@ -30,6 +33,11 @@ func (l *loop) dividesAt(d experiment.Divides, width *experiment.Width) float64 
 		l.each(d.SingleRoot)*width.SingleRoot
 }
 
+// branchCost adds to each misprediction the wait for the test, which is seldom less than a load and a comparison.
+func (l *loop) branchCost(c *experiment.Ceilings) float64 {
+	return l.each(l.Work.Mispredicts) * (c.Mispredict + c.Levels[0].Latency*c.GHz + c.AddLatency)
+}
+
 func (l *loop) chainCost(c *experiment.Ceilings, chain *experiment.Chain) (cost float64) {
 	load := c.Levels[0].Latency * c.GHz
 	for link, cycles := range [experiment.Links]float64{
@@ -43,6 +51,12 @@ func (l *loop) chainCost(c *experiment.Ceilings, chain *experiment.Chain) (cost 
 	return cost
 }
 
+// needsRewriting reports whether no compiler would make vectors of the loop as it stands.
+func (s *Survey) needsRewriting(l *loop) bool {
+	w := l.Work
+	return w.VectorBits == 0 && (w.Calls > 0 || w.Scatters > 0 || !s.Experiment.Loops[l.Index].Innermost)
+}
+
 // wideCost is what the same work would take in the CPU's full vectors. Accesses that are not of unit stride are still
 // made one by one, and both sides of a branch are run. It is 0 where vectors cannot be used.
 func (l *loop) wideCost(c *experiment.Ceilings) float64 {
@@ -53,14 +67,14 @@ func (l *loop) wideCost(c *experiment.Ceilings) float64 {
 	if l.TripsAHit > 0 && l.TripsAHit < 4*gain { // much of a short hit is left to scalar code
 		gain = l.TripsAHit / 4
 	}
-	if w.Recurrence || w.Calls > 0 || gain <= 1 {
+	if w.Recurrence || gain <= 1 {
 		return 0
 	}
 	if w.Choices > 0 {
 		gain = max(gain/2, 1)
 	}
 	const forEachElement = 2 // instructions: a load or store, and an insertion or extraction
-	apart := l.each(w.Strided + w.Irregular)
+	apart := l.each(w.Strided + max(w.Irregular, w.Gathers+w.Scatters))
 	together := func(count int64) float64 { return l.each(count) / gain }
 	cost := issueCost(c, width, gain*(together(w.Instructions)+forEachElement*apart), gain*(together(w.Loads)+apart),
 		gain*together(w.Stores), gain*(together(w.Arithmetic)+apart), gain*together(w.Multiplies)) / gain
@@ -68,6 +82,5 @@ func (l *loop) wideCost(c *experiment.Ceilings) float64 {
 	for _, d := range w.Divides {
 		divides += l.dividesAt(d, width) / gain
 	}
-	const untuned = 1.25 // for loads that cross lines, and the ends of hits
 	return untuned * max(cost, divides, l.Costs.Chain/gain)
 }

@@ -8,10 +8,12 @@ import (
 
 // The bounds of a verdict, as parts of the measured time.
 const (
-	inCallees = 0.3  // in callees, from which they are the limit
-	explains  = 0.4  // what a resource must account for to be named
-	leftOver  = 0.35 // what the sure costs must leave before a stall is looked for
-	wideGain  = 0.7  // what vectors must bring it down to
+	inCallees  = 0.3  // in callees, from which they are the limit
+	explains   = 0.4  // what its work must account for, for any resource to be named
+	leftOver   = 0.35 // what the sure costs must leave before a stall is looked for
+	leastStall = 0.2  // what a stall, or the bandwidth, must then account for
+	nearPeak   = 0.5  // what its work must, for the loop to be at its peak
+	wideGain   = 0.7  // what vectors must bring it down to
 )
 
 // trial is the measured and the modelled cycles of a family, for each trip of the loop that is judged.
@@ -20,6 +22,7 @@ type trial struct {
 	measured float64
 	carried  float64
 	wide     float64 // the core's cost with full vectors, where they can be used
+	floor    float64 // what bandwidth may come to
 	level    int
 }
 
@@ -34,7 +37,7 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 		if wide == 0 {
 			wide = max(m.Costs.Issue, m.Costs.Divide, m.Costs.Chain)
 		}
-		own := trial{m.Costs, m.cycles, m.chainCost(c, &m.Work.Carried), wide, 0}
+		own := trial{m.Costs, m.cycles, m.chainCost(c, &m.Work.Carried), wide, m.memory.floor, 0}
 		for i, sum := range t.figures() {
 			*sum += weight * *own.figures()[i]
 		}
@@ -46,7 +49,8 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 }
 
 func (t *trial) figures() []*float64 {
-	return []*float64{&t.Issue, &t.Divide, &t.Chain, &t.Branches, &t.Bandwidth, &t.Stride, &t.Latency, &t.measured, &t.carried, &t.wide}
+	return []*float64{&t.Issue, &t.Divide, &t.Chain, &t.Branches, &t.Bandwidth, &t.Stride, &t.Latency, &t.measured, &t.carried,
+		&t.wide, &t.floor}
 }
 
 func (t *trial) core() float64 { return max(t.Issue, t.Divide, t.Chain) }
@@ -59,7 +63,7 @@ func (t *trial) likely() float64 { return max(t.sure()+t.Branches, t.Stride/2, t
 
 // withVectors keeps what the model does not explain.
 func (t *trial) withVectors() float64 {
-	return t.measured - min(t.sure(), t.measured)*max(1-ratio(max(t.wide, t.Bandwidth), t.sure()), 0)
+	return t.measured - min(t.sure(), t.measured)*max(1-ratio(max(t.wide, t.floor), t.sure()), 0)
 }
 
 // judge names the limit.
@@ -81,7 +85,9 @@ func (s *Survey) judge(l *loop) {
 		}
 		own := l.Seconds - l.Called - l.Kernel
 		secondsAt := func(cycles float64) float64 { return l.Seconds - own*max(1-cycles/t.measured, 0) }
-		l.Level, l.Wide = c.Levels[t.level].Name, secondsAt(t.withVectors())
+		if l.Level = c.Levels[t.level].Name; !s.needsRewriting(l) {
+			l.Wide = secondsAt(t.withVectors())
+		}
 		ceiling, found := l.judgeStalls(&t)
 		if !found {
 			ceiling = l.judgeThroughput(c, &t)
@@ -107,17 +113,14 @@ func (s *Survey) judgeCalls(l *loop) {
 // cost, so it is believed only as far as the time bears it out. It returns the cycles at the ceiling.
 func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 	left := t.measured - t.sure()
-	branches := min(t.Branches, left)
-	memory := min(max(t.Stride, t.Latency), t.measured)
+	branches, memory := min(t.Branches, left), min(max(t.Stride, t.Latency), t.measured)
 	switch w := l.Work; {
-	case left < leftOver*t.measured:
+	case left < leftOver*t.measured, max(branches, memory) < max(t.Bandwidth, leastStall*t.measured):
 		return 0, false
-	case branches >= left/2 || branches >= left/3 && branches > memory:
+	case branches >= left/2 || branches > memory:
 		l.Limit, l.Line = Branches, w.BranchLine
-		l.Why = fmt.Sprintf("mispredictions cost about %s", t.of(branches))
+		l.Why = "mispredictions cost about " + t.of(branches)
 		return t.measured - branches, true
-	case memory < left/3 || memory < t.Bandwidth:
-		return 0, false
 	case t.Stride >= t.Latency:
 		l.Limit, l.Line = Stride, w.StrideLine
 		l.Why = fmt.Sprintf("it uses little of each line from %s; with unit stride it would take %s", l.Level, t.of(t.sure()))
@@ -125,47 +128,62 @@ func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 		l.Limit, l.Line = Latency, w.ScatterLine
 		l.Why = fmt.Sprintf("irregular loads wait for %s; in order they would take %s", l.Level, t.of(t.sure()))
 	}
-	return min(t.sure()/explains/2+branches, t.measured), true
+	return min(untuned*t.sure()+branches, t.measured), true
 }
 
 // judgeThroughput names the dearest of the sure costs, and returns the cycles at the ceiling.
 func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
-	w, wide := l.Work, t.withVectors()
-	isFar := t.level >= max(len(c.Levels)-2, 1)
+	w, wide, rest := l.Work, t.withVectors(), max(t.Issue, t.Bandwidth)
+	gainsByWidth, explained := wide < wideGain*t.measured, t.core()+t.Bandwidth+t.Branches // they need not overlap
+	isFar, isMemory := t.level >= max(len(c.Levels)-2, 1), t.level == len(c.Levels)-1
+	streams := t.Bandwidth >= wideGain*t.core() || isMemory && !gainsByWidth && t.Issue >= t.core() && t.Bandwidth >= explains*t.measured
+	// A reduction that is in vectors already is near its peak, unless more sums side by side would double its speed.
+	isChained := t.Chain > t.Issue && t.carried > max(t.Issue, t.Chain/2) && (w.VectorBits == 0 || w.Recurrence || nearPeak*t.Chain > rest)
 	switch {
-	case t.sure()+t.Branches < explains*t.measured:
-		l.Why = fmt.Sprintf("its work explains only %s", t.of(t.sure()))
-		return t.measured
-	case isFar && t.Bandwidth >= explains*t.measured && t.Bandwidth >= wideGain*t.core():
+	case explained < explains*t.measured:
+	case isFar && streams && t.Bandwidth >= leastStall*t.measured:
 		l.Limit, l.Why = Bandwidth, fmt.Sprintf("its bytes from %s take %s", l.Level, t.of(t.Bandwidth))
-		return t.Bandwidth
+		return untuned * max(t.sure(), t.floor)
 	case t.Divide >= max(t.Issue, wideGain*t.Chain):
 		l.Limit, l.Line, l.Why = Divide, w.DivideLine, "the divider takes "+t.of(t.Divide)
 		if l.FixedDivisor {
-			return min(wide, t.measured-t.Divide+max(t.Issue, t.Bandwidth, t.carried))
+			return min(wide, max(t.measured-t.Divide, 0)+max(t.Issue, t.floor, t.carried))
 		}
 		return wide
-	case t.Chain > t.Issue && t.carried > max(t.Issue, t.Chain/2):
+	case isChained && 2*(w.Carried[experiment.MissLink]+w.Carried[experiment.LoadLink]) >= w.Trips && w.Irregular > 0:
+		l.Limit, l.Line, l.Why = Latency, w.ScatterLine, "each load's address comes from the last, which takes "+t.of(t.Chain)
+		return untuned * rest
+	case isChained:
 		l.Limit, l.Line, l.Why = Dependency, w.ChainLine, "a chain from trip to trip takes "+t.of(t.Chain)
-		if 2*w.Carried[experiment.MissLink]+w.Carried[experiment.LoadLink] >= w.Trips && w.Irregular > 0 {
-			l.Limit, l.Line, l.Why = Latency, w.ScatterLine, "each load's address comes from the last, which takes "+t.of(t.Chain)
+		if w.Recurrence {
+			return untuned * t.Chain
 		}
-		return min(wide, t.Chain)
-	case w.VectorBits == 0 && wide < wideGain*t.measured:
+		return min(wide, max(t.measured-t.Chain, 0)+max(t.Issue, t.floor))
+	case w.VectorBits == 0 && gainsByWidth:
 		l.Limit, l.Why = Scalar, "with vectors it would take "+t.of(wide)
 		return wide
-	case t.Chain > max(t.Issue, t.Bandwidth)/wideGain:
+	case t.carried < t.Chain/2 && nearPeak*t.Chain > rest:
 		l.Limit, l.Line, l.Why = Dependency, w.ChainLine, "long chains within its trips take "+t.of(t.Chain)
-		return min(wide, t.Chain)
+		return min(wide, untuned*t.Chain)
+	case explained >= nearPeak*t.measured:
+		l.Limit, l.Why = Peak, t.describePeak(l.Level)
+		if gainsByWidth {
+			l.Why += fmt.Sprintf(", with %d-bit vectors where the CPU has %d", w.VectorBits, c.Widths[len(c.Widths)-1].Bits)
+		}
+		return min(wide, untuned*t.sure())
 	}
-	l.Limit, l.Why = Peak, "the core's ports take "+t.of(t.Issue)
-	if t.Bandwidth > t.Issue {
-		l.Why = fmt.Sprintf("its bytes from %s take %s", l.Level, t.of(t.Bandwidth))
+	l.Why = "its work explains only " + t.of(explained)
+	return t.measured
+}
+
+func (t *trial) describePeak(level string) string {
+	switch t.sure() {
+	case t.Issue:
+		return "the core's ports take " + t.of(t.Issue)
+	case t.Bandwidth:
+		return fmt.Sprintf("its bytes from %s take %s", level, t.of(t.Bandwidth))
 	}
-	if wide < wideGain*t.measured {
-		l.Why += fmt.Sprintf(", with %d-bit vectors where the CPU has %d", w.VectorBits, c.Widths[len(c.Widths)-1].Bits)
-	}
-	return min(wide, t.sure())
+	return "its arithmetic takes " + t.of(t.sure())
 }
 
 // of puts a cost as a share of the time, since a family's cycles are not those of the row.

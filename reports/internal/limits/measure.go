@@ -47,12 +47,16 @@ func (s *Survey) measure() []*loop {
 	return loops
 }
 
-// addCallees gives the time of a function to the loop that called it. That takes in its loops unless they are hot.
+// addCallees gives the time of a function to the loop that called it. That takes in its loops unless they are hot,
+// or the caller's trips were too long to log.
 func (s *Survey) addCallees(loops []*loop, contexts []amounts, total float64) {
 	for id, p := range s.places {
 		for p.loop != experiment.None && p.isWork && contexts[id].cpu > 0 {
 			l := loops[s.Contexts[p.loop].Ref]
 			if p.callee != experiment.None {
+				if p != s.places[id] && l.Work == nil {
+					break
+				}
 				l.called.add(&contexts[id])
 				l.calls[s.callOf(p.callee)] += contexts[id].profile
 				break
@@ -171,7 +175,7 @@ func obstaclesOf(w *experiment.Work) (found []Obstacle) {
 		Obstacle
 		holds bool
 	}{
-		{Recurrence, w.Recurrence}, {Call, w.Calls > 0}, {Branch, w.Choices > 0}, {Gather, w.Irregular > 0},
+		{Recurrence, w.Recurrence}, {Call, w.Calls > 0}, {Branch, w.Choices > 0}, {Gather, w.Gathers+w.Scatters+w.Irregular > 0},
 		{LongStride, w.Strided > 0}, {Reduction, w.Reduction},
 	} {
 		if o.holds && w.VectorBits == 0 {

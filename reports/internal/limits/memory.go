@@ -2,11 +2,10 @@ package limits
 
 // The logs tell how much a loop goes through before it returns to a line, and so the nearest cache that could hold it.
 // They cannot tell whether other code pushed it out in between, or other users of a shared cache. So they give a range of
-// levels, and the measured time picks the farthest that the loop was not too fast for.
+// levels, and the measured time picks one.
 
 import (
 	"cmp"
-	"slices"
 
 	"pat/internal/experiment"
 )
@@ -15,6 +14,7 @@ import (
 type memory struct {
 	level    int     // index of the farthest level with a fair part of it
 	allLines float64 // cycles a trip, at the bandwidth, were the unused parts of lines counted too
+	floor    float64 // the most that Costs.Bandwidth may be
 }
 
 // caching is a guess at how well the caches serve a loop.
@@ -35,16 +35,31 @@ func (s *Survey) priceMemory(loops []*loop) {
 			continue
 		}
 		l.Costs = Costs{Issue: l.issueCost(c), Divide: l.divideCost(c), Chain: l.chainCost(c, &l.Work.Path),
-			Branches: l.each(l.Work.Mispredicts) * c.Mispredict}
-		const tooFast = 1.3
-		others := between[l.Index]
-		for _, guess := range []caching{{others, true, true}, {others, true, false}, {others, false, true}, {others, false, false}, {}} {
-			if l.priceTraffic(c, guess); l.cycles > 0 && l.Costs.Bandwidth <= tooFast*l.cycles {
-				break
-			}
-		}
+			Branches: l.branchCost(c)}
+		l.chooseCaching(c, between[l.Index])
 		l.Level = c.Levels[l.memory.level].Name
 	}
+}
+
+// chooseCaching prices the traffic by the kindest guess that explains the loop's time, or else by the worst that the loop
+// was not too fast for. That worst one is also what faster code must reckon with.
+func (l *loop) chooseCaching(c *experiment.Ceilings, others int64) {
+	const tooFast, enough = 1.3, 0.75
+	guesses := []caching{{}, {others, false, false}, {others, false, true}, {others, true, false}, {others, true, true}}
+	chosen, floor, isExplained := guesses[0], 0.0, false
+	for i, guess := range guesses {
+		l.priceTraffic(c, guess)
+		costs := l.Costs
+		if i > 0 && l.cycles > 0 && costs.Bandwidth > tooFast*l.cycles {
+			continue
+		}
+		if floor = max(floor, costs.Bandwidth); !isExplained {
+			chosen = guess
+		}
+		isExplained = isExplained || max(costs.Issue, costs.Divide, costs.Chain, costs.Bandwidth)+costs.Branches >= enough*l.cycles
+	}
+	l.priceTraffic(c, chosen)
+	l.memory.floor = floor
 }
 
 // setsBetweenPasses returns, for each loop, the bytes that a thread goes through from one pass over its data to the
@@ -141,7 +156,7 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 		}
 	}
 	if onPath := l.each(l.Work.Path[experiment.MissLink]); onPath > 0 {
-		costs.Latency = max(costs.Latency, costs.Chain+onPath*ratio(missLatency, missed))
+		costs.Latency = max(costs.Latency, onPath*ratio(missLatency, missed))
 	}
 	costs.Bandwidth = 0
 	for _, cost := range byLevel[1:] { // the ports have paid for the first
@@ -160,36 +175,4 @@ func (l *loop) streamCost(c *experiment.Ceilings, level *experiment.MemoryLevel,
 	triad := ratio(1, level.Bandwidth)
 	read := min(cmp.Or(ratio(1, level.Read), triad), triad)
 	return (lines*read + written*3*(triad-read)) * experiment.LineBytes * c.GHz
-}
-
-// chargeKernel divides the kernel's time outside system calls, which is that of page faults, among the loops that store to
-// large arrays and took far longer than anything else explains.
-func (s *Survey) chargeKernel(loops []*loop) {
-	var kernel, unexplained float64
-	for i := range s.Processes {
-		kernel += s.Processes[i].System.Seconds()
-	}
-	for _, r := range s.readers {
-		for i := range r.contexts {
-			kernel -= r.contexts[i].inCalls
-		}
-	}
-	excess := make([]float64, len(loops))
-	for i, l := range loops {
-		c := l.Costs
-		if most := max(c.Issue, c.Divide, c.Chain, c.Bandwidth, c.Stride, c.Latency) + c.Branches; l.cycles > 2*most && l.mayFault() {
-			excess[i] = 1 - most/l.cycles
-			unexplained += excess[i] * l.own.cpu
-		}
-	}
-	for i, l := range loops {
-		part := excess[i] * min(ratio(max(kernel, 0), unexplained), 1)
-		l.Kernel, l.cycles = part*(l.Seconds-l.Called), (1-part)*l.cycles
-	}
-}
-
-// mayFault reports whether the loop writes to so much that an allocator may have given it fresh pages.
-func (l *loop) mayFault() bool {
-	const large = 128 << 10
-	return l.WorkingSet >= large && slices.ContainsFunc(l.Work.Traffic, func(t experiment.Traffic) bool { return t.Written > 0 })
 }
