@@ -107,7 +107,10 @@ func (b *builds) install(v *variant) (restore func() error, err error) {
 	var moved []string
 	restore = func() (err error) {
 		for _, path := range moved {
-			err = errors.Join(err, os.Rename(path+asideSuffix, path))
+			if failure := os.Rename(path+asideSuffix, path); failure != nil {
+				b.say("warning: " + shown(path) + " is not the plain one; build it again")
+				err = errors.Join(err, failure)
+			}
 		}
 		return err
 	}

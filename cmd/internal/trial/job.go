@@ -66,20 +66,29 @@ func isPatRun(word string) bool {
 	return filepath.Base(word) == "pat-run" || filepath.Base(word) == "pat_run"
 }
 
-// programIn also finds a script or a static program, which a trial need not rewrite.
+// programIn also finds a script or a static program, which a trial need not rewrite. One that follows an option may be
+// that option's value, such as a remote shell, and is the last resort.
 func programIn(words []string) (int, string, error) {
 	at, path, err := driver.ProgramIn(words)
-	for i, word := range words {
-		if err == nil && i == at {
-			break
+	if !driver.StartsAnother(words[0]) {
+		return at, path, err
+	}
+	isFound := err == nil
+	for i := 1; i < len(words) && (!isFound || i < at); i++ {
+		if _, missing := exec.LookPath(words[i]); missing != nil || !strings.Contains(words[i], "/") || driver.StartsAnother(words[i]) {
+			continue
 		}
-		if _, missing := exec.LookPath(word); missing == nil && strings.Contains(word, "/") && !driver.StartsAnother(word) && i > 0 &&
-			driver.StartsAnother(words[0]) {
-			return i, word, nil
+		if !strings.HasPrefix(words[i-1], "-") && (i == 1 || !takesTwo.MatchString(words[i-2])) {
+			return i, words[i], nil
+		} else if !isFound {
+			at, path, err = i, words[i], nil
 		}
 	}
 	return at, path, err
 }
+
+// takesTwo matches the options that are followed by a name and a value.
+var takesTwo = regexp.MustCompile(`^--?(\w*mca|g?env)$`)
 
 // word is one word of a command, as it is run and as it is typed.
 type word struct{ value, typed string }

@@ -4,13 +4,27 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 )
 
 // grace is the time that a launcher gets to end its ranks.
 const grace = 5 * time.Second
+
+// holdSignals keeps a signal from killing this process, however often it comes, since the job has a process group of
+// its own and the build may need putting back. Those that ask for an end cancel the context.
+func holdSignals(ctx context.Context) (_ context.Context, release func()) {
+	ending := slices.DeleteFunc([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}, signal.Ignored)
+	stop, pipe := func() {}, make(chan os.Signal, 1)
+	if len(ending) > 0 { // none would mean all
+		ctx, stop = signal.NotifyContext(ctx, ending...)
+	}
+	signal.Notify(pipe, syscall.SIGPIPE)
+	return ctx, func() { stop(); signal.Stop(pipe) }
+}
 
 // execute runs a command in a process group of its own, all of which is ended if the context is.
 func execute(ctx context.Context, command *exec.Cmd) (seconds float64, err error) {

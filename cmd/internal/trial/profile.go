@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pat/cmd/internal/driver"
+	"pat/internal/paths"
 	"pat/sampler/expdir"
 )
 
@@ -30,7 +31,7 @@ func (t *trial) profile(ctx context.Context) ([]suggestion, error) {
 			t.builds.binaries = append(t.builds.binaries, path)
 		}
 	}
-	suggestions, err := suggestionsOf(ctx, sampled)
+	suggestions, err := t.suggestionsOf(ctx, sampled)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func (t *trial) trace(ctx context.Context, sampled *driver.Source) ([]suggestion
 		return nil, err
 	}
 	defer traced.Close()
-	return suggestionsOf(ctx, traced)
+	return t.suggestionsOf(ctx, traced)
 }
 
 // experiment runs a job with some words before each program, and opens what it measured.
@@ -81,11 +82,31 @@ func (t *trial) experiment(ctx context.Context, name string, job job, prefix ...
 	if _, err := t.start(ctx, t.command(valuesOf(job.with(nil, literal(prefix...))), settings), log); err != nil {
 		return nil, fmt.Errorf("the %s run failed (%w); its output is in %s", name, err, shown(log))
 	}
-	t.profiled = t.path(name)
-	return driver.Open(ctx, t.path(name), driver.OpenOptions{Progress: t.Progress, Warn: t.Say})
+	source, err := t.open(ctx, name)
+	if err == nil {
+		t.profiled = source.Directory
+	}
+	return source, err
 }
 
-func suggestionsOf(ctx context.Context, source *driver.Source) (all []suggestion, err error) {
+// open opens the experiment of a name. Each launch by a script leaves one more, and the longest of those is taken.
+func (t *trial) open(ctx context.Context, name string) (*driver.Source, error) {
+	options := driver.OpenOptions{Progress: t.Progress, Warn: t.Say}
+	chosen, err := driver.Open(ctx, t.path(name), options)
+	for step := 1; err == nil && paths.Exists(t.folder, fmt.Sprintf("%s.%d", name, step)); step++ {
+		other, err := driver.Open(ctx, t.path(fmt.Sprintf("%s.%d", name, step)), options)
+		if err != nil {
+			return nil, errors.Join(err, chosen.Close())
+		}
+		if chosen.Info().Launcher == "" || other.Info().MostCPU > chosen.Info().MostCPU {
+			chosen, other = other, chosen
+		}
+		_ = other.Close() // it was only read
+	}
+	return chosen, err
+}
+
+func (t *trial) suggestionsOf(ctx context.Context, source *driver.Source) (all []suggestion, err error) {
 	findings, err := source.Findings(ctx)
 	if err != nil {
 		return nil, err
@@ -96,6 +117,9 @@ func suggestionsOf(ctx context.Context, source *driver.Source) (all []suggestion
 			s := suggestion{Remedy: remedy, kind: f.Kind}
 			if f.Seconds > 0 {
 				s.promised = f.Percent / 100 * remedy.Seconds / f.Seconds
+			}
+			if filepath.Ext(source.Directory) != "" { // it is one step of a script
+				s.promised = min(s.promised, remedy.Seconds/t.plainTimes()[0])
 			}
 			all = append(all, s)
 		}

@@ -65,7 +65,7 @@ func (t *trial) writeTable(w io.Writer, plain float64) {
 			title += " (*)"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", v.name, text.Printable(title), promised, measured, bounds,
-			len(v.own), v.verdict)
+			v.rounds, v.verdict)
 	}
 	_ = table.Flush() // into memory
 	fmt.Fprintln(w, "\nThe figures are wall time saved.")

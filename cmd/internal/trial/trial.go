@@ -10,10 +10,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"pat/cmd/internal/driver"
 	"pat/internal/settings"
@@ -59,18 +57,17 @@ type trial struct {
 }
 
 // Run makes the trial and writes its report. If it is cut short, that has what is known by then.
-func (o Options) Run(ctx context.Context, w io.Writer) error {
+func (o Options) Run(ctx context.Context, w io.Writer) (err error) {
 	if o.Rounds < fewestToGain || o.Rounds > mostRounds {
 		return fmt.Errorf("--rounds %d is out of range; give from %d to %d", o.Rounds, fewestToGain, mostRounds)
 	}
-	// The job has a process group of its own, and the build may need putting back, so these too must end in good order.
-	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE} {
-		if !signal.Ignored(s) {
-			var stop func()
-			ctx, stop = signal.NotifyContext(ctx, s)
-			defer stop()
+	ctx, release := holdSignals(ctx)
+	defer release()
+	defer func() {
+		if errors.Is(err, context.Canceled) {
+			err = context.Cause(ctx) // which names the signal
 		}
-	}
+	}()
 	t := &trial{Options: o, plain: &variant{name: "plain", verdict: open}}
 	if err := t.prepare(ctx); err != nil {
 		return err
@@ -187,7 +184,7 @@ func (t *trial) compare(ctx context.Context, variants []*variant) error {
 			}
 		}
 		for _, v := range live {
-			if v.verdict == open {
+			if v.rounds++; v.verdict == open {
 				v.record(seconds[t.plain], seconds[v], t.Rounds)
 			}
 			if v.verdict != open {

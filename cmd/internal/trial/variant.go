@@ -25,6 +25,7 @@ type variant struct {
 	name       string            // in the report, and of its files
 	built      map[string]string // where the copy is of each file that its build changed
 	plain, own []float64         // the logarithms of the times in each of its rounds
+	rounds     int               // that it has taken part in
 	verdict    verdict
 	saving     estimate
 	reason     string // for a verdict that is no measurement
