@@ -41,6 +41,9 @@ func (r *recording) callersOf(node int32, n *xf.Node, s *site, parent *path) *st
 	for _, marker := range r.markers[node] {
 		if own := r.frameOf(&r.raw.Nodes[marker], s); own != xf.None {
 			above := r.pathOf(r.raw.Nodes[own].Parent)
+			if above.open == parent.open && r.isKind(n.Parent, xf.KindSite) && !parent.isAdrift && r.recurs(n) {
+				return r.withoutLines(parent.stack, r.raw.Nodes[own].Parent)
+			}
 			if !above.isCut {
 				return above.stack
 			}
@@ -62,6 +65,18 @@ func (r *recording) callersOf(node int32, n *xf.Node, s *site, parent *path) *st
 		return r.belowFrame(callers, xf.Code(n.Detail-1))
 	}
 	return callers
+}
+
+// withoutLines goes from an open call through the frames that follow its marker, up to a node. A recursive call
+// shares its node with those made by other lines of the same functions.
+func (r *recording) withoutLines(open *stack, node int32) *stack {
+	if !r.isKind(node, xf.KindFrame) {
+		return open
+	}
+	n := &r.raw.Nodes[node]
+	p := r.instructionOf(xf.Code(n.Key))
+	bare := &instruction{function: p.function, address: p.address, part: p.part, body: p.body}
+	return r.enter(r.withoutLines(open, n.Parent), bare, r.keyOf(xf.Code(n.Key)).binary)
 }
 
 // directCallers returns nil unless the open call made a call itself, or a loop is in its frame.

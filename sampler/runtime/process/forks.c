@@ -117,6 +117,7 @@ void fork_resume_child(void) {
     if (!is_started)
         return;
     on_own_stack_in_handler(restart, NULL);
+    trace_place_inherited_calls(current_thread);
     restore_signals(signals_before_fork);
 }
 

@@ -27,3 +27,5 @@ void trace_follow_team(struct thread *thread);
 // then when the thread has empty trees in a raw file of its own.
 void trace_leave_parent(struct thread *thread);
 void trace_resume_in_child(struct thread *thread);
+// Then this records who made those calls. It needs the thread's own stack, and signals blocked.
+void trace_place_inherited_calls(struct thread *thread);

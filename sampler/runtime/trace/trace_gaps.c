@@ -9,6 +9,7 @@
 
 #include "base/own_stack.h"
 #include "callpath/path.h"
+#include "job/settings.h"
 
 enum {
     BUCKETS = 1024,
@@ -198,6 +199,34 @@ static __attribute__((noinline)) const struct gap *unwind_gap(struct lesson *les
     uint64_t cost = ticks() - start;
     lesson->thread->trace.spent += (cost < DEAREST_TICKS ? cost : DEAREST_TICKS) * XF_COST_SCALE;
     return lesson->gap;
+}
+
+// A stack has the marker of the innermost open call alone, so each takes a turn at being that.
+static void place_open_calls(void *argument) {
+    struct lesson *lesson = argument;
+    struct thread *thread = lesson->thread;
+    struct trace_state *trace = &thread->trace;
+    struct unwinder *unwinder = unwinder_take();
+    if (!unwinder)
+        return;
+    unwind(unwinder, lesson->registers, thread->stack, MAX_FRAMES - 1);
+    struct open_call *innermost = trace->top;
+    for (unsigned inner = 0; trace->top != &trace->base; trace->top--) {
+        while (inner < unwinder->frame_count && unwinder->frames[inner].cfa <= trace->top->stack)
+            inner++;
+        if (trace->top->node->kind == XF_SITE && trace->top->node->detail & XF_CALLERS)
+            path_insert(thread, &thread->calls, unwinder, inner);
+    }
+    trace->top = innermost;
+    unwinder_give_back(unwinder);
+}
+
+void trace_place_inherited_calls(struct thread *thread) {
+    if (!thread || !settings.tracing || trace_depth(&thread->trace) == 0)
+        return;
+    struct lesson lesson = {.thread = thread};
+    registers_here(lesson.registers);
+    on_own_stack_in_handler(place_open_calls, &lesson);
 }
 
 const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
