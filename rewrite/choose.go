@@ -46,10 +46,10 @@ func (b *build) choose(ctx context.Context) error {
 		return err
 	}
 	c := chooser{build: b, user: []*module{b.executable}, excluded: map[*object.Function]bool{}}
-	if !b.Targets.Sparing && (b.Targets.User || len(b.Targets.Functions)+len(b.Targets.Loops) > 0) {
+	if !b.Targets.Sparing && (b.Targets.User || len(b.Targets.Functions)+len(b.Targets.Loops)+len(b.Targets.Watched) > 0) {
 		c.sortLibraries()
 	}
-	for _, pass := range []func(context.Context) error{c.exclude, c.chooseFunctions, c.chooseLoops} {
+	for _, pass := range []func(context.Context) error{c.exclude, c.chooseFunctions, c.chooseLoops, c.chooseWatched} {
 		if err := pass(ctx); err != nil {
 			return err
 		}
@@ -145,6 +145,24 @@ func (c *chooser) chooseFunctions(ctx context.Context) error {
 		for _, fn := range m.code.Functions() {
 			if c.Targets.User && c.isWorthTracing(m, fn) || m == c.executable && fn.Symbol == "main" {
 				c.add(match{m, fn}, c.Targets.User && c.isLasting(Word{}))
+			}
+		}
+	}
+	return nil
+}
+
+func (c *chooser) chooseWatched(ctx context.Context) error {
+	for _, word := range c.Targets.Watched {
+		matches, err := c.find(ctx, word)
+		if err != nil {
+			return err
+		}
+		if len(matches) == 0 {
+			c.warn("%s-Dbursts=%s names no function%s", word.at(), word.Text, c.suggest(word.Text))
+		}
+		for _, match := range matches {
+			if !c.excluded[match.function] {
+				match.module.watched = append(match.module.watched, match.function)
 			}
 		}
 	}

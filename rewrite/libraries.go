@@ -51,7 +51,7 @@ func (b *build) addLibraries() error {
 
 func (b *build) traceLibraries(ctx context.Context) error {
 	for _, m := range b.libraries {
-		if len(m.functions)+len(m.loops) == 0 {
+		if m.isUntouched() {
 			continue
 		}
 		if reason := m.whyNotAttached(); reason != "" {

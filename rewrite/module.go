@@ -36,6 +36,7 @@ type module struct {
 
 	functions map[*object.Function]bool // chosen, and whether each must be counted to the end
 	loops     map[object.Addr]chosenLoop
+	watched   []*object.Function // for twins alone
 }
 
 type chosenLoop struct {

@@ -44,6 +44,8 @@ type Targets struct {
 	// MayStop lists those of the Functions and Loops from files, word for word, whose probes the runtime may take out when
 	// counting costs too much. "all" stands for everything. What another word asks for too is counted to the end.
 	MayStop []string
+	// Watched names functions whose loops are to be logged in bursts, though they are not traced.
+	Watched []Word
 	// User asks for every function outside the system libraries.
 	User bool
 	// IsSystemLibrary says which those are; when it is nil, all libraries are. So is one that only they need.

@@ -22,7 +22,7 @@ import (
 
 // trace adds to a draft the traced copies of a module's chosen code. It leaves the plan's id 0 when there are none.
 func (b *build) trace(ctx context.Context, m *module, d *draft, output string) error {
-	if len(m.functions)+len(m.loops) == 0 {
+	if m.isUntouched() {
 		return nil
 	}
 	request := m.request()
@@ -34,7 +34,7 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 		b.refuseAll(m, "its file cannot be rewritten: "+err.Error())
 		return ctx.Err()
 	}
-	if len(plan.Sites) > 0 {
+	if !plan.IsEmpty() {
 		err := d.addCode(m, plan)
 		if errors.Is(err, elfedit.ErrOutOfReach) || errors.Is(err, relocate.ErrTooFar) {
 			b.refuseAll(m, "its file has over 2 GiB of static data, which leaves no room for probes within reach of the code; "+
@@ -44,6 +44,8 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.path, err)
 		}
+	}
+	if len(plan.Sites) > 0 {
 		b.Traced = append(b.Traced, m.describe(plan.Sites, output))
 	}
 	for _, refusal := range plan.Refusals {
@@ -51,6 +53,8 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 	}
 	return nil
 }
+
+func (m *module) isUntouched() bool { return len(m.functions)+len(m.loops)+len(m.watched) == 0 }
 
 func (m *module) request() (request relocate.Request) {
 	for fn, lasting := range m.functions {
@@ -60,6 +64,13 @@ func (m *module) request() (request relocate.Request) {
 		}
 	}
 	slices.SortFunc(request.Functions, func(a, b relocate.Function) int { return cmp.Compare(a.Entry, b.Entry) })
+	for _, fn := range m.watched {
+		for _, part := range fn.Parts {
+			if part.Kind != object.Cold {
+				request.Watched = append(request.Watched, part.Start)
+			}
+		}
+	}
 	for _, header := range slices.Sorted(maps.Keys(m.loops)) {
 		loop := m.loops[header]
 		request.Loops = append(request.Loops,

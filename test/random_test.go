@@ -59,7 +59,7 @@ func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
 		}
 		for _, limit := range []string{"off", "0.01"} {
 			output := testkit.Run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
-				"PAT_RT_SAMPLING_INTERVAL=1000", "./app+pat")
+				"PAT_RT_SAMPLING_INTERVAL=1000", "PAT_RT_BURSTS=all", "./app+pat")
 			if output != truth {
 				t.Fatalf("with the limit %s the output is\n%s\nand not\n%s", limit, output, truth)
 			}

@@ -11,3 +11,6 @@ type Door struct {
 
 // LogSize is the bytes in each of the two arrays of a thread's log: places, then values.
 const LogSize = 1 << 16
+
+// LogTripsLeft is how far the count of a pacer lies from the cursor of the log, both being thread-local.
+const LogTripsLeft = 8

@@ -21,10 +21,11 @@ const (
 	DescriptorSwitchCount   = 68
 	DescriptorSize          = 72
 
-	// One with switches goes on.
+	// Those of later releases go on.
 	DescriptorLogOffset = 72
-	DescriptorDoors     = 80
-	DescriptorSwitches  = 104
+	DescriptorPace      = 80
+	DescriptorDoors     = 88
+	DescriptorSwitches  = 112
 )
 
 // Offsets in a loop's slot. A function's slot is only a count.

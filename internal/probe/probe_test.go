@@ -32,6 +32,7 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 		"sizeof(struct probe_switch)": binary.Size(Switch{}), "sizeof(struct probe_patch)": binary.Size(Patch{}),
 		"PROBE_WEIGHT_UNIT": WeightUnit, descriptor("log_offset"): DescriptorLogOffset, descriptor("from_copies"): DescriptorDoors,
 		"sizeof(struct probe_door)": binary.Size(Door{}), "PROBE_LOG_SIZE": LogSize,
+		descriptor("pace"): DescriptorPace, "LOCAL_TRIPS_LEFT - LOCAL_LOG": LogTripsLeft,
 
 		loop("hits"): LoopHits, loop("frame"): LoopFrame, loop("start"): LoopStart, loop("progress"): LoopProgress,
 		loop("trips"): LoopTrips, loop("most"): LoopMost, loop("not_least"): LoopNotLeast, loop("node"): LoopNode,

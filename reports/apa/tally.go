@@ -18,9 +18,10 @@ type heat struct {
 
 type functionTally struct {
 	heat
-	library  int64 // for a routine of a system library, those within it
-	straight int64 // in its own code, outside its loops and parallel regions
-	inLoops  bool  // the samples say which of its loops they fell in
+	library  int64         // for a routine of a system library, those within it
+	straight int64         // in its own code, outside its loops and parallel regions
+	callers  map[int]int64 // the samples in its loops, for each function up to the nearest loop around its call
+	inLoops  bool          // the samples say which of its loops they fell in
 }
 
 type loopTally struct {
@@ -32,6 +33,7 @@ type loopTally struct {
 // position is what a context lies within: the nearest user function, and that function's innermost loop.
 type position struct {
 	function, loop int32
+	caller         *position // where the function was called
 	inLibrary      bool
 	inParallel     bool
 }
@@ -68,7 +70,8 @@ func count(e *experiment.Experiment) (*tally, error) {
 func (t *tally) step(at position, context experiment.Context) position {
 	switch {
 	case context.Kind == experiment.KindFunction && t.groups[context.Ref] == experiment.GroupUser:
-		return position{function: context.Ref, loop: experiment.None}
+		caller := at
+		return position{function: context.Ref, loop: experiment.None, caller: &caller}
 	case context.Kind == experiment.KindFunction:
 		at.inLibrary = true
 	case context.Kind == experiment.KindLoop && !at.inLibrary:
@@ -95,6 +98,7 @@ func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
 		isArithmetic = e.Loops[at.loop].HasFloatingPoint || e.Loops[at.loop].VectorBits > 0
 		function.inLoops, function.hasArithmetic = true, function.hasArithmetic || isArithmetic
 		t.loops[at.loop].own += own
+		function.addCallers(at.caller, samples)
 	} else if !at.inParallel {
 		function.straight += own
 	}
@@ -102,6 +106,22 @@ func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
 		t.loops[loop].charged += samples
 		t.loops[loop].code += own
 		t.loops[loop].hasArithmetic = t.loops[loop].hasArithmetic || isArithmetic
+	}
+}
+
+func (f *functionTally) addCallers(caller *position, samples int64) {
+	const farthest = 3
+	if f.callers == nil {
+		f.callers = map[int]int64{}
+	}
+	for range farthest {
+		if caller.function == experiment.None {
+			return
+		}
+		if f.callers[int(caller.function)] += samples; caller.loop != experiment.None {
+			return
+		}
+		caller = caller.caller
 	}
 }
 

@@ -62,6 +62,7 @@ func (p *Plan) Write(w io.Writer) error {
 	p.writeFunctions(&out)
 	p.writeOwnLibraries(&out)
 	p.writeLibraries(&out)
+	p.writeWatched(&out)
 	p.writeMayStop(&out)
 
 	original := cmp.Or(p.e.Run.Original, p.e.Run.Program)
@@ -176,8 +177,12 @@ func (p *Plan) writeMayStop(out *page) {
 // writeOwnLibraries names the very files that ran, since pat-build cannot foresee plug-ins or the job's search path.
 func (p *Plan) writeOwnLibraries(out *page) {
 	var paths []string
+	functions := p.watched()
 	for _, c := range p.functions {
-		if module := p.e.Modules[p.e.Functions[c.index].Module]; !module.Executable && filepath.IsAbs(module.Path) {
+		functions = append(functions, c.index)
+	}
+	for _, index := range functions {
+		if module := p.e.Modules[p.e.Functions[index].Module]; !module.Executable && filepath.IsAbs(module.Path) {
 			paths = append(paths, module.Path)
 		}
 	}

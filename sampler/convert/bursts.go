@@ -24,8 +24,13 @@ func (r *recording) bursts() iter.Seq[burst.Burst] {
 				if replayers[code] == nil {
 					replayers[code] = &burst.Replayer{File: code.file}
 				}
-				for _, steps := range replayers[code].Replay(original, r.biasOf(code)) {
-					if !yield(burst.Burst{Thread: logged.Thread, File: code.file, Weight: int64(logged.Weight), Steps: steps}) {
+				runs := replayers[code].Replay(original, r.biasOf(code))
+				for k, steps := range runs {
+					b := burst.Burst{Thread: logged.Thread, File: code.file, Weight: int64(logged.Weight), Steps: steps}
+					if len(events) == 0 && k == len(runs)-1 && logged.PaceTicks < largestAmount {
+						b.TripTime = float64(logged.PaceTicks) * r.nsPerTick / xf.PacedTrips
+					}
+					if !yield(b) {
 						return
 					}
 				}

@@ -9,6 +9,7 @@ import (
 const (
 	guessCount      = 2048
 	mostBurstEvents = 8191
+	PacedTrips      = 16384
 )
 
 // BurstRecord is struct xf_burst.
@@ -18,6 +19,7 @@ type BurstRecord struct {
 	Weight     uint32
 	Node       ID
 	Ticks      uint64
+	PaceTicks  uint64
 }
 
 // Burst is what a thread's twins logged, from one sample on.

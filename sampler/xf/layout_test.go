@@ -48,7 +48,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_CONTROLS": controls,
 		"XF_TEXT":     typeText, "XF_MODULE": typeModule, "XF_THREAD": typeThread, "XF_TIMELINE": typeTimeline, "XF_NODE": typeNode,
 		"XF_SLOTS": typeSlots, "XF_EVENT": typeEvent, "XF_LOG": typeLog,
-		"XF_BURST": typeBurst, "XF_GUESSES": guessCount, "XF_MOST_EVENTS": mostBurstEvents, "XF_LOSS_LOG_FULL": LossLogFull,
+		"XF_BURST": typeBurst, "XF_GUESSES": guessCount, "XF_MOST_EVENTS": mostBurstEvents, "XF_PACED_TRIPS": PacedTrips, "XF_LOSS_LOG_FULL": LossLogFull,
 		"XF_TEXT_PROGRAM": TextProgram, "XF_TEXT_ARGUMENT": TextArgument, "XF_TEXT_HOST": TextHost, "XF_TEXT_CPU": TextCPU,
 		"XF_TEXT_LAUNCHER": TextLauncher, "XF_TEXT_SETTING": TextSetting, "XF_TEXT_WARNING": TextWarning,
 		"XF_TEXT_LOCAL_FILE": TextLocalFile, "XF_TEXT_LABEL": TextLabel,

@@ -33,7 +33,7 @@ func Build(options *BuildOptions) cli.Command {
 		"also look for what to trace in the library at this `path`, such as a plug-in that the program opens as it runs")
 	flags.StringArrayVarP(&options.Directives, "directive", "D", nil,
 		"a `directive`: rtenv=NAME=value embeds a run-time setting; trace-text-size=N leaves out functions under N bytes; "+
-			"may-stop=all lets counts stop that cost too much")
+			"may-stop=all lets counts stop that cost too much; bursts=NAMES logs the loops of functions that are not traced")
 	flags.StringVarP(&options.Output, "output", "o", "", "write to this `file`; program+pat by default")
 	flags.StringVarP(&options.Program, "program", "U", "", "the `path` of the program, where no operand names it")
 	flags.BoolVarP(&options.Force, "force", "f", false, "replace the output if it exists")

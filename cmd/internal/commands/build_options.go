@@ -197,6 +197,11 @@ func (r *BuildRequest) addDirective(directive, place string) error {
 		for _, word := range appendNames(nil, place, value) {
 			r.Targets.MayStop = append(r.Targets.MayStop, word.Text)
 		}
+	case name == "bursts":
+		if value == "" {
+			return fmt.Errorf("-D%s is not valid; give functions, as for -T", directive)
+		}
+		r.Targets.Watched = appendNames(r.Targets.Watched, place, value)
 	case name == "trace-text-size":
 		size, err := strconv.ParseUint(value, 10, 64)
 		if err != nil {
@@ -206,7 +211,7 @@ func (r *BuildRequest) addDirective(directive, place string) error {
 	case slices.Contains(idleDirectives, name):
 		r.warn(place, "-D"+name+" means nothing to Pat, and is ignored")
 	default:
-		hint := text.DidYouMean(name, append([]string{"rtenv", "trace-text-size", "may-stop"}, idleDirectives...))
+		hint := text.DidYouMean(name, append([]string{"rtenv", "trace-text-size", "may-stop", "bursts"}, idleDirectives...))
 		return fmt.Errorf("there is no directive %q%s", name, cmp.Or(hint, "; give -Drtenv=NAME=value or -Dtrace-text-size=N"))
 	}
 	return nil

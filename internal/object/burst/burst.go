@@ -10,7 +10,10 @@ type Burst struct {
 	Thread int32
 	File   *object.File // the original code
 	Weight int64        // how many samples it stands for
-	Steps  []Step
+	// TripTime is the nanoseconds from the header of one loop to that of the next, whichever loops they are, over some
+	// thousands of trips that came next and ran at nearly full speed. It is 0 where that was not measured.
+	TripTime float64
+	Steps    []Step
 }
 
 // Step is one run of one instruction. A branch was taken if the next step is not the instruction after it.

@@ -30,24 +30,22 @@ type hole struct {
 type space uint8
 
 const (
-	inOld       space = iota // the original file
-	inEntry                  // the same, but a function that has been copied is reached directly
-	inTwinEntry              // the same, but one that has a twin is entered there
-	inUsual                  // an offset in the usual copy of this twin
-	inTwin                   // an offset in the twin of this unit
-	inCode                   // a label of this unit
-	inShared                 // the code that all probes share
-	inData                   // the descriptor
-	inTables                 // this unit's tables
-	inSlots                  // the slot of one of this unit's sites
-	inRequest                // the number of such a site, as a request holds it
-	inNothing                // a plain number
+	inOld     space = iota // the original file
+	inEntry                // the same, but a function that has been copied is reached directly, in the version that the index asks for
+	inVersion              // an offset in another version of this unit
+	inCode                 // a label of this unit
+	inShared               // the code that all probes share
+	inData                 // the descriptor
+	inTables               // this unit's tables
+	inSlots                // the slot of one of this unit's sites
+	inRequest              // the number of such a site, as a request holds it
+	inNothing              // a plain number
 )
 
 // A reference is a value that is known only once everything has its address.
 type reference struct {
 	space  space
-	index  int32 // the label or the site
+	index  int32 // the label, the site or the version
 	value  int64
 	addend int64
 }

@@ -14,10 +14,11 @@ import (
 // A copier makes one unit.
 type copier struct {
 	assembler
-	image *flow.Image
-	graph *flow.Graph
-	apart bool
-	usual *copier // of a twin
+	image       *flow.Image
+	graph       *flow.Graph
+	apart       bool
+	version     version
+	usual, next *copier // of a twin or a pacer; next is where it leads to
 
 	sites     []probe.Site
 	mayStop   []bool    // for each site
@@ -55,9 +56,9 @@ func (c *copier) copyAll() (*unit, error) {
 	c.findLoopTops()
 	c.planReturn()
 	err := c.copyParts()
-	var twin *unit
+	var family *versions
 	if err == nil && c.places != nil && c.canHaveTwin() {
-		twin, err = c.copyTwin()
+		family, err = c.copyVersions()
 	}
 	if err != nil {
 		return nil, err
@@ -67,8 +68,8 @@ func (c *copier) copyAll() (*unit, error) {
 		return nil, err
 	}
 	u.sites, u.switches, u.returning = c.sites, c.gatherSwitches(), c.returning
-	if u.twin = twin; twin != nil {
-		twin.usual = u
+	if u.versions = family; family != nil {
+		family[usualCopy] = u
 	}
 	return u, nil
 }
@@ -165,7 +166,7 @@ func (c *copier) beginBlock(block int, fallsIn bool) {
 		c.idleSpace = flow.None
 	}
 	c.define(c.blocks[block])
-	c.markBlock(block)
+	c.watchBlock(block)
 	c.countTrip(block)
 }
 
@@ -245,8 +246,8 @@ func (c *copier) copyInstruction(inst, block int) {
 	if c.places != nil {
 		c.places[inst] = places{true, door, end, c.here()}
 	}
-	if i.IsCall() && inst+1 < c.graph.Blocks[block].Limit {
-		c.markReturn(inst)
+	if c.version == twin && i.IsCall() && inst+1 < c.graph.Blocks[block].Limit {
+		c.mark(i.End(), c.next.at(c.next.places[inst].resumed))
 	}
 }
 

@@ -23,7 +23,7 @@ func (p *Plan) gatherDoors() {
 		if i := slices.IndexFunc(u.switches, func(s siteSwitch) bool { return s.site == u.returning }); i >= 0 {
 			returnSwitches[u] = switchCount + i + 1
 		}
-		if switchCount += len(u.switches); u.isTwin {
+		if switchCount += len(u.switches); u.version == twin {
 			lowest = min(lowest, u.copies[0].Original.Address)
 		}
 	}
@@ -35,10 +35,10 @@ func (p *Plan) gatherDoors() {
 				door.Loop, door.Events = uint16((loops+int(way.loop))%math.MaxUint16+1), u.burstLengths[way.loop]
 			}
 			if way.isOld {
-				door.From, door.After = uint32(way.from-int64(lowest)), uint32(returnSwitches[u.usual])
+				door.From, door.After = uint32(way.from-int64(lowest)), uint32(returnSwitches[u.versions[usualCopy]])
 				d.fromOld, d.lowestOld = append(d.fromOld, door), lowest
 			} else {
-				door.From = uint32(u.usual.codeAt + way.from)
+				door.From = uint32(u.versions[usualCopy].codeAt + way.from)
 				d.fromCopies = append(d.fromCopies, door)
 			}
 		}

@@ -41,15 +41,15 @@ func (p *Plan) arrange(units []*unit) error {
 		returning: flow.None,
 	}}, units...)
 
-	p.entries, p.twinEntries = map[flow.Addr]int64{}, map[flow.Addr]int64{}
+	for v := range p.entries {
+		p.entries[v] = map[flow.Addr]int64{}
+	}
 	for _, u := range p.units {
 		u.codeAt, u.tablesAt = alignUp(int64(p.CodeSize), u.alignment), alignUp(p.tablesSize, 8)
 		p.CodeSize, p.tablesSize = uint64(u.codeAt)+uint64(len(u.code.bytes)), u.tablesAt+int64(len(u.tables.bytes))
 		for _, e := range u.entries {
-			if u.isTwin {
-				p.twinEntries[e.address] = u.codeAt + int64(e.offset)
-			} else if u.returning == flow.None {
-				p.entries[e.address] = u.codeAt + int64(e.offset)
+			if u.returning == flow.None {
+				p.entries[u.version][e.address] = u.codeAt + int64(e.offset)
 			}
 		}
 	}
@@ -60,8 +60,8 @@ func (p *Plan) numberSites() {
 	for _, loops := range []bool{false, true} {
 		p.functionCount = len(p.Sites)
 		for _, u := range p.units {
-			if u.usual != nil {
-				u.siteNumbers = u.usual.siteNumbers
+			if u.version != usualCopy && u.versions[usualCopy] != nil {
+				u.siteNumbers = u.versions[usualCopy].siteNumbers
 			} else if !loops {
 				u.siteNumbers = make([]int32, len(u.sites))
 			}
@@ -106,7 +106,7 @@ func (p *Plan) measure() {
 	p.Lowest = math.MaxInt64
 	reach := func(b *buffer) {
 		for _, f := range b.fixups {
-			if f.space == inOld || f.space == inEntry || f.space == inTwinEntry {
+			if f.space == inOld || f.space == inEntry {
 				p.Lowest, p.Highest = min(p.Lowest, f.value), max(p.Highest, f.value)
 			}
 		}
@@ -192,8 +192,8 @@ func (l *placement) narrow(value int64) int32 {
 
 // copyOf returns where in the new code a reference to an entry leads, if it does.
 func (l *placement) copyOf(r reference) (offset int64, isCopied bool) {
-	if offset, isCopied = l.twinEntries[flow.Addr(r.value)]; !isCopied || r.space != inTwinEntry {
-		offset, isCopied = l.entries[flow.Addr(r.value)]
+	if offset, isCopied = l.entries[r.index][flow.Addr(r.value)]; !isCopied {
+		offset, isCopied = l.entries[usualCopy][flow.Addr(r.value)]
 	}
 	return offset, isCopied
 }
@@ -201,14 +201,12 @@ func (l *placement) copyOf(r reference) (offset int64, isCopied bool) {
 func (l *placement) resolve(r reference, u *unit) int64 {
 	value := r.value + r.addend
 	switch r.space {
-	case inEntry, inTwinEntry:
+	case inEntry:
 		if offset, copied := l.copyOf(r); copied {
 			return l.code + offset + r.addend
 		}
-	case inUsual:
-		return value + l.code + u.usual.codeAt
-	case inTwin:
-		return value + l.code + u.twin.codeAt
+	case inVersion:
+		return value + l.code + u.versions[r.index].codeAt
 	case inCode:
 		return value + l.code + u.codeAt
 	case inShared:
@@ -246,9 +244,12 @@ func (l *placement) write(to []byte, address int64, b *buffer, u *unit) {
 // fixupKind says how a field changes with the distance between old and new code, or is 0 if it does not.
 // The old code is position-independent, so a number that is made of a new address is its distance from an old one.
 func (l *placement) fixupKind(f fixup) probe.FixupKind {
-	_, isCopied := l.copyOf(f.reference)
+	isCopied := false
+	if f.space == inEntry {
+		_, isCopied = l.copyOf(f.reference)
+	}
 	switch isNew := f.space == inCode || f.space == inTables; {
-	case f.space == inOld || (f.space == inEntry || f.space == inTwinEntry) && !isCopied:
+	case f.space == inOld || f.space == inEntry && !isCopied:
 		return probe.ToLibrary32
 	case isNew && f.kind == absolute32:
 		return probe.FromLibrary32

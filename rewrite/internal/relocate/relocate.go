@@ -28,6 +28,8 @@ type Request struct {
 	Apart bool
 	// NoTwins leaves out the copies that log what they run.
 	NoTwins bool
+	// Watched are entries of functions that are to have a twin, though they are not traced.
+	Watched []flow.Addr
 }
 
 // Function is a function to trace. Its cold parts are found from the code.
@@ -70,8 +72,7 @@ type Plan struct {
 	apart         bool
 	units         []*unit // the first holds the shared routines
 	routines      [routineCount]int32
-	entries       map[flow.Addr]int64 // where each old entry's copy is in the code
-	twinEntries   map[flow.Addr]int64
+	entries       [versionCount]map[flow.Addr]int64 // where each old entry's copy is in the code
 	doors         doorTables
 	functionCount int
 	frames        frameSection
@@ -149,6 +150,9 @@ func Prepare(ctx context.Context, image *flow.Image, request Request, progress f
 	plan.measure()
 	return plan, nil
 }
+
+// IsEmpty reports whether there is no new code worth having.
+func (p *Plan) IsEmpty() bool { return len(p.units) == 1 }
 
 // A target is a function or a loop of the request.
 type target struct {

@@ -2,9 +2,11 @@ package relocate
 
 // A twin is a second copy of a group, with the same probes, that also logs what it runs. Nothing leads there from the usual
 // copy, which thus pays nothing. The sampling handler moves a thread across by a door: a pair of places at which the two
-// are in the same state. Once the log is full, the twin's next mark jumps back.
+// are in the same state. Once the log is full, the twin's next mark jumps on to the pacer, a third copy that runs at nearly
+// full speed and only counts down trips. Timing those gives the pace of loops whose trips nothing else counts. The pacer
+// then jumps back to the usual copy.
 //
-// A group that is not traced can have a twin too. The old code is then its usual copy.
+// A group that is not traced can have these too. The old code is then its usual copy.
 
 import (
 	"math"
@@ -15,6 +17,18 @@ import (
 	"pat/internal/object/movable"
 	"pat/internal/object/x86"
 )
+
+// A version is one of the copies of a group.
+type version int32
+
+const (
+	usualCopy version = iota
+	pacer
+	twin
+	versionCount
+)
+
+type versions [versionCount]*unit
 
 // A door leads into a twin from the start of an instruction, or from the last byte of a call.
 type door struct {
@@ -31,7 +45,6 @@ type places struct {
 	resumed    position // of a call: past the probes that follow it
 }
 
-func (c *copier) isTwin() bool   { return c.usual != nil }
 func (c *copier) isTraced() bool { return len(c.sites) > 0 }
 
 // canHaveTwin is false where the loader must see the caller, and where a system call might start a thread in the twin.
@@ -40,35 +53,42 @@ func (c *copier) canHaveTwin() bool {
 		!slices.ContainsFunc(c.graph.Parts, func(p flow.Part) bool { return p.FDE == nil })
 }
 
-// copyTwin follows the layout of the usual copy, to whose sites it adds the patches for its own probes.
-func (c *copier) copyTwin() (*unit, error) {
-	t := &copier{image: c.image, graph: c.graph, apart: c.apart, usual: c, entries: map[flow.Addr]*entry{},
-		sites: c.sites, mayStop: c.mayStop, patches: make([][]patch, len(c.sites)), returning: flow.None, lookups: c.lookups,
-		timed: c.timed, loops: c.loops, places: make([]places, len(c.graph.Insts))}
-	for _, address := range c.graph.Entries {
-		if e := c.entries[address]; e != nil {
-			t.entries[address] = &entry{address: address, site: e.site, label: t.newLabel()}
+// copyVersions follows the layout of the usual copy, to whose sites it adds the patches for the probes of the others.
+func (c *copier) copyVersions() (*versions, error) {
+	family, next := new(versions), c
+	for _, v := range []version{pacer, twin} {
+		t := &copier{image: c.image, graph: c.graph, apart: c.apart, version: v, usual: c, next: next, entries: map[flow.Addr]*entry{},
+			sites: c.sites, mayStop: c.mayStop, patches: make([][]patch, len(c.sites)), returning: flow.None, lookups: c.lookups,
+			timed: c.timed, loops: c.loops, places: make([]places, len(c.graph.Insts))}
+		for _, address := range c.graph.Entries {
+			if e := c.entries[address]; e != nil {
+				t.entries[address] = &entry{address: address, site: e.site, label: t.newLabel()}
+			}
 		}
-	}
-	t.findSwitches()
-	if err := t.copyParts(); err != nil {
-		return nil, err
-	}
-	for site, patches := range t.patches {
-		for _, p := range patches {
-			p.gate = reference{space: inTwin, value: int64(t.offset(t.labels[p.gate.index]))}
-			c.patches[site] = append(c.patches[site], p)
+		if t.findSwitches(); v == pacer {
+			t.findLoopTops()
 		}
+		err := t.copyParts()
+		if err == nil {
+			family[v], err = t.gather()
+		}
+		if err != nil {
+			return nil, err
+		}
+		for site, patches := range t.patches {
+			for _, p := range patches {
+				p.gate = t.at(t.labels[p.gate.index])
+				c.patches[site] = append(c.patches[site], p)
+			}
+		}
+		family[v].versions, next = family, t
 	}
-	u, err := t.gather()
-	if err == nil {
-		u.doors, u.burstLengths = t.findDoors(), burstLengths(c.graph)
-	}
-	return u, err
+	family[twin].doors, family[twin].burstLengths = next.findDoors(), burstLengths(c.graph)
+	return family, nil
 }
 
-// loneTwin returns the twin of a group that is not traced, or nil if it can have none.
-func loneTwin(image *flow.Image, graph *flow.Graph, apart bool) *unit {
+// untracedVersions returns those of a group that has no usual copy, or nil if it can have none.
+func untracedVersions(image *flow.Image, graph *flow.Graph, apart bool) *versions {
 	group, err := movable.Examine(image, graph, apart)
 	c := &copier{image: image, graph: graph, apart: apart, entries: map[flow.Addr]*entry{}, lookups: flow.None}
 	if err != nil || group.Returns != nil || !c.canHaveTwin() {
@@ -77,8 +97,8 @@ func loneTwin(image *flow.Image, graph *flow.Graph, apart bool) *unit {
 	for _, address := range graph.Entries {
 		c.entries[address] = &entry{site: flow.None}
 	}
-	u, _ := c.copyTwin()
-	return u
+	family, _ := c.copyVersions()
+	return family
 }
 
 // findDoors makes one for each instruction of a loop, and for each call. They lead from the old code too, if that may run.
@@ -128,39 +148,27 @@ func burstLengths(g *flow.Graph) (lengths []uint16) {
 	return lengths
 }
 
-// markBlock goes at the start of each block of a twin, ahead of the count of a trip.
-func (c *copier) markBlock(block int) {
-	b := &c.graph.Blocks[block]
-	switch {
-	case !c.isTwin():
+// watchBlock goes at the start of each block, ahead of the count of a trip.
+func (c *copier) watchBlock(block int) {
+	switch b := &c.graph.Blocks[block]; {
+	case c.version == twin:
+		c.mark(b.Start, c.next.at(c.next.labels[c.next.blocks[block]]))
+	case c.version != pacer || b.Loop == flow.None || c.graph.Loops[b.Loop].Header != block:
 	case c.isTraced():
-		c.mark(b.Start, c.inUsual(c.usual.labels[c.usual.blocks[block]]))
+		c.pace(b.First, c.usual.at(c.usual.labels[c.usual.blocks[block]]))
 	default:
-		c.mark(b.Start, oldAddress(b.Start))
+		c.pace(b.First, oldAddress(b.Start))
 	}
 }
 
-// markReturn follows a call within a block.
-func (c *copier) markReturn(call int) {
-	switch next := c.graph.Insts[call].End(); {
-	case !c.isTwin():
-	case c.isTraced():
-		c.mark(next, c.inUsual(c.usual.places[call].resumed))
-	default:
-		c.mark(next, oldAddress(next))
-	}
+// at is how other versions refer to a position, once this one has been laid out.
+func (c *copier) at(p position) reference {
+	return reference{space: inVersion, index: int32(c.version), value: int64(c.offset(p))}
 }
 
-func (c *copier) inUsual(p position) reference {
-	return reference{space: inUsual, value: int64(c.usual.offset(p))}
-}
-
-// function is where a call goes. That of a twin goes to a twin, if there is one.
+// function is where a call goes: to the same version of the callee, if it has one.
 func (c *copier) function(address flow.Addr) reference {
-	if c.isTwin() {
-		return reference{space: inTwinEntry, value: int64(address)}
-	}
-	return reference{space: inEntry, value: int64(address)}
+	return reference{space: inEntry, index: int32(c.version), value: int64(address)}
 }
 
 // callees returns the functions of this file that a group calls or jumps to, from its loops or from anywhere.

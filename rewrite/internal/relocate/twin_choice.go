@@ -1,7 +1,7 @@
 package relocate
 
-// A twin is several times the size of its original, so not all code gets one. First come the traced groups that have loops,
-// and then what those loops call, traced or not, since a loop is judged with its callees.
+// A twin is several times the size of its original, so not all code gets one. First come the traced groups that have loops
+// and those that are watched, and then what those loops call, traced or not, since a loop is judged with its callees.
 
 import (
 	"cmp"
@@ -46,7 +46,7 @@ type twinChoice struct {
 	depth int // of calls from a traced loop
 }
 
-func chooseTwins(image *flow.Image, units []*unit) (chosen []twinChoice) {
+func chooseTwins(image *flow.Image, units []*unit, watched []flow.Addr) (chosen []twinChoice) {
 	unitAt, isKnown := map[flow.Addr]int{}, map[flow.Addr]bool{}
 	var ranked []int
 	for i, u := range units {
@@ -90,6 +90,9 @@ func chooseTwins(image *flow.Image, units []*unit) (chosen []twinChoice) {
 			room -= choose(units[i].group, 0, room)
 		}
 	}
+	for _, address := range watched {
+		room -= choose(address, 0, room)
+	}
 	room = mostInCallees
 	for i := 0; i < len(chosen) && chosen[i].depth < deepestCallee; i++ {
 		for _, address := range callees(image, chosen[i].graph, chosen[i].depth == 0) {
@@ -104,8 +107,8 @@ func hasRestartableCode(image *flow.Image) bool { return image.File.Section("__r
 
 // addTwins copies the chosen units again, now with twins, and puts those after all the usual copies.
 func addTwins(ctx context.Context, image *flow.Image, units []*unit, request Request) ([]*unit, error) {
-	chosen := chooseTwins(image, units)
-	twins := make([]*unit, len(chosen))
+	chosen := chooseTwins(image, units, request.Watched)
+	twins := make([]*versions, len(chosen))
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, choice := range chosen {
@@ -114,15 +117,22 @@ func addTwins(ctx context.Context, image *flow.Image, units []*unit, request Req
 				return ctx.Err()
 			}
 			if choice.unit == flow.None {
-				twins[i] = loneTwin(image, choice.graph, request.Apart)
+				twins[i] = untracedVersions(image, choice.graph, request.Apart)
 			} else if u := units[choice.unit].again(image, request); u != nil {
-				units[choice.unit], twins[i] = u, u.twin
+				units[choice.unit], twins[i] = u, u.versions
 			}
 			return nil
 		})
 	}
 	err := workers.Wait()
-	return append(units, slices.DeleteFunc(twins, func(u *unit) bool { return u == nil })...), err
+	for _, v := range []version{pacer, twin} {
+		for _, family := range twins {
+			if family != nil {
+				units = append(units, family[v])
+			}
+		}
+	}
+	return units, err
 }
 
 func (u *unit) again(image *flow.Image, request Request) *unit {

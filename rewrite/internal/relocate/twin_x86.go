@@ -67,7 +67,7 @@ func (a *assembler) markRoutine() {
 }
 
 // mark logs that the thread has come to an instruction, or else leaves the twin.
-func (c *copier) mark(address flow.Addr, usual reference) {
+func (c *copier) mark(address flow.Addr, next reference) {
 	c.standBefore(address)
 	c.lowerStack(redZone)
 	c.push(x86.RCX)
@@ -84,13 +84,57 @@ func (c *copier) mark(address flow.Addr, usual reference) {
 	restore()
 	c.branch(always, onwards)
 	restore()
-	c.branchFar(always, usual)
+	c.branchFar(always, next)
 	c.define(onwards)
+}
+
+// pace counts down a trip, before an instruction. When the count runs out, the runtime starts the clock and a new count,
+// or else has the thread leave the pacer.
+func (c *copier) pace(inst int, usual reference) {
+	c.standBefore(c.graph.Insts[inst].Address)
+	done := c.newLabel()
+	c.withRegister(inst, func(r x86.Reg, restore func()) {
+		c.load(r, descriptor(probe.DescriptorLogOffset))
+		c.put(prefixFS)
+		c.decrement(at(r, probe.LogTripsLeft))
+		c.branch(ifNegative, c.later(func() {
+			restore()
+			c.saveScratch(true)
+			c.callThrough(descriptor(probe.DescriptorPace))
+			c.branch(ifNotZero, c.later(func() {
+				c.restoreScratch(true)
+				c.branch(always, done)
+			}))
+			c.restoreScratch(true)
+			c.branchFar(always, usual)
+		}))
+	})
+	c.define(done)
+}
+
+// withRegister writes a probe that may use one register and the flags, before an instruction.
+// The body is told how to restore them, for a way out of its own.
+func (c *copier) withRegister(inst int, body func(r x86.Reg, restore func())) {
+	r, restore := c.spareRegister(inst), func() {}
+	switch {
+	case c.needsFlags(inst):
+		c.saveScratch(true)
+		r, restore = x86.RCX, func() { c.restoreScratch(true) }
+	case r == x86.NoReg:
+		c.lowerStack(redZone)
+		c.push(x86.RCX)
+		r, restore = x86.RCX, func() {
+			c.pop(x86.RCX)
+			c.lowerStack(-redZone)
+		}
+	}
+	body(r, restore)
+	restore()
 }
 
 // logOperand goes before an instruction. The displacement is left for conversion to add.
 func (c *copier) logOperand(i *x86.Inst) {
-	if !c.isTwin() || !burst.IsLogged(i) {
+	if c.version != twin || !burst.IsLogged(i) {
 		return
 	}
 	c.standBefore(i.Address)

@@ -26,8 +26,8 @@ type unit struct {
 	instructions, promise int
 	hasTwin               bool
 
-	isTwin       bool
-	usual, twin  *unit // the other of a pair, or nil
+	version      version
+	versions     *versions // nil if it has no twin
 	doors        []door
 	burstLengths []uint16 // for each loop
 
@@ -37,7 +37,7 @@ type unit struct {
 
 // jumps returns the ways into the unit that are planted in the old code.
 func (u *unit) jumps() []entry {
-	if u.isTwin {
+	if u.version != usualCopy {
 		return nil
 	}
 	return slices.Concat(u.entries, u.returns)
@@ -45,7 +45,7 @@ func (u *unit) jumps() []entry {
 
 // gather makes the unit from the code as it was laid out.
 func (c *copier) gather() (*unit, error) {
-	u := &unit{alignment: 16, returning: flow.None, isTwin: c.isTwin()}
+	u := &unit{alignment: 16, returning: flow.None, version: c.version}
 	if c.aligned != nil {
 		u.alignment = Alignment
 	}

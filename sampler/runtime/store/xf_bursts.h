@@ -5,8 +5,8 @@
 //
 // Events are stored as their differences from a guess. A place's key is its address, doubled, plus 1 for a mark. Each
 // key shares a row of a table, which starts as zeros, with those that have the same xf_guess_index. A key is guessed to
-// be as far from the last one as it was the last time. A value is guessed to be the last of its row plus the step, which
-// is the latest change to have come twice running; or while the row has none, to be the last value of all.
+// be as far from the last one as it was the last time. A value is guessed to be the last of its row plus the step,
+// which is the latest change to have come twice running; or while the row has none, to be the last value of all.
 //
 // The bytes are varints, as in Protocol Buffers. Each group is the number of events that were guessed right, then the
 // next event's key less its guess and, unless it is a mark, its value less its guess; those two as sint64.
@@ -14,7 +14,7 @@
 
 #include "store/xf.h"
 
-enum { XF_GUESSES = 2048, XF_MOST_EVENTS = 8191 };
+enum { XF_GUESSES = 2048, XF_MOST_EVENTS = 8191, XF_PACED_TRIPS = 16384 };
 
 struct xf_guess {
     uint64_t value;
@@ -33,5 +33,7 @@ struct xf_burst {
     uint32_t weight; // how many samples it stands for
     xf_id node;      // the innermost timed call or hit as it began, or 0
     uint64_t ticks;  // what it cost the thread
+    // What the next XF_PACED_TRIPS trips of any loops took, at nearly full speed; 0 if they did not come.
+    uint64_t pace_ticks;
     uint8_t bytes[];
 };

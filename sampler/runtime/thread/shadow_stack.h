@@ -3,6 +3,9 @@
 
 #define PROBE_CACHE_BITS 10
 
+// Static thread-local storage is scarce when the runtime itself comes in through dlopen.
+#define MAX_TRACED_MODULES 120
+
 #ifndef __ASSEMBLER__
 
 #include <stdbool.h>
@@ -11,9 +14,6 @@
 #include "base/space.h"
 #include "store/store.h"
 #include "store/xf_slots.h"
-
-// Static thread-local storage is scarce when the runtime itself comes in through dlopen.
-enum { MAX_TRACED_MODULES = 120 };
 
 // Calls beyond this depth are counted only.
 enum { MAX_OPEN_CALLS = 1024 };

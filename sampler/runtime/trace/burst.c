@@ -36,9 +36,10 @@ static uintptr_t address_in(const int32_t *field) {
 }
 
 void bursts_bind(struct probe_descriptor *module) {
-    if (module->switch_count == 0 || module->from_copies.count + module->from_old.count == 0)
+    if (module->from_copies.count + module->from_old.count == 0)
         return;
-    module->log_offset = probe_local_offset() + (intptr_t)offsetof(struct probe_local, log);
+    module->log_offset = probe_local_offset() + LOCAL_LOG;
+    module->pace = probe_pace;
     with_twins[module->index].descriptor = module;
     with_twins[module->index].code = address_in(&module->from_copies.base);
     __atomic_store_n(&with_twins[module->index].plan, module->plan, __ATOMIC_RELEASE);

@@ -14,6 +14,7 @@ enum {
     SHARE_OF_FILE = 16,
     POPULATE_FOR_WRITING = 23, // MADV_POPULATE_WRITE, from Linux 5.14
     EVENT_WEIGHT = PROBE_WEIGHT_UNIT,
+    TRIP_WEIGHT = PROBE_WEIGHT_UNIT / 4,
 };
 
 struct burst_log {
@@ -44,6 +45,7 @@ bool burst_log_open(struct thread *thread, unsigned events) {
     }
     burst->first = LOG_WORDS - (events < XF_MOST_EVENTS ? events : XF_MOST_EVENTS);
     probe_local.log = &burst->log->places[burst->first];
+    probe_local.trips_wanted = XF_PACED_TRIPS;
     return true;
 }
 
@@ -94,7 +96,9 @@ void burst_log_close(struct thread *thread) {
     struct burst *burst = &thread->trace.burst;
     struct burst_log *log = burst->log;
     uint64_t start = ticks();
+    uint64_t pace_ticks = probe_local.trips_wanted ? 0 : (uint64_t)probe_local.pace_ticks;
     probe_local.log = NULL;
+    probe_local.trips_left = probe_local.trips_wanted = probe_local.pace_ticks = 0;
     unsigned first = burst->first, end = first;
     while (end < LOG_WORDS && log->places[end])
         end++;
@@ -106,13 +110,15 @@ void burst_log_close(struct thread *thread) {
     struct xf_burst *record = logged ? store_reserve(&burst->writer, XF_BURST, sizeof *record + size) : NULL;
     if (record)
         memcpy(record->bytes, log->packed, size);
-    burst->ticks += ticks() - start + logged * cost_of_counting() * EVENT_WEIGHT / PROBE_WEIGHT_UNIT / XF_COST_SCALE;
+    uint64_t weight = logged * EVENT_WEIGHT + (pace_ticks ? XF_PACED_TRIPS * TRIP_WEIGHT : 0);
+    burst->ticks += ticks() - start + weight * cost_of_counting() / PROBE_WEIGHT_UNIT / XF_COST_SCALE;
     burst->spent += burst->ticks;
     if (!record)
         return;
     record->event_count = end - first;
     record->weight = burst->weight;
     record->node = burst->node;
+    record->pace_ticks = pace_ticks;
     record->ticks = burst->ticks;
     store_commit(&burst->writer, &record->record);
     __atomic_fetch_add(&bytes_in_file, size, __ATOMIC_RELAXED);

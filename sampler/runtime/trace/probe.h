@@ -23,6 +23,10 @@
 #define LOCAL_LIMIT 0
 #define LOCAL_STATE 8
 #define LOCAL_SLOTS 16
+#define LOCAL_LOG (LOCAL_SLOTS + 8 * MAX_TRACED_MODULES)
+#define LOCAL_TRIPS_LEFT (LOCAL_LOG + 8)
+#define LOCAL_TRIPS_WANTED (LOCAL_LOG + 16)
+#define LOCAL_PACE_TICKS (LOCAL_LOG + 24)
 #define STATE_TOP 0
 #define STATE_GUARD 8
 #define STATE_CACHE 64
@@ -95,8 +99,9 @@ struct probe_descriptor {
     uint32_t index; // among the traced modules
     // This again is pat-build's. So many probe_switch follow, and then their probe_patch.
     uint32_t switch_count;
-    // With no switches, as from the first release, it ends here.
-    intptr_t log_offset;            // the runtime's
+    // In the first release it ends here, and so does its segment. The next two are the runtime's.
+    intptr_t log_offset;
+    void (*pace)(void);
     struct probe_doors from_copies; // whose base is the start of the new code
     struct probe_doors from_old;
 };
@@ -129,15 +134,19 @@ struct probe_local {
     uintptr_t limit;
     struct trace_state *state;
     void *slots[MAX_TRACED_MODULES]; // the calls of each module's xf_slots, or NULL; inverted to ask for ballast
-    uint64_t *log; // where the next place goes; there is no room if it is a multiple of the log's size
+    uint64_t *log;        // where the next place goes; there is no room if it is a multiple of the log's size
+    int64_t trips_left;   // in a pacer
+    int64_t trips_wanted; // to be timed once the log is full, or 0
+    int64_t pace_ticks;   // that those took; negative while they run
 };
 
 extern THREAD_LOCAL struct probe_local probe_local;
 
-// These three are not for C to call.
+// These four are not for C to call.
 void probe_enter(void);
 void probe_leave(void);
 void probe_request(void);
+void probe_pace(void);
 
 // Where probe_local is, from the thread pointer.
 intptr_t probe_local_offset(void);

@@ -251,6 +251,35 @@ routine serve_in_c
     jmp .Lserved
 end_function serve_in_c
 
+// A pacer's count has run out. This starts or stops the clock, and clears the zero flag if the thread is to stay there.
+// %rax and %rcx are not kept.
+routine probe_pace
+    save %rdx
+    mov probe_local@gottpoff(%rip), %rcx
+    cmpq $0, %fs:LOCAL_TRIPS_WANTED(%rcx)
+    je .Lpaced
+    cmpw $0, %fs:LOCAL_LOG(%rcx)
+    jne .Lleave_pacer // it is there from an earlier burst
+    rdtsc
+    shl $32, %rdx
+    or %rdx, %rax
+    cmpq $0, %fs:LOCAL_PACE_TICKS(%rcx)
+    jne .Lstop_clock
+    mov %fs:LOCAL_TRIPS_WANTED(%rcx), %rdx
+    dec %rdx
+    mov %rdx, %fs:LOCAL_TRIPS_LEFT(%rcx)
+    sub %rax, %fs:LOCAL_PACE_TICKS(%rcx)
+    jmp .Lpaced
+.Lstop_clock:
+    add %rax, %fs:LOCAL_PACE_TICKS(%rcx)
+    movq $0, %fs:LOCAL_TRIPS_WANTED(%rcx)
+.Lleave_pacer:
+    xor %eax, %eax
+.Lpaced:
+    restore rdx
+    ret
+end_function probe_pace
+
 routine probe_local_offset
     mov probe_local@gottpoff(%rip), %rax
     ret

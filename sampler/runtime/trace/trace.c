@@ -11,6 +11,10 @@
 CHECK_OFFSET(probe_local, limit, LOCAL_LIMIT);
 CHECK_OFFSET(probe_local, state, LOCAL_STATE);
 CHECK_OFFSET(probe_local, slots, LOCAL_SLOTS);
+CHECK_OFFSET(probe_local, log, LOCAL_LOG);
+CHECK_OFFSET(probe_local, trips_left, LOCAL_TRIPS_LEFT);
+CHECK_OFFSET(probe_local, trips_wanted, LOCAL_TRIPS_WANTED);
+CHECK_OFFSET(probe_local, pace_ticks, LOCAL_PACE_TICKS);
 CHECK_OFFSET(trace_state, top, STATE_TOP);
 CHECK_OFFSET(trace_state, guard, STATE_GUARD);
 CHECK_OFFSET(trace_state, cache, STATE_CACHE);
@@ -43,11 +47,12 @@ static struct {
 } traced[MAX_TRACED_MODULES];
 static unsigned traced_count = 1;
 
-static struct probe_descriptor *find_descriptor(const struct dl_phdr_info *module) {
+enum { SHORTEST_DESCRIPTOR = offsetof(struct probe_descriptor, log_offset) };
+
+static struct probe_descriptor *find_descriptor(const struct dl_phdr_info *module, size_t least_size) {
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
         void *start = (void *)(module->dlpi_addr + segment->p_vaddr);
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
-            segment->p_filesz >= offsetof(struct probe_descriptor, log_offset) &&
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W && segment->p_filesz >= least_size &&
             memcmp(start, PROBE_MAGIC, sizeof PROBE_MAGIC - 1) == 0)
             return start;
     }
@@ -55,12 +60,12 @@ static struct probe_descriptor *find_descriptor(const struct dl_phdr_info *modul
 }
 
 uint64_t trace_plan_of(const struct dl_phdr_info *module) {
-    const struct probe_descriptor *descriptor = find_descriptor(module);
+    const struct probe_descriptor *descriptor = find_descriptor(module, SHORTEST_DESCRIPTOR);
     return descriptor ? descriptor->plan : 0;
 }
 
 void trace_bind(const struct dl_phdr_info *module, unsigned number) {
-    struct probe_descriptor *descriptor = find_descriptor(module);
+    struct probe_descriptor *descriptor = find_descriptor(module, SHORTEST_DESCRIPTOR);
     if (!descriptor || !settings.tracing)
         return;
     unsigned index = 1;
@@ -80,14 +85,16 @@ void trace_bind(const struct dl_phdr_info *module, unsigned number) {
     descriptor->enter = probe_enter;
     descriptor->leave = probe_leave;
     intptr_t local = probe_local_offset();
-    bursts_bind(descriptor);
+    if (find_descriptor(module, sizeof *descriptor))
+        bursts_bind(descriptor);
     __atomic_store_n(&descriptor->limit_offset, local + LOCAL_LIMIT, __ATOMIC_RELEASE);
     __atomic_store_n(&descriptor->slots_offset, local + LOCAL_SLOTS + index * sizeof(void *), __ATOMIC_RELEASE);
     __atomic_store_n(&descriptor->request, probe_request, __ATOMIC_RELEASE);
 }
 
 void trace_unbind(struct module *module) {
-    struct probe_descriptor *descriptor = module_is_stable(module) ? find_descriptor(&module->info) : NULL;
+    struct probe_descriptor *descriptor =
+        module_is_stable(module) ? find_descriptor(&module->info, SHORTEST_DESCRIPTOR) : NULL;
     if (!descriptor)
         return;
     // Another thread may be about to jump through this, so it must not be NULL.
