@@ -97,21 +97,17 @@ void counters_close(struct thread *thread) {
             SYSTEM(close, counters->open[counters->open_count].file);
 }
 
-static bool read_group(const struct counter *leader, const int64_t earlier[], int64_t counts[], int64_t *flags) {
-    struct {
-        uint64_t size;
-        uint64_t enabled_ns;
-        uint64_t running_ns;
-        uint64_t counts[MAX_EVENTS];
-    } group;
-    group.size = 0;
-    if (!is_still_ours(leader) || SYSTEM(read, leader->file, &group, sizeof group) <= 0 ||
-        group.size != leader->group_size)
+static bool read_group(const struct counter *leader, struct group *group, const int64_t earlier[], int64_t counts[],
+                       int64_t *flags) {
+    group->size = 0;
+    if (!is_still_ours(leader) || SYSTEM(read, leader->file, group, sizeof *group) <= 0 ||
+        group->size != leader->group_size)
         return false;
-    for (unsigned i = 0; i < group.size; i++) {
-        uint64_t count = group.counts[i];
-        if (group.running_ns < group.enabled_ns) {
-            count = group.running_ns ? (uint64_t)((unsigned __int128)count * group.enabled_ns / group.running_ns) : 0;
+    for (unsigned i = 0; i < group->size; i++) {
+        uint64_t count = group->counts[i];
+        if (group->running_ns < group->enabled_ns) {
+            count =
+                group->running_ns ? (uint64_t)((unsigned __int128)count * group->enabled_ns / group->running_ns) : 0;
             *flags |= XF_COUNTS_SCALED;
         }
         counts[leader[i].event] = earlier[leader[i].event] + (int64_t)count;
@@ -119,18 +115,16 @@ static bool read_group(const struct counter *leader, const int64_t earlier[], in
     return true;
 }
 
-bool counters_read(struct thread *thread, int64_t counts[MAX_EVENTS]) {
+static bool read_all(struct thread *thread, struct group *group, int64_t counts[MAX_EVENTS]) {
     const struct counters *counters = &thread->counters;
     struct xf_node *totals = counters->totals;
     if (!totals)
         return false;
-    int64_t own[MAX_EVENTS];
-    counts = counts ?: own;
     for (unsigned i = 0; i < event_count; i++)
         counts[i] = totals->values[XF_FIRST_COUNT + i];
     bool is_whole = true;
     for (unsigned i = 0; i < counters->open_count; i += counters->open[i].group_size)
-        is_whole &= read_group(&counters->open[i], counters->earlier, counts, &totals->values[XF_COUNT_FLAGS]);
+        is_whole &= read_group(&counters->open[i], group, counters->earlier, counts, &totals->values[XF_COUNT_FLAGS]);
     for (unsigned i = 0; i < event_count; i++)
         totals->values[XF_FIRST_COUNT + i] = counts[i];
     // A vfork child that has closed them shares this memory, so a later success takes the flag back.
@@ -139,9 +133,14 @@ bool counters_read(struct thread *thread, int64_t counts[MAX_EVENTS]) {
     return is_whole;
 }
 
+bool counters_read(struct thread *thread, int64_t counts[MAX_EVENTS]) {
+    struct reading own;
+    return read_all(thread, &own.group, counts ?: own.counts);
+}
+
 void counters_charge(struct thread *thread, struct xf_node *call, int sign) {
-    int64_t counts[MAX_EVENTS];
-    counters_read(thread, counts);
+    int64_t *counts = thread->counters.of_probe.counts;
+    read_all(thread, &thread->counters.of_probe.group, counts);
     if (!call)
         return;
     struct xf_node *node = counts_below(thread, call);
@@ -160,7 +159,7 @@ bool counter_open(struct counter *counter, const struct event *event) {
 
 bool counter_stop(const struct counter *counter, int64_t *count, int64_t *flags) {
     return is_still_ours(counter) && SYSTEM(ioctl, counter->file, PERF_EVENT_IOC_DISABLE, 0) == 0 &&
-           read_group(counter, &(int64_t){0}, count, flags);
+           read_group(counter, &(struct group){0}, &(int64_t){0}, count, flags);
 }
 
 void counter_resume(const struct counter *counter) {

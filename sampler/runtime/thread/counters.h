@@ -6,6 +6,17 @@
 
 struct thread;
 
+// What the kernel answers for a group, and room for the counts of all events.
+struct reading {
+    struct group {
+        uint64_t size;
+        uint64_t enabled_ns;
+        uint64_t running_ns;
+        uint64_t counts[MAX_EVENTS];
+    } group;
+    int64_t counts[MAX_EVENTS];
+};
+
 // It starts as zeros.
 struct counters {
     struct xf_node *totals;      // XF_COUNTS, over all lives of the thread's record; NULL when nothing is counted
@@ -17,8 +28,9 @@ struct counters {
         unsigned event;
         unsigned group_size; // 0 unless it leads the ones that follow
     } open[MAX_EVENTS];
-    struct counter sampled; // of sampled_event; its id is 0 when there is none
-    int64_t sampled_count;  // at the last sample
+    struct counter sampled;  // of sampled_event; its id is 0 when there is none
+    int64_t sampled_count;   // at the last sample
+    struct reading of_probe; // which runs on the program's stack, where there may be no room
 };
 
 // Called in the thread itself.
