@@ -85,8 +85,8 @@ func TestLimitsForScripts(t *testing.T) {
 	}
 	for _, cell := range [][3]string{{"triad", "gb_per_s", "16.000"}, {"triad", "cycles_per_trip", "18.00"},
 		{"columns", "stride", "48000"}, {"chase", "pattern", "irregular"}, {"chase", "flops_per_trip", "0.00"},
-		{"parse", "flops_per_trip", ""}, {"parse", "ceiling", ""}, {"decay", "Remarks", "estimated: ti ns_per_trip " +
-			"cycles_per_trip gflops gb_per_s working_set"}} {
+		{"parse", "flops_per_trip", ""}, {"parse", "ceiling", ""}, {"decay", "Remarks", "estimated: ti ceiling ns_per_trip " +
+			"cycles_per_trip gflops gb_per_s working_set wide"}} {
 		if got := records[cell[0]][cell[1]]; got != cell[2] {
 			t.Errorf("%s has %q for %s, not %q", cell[0], got, cell[1], cell[2])
 		}

@@ -23,10 +23,18 @@ const (
 func (r *recording) addInstructionSamples() {
 	for i := range r.raw.Nodes {
 		n := &r.raw.Nodes[i]
-		if n.Kind != xf.KindFrame || n.Value(0) == 0 {
+		if !n.Kind.HoldsSamples() || n.Value(0) == 0 {
 			continue
 		}
-		p := r.instructionOf(xf.Code(n.Key))
+		// In traced code, the mark of the open call may follow the last frame.
+		frame := int32(i)
+		for r.isKind(frame, xf.KindWithin) && r.stackOf(frame) == r.stackOf(r.raw.Nodes[frame].Parent) {
+			frame = r.raw.Nodes[frame].Parent
+		}
+		if !r.isKind(frame, xf.KindFrame) {
+			continue
+		}
+		p := r.instructionOf(xf.Code(r.raw.Nodes[frame].Key))
 		if len(p.loops) == 0 {
 			continue
 		}

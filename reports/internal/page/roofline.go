@@ -59,8 +59,8 @@ func limitClass(limit string) string {
 	return "other"
 }
 
-// onlyInExports are the columns of the table of limits that the page leaves out.
-var onlyInExports = []string{"wide", "trips", "threads", "file", "line"}
+// onlyInExports are the columns of the table of limits that the page leaves out, or has below the loop's name.
+var onlyInExports = []string{"why", "wide", "trips", "threads", "file", "line"}
 
 // limits fills the view of the roofline. It follows source, whose lines the dots lead to.
 func (m *maker) limits() error {
@@ -75,6 +75,7 @@ func (m *maker) limits() error {
 		b.Notes = []string{"Each dot is a loop, as large as its time, and opens its source. Rates are one thread's, under roofs that " +
 			"were measured on one core: the better of reading and of STREAM's triad from each level, and the peak in doubles of each " +
 			"width. A dot far below its roofs is held back by something else, which its colour tells."}
+		b.Notes = append(b.Notes, table.CeilingDoubts(c)...)
 		m.view("roofline").add(b)
 	}
 	return nil

@@ -32,6 +32,7 @@ type heading struct {
 
 type sheetRow struct {
 	Label, Remark string
+	Why           string
 	Group, Class  string
 	Depth         int
 	Parent        bool
@@ -89,6 +90,7 @@ func newSheet(t *document.Table) *sheet {
 		if len(columns) > 0 {
 			row.size = r.Number(columns[0])
 		}
+		row.Why, _ = t.Cell(r, "why").(string)
 		row.Class = rowClass(r, path)
 		switch {
 		case r == t.Total:

@@ -84,5 +84,5 @@ func (a *arrangement) bandwidthNotes() []string {
 	notes = append(notes, fmt.Sprintf("The node's memory gives %s GB/s to all %s, and %s to one, in STREAM's triad. "+
 		"Ceiling%% is of a PE's part of that; a loop that only reads can pass 100%%.",
 		figure(c.Memory().AllBandwidth), text.Counted(c.Cores, "core"), figure(c.Memory().Bandwidth)))
-	return append(notes, ceilingDoubts(c)...)
+	return append(notes, CeilingDoubts(c)...)
 }

@@ -70,7 +70,7 @@ var limitColumns = []limitColumn{
 	{"ti", "Time", document.Seconds, 6, "seconds in the loop and its callees, less inner loops and hot loops of callees",
 		func(l judged) any { return l.pes * l.Seconds }, roughTime},
 	{"ceiling", "At Ceiling", document.Seconds, 6, "what it would take with its limit lifted, or else reached",
-		func(l judged) any { return known(l.Limit != limits.Unknown, l.pes*l.Ceiling) }, nil},
+		func(l judged) any { return known(l.Limit != limits.Unknown, l.pes*l.Ceiling) }, roughTime},
 	{"limit", "Limit", document.Text, 0, "what holds it back", func(l judged) any { return string(l.Limit) }, nil},
 	{"ns_per_trip", "ns/ Trip", document.Nanoseconds, 3, "CPU time a trip",
 		func(l judged) any { return positive(l.Nanoseconds) }, roughTrip},
@@ -99,7 +99,7 @@ var limitColumns = []limitColumn{
 	{"why", "Why", document.Text, 0, "the evidence for the limit, or what is lacking for one",
 		func(l judged) any { return l.why() }, nil},
 	{"wide", "Time with Full Vectors", document.Seconds, 6, "what it would take with this CPU's widest vectors",
-		func(l judged) any { return known(l.Limit != limits.Unknown, l.pes*l.Wide) }, nil},
+		func(l judged) any { return known(l.Limit != limits.Unknown, l.pes*l.Wide) }, roughTime},
 	{"trips", "Trips", document.Count, 0, "of all a PE's threads",
 		func(l judged) any { return positive(l.pes * l.Trips) }, func(l judged) bool { return l.EstimatedTrips }},
 	{"threads", "Threads", document.Count, 1, "of a PE that run it at once", func(l judged) any { return l.Threads }, nil},
@@ -262,10 +262,11 @@ func ceilingNotes(c *experiment.Ceilings) []string {
 	}
 	return append([]string{fmt.Sprintf("Ceilings of one core of %s at %.2f GHz. GFLOP/s in doubles: %s. GB/s: %s (%s for all %s).",
 		cmp.Or(c.Model, "this CPU"), c.GHz, strings.Join(widths, ", "), strings.Join(levels, ", "),
-		figure(c.Memory().AllBandwidth), text.Counted(c.Cores, "core"))}, ceilingDoubts(c)...)
+		figure(c.Memory().AllBandwidth), text.Counted(c.Cores, "core"))}, CeilingDoubts(c)...)
 }
 
-func ceilingDoubts(c *experiment.Ceilings) []string {
+// CeilingDoubts is a note, if the measuring of the ceilings was disturbed.
+func CeilingDoubts(c *experiment.Ceilings) []string {
 	if len(c.Doubts) == 0 {
 		return nil
 	}

@@ -49,7 +49,10 @@ func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]doc
 			a.add(experiment.ContextID(line), row.Remark == "", row.Number(0))
 		}
 	}
-	hot := slices.DeleteFunc(slices.Collect(maps.Values(a.passages)), func(p *passage) bool { return a.share(p.heat) <= least })
+	withInstructions := like != nil && like.WithInstructions()
+	hot := slices.DeleteFunc(slices.Collect(maps.Values(a.passages)), func(p *passage) bool {
+		return a.share(p.heat) <= least && (!withInstructions || a.share(p.hottestLoop()) <= least)
+	})
 	slices.SortFunc(hot, func(a, b *passage) int {
 		return cmp.Or(cmp.Compare(b.heat, a.heat), a.Compare(b.Passage))
 	})
@@ -57,7 +60,7 @@ func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]doc
 	for _, p := range hot {
 		listings = append(listings, a.listing(p))
 	}
-	if like != nil && like.WithInstructions() {
+	if withInstructions {
 		listings = a.addAssemblies(listings, tables[2].Total.Children, least)
 	}
 	return listings, nil
@@ -108,6 +111,16 @@ func (p *passage) line(number int) *annotatedLine {
 		p.lines[number] = &annotatedLine{loops: map[int32]float64{}}
 	}
 	return p.lines[number]
+}
+
+// hottestLoop is the most samples in the instructions of a loop that starts here. They may all be of inlined functions.
+func (p *passage) hottestLoop() (most float64) {
+	for _, line := range p.lines {
+		for _, samples := range line.loops {
+			most = max(most, samples)
+		}
+	}
+	return most
 }
 
 func (a *annotation) share(samples float64) float64 { return 100 * samples / a.total }

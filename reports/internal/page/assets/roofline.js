@@ -62,13 +62,15 @@ function drawRoofs(svg, { slopes, peaks }, x, y) {
     shape("line", { class: "roof", x1: x.at(from), y1: y.at(rate(from)), x2: x.at(to), y2: y.at(rate(to)) });
   // Roofs that lie close together set their labels side by side.
   let before = -Infinity, shift = 0;
+  /** @type {Element[]} */
+  const labels = [];
   /** @param {Element} label @param {number} position across its roof */
   function makeRoom(label, position) {
     shift = Math.abs(position - before) < 13 ? shift : 0;
     label.setAttribute("dx", String(label.hasAttribute("text-anchor") ? -shift - 5 : shift + 10));
     before = position;
     shift += 6.2 * (label.textContent ?? "").length + 10;
-    return label;
+    labels.push(label);
   }
   for (const { name, rate } of slopes) {
     const from = Math.max(x.low, y.low / rate), to = Math.min(highest / rate, x.high);
@@ -76,13 +78,16 @@ function drawRoofs(svg, { slopes, peaks }, x, y) {
     const angle = Math.atan2(y.at(10) - y.at(1), x.at(10) - x.at(1));
     const label = caption(`${name} ${threeDigits(rate)} GB/s`,
       { dy: -4, transform: `translate(${startX} ${startY}) rotate(${(angle * 180) / Math.PI})` });
-    svg.append(line(from, to, (intensity) => intensity * rate), makeRoom(label, y.at(rate) * Math.cos(angle)));
+    svg.append(line(from, to, (intensity) => intensity * rate));
+    makeRoom(label, y.at(rate) * Math.cos(angle));
   }
   before = -Infinity;
   for (const { name, rate } of peaks) {
     const label = caption(`${name} ${threeDigits(rate)}`, { x: x.at(x.high), y: y.at(rate) - 4, "text-anchor": "end" });
-    svg.append(line(Math.min(Math.max(x.low, rate / steepest), x.high), x.high, () => rate), makeRoom(label, y.at(rate)));
+    svg.append(line(Math.min(Math.max(x.low, rate / steepest), x.high), x.high, () => rate));
+    makeRoom(label, y.at(rate));
   }
+  svg.append(...labels);
 }
 
 /** @param {Dot} dot */
