@@ -19,7 +19,7 @@ func (s *Spec) WithInstructions() bool { return s.settings["instructions"] == "y
 func (a *annotation) addAssemblies(listings []document.Listing, loops []*document.Row, least float64) []document.Listing {
 	for _, row := range loops {
 		index, _ := strconv.Atoi(row.Label)
-		if index == none || a.Loops[index].Assembly == nil || a.share(row.Number(0)) <= least {
+		if index == none || a.Loops[index].Assembly == nil || a.heatOf(int32(index), row.Number(0)) <= least {
 			continue
 		}
 		loop := &a.Loops[index]
@@ -40,6 +40,24 @@ func (a *annotation) addAssemblies(listings []document.Listing, loops []*documen
 		slices.SortStableFunc(listing.Assemblies, func(a, b document.Assembly) int { return cmp.Compare(b.Percent, a.Percent) })
 	}
 	return listings
+}
+
+// heatOf is a loop's share of the samples, or of the time if that is more, so that each row of the limits has its code.
+func (a *annotation) heatOf(loop int32, samples float64) float64 {
+	if l := a.limits[loop]; l != nil {
+		return max(a.share(samples), 100*l.Share)
+	}
+	return a.share(samples)
+}
+
+// hottestLoop is the heat of one that starts in a passage. Its samples may all be in inlined functions.
+func (a *annotation) hottestLoop(p *passage) (most float64) {
+	for _, line := range p.lines {
+		for loop, samples := range line.loops {
+			most = max(most, a.heatOf(loop, samples))
+		}
+	}
+	return most
 }
 
 func (a *annotation) listingOf(listings []document.Listing, loop *experiment.Loop) int {

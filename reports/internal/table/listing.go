@@ -51,7 +51,7 @@ func (e *Engine) Listings(ctx context.Context, like *Spec, least float64) ([]doc
 	}
 	withInstructions := like != nil && like.WithInstructions()
 	hot := slices.DeleteFunc(slices.Collect(maps.Values(a.passages)), func(p *passage) bool {
-		return a.share(p.heat) <= least && (!withInstructions || a.share(p.hottestLoop()) <= least)
+		return a.share(p.heat) <= least && (!withInstructions || a.hottestLoop(p) <= least)
 	})
 	slices.SortFunc(hot, func(a, b *passage) int {
 		return cmp.Or(cmp.Compare(b.heat, a.heat), a.Compare(b.Passage))
@@ -111,16 +111,6 @@ func (p *passage) line(number int) *annotatedLine {
 		p.lines[number] = &annotatedLine{loops: map[int32]float64{}}
 	}
 	return p.lines[number]
-}
-
-// hottestLoop is the most samples in the instructions of a loop that starts here. They may all be of inlined functions.
-func (p *passage) hottestLoop() (most float64) {
-	for _, line := range p.lines {
-		for _, samples := range line.loops {
-			most = max(most, samples)
-		}
-	}
-	return most
 }
 
 func (a *annotation) share(samples float64) float64 { return 100 * samples / a.total }
