@@ -85,6 +85,10 @@ func New(options Options) (*Report, error) {
 	if r.format.export != nil && r.settings["filter_input"] != "" {
 		options.Warn(fmt.Sprintf("-f %s holds every PE, so -s filter_input does nothing", r.format.name))
 	}
+	isSource := func(s *table.Spec) bool { return s.Preset.Name() == "source" }
+	if r.settings["instructions"] == "yes" && !r.format.page && !slices.ContainsFunc(r.specs, isSource) {
+		options.Warn("-s instructions=yes does nothing without -O source")
+	}
 	if r.format.oneTable && (r.analyses[table.Advice] || r.analyses[table.RankOrder] && len(r.specs) > 0) {
 		return nil, fmt.Errorf("-f %s holds one table and nothing else; use -f json", r.format.name)
 	}

@@ -52,6 +52,7 @@ func hotPassages(e *experiment.Experiment, samples []int64) []*passage {
 			at[lines[id].Context].samples += samples[id]
 		}
 	}
+	creditLoops(e, all)
 	hot := slices.DeleteFunc(slices.Collect(maps.Values(all)), func(p *passage) bool {
 		return float64(p.samples) <= leastSourceShare*float64(total)
 	})
@@ -59,6 +60,21 @@ func hotPassages(e *experiment.Experiment, samples []int64) []*passage {
 		return cmp.Or(cmp.Compare(b.samples, a.samples), a.Compare(b.Passage))
 	})
 	return hot[:min(len(hot), mostPassages)]
+}
+
+// creditLoops makes a function as hot as a loop that starts in it, whose samples may all be in what it inlined.
+func creditLoops(e *experiment.Experiment, all map[experiment.Passage]*passage) {
+	for _, loop := range e.Loops {
+		if loop.Assembly == nil || loop.Line == experiment.None {
+			continue
+		}
+		start, samples := e.Lines[loop.Line], loop.Assembly.Samples()
+		for _, p := range all {
+			if p.first <= start.Number && start.Number <= p.last && p.File == start.File {
+				p.samples = max(p.samples, samples)
+			}
+		}
+	}
 }
 
 // keepSources reads the hot functions. Each file is read once, and those with the hottest have first call on the room.

@@ -270,6 +270,6 @@ func CeilingDoubts(c *experiment.Ceilings) []string {
 	if len(c.Doubts) == 0 {
 		return nil
 	}
-	return []string{"The ceilings may be too low, and loops farther from them than they seem: " + strings.Join(c.Doubts, "; ") +
-		". Run pat-run --calibrate on a quiet node."}
+	return []string{"The ceilings may be too low, since their measuring was disturbed: " + strings.Join(c.Doubts, "; ") +
+		". Run pat-run --calibrate on a quiet node, and then the job again."}
 }
