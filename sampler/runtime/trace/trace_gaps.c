@@ -167,6 +167,8 @@ static const struct gap *learn_from(const struct lesson *lesson, const struct un
         uintptr_t slot = frames[own + count].cfa - sizeof(uintptr_t);
         // Of a coroutine's stack, only the page of the frame is sure to be there at a later call.
         bool will_be_mapped = is_on_own_stack(thread, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
+        // A handler on an alternate stack may have been called because the thread's own ran out.
+        will_be_mapped = will_be_mapped && (is_on_own_stack(thread, frame) || is_readable(slot));
         if (slot < below || !will_be_mapped || (open_frame >= frame && slot >= open_frame))
             break;
         below = slot;
