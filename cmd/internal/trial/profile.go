@@ -1,12 +1,14 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"pat/cmd/internal/driver"
 	"pat/internal/paths"
@@ -72,14 +74,24 @@ func (t *trial) trace(ctx context.Context, sampled *driver.Source) ([]suggestion
 	return t.suggestionsOf(ctx, traced)
 }
 
+const intervalSetting = "PAT_RT_SAMPLING_INTERVAL"
+
+// intervalFor gives the short job of a trial samples enough for the rules. It is in microseconds.
+func intervalFor(seconds float64) string {
+	const shortest, usual, samples = 1000, 10_000, 10_000
+	return strconv.Itoa(min(max(int(1e6*seconds/samples), shortest), usual))
+}
+
 // experiment runs a job with some words before each program, and opens what it measured.
 func (t *trial) experiment(ctx context.Context, name string, job job, prefix ...string) (*driver.Source, error) {
-	settings := []string{"PAT_RT_EXPDIR_NAME=" + t.path(name), "PAT_RT_MIN_TIME="}
+	settings := []string{"PAT_RT_EXPDIR_NAME=" + t.path(name), "PAT_RT_MIN_TIME=",
+		intervalSetting + "=" + cmp.Or(os.Getenv(intervalSetting), intervalFor(t.plainTimes()[0]))}
 	if job.programs[0].word > 0 {
 		prefix = slices.Concat([]string{envPath}, settings, prefix)
 	}
 	log := t.path(name + ".out")
-	if _, err := t.start(ctx, t.command(valuesOf(job.with(nil, literal(prefix...))), settings), log); err != nil {
+	_, err := t.start(ctx, t.command(valuesOf(job.with(nil, literal(prefix...))), settings), log)
+	if t.tidy(ctx, log); err != nil {
 		return nil, fmt.Errorf("the %s run failed (%w); its output is in %s", name, err, shown(log))
 	}
 	source, err := t.open(ctx, name)
@@ -113,6 +125,9 @@ func (t *trial) suggestionsOf(ctx context.Context, source *driver.Source) (all [
 	}
 	hunches, err := source.Hunches(ctx)
 	for _, f := range append(findings, hunches...) {
+		if f.Kind == "few-samples" && !source.Info().Traced {
+			t.Say("warning: the job is too short for advice on its code; give it a larger input")
+		}
 		for _, remedy := range f.Remedies {
 			s := suggestion{Remedy: remedy, kind: f.Kind}
 			if f.Seconds > 0 {
