@@ -125,6 +125,7 @@ func (t *trial) suggestionsOf(ctx context.Context, source *driver.Source) (all [
 	}
 	hunches, err := source.Hunches(ctx)
 	for _, f := range append(findings, hunches...) {
+		t.wasBusy = t.wasBusy || f.Kind == "busy-machine"
 		if f.Kind == "few-samples" && !source.Info().Traced {
 			t.Say("warning: the job is too short for advice on its code; give it a larger input")
 		}

@@ -72,6 +72,9 @@ func (t *trial) writeTable(w io.Writer, plain float64) {
 	if slices.ContainsFunc(all, func(v *variant) bool { return v.MayChangeResults }) {
 		fmt.Fprintln(w, "(*) It may change results.")
 	}
+	if t.wasBusy && slices.ContainsFunc(all, func(v *variant) bool { return v.promised > 0 }) {
+		fmt.Fprintln(w, "The machine was busy, and promises leave out the waiting for a core that a change also saves.")
+	}
 	if len(withVerdict(unclear, all)) > 0 {
 		fmt.Fprintln(w, "What is unclear needs more --rounds, a longer run or a quieter machine.")
 	}

@@ -45,6 +45,7 @@ type trial struct {
 	job        job
 	folder     string // for all that the trial writes
 	profiled   string // the fuller experiment
+	wasBusy    bool   // when the job was profiled
 	input      *input
 	builds     builds
 	expected   []byte    // what the check printed after the first run
