@@ -32,9 +32,9 @@ type threadLoop struct {
 type loopTally struct {
 	hits, trips, tripHits int64
 	hasStopped, inDoubt   bool
-	samples               int64
+	samples, time         int64                // with its callees
 	context               experiment.ContextID // where it took the most time
-	time                  int64
+	mostTime              int64
 }
 
 // workTallies is what it takes to find the trips of a process's loops.
@@ -100,8 +100,10 @@ func (t *loopTally) take(v experiment.Value, loop experiment.ContextID) {
 	switch {
 	case v.Metric == experiment.Samples:
 		t.samples += v.Amount
-	case v.Metric == experiment.Time && v.Amount > t.time:
-		t.time, t.context = v.Amount, loop
+	case v.Metric == experiment.Time:
+		if t.time += v.Amount; v.Amount > t.mostTime {
+			t.mostTime, t.context = v.Amount, loop
+		}
 	case v.Context != loop:
 	case v.Metric == experiment.Calls:
 		t.hits, t.hasStopped = t.hits+v.Amount, t.hasStopped || v.Estimated
@@ -160,6 +162,9 @@ func (t *workTallies) addTotals(key threadLoop) {
 		return
 	}
 	trips, isExact := t.tripsOf(key, map[int]bool{})
+	if pace := t.logged.loops[key.loop].Pace(); trips == 0 && pace > 0 {
+		trips = t.cpuOf(key.thread, tally) / pace
+	}
 	add := func(metric experiment.Metric, each float64, isEstimate bool) {
 		t.addValue(experiment.Value{Amount: int64(min(math.Round(trips*each), largestAmount)), Context: tally.context,
 			Thread: key.thread, Metric: metric, Estimated: isEstimate || !isExact})
@@ -167,6 +172,15 @@ func (t *workTallies) addTotals(key threadLoop) {
 	add(experiment.WorkTrips, 1, false)
 	add(experiment.Flops, float64(w.Flops)/float64(w.Trips), w.Uneven)
 	add(experiment.BytesMoved, float64(w.Bytes)/float64(w.Trips), w.UnevenBytes)
+}
+
+// cpuOf returns nanoseconds. On a busy machine samples are the surer measure.
+func (t *workTallies) cpuOf(thread int32, tally *loopTally) float64 {
+	const busy = 1.1
+	if t.stretch(thread) > busy {
+		return float64(tally.samples) * float64(t.raw.IntervalNs)
+	}
+	return float64(tally.time) / t.stretch(thread)
 }
 
 // tripsOf returns the count, or else goes by the ratio in the logs to the nearest thing that has one. It is 0 if nothing does.

@@ -7,7 +7,7 @@ import "pat/internal/object"
 
 // branch is what is known of a conditional or computed jump.
 type branch struct {
-	guesses map[context]*guess
+	guesses map[uint64]*guess // by key and predictor
 	misses  [predictors]int64
 	runs    int64
 	history uint64 // of its own outcomes
@@ -26,11 +26,6 @@ const (
 	byStreak // whether it has gone one way for as long as last time, like the end of a loop
 	predictors
 )
-
-type context struct {
-	predictor uint8
-	key       uint64
-}
 
 // guess changes only after two misses in a row.
 type guess struct {
@@ -73,8 +68,14 @@ func (r *run) predictBranches() {
 }
 
 func (b *branch) predict(target object.Addr, history uint64, weight int64) {
+	// Deep in a streak every predictor is right, and there is nothing to learn.
+	const longStreak = 32
+	if target == b.last && b.streak > longStreak && b.streak != b.lastStreak {
+		b.runs, b.streak = b.runs+weight, b.streak+1
+		return
+	}
 	if b.guesses == nil {
-		b.guesses = map[context]*guess{}
+		b.guesses = map[uint64]*guess{}
 	}
 	keys := [predictors]uint64{byItself: b.history, byOthers: history, byStreak: uint64(b.last) << 1}
 	if b.streak == b.lastStreak {
@@ -82,7 +83,7 @@ func (b *branch) predict(target object.Addr, history uint64, weight int64) {
 	}
 	habit := target
 	for predictor, key := range keys {
-		c := context{uint8(predictor), key}
+		c := key*predictors + uint64(predictor)
 		g := b.guesses[c]
 		if g == nil {
 			g = &guess{target: habit}

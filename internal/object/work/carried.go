@@ -55,8 +55,8 @@ func (r *run) findCarried(l *Loop) {
 	for _, c := range circles {
 		c.follow()
 	}
-	for _, c := range circles {
-		if c.isCarried && !c.isCounter() {
+	for _, c := range slices.Backward(circles) {
+		if c.markSources(); c.isCarried && !c.isCounter() {
 			isReduction, isFloating := c.isReduction()
 			l.Work.Recurrence, l.Work.Reduction = l.Work.Recurrence || !isReduction, l.Work.Reduction || isReduction && isFloating
 		}
@@ -151,7 +151,6 @@ func (c *circle) follow() {
 		for _, a := range i.node.arcs {
 			if from := a.from.node.circle; from != c {
 				c.varies, c.takesData = c.varies || from.varies, c.takesData || from.takesData
-				from.isRead = from.isRead || i.Unit != dataflow.Move || i.isMoving()
 			} else {
 				c.isCarried, c.varies = c.isCarried || a.isCarried, true
 			}
@@ -159,16 +158,15 @@ func (c *circle) follow() {
 	}
 	c.takesData = c.takesData || c.isCarried && !c.isCounter()
 	c.varies = c.varies || c.takesData
-	if len(c.members) == 1 && c.members[0].Unit == dataflow.Move {
-		c.passOn()
-	}
 }
 
-// passOn makes a copy stand for what it copies, so that whoever reads it reads that.
-func (c *circle) passOn() {
-	if i := c.members[0]; !c.isCarried && i.Loaded+i.Stored == 0 && i.Writes != 0 {
+// markSources tells a circle's sources that they are read, unless it is only a copy that nothing reads in turn.
+func (c *circle) markSources() {
+	for _, i := range c.members {
 		for _, a := range i.node.arcs {
-			a.from.node.circle.isRead = true
+			if from := a.from.node.circle; from != c && (c.isRead || c.isCarried || i.Unit != dataflow.Move || i.isMoving()) {
+				from.isRead = true
+			}
 		}
 	}
 }

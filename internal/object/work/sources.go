@@ -44,7 +44,9 @@ func (r *run) findSources() {
 	for at := range int32(len(r.steps)) {
 		s := &r.steps[at]
 		reads, writes := s.Reads, s.Writes
-		if r.isOpaqueCall(at) {
+		if s.Exchanges { // it only renames
+			reads = 0
+		} else if r.isOpaqueCall(at) {
 			for reg := range arguments.All() {
 				if from := writers[reg] - 1; from != none && r.steps[from].Transfer != dataflow.Call {
 					reads |= 1 << reg

@@ -111,19 +111,35 @@ func (r *run) tallyTrips() {
 	}
 }
 
-// keepWorthwhile drops the end of a burst whose loop has been seen at length, since conversion is part of a run's cost.
-// The start still shows where the loop has got to in memory, and how its branches go now. It reports whether any is left.
-func (r *run) keepWorthwhile() bool {
-	const fullBursts, fewestSteps, fewestTrips = 2, 1024, 4
-	if len(r.trips) == 0 {
-		return false
+// firstLoop is the one that the burst's sample fell in.
+func (r *run) firstLoop() *Loop { return cmp.Or(r.steps[0].loop, r.trips[0].loop) }
+
+// takePace takes the time from one header to the next, of whichever loops. It shares that out by the steps.
+func (r *run) takePace(tripTime float64) {
+	l := r.firstLoop()
+	var runs, steps float64
+	var last *Loop // that the steps of a callee are for
+	for i := range r.steps {
+		s := &r.steps[i]
+		if last = cmp.Or(s.loop, last); last == l {
+			steps++
+		}
+		if s.isHeader && s.loop == l {
+			runs++
+		}
 	}
-	l := r.trips[0].loop
-	if first := r.steps[0].loop; first != nil {
-		l = first
+	if tripTime > 0 && runs > 0 {
+		l.paces = append(l.paces, tripTime*float64(len(r.trips))/runs*steps/float64(len(r.steps)))
 	}
-	if l.starts++; l.starts <= fullBursts {
-		return true
+}
+
+// keepWorthwhile drops the end of a burst, and most of it once its loop has been seen at length, since conversion is part
+// of a run's cost. The start still shows where the loop has got to in memory, and how its branches go now.
+func (r *run) keepWorthwhile() {
+	const longBursts, longSteps, shortSteps, fewestTrips = 2, 6000, 800, 4
+	l, fewestSteps := r.firstLoop(), int32(shortSteps)
+	if l.starts++; l.starts <= longBursts {
+		fewestSteps = longSteps
 	}
 	trips, limit := 0, int32(len(r.steps))
 	for i := range r.trips {
@@ -138,7 +154,6 @@ func (r *run) keepWorthwhile() bool {
 	for i := range r.trips {
 		r.trips[i].isWhole = r.trips[i].isWhole && r.trips[i].limit <= limit
 	}
-	return true
 }
 
 // findStretches lists the loops that have whole trips, and finds the longest hit of each.

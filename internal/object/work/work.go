@@ -3,6 +3,8 @@
 package work
 
 import (
+	"slices"
+
 	"pat/internal/experiment"
 	"pat/internal/object"
 	"pat/internal/object/burst"
@@ -43,6 +45,7 @@ type Loop struct {
 	starts, exitsSeen int // bursts that began in it, and hits that ended, with no weights
 	// The fewest trips of a hit that lay wholly in a burst, and the most of any.
 	fewest, most int32
+	paces        []float64 // ns a trip, after bursts
 
 	own      []*instruction // those that ran
 	allFlops int            // of all its own instructions, whether they ran or not
@@ -50,9 +53,17 @@ type Loop struct {
 	longest  stretch // of the burst at hand
 }
 
+// Pace returns the nanoseconds of a trip, with its callees but not its inner loops, as timed after bursts; or 0.
+func (l *Loop) Pace() float64 {
+	if len(l.paces) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(l.paces))[len(l.paces)/4] // a cold start or a lost core only ever adds to it
+}
+
 // TripsAHit returns the mean, or 0 when the bursts saw too few hits end.
 func (l *Loop) TripsAHit() float64 {
-	const fewestExits = 3
+	const fewestExits = 12
 	switch {
 	case l.fewest > 0 && l.fewest == l.most:
 		return float64(l.most)
@@ -113,9 +124,11 @@ func (a *Analysis) Add(b burst.Burst) {
 		last = last.next
 		r.steps = append(r.steps, step{instruction: last, data: s.Data, depth: s.Depth})
 	}
-	if r.findTrips(); !r.keepWorthwhile() {
+	if r.findTrips(); len(r.trips) == 0 {
 		return
 	}
+	r.takePace(b.TripTime)
+	r.keepWorthwhile()
 	r.findStretches()
 	r.findPatterns()
 	r.followLines()

@@ -39,12 +39,15 @@ func (l *loop) branchCost(c *experiment.Ceilings) float64 {
 }
 
 func (l *loop) chainCost(c *experiment.Ceilings, chain *experiment.Chain) (cost float64) {
-	load := c.Levels[0].Latency * c.GHz
+	load, forward := c.Levels[0].Latency*c.GHz, c.ForwardLatency
+	if l.each(l.Work.Path[experiment.ForwardLink])*forward > l.cycles && l.cycles > 0 {
+		forward = 0 // the core must have renamed the memory, as some do for integers
+	}
 	for link, cycles := range [experiment.Links]float64{
 		experiment.SimpleLink: 1, experiment.ShuffleLink: 3, experiment.AddLink: c.AddLatency,
 		experiment.MultiplyLink: c.MultiplyLatency, experiment.FMALink: c.FMALatency, experiment.DivideLink: c.DivideLatency,
 		experiment.RootLink: c.RootLatency, experiment.IntegerDivideLink: c.IntegerDivideLatency,
-		experiment.LoadLink: load, experiment.ForwardLink: c.ForwardLatency, experiment.MissLink: load,
+		experiment.LoadLink: load, experiment.ForwardLink: forward, experiment.MissLink: load,
 	} {
 		cost += l.each(chain[link]) * cycles
 	}

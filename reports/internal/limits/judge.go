@@ -24,6 +24,7 @@ type trial struct {
 	wide     float64 // the core's cost with full vectors, where they can be used
 	floor    float64 // what bandwidth may come to
 	level    int
+	share    float64 // of the row's time that all this is about: not that of callees and page faults
 }
 
 func (l *loop) trial(c *experiment.Ceilings) (t trial) {
@@ -37,7 +38,7 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 		if wide == 0 {
 			wide = max(m.Costs.Issue, m.Costs.Divide, m.Costs.Chain)
 		}
-		own := trial{m.Costs, m.cycles, m.chainCost(c, &m.Work.Carried), wide, m.memory.floor, 0}
+		own := trial{Costs: m.Costs, measured: m.cycles, carried: m.chainCost(c, &m.Work.Carried), wide: wide, floor: m.memory.floor}
 		for i, sum := range t.figures() {
 			*sum += weight * *own.figures()[i]
 		}
@@ -72,19 +73,21 @@ func (s *Survey) judge(l *loop) {
 	switch l.Limit = Unknown; {
 	case l.Called > inCallees*l.Seconds:
 		s.judgeCalls(l)
+	case l.Work == nil && s.Experiment.Loops[l.Index].Innermost:
+		l.Why = "none of its trips were logged; trace its function, with pat-build -T"
 	case l.Work == nil:
-		l.Why = "none of its trips were logged"
+		l.Why = "none of its trips were logged from start to end"
 	case !c.IsUsable():
 		l.Why = "the machine's ceilings were not measured; run pat-run --calibrate on a node like the job's, then pat-report again"
-	case l.Kernel > l.Seconds/2:
+	case l.Kernel > (l.Seconds-l.Called)/2:
 		l.Why = fmt.Sprintf("page faults take about %.0f%% of its time", 100*l.Kernel/l.Seconds)
 	default:
 		t := l.trial(c)
 		if l.cycles == 0 {
 			t.measured = t.likely()
 		}
-		own := l.Seconds - l.Called - l.Kernel
-		secondsAt := func(cycles float64) float64 { return l.Seconds - own*max(1-cycles/t.measured, 0) }
+		t.share = 1 - (l.Called+l.Kernel)/l.Seconds
+		secondsAt := func(cycles float64) float64 { return l.Seconds * t.partLeft(cycles) }
 		if l.Level = c.Levels[t.level].Name; !s.needsRewriting(l) {
 			l.Wide = secondsAt(t.withVectors())
 		}
@@ -114,7 +117,13 @@ func (s *Survey) judgeCalls(l *loop) {
 func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 	left := t.measured - t.sure()
 	branches, memory := min(t.Branches, left), min(max(t.Stride, t.Latency), t.measured)
+	ceiling = max(untuned*t.sure()+branches, t.measured-memory)
+	// A sum down a column waits for its chain too, and swapping the loops ends both.
+	swapped := untuned * max(t.Issue, t.Divide, t.Bandwidth)
 	switch w := l.Work; {
+	case l.Swappable && w.Reduction && !w.Recurrence && 2*t.Stride >= t.Chain && swapped < wideGain*t.measured:
+		ceiling = max(swapped, t.measured-memory-t.Chain)
+		l.blameStride(t, ceiling)
 	case left < leftOver*t.measured, max(branches, memory) < max(t.Bandwidth, leastStall*t.measured):
 		return 0, false
 	case branches >= left/2 || branches > memory:
@@ -122,13 +131,17 @@ func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 		l.Why = "mispredictions cost about " + t.of(branches)
 		return t.measured - branches, true
 	case t.Stride >= t.Latency:
-		l.Limit, l.Line = Stride, w.StrideLine
-		l.Why = fmt.Sprintf("it uses little of each line from %s; with unit stride it would take %s", l.Level, t.of(t.sure()))
+		l.blameStride(t, ceiling)
 	default:
 		l.Limit, l.Line = Latency, w.ScatterLine
-		l.Why = fmt.Sprintf("irregular loads wait for %s; in order they would take %s", l.Level, t.of(t.sure()))
+		l.Why = fmt.Sprintf("irregular loads wait for %s; with those in order it would take %s", l.Level, t.left(ceiling))
 	}
-	return min(untuned*t.sure()+branches, t.measured), true
+	return ceiling, true
+}
+
+func (l *loop) blameStride(t *trial, ceiling float64) {
+	l.Limit, l.Line = Stride, l.Work.StrideLine
+	l.Why = fmt.Sprintf("it uses little of each line from %s; with unit stride it would take %s", l.Level, t.left(ceiling))
 }
 
 // judgeThroughput names the dearest of the sure costs, and returns the cycles at the ceiling.
@@ -142,7 +155,7 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 	switch {
 	case explained < explains*t.measured:
 	case isFar && streams && t.Bandwidth >= leastStall*t.measured:
-		l.Limit, l.Why = Bandwidth, fmt.Sprintf("its bytes from %s take %s", l.Level, t.of(t.Bandwidth))
+		l.Limit, l.Why = Bandwidth, fmt.Sprintf("even at the full bandwidth of %s, its bytes take %s", l.Level, t.of(t.Bandwidth))
 		return untuned * max(t.sure(), t.floor)
 	case t.Divide >= max(t.Issue, wideGain*t.Chain):
 		l.Limit, l.Line, l.Why = Divide, w.DivideLine, "the divider takes "+t.of(t.Divide)
@@ -160,7 +173,7 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 		}
 		return min(wide, max(t.measured-t.Chain, 0)+max(t.Issue, t.floor))
 	case w.VectorBits == 0 && gainsByWidth:
-		l.Limit, l.Why = Scalar, "with vectors it would take "+t.of(wide)
+		l.Limit, l.Why = Scalar, "with vectors it would take "+t.left(wide)
 		return wide
 	case t.carried < t.Chain/2 && nearPeak*t.Chain > rest:
 		l.Limit, l.Line, l.Why = Dependency, w.ChainLine, "long chains within its trips take "+t.of(t.Chain)
@@ -169,6 +182,8 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 		l.Limit, l.Why = Peak, t.describePeak(l.Level)
 		if gainsByWidth {
 			l.Why += fmt.Sprintf(", with %d-bit vectors where the CPU has %d", w.VectorBits, c.Widths[len(c.Widths)-1].Bits)
+		} else if w.VectorBits == 0 {
+			l.Why += ", and with vectors it would still take " + t.left(wide)
 		}
 		return min(wide, untuned*t.sure())
 	}
@@ -188,5 +203,12 @@ func (t *trial) describePeak(level string) string {
 
 // of puts a cost as a share of the time, since a family's cycles are not those of the row.
 func (t *trial) of(cycles float64) string {
-	return fmt.Sprintf("%.0f%% of the time", 100*min(cycles/t.measured, 1))
+	return fmt.Sprintf("%.0f%% of the time", 100*t.share*min(cycles/t.measured, 1))
+}
+
+// partLeft is that of the row's time which would be left, were a trip to take so many cycles.
+func (t *trial) partLeft(cycles float64) float64 { return 1 - t.share*max(1-cycles/t.measured, 0) }
+
+func (t *trial) left(cycles float64) string {
+	return fmt.Sprintf("%.0f%% of the time", 100*t.partLeft(cycles))
 }

@@ -81,8 +81,9 @@ func (s *Survey) callOf(callee experiment.ContextID) [2]int {
 // cpuOf prefers the clock, unless the wait for a core makes it less sure than the samples.
 func (s *Survey) cpuOf(a *amounts) (seconds float64, isEstimate bool) {
 	const unevenWait = 0.25 // how far the wait in one loop may be from the thread's mean
-	if a.samples > 0 && unevenWait*ratio(a.queued, a.cpu) > 1/math.Sqrt(a.samples) {
-		return a.samples * s.Run.Interval.Seconds(), true
+	sampled, chance := a.samples*s.Run.Interval.Seconds(), math.Sqrt(a.samples)*s.Run.Interval.Seconds()
+	if a.samples > 0 && (unevenWait*a.queued > chance || a.queued > 0 && a.cpu-sampled > 3*chance) {
+		return sampled, true
 	}
 	return a.cpu, a.estimated > a.cpu/2
 }
@@ -94,7 +95,7 @@ func (s *Survey) describe(l *loop, total float64) {
 	l.Ceiling, l.Wide = l.Seconds, l.Seconds
 	l.Callees = l.listCallees(pes)
 	cpu, isEstimate := s.cpuOf(&all)
-	l.EstimatedTime, l.Threads = isEstimate, max(ratio(all.cpu, all.profile), 1)
+	l.EstimatedTime, l.Threads = isEstimate, min(max(ratio(all.cpu+all.queued, all.profile), 1), float64(s.machine.MostThreads()))
 	ranOn := 0.0
 	for _, r := range s.readers {
 		ranOn += r.inLoops[int32(l.Index)]

@@ -56,14 +56,16 @@ func (l *loop) chooseCaching(c *experiment.Ceilings, others int64) {
 		if floor = max(floor, costs.Bandwidth); !isExplained {
 			chosen = guess
 		}
-		isExplained = isExplained || max(costs.Issue, costs.Divide, costs.Chain, costs.Bandwidth)+costs.Branches >= enough*l.cycles
+		isExplained = isExplained ||
+			max(costs.Issue, costs.Divide, costs.Chain+costs.Latency, costs.Stride, costs.Bandwidth)+costs.Branches >= enough*l.cycles
 	}
 	l.priceTraffic(c, chosen)
 	l.memory.floor = floor
 }
 
 // setsBetweenPasses returns, for each loop, the bytes that a thread goes through from one pass over its data to the
-// next. That is the working sets of all the loops within the nearest one that repeats it.
+// next. That is the working sets of all the loops within the nearest one that repeats it, of which about half is
+// taken to be the same arrays.
 func (s *Survey) setsBetweenPasses(loops []*loop) []int64 {
 	within := make([]int64, len(s.Contexts))
 	for _, l := range loops {
@@ -82,7 +84,7 @@ func (s *Survey) setsBetweenPasses(loops []*loop) []int64 {
 	for i, l := range loops {
 		for _, id := range l.contexts {
 			if around := s.repeaterOf(loops, l, id); around != experiment.None {
-				sets[i] = max(sets[i], within[around])
+				sets[i] = max(sets[i], l.WorkingSet+(within[around]-l.WorkingSet)/2)
 			}
 		}
 		sets[i] = min(sets[i], cmp.Or(int64(float64(resident)/l.Threads), sets[i]))
@@ -106,7 +108,7 @@ func (s *Survey) repeaterOf(loops []*loop, l *loop, id experiment.ContextID) exp
 
 // capacity is the bytes of a level that one of the loop's threads can count on.
 func (l *loop) capacity(c *experiment.Ceilings, level *experiment.MemoryLevel, guess caching) float64 {
-	const crowding = 6
+	const crowding = 4
 	if guess.isCrowded && level == &c.Levels[len(c.Levels)-2] {
 		return l.capacity(c, level, caching{}) / crowding
 	}
@@ -147,6 +149,9 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 		byLevel[at] += whole * min(ratio(l.each(t.Used), lines*experiment.LineBytes), 1)
 		if at == 0 {
 			continue
+		}
+		if guess.isCrowded && at < len(c.Levels)-1 { // scattered lines also clash in a cache, and miss in the TLB
+			at, level = at+1, &c.Levels[at+1]
 		}
 		if l.memory.level = max(l.memory.level, at); t.Pattern == experiment.Strided {
 			costs.Stride += max(whole, lines*level.Scattered*c.GHz)
