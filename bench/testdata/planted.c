@@ -1,5 +1,5 @@
-// Loops of each kind. A function's name starts with the limit that it must get, or with "fixed" and the one that it must lose.
-// Those named "scalar" are kept so whatever the flags.
+// Loops of each kind. A function's name starts with the limit that it must get, or with "fixed" and the one that it
+// must lose. Those named "scalar" are kept so whatever the flags.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +14,11 @@
 #define SCALAR
 #endif
 
-enum { SMALL = 1024, MEDIUM = 1 << 17, LARGE = 12 << 20, SIDE = 3000, NODES = 2 << 20, ROWS = 400000, BAND = 27 };
+#ifndef SHRINK // by which a test divides the sides of the large arrays
+#define SHRINK 1
+#endif
+enum { SMALL = 1024, MEDIUM = 1 << 17, SIDE = 3000 / SHRINK, BAND = 27, AREA = SHRINK * SHRINK };
+enum { LARGE = (12 << 20) / AREA, NODES = (2 << 20) / AREA, ROWS = 400000 / AREA };
 
 struct node {
     struct node *next;
@@ -24,12 +28,14 @@ struct node {
 double result;
 
 KERNEL bandwidth_triad(long n, double *restrict a, const double *restrict b, const double *restrict c) {
-    for (long i = 0; i < n; i++) a[i] = b[i] + 3 * c[i];
+    for (long i = 0; i < n; i++)
+        a[i] = b[i] + 3 * c[i];
 }
 
 KERNEL fixed_bandwidth_triad(long n, double *restrict a, const double *restrict b, const double *restrict c) {
     for (int pass = 0; pass < 1000; pass++) {
-        for (long i = 0; i < n; i++) a[i] = b[i] + pass * c[i];
+        for (long i = 0; i < n; i++)
+            a[i] = b[i] + pass * c[i];
         __asm__ volatile("" ::: "memory");
     }
 }
@@ -40,59 +46,69 @@ KERNEL bandwidth_stencil(long n, double *restrict a, const double *restrict b) {
             a[j * n + i] = b[j * n + i - 1] + b[j * n + i + 1] + b[(j - 1) * n + i] + b[(j + 1) * n + i];
 }
 
-KERNEL bandwidth_sparse(long rows, const int *start, const int *column, const double *value, const double *x, double *y) {
+KERNEL bandwidth_sparse(long rows, const int *start, const int *column, const double *value, const double *x,
+                        double *y) {
     for (long row = 0; row < rows; row++) {
         double sum = 0;
-        for (int k = start[row]; k < start[row + 1]; k++) sum += value[k] * x[column[k]];
+        for (int k = start[row]; k < start[row + 1]; k++)
+            sum += value[k] * x[column[k]];
         y[row] = sum;
     }
 }
 
 KERNEL latency_chase(const struct node *p, long n) {
     double sum = 0;
-    for (long i = 0; i < n; i++, p = p->next) sum += p->value;
+    for (long i = 0; i < n; i++, p = p->next)
+        sum += p->value;
     result += sum;
 }
 
 KERNEL latency_list(const struct node *p, const struct node *end) {
     double sum = 0;
-    for (; p != end; p = p->next) sum += p->value;
+    for (; p != end; p = p->next)
+        sum += p->value;
     result += sum;
 }
 
 KERNEL fixed_latency_chase(const double *values, long n) {
     double sum = 0;
-    for (long i = 0; i < n; i++) sum += values[i];
+    for (long i = 0; i < n; i++)
+        sum += values[i];
     result += sum;
 }
 
 KERNEL latency_gather(long n, double *restrict a, const double *restrict b, const int *restrict index) {
-    for (long i = 0; i < n; i++) a[i] = 2 * b[index[i]];
+    for (long i = 0; i < n; i++)
+        a[i] = 2 * b[index[i]];
 }
 
 KERNEL stride_columns(long n, double *restrict a, const double *restrict b) {
     for (long i = 0; i < n; i++) {
-        for (long j = 0; j < n; j++) a[j * n + i] += 2 * b[j * n + i];
+        for (long j = 0; j < n; j++)
+            a[j * n + i] += 2 * b[j * n + i];
         __asm__ volatile("" ::: "memory");
     }
 }
 
 KERNEL fixed_stride_columns(long n, double *restrict a, const double *restrict b) {
     for (long j = 0; j < n; j++)
-        for (long i = 0; i < n; i++) a[j * n + i] += 2 * b[j * n + i];
+        for (long i = 0; i < n; i++)
+            a[j * n + i] += 2 * b[j * n + i];
 }
 
 KERNEL stride_product(long n, double *c, const double *a, const double *b) {
     for (long i = 0; i < 16; i++)
         for (long j = 0; j < n; j++) {
             double sum = 0;
-            for (long k = 0; k < n; k++) sum += a[i * n + k] * b[k * n + j];
+            for (long k = 0; k < n; k++)
+                sum += a[i * n + k] * b[k * n + j];
             c[i * n + j] = sum;
         }
 }
 
 KERNEL stride_structures(long n, struct node *nodes) {
-    for (long i = 0; i < n; i++) nodes[i].value *= 1.0000001;
+    for (long i = 0; i < n; i++)
+        nodes[i].value *= 1.0000001;
 }
 
 SCALAR_KERNEL scalar_polynomial(long n, double *restrict a, const double *restrict b) {
@@ -101,7 +117,8 @@ SCALAR_KERNEL scalar_polynomial(long n, double *restrict a, const double *restri
 
 KERNEL fixed_scalar_polynomial(long n, double *restrict a, const double *restrict b) {
 #pragma omp simd
-    for (long i = 0; i < n; i++) a[i] = ((b[i] * 0.3 + 0.2) * b[i] + 0.7) * b[i] + 0.1;
+    for (long i = 0; i < n; i++)
+        a[i] = ((b[i] * 0.3 + 0.2) * b[i] + 0.7) * b[i] + 0.1;
 }
 
 SCALAR_KERNEL scalar_axpy(long n, float *restrict a, const float *restrict b) {
@@ -109,29 +126,35 @@ SCALAR_KERNEL scalar_axpy(long n, float *restrict a, const float *restrict b) {
 }
 
 KERNEL divide_scale(long n, double *restrict a, const double *restrict b, double by) {
-    for (long i = 0; i < n; i++) a[i] = b[i] / by;
+    for (long i = 0; i < n; i++)
+        a[i] = b[i] / by;
 }
 
 KERNEL fixed_divide_scale(long n, double *restrict a, const double *restrict b, double by) {
     double inverse = 1 / by;
-    for (long i = 0; i < n; i++) a[i] = b[i] * inverse;
+    for (long i = 0; i < n; i++)
+        a[i] = b[i] * inverse;
 }
 
 KERNEL divide_distance(long n, double *restrict a, const double *restrict b, const double *restrict c) {
-    for (long i = 0; i < n; i++) a[i] = c[i] / sqrt(b[i] * b[i] + 1);
+    for (long i = 0; i < n; i++)
+        a[i] = c[i] / sqrt(b[i] * b[i] + 1);
 }
 
 KERNEL divide_modulus(long n, int *restrict a, const int *restrict b, int by) {
-    for (long i = 0; i < n; i++) a[i] = b[i] % by;
+    for (long i = 0; i < n; i++)
+        a[i] = b[i] % by;
 }
 
 KERNEL dependency_recurrence(long n, double *a, const double *b) {
-    for (long i = 1; i < n; i++) a[i] = a[i - 1] * 0.5 + b[i];
+    for (long i = 1; i < n; i++)
+        a[i] = a[i - 1] * 0.5 + b[i];
 }
 
 KERNEL dependency_dot(long n, const double *a, const double *b) {
     double sum = 0;
-    for (long i = 0; i < n; i++) sum += a[i] * b[i];
+    for (long i = 0; i < n; i++)
+        sum += a[i] * b[i];
     result += sum;
 }
 
@@ -139,24 +162,27 @@ KERNEL fixed_dependency_dot(long n, const double *a, const double *b) {
     double sum[32] = {0};
     for (long i = 0; i < n; i += 32)
 #pragma GCC unroll 32
-        for (int lane = 0; lane < 32; lane++) sum[lane] += a[i + lane] * b[i + lane];
-    for (int lane = 0; lane < 32; lane++) result += sum[lane];
+        for (int lane = 0; lane < 32; lane++)
+            sum[lane] += a[i + lane] * b[i + lane];
+    for (int lane = 0; lane < 32; lane++)
+        result += sum[lane];
 }
 
 KERNEL dependency_random(long n, unsigned long state) {
-    for (long i = 0; i < n; i++) state ^= state << 13, state ^= state >> 7, state ^= state << 17;
+    for (long i = 0; i < n; i++)
+        state ^= state << 13, state ^= state >> 7, state ^= state << 17;
     result += state & 1;
 }
 
-#define SORTS(name) \
-    KERNEL name(long n, double *restrict a, const double *restrict b, double *restrict c) { \
-        for (long i = 0; i < n; i++) \
-            if (b[i] > 0.5) { \
-                a[i] = b[i] * 2; \
-                __asm__ volatile("# " #name); \
-            } else { \
-                c[i] += b[i]; \
-            } \
+#define SORTS(name)                                                                                                    \
+    KERNEL name(long n, double *restrict a, const double *restrict b, double *restrict c) {                            \
+        for (long i = 0; i < n; i++)                                                                                   \
+            if (b[i] > 0.5) {                                                                                          \
+                a[i] = b[i] * 2;                                                                                       \
+                __asm__ volatile("# " #name);                                                                          \
+            } else {                                                                                                   \
+                c[i] += b[i];                                                                                          \
+            }                                                                                                          \
     }
 SORTS(branches_sorting)
 SORTS(fixed_branches_sorting)
@@ -167,8 +193,10 @@ KERNEL branches_or_latency_search(long n, const double *sorted, long count, cons
         long low = 0, high = n;
         while (low < high) {
             long middle = (low + high) / 2;
-            if (sorted[middle] < keys[k]) low = middle + 1;
-            else high = middle;
+            if (sorted[middle] < keys[k])
+                low = middle + 1;
+            else
+                high = middle;
         }
         found += low;
     }
@@ -176,17 +204,22 @@ KERNEL branches_or_latency_search(long n, const double *sorted, long count, cons
 }
 
 KERNEL calls_exp(long n, double *a, const double *b) {
-    for (long i = 0; i < n; i++) a[i] = exp(b[i]);
+    for (long i = 0; i < n; i++)
+        a[i] = exp(b[i]);
 }
 
-__attribute__((noinline, weak)) double tiny(double x) { return x * 0.5 + 1; }
+__attribute__((noinline, weak)) double tiny(double x) {
+    return x * 0.5 + 1;
+}
 
 KERNEL calls_tiny(long n, double *a, const double *b) {
-    for (long i = 0; i < n; i++) a[i] = tiny(b[i]);
+    for (long i = 0; i < n; i++)
+        a[i] = tiny(b[i]);
 }
 
 KERNEL fixed_calls_tiny(long n, double *restrict a, const double *restrict b) {
-    for (long i = 0; i < n; i++) a[i] = b[i] * 0.5 + 1;
+    for (long i = 0; i < n; i++)
+        a[i] = b[i] * 0.5 + 1;
 }
 
 static double seconds;
@@ -197,11 +230,11 @@ static double now(void) {
     return t.tv_sec + t.tv_nsec * 1e-9;
 }
 
-#define RUN(times, call) \
-    for (double end = now() + seconds; now() < end;) \
-        for (int time = 0; time < times; time++) { \
-            call; \
-            __asm__ volatile("" ::: "memory"); \
+#define RUN(times, call)                                                                                               \
+    for (double end = now() + seconds; now() < end;)                                                                   \
+        for (int time = 0; time < times; time++) {                                                                     \
+            call;                                                                                                      \
+            __asm__ volatile("" ::: "memory");                                                                         \
         }
 
 static unsigned long draw(void) {
@@ -211,22 +244,27 @@ static unsigned long draw(void) {
 
 static double *drawn(long n) {
     double *values = aligned_alloc(64, n * sizeof *values);
-    for (long i = 0; i < n; i++) values[i] = draw() / 2147483648.;
+    for (long i = 0; i < n; i++)
+        values[i] = draw() / 2147483648.;
     return values;
 }
 
 int main(int count, char **arguments) {
     seconds = count > 1 ? atof(arguments[1]) : 0.3;
     volatile long small = SMALL, medium = MEDIUM, large = LARGE, side = SIDE; // so that no kernel is made for one size
-    double *a = drawn(LARGE), *b = drawn(LARGE), *c = drawn(LARGE), *x = drawn(SMALL), *y = drawn(SMALL), *z = drawn(SMALL);
+    double *a = drawn(LARGE), *b = drawn(LARGE), *c = drawn(LARGE), *x = drawn(SMALL), *y = drawn(SMALL),
+           *z = drawn(SMALL);
     double *sorted = drawn(MEDIUM);
     int *index = malloc(LARGE * sizeof *index), *start = malloc((ROWS + 1) * sizeof *start);
     struct node *nodes = aligned_alloc(64, NODES * sizeof *nodes);
-    for (long i = 0; i < NODES; i++) nodes[i] = (struct node){&nodes[(i * 1664525 + 1013904223) % NODES], 1, {0}};
-    for (long i = 0; i < MEDIUM; i++) sorted[i] = (double)i / MEDIUM;
+    for (long i = 0; i < NODES; i++)
+        nodes[i] = (struct node){&nodes[(i * 1664525 + 1013904223) % NODES], 1, {0}};
+    for (long i = 0; i < MEDIUM; i++)
+        sorted[i] = (double)i / MEDIUM;
     for (long row = 0; row <= ROWS; row++) {
         start[row] = row * BAND;
-        for (int k = 0; k < BAND; k++) index[row * BAND + k] = row + k % 3 + k / 3 % 3 * 70 + k / 9 * 4900;
+        for (int k = 0; k < BAND; k++)
+            index[row * BAND + k] = row + k % 3 + k / 3 % 3 * 70 + k / 9 * 4900;
     }
     RUN(1, bandwidth_triad(large, a, b, c));
     RUN(1, fixed_bandwidth_triad(small, x, y, z));
@@ -235,7 +273,8 @@ int main(int count, char **arguments) {
     RUN(1, latency_chase(&nodes[draw() % NODES], medium));
     RUN(1, latency_list(nodes[0].next, nodes));
     RUN(1, fixed_latency_chase(b, large));
-    for (long i = 0; i < LARGE; i++) index[i] = draw() % LARGE;
+    for (long i = 0; i < LARGE; i++)
+        index[i] = draw() % LARGE;
     RUN(1, latency_gather(large / 4, a, b, index));
     RUN(1, stride_columns(side, a, b));
     RUN(1, fixed_stride_columns(side, a, b));

@@ -1,4 +1,7 @@
-! Loops of each kind, named as in planted.c. Build it with -fno-inline.
+! Loops of each kind, named as in planted.c. Build it with -cpp -fno-inline.
+#ifndef SHRINK
+#define SHRINK 1
+#endif
 module kernels
   implicit none
   real(8) :: total = 0
@@ -130,12 +133,15 @@ end
 program planted
   use kernels
   implicit none
-  integer, volatile :: small = 1024, medium = 2**17, large = 12*2**20, side = 3000, nodes = 2**25
+  integer, volatile :: small = 1024, medium = 2**17, large = 12*2**20/SHRINK**2, side = 3000/SHRINK, nodes = 2**25/SHRINK**2
   real(8), allocatable :: a(:), b(:), c(:), x(:), y(:), z(:)
   integer, allocatable :: next(:)
-  real(8) :: start, now
+  real(8) :: start, now, seconds = 0.3d0
+  character(20) :: argument
   integer :: kernel, i
 
+  call get_command_argument(1, argument)
+  if (argument /= '') read (argument, *) seconds
   allocate (a(large), b(large), c(large), x(small), y(small), z(small), next(nodes))
   call random_number(b); call random_number(y); call random_number(z)
   a = 1; c = 2
@@ -145,7 +151,7 @@ program planted
   do kernel = 1, 16
     call cpu_time(start)
     now = start
-    do while (now < start + 0.3d0)
+    do while (now < start + seconds)
       select case (kernel)
       case (1); call bandwidth_triad(a, b, c)
       case (2); call latency_chase(next, medium)
@@ -155,7 +161,7 @@ program planted
       case (6); call branches_packing(medium, a, b)
       case (7); call fixed_branches_packing(medium, a, b)
       end select
-      do i = 1, 1000
+      do i = 1, merge(1000, 0, kernel >= 8)
         select case (kernel)
         case (8); call fixed_bandwidth_triad(x, y, z)
         case (9); call scalar_polynomial(small, x, y)
