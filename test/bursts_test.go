@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -9,12 +10,52 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"pat/internal/object"
 	"pat/internal/object/burst"
 	"pat/internal/probe"
 	"pat/internal/testkit"
 	"pat/sampler/xf"
 )
+
+func init() { commands["bursts"] = bursts }
+
+// bursts PATTERN prints, for each raw file that matches, how many bursts it has, and the functions in which they have events:
+//
+//	pe.0.xf bursts=12 paced=9 threads=2
+//	pe.0.xf solve events=3000
+func bursts(ts *testscript.TestScript, _ bool, arguments []string) {
+	for _, path := range testkit.Must(filepath.Glob(ts.MkAbs(arguments[0]))) {
+		raw := testkit.Must(new(xf.Reader).Read(path))
+		places, threads, paced := map[uint64]int{}, map[int32]bool{}, 0
+		for _, b := range raw.Bursts {
+			for _, e := range b.Events() {
+				places[e.Place]++
+			}
+			threads[b.Thread], paced = true, paced+int(min(b.PaceTicks, 1))
+		}
+		fmt.Fprintf(ts.Stdout(), "%s bursts=%d paced=%d threads=%d\n", filepath.Base(path), len(raw.Bursts), paced, len(threads))
+		events := map[string]int{}
+		for _, m := range raw.Modules {
+			manifest, _ := probe.ReadManifest(m.Path)
+			if manifest == nil {
+				continue
+			}
+			spans, file := testkit.Must(manifest.Map.Unpack()), testkit.Must(object.Open(manifest.Original))
+			for place, count := range places {
+				if old, inProbe := spans.Original(place - m.Bias - 1); inProbe {
+					function, _ := file.FunctionAt(object.Addr(old))
+					events[function.Name()] += count
+				}
+			}
+			ts.Check(file.Close())
+		}
+		for _, name := range slices.Sorted(maps.Keys(events)) {
+			fmt.Fprintf(ts.Stdout(), "%s %s events=%d\n", filepath.Base(path), name, events[name])
+		}
+	}
+}
 
 // burstsIn returns the unbroken runs that a traced executable has logged.
 func burstsIn(t *testing.T, program, experiment string) (runs [][]burst.Step) {

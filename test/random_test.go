@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"pat/internal/experiment"
@@ -43,6 +44,12 @@ func forSeeds(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, b
 
 // To try more: go test ./test -run TestRandomPrograms -seeds 500
 func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
+	var runs, bursts atomic.Int64
+	t.Cleanup(func() {
+		if runs.Load() >= 6 && bursts.Load() == 0 {
+			t.Error("no twin has run")
+		}
+	})
 	forSeeds(t, 6, func(t *testing.T, seed uint64, command string) {
 		folder, build := t.TempDir(), strings.Fields(command)
 		withLoops := build[1] == "-O0" && seed%4 != 2
@@ -63,6 +70,8 @@ func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
 			if output != truth {
 				t.Fatalf("with the limit %s the output is\n%s\nand not\n%s", limit, output, truth)
 			}
+			runs.Add(1)
+			bursts.Add(int64(len(burstsIn(t, filepath.Join(folder, "app+pat"), filepath.Join(folder, limit)))))
 			counts, err := countsIn(filepath.Join(folder, limit))
 			if err != nil {
 				t.Fatal(err)
