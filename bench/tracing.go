@@ -15,6 +15,7 @@ func init() {
 		b.bothPhases("sqlite3", 1.1, ":memory:", ".read queries.sql")
 	}}
 	benchmarks["apa-cc1plus"] = benchmark{[]string{"g++"}, apaCompiler}
+	benchmarks["bursts"] = benchmark{[]string{"lmp"}, bursts}
 	benchmarks["rewriting"] = benchmark{[]string{"lmp", "objdump", "ldd"}, rewriting}
 }
 
@@ -45,16 +46,33 @@ func probes(b *bench) {
 	show("added to a call with a loop, both throttled", least("./calls+pat", "looping")-plainLoop, "ns")
 }
 
-// bothPhases samples a program, traces what the plan chooses, and compares that run with a plain one.
-func (b *bench) bothPhases(program string, most float64, arguments ...string) {
-	name := program[strings.LastIndex(program, "/")+1:]
+// planAndTrace samples a program, traces what the plan chooses, and returns the program's name.
+func (b *bench) planAndTrace(program string, arguments ...string) (name string) {
+	name = program[strings.LastIndex(program, "/")+1:]
 	b.run("pat-build", program)
 	b.run(append([]string{"./" + name + "+pat"}, arguments...)...)
 	b.run("pat-report", b.only(name+"+pat+*"))
 	b.run("pat-build", "-O", b.only(name+"+pat+*/build-options.apa"))
+	return name
+}
+
+// bothPhases compares the run that a plan traces with a plain one.
+func (b *bench) bothPhases(program string, most float64, arguments ...string) {
+	name := b.planAndTrace(program, arguments...)
 	plain := append([]string{program}, arguments...)
 	show(name+" against itself (the error)", b.ratio(plain, plain), "x")
 	showTarget(name+"+apa", b.ratio(append([]string{"./" + name + "+apa"}, arguments...), plain), "x", most)
+}
+
+// The default cost is below the error, so bursts also gives that of one at every sample.
+func bursts(b *bench) {
+	b.planAndTrace("lmp", melt()...)
+	with := func(setting string) []string {
+		return append([]string{"env", "PAT_RT_BURSTS=" + setting, "./lmp+apa"}, melt()...)
+	}
+	show("lmp+apa with no bursts, against itself (the error)", b.ratio(with("0"), with("0")), "x")
+	showTarget("with bursts", b.ratio(with("1"), with("0")), "x", 1.005)
+	show("with a burst at every sample", b.ratio(with("all"), with("0")), "x")
 }
 
 // prepareHPCC writes the packaged example for one rank.
