@@ -30,7 +30,7 @@ func bursts(ts *testscript.TestScript, _ bool, arguments []string) {
 		raw := testkit.Must(new(xf.Reader).Read(path))
 		places, threads, paced := map[uint64]int{}, map[int32]bool{}, 0
 		for _, b := range raw.Bursts {
-			for _, e := range b.Events() {
+			for _, e := range b.AppendEvents(nil) {
 				places[e.Place]++
 			}
 			threads[b.Thread], paced = true, paced+int(min(b.PaceTicks, 1))
@@ -66,14 +66,16 @@ func burstsIn(t *testing.T, program, experiment string) (runs [][]burst.Step) {
 	replayer, bias := burst.Replayer{File: file}, raw.Modules[0].Bias
 	for _, b := range raw.Bursts {
 		var events []burst.Event
-		for _, e := range b.Events() {
+		for _, e := range b.AppendEvents(nil) {
 			old, _ := spans.Original(e.Place - bias - 1)
 			events = append(events, burst.Event{Address: object.Addr(old), IsMark: e.IsMark, Value: e.Value})
 		}
 		if len(events) != int(b.EventCount) {
 			t.Errorf("%d events can be read, of %d", len(events), b.EventCount)
 		}
-		runs = append(runs, replayer.Replay(events, bias)...)
+		for _, run := range replayer.Replay(events, bias) {
+			runs = append(runs, slices.Clone(run))
+		}
 	}
 	return runs
 }

@@ -12,13 +12,18 @@ import (
 // bursts yields what the process's hot code really ran, each thread's in the order of time.
 func (r *recording) bursts() iter.Seq[burst.Burst] {
 	return func(yield func(burst.Burst) bool) {
-		replayers := map[*binary]*burst.Replayer{}
+		if r.raw.Bursts == nil {
+			return
+		}
+		replayers, places := map[*binary]*burst.Replayer{}, &twinPlaces{recording: r}
+		var all []xf.BurstEvent
 		for i := range r.raw.Bursts {
 			logged := &r.raw.Bursts[i]
-			for events := logged.Events(); len(events) > 0; {
+			all = logged.AppendEvents(all[:0])
+			for events := all; len(events) > 0; {
 				var code *binary
 				var original []burst.Event
-				if code, original, events = r.eventsOfOneFile(events); code.file == nil || code.namesOnly {
+				if code, original, events = places.ofOneFile(events); code == nil || code.file == nil || code.namesOnly {
 					continue
 				}
 				if replayers[code] == nil {
@@ -39,31 +44,45 @@ func (r *recording) bursts() iter.Seq[burst.Burst] {
 	}
 }
 
-// eventsOfOneFile takes events up to the first of another file, and gives them their places in the original code.
-func (r *recording) eventsOfOneFile(events []xf.BurstEvent) (code *binary, original []burst.Event, rest []xf.BurstEvent) {
-	module := r.resolve(xf.NewCode(0, events[0].Place)).Module()
-	b, places := r.binaryOf(module), map[uint64]object.Addr{}
-	original = make([]burst.Event, 0, len(events))
-	for i, e := range events {
-		address, known := places[e.Place]
-		if !known {
-			place := r.resolve(xf.NewCode(0, e.Place))
-			if place.Module() != module {
-				rest = events[i:]
-				break
-			}
-			// The place is a return address, so the byte before it is still the probe's.
-			old, _ := b.spans.Original(place.Offset() - 1)
-			address, places[e.Place] = object.Addr(old), object.Addr(old)
+// twinPlaces turns the places in a process's twins into those of the original code. It reuses its memory.
+type twinPlaces struct {
+	*recording
+	recent [1 << 12]twinPlace
+	events []burst.Event
+}
+
+type twinPlace struct {
+	place    uint64
+	code     *binary // nil if the place is in no twin
+	original object.Addr
+}
+
+func (t *twinPlaces) find(place uint64) *twinPlace {
+	const leastApart = 16
+	found := &t.recent[place/leastApart%uint64(len(t.recent))]
+	if found.place != place {
+		// The place is a return address, so the byte before it is still the probe's.
+		key := t.keyOf(xf.NewCode(0, place-1))
+		old, inProbe := key.binary.spans.Original(key.address)
+		if *found = (twinPlace{place: place, original: object.Addr(old)}); inProbe {
+			found.code = cmp.Or(key.binary.library, key.binary)
+			found.code.open()
 		}
-		original = append(original, burst.Event{Address: address, IsMark: e.IsMark, Value: e.Value})
 	}
-	if b.spans == nil {
-		original = nil
+	return found
+}
+
+// ofOneFile takes events up to the first of another file.
+func (t *twinPlaces) ofOneFile(events []xf.BurstEvent) (code *binary, original []burst.Event, rest []xf.BurstEvent) {
+	code, t.events = t.find(events[0].Place).code, t.events[:0]
+	for _, e := range events {
+		found := t.find(e.Place)
+		if found.code != code {
+			break
+		}
+		t.events = append(t.events, burst.Event{Address: found.original, IsMark: e.IsMark, Value: e.Value})
 	}
-	code = cmp.Or(b.library, b)
-	code.open()
-	return code, original, rest
+	return code, t.events, events[len(t.events):]
 }
 
 func (r *recording) biasOf(b *binary) (bias uint64) {
@@ -82,7 +101,10 @@ func (r *recording) addBurstCosts() {
 		if holder != xf.None && !kinds[r.raw.Nodes[holder].Kind].isTimed {
 			holder = xf.None
 		}
-		r.take(holder, b.Thread, float64(b.Ticks)*r.stretch(b.Thread))
-		r.process.ProbeCost += r.duration(float64(b.Ticks))
+		if r.nsPerTick > 0 {
+			ticks := float64(b.CostNs) / r.nsPerTick
+			r.take(holder, b.Thread, ticks*r.stretch(b.Thread))
+			r.process.ProbeCost += r.duration(ticks)
+		}
 	}
 }

@@ -18,7 +18,7 @@ type BurstRecord struct {
 	EventCount uint32
 	Weight     uint32
 	Node       ID
-	Ticks      uint64
+	CostNs     uint64
 	PaceTicks  uint64
 }
 
@@ -36,15 +36,15 @@ type BurstEvent struct {
 	Value  uint64
 }
 
-// Events returns those that can be read.
-func (b *Burst) Events() []BurstEvent {
+// AppendEvents adds those that can be read.
+func (b *Burst) AppendEvents(events []BurstEvent) []BurstEvent {
 	var guesses [guessCount]struct {
 		value        uint64
 		toNextKey    int32
 		step, change int16
 	}
-	count := int(min(b.EventCount, mostBurstEvents))
-	events, rest, isCut := make([]BurstEvent, 0, count), b.bytes, false
+	count := len(events) + int(min(b.EventCount, mostBurstEvents))
+	rest, isCut := b.bytes, false
 	number := func() uint64 {
 		value, size := binary.Uvarint(rest)
 		rest, isCut = rest[max(size, 0):], isCut || size <= 0

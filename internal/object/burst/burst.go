@@ -13,7 +13,7 @@ type Burst struct {
 	// TripTime is the nanoseconds from the header of one loop to that of the next, whichever loops they are, over some
 	// thousands of trips that came next and ran at nearly full speed. It is 0 where that was not measured.
 	TripTime float64
-	Steps    []Step
+	Steps    []Step // the next burst may reuse their memory
 }
 
 // Step is one run of one instruction. A branch was taken if the next step is not the instruction after it.

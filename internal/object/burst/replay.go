@@ -9,12 +9,14 @@ import (
 type Replayer struct {
 	File    *object.File
 	decoded map[object.Addr]*instruction
+	steps   []Step
 }
 
 type instruction struct {
 	x86.Inst
 	isLogged bool
-	next     *instruction // once it has been needed
+	next     *instruction    // once it has been needed
+	went     [2]*instruction // where the latest two marks after it were
 }
 
 func (r *Replayer) at(address object.Addr) *instruction {
@@ -32,13 +34,27 @@ func (r *Replayer) at(address object.Addr) *instruction {
 	return i
 }
 
+// after is like at, but quicker for where control usually goes from an instruction, which may be nil.
+func (r *Replayer) after(last *instruction, address object.Addr) *instruction {
+	if last == nil {
+		return r.at(address)
+	}
+	for _, i := range last.went {
+		if i != nil && i.Address == address {
+			return i
+		}
+	}
+	last.went = [2]*instruction{r.at(address), last.went[0]}
+	return last.went[0]
+}
+
 // mostSteps bounds what one log can come to, be it damaged.
 const mostSteps = 1 << 18
 
 // Replay returns the unbroken runs among some events. A run breaks where control came by code that logs nothing, as after
-// an exception or a jump through a pointer.
+// an exception or a jump through a pointer. The runs are valid until the next call.
 func (r *Replayer) Replay(events []Event, bias uint64) (runs [][]Step) {
-	steps, start := make([]Step, 0, 3*len(events)), 0
+	steps, start := r.steps[:0], 0
 	var calls callStack
 	var last *instruction
 	for len(events) > 0 && len(steps) < mostSteps {
@@ -49,8 +65,8 @@ func (r *Replayer) Replay(events []Event, bias uint64) (runs [][]Step) {
 		if last == nil || !calls.follow(&last.Inst, mark.Address) {
 			runs, start, calls = appendRun(runs, steps[start:]), len(steps), callStack{}
 		}
-		last = nil
-		for i := r.at(mark.Address); i != nil && len(steps) < mostSteps; i = i.next {
+		i := r.after(last, mark.Address)
+		for last = nil; i != nil && len(steps) < mostSteps; i = i.next {
 			var logged uint64
 			if i.isLogged {
 				if len(events) == 0 || events[0].IsMark || events[0].Address != i.Address {
@@ -68,6 +84,7 @@ func (r *Replayer) Replay(events []Event, bias uint64) (runs [][]Step) {
 			}
 		}
 	}
+	r.steps = steps
 	return appendRun(runs, steps[start:])
 }
 

@@ -30,9 +30,9 @@ static inline unsigned xf_guess_index(uint64_t key) {
 struct xf_burst {
     struct xf_record record;
     uint32_t event_count;
-    uint32_t weight; // how many samples it stands for
-    xf_id node;      // the innermost timed call or hit as it began, or 0
-    uint64_t ticks;  // what it cost the thread
+    uint32_t weight;  // how many samples it stands for
+    xf_id node;       // the innermost timed call or hit as it began, or 0
+    uint64_t cost_ns; // of the thread's CPU time
     // What the next XF_PACED_TRIPS trips of any loops took, at nearly full speed; 0 if they did not come.
     uint64_t pace_ticks;
     uint8_t bytes[];

@@ -72,8 +72,8 @@ struct burst {
     unsigned first;        // of the log's words, or 0 between bursts
     unsigned weight;
     xf_id node;
-    uint64_t ticks; // that the open one has cost so far
-    uint64_t spent; // on all, in ticks
+    uint64_t cost_ns;  // of the open one so far, in CPU time
+    uint64_t spent_ns; // on all
     struct writer writer;
 };
 

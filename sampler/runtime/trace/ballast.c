@@ -25,8 +25,7 @@ static void ask_for_ballast(unsigned module, bool is_wanted) {
 }
 
 static uint64_t pace_of(uint64_t ns, uint64_t weight) {
-    uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
-    uint64_t pace = ns / MICROSECOND * ticks_per_microsecond * XF_COST_SCALE / (weight ?: 1);
+    uint64_t pace = ns / MICROSECOND * ticks_per_microsecond() * XF_COST_SCALE / (weight ?: 1);
     return pace < SLOWEST_PACE ? pace + 1 : SLOWEST_PACE;
 }
 

@@ -14,11 +14,11 @@
 
 enum {
     NEAREST_FRAMES = 8,
-    COUNTED_LOOPS = 2048,  // more than these share counts
-    FULL_RANKS = 16,       // the others have sparser bursts
-    FIRST_SAMPLES = 3,     // of a loop, whose bursts may take twice the share
-    SHARE = 600,           // the rest may take 1/600 of a thread's time
-    GRACE_TICKS = 1000000, // and this much more
+    COUNTED_LOOPS = 2048, // more than these share counts
+    FULL_RANKS = 16,      // the others have sparser bursts
+    FIRST_SAMPLES = 3,    // of a loop, whose bursts may take twice the share
+    SHARE = 600,          // the rest may take 1/600 of a thread's time
+    GRACE_NS = 400000,    // and this much more
     ANSWER_TICKS = 2000000000,
 };
 
@@ -137,8 +137,8 @@ static unsigned weight_at(uint32_t samples) {
 }
 
 static bool can_afford(const struct thread *thread, uint32_t samples) {
-    uint64_t share = cost_running_ticks(thread) / SHARE;
-    return thread->trace.burst.spent <= GRACE_TICKS + (samples <= FIRST_SAMPLES ? 2 * share : share);
+    uint64_t share = thread->record->cpu_ns / SHARE;
+    return thread->trace.burst.spent_ns <= GRACE_NS + (samples <= FIRST_SAMPLES ? 2 * share : share);
 }
 
 // A twin would run past the breakpoints in the usual code. Asking costs as much as a burst, so an answer is kept a
@@ -168,21 +168,22 @@ static unsigned count_sample(const struct thread *thread, unsigned loop) {
     if (weight && !can_afford(thread, samples))
         return 0; // it stays due
     __atomic_store_n(count, samples, __ATOMIC_RELAXED);
-    return weight && !is_debugged() ? weight : 0;
+    return weight;
 }
 
 void burst_begin(struct thread *thread, const struct unwinder *sample, ucontext_t *context) {
     if (!is_on || !probe_local.state)
         return;
     burst_end(thread);
-    uint64_t start = ticks();
     struct move moves[NEAREST_FRAMES];
     unsigned count = find_moves(thread, sample, context, moves), innermost = 0;
     while (innermost < count && !moves[innermost].loop)
         innermost++;
     struct burst *burst = &thread->trace.burst;
-    burst->weight = innermost < count ? count_sample(thread, moves[innermost].loop) : 0;
-    if (!burst->weight || !burst_log_open(thread, moves[innermost].events))
+    if (innermost == count || !(burst->weight = count_sample(thread, moves[innermost].loop)))
+        return;
+    uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if ((!is_forced && is_debugged()) || !burst_log_open(thread, moves[innermost].events))
         return;
     for (const struct move *move = moves; move < moves + count; move++) {
         if (move->slot)
@@ -191,7 +192,7 @@ void burst_begin(struct thread *thread, const struct unwinder *sample, ucontext_
             context_move_to(context, move->to);
     }
     burst->node = store_id(thread->trace.top->node);
-    burst->ticks = ticks() - start;
+    burst->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 void burst_end(struct thread *thread) {

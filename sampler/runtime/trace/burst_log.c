@@ -92,10 +92,15 @@ static size_t pack(struct burst_log *log, unsigned first, unsigned *end) {
     return (size_t)(put_number(to, right) - log->packed);
 }
 
+static uint64_t price_ns(uint64_t weight) {
+    return weight * cost_of_counting() / PROBE_WEIGHT_UNIT / XF_COST_SCALE * MICROSECOND /
+           (ticks_per_microsecond() ?: 1);
+}
+
 void burst_log_close(struct thread *thread) {
     struct burst *burst = &thread->trace.burst;
     struct burst_log *log = burst->log;
-    uint64_t start = ticks();
+    uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t pace_ticks = probe_local.trips_wanted ? 0 : (uint64_t)probe_local.pace_ticks;
     probe_local.log = NULL;
     probe_local.trips_left = probe_local.trips_wanted = probe_local.pace_ticks = 0;
@@ -111,15 +116,15 @@ void burst_log_close(struct thread *thread) {
     if (record)
         memcpy(record->bytes, log->packed, size);
     uint64_t weight = logged * EVENT_WEIGHT + (pace_ticks ? XF_PACED_TRIPS * TRIP_WEIGHT : 0);
-    burst->ticks += ticks() - start + weight * cost_of_counting() / PROBE_WEIGHT_UNIT / XF_COST_SCALE;
-    burst->spent += burst->ticks;
+    burst->cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns + price_ns(weight);
+    burst->spent_ns += burst->cost_ns;
     if (!record)
         return;
     record->event_count = end - first;
     record->weight = burst->weight;
     record->node = burst->node;
     record->pace_ticks = pace_ticks;
-    record->ticks = burst->ticks;
+    record->cost_ns = burst->cost_ns;
     store_commit(&burst->writer, &record->record);
     __atomic_fetch_add(&bytes_in_file, size, __ATOMIC_RELAXED);
 }

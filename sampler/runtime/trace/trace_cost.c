@@ -103,13 +103,9 @@ static uint64_t less_queueing(const struct thread *thread, uint64_t duration) {
     return queued_ns < elapsed_ns ? duration - duration / PARTS * (queued_ns * PARTS / elapsed_ns) : duration;
 }
 
-uint64_t cost_running_ticks(const struct thread *thread) {
-    return less_queueing(thread, ticks() - thread->trace.first_ticks);
-}
-
 // Timing is sure of its half of the limit, and counting has whatever timing leaves.
 uint64_t cost_allowed_for_counting(const struct thread *thread) {
-    uint64_t elapsed = cost_running_ticks(thread);
+    uint64_t elapsed = less_queueing(thread, ticks() - thread->trace.first_ticks);
     uint64_t whole = elapsed / OVERHEAD_WHOLE * (uint64_t)settings.overhead_limit * XF_COST_SCALE;
     uint64_t timing = thread->trace.spent < whole / MARGIN ? thread->trace.spent : whole / MARGIN;
     return (uint64_t)COUNTING_GRACE_TICKS * XF_COST_SCALE + whole - timing;
@@ -129,7 +125,7 @@ void cost_review(struct thread *thread, struct site site, const struct xf_node *
     uint64_t cost = site.is_loop ? loop_cost.whole : call_cost.whole;
     if (calls % PROBE_REVIEW_PERIOD == 0)
         trace->spent += PROBE_REVIEW_PERIOD * cost;
-    uint64_t elapsed = cost_running_ticks(thread);
+    uint64_t elapsed = less_queueing(thread, ticks() - trace->first_ticks);
     uint64_t grace = (uint64_t)GRACE_CALLS * call_cost.whole;
     const uint64_t most_grace = (uint64_t)MOST_GRACE_TICKS * XF_COST_SCALE;
     uint64_t allowance = (grace < most_grace ? grace : most_grace) +

@@ -30,6 +30,10 @@ static inline bool is_deeper(const struct thread *thread, uintptr_t frame, uintp
     return is_own == other_is_own ? frame < other : other_is_own;
 }
 
+static inline uint64_t ticks_per_microsecond(void) {
+    return (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
+}
+
 // trace.c: gives the thread its slots on first use.
 struct site site_in(struct thread *thread, const struct probe_descriptor *module, unsigned index);
 struct site site_among(struct xf_slots *slots, const struct probe_descriptor *module, unsigned index);
@@ -74,8 +78,6 @@ void cost_record(struct xf_slots *slots);
 void cost_of_search(struct trace_state *trace, bool made_node);
 // Throttles the site if its timing costs too much. The node, if any, is that of the call which is starting.
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node);
-// The thread's elapsed time, less its wait for a core.
-uint64_t cost_running_ticks(const struct thread *thread);
 // What a throttled call costs, and what the thread has left for counting, in ticks times XF_COST_SCALE.
 uint64_t cost_of_counting(void);
 uint64_t cost_allowed_for_counting(const struct thread *thread);
