@@ -106,7 +106,7 @@ func (d *draft) addCode(m *module, plan *relocate.Plan) error {
 	}
 	d.FrameHeader = extent(out.FrameHeader)
 	for _, c := range out.Copies {
-		d.Symbols = append(d.Symbols, elfedit.Symbol{Name: m.copyName(c.Original.Address), Extent: extent(c.Extent)})
+		d.Symbols = append(d.Symbols, elfedit.Symbol{Name: m.copyName(c), Extent: extent(c.Extent)})
 	}
 	d.manifest.Plan, d.manifest.Sites, d.manifest.Map = id, plan.Sites, out.Map
 	if m.library != nil {
@@ -149,14 +149,18 @@ func planID(m *module, plan *relocate.Plan) uint64 {
 }
 
 // copyName is the symbol of a copy. Debuggers show the suffix as they do a compiler's: "f() [clone .pat]".
-func (m *module) copyName(original object.Addr) string {
+func (m *module) copyName(c relocate.Copy) string {
+	original, suffix := c.Original.Address, ".pat"
+	if c.Version != "" {
+		suffix = "." + c.Version + suffix
+	}
 	if original == 0 {
 		return "pat_probes"
 	}
 	if _, part := m.code.FunctionAt(original); part != nil && part.Symbol != "" {
-		return part.Symbol + ".pat"
+		return part.Symbol + suffix
 	}
-	return m.code.AddressName(original) + ".pat"
+	return m.code.AddressName(original) + suffix
 }
 
 func (m *module) describe(sites []probe.Site, output string) Traced {

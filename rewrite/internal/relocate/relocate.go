@@ -116,6 +116,7 @@ type Patch struct {
 type Copy struct {
 	Extent
 	Original Extent // empty for the code that all probes share
+	Version  string // "twin" or "pacer"; empty for the usual copy
 }
 
 // Prepare copies the requested code. What cannot be traced is a refusal, not an error.

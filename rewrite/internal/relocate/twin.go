@@ -28,6 +28,8 @@ const (
 	versionCount
 )
 
+var versionNames = [versionCount]string{pacer: "pacer", twin: "twin"}
+
 type versions [versionCount]*unit
 
 // A door leads into a twin from the start of an instruction, or from the last byte of a call.

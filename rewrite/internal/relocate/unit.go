@@ -54,6 +54,7 @@ func (c *copier) gather() (*unit, error) {
 		record := frameRecord{start: c.offset(p.start), end: c.offset(p.end), lsda: noLSDA}
 		u.copies = append(u.copies, Copy{
 			Extent{flow.Addr(record.start), uint64(record.end - record.start)}, Extent{p.Start, uint64(p.End - p.Start)},
+			versionNames[c.version],
 		})
 		if p.FDE == nil {
 			continue

@@ -6,7 +6,7 @@
 // Each loop's bursts thin out as its samples mount up. The first thread counts those by itself, and the rest together.
 #include "trace/burst.h"
 
-#include <string.h>
+#include <sys/mman.h>
 
 #include "base/text.h"
 #include "job/settings.h"
@@ -28,8 +28,8 @@ static struct {
     uintptr_t code;
 } with_twins[MAX_TRACED_MODULES];
 static unsigned last_with_twins;
-static bool is_on, is_forced, has_counted;
-static uint32_t samples_in[2][COUNTED_LOOPS];
+static bool is_on, is_forced;
+static uint32_t (*samples_in)[2]; // for each loop: of the first thread, and of the rest
 
 static uintptr_t address_in(const int32_t *field) {
     return (uintptr_t)field + (uintptr_t)(intptr_t)*field;
@@ -37,6 +37,8 @@ static uintptr_t address_in(const int32_t *field) {
 
 void bursts_bind(struct probe_descriptor *module) {
     if (module->from_copies.count + module->from_old.count == 0)
+        return;
+    if (!samples_in && !(samples_in = map_memory(COUNTED_LOOPS * sizeof *samples_in)))
         return;
     module->log_offset = probe_local_offset() + LOCAL_LOG;
     module->pace = probe_pace;
@@ -49,9 +51,8 @@ void bursts_bind(struct probe_descriptor *module) {
 }
 
 void bursts_resume_in_child(void) {
-    if (has_counted)
-        memset(samples_in, 0, sizeof samples_in);
-    has_counted = false;
+    if (samples_in)
+        SYSTEM(madvise, samples_in, COUNTED_LOOPS * sizeof *samples_in, MADV_DONTNEED); // zeros, with no copy made
     burst_log_resume_in_child();
 }
 
@@ -161,8 +162,7 @@ static bool is_debugged(void) {
 static unsigned count_sample(const struct thread *thread, unsigned loop) {
     if (is_forced)
         return 1;
-    has_counted = true;
-    uint32_t *count = &samples_in[thread->record->number > 0][loop % COUNTED_LOOPS];
+    uint32_t *count = &samples_in[loop % COUNTED_LOOPS][thread->record->number > 0];
     uint32_t samples = __atomic_load_n(count, __ATOMIC_RELAXED) + 1;
     unsigned weight = weight_at(samples);
     if (weight && !can_afford(thread, samples))
