@@ -12,6 +12,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/version"
+	"pat/reports/internal/advice"
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
 	"pat/reports/jobs"
@@ -176,9 +177,9 @@ func (d *Digest) takeReport() {
 		d.Efficiencies[efficiency.Key] = rounded(efficiency.Value)
 	}
 	d.MPICalls = longestCalls(d.table(callTable).Children)
-	// Monitoring reads no lines or loops, so it can neither miss them nor call a program healthy.
+	// Monitoring reads no lines or loops, so it can neither miss them nor sum up how its code does.
 	d.report.Findings = slices.DeleteFunc(d.report.Findings, func(f document.Finding) bool {
-		return f.Kind == "no-debug-info" || f.Kind == document.Healthy
+		return f.Kind == "no-debug-info" || f.Kind == document.Healthy || f.Kind == advice.NotJudged
 	})
 	// Doubts about the measurement come first in a report, but would crowd out the advice here.
 	slices.SortStableFunc(d.report.Findings, func(a, b document.Finding) int { return cmp.Compare(b.Percent, a.Percent) })

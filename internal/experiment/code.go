@@ -6,6 +6,7 @@ type Module struct {
 	BuildID    string `json:"BuildID"` // hexadecimal; empty when the linker wrote none
 	Executable bool   `json:"Executable"`
 	DebugInfo  bool   `json:"DebugInfo"`
+	Static     int64  `json:"Static,omitempty"` // the bytes of its variables that start as zeros
 }
 
 // Function is one row of a profile: a function together with its cold part, its clones and its

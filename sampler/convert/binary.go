@@ -203,7 +203,7 @@ func (b *binary) openFile(path, name string) error {
 		}
 	}
 	b.file, b.module.Path = file, original
-	b.module.DebugInfo = b.hasLines() && file.HasDebugInfo()
+	b.module.DebugInfo, b.module.Static = b.hasLines() && file.HasDebugInfo(), file.StaticBytes()
 	// Rewriting keeps the build id and moves none of the original code, so that is still named.
 	if spans, err := manifest.Map.Unpack(); err == nil && manifest.Plan == b.plan {
 		b.manifest, b.sites, b.spans = manifest, manifest.Sites, spans

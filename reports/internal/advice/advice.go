@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"pat/reports/internal/document"
+	"pat/reports/internal/table"
 )
 
 // Judge returns a run's verdict and its findings, of which there is at least one. An imported profile has no verdict.
@@ -18,32 +19,19 @@ func (s *Survey) Judge(ctx context.Context) (*document.Verdict, []document.Findi
 	if err != nil {
 		return nil, nil, err
 	}
-	savings := r.apply(faults)
-	savings = slices.DeleteFunc(savings, func(f document.Finding) bool { return f.Seconds < leastSeconds })
+	first, priced, rest := r.judgeCode()
+	savings := slices.DeleteFunc(r.apply(faults), func(f document.Finding) bool { return f.Seconds < leastSeconds })
+	savings = append(savings, priced...)
 	slices.SortStableFunc(savings, func(a, b document.Finding) int { return cmp.Compare(b.Seconds, a.Seconds) })
-	if len(savings) == 0 && fewSamples(r) == nil && openWait(r) == nil {
-		savings = []document.Finding{healthy(r)}
+	findings := slices.Concat(first, savings, rest)
+	if fewSamples(r) == nil && openWait(r) == nil {
+		findings = append(findings, r.sumUp(len(findings) > 0)...)
 	}
-	return r.verdict(), slices.Concat(r.apply(doubts), savings, r.apply(remarks)), nil
+	return r.verdict(), slices.Concat(r.apply(doubts), findings, r.apply(remarks)), nil
 }
 
-// healthy claims less where an efficiency is low, as it is on a busy machine, or where there are only samples.
-func healthy(r *run) document.Finding {
-	if r.Run.Imported {
-		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
-			Text: "A pprof profile holds only samples, so the rules for waits, files and the kernel had nothing to judge."}
-	}
-	if r.hasCostlyWrappers() {
-		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
-			Text: "Counting library calls swells their callers, so loops and short functions were not judged. Sample for that."}
-	}
-	if slices.ContainsFunc(r.efficiencies(), func(e document.Efficiency) bool { return e.Low }) {
-		return document.Finding{Kind: document.Healthy, Title: "No fault of the program stands out",
-			Text: "An efficiency is low, but no rule can lay that to one cause in the program."}
-	}
-	return document.Finding{Kind: document.Healthy, Title: "The program looks healthy",
-		Text: "No rule found a fault worth fixing. Further gains lie in what its hottest functions do."}
-}
+// NotJudged is the kind of the finding that says what the rules could not see into.
+const NotJudged = "not-judged"
 
 func (r *run) apply(rules []rule) (findings []document.Finding) {
 	for _, rule := range rules {
@@ -64,12 +52,23 @@ type Rule struct{ Kind, When, Saving, Least, Table string }
 
 // Rules lists the rules, in the order in which they are applied.
 func Rules() (list []Rule) {
-	for _, rule := range slices.Concat(doubts, faults, remarks) {
-		least := ""
-		if rule.least > 0 {
-			least = percent(rule.least)
+	add := func(rules []rule) {
+		for _, rule := range rules {
+			least := ""
+			if rule.least > 0 {
+				least = percent(rule.least)
+			}
+			list = append(list, Rule{rule.kind, rule.when, rule.saving, least, rule.table})
 		}
-		list = append(list, Rule{rule.kind, rule.when, rule.saving, least, rule.table})
 	}
+	add(slices.Concat(doubts, faults))
+	for _, rule := range codeRules {
+		list = append(list, Rule{rule.kind, rule.when, rule.saving, percent(leastGain), rule.table})
+	}
+	list = append(list, Rule{Kind: document.Healthy, Table: table.Limits,
+		When: sprintf("There is no other finding, and loops that would keep %s of their time at their ceilings have %s of the computing",
+			percent(nearCeiling), percent(mostCode))},
+		Rule{Kind: NotJudged, When: sprintf("No limit is known for %s of the run, or there is no other finding. It says why", percent(1-mostCode))})
+	add(remarks)
 	return list
 }

@@ -237,27 +237,9 @@ var plants = []plant{
 		j.Add("main > line main.c:3 > inline resize > line vector.h:80 > in libc.so.6 malloc", x.Samples,
 			either[int64](faulty, 400, 10))
 	}},
-	{"unoptimised", 1, 1, 5, "relax", func(j job, faulty bool) {
-		j.compute("relax", 10)
-		j.function("relax").Producer = "GNU C17 12.2.0 -g" + either(faulty, " -O2 -O0", " -O0 -O2")
-	}},
-	{"strided-loops", 1, 1, 5, "4,800 bytes", func(j job, faulty bool) {
-		j.loop(x.Loop{VectorBits: 256, LongStride: either(faulty, 4800, 0)})
-	}},
-	{"scalar-loops", 1, 1, 3, "relax.LOOP.1.li.3 (100%)", func(j job, faulty bool) {
-		j.loop(either(faulty, x.Loop{HasFloatingPoint: true}, x.Loop{VectorBits: 256}))
-	}},
-	{"narrow-vectors", 1, 1, 2, "-march=native", func(j job, faulty bool) {
-		j.loop(x.Loop{VectorBits: 128}).Run.CPU.VectorBits = either(faulty, 512, 128)
-	}},
-	{"tiny-calls", 1, 1, 2, "main.c 1", func(j job, faulty bool) {
-		j.compute("relax", 5)
-		j.compute("norm", 5)
-		j.function("norm").Shape.Instructions = either(faulty, 6, 300)
-	}},
 }
 
-func TestEachFaultComesFirstAndItsTwinIsHealthy(t *testing.T) {
+func TestEachFaultComesFirstAndItsTwinHasNone(t *testing.T) {
 	for _, rule := range slices.Concat(doubts, faults) {
 		i := slices.IndexFunc(plants, func(p plant) bool { return p.kind == rule.kind })
 		if i < 0 {
@@ -275,20 +257,25 @@ func TestEachFaultComesFirstAndItsTwinIsHealthy(t *testing.T) {
 			words += fmt.Sprint(first.Place.Function, first.Place.File, " ", first.Place.Line)
 		}
 		if first.Kind != p.kind || math.Abs(first.Seconds-p.seconds) > 0.04 ||
-			!strings.Contains(words, p.mentions) || p.seconds > 0 && len(findings) > 1 {
+			!strings.Contains(words, p.mentions) || p.seconds > 0 && len(withoutSummary(findings)) > 1 {
 			t.Errorf("%s: want it alone, with %g s and %q; got %+v", p.kind, p.seconds, p.mentions, findings)
 		}
-		if _, findings := fixed.judge(t); len(findings) != 1 || findings[0].Kind != document.Healthy {
+		if _, findings := fixed.judge(t); len(findings) != 1 || findings[0].Kind != NotJudged {
 			t.Errorf("%s: the twin has %+v", p.kind, findings)
 		}
 	}
+}
+
+// withoutSummary drops what follows the faults of any run with no logs.
+func withoutSummary(findings []document.Finding) []document.Finding {
+	return filter(findings, func(f document.Finding) bool { return f.Kind != NotJudged || f.Kind == findings[0].Kind })
 }
 
 func wantKinds(t *testing.T, j job, want string) {
 	t.Helper()
 	var kinds []string
 	_, findings := j.judge(t)
-	for _, f := range findings {
+	for _, f := range withoutSummary(findings) {
 		kinds = append(kinds, f.Kind)
 	}
 	if got := strings.Join(kinds, " "); got != want {
@@ -311,20 +298,34 @@ func TestABusyMachineIsNoFaultOfTheProgram(t *testing.T) {
 	ranks.Add("main > MPI MPI_Allreduce", x.Calls, 100)
 	ranks.Add("main > MPI MPI_Allreduce", x.Time, 2*second, 5*second)
 	ranks.each(func(p *x.Process) { p.Threads[0].CPU, p.Threads[0].Runnable = 4*time.Second, 6*time.Second })
-	wantKinds(t, ranks, "healthy busy-machine")
+	wantKinds(t, ranks, "not-judged busy-machine")
 
 	// Both threads take 500 samples, and one of them waits for a core in mid-body.
 	threads := newJob(1, 2)
 	threads.region(10, 10, 10, 5)
 	threads.Add(sweep, x.Samples, -500)
 	threads.Processes[0].Threads[0].CPU, threads.Processes[0].Threads[0].Runnable = 5*time.Second, 5*time.Second
-	wantKinds(t, threads, "healthy busy-machine")
+	wantKinds(t, threads, "not-judged busy-machine")
 }
 
 func TestALoopIsNotBlamedForItsPageFaults(t *testing.T) {
-	j := newJob(1, 1).loop(x.Loop{HasFloatingPoint: true})
-	j.each(func(p *x.Process) { p.User, p.System, p.MinorFaults = time.Second, 9*time.Second, 5e6 })
+	j := newJob(1, 1).loop(x.Loop{LongStride: 4800})
+	j.each(func(p *x.Process) { p.User, p.System, p.MinorFaults = time.Second/2, 19*time.Second/2, 5e6 })
 	wantKinds(t, j, "page-faults")
+}
+
+func TestMallocIsNoCureForFaultsInStaticArrays(t *testing.T) {
+	for static, want := range map[int64]string{0: "GLIBC_TUNABLES", 8 << 30: "madvise"} {
+		j := newJob(1, 1)
+		j.compute("relax", 10)
+		j.each(func(p *x.Process) {
+			p.User, p.System, p.MinorFaults, p.HighWater = 7*time.Second, 3*time.Second, 2e6, 8<<30
+		})
+		j.Modules[0].Static = static
+		if f := j.first(t, "page-faults", want); len(f.Remedies) != either(static > 0, 0, 1) {
+			t.Errorf("got %+v", f)
+		}
+	}
 }
 
 func TestSystemTimeIsNotLaidToARoutineThatIsOnlyHot(t *testing.T) {
@@ -346,26 +347,26 @@ func TestNoSavingExceedsTheTimeThatItIsAbout(t *testing.T) {
 	}
 	// Half of 2 s of CPU time, stretched by 8 s of waiting for a core, would be 5 s.
 	j := newJob(1, 1)
-	j.compute("relax", 2)
-	j.function("relax").Producer = "GNU C17 12.2.0 -g -O0"
+	j.compute("relax", 1)
+	j.Add("main > line main.c:3 > in libc.so.6 malloc", x.Samples, 100)
 	j.each(func(p *x.Process) {
 		p.User, p.Threads[0].CPU, p.Threads[0].Runnable = 2*time.Second, 2*time.Second, 8*time.Second
 	})
-	if _, findings := j.judge(t); findings[0].Kind != "unoptimised" || findings[0].Seconds > 2.001 {
+	if _, findings := j.judge(t); findings[0].Kind != "allocation" || findings[0].Seconds > 2.001 {
 		t.Errorf("got %+v", findings)
 	}
 }
 
 func TestALoopIsNotBlamedForTheCountingOfItsCalls(t *testing.T) {
-	j := newJob(1, 1).loop(x.Loop{HasFloatingPoint: true})
+	j := newJob(1, 1).loop(x.Loop{LongStride: 4800})
 	j.Notes = append(j.Notes, x.Note{Kind: x.CostlyWrappers, Text: "Counting took long."})
-	wantKinds(t, j, "healthy")
+	wantKinds(t, j, "not-judged")
 }
 
 func TestTimeInWriteIsNotFormatting(t *testing.T) {
 	j := newJob(1, 1)
 	j.Add("main > line main.c:3 > in libc.so.6 fflush > in libc.so.6 __GI___libc_write", x.Samples, 1000)
-	wantKinds(t, j, "healthy")
+	wantKinds(t, j, "not-judged")
 }
 
 func TestFormattingBesideASlowFileIsNotBlockedTime(t *testing.T) {
@@ -376,7 +377,7 @@ func TestFormattingBesideASlowFileIsNotBlockedTime(t *testing.T) {
 }
 
 func TestSpinningForACriticalSectionIsWaiting(t *testing.T) {
-	for routine, want := range map[string]string{"GOMP_critical_start": "openmp-waits", "GOMP_parallel": "healthy"} {
+	for routine, want := range map[string]string{"GOMP_critical_start": "openmp-waits", "GOMP_parallel": "not-judged"} {
 		j := newJob(1, 2)
 		j.region(10, 10, 10, 10)
 		j.Add(sweep, x.Samples, -900)
@@ -419,7 +420,7 @@ func TestWaitingForAChildOrAThreadIsNotBlocked(t *testing.T) {
 	threads := j.Processes[0].Threads
 	threads[0].CPU, threads[1].Worker = time.Millisecond, false
 	j.AddValue("relax > line work.c:1", x.Value{Metric: x.Samples, Thread: 1}, 1000)
-	wantKinds(t, j, "healthy")
+	wantKinds(t, j, "not-judged")
 }
 
 func TestThreadsThatTakeTurnsComputeNoLongerThanTheyRan(t *testing.T) {

@@ -3,7 +3,6 @@ package advice
 // A subject is the time that a rule is about, in the verdict's own seconds. No saving exceeds it, whatever the rule works out.
 type subject func(*run) float64
 
-func ofCompute(r *run) float64 { return r.mean.compute }
 func ofKernel(r *run) float64  { return r.mean.kernel }
 func ofCPU(r *run) float64     { return r.mean.compute + r.mean.kernel }
 func ofBlocked(r *run) float64 { return r.mean.blocked }

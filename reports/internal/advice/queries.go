@@ -102,6 +102,7 @@ func (r *run) ranking(amounts []float64, where func(*site) bool, indexOf func(*s
 
 func byFunction(s *site) int32 { return s.function }
 func byLoop(s *site) int32     { return s.loop }
+func byLeaf(s *site) int32     { return s.leaf }
 func byRoutine(s *site) int32  { return s.routine }
 
 // hottestSpot is the hottest line of the hottest user function among some contexts.

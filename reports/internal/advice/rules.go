@@ -5,6 +5,7 @@ import (
 
 	"pat/reports/internal/document"
 	"pat/reports/internal/machine"
+	"pat/reports/internal/table"
 )
 
 // The thresholds. Shares are from 0 to 1, and times in seconds. After a change run: go test ./reports -update
@@ -31,18 +32,15 @@ const (
 	loneIO         = 0.9
 	faultCost      = 10e-6 // the most that a page fault is taken to cost
 	churn          = 3     // times the high-water mark that was faulted in
-	hotLoop        = 0.03
-	wideVector     = 256
-	hotCall        = 0.05
-	tinyFunction   = 30 // instructions
 
-	// What a compiler will gain cannot be bounded from a profile. These are modest shares of the code's time,
-	// so that a guess does not outrank a measured loss of its own size.
-	optimisingGain = 0.5
-	strideGain     = 0.5
-	vectorGain     = 0.3
-	widerGain      = 0.2
-	inliningGain   = 0.4
+	leastGain    = 0.05 // of the run, for a saving in code
+	hotCode      = 0.1  // of the run, for a finding on code that promises none
+	slightGain   = 0.15 // of a loop, below which vectors are not worth a change
+	nearCeiling  = 0.6  // of its time, that a loop would keep
+	mostCode     = 0.75 // of the computing
+	tinyFunction = 60   // instructions
+	manyPages    = 16 << 20
+	mostNamed    = 3 // in a list
 )
 
 // rule raises at most one finding. It need not fill in what its row says.
@@ -116,21 +114,37 @@ var faults = []rule{
 		sprintf("System time outside I/O and MPI, and at most %s a fault", duration(faultCost))},
 	{"system-time", systemTime, ofKernel, 0.1, "program_usage", "The kernel is busy with something else. It names a routine only for samples that fell in its system calls", "The rest of that system time"},
 	{"allocation", allocation, ofCPU, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},
+}
 
-	{"unoptimised", unoptimised, ofCompute, 0.05, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
-		sprintf("A guess: %s of its time", percent(optimisingGain))},
-	{"strided-loops", stridedLoops, ofCompute, 0.04, "samp_loops",
-		sprintf("Innermost loops with %s of the run each, beyond all system time, jump 1 KiB or more a trip", percent(hotLoop)),
-		sprintf("A guess: %s of their time", percent(strideGain))},
-	{"scalar-loops", scalarLoops, ofCompute, 0.04, "samp_loops",
-		sprintf("Others with %s do floating-point arithmetic on one value at a time", percent(hotLoop)),
-		sprintf("A guess: %s of their time", percent(vectorGain))},
-	{"narrow-vectors", narrowVectors, ofCompute, 0.04, "samp_loops",
-		sprintf("Other loops use vectors of under %d bits, and the CPU has that width", wideVector),
-		sprintf("A guess: %s of their time", percent(widerGain))},
-	{"tiny-calls", tinyCalls, ofCompute, leastShare, "callers+src",
-		sprintf("A function of at most %d instructions, with no loop or call, has %s of the run", tinyFunction, percent(hotCall)),
-		sprintf("A guess: %s of its time", percent(inliningGain))},
+// codeRule is a rule for what the program computes. Its saving is 0 where the evidence bounds none.
+type codeRule struct {
+	kind   string
+	judge  func(*run) *lead
+	table  string
+	when   string
+	saving string
+}
+
+var codeRules = []codeRule{
+	{"unoptimised", unoptimised, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
+		"The share of its logged loops' instructions that move local variables"},
+	{"reference-blas", referenceBLAS, "callers+src", "The plain loops of the reference BLAS are hot, called by the program or by LAPACK",
+		"The time of products of matrices, less what it would be at the ratio of the scalar peak to the vector one"},
+	{"math-calls", mathCalls, "callers+src", "Scalar functions of the math library are hot. It names the calling lines",
+		"Their time, where a product or an instruction will do; all but one lane's, where vectors will; the cheaper of `sin` and `cos`"},
+	{"tiny-calls", tinyCalls, "callers+src", sprintf("Functions of at most %d instructions, with no loop or call, are hot", tinyFunction),
+		"The price of the calls that logged loops made"},
+	{"strided-loops", stridedLoops, table.Limits, "The limit is `stride`; or a loop with no logs jumps 1 KiB or more a trip",
+		"Down to the time with unit stride"},
+	{"memory-latency", memoryLatency, table.Limits, "The limit is `memory-latency`", "Down to the time with the accesses in order"},
+	{"mispredictions", mispredictions, table.Limits, "The limit is `branches`", "The time lost to them"},
+	{"divisions", divisions, table.Limits, "The limit is `divide`, and the divisor is the same on every trip", "Down to the time without them"},
+	{"reductions", reductions, table.Limits, "The limit is `dependency`, and the chain is a sum or the like", "Down to the time in vectors"},
+	{"scalar-loops", scalarLoops, table.Limits, "A scalar loop would gain from vectors. It says what keeps it scalar",
+		"Down to the time in vectors, unless that is a recurrence, a call or a gather"},
+	{"narrow-vectors", narrowVectors, table.Limits, "A vector loop would gain from the CPU's full width", "Down to the time at that width"},
+	{"generic-build", genericBuild, "samp_loops", "Floating-point loops with no known limit were built for the oldest CPUs", "None"},
+	{"memory-roof", memoryRoof, table.Limits, "The limit is `memory-bandwidth`", "None"},
 }
 
 // remarks are no fault of the program, and come last.

@@ -24,6 +24,7 @@ type site struct {
 	spot           // in the nearest user function
 	caller   int32 // the context from which that was called
 	inlined  int32 // the innermost function, inlined or not
+	leaf     int32 // the innermost function that was called, in a library too
 	loop     int32
 	region   int32
 	routine  int32 // the library function that user code called
@@ -59,6 +60,7 @@ var systemCallName = regexp.MustCompile(
 // locate describes every context, and lists the wrapped calls.
 func (r *run) locate() {
 	attribution := r.Attribute(true)
+	r.groups = attribution.Groups
 	activities := make([]experiment.Activity, len(r.Functions))
 	for i, function := range r.Functions {
 		activities[i] = experiment.FunctionActivity(attribution.Groups[i], function.Name)
@@ -67,7 +69,7 @@ func (r *run) locate() {
 	r.sites = make([]site, len(r.Contexts))
 	for id, context := range r.Contexts {
 		if context.Parent == none {
-			r.sites[id] = site{spot: spot{none, none, none}, caller: none, inlined: none, loop: none, region: none, routine: none,
+			r.sites[id] = site{spot: spot{none, none, none}, caller: none, inlined: none, leaf: none, loop: none, region: none, routine: none,
 				file: none, peer: none, call: none, activity: experiment.InLibrary}
 			continue
 		}
@@ -78,6 +80,7 @@ func (r *run) locate() {
 			r.descend(&s, context)
 		}
 		if context.Kind.IsFunction() {
+			s.leaf = context.Ref
 			s.transfer = s.activity == experiment.InIO && (s.transfer || systemCallName.MatchString(r.Functions[context.Ref].Name))
 		}
 		if s.routine != none && s.call == none && r.Functions[s.routine].Group != "" {

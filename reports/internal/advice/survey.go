@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/reports/internal/limits"
 	"pat/reports/internal/machine"
 	"pat/reports/internal/scan"
 	"pat/reports/internal/summary"
@@ -15,6 +16,8 @@ type run struct {
 	*experiment.Experiment
 	machine   *machine.Machine
 	path      string                             // for commands
+	plan      string                             // the file of options for tracing, if there is one
+	groups    []string                           // of each function
 	secondsOf [experiment.MaxMetrics + 1]float64 // for an amount of 1, by metric
 	sites     []site                             // of each context
 	pes       []*pe
@@ -25,6 +28,9 @@ type run struct {
 	crowd   crowd
 	slow    laggard // nodes
 	slowest laggard // the PE with the most work, of those on no slow node
+
+	hotLoops    []hotLoop      // by time; only a run with logs has any
+	unoptimised map[int32]bool // by function, once asked
 }
 
 // sums are what the readers of the blocks add up.
@@ -53,11 +59,12 @@ type Survey struct {
 	run     *run
 	nodeOf  map[int32]*node // by world rank
 	readers []*reader
+	loops   *limits.Survey // nil without logs
 }
 
 // NewSurvey prepares a run.
 func NewSurvey(of summary.Run) *Survey {
-	r := &run{Experiment: of.Experiment, machine: of.Machine, path: of.Path}
+	r := &run{Experiment: of.Experiment, machine: of.Machine, path: of.Path, plan: of.Plan, unoptimised: map[int32]bool{}}
 	for _, m := range experiment.Metrics() {
 		r.secondsOf[m] = r.Run.TimeOf(m).Seconds()
 	}
@@ -67,6 +74,9 @@ func NewSurvey(of summary.Run) *Survey {
 	for _, p := range r.pes {
 		s.nodeOf[int32(p.number)] = p.node
 	}
+	if r.hasLogs() {
+		s.loops = limits.NewSurvey(of.Experiment, of.Machine)
+	}
 	return s
 }
 
@@ -74,7 +84,25 @@ func NewSurvey(of summary.Run) *Survey {
 func (s *Survey) NewReader() scan.Reader {
 	rd := &reader{r: s.run, sums: s.run.newSums(), nodeOf: s.nodeOf, teams: make([]team, len(s.run.Parallels)+1)}
 	s.readers = append(s.readers, rd)
-	return &waitReader{reader: rd}
+	if s.loops == nil {
+		return &waitReader{reader: rd}
+	}
+	return readers{&waitReader{reader: rd}, s.loops.NewReader()}
+}
+
+// readers share their blocks.
+type readers []scan.Reader
+
+func (list readers) Take(block, process int, values []experiment.Value) {
+	for _, rd := range list {
+		rd.Take(block, process, values)
+	}
+}
+
+func (list readers) EndBlock() {
+	for _, rd := range list {
+		rd.EndBlock()
+	}
 }
 
 // conclude merges the readers, and works out what several rules share.
@@ -86,6 +114,9 @@ func (s *Survey) conclude(ctx context.Context) (*run, error) {
 	}
 	r.account()
 	r.findCrowd()
+	if s.loops != nil {
+		r.takeLoops(s.loops.Loops())
+	}
 	return r, r.findLaggards(ctx)
 }
 

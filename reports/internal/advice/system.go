@@ -61,12 +61,19 @@ func pageFaults(r *run) *document.Finding {
 		f.Place = r.place(r.hottestSpot(r.seconds, doing(experiment.InHeap)))
 		f.Advice = "Allocate work arrays once. Or, with no change to the code, have malloc keep what is freed."
 		f.Remedies = []document.Remedy{keepFreedMemory()}
+	} else if f.Text += sprintf(" They come from touching its %s for the first time.", size(held)); r.isMostlyStatic() {
+		f.Text += " Most of that is static arrays, which malloc's settings do not reach."
+		f.Advice = "Touch less memory, or take it in huge pages: call madvise with MADV_HUGEPAGE on those arrays' pages before their first use."
 	} else {
-		f.Text += sprintf(" They come from touching its %s for the first time.", size(held))
 		f.Advice = "Touch less memory, or take it in huge pages (from glibc 2.35 on)."
 		f.Remedies = []document.Remedy{hugePages()}
 	}
 	return f
+}
+
+// isMostlyStatic tells whether static variables can be most of what a PE holds.
+func (r *run) isMostlyStatic() bool {
+	return sum(r.Modules, func(m experiment.Module) float64 { return float64(m.Static) }) > r.overPEs(func(p *pe) float64 { return p.highWater })/2
 }
 
 // callsKernel holds for the code whose time in the kernel no other rule explains.

@@ -44,7 +44,7 @@ func (r *run) moduleName(module int) string { return path.Base(r.Modules[module]
 
 // enumerate gives "a, b and c", or "a, b, c and 4 more".
 func enumerate[T any](list []T, word func(T) string) string {
-	const most = 3
+	const most = mostNamed
 	var words []string
 	for _, member := range list[:min(len(list), most)] {
 		words = append(words, word(member))

@@ -1,0 +1,108 @@
+package advice
+
+import (
+	"slices"
+
+	"pat/internal/experiment"
+	"pat/internal/text"
+	"pat/reports/internal/document"
+	"pat/reports/internal/limits"
+	"pat/reports/internal/table"
+)
+
+func memoryRoof(r *run) *lead {
+	loops := r.needing(fewerBytes)
+	if len(loops) == 0 {
+		return nil
+	}
+	l, first := r.loopsLead("At the memory roof: vectors will not help", loops), loops[0]
+	l.Text = sprintf("%s of the run is in loops that wait for their data to stream in: %s. The first goes through about %s, and %s. "+
+		"Little is left to gain from flags: at the roof they would still take %s of their time.", percent(r.ofQuiet(l.about)), l.Text,
+		size(float64(first.WorkingSet)), first.Why, percent(ratio(sum(loops, func(l hotLoop) float64 { return l.Ceiling - l.Kernel }), l.about)))
+	l.Advice = "Move fewer bytes: fuse loops that go over the same arrays, work in blocks that fit the cache, or store smaller types."
+	if first.Streams > 1 {
+		l.Advice += " A node's cores share its bandwidth, so more nodes help where more cores do not."
+	}
+	return l
+}
+
+// isNearCeiling holds for a loop that neither a cure nor reaching its limit would make much faster.
+func isNearCeiling(l hotLoop) bool {
+	return l.cure != noCure && l.cure != optimise && l.cure != orderAccesses && l.Limit != limits.Scalar &&
+		min(l.Ceiling, l.Seconds-l.gain) >= nearCeiling*l.Seconds
+}
+
+// sumUp says that the program is healthy, or what could not be judged. It says nothing where findings cover the run.
+func (r *run) sumUp(hasFindings bool) []document.Finding {
+	near := filter(r.hotLoops, isNearCeiling)
+	isLow := slices.ContainsFunc(r.efficiencies(), func(e document.Efficiency) bool { return e.Low })
+	if !hasFindings && !isLow && len(near) > 0 && sum(near, timeOf) >= mostCode*r.mean.compute {
+		return []document.Finding{r.healthy(near)}
+	}
+	judged := sum(filter(r.hotLoops, func(l hotLoop) bool { return l.cure != noCure }), timeOf)
+	inLibraries := r.secondsIn(func(s *site) bool { return s.activity != experiment.InUserCode && s.activity <= experiment.InHeap })
+	open := max(r.mean.compute-judged-inLibraries, 0)
+	if hasFindings && r.ofQuiet(open) < 1-mostCode {
+		return nil
+	}
+	f := document.Finding{Kind: NotJudged, Title: "No fault stands out, but not all could be judged"}
+	if hasFindings {
+		f.Title = "Not all could be judged"
+	}
+	r.explainUnjudged(&f, open)
+	if r.ofQuiet(inLibraries) >= hotCode && !hasFindings {
+		f.Text = sentences(f.Text, sprintf("Libraries take %s of the run, and their loops are not logged.", percent(r.ofQuiet(inLibraries))))
+	}
+	if isLow && !hasFindings {
+		f.Text = sentences(f.Text, "An efficiency is low, but no rule can lay that to one cause in the program.")
+	}
+	if f.Text == "" {
+		f.Text = "Too little of the run is in hot loops near their ceilings to call it healthy."
+	}
+	return []document.Finding{f}
+}
+
+func (r *run) healthy(near []hotLoop) document.Finding {
+	first := near[0]
+	f := document.Finding{Kind: document.Healthy, Title: "The program looks healthy", Table: table.Limits,
+		Text: sprintf("No rule found a fault, and %s of the run is in loops near their ceilings: %s. In the first, %s.",
+			percent(r.ofQuiet(sum(near, timeOf))), r.listLoops(near), first.Why),
+		Advice: "Further gains lie in doing less work."}
+	if first.VectorBits == 0 && len(first.Obstacles) > 0 {
+		what, step := r.obstacle(&first)
+		f.Text, f.Advice = sprintf("%s It is scalar: %s.", f.Text, what), sentences(f.Advice, step)
+	}
+	return f
+}
+
+// explainUnjudged accounts for so many seconds of user code.
+func (r *run) explainUnjudged(f *document.Finding, open float64) {
+	share := percent(r.ofQuiet(open))
+	switch unknown := r.needing(noCure); {
+	case r.Run.Imported:
+		f.Text = "A pprof profile holds only samples, so the rules for loops, waits, files and the kernel had nothing to judge."
+	case r.hasCostlyWrappers():
+		f.Text = "Counting library calls swells their callers, so loops and short functions were not judged. Trace without -g for that."
+	case r.ofQuiet(open) < leastGain:
+		if far := filter(r.hotLoops, func(l hotLoop) bool { return l.cure != noCure && !isNearCeiling(l) }); len(far) > 0 {
+			f.Text = sprintf("These loops are far from their ceilings, and no cure is sure: %s. In the first, %s.", r.listLoops(far), far[0].Why)
+			f.Table = table.Limits
+		}
+	case !r.hasLogs():
+		f.Text = sprintf("%s of the run is in the program's own code. This run has no logs of its loops, so what limits them is not known.", share)
+		f.Advice, f.Command = "Build this, run it as you ran the program, and report again.", "pat-build -O "+text.Quote(r.plan)
+		if r.plan == "" || r.Run.Mode == experiment.Traced {
+			f.Advice = "Build this and run it as you ran the program. Its report gives the command that traces the hot loops."
+			f.Command = "pat-build -O apa " + text.Quote(r.Run.Original)
+		}
+	case sum(unknown, timeOf) >= open/2:
+		f.Text = sprintf("No limit was found in the instructions of %s. For the first, %s.", r.listLoops(unknown), unknown[0].Why)
+		f.Place, f.Table = r.loopPlace(unknown[0].Index), table.Limits
+	default:
+		f.Text = sprintf("%s of the run is in the program's own code but in no hot loop, so no limit is known for it.", share)
+	}
+}
+
+func (r *run) hasLogs() bool {
+	return slices.ContainsFunc(r.Loops, func(l experiment.Loop) bool { return l.Work != nil })
+}
