@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	x "pat/internal/experiment"
 	"pat/reports/internal/document"
@@ -72,6 +73,20 @@ func TestTheLoopsToSwapAreNamed(t *testing.T) {
 	j.Loops = append(j.Loops, x.Loop{Name: "columns.LOOP.0", Function: j.Loops[0].Function, Parent: none, Line: none})
 	j.Loops[0].Parent = 1
 	j.first(t, "strided-loops", "Swap the loop at kernels.c:10 with the one around it, at columns.LOOP.0")
+}
+
+func TestANewOrderIsNotPromisedForALesserLoop(t *testing.T) {
+	for other, isPriced := range map[int64]bool{2: true, 20: false} {
+		j := only("columns")
+		j.Logged("block", other*second, 1.5, *only("block").Loops[0].Work)
+		j.each(func(p *x.Process) {
+			p.Elapsed += time.Duration(other * second)
+			p.User, p.Threads[0].CPU = p.Elapsed, p.Elapsed
+		})
+		if f := j.first(t, "strided-loops"); f.Seconds > 0 != isPriced {
+			t.Errorf("beside %d s, got %+v", other, f)
+		}
+	}
 }
 
 func TestNoVectorsArePromisedAcrossAGather(t *testing.T) {

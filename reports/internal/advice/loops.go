@@ -164,10 +164,10 @@ func stridedLoops(r *run) *lead {
 
 func (r *run) canSwap(l *hotLoop) bool { return l.Work.Swappable && r.Loops[l.Index].Parent != none }
 
-// doubtLayouts withdraws the gain of a new layout where most of the time is in loops that the present one may suit,
-// as when the strided loops only copy the faces of a block.
+// doubtLayouts withdraws the gain of a new layout or order where most of the time is in loops that the present one may suit,
+// as when the loops that miss the cache only copy the faces of a block.
 func (r *run) doubtLayouts() {
-	needsLayout := func(l hotLoop) bool { return l.cure == unitStride && !r.canSwap(&l) }
+	needsLayout := func(l hotLoop) bool { return l.cure == orderAccesses || l.cure == unitStride && !r.canSwap(&l) }
 	if sum(filter(r.hotLoops, needsLayout), timeOf) >= sum(r.hotLoops, timeOf)/2 {
 		return
 	}
@@ -186,11 +186,14 @@ func memoryLatency(r *run) *lead {
 	l, first := r.loopsLead("Loops that wait for scattered loads", loops), loops[0]
 	l.Text = sprintf("Latency holds back %s. The load%s ranges over about %s: %s. Vectors will not help.", l.Text,
 		r.at(first.Line), size(float64(first.WorkingSet)), first.Why)
+	if l.overrides = true; first.gain == 0 {
+		l.Text += " Not all code can have another order, so no saving is promised."
+	}
 	l.Advice = "Visit the data in the order in which it lies: sort the work by the place that it reads, or renumber the data."
 	if first.Work.Carried[experiment.MissLink]+first.Work.Carried[experiment.LoadLink] > 0 {
 		l.Advice += " Where each load needs the last, as in a list or a search, follow several at once."
 	}
-	if first.WorkingSet >= manyPages {
+	if first.WorkingSet >= largeMemory/2 {
 		l.Advice += " Huge pages need no change to the code, and pat-run --try measures what they gain."
 	}
 	return l

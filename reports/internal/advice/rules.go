@@ -39,7 +39,6 @@ const (
 	nearCeiling  = 0.6  // of its time, that a loop would keep
 	mostCode     = 0.75 // of the computing
 	tinyFunction = 60   // instructions
-	manyPages    = 16 << 20
 	mostNamed    = 3 // in a list
 )
 
