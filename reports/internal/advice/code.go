@@ -25,6 +25,8 @@ func (r *run) ofQuiet(seconds float64) float64 {
 	return min(ratio(seconds, r.mean.elapsed-r.mean.queued), 1)
 }
 
+func (r *run) isWorthIt(gain float64) bool { return r.ofQuiet(gain) >= leastGain && gain >= leastSeconds }
+
 // judgeCode returns the findings that go before all faults, those that have a saving, and the rest.
 func (r *run) judgeCode() (first, priced, rest []document.Finding) {
 	var leads []*lead
@@ -33,7 +35,7 @@ func (r *run) judgeCode() (first, priced, rest []document.Finding) {
 		if l == nil {
 			continue
 		}
-		if l.Seconds = min(l.Seconds, r.mean.compute); r.ofQuiet(l.Seconds) < leastGain || l.Seconds < leastSeconds {
+		if l.Seconds = min(l.Seconds, r.mean.compute); !r.isWorthIt(l.Seconds) {
 			l.Seconds = 0
 		}
 		if l.Seconds > 0 || r.ofQuiet(l.about) >= hotCode && l.about >= leastSeconds {

@@ -83,11 +83,18 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 	return nothingLeft, l.Seconds
 }
 
-// needing lists the loops of one cure, by gain and then by time.
+func (r *run) withCure(c cure) []hotLoop {
+	return filter(r.hotLoops, func(l hotLoop) bool { return l.cure == c })
+}
+
+// needing lists the loops of one cure by gain. If that is too slight, it lists those for which none is known, by time.
 func (r *run) needing(c cure) []hotLoop {
-	loops := filter(r.hotLoops, func(l hotLoop) bool { return l.cure == c })
+	loops := r.withCure(c)
 	slices.SortStableFunc(loops, func(a, b hotLoop) int { return cmp.Compare(b.gain, a.gain) })
-	return loops
+	if promised := loops[:min(len(loops), mostNamed)]; c == widen && r.isWorthIt(sum(loops, gainOf)) || r.isWorthIt(sum(promised, gainOf)) {
+		return filter(loops, func(l hotLoop) bool { return l.gain > 0 })
+	}
+	return filter(loops, func(l hotLoop) bool { return l.gain == 0 })
 }
 
 // loopsLead promises the gain only of the loops that it names, since the user must change each.

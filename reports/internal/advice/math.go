@@ -189,7 +189,7 @@ func mathCalls(r *run) *lead {
 		calls[cure], gains[cure] = append(calls[cure], call), gains[cure]+gain
 	}
 	cure := largest(slices.Sorted(maps.Keys(gains)), func(c mathCure) float64 { return gains[c] })
-	if r.ofQuiet(gains[cure]) < leastGain && len(calls[callLess]) > 0 {
+	if !r.isWorthIt(gains[cure]) && len(calls[callLess]) > 0 {
 		cure = callLess
 	}
 	first := calls[cure][0]

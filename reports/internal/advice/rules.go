@@ -108,8 +108,7 @@ var faults = []rule{
 		"That time"},
 
 	{"page-faults", pageFaults, ofKernel, 0.05, "program_usage",
-		sprintf("The kernel is busy with page faults. From %d times the high-water mark on, they are put down to `malloc`",
-			churn),
+		sprintf("The kernel is busy with page faults, for %d times the high-water mark or more. They are put down to `malloc`", churn),
 		sprintf("System time outside I/O and MPI, and at most %s a fault", duration(faultCost))},
 	{"system-time", systemTime, ofKernel, 0.1, "program_usage", "The kernel is busy with something else. It names a routine only for samples that fell in its system calls", "The rest of that system time"},
 	{"allocation", allocation, ofCPU, 0.1, "callers+src", "`malloc`, `free` and their kin are hot", "Their time, less page faults"},
@@ -142,7 +141,8 @@ var codeRules = []codeRule{
 	{"scalar-loops", scalarLoops, table.Limits, "A scalar loop would gain from vectors. It says what keeps it scalar",
 		"Down to the time in vectors, unless that is a recurrence, a call or a gather"},
 	{"narrow-vectors", narrowVectors, table.Limits, "A vector loop would gain from the CPU's full width", "Down to the time at that width"},
-	{"generic-build", genericBuild, "samp_loops", "Floating-point loops with no known limit were built for the oldest CPUs", "None"},
+	{"generic-build", genericBuild, "samp_loops", "Floating-point loops with no logs were built for the oldest CPUs", "None"},
+	{"page-faults", firstTouch, "program_usage", "The kernel is busy with the faults of memory that is touched for the first time", "None"},
 	{"memory-roof", memoryRoof, table.Limits, "The limit is `memory-bandwidth`", "None"},
 }
 

@@ -46,34 +46,51 @@ func (r *run) kernelShare() float64 {
 		sum(r.pes, func(p *pe) float64 { return p.allCPU }))
 }
 
-// pageFaults tells memory that is touched for the first time from memory that malloc gives back and asks for again.
-func pageFaults(r *run) *document.Finding {
+// faultsText is nothing unless page faults are most of the kernel's time.
+func (r *run) faultsText() string {
 	if r.faultTime() < r.mean.kernel/2 || r.faultTime() < 5*leastSeconds { // loading any program faults for a moment
+		return ""
+	}
+	return sprintf("The kernel takes %s of the CPU time, for %s page faults%s.", percent(r.kernelShare()), count(r.faults()), r.each())
+}
+
+func (r *run) held() float64 { return r.overPEs(func(p *pe) float64 { return p.highWater }) }
+
+// turns tells memory that is touched for the first time from memory that malloc gives back and asks for again.
+func (r *run) turns() float64 { return ratio(r.faults()*pageSize, r.held()) }
+
+func pageFaults(r *run) *document.Finding {
+	if r.faultsText() == "" || r.turns() < churn {
 		return nil
 	}
-	held := r.overPEs(func(p *pe) float64 { return p.highWater })
-	f := &document.Finding{Title: "Page faults", Seconds: r.stretch * r.faultTime(),
-		Text: sprintf("The kernel takes %s of the CPU time, for %s page faults%s.", percent(r.kernelShare()),
-			count(r.faults()), r.each())}
-	if turns := ratio(r.faults()*pageSize, held); turns >= churn {
-		f.Text += sprintf(" That is %s times the %s that the program holds at most: it frees memory, and faults it in again.",
-			count(turns), size(held))
-		f.Place = r.place(r.hottestSpot(r.seconds, doing(experiment.InHeap)))
-		f.Advice = "Allocate work arrays once. Or, with no change to the code, have malloc keep what is freed."
-		f.Remedies = []document.Remedy{keepFreedMemory()}
-	} else if f.Text += sprintf(" They come from touching its %s for the first time.", size(held)); r.isMostlyStatic() {
-		f.Text += " Most of that is static arrays, which malloc's settings do not reach."
-		f.Advice = "Touch less memory, or take it in huge pages: call madvise with MADV_HUGEPAGE on those arrays' pages before their first use."
-	} else {
-		f.Advice = "Touch less memory, or take it in huge pages (from glibc 2.35 on)."
-		f.Remedies = []document.Remedy{hugePages()}
+	return &document.Finding{Title: "Page faults", Seconds: r.stretch * r.faultTime(),
+		Place: r.place(r.hottestSpot(r.seconds, doing(experiment.InHeap))),
+		Text: sprintf("%s That is %s times the %s that the program holds at most: it frees memory, and faults it in again.",
+			r.faultsText(), count(r.turns()), size(r.held())),
+		Advice:   "Allocate work arrays once. Or, with no change to the code, have malloc keep what is freed.",
+		Remedies: []document.Remedy{keepFreedMemory()}}
+}
+
+// firstTouch promises nothing. Huge pages must be cleared too, and cost more than they save where they have to be made first.
+func firstTouch(r *run) *lead {
+	if r.faultsText() == "" || r.turns() >= churn {
+		return nil
 	}
-	return f
+	l := &lead{about: r.faultTime(), overrides: true}
+	l.Title = "Page faults"
+	l.Text = sprintf("%s They come from touching its %s for the first time, which a longer run does no more often. "+
+		"Huge pages take fewer faults but may gain nothing, so no saving is promised.", r.faultsText(), size(r.held()))
+	if r.isMostlyStatic() {
+		l.Advice = "Touch less memory. Most of it is static arrays, so to try huge pages call madvise with MADV_HUGEPAGE on those."
+	} else {
+		l.Advice, l.Remedies = "Touch less memory, or try huge pages (from glibc 2.35 on).", []document.Remedy{hugePages()}
+	}
+	return l
 }
 
 // isMostlyStatic tells whether static variables can be most of what a PE holds.
 func (r *run) isMostlyStatic() bool {
-	return sum(r.Modules, func(m experiment.Module) float64 { return float64(m.Static) }) > r.overPEs(func(p *pe) float64 { return p.highWater })/2
+	return sum(r.Modules, func(m experiment.Module) float64 { return float64(m.Static) }) > r.held()/2
 }
 
 // callsKernel holds for the code whose time in the kernel no other rule explains.

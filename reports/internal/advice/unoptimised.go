@@ -27,7 +27,7 @@ func unoptimised(r *run) *lead {
 	}
 	functions := r.ranking(r.seconds, where, byFunction)
 	l := &lead{about: r.secondsIn(where), overrides: true}
-	l.Title, l.Seconds = "Built without optimisation", sum(r.needing(optimise), gainOf)
+	l.Title, l.Seconds = "Built without optimisation", sum(r.withCure(optimise), gainOf)
 	l.Place = r.place(spot{functions[0].index, functions[0].index, none})
 	l.Text = sprintf("%s of the run is in code that was compiled with no -O, or with -O0: %s.", percent(r.ofQuiet(l.about)),
 		enumerate(functions, func(t ranked) string { return r.name(t.index) }))

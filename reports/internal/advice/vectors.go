@@ -111,7 +111,8 @@ func genericBuild(r *run) *lead {
 	}
 	loops := r.unjudgedLoops(func(loop *experiment.Loop) bool {
 		c := r.compilerOf(int32(loop.Function))
-		return (loop.HasFloatingPoint || loop.VectorBits > 0) && loop.LongStride == 0 && !loop.HasCalls &&
+		return (loop.Work == nil || !r.Run.Ceilings.IsUsable()) && // or else its instructions do not explain its time
+			(loop.HasFloatingPoint || loop.VectorBits > 0) && loop.LongStride == 0 && !loop.HasCalls &&
 			(c.isGeneric() || len(c.flags) == 0 && widest[r.Functions[loop.Function].Module] == baseVector)
 	})
 	if len(loops) == 0 || r.Run.CPU.VectorBits <= baseVector {
