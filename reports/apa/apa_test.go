@@ -122,6 +122,19 @@ func TestCountingIsPricedByHowItWillBeDone(t *testing.T) {
 	}
 }
 
+func TestHotLoopsThatAreLeftOutAreStillLogged(t *testing.T) {
+	const scale, medium = 2, 6
+	e, settings := example(), DefaultSettings()
+	last := x.ContextID(len(e.Contexts) - 1)
+	e.Contexts[1].Ref, e.Contexts[last].Ref = medium, 0 // medium calls scale, in place of main
+	settings.MaxCount = 1
+	words, _ := readBack(t, plan(t, e, settings))
+	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, "bursts=") })
+	if want := []string{"bursts=medium", "bursts=" + e.Functions[scale].Symbol}; !slices.Equal(words, want) {
+		t.Errorf("the plan has %q, not %q", words, want)
+	}
+}
+
 func TestSettingsControlTheChoice(t *testing.T) {
 	for _, test := range []struct {
 		key, value, limit string
