@@ -25,7 +25,9 @@ func (r *run) ofQuiet(seconds float64) float64 {
 	return min(ratio(seconds, r.mean.elapsed-r.mean.queued), 1)
 }
 
-func (r *run) isWorthIt(gain float64) bool { return r.ofQuiet(gain) >= leastGain && gain >= leastSeconds }
+func (r *run) isWorthIt(gain float64) bool {
+	return r.ofQuiet(gain) >= leastGain && gain >= leastSeconds
+}
 
 // judgeCode returns the findings that go before all faults, those that have a saving, and the rest.
 func (r *run) judgeCode() (first, priced, rest []document.Finding) {

@@ -16,9 +16,14 @@ func memoryRoof(r *run) *lead {
 		return nil
 	}
 	l, first := r.loopsLead("At the memory roof: vectors will not help", loops), loops[0]
-	l.Text = sprintf("%s of the run is in loops that wait for their data to stream in: %s. The first goes through about %s, and %s. "+
-		"Little is left to gain from flags: at the roof they would still take %s of their time.", percent(r.ofQuiet(l.about)), l.Text,
-		size(float64(first.WorkingSet)), first.Why, percent(ratio(sum(loops, func(l hotLoop) float64 { return l.Ceiling - l.Kernel }), l.about)))
+	l.Text = sprintf("%s of the run is in loops that wait for their data to stream in: %s. The first goes through about %s, and %s.",
+		percent(r.ofQuiet(l.about)), l.Text, size(float64(first.WorkingSet)), first.Why)
+	if kept := ratio(sum(loops, func(l hotLoop) float64 { return l.Ceiling - l.Kernel }), l.about); kept >= nearCeiling {
+		l.Text += sprintf(" Little is left to gain from flags: at the roof they would still take %s of their time.", percent(kept))
+	} else {
+		l.Title = "Loops that wait for memory: vectors will not help"
+		l.Text += sprintf(" At the roof they would take %s of their time, but no step is sure to reach it.", percent(kept))
+	}
 	l.Advice = "Move fewer bytes: fuse loops that go over the same arrays, work in blocks that fit the cache, or store smaller types."
 	if first.Streams > 1 {
 		l.Advice += " A node's cores share its bandwidth, so more nodes help where more cores do not."

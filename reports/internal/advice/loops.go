@@ -63,6 +63,8 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 		return noCure, l.Seconds
 	case l.Limit == limits.Bandwidth:
 		return fewerBytes, l.Seconds
+	case l.Cycles == 0: // with no time for a trip, it may wait for anything that its work does not show
+		return noCure, l.Seconds
 	case l.Limit == limits.Stride:
 		return unitStride, l.Ceiling
 	case l.Limit == limits.Latency:

@@ -39,7 +39,7 @@ const (
 	nearCeiling  = 0.6  // of its time, that a loop would keep
 	mostCode     = 0.75 // of the computing
 	tinyFunction = 60   // instructions
-	mostNamed    = 3 // in a list
+	mostNamed    = 3    // in a list
 )
 
 // rule raises at most one finding. It need not fill in what its row says.

@@ -48,6 +48,9 @@ func scalarLoops(r *run) *lead {
 	l, first := r.loopsLead("Hot scalar loops", loops), loops[0]
 	what, step := r.obstacle(&first)
 	l.Text = sprintf("These compute one value at a time: %s. In the first, %s.", l.Text, what)
+	if step == "" && first.gain == 0 {
+		step = sprintf("Move any call or store through an index to a loop of its own; %s says what stops the compiler.", first.remarking())
+	}
 	if step != "" {
 		l.Text += " No flag is sure to vectorise that, so no saving is promised."
 		l.Advice = step

@@ -44,22 +44,20 @@ type Efficiency struct {
 // Finding is something that could make the run faster, or a doubt about the measurement.
 type Finding struct {
 	Kind    string  `json:"kind"`    // the rule that raised it, or Healthy
-	Seconds float64 `json:"seconds"` // the most wall time that it could save; 0 for a doubt
+	Seconds float64 `json:"seconds"` // the most wall time that it could save; 0 where none is promised
 	Percent float64 `json:"percent"` // the same, as a share of the run
-	// Estimated is set where the saving is a rule of thumb, and no bound.
-	Estimated bool   `json:"estimated,omitempty"`
-	Title     string `json:"title"` // a few words, with no full stop
-	Text      string `json:"text"`  // the evidence, in whole sentences
-	Place     *Place `json:"place,omitempty"`
-	PEs       []int  `json:"pes,omitempty"`
-	Advice    string `json:"advice,omitempty"`  // the next step, in whole sentences
-	Command   string `json:"command,omitempty"` // the same, for a shell
-	Table     string `json:"table,omitempty"`   // the name, for -O, of the table that holds the evidence
+	Title   string  `json:"title"`   // a few words, with no full stop
+	Text    string  `json:"text"`    // the evidence, in whole sentences
+	Place   *Place  `json:"place,omitempty"`
+	PEs     []int   `json:"pes,omitempty"`
+	Advice  string  `json:"advice,omitempty"`  // the next step, in whole sentences
+	Command string  `json:"command,omitempty"` // the same, for a shell
+	Table   string  `json:"table,omitempty"`   // the name, for -O, of the table that holds the evidence
 	// Remedies are the ways to follow the advice with no change to the source, the likeliest first.
 	Remedies []Remedy `json:"remedies,omitempty"`
 }
 
-// Healthy is the kind of the one finding of a run in which no rule found anything.
+// Healthy is the kind of the one finding of a run in which no rule found anything, and whose hot code is near its ceilings.
 const Healthy = "healthy"
 
 // Place is a place in the user's program. Code without debug information has only its function.
@@ -79,11 +77,8 @@ func (p Place) String() string {
 
 // Saving gives "could save up to 1.2 s, 25% of the run", or nothing for a finding that saves nothing.
 func (f Finding) Saving() string {
-	switch {
-	case f.Seconds == 0:
+	if f.Seconds == 0 {
 		return ""
-	case f.Estimated:
-		return fmt.Sprintf("might save %s, %.0f%% of the run (a guess)", Duration(f.Seconds), f.Percent)
 	}
 	return fmt.Sprintf("could save up to %s, %.0f%% of the run", Duration(f.Seconds), f.Percent)
 }
