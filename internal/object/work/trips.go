@@ -138,7 +138,8 @@ func (r *run) takePace(tripTime float64) {
 func (r *run) keepWorthwhile() {
 	const longBursts, longSteps, shortSteps, fewestTrips = 2, 6000, 800, 4
 	l, fewestSteps := r.firstLoop(), int32(shortSteps)
-	if l.starts++; l.starts <= longBursts {
+	// Whether irregular accesses come back to their lines shows only at length.
+	if l.starts++; l.starts <= longBursts || l.Work.Irregular > 0 {
 		fewestSteps = longSteps
 	}
 	trips, limit := 0, int32(len(r.steps))

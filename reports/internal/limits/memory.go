@@ -124,6 +124,9 @@ func (l *loop) levelFor(c *experiment.Ceilings, bytes int64, guess caching) int 
 	return level
 }
 
+// Lines a multiple of this apart fall in a few sets of a cache, where their misses may not overlap at all.
+const clashingStride = 512
+
 func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 	costs, byLevel := &l.Costs, make([]float64, len(c.Levels))
 	costs.Stride, costs.Latency, l.memory, l.FromMemory = 0, 0, memory{}, 0
@@ -154,7 +157,11 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 			at, level = at+1, &c.Levels[at+1]
 		}
 		if l.memory.level = max(l.memory.level, at); t.Pattern == experiment.Strided {
-			costs.Stride += max(whole, lines*level.Scattered*c.GHz)
+			each := level.Scattered
+			if guess.isCrowded && l.Work.Stride%clashingStride == 0 {
+				each = level.Latency
+			}
+			costs.Stride += max(whole, lines*each*c.GHz)
 		} else {
 			costs.Latency += max(whole, lines*level.Scattered*c.GHz)
 			missed, missLatency = missed+lines, missLatency+lines*(level.Latency-c.Levels[0].Latency)*c.GHz
