@@ -28,7 +28,7 @@ var plantedKernels = map[string]planted{
 	"fixed_bandwidth_triad":   {2, 24, "", 24, ""},
 	"bandwidth_stencil":       {3, 32, "", 0, ""},
 	"bandwidth_sparse":        {2, 20, "irregular reduction", 0, ""},
-	"latency_chase":           {1, 16, "irregular reduction recurrence", 8 << 10, "memory-latency"},
+	"latency_chase":           {1, 16, "irregular reduction recurrence", 8 << 10, "memory-latency unknown"},
 	"latency_gather":          {1, 20, "irregular", 0, ""},
 	"stride_columns":          {2, 24, "stride=6000 swappable", 0, ""},
 	"fixed_stride_columns":    {2, 24, "", 0, ""},
