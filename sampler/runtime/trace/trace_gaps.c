@@ -37,6 +37,13 @@ __attribute__((no_sanitize_address)) bool gap_matches(const struct gap *gap, uin
     return true;
 }
 
+bool gap_can_read(const struct thread *thread, uintptr_t frame) {
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    bool is_above_here =
+        frame >= here && is_on_own_stack(thread, here) && is_on_own_stack(thread, frame + sizeof frame);
+    return is_above_here || frame / MEMORY_PAGE == here / MEMORY_PAGE || is_readable(frame);
+}
+
 static unsigned count_checks(const struct gap *gap) {
     unsigned count = 0;
     while (gap->stack && gap->checks[count].slot)
@@ -167,9 +174,10 @@ static const struct gap *learn_from(const struct lesson *lesson, const struct un
         uintptr_t slot = frames[own + count].cfa - sizeof(uintptr_t);
         // Of a coroutine's stack, only the page of the frame is sure to be there at a later call.
         bool will_be_mapped = is_on_own_stack(thread, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
-        // A handler on an alternate stack may have been called because the thread's own ran out.
-        will_be_mapped = will_be_mapped && (is_on_own_stack(thread, frame) || is_readable(slot));
         if (slot < below || !will_be_mapped || (open_frame >= frame && slot >= open_frame))
+            break;
+        // The frame of a signal ends where the stack pointer was, which after an overflow is in the guard page.
+        if (slot / MEMORY_PAGE != below / MEMORY_PAGE && !is_readable(slot))
             break;
         below = slot;
     }
@@ -237,6 +245,8 @@ const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, 
     struct gaps *gaps = &trace->gaps;
     if (site.is_loop && trace->top->stack == frame)
         return &in_open_frame;
+    if (site.is_loop && !gap_can_read(thread, frame))
+        return &unknown;
     // Whether a return address lies in the open call's function is the same in all contexts.
     uintptr_t caller = *(const uintptr_t *)frame;
     const struct gap by_caller = {.caller = caller, .site = parent->key};

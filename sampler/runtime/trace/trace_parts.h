@@ -62,6 +62,8 @@ void trace_drop_guard(struct thread *thread);
 const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
                            bool is_recursive);
 bool gap_matches(const struct gap *gap, uintptr_t frame);
+// A loop's frame comes from an unwind table, which may be wrong.
+bool gap_can_read(const struct thread *thread, uintptr_t frame);
 // Whether its checks are few enough to pass for a part of a probe's usual cost.
 bool gap_is_short(const struct gap *gap);
 // Forgets what was learnt on the stack of an earlier thread.

@@ -185,11 +185,12 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
     struct trace_state *trace = &thread->trace;
     // The callers of a loop are no matter while a call or a hit of its frame is open.
     bool is_in_open_frame = site.is_loop && trace->top->stack == frame;
-    struct cached_context *cached = cached_context(trace, site.count, is_in_open_frame ? 0 : *(const uintptr_t *)frame);
+    bool has_caller = !site.is_loop || (!is_in_open_frame && gap_can_read(thread, frame));
+    struct cached_context *cached = cached_context(trace, site.count, has_caller ? *(const uintptr_t *)frame : 0);
     // A callback is never cached: the probe could not tell which wrapped call made it.
     const struct xf_node *wrapped = calling_back(thread, frame);
     bool is_cached = !wrapped && cached->parent == trace->top->node && cached->slot == site.count &&
-                     (is_in_open_frame ? !cached->gap->caller : gap_matches(cached->gap, frame));
+                     (is_in_open_frame ? !cached->gap->caller : has_caller && gap_matches(cached->gap, frame));
     struct cached_context found = is_cached ? *cached : search_tree(thread, site, frame, wrapped);
     struct xf_node *node = found.node;
     // A call that is only counted would be missing from the log.

@@ -4,26 +4,29 @@
 #include <aio.h>
 #include <errno.h>
 
+#include "base/space.h"
 #include "wrap/files.h"
 #include "wrap/notifications.h"
 
 enum { MAX_REQUESTS = 1 << 12, LONGEST_SEARCH = 32 };
 
 // Any thread may ask about a request, and so may a signal handler.
-static struct request {
+struct request {
     const struct aiocb *block; // NULL in a free entry
     int64_t *bytes;            // where it was counted
     int64_t size;
     uint32_t pid; // a forked child has the table, but not the counts
-} requests[MAX_REQUESTS];
+};
+
+static struct space table; // mapped at the first request
 
 static struct request *entry_of(const struct aiocb *block, unsigned step) {
-    return &requests[(mix(0, (uintptr_t)block) + step) % MAX_REQUESTS];
+    return (struct request *)table.start + (mix(0, (uintptr_t)block) + step) % MAX_REQUESTS;
 }
 
 // Takes a request off the table, with the bytes that it moved. A negative number says that it is not known.
 static void settle(const struct aiocb *block, int64_t moved) {
-    for (unsigned step = 0; block && step < LONGEST_SEARCH; step++) {
+    for (unsigned step = 0; block && space_size(&table) && step < LONGEST_SEARCH; step++) {
         struct request *entry = entry_of(block, step);
         if (__atomic_load_n(&entry->block, __ATOMIC_ACQUIRE) != block)
             continue;
@@ -51,7 +54,8 @@ static void count(struct call call, xf_id file, const struct aiocb *block, int o
     int64_t *bytes = &node->values[operation == LIO_READ ? XF_FILE_BYTES_READ : XF_FILE_BYTES_WRITTEN];
     int64_t size = (int64_t)block->aio_nbytes;
     __atomic_fetch_add(bytes, size, __ATOMIC_RELAXED);
-    for (unsigned step = 0; step < LONGEST_SEARCH; step++) {
+    const size_t table_size = MAX_REQUESTS * sizeof(struct request);
+    for (unsigned step = 0; step < LONGEST_SEARCH && space_grow(&table, table_size, table_size); step++) {
         struct request *entry = entry_of(block, step);
         const struct aiocb *none = NULL;
         if (__atomic_compare_exchange_n(&entry->block, &none, block, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
