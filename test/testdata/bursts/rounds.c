@@ -1,4 +1,5 @@
-// Runs the same round for ever. With an argument it prints its registers before each instruction; without, it ends by a timer.
+// Runs the same round for ever. With an argument it prints its registers before each instruction; without, it ends by a
+// timer.
 #define _GNU_SOURCE
 #include <immintrin.h>
 #include <signal.h>
@@ -17,7 +18,9 @@ int indexes[N], has_avx2, has_avx512;
 volatile int n = N;
 volatile double sink;
 
-KEPT double small(double x, int i) { return x * b[i & 7]; }
+KEPT double small(double x, int i) {
+    return x * b[i & 7];
+}
 
 KEPT int search(int key) {
     int low = 0, high = n;
@@ -29,19 +32,24 @@ KEPT int search(int key) {
     return low;
 }
 
-KEPT int depth(int k) { return k ? indexes[k] + 3 * depth(k - 1) % 7 : 0; }
+KEPT int depth(int k) {
+    return k ? indexes[k] + 3 * depth(k - 1) % 7 : 0;
+}
 
 // The first lane of each index is in r11 too, for the test to see.
 KEPT void gather(int i) {
     register long lane __asm__("r11") = i - 9;
     if (has_avx2)
-        __asm__ volatile("vmovd %k1, %%xmm12; vpcmpeqd %%ymm1, %%ymm1, %%ymm1; vgatherdpd %%ymm1, 80(%0,%%xmm12,8), %%ymm0;"
-                         "vmovq %1, %%xmm4; vpcmpeqd %%xmm1, %%xmm1, %%xmm1; vgatherqps %%xmm1, 40(%0,%%xmm4,4), %%xmm0" ::"a"(a),
-                         "r"(lane) : "xmm0", "xmm1", "xmm4", "xmm12");
+        __asm__ volatile(
+            "vmovd %k1, %%xmm12; vpcmpeqd %%ymm1, %%ymm1, %%ymm1; vgatherdpd %%ymm1, 80(%0,%%xmm12,8), %%ymm0;"
+            "vmovq %1, %%xmm4; vpcmpeqd %%xmm1, %%xmm1, %%xmm1; vgatherqps %%xmm1, 40(%0,%%xmm4,4), %%xmm0" ::"a"(a),
+            "r"(lane)
+            : "xmm0", "xmm1", "xmm4", "xmm12");
     if (has_avx512)
         __asm__ volatile("vmovd %k1, %%xmm27; kxnorw %%k1, %%k1, %%k1; vgatherdpd 80(%0,%%ymm27,8), %%zmm0%{%%k1%};"
                          "vaddpd 128(%0), %%zmm0, %%zmm0; vaddpd 16(%0)%{1to8%}, %%zmm0, %%zmm0; vzeroupper" ::"c"(a),
-                         "r"(lane) : "xmm0");
+                         "r"(lane)
+                         : "xmm0");
 }
 
 KEPT void round_of_work(void) {
@@ -52,12 +60,24 @@ KEPT void round_of_work(void) {
         for (int j = 0; j < i % 5; j++)
             local[j] = grid[j][i] + a[indexes[i] % N];
         switch (i % 7) {
-        case 0: sink = small(a[i], i); break;
-        case 1: sink = search(i * 5); break;
-        case 2: sink = depth(4); break;
-        case 3: gather(i); break;
-        case 4: sink = strtol("12", NULL, 10); break;
-        case 5: sink = local[0]; break;
+        case 0:
+            sink = small(a[i], i);
+            break;
+        case 1:
+            sink = search(i * 5);
+            break;
+        case 2:
+            sink = depth(4);
+            break;
+        case 3:
+            gather(i);
+            break;
+        case 4:
+            sink = strtol("12", NULL, 10);
+            break;
+        case 5:
+            sink = local[0];
+            break;
         }
     }
 }
@@ -71,7 +91,9 @@ static void on_step(int number, siginfo_t *signal, void *context) {
         exit(0);
 }
 
-static void on_timer(int number) { exit(0); }
+static void on_timer(int number) {
+    exit(0);
+}
 
 int main(int count, char **arguments) {
     for (int i = 0; i < N; i++)

@@ -1,4 +1,5 @@
-// Profiled, it faults the same memory in again and again. Otherwise it sleeps, and less if it is given the advice for that.
+// Profiled, it faults the same memory in again and again. Otherwise it sleeps, and less if it is given the advice for
+// that.
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
