@@ -144,7 +144,7 @@ func (r *run) barsVectors(call mathCall) string {
 				!strings.Contains(r.name(s.routine), "plt") {
 				return "its loop also calls " + r.name(s.routine)
 			}
-		} else if s.caller != none && r.sites[s.caller].loop == call.loop {
+		} else if s.caller != none && r.sites[s.caller].loop == call.loop && !strings.HasSuffix(r.name(s.function), "@plt") {
 			return "its loop also calls " + r.name(s.function)
 		}
 	}

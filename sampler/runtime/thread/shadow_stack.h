@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/cpu_x86.h"
 #include "base/space.h"
 #include "store/store.h"
 #include "store/xf_slots.h"
@@ -45,7 +46,10 @@ struct gap {
 struct gaps {
     struct space space;
     size_t used;
+    bool is_full;
     uintptr_t stack_top; // of the stack that they lie on
+    // Where an unwinding starts. A probe may run on a stack with no room for this.
+    uintptr_t registers[REGISTER_COUNT];
 };
 
 struct cached_context {

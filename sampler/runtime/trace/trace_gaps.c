@@ -61,6 +61,7 @@ void gaps_follow_stack(struct thread *thread) {
         memset(thread->trace.cache, 0, sizeof thread->trace.cache);
         memset(gaps->space.start, 0, gaps->used);
         gaps->used = 0;
+        gaps->is_full = false;
     }
     gaps->stack_top = thread->stack.high;
 }
@@ -69,8 +70,9 @@ void gaps_follow_stack(struct thread *thread) {
 static struct gap *reserve(struct gaps *gaps, unsigned check_count) {
     size_t start = gaps->used ?: BUCKETS * sizeof(struct gap *);
     size_t size = start + sizeof(struct gap) + (check_count + 1) * sizeof(struct gap_check);
-    if (size > gaps->space.size &&
-        ((gaps->used && space_is_scarce()) || !space_grow(&gaps->space, size + size / 4, MOST_BYTES)))
+    gaps->is_full = size > gaps->space.size &&
+                    ((gaps->used && space_is_scarce()) || !space_grow(&gaps->space, size + size / 4, MOST_BYTES));
+    if (gaps->is_full)
         return NULL;
     gaps->used = start;
     return (struct gap *)(gaps->space.start + start);
@@ -149,7 +151,6 @@ struct lesson {
     const struct gap *by_frame;
     bool is_caller_known;
     bool is_recursive;
-    uintptr_t registers[REGISTER_COUNT];
     const struct gap *gap;
 };
 
@@ -197,14 +198,14 @@ static void learn(void *argument) {
     struct unwinder *unwinder = unwinder_take();
     if (!unwinder)
         return;
-    unwind(unwinder, lesson->registers, lesson->thread->stack, MAX_FRAMES - 1);
+    unwind(unwinder, lesson->thread->trace.gaps.registers, lesson->thread->stack, MAX_FRAMES - 1);
     lesson->gap = learn_from(lesson, unwinder);
     unwinder_give_back(unwinder);
 }
 
 static __attribute__((noinline)) const struct gap *unwind_gap(struct lesson *lesson) {
     uint64_t start = ticks();
-    registers_here(lesson->registers);
+    registers_here(lesson->thread->trace.gaps.registers);
     on_own_stack(learn, lesson);
     uint64_t cost = ticks() - start;
     lesson->thread->trace.spent += (cost < DEAREST_TICKS ? cost : DEAREST_TICKS) * XF_COST_SCALE;
@@ -219,7 +220,7 @@ static void place_open_calls(void *argument) {
     struct unwinder *unwinder = unwinder_take();
     if (!unwinder)
         return;
-    unwind(unwinder, lesson->registers, thread->stack, MAX_FRAMES - 1);
+    unwind(unwinder, trace->gaps.registers, thread->stack, MAX_FRAMES - 1);
     struct open_call *innermost = trace->top;
     for (unsigned inner = 0; trace->top != &trace->base; trace->top--) {
         while (inner < unwinder->frame_count && unwinder->frames[inner].cfa <= trace->top->stack)
@@ -235,7 +236,7 @@ void trace_place_inherited_calls(struct thread *thread) {
     if (!thread || !settings.tracing || trace_depth(&thread->trace) == 0)
         return;
     struct lesson lesson = {.thread = thread};
-    registers_here(lesson.registers);
+    registers_here(thread->trace.gaps.registers);
     on_own_stack_in_handler(place_open_calls, &lesson);
 }
 
@@ -251,7 +252,7 @@ const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, 
     uintptr_t caller = *(const uintptr_t *)frame;
     const struct gap by_caller = {.caller = caller, .site = parent->key};
     const struct gap by_frame = {caller, frame, parent, site.key, 0, NULL, NULL};
-    struct lesson lesson = {thread, NULL, &by_frame, false, is_recursive, {0}, &unknown};
+    struct lesson lesson = {thread, NULL, &by_frame, false, is_recursive, &unknown};
     unsigned alike = 0;
     // Only a whole stack shows a region that was begun in the frame of an open loop.
     bool may_hold_region =
@@ -266,7 +267,7 @@ const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, 
     const struct gap *gap = look_up(gaps, &by_frame, frame, &alike);
     for (unsigned i = gap ? (alike + count_checks(gap)) / SHORT_GAP : 0; i > 0; i--)
         cost_of_search(trace, false);
-    if (gap || !reserve(gaps, 0))
+    if (gap || gaps->is_full)
         return gap ?: &unknown;
     return alike < MOST_ALIKE ? unwind_gap(&lesson) : add_unchecked(gaps, &by_frame, XF_CALLERS);
 }
