@@ -430,7 +430,9 @@ func (r *knownRun) compareByThread(table, key string, unit time.Duration, truth 
 			}
 		}
 		for _, thread := range truth[own:] {
-			all = all.plus(thread)
+			if all = all.plus(thread); key == "cp" { // a brief child's CPU time is that of its samples
+				all = all.plus(span{-r.interval, r.interval})
+			}
 		}
 		r.within(fmt.Sprintf("%s, %s of the children,", table, key), time.Duration(sum*float64(unit)), all)
 		truth = truth[:own]

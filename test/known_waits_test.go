@@ -35,11 +35,15 @@ func (r *knownRun) compareWaits() {
 	// The kernel gives only a thread's total wait for a core, so any of that may be taken from a cause.
 	byCause, byHolder := spans{}, spans{}
 	for _, lap := range r.laps {
-		if lap.Cause == "" || lap.Cause == known.Join || lap.Cause == known.Child {
+		if lap.Cause == "" || lap.Cause == known.Join {
 			continue
 		}
 		amount := span{max(lap.Asleep()-r.runnable(lap.Thread)-skew, 0), lap.Wall}
 		row := siteOf(lap.Paths[0])
+		// These count as idle or not, by what the other threads did and by whether a brief child left a record.
+		if lap.Cause == known.Child || lap.Cause == known.Semaphore && lap.Thread != r.laps[0].Thread {
+			amount.low = 0
+		}
 		byCause[row+string(lap.Cause)] = byCause[row+string(lap.Cause)].plus(amount)
 		if lap.Holder != "" {
 			byHolder[row+lap.Holder] = byHolder[row+lap.Holder].plus(amount)

@@ -18,6 +18,9 @@ func (r *recording) addSlowdown() {
 	}
 	timing, counting := r.ticksInProbes()
 	r.process.Slowdown = r.duration(timing+counting) + r.timeInWrappers()
+	for _, burst := range r.raw.Bursts {
+		r.process.Slowdown += time.Duration(amount(burst.CostNs))
+	}
 
 	// Only what the user asked for can go far beyond the limit.
 	const worthAWarning, shortest = 0.1, 50 * time.Millisecond
