@@ -78,7 +78,7 @@ var (
 
 const (
 	// MaxMetrics bounds the numbers of the metrics above.
-	MaxMetrics = 128
+	MaxMetrics = 224
 	// FirstCounter+i is the counter named Run.Counters[i].
 	FirstCounter Metric = 1000
 )

@@ -151,12 +151,12 @@ func TestOptionFilesCostNoMoreThanTheirLength(t *testing.T) {
 
 func TestFilesOfALaterRelease(t *testing.T) {
 	raw := testkit.Must(os.ReadFile(version1 + "traced/xf-files/pe.0.xf"))
-	raw[len(xf.Magic)]++
+	raw[len(xf.Magic)] = 9
 	for name, content := range map[string][]byte{
-		"pe.0.xf": raw, "later.ap2": indexWith("format.json", replacing(`"Version":1`, `"Version":2`)),
+		"pe.0.xf": raw, "later.ap2": indexWith("format.json", replacing(`"Version":1`, `"Version":9`)),
 	} {
 		if _, err := open(t, save(filepath.Join(t.TempDir(), name), content)); err == nil ||
-			!strings.Contains(err.Error(), "written by a newer Pat") || !strings.Contains(err.Error(), "version 2") {
+			!strings.Contains(err.Error(), "written by a newer Pat") || !strings.Contains(err.Error(), "version 9") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

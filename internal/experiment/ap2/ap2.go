@@ -11,7 +11,7 @@ import (
 )
 
 // Version rises when an older reader would misread a file. A new member, field or metric needs no new version.
-const Version = 1
+const Version = 2
 
 const (
 	formatName     = "Pat experiment"

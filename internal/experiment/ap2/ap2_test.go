@@ -132,7 +132,7 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"does not read CrayPat's own":    []byte("SQLite format 3\x00"),
 		"cut short after 0 bytes":        nil,
 		"cut short after 300 bytes":      whole[:300],
-		"its format is version 2":        replace(formatMember, `"Version":1`, `"Version":2`),
+		"its format is version 3":        replace(formatMember, `"Version":2`, `"Version":3`),
 		"claims 9000000000 blocks":       replace(formatMember, `"Blocks":2`, `"Blocks":9000000000`),
 		"values/2 is missing":            replace(formatMember, `"Blocks":2`, `"Blocks":3`),
 		"names module 5":                 replace(codeMember, `"Module":0`, `"Module":5`),
