@@ -15,7 +15,7 @@ const (
 // Check finds the first thing that would make a reader of the tables go wrong. It does not read
 // the blocks: see CheckValues and CheckTimeline.
 func (e *Experiment) Check() error {
-	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkRates, e.checkProcesses} {
+	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkRates, e.checkProcesses, e.checkDevices} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -152,7 +152,7 @@ func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
 // CheckEvents checks one process's events against the tables.
 func (e *Experiment) CheckEvents(process int, events []Event) error {
 	const latest = 1 << 60
-	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)
+	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)+len(e.Processes[process].Streams)
 	for _, event := range events {
 		if min(event.Start, event.Length) < 0 || max(event.Start, event.Length) > latest || !within(event.Context, contexts) ||
 			!within(event.Thread, threads) {

@@ -33,6 +33,7 @@ const (
 	CPUClock, WallClock       Clock  = 1, 2
 	Sum, Least, Most          Rule   = 0, 1, 2
 	AllRuns, TracedRuns       Export = 1, 2
+	WhereMeasured             Export = 3
 )
 
 // The metrics, under the numbers that are stored.

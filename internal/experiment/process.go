@@ -29,6 +29,9 @@ type Process struct {
 	Slowdown  time.Duration    `json:"Slowdown,omitempty"` // the CPU time that they added in all; where it is 0, ProbeCost stands for it
 	Losses    map[string]int64 `json:"Losses"`             // what could not be recorded, by reason
 	Threads   []Thread         `json:"Threads"`            // Threads[0] is the first thread
+
+	Devices []Device `json:"Devices,omitempty"`
+	Streams []Stream `json:"Streams,omitempty"` // those that have events
 }
 
 // Window is the part of its life that a process recorded. All of its values, times and usage are of that part.

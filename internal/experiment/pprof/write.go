@@ -24,8 +24,9 @@ const rankLabel, threadLabel = "rank", "thread"
 // sampleType is a column of a profile: a metric, or the time that its samples stand for.
 type sampleType struct {
 	*profile.ValueType
-	metric experiment.Metric
-	factor int64
+	metric   experiment.Metric
+	factor   int64
+	optional bool // left out where no sample has it
 }
 
 // sampleTypes lists what a run exports, the counts first.
@@ -33,10 +34,10 @@ func sampleTypes(run *experiment.Run) []sampleType {
 	var counts, others []sampleType
 	for _, m := range experiment.Metrics() {
 		info := m.Info()
-		switch own := (sampleType{&profile.ValueType{Type: info.Name, Unit: string(info.Unit)}, m, 1}); {
-		case info.Export != experiment.AllRuns && (info.Export != experiment.TracedRuns || run.Mode != experiment.Traced):
+		switch own := (sampleType{&profile.ValueType{Type: info.Name, Unit: string(info.Unit)}, m, 1, info.Export == experiment.WhereMeasured}); {
+		case info.Export == 0, info.Export == experiment.TracedRuns && run.Mode != experiment.Traced:
 		case m.IsSampled():
-			counts = append(counts, own, sampleType{periodType(m), m, int64(run.TimeOf(m))})
+			counts = append(counts, own, sampleType{periodType(m), m, int64(run.TimeOf(m)), own.optional})
 		case info.Unit == experiment.Count:
 			counts = append(counts, own)
 		default:
@@ -48,7 +49,7 @@ func sampleTypes(run *experiment.Run) []sampleType {
 		if strings.HasSuffix(o.Event, "-clock") {
 			unit = experiment.Nanoseconds
 		}
-		others = append(others, sampleType{&profile.ValueType{Type: o.Event, Unit: string(unit)}, experiment.SampledEvents, 1})
+		others = append(others, sampleType{&profile.ValueType{Type: o.Event, Unit: string(unit)}, experiment.SampledEvents, 1, false})
 	}
 	return slices.Concat(counts, others, waitTypes())
 }
@@ -67,7 +68,7 @@ func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
 	if err != nil {
 		return err
 	}
-	b.dropUnusedWaitTypes(totals)
+	b.dropUnusedTypes(totals)
 	for _, key := range slices.SortedFunc(maps.Keys(totals), compareKeys) {
 		b.addSample(key, totals[key], options)
 	}
@@ -232,6 +233,24 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 		}
 	}
 	return totals, nil
+}
+
+func (b *builder) dropUnusedTypes(totals map[sampleKey][]int64) {
+	isUsed := make([]bool, len(b.types))
+	for _, values := range totals {
+		for i, value := range values {
+			isUsed[i] = isUsed[i] || value != 0
+		}
+	}
+	for i, t := range slices.Backward(b.types) {
+		if isUsed[i] || !t.optional {
+			continue
+		}
+		b.profile.SampleType = slices.Delete(b.profile.SampleType, i, i+1)
+		for key, values := range totals {
+			totals[key] = slices.Delete(values, i, i+1)
+		}
+	}
 }
 
 func (b *builder) addSample(key sampleKey, values []int64, options WriteOptions) {
