@@ -67,7 +67,7 @@ func TestMPITableAgreesWithTheHeader(t *testing.T) {
 				if field[2] != strconv.Itoa(len(parameters)) {
 					t.Errorf("%s has %d arguments, not %s", name, len(parameters), field[2])
 				}
-			case "sent", "in_place":
+			case "sent", "in_place", "received":
 				count := map[bool]string{false: `int`, true: `MPI_Count`}[strings.Contains(row[2], ".is_large")]
 				ending := map[bool]string{false: `$`, true: `s\[\]$`}
 				expect(field[2], count+` \w*count`+ending[strings.Contains(field[4], "COUNTS")])
@@ -75,7 +75,9 @@ func TestMPITableAgreesWithTheHeader(t *testing.T) {
 			default:
 				expect(field[2], map[string]string{
 					"peer": `int (dest|target_rank)`, "root": `int root`, "communicator": `MPI_Comm comm$`,
-					"window": `MPI_Win win`, "status": `MPI_Status`,
+					"window": `MPI_Win win`, "status": `MPI_Status`, "source": `int (source|dest)`, "partitions": `int partitions`,
+					"request": `MPI_Request \*`, "requests": `MPI_Request`, "matched": `MPI_Message \*`, "flag": `int \*(flag)?$`,
+					"index": `int \*(indx|index)?$`, "indices": `int( array_of_indices)?\[\]`,
 				}[field[1]])
 			}
 		}

@@ -32,11 +32,23 @@ struct function {
     bool is_large; // its counts have 64 bits
     struct data sent;
     struct data in_place; // what is sent instead when the first argument is MPI_IN_PLACE
-    uint8_t peer;
+    struct data received;
+    uint8_t partitions;
+    uint8_t peer;   // a tag follows it, in a send
+    uint8_t source; // and so it does here
     uint8_t root;
     uint8_t communicator;
     uint8_t window;
     uint8_t status;
+    uint8_t request;  // the one that it makes
+    uint8_t matched;  // a message that a probe has matched
+    uint8_t requests; // those that it completes; if they come second, their number comes first
+    uint8_t flag;     // whether it did
+    uint8_t index;    // which one
+    uint8_t indices;  // which ones, after their number
+    bool is_poll;
+    bool only_looks; // it leaves the requests active
+    bool is_buffered;
     enum handle_kind frees;
     struct wrapped wrapped;
     struct wrapped *wait; // the row of the barrier before a blocking collective
@@ -57,6 +69,10 @@ static inline word argument(const struct invocation *invocation, unsigned positi
 // Calls the real function. Zero is MPI_SUCCESS everywhere.
 int proceed(const struct invocation *invocation);
 
+static inline enum frequent sort_of(const struct function *function) {
+    return function->is_poll ? FREQUENT_POLL : FREQUENT_MESSAGE;
+}
+
 static inline struct call begin(const struct invocation *invocation) {
     return call_begin(&invocation->function->wrapped, invocation->cfa);
 }
@@ -67,5 +83,9 @@ static inline struct call begin_message(struct wrapped *wrapped, void *cfa) {
     return call;
 }
 
-runner run_plain, run_abort, run_wait, run_poll, run_free, run_send, run_plan, run_start, run_init, run_finalize,
-    run_end_session, run_collective, run_open, run_read, run_write;
+// Lets a poll that was not timed be repeated with no check of its callers.
+void allow_repeats(const struct invocation *invocation, struct call call);
+
+runner run_transfer, run_matched, run_completion, run_begin_session, run_plain, run_abort, run_wait, run_poll, run_free,
+    run_send, run_plan, run_start, run_init, run_finalize, run_end_session, run_collective, run_open, run_read,
+    run_write;

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/system.h"
-
 enum { FIRST_BUCKETS = 64, FREES_REMEMBERED = 1024 };
 
 static bool is_locked;
@@ -14,15 +12,6 @@ static size_t entry_count;
 static word freed[FREES_REMEMBERED];
 
 unsigned handles_free_count;
-
-static void lock(void) {
-    while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE))
-        SYSTEM(sched_yield, 0);
-}
-
-static void unlock(void) {
-    __atomic_clear(&is_locked, __ATOMIC_RELEASE);
-}
 
 static struct entry **link_to(enum handle_kind kind, word handle) {
     struct entry **link = &buckets[mix(kind, handle) & (bucket_count - 1)];
@@ -57,14 +46,14 @@ static void discard(struct entry *entry) {
 }
 
 struct entry *handles_find(enum handle_kind kind, word handle) {
-    lock();
+    spin_lock(&is_locked);
     struct entry *entry = *link_to(kind, handle);
-    unlock();
+    spin_unlock(&is_locked);
     return entry;
 }
 
 struct entry *handles_add(struct entry *entry) {
-    lock();
+    spin_lock(&is_locked);
     struct entry **link = link_to(entry->kind, entry->handle);
     struct entry *earlier = *link;
     if (!earlier) {
@@ -73,36 +62,36 @@ struct entry *handles_add(struct entry *entry) {
         if (++entry_count > bucket_count)
             grow();
     }
-    unlock();
+    spin_unlock(&is_locked);
     if (earlier)
         discard(entry);
     return earlier ?: entry;
 }
 
 struct entry *handles_remove(enum handle_kind kind, word handle) {
-    lock();
+    spin_lock(&is_locked);
     struct entry **link = link_to(kind, handle);
     struct entry *entry = *link;
     if (entry) {
         *link = entry->next;
         entry_count--;
     }
-    unlock();
+    spin_unlock(&is_locked);
     return entry;
 }
 
 void handles_forget(enum handle_kind kind, word handle) {
     if (kind != REQUEST) {
-        lock();
+        spin_lock(&is_locked);
         freed[handles_free_count % FREES_REMEMBERED] = handle;
         __atomic_fetch_add(&handles_free_count, 1, __ATOMIC_RELEASE);
-        unlock();
+        spin_unlock(&is_locked);
     }
     discard(handles_remove(kind, handle));
 }
 
 void handles_abandon_communicators(void) {
-    lock();
+    spin_lock(&is_locked);
     for (size_t i = 0; i < bucket_count; i++) {
         for (struct entry **link = &buckets[i]; *link;) {
             if ((*link)->kind == COMMUNICATOR || (*link)->kind == WINDOW) {
@@ -113,14 +102,14 @@ void handles_abandon_communicators(void) {
             }
         }
     }
-    unlock();
+    spin_unlock(&is_locked);
 }
 
 bool handles_search_freed(word handle, unsigned since) {
-    lock();
+    spin_lock(&is_locked);
     bool was_freed = handles_free_count - since > FREES_REMEMBERED;
     for (; !was_freed && since != handles_free_count; since++)
         was_freed = freed[since % FREES_REMEMBERED] == handle;
-    unlock();
+    spin_unlock(&is_locked);
     return was_freed;
 }

@@ -1,7 +1,17 @@
 // What the wrappers remember about MPI's objects, for all threads.
 #pragma once
 
+#include "base/system.h"
 #include "library.h"
+
+static inline void spin_lock(bool *is_locked) {
+    while (__atomic_test_and_set(is_locked, __ATOMIC_ACQUIRE))
+        SYSTEM(sched_yield, 0);
+}
+
+static inline void spin_unlock(bool *is_locked) {
+    __atomic_clear(is_locked, __ATOMIC_RELEASE);
+}
 
 enum handle_kind { COMMUNICATOR = 1, WINDOW, REQUEST, OPEN_FILE, DATATYPE };
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "messages.h"
+#include "transfers.h"
 #include "wrap/files.h"
 
 struct open_file {
@@ -59,10 +59,8 @@ static int transfer(struct invocation *invocation, enum xf_file_value direction)
     if (!file)
         return run_plain(invocation);
     // Only the status tells of a read that met the end of the file.
-    uint64_t status[8] = {0};
-    unsigned position = invocation->function->status;
-    if (position && argument(invocation, position) == mpi.abi.status_ignore)
-        invocation->arguments[position - 1] = (word)status;
+    status_room status = {0};
+    provide_status(invocation, invocation->function->status, status);
     struct file_call call = file_call_begin(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     file_call_end(call, file->label, direction, call.call.node && !error ? bytes_moved(invocation) : 0);

@@ -15,6 +15,8 @@ struct mpi mpi;
 static const struct abi open_mpi = {.handle_size = sizeof(word),
                                     .in_place = 1,
                                     .status_ignore = 0,
+                                    .status_size = 24,
+                                    .thread_multiple = 3,
                                     .proc_null = -2,
                                     .root = -4,
                                     .cartesian = 1,
@@ -22,12 +24,31 @@ static const struct abi open_mpi = {.handle_size = sizeof(word),
 
 static const struct abi mpich = {.handle_size = 4,
                                  .world = 0x44000000,
+                                 .byte = 0x4c00010d,
+                                 .request_null = 0x2c000000,
                                  .in_place = (word)-1,
                                  .status_ignore = 1,
+                                 .status_size = 20,
+                                 .source_index = 2,
+                                 .thread_multiple = 3,
                                  .proc_null = -1,
                                  .root = -3,
                                  .cartesian = 2,
                                  .graph = 1};
+
+// MPI 5 has an ABI of its own, which a library of any family can be built for.
+static const struct abi standard = {.handle_size = sizeof(word),
+                                    .world = 0x101,
+                                    .byte = 0x247,
+                                    .request_null = 0x180,
+                                    .in_place = 1,
+                                    .status_ignore = 0,
+                                    .status_size = 32,
+                                    .thread_multiple = 4096,
+                                    .proc_null = -3,
+                                    .root = -4,
+                                    .cartesian = 211,
+                                    .graph = 212};
 
 // By how its version starts: a translation layer may go on to name the library behind it.
 static const struct {
@@ -84,25 +105,36 @@ bool pat_mpi_lacks(const char *name, const void *address) {
     return is_own_code(address) && strstr(name, "MPI_") && library_find("PMPI_Init") && !library_find(name);
 }
 
-// MPI 5 has an ABI of its own, which a library of either family can be built for.
-static bool has_standard_abi(void) {
+// A library with an ABI of its own has no such version, or -1.
+static int standard_abi_version(void) {
     int (*get_version)(int *, int *) = library_find("PMPI_Abi_get_version");
     int major = -1;
     int minor = -1;
-    return get_version && get_version(&major, &minor) == 0 && major > 0;
+    return get_version && get_version(&major, &minor) == 0 ? major : -1;
+}
+
+static void *library_of(const char *name) {
+    Dl_info info;
+    return dladdr(library_find(name), &info) ? info.dli_fbase : NULL;
 }
 
 static bool understand(const char *version) {
     struct abi abi = {0};
-    for (size_t i = 0; i < COUNT_OF(families); i++)
+    int standard_version = standard_abi_version();
+    if (standard_version == 1)
+        abi = standard;
+    for (size_t i = 0; standard_version <= 0 && i < COUNT_OF(families); i++)
         if (strncmp(version, families[i].version, strlen(families[i].version)) == 0)
             abi = *families[i].abi;
-    if (!abi.handle_size || has_standard_abi())
+    if (!abi.handle_size)
         return false;
-    // The executable may hold a copy of this object, and then that is the one in use.
+    // The executable may hold copies of these objects, and then those are the ones in use.
     abi.world = abi.world ?: (word)find_from(RTLD_DEFAULT, "ompi_mpi_comm_world");
+    abi.byte = abi.byte ?: (word)find_from(RTLD_DEFAULT, "ompi_mpi_byte");
+    abi.request_null = abi.request_null ?: (word)find_from(RTLD_DEFAULT, "ompi_request_null");
     mpi.abi = abi;
-    bool is_complete = abi.world != 0;
+    mpi.has_other_tool = library_of("MPI_Waitall") != library_of("PMPI_Waitall");
+    bool is_complete = abi.world && abi.byte;
 #define FIND(name, ...) is_complete &= (mpi.name = library_find("PMPI_" #name)) != NULL;
     QUERIES(FIND)
     return is_complete;

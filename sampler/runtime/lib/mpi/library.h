@@ -8,9 +8,16 @@
 // An argument. The upper half of one that is an int may hold anything.
 typedef uintptr_t word;
 
+enum { SOME_ERROR = 16 };
+
 // clang-format off
 #define QUERIES(each)                                                                                                  \
     each(Type_size_x, word type, int64_t *size)                                                                        \
+    each(Type_get_extent_x, word type, int64_t *start, int64_t *extent)                                                \
+    each(Type_get_true_extent_x, word type, int64_t *start, int64_t *extent)                                           \
+    each(Get_elements_x, word status, word type, int64_t *count)                                                       \
+    each(Test_cancelled, word status, int *is_cancelled)                                                               \
+    each(Query_thread, int *level)                                                                                     \
     each(Get_count, word status, word type, int *count)                                                                \
     each(Comm_rank, word communicator, int *rank)                                                                      \
     each(Comm_size, word communicator, int *size)                                                                      \
@@ -35,8 +42,13 @@ typedef uintptr_t word;
 struct abi {
     size_t handle_size; // a file's is always a pointer
     word world;
+    word byte;
+    word request_null;
     word in_place;
-    word status_ignore;
+    word status_ignore; // for an array too
+    size_t status_size;
+    unsigned source_index; // among the ints of a status; the tag follows
+    int thread_multiple;
     int proc_null;
     int root;
     int cartesian;
@@ -46,6 +58,10 @@ struct abi {
 extern struct mpi {
     bool is_understood; // else no argument is looked at, and nothing below is set
     struct abi abi;
+    bool has_other_tool; // between the wrappers and MPI
+    bool is_serial;      // one thread calls at a time
+    bool has_sessions;
+    bool handles_errors; // the program may have asked to outlive them
 #define MEMBER(name, ...) int (*name)(__VA_ARGS__);
     QUERIES(MEMBER)
 #undef MEMBER

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#include "pending.h"
+
 // A bin holds 16 times the sizes of the one before: up to 16 bytes, 256, 4 KiB, and so on.
 static uint64_t size_bin(int64_t bytes) {
     const uint64_t last = 6;
@@ -22,6 +24,7 @@ void record_message(struct xf_node *call, struct message message) {
 }
 
 static void post(struct outbox *outbox, int64_t bytes, int peer) {
+    outbox->bytes += bytes;
     if (outbox->call) {
         record_message(outbox->call, (struct message){bytes, peer});
         return;
@@ -42,15 +45,40 @@ static int64_t count_of(const struct invocation *invocation, struct data data, i
     return invocation->function->is_large ? (int64_t)count : (int)count;
 }
 
-static int64_t size_of(const struct invocation *invocation, struct data data, int rank, int64_t count) {
-    // With nothing to send, the type may be MPI_DATATYPE_NULL.
-    if (count <= 0)
-        return 0;
+struct layout {
+    word type;
+    unsigned frees;
+    int64_t size;
+    bool has_gaps;
+};
+
+// A program mostly names one type many times in a row.
+static const struct layout *layout_of(const struct invocation *invocation, struct data data, int rank) {
+    static THREAD_LOCAL struct layout last;
     word type = argument(invocation, data.type);
     type = data.arrays & TYPES ? handle_at((const void *)type, rank) : handle_of(type);
-    int64_t size = 0;
-    if (!handles_was_freed(type, invocation->frees))
-        mpi.Type_size_x(type, &size);
+    if (type == last.type && invocation->frees == last.frees)
+        return &last;
+    last = (struct layout){type, invocation->frees, 0, false};
+    if (!handles_was_freed(type, invocation->frees)) {
+        int64_t start = 0;
+        int64_t extent = 0;
+        int64_t true_extent = 0;
+        mpi.Type_size_x(type, &last.size);
+        mpi.Type_get_extent_x(type, &start, &extent);
+        mpi.Type_get_true_extent_x(type, &start, &true_extent);
+        last.has_gaps = extent != last.size || true_extent != last.size;
+    }
+    return &last;
+}
+
+bool has_gaps(const struct invocation *invocation, struct data data) {
+    return layout_of(invocation, data, 0)->has_gaps;
+}
+
+static int64_t size_of(const struct invocation *invocation, struct data data, int rank, int64_t count) {
+    // With nothing to send, the type may be MPI_DATATYPE_NULL.
+    int64_t size = count > 0 ? layout_of(invocation, data, rank)->size : 0;
     return size > 0 ? count * size : 0;
 }
 
@@ -79,12 +107,9 @@ static void post_to(const struct invocation *invocation, struct outbox *outbox, 
 }
 
 void to_peer(const struct invocation *invocation, struct outbox *outbox) {
-    post_to(invocation, outbox, (int)argument(invocation, invocation->function->peer), 0, 1);
-}
-
-void in_partitions(const struct invocation *invocation, struct outbox *outbox) {
-    int partitions = (int)argument(invocation, 2);
-    post_to(invocation, outbox, (int)argument(invocation, invocation->function->peer), 0, partitions);
+    const struct function *function = invocation->function;
+    int pieces = function->partitions ? (int)argument(invocation, function->partitions) : 1;
+    post_to(invocation, outbox, (int)argument(invocation, function->peer), 0, pieces);
 }
 
 void to_neighbors(const struct invocation *invocation, struct outbox *outbox) {
@@ -133,6 +158,8 @@ int run_send(struct invocation *invocation) {
     call_stop_clock(call);
     if (call.node && !error)
         post_messages(invocation, &(struct outbox){.call = call.node});
+    if (invocation->function->request && mpi.is_understood && !error)
+        pending_end(handle_at((const void *)argument(invocation, invocation->function->request), 0), 0);
     call_leave(call);
     return error;
 }

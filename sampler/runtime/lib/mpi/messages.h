@@ -14,6 +14,7 @@ struct outbox {
     struct xf_node *call;
     struct message *listed;
     size_t count;
+    int64_t bytes; // of them all
 };
 
 void record_message(struct xf_node *call, struct message message);
@@ -24,4 +25,7 @@ void post_messages(const struct invocation *invocation, struct outbox *outbox);
 // The size of the data for one rank, where it differs by rank.
 int64_t bytes_of(const struct invocation *invocation, struct data data, int rank);
 
-sending_rule to_peer, in_partitions, to_neighbors, own_part, from_root, from_root_to_each, to_each, for_each_local;
+// Only for data of some size.
+bool has_gaps(const struct invocation *invocation, struct data data);
+
+sending_rule to_peer, to_neighbors, own_part, from_root, from_root_to_each, to_each, for_each_local;

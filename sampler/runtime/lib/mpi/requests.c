@@ -1,7 +1,7 @@
 // A persistent request is described once and sent at each start, so its messages count under MPI_Start.
 #include <stdlib.h>
 
-#include "messages.h"
+#include "transfers.h"
 
 struct plan {
     struct entry entry; // its annex is the list of messages
@@ -16,9 +16,16 @@ int run_plan(struct invocation *invocation) {
     struct outbox outbox = {0};
     if (!error)
         post_messages(invocation, &outbox);
+    word request = 0;
+    if (!error && mpi.is_understood) {
+        request = handle_at((const void *)argument(invocation, invocation->function->arity), 0);
+        struct transfer transfer = transfer_of(invocation, invocation->function->source ? RECEIVES : SENDS);
+        transfer.is_persistent = true;
+        transfer.is_active = false;
+        pending_put(call, request, &transfer);
+    }
     struct plan *plan = outbox.count ? malloc(sizeof *plan) : NULL;
     if (plan) {
-        word request = handle_at((const void *)argument(invocation, invocation->function->arity), 0);
         *plan = (struct plan){{.kind = REQUEST, .handle = request, .annex = outbox.listed}, outbox.count};
         handles_add(&plan->entry);
     } else {
@@ -28,33 +35,53 @@ int run_plan(struct invocation *invocation) {
     return error;
 }
 
-// Open MPI may give a request a new handle as it starts, so the plans are taken out, and put back afterwards.
-int run_start(struct invocation *invocation) {
-    enum { FEW = 64 };
-    unsigned arity = invocation->function->arity;
-    int count = arity == 1 ? 1 : (int)argument(invocation, 1);
-    const void *requests = (const void *)argument(invocation, arity);
-    struct entry *few[FEW];
-    struct entry **plans = NULL;
-    if (mpi.is_understood && requests)
-        plans = count <= FEW ? few : malloc((size_t)count * sizeof *plans);
-    for (int i = 0; plans && i < count; i++)
-        plans[i] = handles_remove(REQUEST, handle_at(requests, i));
+struct start {
+    struct plan *plan;
+    struct transfer transfer;
+};
 
-    struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
-    int error = proceed(invocation);
-    call_stop_clock(call);
-    for (int i = 0; plans && i < count; i++) {
-        struct plan *plan = (struct plan *)plans[i];
-        if (!plan)
-            continue;
-        for (size_t j = 0; call.node && !error && j < plan->count; j++)
-            record_message(call.node, ((const struct message *)plan->entry.annex)[j]);
-        plan->entry.handle = handle_at(requests, i);
+static void note_start(struct call call, struct start *start, word request, bool has_started) {
+    struct plan *plan = start->plan;
+    if (plan) {
+        for (size_t i = 0; call.node && has_started && i < plan->count; i++)
+            record_message(call.node, ((const struct message *)plan->entry.annex)[i]);
+        plan->entry.handle = request;
         handles_add(&plan->entry);
     }
-    if (plans != few)
-        free(plans);
-    call_leave(call);
+    start->transfer.is_active = true;
+    start->transfer.envelope.request = 0;
+    if (has_started)
+        transfer_post(call, request, &start->transfer);
+}
+
+// Open MPI may give a request a new handle as it starts, so the plans are taken out, and put back afterwards.
+int run_start(struct invocation *invocation) {
+    enum { FEW = 8 };
+    unsigned arity = invocation->function->arity;
+    int count = arity == 1 ? 1 : (int)argument(invocation, 1);
+    const char *requests = (const char *)argument(invocation, arity);
+    struct start few[FEW];
+    struct start *starts = NULL;
+    if (mpi.is_understood && requests)
+        starts = count <= FEW ? few : malloc((size_t)count * sizeof *starts);
+    for (int i = 0; starts && i < count; i++) {
+        starts[i].plan = (struct plan *)handles_remove(REQUEST, handle_at(requests, i));
+        pending_get(requests + (size_t)i * mpi.abi.handle_size, 1, &starts[i].transfer);
+        pending_end(handle_at(requests, i), 0);
+    }
+
+    struct timing timing = timing_begin(&invocation->function->wrapped, invocation->cfa, FREQUENT_MESSAGE);
+    int error = proceed(invocation);
+    call_stop_clock(timing.call);
+    bool has_messages = false;
+    for (int i = 0; starts && i < count; i++) {
+        note_start(timing.call, &starts[i], handle_at(requests, i), !error);
+        has_messages |= transfer_has_partner(&starts[i].transfer);
+    }
+    if (timing_counts(&timing))
+        record_exchange(&timing, (struct exchange){NO_PEER, has_messages ? XF_READY : XF_NO_MESSAGE, 0}, 1);
+    if (starts != few)
+        free(starts);
+    call_leave(timing.call);
     return error;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "exchange.h"
 #include "messages.h"
 #include "process/rank.h"
 #include "signal/signals.h"
@@ -53,6 +54,10 @@ int run_collective(struct invocation *invocation) {
             node->values[XF_TICKS] += call.node->values[XF_TICKS] - ticks_before;
         }
     }
+    // With a root, a rank neither knows how much is moved nor has to wait for all the others.
+    if (comm && invocation->function->communicator && !invocation->function->root)
+        record_exchange(&(struct timing){call, ticks_before, FREQUENT_MESSAGE},
+                        (struct exchange){NO_PEER, XF_COLLECTIVE, outbox.bytes}, 1);
     call_leave(call);
     return error;
 }
@@ -80,6 +85,9 @@ int run_init(struct invocation *invocation) {
     int saved_errno = errno;
     if (!error && mpi.is_understood) {
         communicator_start();
+        int level = mpi.abi.thread_multiple;
+        mpi.Query_thread(&level);
+        mpi.is_serial = level != mpi.abi.thread_multiple && !mpi.has_sessions;
         is_agreed = world && pat_rank_join((unsigned)world->rank, (unsigned)world->size);
     }
     errno = saved_errno;
@@ -91,6 +99,13 @@ int run_finalize(struct invocation *invocation) {
     int error = run_collective(invocation);
     communicator_finish();
     return error;
+}
+
+// A session has a level of threads and an error handler of its own.
+int run_begin_session(struct invocation *invocation) {
+    mpi.has_sessions = mpi.handles_errors = true;
+    mpi.is_serial = false;
+    return run_plain(invocation);
 }
 
 // MPI may free the communicators that the program has left, and give their handles to those of a later session.

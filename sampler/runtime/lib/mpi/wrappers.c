@@ -6,10 +6,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "messages.h"
 #include "process/rank.h"
 #include "signal/crash.h"
 #include "sync.h"
+#include "transfers.h"
 
 EXPORT const char pat_mpi_marker;
 
@@ -64,14 +64,18 @@ int run_wait(struct invocation *invocation) {
     return error;
 }
 
+void allow_repeats(const struct invocation *invocation, struct call call) {
+    if (invocation->function->is_poll && call.node && call.guard->is_untimed) {
+        own_guard = call.guard;
+        pat_call_allow_repeats(&invocation->function->wrapped);
+    }
+}
+
 int run_poll(struct invocation *invocation) {
     struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
     call_start_frequent_clock(call, FREQUENT_POLL);
     int error = proceed(invocation);
-    if (call.node && call.guard->is_untimed) {
-        own_guard = call.guard;
-        pat_call_allow_repeats(&invocation->function->wrapped);
-    }
+    allow_repeats(invocation, call);
     call_end(call);
     return error;
 }
@@ -82,6 +86,8 @@ int run_free(struct invocation *invocation) {
     const void *handle = (const void *)argument(invocation, 1);
     if (mpi.is_understood && handle)
         handles_forget(kind, kind == OPEN_FILE ? *(const word *)handle : handle_at(handle, 0));
+    if (mpi.is_understood && handle && kind == REQUEST)
+        pending_end(handle_at(handle, 0), 0);
     return run_plain(invocation);
 }
 
@@ -104,10 +110,9 @@ static __attribute__((noinline, cold)) void *find_next(struct function *function
 }
 
 static __attribute__((noinline)) int measure(struct function *function, unsigned name, word *arguments, void *cfa) {
-    const int some_error = 16;
     void *next = __atomic_load_n(&function->next[name], __ATOMIC_ACQUIRE) ?: find_next(function, name);
     if (!next)
-        return some_error;
+        return SOME_ERROR;
     struct invocation invocation = {function, next, arguments, cfa, handles_frees()};
     return sync_is_asked ? run_with_barrier(&invocation) : function->run(&invocation);
 }
@@ -117,21 +122,19 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
     }
 
-// What run_send and run_wait do, without the three calls on the way there.
+// What run_transfer does, without the three calls on the way there.
 #define DIRECT_WRAPPER(symbol, function, name, arity)                                                                  \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
-        void *cfa = __builtin_dwarf_cfa();                                                                             \
         int (*next)(WORDS_##arity(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);               \
+        struct invocation *invocation = &(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)},          \
+                                                             __builtin_dwarf_cfa(), handles_frees()};                  \
         if (!next || sync_is_asked)                                                                                    \
-            return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
-        unsigned frees = handles_frees();                                                                              \
-        struct call call = begin_message(&function.wrapped, cfa);                                                      \
-        int error = next(WORDS_##arity(VALUE));                                                                        \
-        call_stop_clock(call);                                                                                         \
-        if (function.rule && call.node && !error)                                                                      \
-            post_messages(&(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)}, cfa, frees},           \
-                          &(struct outbox){.call = call.node});                                                        \
-        call_leave(call);                                                                                              \
+            return measure(&function, name, invocation->arguments, invocation->cfa);                                   \
+        status_room status;                                                                                            \
+        provide_status(invocation, function.status, status);                                                           \
+        struct timing timing = timing_begin(&function.wrapped, invocation->cfa, FREQUENT_MESSAGE);                     \
+        int error = next(WORDS_##arity(ELEMENT));                                                                      \
+        transfers_end(invocation, &timing, error);                                                                     \
         return error;                                                                                                  \
     }
 
@@ -148,9 +151,8 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return next(WORDS_##arity(VALUE));                                                                             \
     }
 
-#define POLL(name, count) DEFINE(POLL_WRAPPER, name, count, .run = run_poll)
+#define POLL(name, count, ...) DEFINE(POLL_WRAPPER, name, count, .is_poll = true, __VA_ARGS__)
 #define ONE(name, count, ...) DEFINE(WRAPPER, name, count, __VA_ARGS__)
-#define HOT(name, count, ...) DEFINE(DIRECT_WRAPPER, name, count, __VA_ARGS__)
 #define DEFINE(wrapper, base, count, ...)                                                                              \
     static struct function function_##base = {.wrapped = {"MPI_" #base, "MPI", 0, 0}, .arity = count, __VA_ARGS__};    \
     wrapper(MPI_##base, function_##base, PUBLIC_NAME, count)                                                           \
@@ -158,9 +160,12 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
 
 #define TWO(name, arity, ...) ONE(name, arity, __VA_ARGS__) ONE(name##_c, arity, .is_large = true, __VA_ARGS__)
 
-#define HOT_TWO(name, arity, ...) HOT(name, arity, __VA_ARGS__) ONE(name##_c, arity, .is_large = true, __VA_ARGS__)
+#define HOT_TWO(name, arity, ...)                                                                                      \
+    DEFINE(DIRECT_WRAPPER, name, arity, .run = run_transfer, __VA_ARGS__)                                              \
+    ONE(name##_c, arity, .run = run_transfer, .is_large = true, __VA_ARGS__)
 
 #define TO_PEER(position) .rule = to_peer, .sent = {2, 3}, .peer = 4, .communicator = position
+#define FROM_PEER .received = {2, 3}, .source = 4, .communicator = 6
 #define SYNCHRONIZES(name)                                                                                             \
     .wait = &(struct wrapped) {                                                                                        \
         "MPI_" #name "(sync)", "MPI_SYNC", 0, 0                                                                        \
@@ -177,7 +182,7 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
 
 // The non-blocking form adds a request, and the persistent one an info as well.
 #define LATER_FORMS(name, immediate, arity, ...)                                                                       \
-    TWO(immediate, PLUS_ONE(arity), .run = run_send, .communicator = arity, __VA_ARGS__)                               \
+    TWO(immediate, PLUS_ONE(arity), .run = run_send, .communicator = arity, .request = PLUS_ONE(arity), __VA_ARGS__)   \
     TWO(name##_init, PLUS_ONE(PLUS_ONE(arity)), .run = run_plan, .communicator = arity, __VA_ARGS__)
 
 #define COLLECTIVE(name, immediate, arity, ...)                                                                        \

@@ -1,0 +1,205 @@
+// MPI_Wait, MPI_Test and their kin.
+//
+// MPI_Waitall does not tell which request kept it. The standard defines it as waits in any order, so it is called for
+// the requests of one partner after another, and the last part that took long names the partner. Only a request that
+// fails could tell the difference, or another tool. So that is done only while errors end the job and no tool follows
+// us; otherwise the partners share the call.
+#include <stdlib.h>
+
+#include "transfers.h"
+
+enum { FEW = 8 };
+
+struct completion {
+    struct invocation *invocation;
+    struct timing timing;
+    int count;
+    word *handles; // as they were before
+    struct transfer *transfers;
+    int latest; // the request that the call waited for, or -1
+};
+
+static void *status_at(const struct completion *completion, int index) {
+    const struct invocation *invocation = completion->invocation;
+    return (char *)argument(invocation, invocation->function->status) + (size_t)index * mpi.abi.status_size;
+}
+
+static bool is_same_partner(const struct transfer *a, const struct transfer *b) {
+    return a->direction == b->direction && a->envelope.peer == b->envelope.peer && a->envelope.rank >= 0;
+}
+
+// Where the part that starts at a request ends. first becomes its first request that has a partner.
+static int end_of_part(const struct completion *completion, int *first) {
+    const struct transfer *transfers = completion->transfers;
+    while (*first + 1 < completion->count && !transfer_has_partner(&transfers[*first]))
+        ++*first;
+    int end = *first + 1;
+    while (end < completion->count &&
+           (!transfer_has_partner(&transfers[end]) || is_same_partner(&transfers[*first], &transfers[end])))
+        end++;
+    return end;
+}
+
+static bool can_wait_in_parts(const struct completion *completion) {
+    const struct function *function = completion->invocation->function;
+    struct call call = completion->timing.call;
+    if (function->requests != 2 || function->flag || function->index || function->indices || !call.node ||
+        call.guard->is_untimed || mpi.handles_errors || mpi.has_other_tool)
+        return false;
+    // A generalized request may advance only while it is being waited for.
+    for (int i = 0; i < completion->count; i++)
+        if (completion->transfers[i].direction == NOT_A_MESSAGE)
+            return false;
+    return end_of_part(completion, &(int){0}) < completion->count;
+}
+
+static int wait_in_parts(struct completion *completion) {
+    enum { NOTABLE_PART = 4 };
+    int (*wait_all)(int, void *, void *) = completion->invocation->next;
+    char *requests = (char *)argument(completion->invocation, 2);
+    uint64_t longest = 0;
+    uint64_t before = ticks();
+    int error = 0;
+    for (int start = 0, end; start < completion->count; start = end) {
+        int first = start;
+        end = end_of_part(completion, &first);
+        int part_error =
+            wait_all(end - start, requests + (size_t)start * mpi.abi.handle_size, status_at(completion, start));
+        error = error ?: part_error;
+        uint64_t now = ticks();
+        longest = now - before > longest ? now - before : longest;
+        if (now - before >= longest / NOTABLE_PART)
+            completion->latest = first;
+        before = now;
+        completion->timing.call.guard->timed_calls[FREQUENT_MESSAGE]++;
+    }
+    return error;
+}
+
+// Gives the call to the partners of its receives or, with none, of its sends.
+static void share(const struct completion *completion, struct exchange whole) {
+    int parts[RECEIVES + 1] = {0};
+    for (int i = 0; i < completion->count; i++)
+        parts[completion->transfers[i].direction] += completion->transfers[i].is_active;
+    enum direction direction = parts[RECEIVES] ? RECEIVES : SENDS;
+    if (!parts[direction]) {
+        record_exchange(&completion->timing, (struct exchange){NO_PEER, XF_NO_MESSAGE, 0}, 1);
+        return;
+    }
+    const struct transfer *first = NULL;
+    bool is_of_one = true;
+    for (int i = 0; i < completion->count; i++) {
+        const struct transfer *transfer = &completion->transfers[i];
+        if (transfer->is_active && transfer->direction == direction)
+            is_of_one &= (first = first ?: transfer)->envelope.peer == transfer->envelope.peer;
+    }
+    // A poll of very many requests would take longer to record than to make.
+    enum { MOST_PARTS_OF_A_POLL = 32 };
+    bool is_vague = whole.flags & XF_UNREADY && parts[direction] > MOST_PARTS_OF_A_POLL;
+    whole.flags |= direction == SENDS ? XF_SENDING : 0;
+    if (is_of_one || is_vague) {
+        whole.peer = is_of_one ? first->envelope.peer : NO_PEER;
+        record_exchange(&completion->timing, whole, 1);
+        return;
+    }
+    for (int i = 0; i < completion->count; i++) {
+        const struct transfer *transfer = &completion->transfers[i];
+        whole.peer = transfer->envelope.peer;
+        if (transfer->is_active && transfer->direction == direction)
+            record_exchange(&completion->timing, whole, parts[direction]);
+    }
+}
+
+// Returns how many requests the call has completed, and their indexes unless they are all.
+static int list_completed(const struct completion *completion, const int **indexes) {
+    const struct invocation *invocation = completion->invocation;
+    const struct function *function = invocation->function;
+    if (function->flag && !*(const int *)argument(invocation, function->flag))
+        return 0;
+    if (!function->index && !function->indices)
+        return completion->count;
+    *indexes = (const int *)argument(invocation, function->index ?: function->indices);
+    int count = function->index ? **indexes >= 0 : *(const int *)argument(invocation, function->indices - 1);
+    return count > 0 ? count : 0;
+}
+
+static void complete(struct completion *completion, int index, const void *status) {
+    struct transfer *transfer = &completion->transfers[index];
+    struct call call = completion->timing.call;
+    if (completion->invocation->function->status && (timing_counts(&completion->timing) || is_logged(call)))
+        transfer_resolve(transfer, status);
+    if (completion->invocation->function->only_looks)
+        return;
+    // A send whose handle has gone to another has been logged as complete by that one.
+    bool is_news =
+        pending_end(completion->handles[index], transfer->envelope.request) || transfer->direction == RECEIVES;
+    if (is_news && is_logged(call) && transfer_has_partner(transfer)) {
+        int is_cancelled = 0;
+        if (!transfer->is_partitioned)
+            mpi.Test_cancelled((word)status, &is_cancelled);
+        enum passage passage = transfer->direction == SENDS ? SEND_COMPLETED : RECEIVED;
+        log_message(call, is_cancelled ? CANCELLED : passage, &transfer->envelope);
+    }
+}
+
+static void conclude(struct completion *completion) {
+    const struct function *function = completion->invocation->function;
+    const int *indexes = NULL;
+    int count = list_completed(completion, &indexes);
+    struct exchange whole = {NO_PEER, !function->is_poll ? 0 : count ? XF_READY : XF_UNREADY, 0};
+    for (int i = 0; i < count; i++) {
+        int index = indexes ? indexes[i] : i;
+        if (index < 0 || index >= completion->count)
+            continue;
+        struct transfer *transfer = &completion->transfers[index];
+        if (transfer->is_active)
+            complete(completion, index, function->status ? status_at(completion, i) : NULL);
+        if (transfer_has_partner(transfer)) {
+            whole.bytes += transfer->envelope.bytes;
+            whole.flags |= transfer->is_scattered ? XF_SCATTERED : 0;
+        }
+        if (indexes && i == 0)
+            completion->latest = index;
+    }
+    if (!timing_counts(&completion->timing))
+        return;
+    if (completion->latest >= 0) {
+        completion->transfers += completion->latest;
+        completion->count = 1;
+    }
+    share(completion, whole);
+}
+
+int run_completion(struct invocation *invocation) {
+    struct function *function = invocation->function;
+    const void *requests = (const void *)argument(invocation, function->requests);
+    int count = function->requests == 1 ? 1 : (int)argument(invocation, 1);
+
+    struct room {
+        struct transfer transfer;
+        word handle;
+        status_room status;
+    } few[FEW];
+    bool is_followed = mpi.is_understood && requests && count > 0;
+    struct room *room = !is_followed ? NULL : count <= FEW ? few : malloc((size_t)count * sizeof *room);
+    struct completion completion = {.invocation = invocation, .count = count, .latest = -1};
+    if (room) {
+        completion.transfers = (struct transfer *)room;
+        completion.handles = (word *)(completion.transfers + count);
+        provide_status(invocation, function->status, completion.handles + count);
+        for (int i = 0; i < count; i++)
+            completion.handles[i] = handle_at(requests, i);
+        pending_get(requests, count, completion.transfers);
+    }
+
+    completion.timing = timing_begin(&function->wrapped, invocation->cfa, sort_of(function));
+    int error = room && can_wait_in_parts(&completion) ? wait_in_parts(&completion) : proceed(invocation);
+    call_stop_clock(completion.timing.call);
+    allow_repeats(invocation, completion.timing.call);
+    if (room && !error && !is_hidden(completion.timing.call))
+        conclude(&completion);
+    if (room != few)
+        free(room);
+    call_leave(completion.timing.call);
+    return error;
+}

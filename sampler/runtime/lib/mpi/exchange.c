@@ -1,0 +1,55 @@
+// A call takes the time of its transfer, and before that it may wait for its partner. With no clock in common and no
+// message of our own, the two are told apart by the quickest calls of each place, partner and size: those did not
+// wait. What if all of them did? Readers know the other ranks, and see to that (internal/experiment/exchanges.go).
+#include "exchange.h"
+
+enum {
+    LATENCY_TICKS = 4096,        // about 2 microseconds, which are never taken for a wait
+    PLAIN_BYTES_PER_TICK = 2,    // nor is the time of a plain copy
+    FASTEST_BYTES_PER_TICK = 32, // a call that is faster still has found the work done, and tells nothing of its cost
+};
+
+static int64_t larger(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static void keep_if_quick(int64_t *values, int64_t ticks, int64_t bytes) {
+    if (!values[XF_QUICK_CALLS] || ticks < values[XF_LEAST_TICKS])
+        values[XF_LEAST_TICKS] = ticks;
+    int64_t bound =
+        larger(values[XF_LEAST_TICKS] + values[XF_LEAST_TICKS] / 2, LATENCY_TICKS + bytes / PLAIN_BYTES_PER_TICK);
+    if (ticks > bound)
+        return;
+    // Those so far may only have seemed quick.
+    if (ticks == values[XF_LEAST_TICKS] && values[XF_QUICK_TICKS] > values[XF_QUICK_CALLS] * bound)
+        values[XF_QUICK_CALLS] = values[XF_QUICK_TICKS] = values[XF_QUICK_BYTES] = 0;
+    values[XF_QUICK_CALLS]++;
+    values[XF_QUICK_TICKS] += ticks;
+    values[XF_QUICK_BYTES] += bytes;
+}
+
+void record_exchange(const struct timing *timing, struct exchange exchange, int parts) {
+    int64_t ticks = larger(timing_ticks(timing), 0) / parts;
+    int64_t bytes = exchange.bytes / parts;
+    bool is_timed = !timing->call.guard->is_untimed;
+    unsigned flags = exchange.flags | (parts > 1 ? XF_SHARED : 0);
+    bool is_mixed = !(flags & (XF_READY | XF_UNREADY | XF_NO_MESSAGE));
+    if (is_mixed && ticks < bytes / FASTEST_BYTES_PER_TICK) {
+        flags |= XF_READY;
+        is_mixed = false;
+    }
+    uint64_t bits = is_mixed && bytes > 0 ? 64 - (uint64_t)__builtin_clzll((uint64_t)bytes) : 0;
+    uint64_t key = (uint64_t)flags << 40 | bits << 32 | (uint32_t)(exchange.peer + 1);
+    struct xf_node *node = pat_call_detail(timing->call.node, (enum xf_kind)XF_EXCHANGE, key, XF_EXCHANGE_VALUES);
+    if (!node)
+        return;
+    if (!is_timed) {
+        enum { WEIGHT_OF_A_POLL = 1 << 16 };
+        node->values[XF_EXCHANGE_UNTIMED] += timing->sort == FREQUENT_POLL ? WEIGHT_OF_A_POLL / parts : ticks;
+        return;
+    }
+    node->values[XF_EXCHANGE_CALLS]++;
+    node->values[XF_EXCHANGE_TICKS] += ticks;
+    if (is_mixed)
+        keep_if_quick(node->values, ticks, bytes);
+}

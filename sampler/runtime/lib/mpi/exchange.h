@@ -1,0 +1,39 @@
+// The time of a call that exchanges messages, by partner.
+#pragma once
+
+#include "callpath/call.h"
+#include "store/xf_exchanges.h"
+
+// A call under way, with the ticks that its node had before.
+struct timing {
+    struct call call;
+    int64_t ticks_before;
+    enum frequent sort;
+};
+
+static inline struct timing timing_begin(struct wrapped *wrapped, void *cfa, enum frequent sort) {
+    struct call call = pat_call_enter(wrapped, cfa);
+    struct timing timing = {call, call.node ? call.node->values[XF_TICKS] : 0, sort};
+    call_start_frequent_clock(call, sort);
+    return timing;
+}
+
+// What the call took, once its clock has stopped. One that is not timed has the ticks of its samples.
+static inline int64_t timing_ticks(const struct timing *timing) {
+    return timing->call.node->values[XF_TICKS] - timing->ticks_before;
+}
+
+// Most calls that are not timed meet no sample, and so have nothing to record.
+static inline bool timing_counts(const struct timing *timing) {
+    return timing->call.node &&
+           (!timing->call.guard->is_untimed || timing->sort == FREQUENT_POLL || timing_ticks(timing) > 0);
+}
+
+struct exchange {
+    int peer; // a world rank, or -1
+    unsigned flags;
+    int64_t bytes;
+};
+
+// Records one of so many equal parts of a call. Only if timing_counts.
+void record_exchange(const struct timing *timing, struct exchange exchange, int parts);

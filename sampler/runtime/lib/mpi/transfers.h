@@ -1,0 +1,51 @@
+// Sends, receives and probes.
+#pragma once
+
+#include "exchange.h"
+#include "messages.h"
+#include "pending.h"
+
+// Room for a status of any MPI.
+typedef uint64_t status_room[4];
+
+// Requests are followed through a pause too, but not a second time when another tool passes a call on.
+static inline bool is_hidden(struct call call) {
+    return !call.node && window_is_open();
+}
+
+// The send or the receive that the arguments of a call describe. They must be valid.
+struct transfer transfer_of(const struct invocation *invocation, enum direction direction);
+
+// Takes from the status of a receive what its arguments left open.
+void transfer_resolve(struct transfer *transfer, const void *status);
+
+static inline bool transfer_has_partner(const struct transfer *transfer) {
+    return transfer->is_active && transfer->direction >= SENDS;
+}
+
+static inline struct exchange exchange_of(const struct transfer *transfer, unsigned flags) {
+    flags |= (transfer->direction == SENDS ? XF_SENDING : 0) | (transfer->is_scattered ? XF_SCATTERED : 0);
+    return (struct exchange){transfer->envelope.peer, flags, transfer->envelope.bytes};
+}
+
+// Keeps a transfer that has begun.
+void transfer_post(struct call call, word request, struct transfer *transfer);
+
+// Only a status tells who sent how much, so the call gets one where the program wants none.
+static inline void provide_status(struct invocation *invocation, unsigned position, void *room) {
+    if (position && mpi.is_understood && argument(invocation, position) == mpi.abi.status_ignore)
+        invocation->arguments[position - 1] = (word)room;
+}
+
+// Records a call of run_transfer that has succeeded.
+void transfers_record(const struct invocation *invocation, const struct timing *timing);
+
+static inline void transfers_end(const struct invocation *invocation, const struct timing *timing, int error) {
+    const struct function *function = invocation->function;
+    call_stop_clock(timing->call);
+    if (function->rule && timing->call.node && !error)
+        post_messages(invocation, &(struct outbox){.call = timing->call.node});
+    if (!error && (function->request || function->matched || timing_counts(timing) || is_logged(timing->call)))
+        transfers_record(invocation, timing);
+    call_leave(timing->call);
+}
