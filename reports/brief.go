@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"pat/internal/experiment"
 	"pat/internal/text"
@@ -20,11 +21,14 @@ const (
 	briefFindings  = 3
 )
 
-// briefSpecs returns the tables of a summary: the profile, the loops if they were traced, any API regions, and the waits.
+// briefSpecs returns the tables of a summary: the profile, the loops if they were traced, any devices and API regions, and the waits.
 func briefSpecs(e *experiment.Experiment, request table.Request) ([]*table.Spec, error) {
 	names := []string{"samp_profile"}
 	if e.Run.Mode == experiment.Traced {
 		names = []string{"profile", "loop_times"}
+	}
+	if e.UsesDevices() {
+		names = append(names, table.Accelerator+" "+table.BriefAccelerator, table.Devices+" dv=[max,min],pe=HIDE")
 	}
 	if table.HasRegions(e) {
 		names = append(names, "regions")
@@ -32,7 +36,9 @@ func briefSpecs(e *experiment.Experiment, request table.Request) ([]*table.Spec,
 	names = append(names, "blocked", "locks")
 	var specs []*table.Spec
 	for _, name := range names {
-		spec, err := table.Named(name, request)
+		words, own := strings.Fields(name), request
+		own.Settings = slices.Concat(words[1:], request.Settings)
+		spec, err := table.Named(words[0], own)
 		if err != nil {
 			return nil, err
 		}

@@ -39,6 +39,7 @@ const (
 	rankTable
 	fileTable
 	phaseTable
+	kernelTable
 )
 
 var stepTables = []Table{
@@ -47,6 +48,7 @@ var stepTables = []Table{
 	rankTable:     {Columns: "pt,mt", Levels: "pe"},
 	fileTable:     {Columns: "rb,wb", Levels: "to"},
 	phaseTable:    {Columns: "ot%", Levels: "ph"},
+	kernelTable:   {Columns: "At,An", Levels: "ke"},
 	{Report: "advice"},
 }
 
@@ -69,6 +71,7 @@ func (e *Experiment) Digest(ctx context.Context) (*Digest, error) {
 		Ranks: d.run.PEs, Ending: jobs.Completed,
 	}}
 	d.takeProcesses(run.Processes, run.Machine.PEs)
+	d.takeDevices(run.Machine.Devices())
 	d.takeReport()
 	for _, note := range e.data.Notes {
 		if note.Kind == experiment.RuntimeWarning || note.Kind == experiment.UnwrappedMPI {
@@ -157,11 +160,21 @@ func (d *Digest) takeRank(processes []experiment.Process) (end time.Time) {
 	return end
 }
 
+func (d *Digest) takeDevices(devices []*machine.Device) {
+	var busy float64
+	for _, device := range devices {
+		busy += device.BusyTime().Seconds()
+	}
+	if d.Devices = len(devices); busy > 0 {
+		d.DeviceBusy = min(rounded(100*busy/float64(d.Devices)/max(d.Elapsed, 0.001)), 100)
+	}
+}
+
 func (d *Digest) takeReport() {
 	s := &d.Shares
 	shares := map[string]*float64{"compute": &s.Compute, "system": &s.System, "mpi": &s.MPI, "mpi_wait": &s.MPIWait,
 		"mpi_start": &s.MPI, "openmp_wait": &s.OpenMPWait, "io": &s.IO, "core_wait": &s.CoreWait, "blocked": &s.Blocked,
-		"lock_wait": &s.Blocked}
+		"lock_wait": &s.Blocked, "device": &s.Device}
 	for _, part := range d.report.Verdict.Parts {
 		if share := shares[part.Key]; share != nil {
 			*share = min(rounded(*share+part.Percent), 100)

@@ -29,14 +29,21 @@ func (d *Digest) Text(showsArguments bool) string {
 	lines("Memory", fmt.Sprintf("%s MiB in all, %s MiB in the largest rank",
 		text.Number(d.MemoryMiB, 1), text.Number(d.RankMemoryMiB, 1)))
 	lines("CPU use", fmt.Sprintf("%.0f%% of those cores", 100*d.CPUSeconds/max(d.Elapsed*float64(d.Cores), 0.001)))
+	if d.Devices > 0 {
+		lines("Devices", fmt.Sprintf("%s, busy for %.0f%% of the time", text.Counted(d.Devices, "device"), d.DeviceBusy))
+	}
 	lines("Shares", fmt.Sprintf("MPI %.1f%%, OpenMP regions %.1f%%, I/O %.1f%% (%s MiB read, %s MiB written)",
 		d.Shares.MPI+d.Shares.MPIWait, d.Shares.OpenMP, d.Shares.IO, text.Number(d.ReadMiB, 1), text.Number(d.WrittenMiB, 1)))
-	var efficiencies, functions, calls, findings []string
+	var efficiencies, functions, kernels, calls, findings []string
 	for _, efficiency := range d.report.Verdict.Efficiencies {
 		efficiencies = append(efficiencies, fmt.Sprintf("%s %.0f%%", efficiency.Label, 100*efficiency.Value))
 	}
 	for _, function := range first(3, d.table(functionTable).Children) {
 		functions = append(functions, fmt.Sprintf("%5.1f%%  %.80s", function.Number(0), function.Label))
+	}
+	for _, kernel := range first(2, d.table(kernelTable).Children) {
+		kernels = append(kernels, fmt.Sprintf("%s s a rank, in %s: %.60s", text.Number(kernel.Number(0), 3),
+			text.Counted(int(math.Ceil(kernel.Number(1))), "call"), kernel.Label))
 	}
 	for _, call := range d.MPICalls {
 		calls = append(calls, fmt.Sprintf("%-20s %10s s a rank, in %s", call.Name, text.Number(call.Seconds, 3),
@@ -53,6 +60,7 @@ func (d *Digest) Text(showsArguments bool) string {
 	lines("Time went", wrapped(d.report.Verdict.Shares())...)
 	lines("Efficiency", wrapped(efficiencies)...)
 	lines("Functions", functions...)
+	lines("Kernels", kernels...)
 	lines("MPI calls", calls...)
 	lines("Findings", findings...)
 	lines("Note", first(2, d.Notes)...)

@@ -14,6 +14,7 @@ const (
 	InThreads
 	InOpenMP
 	InIO
+	InDevice // its driver, or the runtime that offloads to it
 	InMPI
 	InMPIWait
 	InMPIStart // MPI_Init and MPI_Finalize
@@ -24,6 +25,7 @@ var activities = map[string]Activity{
 	GroupUser: InUserCode, GroupHeap: InHeap, GroupPthread: InThreads, GroupOpenMP: InOpenMP,
 	GroupBLAS: InMath, GroupLAPACK: InMath, GroupFFTW: InMath, GroupMath: InMath,
 	GroupIO: InIO, GroupHDF5: InIO, GroupNetCDF: InIO,
+	GroupCUDA: InDevice, GroupOpenCL: InDevice, GroupOpenACC: InDevice, GroupTarget: InDevice, GroupDevice: InDevice,
 	GroupMPI: InMPI, GroupMPISync: InMPIWait,
 }
 

@@ -105,6 +105,18 @@ type Stream struct {
 // IsOperation says whether the kind is that of a kernel or a copy.
 func (k Kind) IsOperation() bool { return k == KindKernel || k == KindCopy }
 
+// DeviceOf returns the device of an operation's last step, or None.
+func (e *Experiment) DeviceOf(id ContextID) int32 {
+	c := e.Contexts[id]
+	if c.Kind == KindShape {
+		c = e.Contexts[c.Parent]
+	}
+	if c.Kind != KindDevice {
+		return None
+	}
+	return c.Ref
+}
+
 // UsesDevices says whether any process launched a kernel or made a copy.
 func (e *Experiment) UsesDevices() bool {
 	for i := range e.Processes {

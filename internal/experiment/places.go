@@ -11,8 +11,9 @@ type Place struct {
 }
 
 // The standard libraries of C++ and Rust are compiled into the program, but are no more its code than libc is.
+// Nor are the headers through which it launches kernels.
 var (
-	standardName = regexp.MustCompile(`^<?(std|core|alloc|__gnu_cxx)::|^__(gthread|libcpp|glibcxx)_`)
+	standardName = regexp.MustCompile(`^<?(std|core|alloc|__gnu_cxx|Kokkos|cl|nvtx3)::|^__(gthread|libcpp|glibcxx|device_stub)_`)
 	standardFile = regexp.MustCompile(`^/usr/include/|/include/c\+\+/|^/rustc/`)
 )
 
@@ -50,6 +51,23 @@ func (e *Experiment) PlaceOf(a *Attribution, id ContextID) Place {
 		}
 	}
 	return p
+}
+
+// UsersPart cuts a path after the last of the user's own code. One that has none loses only its kernel or copy.
+func (e *Experiment) UsersPart(a *Attribution, id ContextID) ContextID {
+	host := id
+	for end := id; id > Root; id = e.Contexts[id].Parent {
+		switch c := e.Contexts[id]; {
+		case c.Kind.IsOperation():
+			end, host = c.Parent, c.Parent
+		case c.Kind != KindInline && !c.Kind.IsFunction():
+		case e.isUsers(a, c.Ref):
+			return end
+		default:
+			end = c.Parent
+		}
+	}
+	return host
 }
 
 // Waiter returns the path that waited, of one on which LockHeld lies. Any other path is returned as it is.

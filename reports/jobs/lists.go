@@ -91,6 +91,23 @@ func wasteList(all []*totals) *document.List {
 		document.Figure("percent", "Of all%", 1, func(cause int) float64 { return all[0].percent(hours(cause)) }))
 }
 
+// deviceList puts first the programs that left devices idle for longest.
+func deviceList(steps []*Step, top int) *document.List {
+	by := keyNamed("program")
+	groups := group(slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Devices == 0 }), by)
+	idle := func(t *totals) float64 { return t.deviceHours - t.busyHours }
+	slices.SortStableFunc(groups, func(a, b *totals) int { return cmp.Compare(idle(b), idle(a)) })
+	shown := min(cmp.Or(top, len(groups)), len(groups))
+	l := document.NewList("devices", "Programs that use devices", groups[:shown],
+		document.Words(by.name, by.heading, func(t *totals) string { return t.labels[0] }),
+		document.Figure("steps", "Steps", 0, func(t *totals) int { return t.steps }),
+		document.Figure("device_hours", "Device-hours", 1, func(t *totals) float64 { return t.deviceHours }),
+		document.Figure("idle_device_hours", "Idle", 1, idle),
+		document.Figure("device_busy_percent", "Busy%", 1, func(t *totals) float64 { return 100 * ratio(t.busyHours, t.deviceHours) }))
+	l.Omitted = len(groups) - shown
+	return l
+}
+
 func slowdownList(found []slowdown) *document.List {
 	return document.NewList("slower_programs", "Programs that have become slower", found,
 		document.Words("program", "Program", func(d slowdown) string { return d.since.Program }),

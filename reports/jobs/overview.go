@@ -69,5 +69,8 @@ func (r *reader) answer(q *Query) *Overview {
 	for _, name := range []string{"program", "user", "account", "size"} {
 		d.Lists = append(d.Lists, groupList(group(steps, keyNamed(name)), q.Top, keyNamed(name)))
 	}
+	if devices := deviceList(steps, q.Top); devices.Rows > 0 {
+		d.Lists = append(d.Lists, devices)
+	}
 	return o
 }

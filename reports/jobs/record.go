@@ -42,6 +42,8 @@ type Step struct {
 	RankMemoryMiB float64   `json:"rank_memory_mib"`
 	ReadMiB       float64   `json:"read_mib"`
 	WrittenMiB    float64   `json:"written_mib"`
+	Devices       int       `json:"devices,omitempty"`
+	DeviceBusy    float64   `json:"device_busy,omitempty"` // in percent of the step, as the mean over them
 	Shares        Shares    `json:"shares"`
 	Nodes         []Node    `json:"nodes"`
 
@@ -68,6 +70,7 @@ type Shares struct {
 	IO         float64 `json:"io"`
 	CoreWait   float64 `json:"core_wait"`
 	Blocked    float64 `json:"blocked"`
+	Device     float64 `json:"device,omitempty"`
 	// OpenMP is the time inside parallel regions, which overlaps the others.
 	OpenMP float64 `json:"openmp"`
 }
@@ -112,6 +115,7 @@ func (s *Step) check() error {
 		!slices.Contains([]string{Completed, Failed, Killed, TimedOut}, s.Ending),
 		s.Ranks < 1, s.Ranks > mostCores, s.Cores < 1, s.Cores > mostCores, s.CoresUsed < 0, s.CoresUsed > s.Cores,
 		!within(longest, s.Elapsed), !within(longest*mostCores, s.CPUSeconds), !within(mostMiB, s.MemoryMiB, s.RankMemoryMiB),
+		s.Devices < 0, s.Devices > mostCores, !within(100, s.DeviceBusy, shares.Device),
 		!within(100, shares.MPI, shares.MPIWait, shares.OpenMPWait, shares.IO, shares.CoreWait, shares.Blocked),
 		slices.ContainsFunc(s.Nodes, func(n Node) bool { return len(n.Name) > longestName || !within(longest, n.Work) }):
 		return errImpossible
@@ -124,6 +128,9 @@ func (s *Step) Name() string { return strings.TrimSuffix(s.Job+"."+s.Number, "."
 
 // CoreHours is what the step took.
 func (s *Step) CoreHours() float64 { return s.Elapsed * float64(s.Cores) / 3600 }
+
+// DeviceHours is the same for the devices that it used.
+func (s *Step) DeviceHours() float64 { return s.Elapsed * float64(s.Devices) / 3600 }
 
 // causes are the ways in which core-hours go to something other than computing.
 var causes = [...]struct{ key, label string }{

@@ -8,15 +8,16 @@ import (
 
 // totals sums up some steps.
 type totals struct {
-	labels           []string
-	steps, unended   int
-	coreHours        float64
-	waste            waste
-	mpiHours         float64
-	ioHours          float64
-	memoryHours      float64 // MiB times hours
-	largestMemoryMiB float64 // of one rank
-	cores            []float64
+	labels                 []string
+	steps, unended         int
+	coreHours              float64
+	waste                  waste
+	mpiHours               float64
+	ioHours                float64
+	deviceHours, busyHours float64
+	memoryHours            float64 // MiB times hours
+	largestMemoryMiB       float64 // of one rank
+	cores                  []float64
 }
 
 func (t *totals) add(s *Step) {
@@ -30,6 +31,8 @@ func (t *totals) add(s *Step) {
 	}
 	t.mpiHours += s.CoreHours() * (s.Shares.MPI + s.Shares.MPIWait) / 100
 	t.ioHours += s.CoreHours() * s.Shares.IO / 100
+	t.deviceHours += s.DeviceHours()
+	t.busyHours += s.DeviceHours() * s.DeviceBusy / 100
 	t.memoryHours += s.MemoryMiB * s.Elapsed / 3600
 	t.largestMemoryMiB = max(t.largestMemoryMiB, s.RankMemoryMiB)
 	t.cores = append(t.cores, float64(s.Cores))

@@ -241,6 +241,7 @@ var plants = []plant{
 
 func TestEachFaultComesFirstAndItsTwinHasNone(t *testing.T) {
 	for _, rule := range slices.Concat(doubts, faults) {
+		plants := slices.Concat(plants, devicePlants)
 		i := slices.IndexFunc(plants, func(p plant) bool { return p.kind == rule.kind })
 		if i < 0 {
 			t.Errorf("no test plants %s", rule.kind)

@@ -55,6 +55,10 @@ func (r *run) sumUp(hasFindings bool) []document.Finding {
 		f.Title = "Not all could be judged"
 	}
 	r.explainUnjudged(&f, open)
+	if kernels := r.workBy(kernelTime); len(kernels) > 0 && r.ofQuiet(r.mean.device) >= mostCode {
+		f.Table, f.Text = table.Accelerator, sentences(sprintf("The host waits for its device for %s of the run, most of all in %s. "+
+			"What limits a kernel is for the profiler of the device's maker to say.", r.ofRun(r.mean.device), kernels[0].name), f.Text)
+	}
 	if r.ofQuiet(inLibraries) >= hotCode && !hasFindings {
 		f.Text = sentences(f.Text, sprintf("Libraries take %s of the run, and their loops are not logged.", percent(r.ofQuiet(inLibraries))))
 	}

@@ -18,7 +18,9 @@ type laggard struct {
 	seconds []float64 // their mean in each context
 }
 
-func works(s *site) bool { return !s.activity.IsMPI() && s.activity != experiment.InOpenMP }
+func works(s *site) bool {
+	return !s.activity.IsMPI() && s.activity != experiment.InOpenMP && s.activity != experiment.InDevice
+}
 
 // load is the time outside MPI and I/O. It takes in the wait for a core, since a stray process makes a node slow.
 func (p *pe) load() float64 { return p.useful() - p.io }
@@ -126,6 +128,9 @@ func rankImbalance(r *run) *document.Finding {
 		f.Title, f.Place = "Rank imbalance in "+r.name(cause), r.place(r.hottestSpot(more, inCause))
 		f.Text += sprintf(" It spends %s in %s, against a mean of %s.", duration(r.total(r.slowest.seconds, inCause)),
 			r.name(cause), duration(r.secondsIn(inCause)))
+	} else if onDevice := slowest.device - r.mean.device; onDevice >= excess/2 {
+		f.Title, f.Table, f.Command = "Rank imbalance on the devices", "acc_balance", r.report("-O acc_balance")
+		f.Text += sprintf(" It waits %s for its device, against a mean of %s.", duration(slowest.device), duration(r.mean.device))
 	} else {
 		f.Text += " No one function holds a quarter of the excess."
 	}

@@ -29,6 +29,10 @@ type run struct {
 	slow    laggard // nodes
 	slowest laggard // the PE with the most work, of those on no slow node
 
+	drivers []int32 // of each context, the outermost function of a device's driver; nil in a run with neither
+	cards   []*machine.Device
+	work    []work
+
 	hotLoops    []hotLoop      // by time; only a run with logs has any
 	unoptimised map[int32]bool // by function, once asked
 }
@@ -40,6 +44,7 @@ type sums struct {
 	samples  []float64 // for each context, in all PEs
 	calls    []call
 	waits    map[waitKey]float64
+	devices  map[experiment.ContextID]deviceSums
 	regions  []region // for each of Parallels, and then one for those that have no name
 	sent     float64  // bytes with a known destination
 	sentAway float64  // those that went to another node
@@ -69,6 +74,7 @@ func NewSurvey(of summary.Run) *Survey {
 		r.secondsOf[m] = r.Run.TimeOf(m).Seconds()
 	}
 	r.locate()
+	r.locateDrivers()
 	r.listPEs()
 	s := &Survey{run: r, nodeOf: map[int32]*node{}}
 	for _, p := range r.pes {
@@ -84,10 +90,15 @@ func NewSurvey(of summary.Run) *Survey {
 func (s *Survey) NewReader() scan.Reader {
 	rd := &reader{r: s.run, sums: s.run.newSums(), nodeOf: s.nodeOf, teams: make([]team, len(s.run.Parallels)+1)}
 	s.readers = append(s.readers, rd)
-	if s.loops == nil {
-		return &waitReader{reader: rd}
+	waits := &waitReader{reader: rd}
+	var own scan.Reader = waits
+	if s.run.drivers != nil {
+		own = &deviceReader{waitReader: waits}
 	}
-	return readers{&waitReader{reader: rd}, s.loops.NewReader()}
+	if s.loops == nil {
+		return own
+	}
+	return readers{own, s.loops.NewReader()}
 }
 
 // readers share their blocks.
@@ -114,6 +125,7 @@ func (s *Survey) conclude(ctx context.Context) (*run, error) {
 	}
 	r.account()
 	r.findCrowd()
+	r.listWork()
 	if s.loops != nil {
 		r.takeLoops(s.loops.Loops())
 	}
@@ -123,7 +135,7 @@ func (s *Survey) conclude(ctx context.Context) (*run, error) {
 func (r *run) newSums() sums {
 	return sums{seconds: make([]float64, len(r.Contexts)), samples: make([]float64, len(r.Contexts)),
 		inKernel: make([]float64, len(r.Contexts)), calls: slices.Clone(r.calls),
-		waits: map[waitKey]float64{}, regions: make([]region, len(r.Parallels)+1)}
+		waits: map[waitKey]float64{}, devices: map[experiment.ContextID]deviceSums{}, regions: make([]region, len(r.Parallels)+1)}
 }
 
 func (s *sums) add(other sums, weight float64) {
@@ -134,6 +146,11 @@ func (s *sums) add(other sums, weight float64) {
 	}
 	for key, amount := range other.waits {
 		s.waits[key] += weight * amount
+	}
+	for id, more := range other.devices {
+		d := s.devices[id]
+		d.add(more, weight)
+		s.devices[id] = d
 	}
 	for i := range s.calls {
 		s.calls[i].add(other.calls[i].callSums, weight)

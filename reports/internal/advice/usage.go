@@ -32,6 +32,7 @@ type pe struct {
 	longestOwn         float64                        // the most that any thread took, less its waits for locks and for work
 	lockWaits          float64                        // of the threads that wait for locks
 	lockWaiters        float64                        // and the time that those took in all
+	use                deviceUse
 	usage
 }
 
@@ -42,15 +43,17 @@ type node struct {
 
 // usage divides the time of a PE, or the mean of all.
 type usage struct {
-	elapsed                                                                            float64
-	compute, kernel, mpi, mpiWait, mpiStart, openMPWait, io, lockWait, blocked, queued float64
+	elapsed                                                                                    float64
+	compute, kernel, mpi, mpiWait, mpiStart, openMPWait, io, device, lockWait, blocked, queued float64
 }
 
 // useful is the time outside MPI, as the efficiencies take it.
 func (u usage) useful() float64 { return max(u.elapsed-u.mpi-u.mpiWait-u.mpiStart, 0) }
 
 // work leaves out I/O too, which has rules of its own, and the wait for a core.
-func (u usage) work() float64 { return u.compute + u.kernel + u.openMPWait + u.lockWait + u.blocked }
+func (u usage) work() float64 {
+	return u.compute + u.kernel + u.openMPWait + u.device + u.lockWait + u.blocked
+}
 
 // worth is the seconds of the run that a sample stands for.
 func (p *pe) worth(s *site, thread *experiment.Thread) float64 {
@@ -118,9 +121,11 @@ func (p *pe) divide() {
 	}
 	p.mpiStart, p.mpi, p.mpiWait = take(p.timed[inStart]), take(p.timed[inMPI]), take(p.timed[inWait])
 	p.io, p.openMPWait = take(p.timed[experiment.InIO]), take(p.leadWait)
+	p.device = take(max(p.use.measured, stretch*p.use.spun+p.use.slept))
 
 	mpi, inCalls := p.mpiStart+p.mpi+p.mpiWait, p.elapsed-rest
 	running := min(sampledMPI, mpi) + min(p.sampled[experiment.InIO], p.io) + min(p.sampled[experiment.InOpenMP], p.openMPWait)
+	running += min(p.use.spun, p.device)
 	p.blocked = take(p.idle - max(inCalls-stretch*running, 0))
 	p.queued = take(min(max(rest-(p.cpu-running), p.lag-inCalls), p.lag))
 
@@ -134,8 +139,9 @@ func (p *pe) divide() {
 	p.openMPWait, rest = p.openMPWait+extra, rest-extra
 
 	// The kernel's time in calls is not known, so all their CPU time is taken to be that.
-	inKernel := max(p.kernelShare*p.allCPU-running*p.team, 0)
-	p.kernel = take(rest * min(ratio(inKernel, p.allCPU-running*p.team), p.kernelShare))
+	inCallsCPU := running*p.team + p.use.others
+	inKernel := max(p.kernelShare*p.allCPU-inCallsCPU, 0)
+	p.kernel = take(rest * min(ratio(inKernel, p.allCPU-inCallsCPU), p.kernelShare))
 	p.compute = rest
 	p.takeLockWait()
 }
@@ -167,6 +173,7 @@ var parts = []struct {
 	{"mpi_start", "MPI's start and end", func(u *usage) *float64 { return &u.mpiStart }},
 	{"openmp_wait", "OpenMP waiting", func(u *usage) *float64 { return &u.openMPWait }},
 	{"io", "I/O", func(u *usage) *float64 { return &u.io }},
+	{"device", "devices and their drivers", func(u *usage) *float64 { return &u.device }},
 	{"lock_wait", "waiting for locks", func(u *usage) *float64 { return &u.lockWait }},
 	{"blocked", "blocked", func(u *usage) *float64 { return &u.blocked }},
 	{"core_wait", "waiting for a core", func(u *usage) *float64 { return &u.queued }},

@@ -42,7 +42,7 @@ func Changes(ctx context.Context, before, after summary.Run, options Options) (*
 		loops.HideTotal, loops.Notes = true, append(loops.Notes, "A loop's time takes in its inner loops and callees.")
 		d.Tables = append(d.Tables, loops)
 	}
-	d.Tables = appendUnlessEmpty(appendUnlessEmpty(d.Tables, c.limits()), c.waits())
+	d.Tables = appendUnlessEmpty(d.Tables, c.kernels(), c.limits(), c.waits())
 	return d, nil
 }
 
@@ -73,8 +73,7 @@ func (c comparison) table(name string, level document.Level, counts string, befo
 		Notes:   []string{measureNote(c.traced), "The largest changes come first; one below zero is a gain."},
 		Total:   c.row("Total", "to", c.a.total, c.b.total)}
 	if c.traced {
-		t.Columns = append(t.Columns, document.Column{Key: "count_A", Heading: counts + " A", Unit: document.Count, Decimals: 1},
-			document.Column{Key: "count_B", Heading: counts + " B", Unit: document.Count, Decimals: 1})
+		t.Columns = append(t.Columns, countColumns(counts)...)
 	} else {
 		t.Notes = append(t.Notes,
 			"A change within noise is under two standard errors of the sampling; a busy machine adds more.")
@@ -98,6 +97,11 @@ func (c comparison) table(name string, level document.Level, counts string, befo
 func changeColumns() []document.Column {
 	return []document.Column{seconds("change", "Change"), percent("change%", "Change%"),
 		seconds("time_A", "Time A"), seconds("time_B", "Time B")}
+}
+
+func countColumns(counts string) []document.Column {
+	return []document.Column{{Key: "count_A", Heading: counts + " A", Unit: document.Count, Decimals: 1},
+		{Key: "count_B", Heading: counts + " B", Unit: document.Count, Decimals: 1}}
 }
 
 func sortByChange(rows []*document.Row) {

@@ -45,6 +45,8 @@ type profile struct {
 	functions map[string]amount
 	loops     map[string]amount
 	waits     map[string]amount // time off the CPU, by function and cause
+	kernels   map[string]amount // and copies, on devices
+	onDevices amount
 	limits    *document.Table
 	waited    amount
 	elapsed   float64 // of the slowest PE; the total where that is unknown
@@ -68,7 +70,8 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 	for i, run := range runs {
 		tables, err := table.New(run.Experiment, run.Machine, options.Prune, options.Progress).Compute(ctx,
 			table.MustParse(functions, "fu"), table.MustParse(loops, "lo=/LOOP/"),
-			table.MustParse("max_pt,nt", "to"), summary.StacksSpec(), table.MustParse("bl", "uf,wc"), limits)
+			table.MustParse("max_pt,nt", "to"), summary.StacksSpec(), table.MustParse("bl", "uf,wc"), limits,
+			table.MustParse("At,An", "ke"))
 		if err != nil {
 			return nil, false, err
 		}
@@ -86,6 +89,7 @@ func read(ctx context.Context, runs []summary.Run, options Options) (profiles []
 		}
 		p.limits = tables[5]
 		p.readWaits(tables[4])
+		p.readKernels(tables[6])
 		p.warnings = run.Warnings(summary.ReadStacks(tables[3]), tables[:1:1])
 		if queued := run.Machine.QueuedShare(); queued > machine.Busy {
 			p.warnings = append(p.warnings, document.Message{Kind: "busy-machine", Text: fmt.Sprintf(

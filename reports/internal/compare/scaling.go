@@ -26,7 +26,7 @@ func Scaling(ctx context.Context, runs []summary.Run, options Options) (*documen
 	}
 	s := scaling{profiles, options}
 	d.Header = slices.Insert(d.Header, 0, s.headline())
-	d.Tables = appendUnlessEmpty([]*document.Table{s.program(), s.functions(traced)}, s.waits())
+	d.Tables = appendUnlessEmpty([]*document.Table{s.program(), s.functions(traced)}, s.kernels(), s.waits())
 	return d, nil
 }
 
@@ -77,12 +77,11 @@ func (s scaling) program() *document.Table {
 func (s scaling) functions(traced bool) *document.Table {
 	t := &document.Table{Name: "scaling_functions", Title: "Scaling by Function, in " + timeName(traced),
 		Levels:  []document.Level{{Key: "fu", Heading: "Function"}},
-		Columns: []document.Column{seconds("lost", "Lost Time"), percent("efficiency%", "Efficiency")},
+		Columns: s.columns(),
 		Notes: []string{measureNote(traced), "Lost Time is what the largest run takes beyond ideal scaling from the smallest. " +
 			"A function stops scaling at the first run that gains less than half of what it should, beyond sampling noise."}}
 	hot := map[string]bool{}
 	for _, p := range s.runs {
-		t.Columns = append(t.Columns, p.timeColumn())
 		for name, amount := range p.functions {
 			if s.NoThresholds || amount.seconds > threshold*p.total.seconds {
 				hot[name] = true
@@ -97,6 +96,15 @@ func (s scaling) functions(traced bool) *document.Table {
 		return cmp.Or(cmp.Compare(b.Number(0), a.Number(0)), cmp.Compare(a.Label, b.Label))
 	})
 	return t
+}
+
+// columns are those that row fills.
+func (s scaling) columns() []document.Column {
+	columns := []document.Column{seconds("lost", "Lost Time"), percent("efficiency%", "Efficiency")}
+	for _, p := range s.runs {
+		columns = append(columns, p.timeColumn())
+	}
+	return columns
 }
 
 func (s scaling) row(label, level string, in func(*profile) amount) *document.Row {

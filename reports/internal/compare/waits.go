@@ -103,9 +103,6 @@ func (s scaling) waits() *document.Table {
 	return t
 }
 
-func appendUnlessEmpty(tables []*document.Table, t *document.Table) []*document.Table {
-	if len(t.Total.Children) == 0 {
-		return tables
-	}
-	return append(tables, t)
+func appendUnlessEmpty(tables []*document.Table, more ...*document.Table) []*document.Table {
+	return append(tables, slices.DeleteFunc(more, func(t *document.Table) bool { return len(t.Total.Children) == 0 })...)
 }

@@ -54,6 +54,7 @@ func (m *maker) activity() error {
 		v.add(block{ID: "activity-by-rank", Title: "Activity by rank", Chart: byRank,
 			Notes: []string{"Ranks on different nodes line up only as well as the nodes' clocks do."}})
 	}
+	m.deviceActivity(whole, a.From, a.Step)
 	return m.phases()
 }
 

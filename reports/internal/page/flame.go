@@ -76,6 +76,11 @@ func (m *maker) classesByName() map[string]string {
 	for _, label := range m.Run.Labels {
 		classes[label] = tones[0].Class // regions
 	}
+	for _, c := range m.Run.Contexts {
+		if c.Kind.IsOperation() {
+			classes[m.Run.Name(c)] = kernelTone.Class
+		}
+	}
 	for _, t := range m.tables {
 		t.Walk(func(row *document.Row, path []*document.Row) {
 			if row.Level == "fu" && path[0].Level == "gr" {

@@ -121,6 +121,8 @@ func rowClass(r *document.Row, path []*document.Row) string {
 		return "sync"
 	case r.Remark == "faster", r.Level == "lo" && r.Remark == "", r.Level == "re":
 		return "user"
+	case r.Level == "ke", r.Level == "dv":
+		return kernelTone.Class
 	case r.Level == "fi":
 		return "io"
 	}

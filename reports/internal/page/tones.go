@@ -20,6 +20,7 @@ var tones = []tone{
 	{"sync", "Waiting in collectives", []experiment.Activity{experiment.InMPIWait}},
 	{"omp", "OpenMP and threads", []experiment.Activity{experiment.InOpenMP, experiment.InThreads}},
 	{"io", "I/O", []experiment.Activity{experiment.InIO}},
+	{"device", "Devices and their drivers", []experiment.Activity{experiment.InDevice}},
 	{"other", "Other libraries", nil},
 }
 
@@ -36,4 +37,5 @@ func classOf(group string) string { return tones[toneOf(group)].Class }
 
 // partClasses colours the parts of a verdict.
 var partClasses = map[string]string{"compute": "user", "mpi": "mpi", "mpi_wait": "sync", "openmp_wait": "omp", "io": "io",
-	"mpi_start": "start", "system": "math", "core_wait": "other", "blocked": "idle", "lock_wait": "lock"}
+	"mpi_start": "start", "system": "math", "core_wait": "other", "blocked": "idle", "lock_wait": "lock",
+	"device": "device"}

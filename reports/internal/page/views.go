@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -24,6 +25,7 @@ type Input struct {
 
 // homes says which view holds a predefined report. Those that match no pattern go to the view of the run.
 var homes = []struct{ view, patterns string }{
+	{"devices", "acc*"},
 	{"source", "*profile+src source"},
 	{"balance", "load_balance* load_imbalance* profile_max profile_pe* profile_th* thread_times omp* affinity"},
 	{"functions", "profile samp_profile profile_inclusive profile+hwpc call* traced_functions events*"},
@@ -63,6 +65,7 @@ func New(ctx context.Context, in Input) (*Page, error) {
 	m := &maker{Input: in, ctx: ctx, bins: table.NewBins(in.Run.Experiment, mostBins), views: []*view{
 		{ID: "overview", Title: "Overview"},
 		{ID: "functions", Title: "Functions", Search: true},
+		{ID: "devices", Title: "Devices", Search: true},
 		{ID: "loops", Title: "Loops", Search: true},
 		{ID: "roofline", Title: "Roofline"},
 		{ID: "flame", Title: "Flame graph", Search: true},
@@ -84,7 +87,7 @@ func New(ctx context.Context, in Input) (*Page, error) {
 	for _, t := range m.tables {
 		m.view(homeOf(t.Name)).add(tableBlock(t, "table-"+t.Name))
 	}
-	if err := m.waitingFlame(); err != nil {
+	if err := cmp.Or(m.waitingFlame(), m.deviceFlames()); err != nil {
 		return nil, err
 	}
 	for i, t := range m.Asked {
@@ -119,6 +122,9 @@ func (m *maker) wanted() []string {
 		if m.Run.Run.PEs == 1 {
 			wanted[len(wanted)-1] += " pe=HIDE"
 		}
+	}
+	if m.Run.UsesDevices() {
+		wanted = append(wanted, table.Devices+" dv=[max32,median,min32]", table.Accelerator+" min_At_pct=0.1", table.DeviceIdle, table.DeviceSyncs)
 	}
 	if m.Run.Run.PEs > 1 {
 		wanted = append(wanted, "load_balance_function")

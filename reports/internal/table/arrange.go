@@ -95,7 +95,7 @@ func (a *arrangement) choose(r *row, matched bool) bool {
 	}
 	a.sort(r.children)
 	if level.picks() {
-		r.children = level.pick(r.children)
+		r.children = pick(level.selector, r.children)
 	}
 	if a.plan.settings["sort_by_"+level.key()] == "yes" {
 		slices.SortFunc(r.children, byName)

@@ -122,6 +122,6 @@ func (r *row) hasOpenWait() bool {
 
 // LacksFinding tells whether a default table is one that is shown only as evidence, and no finding rests on it.
 func LacksFinding(t *document.Table, findings []document.Finding) bool {
-	return (t.Name == "blocked" || t.Name == "locks") &&
+	return (t.Name == "blocked" || t.Name == "locks" || t.Name == DeviceIdle) &&
 		!slices.ContainsFunc(findings, func(f document.Finding) bool { return f.Table == t.Name })
 }

@@ -73,7 +73,7 @@ const (
 	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
 )
 
-var items = []*item{
+var items = slices.Concat([]*item{
 	{names: "sa samples", heading: "Samp", about: "samples", of: samples, needs: needsSamples},
 	{names: "ti time", heading: "Time", about: "traced time", of: wallTime, sampled: "sa", needs: needsTracing},
 	{names: "tr calls traces", heading: "Calls", about: "calls", of: calls, needs: needsTracing, sparse: true,
@@ -187,7 +187,7 @@ var items = []*item{
 	{names: "ev sampled_events", heading: "Events", about: "the events of samples on a counter's overflow", of: sampledEvents,
 		needs: needsOverflow},
 	{names: "P counters", about: "each counter, and the rates that follow from them", family: counterItems, needs: needsCounters},
-}
+}, deviceItems)
 
 // allItems adds a column, under the metric's name, for each metric that no row of items shows.
 var allItems = sync.OnceValue(func() []*item {

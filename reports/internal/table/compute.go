@@ -57,9 +57,12 @@ func (e *Engine) ComputeBeside(ctx context.Context, others []scan.Consumer, spec
 	}
 	var tables []*document.Table
 	for i, t := range tallies {
-		if plans[i].Preset.Name() == Limits {
+		switch plans[i].Preset.Name() {
+		case Limits:
 			tables = append(tables, plans[i].limitsTable(surveys[i]))
-		} else {
+		case Devices:
+			tables = append(tables, plans[i].devicesTable(t.arrange().table()))
+		default:
 			tables = append(tables, t.arrange().table())
 		}
 	}

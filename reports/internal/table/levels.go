@@ -20,7 +20,7 @@ type division struct {
 	subject  bool // its rows say what was measured, and those below only divide that
 }
 
-var divisions = []*division{
+var divisions = slices.Concat([]*division{
 	{names: "gr group", heading: "Group", about: "the function's group, such as USER or MPI", steps: one(groupStep),
 		subject: true},
 	{names: "fu function", heading: "Function", about: "function or API region", steps: one((*code).frameStep), subject: true},
@@ -58,7 +58,7 @@ var divisions = []*division{
 	{names: "ni node nn", heading: "Node Id", about: "node, with its host name",
 		location: func(p location, pe *machine.PE, _ int) location { p.node = pe.Node.Index; return p }},
 	{names: "to total", heading: "Total", about: "the total alone"},
-}
+}, deviceDivisions)
 
 func (d *division) key() string { return firstWord(d.names) }
 

@@ -197,7 +197,7 @@ func (p *plan) chooseLoops(all []limits.Loop) (rows []*row) {
 	}
 	p.code.tellApart(steps)
 	if loops.picks() {
-		rows = loops.pick(rows)
+		rows = pick(loops.selector, rows)
 	}
 	if p.settings["sort_by_lo"] == "yes" {
 		slices.SortFunc(rows, byName)

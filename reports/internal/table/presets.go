@@ -1,6 +1,9 @@
 package table
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Preset is a predefined report: a choice for -O.
 type Preset struct {
@@ -36,7 +39,7 @@ const (
 	needsHot    = "No loop was found with that share of the run; -T shows all."
 )
 
-var presets = []*Preset{
+var presets = slices.Concat([]*Preset{
 	{names: "samp_profile", title: "Profile by Function", columns: sampleColumns, levels: "gr,fu,pe=HIDE", note: exclusiveNote},
 	{names: "samp_profile+src", title: "Profile by Group, Function, and Line", columns: sampleColumns,
 		levels: "gr,fu,so,li,pe=HIDE",
@@ -160,7 +163,7 @@ var presets = []*Preset{
 		settings: "sort_by_ni=yes,sort_by_pe=yes,sort_by_th=yes",
 		note:     "Sharing marks busy threads that are confined to fewer cores than they need."},
 	{names: "nids", title: "PEs by Node", columns: "pt,hm,nt", levels: "ni,pe", settings: "sort_by_ni=yes,sort_by_pe=yes"},
-}
+}, devicePresets)
 
 // The choices for -O that the engine does not compute.
 const (
@@ -182,7 +185,7 @@ func Analysis(name string) string {
 }
 
 // unusedPresets are CrayPat's, and mean nothing to Pat. A * ends a prefix.
-var unusedPresets = strings.Fields(`accelerator acc_* mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
+var unusedPresets = strings.Fields(`acc_* mpi_hy_rank_order mesh_xyz nwpc hbm_*`)
 
 // Name is the preset's first name.
 func (p *Preset) Name() string { return firstWord(p.names) }

@@ -100,7 +100,7 @@ func (r *row) passes(s selector) bool {
 	return slices.ContainsFunc(r.children, func(child *row) bool { return child.level == r.level && child.passes(s) })
 }
 
-func (s selector) pick(sorted []*row) (picked []*row) {
+func pick[Row any](s selector, sorted []Row) (picked []Row) {
 	for i, r := range sorted {
 		if i < s.most || i >= len(sorted)-s.least || s.median > 0 && i == len(sorted)/2 {
 			picked = append(picked, r)
