@@ -30,6 +30,7 @@ type binaries struct {
 	all       map[identity]*binary
 	unknown   *binary // for addresses outside every module
 	wrapped   *binary // for the calls that the runtime wraps
+	generated *generated
 }
 
 // identity tells a file from a later build of it.
@@ -74,7 +75,7 @@ func newBinaries(folder string, options Options) *binaries {
 	}
 	return &binaries{
 		folder: folder, program: program, namesOnly: options.NamesOnly, all: map[identity]*binary{},
-		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"),
+		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"), generated: &generated{binary: nowhere(experiment.GeneratedModule)},
 	}
 }
 

@@ -3,6 +3,7 @@ package convert
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 	"pat/internal/text"
 	"pat/sampler/xf"
 )
+
+// These are only memory; and a jitdump is mapped only so that profilers will notice it.
+var holdsNoData = regexp.MustCompile(`^/dev/shm/|^/memfd:|/jit-\d+\.dump$`)
 
 // noteUncountedIO keeps bytes that no wrapper can see from passing for none.
 func (r *recording) noteUncountedIO() {
@@ -28,7 +32,7 @@ func (r *recording) noteUncountedIO() {
 		}
 		if n.Value(xf.FileBytesMapped) > 0 {
 			r.add(n.Thread, r.contextOf(int32(i)), experiment.BytesMapped, n.Value(xf.FileBytesMapped))
-			if !strings.HasPrefix(name, "/dev/shm/") && !strings.HasPrefix(name, "/memfd:") { // those are only memory
+			if !holdsNoData.MatchString(name) {
 				mapped = append(mapped, name)
 			}
 		}

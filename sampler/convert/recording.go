@@ -78,6 +78,9 @@ func (r *recording) resolve(code xf.Code) xf.Code {
 }
 
 func (r *recording) keyOf(code xf.Code) codeKey {
+	if code.Module() == xf.GeneratedModule {
+		return r.binaries.generated.keyOf(r.raw.GeneratedName(code))
+	}
 	code = r.resolve(code)
 	return codeKey{r.binaryOf(code.Module()), code.Offset()}
 }

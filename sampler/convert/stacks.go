@@ -47,6 +47,7 @@ var cutReasons = map[uint64]string{
 	xf.CutUnloading:   "a library that was being closed",
 	xf.CutByRequest:   "the limit set by PAT_RT_CALLSTACK or PAT_RT_EXPERIMENT",
 	xf.CutDataLimit:   "the limit set by PAT_RT_DATA_LIMIT",
+	xf.CutGenerated:   experiment.CutGenerated,
 	xf.CutThreadEnded: experiment.CutAtThreadEnd,
 }
 

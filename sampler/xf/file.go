@@ -26,6 +26,8 @@ type File struct {
 	LifetimeNs uint64
 	// Damage is the first thing found wrong, as a clause about the file, or "".
 	Damage string
+
+	generated map[uint64]ID // the names of the pieces of generated code
 }
 
 // Text is a text record.
@@ -124,11 +126,18 @@ func (f *File) NodeAt(id uint64) int32 {
 
 // Label returns the text that a key names.
 func (f *File) Label(id uint64) string {
+	if label, found := f.findLabel(id); found {
+		return label
+	}
+	return "(name lost)"
+}
+
+func (f *File) findLabel(id uint64) (string, bool) {
 	index, found := slices.BinarySearchFunc(f.Texts, id, func(t Text, id uint64) int { return cmp.Compare(uint64(t.ID), id) })
 	if !found {
-		return "(name lost)"
+		return "", false
 	}
-	return f.Texts[index].Text
+	return f.Texts[index].Text, true
 }
 
 // TextsOf returns the texts of one key, in order.

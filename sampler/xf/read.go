@@ -79,7 +79,7 @@ func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 		return nil, errForeign
 	}
 	f := &r.file
-	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0]}
+	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0], generated: map[uint64]ID{}}
 	claimed := int64(f.Pages) * PageSize
 	if claimed == 0 {
 		f.Damaged("its header claims no pages")
@@ -178,6 +178,8 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 		p.Nodes = append(p.Nodes, Node{id, n.Kind, int32(n.Parent), int32(thread), n.Key, n.Detail, view[int64](values)})
 	case typeText:
 		p.Texts = append(p.Texts, Text{id, TextKey(head.Key), textOf(rest)})
+	case typeGenerated:
+		p.generated[uint64(id)] = ID(head.Key)
 	case typeEvent:
 		if len(p.Events) < maxEvents {
 			p.Events = append(p.Events, Event{head.Key, textOf(rest)})

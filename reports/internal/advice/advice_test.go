@@ -136,6 +136,9 @@ var plants = []plant{
 		j.compute("relax", 7)
 		j.Add(either(faulty, "cut too deep", "main")+" > solve > line work.c:9", x.Samples, 300)
 	}},
+	{"nameless-code", 1, 1, 0, "perf map", func(j job, faulty bool) {
+		j.Add("main > line main.c:1 > "+either(faulty, x.NamelessCode, "relax")+" > line work.c:7", x.Samples, 1000)
+	}},
 	{"no-debug-info", 1, 1, 0, "in libsolver.so", func(j job, faulty bool) {
 		j.Add("main > in libsolver.so solve", x.Samples, 1000)
 		j.Modules[1].DebugInfo = !faulty

@@ -46,6 +46,9 @@ func cutStacks(r *run) *document.Finding {
 	f := &document.Finding{Title: "Many stacks are cut",
 		Text:   sprintf("%s of the samples lack their outer callers, so a finding may miss its place.", percent(share)),
 		Advice: "Build with -fasynchronous-unwind-tables. This shows why each was cut.", Command: r.report("-d sa%,sa -b st,fu")}
+	if r.samplesIn(func(s *site) bool { return s.cut && s.belowGenerated }) > cut/2 {
+		f.Advice = "Have the compiler that generates code keep frame pointers, or register unwind tables. This shows why each was cut."
+	}
 	if r.Run.Settings.IsSet("PAT_RT_CALLSTACK") {
 		f.Advice, f.Command = "Lift the limit on their depth.", "unset PAT_RT_CALLSTACK"
 	}

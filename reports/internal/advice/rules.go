@@ -62,6 +62,8 @@ var doubts = []rule{
 	{"few-samples", fewSamples, nil, 0, "",
 		sprintf("There are under %d samples, and the run did not mostly wait", enoughSamples), ""},
 	{"cut-stacks", cutStacks, nil, 0, "calltree", sprintf("%s of the samples lack their outer callers", percent(manyCut)), ""},
+	{"nameless-code", namelessCode, nil, 0, "callers",
+		sprintf("%s of the samples are in [generated code](names.md#generated-code) that has no name", percent(manyUnnamed)), ""},
 	{"no-debug-info", noDebugInfo, nil, 0, "samp_profile+src",
 		sprintf("%s of the samples are in user code that was built without `-g`", percent(manyUnnamed)), ""},
 }

@@ -21,20 +21,21 @@ type spot struct {
 
 // site is what a context inherits from the path above it. Absent parts are none.
 type site struct {
-	spot           // in the nearest user function
-	caller   int32 // the context from which that was called
-	inlined  int32 // the innermost function, inlined or not
-	leaf     int32 // the innermost function that was called, in a library too
-	loop     int32
-	region   int32
-	routine  int32 // the library function that user code called
-	file     int32
-	peer     int32
-	call     int32 // the index in calls, inside a call that the runtime wrapped
-	activity experiment.Activity
-	small    bool // the messages here are small
-	cut      bool
-	transfer bool // inside a system call for I/O
+	spot                 // in the nearest user function
+	caller         int32 // the context from which that was called
+	inlined        int32 // the innermost function, inlined or not
+	leaf           int32 // the innermost function that was called, in a library too
+	loop           int32
+	region         int32
+	routine        int32 // the library function that user code called
+	file           int32
+	peer           int32
+	call           int32 // the index in calls, inside a call that the runtime wrapped
+	activity       experiment.Activity
+	small          bool // the messages here are small
+	cut            bool
+	belowGenerated bool // the cut is at generated code
+	transfer       bool // inside a system call for I/O
 }
 
 // callKey tells apart the wrapped calls. A collective and the wait before it are one.
@@ -113,6 +114,7 @@ func (r *run) descend(s *site, context experiment.Context) {
 		}
 	case experiment.KindCut:
 		s.cut = r.Labels[context.Ref] != experiment.CutAtThreadEnd
+		s.belowGenerated = r.Labels[context.Ref] == experiment.CutGenerated
 	case experiment.KindFile:
 		s.file, s.call = context.Ref, none
 	case experiment.KindSize:

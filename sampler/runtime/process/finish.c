@@ -22,6 +22,7 @@
 #include "signal/crash.h"
 #include "store/backing.h"
 #include "trace/region.h"
+#include "unwind/generated.h"
 
 static void discard(void *unused) {
     (void)unused;
@@ -56,6 +57,7 @@ static bool complete_raw_file(int status) {
 // _exit may be called on a small alternate stack, so this runs on the runtime's own.
 static void close_down(void *argument) {
     struct ending *ending = argument;
+    generated_finish();
     brief_finish(ending->status);
     bool is_kept = !backing_is_attached() || complete_raw_file(ending->status);
     bool ends_rank = heirs_leave() || (process_is_first() && !ending->has_heirs);

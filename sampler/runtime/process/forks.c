@@ -15,6 +15,7 @@
 #include "store/metadata.h"
 #include "trace/region.h"
 #include "trace/trace.h"
+#include "unwind/generated.h"
 #include "wrap/files.h"
 
 unsigned pat_fork_count;
@@ -39,6 +40,7 @@ static void prepare(bool holds_streams) {
     lock_take(&threads_lock);
     heirs_before_fork();
     control_before_fork();
+    generated_before_fork();
     lock_take(&regions_lock);
     lock_take(&files_lock);
     lock_take(&modules_lock);
@@ -100,6 +102,7 @@ static void restart(void *unused) {
         usage_start();
         control_restart();
         modules_after_fork();
+        generated_after_fork();
         threads_restart();
     } else {
         process_is_measured = false;

@@ -30,6 +30,7 @@
 #include "store/metadata.h"
 #include "thread/thread.h"
 #include "trace/trace.h"
+#include "unwind/generated.h"
 #include "wrap/libraries.h"
 #include "wrap/notifications.h"
 #include "wrap/openmp.h"
@@ -51,6 +52,7 @@ static void describe(const char *launcher) {
         metadata_add_text(XF_TEXT_LAUNCHER, launcher);
     settings_record();
     modules_scan();
+    generated_start();
     const struct module *executable = module_at(getauxval(AT_ENTRY));
     if (executable)
         metadata_add_text(XF_TEXT_PROGRAM, executable->record->path);

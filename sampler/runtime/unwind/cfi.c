@@ -49,6 +49,11 @@ enum {
     DW_CFA_restore = 0xc0,
 };
 
+const struct row cfi_row_at_entry = {
+    .cfa = {RULE_IS_REGISTER, REGISTER_STACK, sizeof(uintptr_t)},
+    .registers[REGISTER_PC] = {RULE_AT_OFFSET, 0, -(int)sizeof(uintptr_t)},
+};
+
 struct cie {
     uint64_t code_alignment;
     int64_t data_alignment;
@@ -117,6 +122,8 @@ static bool read_cie(cursor at, struct cie *cie) {
         return !*augmentation;
     cie->has_augmentation_data = true;
     length = take_uleb(&at);
+    if (length > UINT8_MAX)
+        return false;
     cie->instructions = at + length;
     while (*++augmentation) {
         if (*augmentation == 'R') {
@@ -161,7 +168,7 @@ static struct rule take_offset(struct machine *machine, cursor *at, enum rule_ki
 
 static struct rule take_expression(struct machine *machine, cursor *at, enum rule_kind kind) {
     struct rule rule = {.kind = kind, .value = (int32_t)(*at - machine->index)};
-    uint64_t length = take_uleb(at);
+    uint32_t length = (uint32_t)take_uleb(at); // never backwards
     *at += length;
     return rule;
 }
@@ -281,10 +288,7 @@ struct fde {
     cursor end;
 };
 
-static bool find_fde(const uint8_t *unwind_index, uintptr_t address, struct cie *cie, struct fde *fde) {
-    cursor at = search(unwind_index, address);
-    if (!at)
-        return false;
+static bool read_fde(cursor at, uintptr_t shift, struct cie *cie, struct fde *fde) {
     uint64_t length = take_unsigned(&at, 4);
     fde->end = at + length;
     cursor cie_start = at;
@@ -292,9 +296,16 @@ static bool find_fde(const uint8_t *unwind_index, uintptr_t address, struct cie 
     if (length == UINT32_MAX || !read_cie(cie_start, cie))
         return false;
     fde->code.start = take_pointer(&at, cie->address_encoding);
+    if ((cie->address_encoding & DW_EH_PE_relation) == DW_EH_PE_pcrel)
+        fde->code.start += shift;
     fde->code.size = take_pointer(&at, cie->address_encoding & DW_EH_PE_format);
     fde->rest = at;
-    return address - fde->code.start < fde->code.size;
+    return true;
+}
+
+static bool find_fde(const uint8_t *unwind_index, uintptr_t address, struct cie *cie, struct fde *fde) {
+    cursor at = search(unwind_index, address);
+    return at && read_fde(at, 0, cie, fde) && address - fde->code.start < fde->code.size;
 }
 
 struct extent cfi_find_extent(const uint8_t *unwind_index, uintptr_t address) {
@@ -303,22 +314,38 @@ struct extent cfi_find_extent(const uint8_t *unwind_index, uintptr_t address) {
     return find_fde(unwind_index, address, &cie, &fde) ? fde.code : (struct extent){0};
 }
 
+struct extent cfi_extent_of(const uint8_t *copy, uintptr_t shift) {
+    struct cie cie = {0};
+    struct fde fde;
+    return read_fde(copy, shift, &cie, &fde) ? fde.code : (struct extent){0};
+}
+
+static bool run_to(struct machine *machine, const struct fde *fde, uintptr_t address) {
+    machine->location = fde->code.start;
+    cursor at = fde->rest;
+    if (machine->cie.has_augmentation_data) {
+        uint64_t length = take_uleb(&at);
+        at += length;
+    }
+    *machine->row = (struct row){.cfa.kind = RULE_UNDEFINED};
+    if (at < fde->rest || !run(machine, machine->cie.instructions, machine->cie.end, address))
+        return false;
+    machine->scratch->initial = *machine->row;
+    return run(machine, at, fde->end, address);
+}
+
 bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scratch *scratch, struct row *row,
                   bool *is_signal_frame) {
     struct machine machine = {.index = unwind_index, .row = row, .scratch = scratch};
     struct fde fde;
     if (!find_fde(unwind_index, address, &machine.cie, &fde))
         return false;
-    machine.location = fde.code.start;
-    cursor at = fde.rest;
-    if (machine.cie.has_augmentation_data) {
-        uint64_t length = take_uleb(&at);
-        at += length;
-    }
     *is_signal_frame = machine.cie.is_signal_frame;
-    *row = (struct row){.cfa.kind = RULE_UNDEFINED};
-    if (!run(&machine, machine.cie.instructions, machine.cie.end, address))
-        return false;
-    scratch->initial = *row;
-    return run(&machine, at, fde.end, address);
+    return run_to(&machine, &fde, address);
+}
+
+bool cfi_row_of(const uint8_t *copy, uintptr_t shift, uintptr_t address, struct cfi_scratch *scratch, struct row *row) {
+    struct machine machine = {.index = copy, .row = row, .scratch = scratch};
+    struct fde fde;
+    return read_fde(copy, shift, &machine.cie, &fde) && run_to(&machine, &fde, address);
 }

@@ -25,6 +25,9 @@ struct row {
     struct rule registers[REGISTER_COUNT];
 };
 
+// At a function's first instruction.
+extern const struct row cfi_row_at_entry;
+
 enum { MAX_REMEMBERED_ROWS = 8 };
 
 // Working space, which is too large for a small signal stack.
@@ -45,3 +48,7 @@ struct extent cfi_find_extent(const uint8_t *unwind_index, uintptr_t address);
 // False when no entry covers the address, or the entry cannot be understood.
 bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scratch *scratch, struct row *row,
                   bool *is_signal_frame);
+
+// The same for a copy of an FDE and its CIE. shift leads from the copy to the place that its addresses count from.
+struct extent cfi_extent_of(const uint8_t *copy, uintptr_t shift);
+bool cfi_row_of(const uint8_t *copy, uintptr_t shift, uintptr_t address, struct cfi_scratch *scratch, struct row *row);

@@ -15,6 +15,7 @@ struct module {
     bool can_unload;
     bool has_redirected_calls;
     bool was_on_stack;
+    bool was_searched_for_jit;
     uint64_t last_seen;
 };
 

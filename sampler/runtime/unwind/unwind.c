@@ -3,12 +3,9 @@
 // and checks each read of the stack. When it cannot go on, it says why and keeps what it has.
 #include "unwind/unwind.h"
 
+#include "store/xf_generated.h"
 #include "unwind/expression.h"
-
-static const struct row row_at_entry = {
-    .cfa = {RULE_IS_REGISTER, REGISTER_STACK, sizeof(uintptr_t)},
-    .registers[REGISTER_PC] = {RULE_AT_OFFSET, 0, -(int)sizeof(uintptr_t)},
-};
+#include "unwind/generated.h"
 
 static const struct row outermost_row = {
     .cfa = {RULE_IS_REGISTER, REGISTER_STACK, sizeof(uintptr_t)},
@@ -22,7 +19,7 @@ static bool fill(struct unwinder *unwinder, struct cached_row *entry, uintptr_t 
         cfi_find_row(module->unwind_index, address, &unwinder->scratch, &entry->row, &entry->is_signal_frame))
         return true;
     if (!is_return_address && is_linkage_stub((const uint8_t *)address, (const uint8_t *)module->end))
-        entry->row = row_at_entry;
+        entry->row = cfi_row_at_entry;
     else if (module->info.dlpi_addr == _r_debug.r_ldbase) // the loader's entry point has no table
         entry->row = outermost_row;
     else
@@ -33,9 +30,11 @@ static bool fill(struct unwinder *unwinder, struct cached_row *entry, uintptr_t 
 // Sets entry->module even when it fails.
 static enum xf_cut look_up(struct unwinder *unwinder, struct cached_row *entry, uintptr_t address,
                            bool is_return_address) {
-    bool is_cached = address != 0 && entry->address == address;
+    // A library may have come where generated code was.
+    bool is_cached = address != 0 && entry->address == address && (entry->module || !module_at(address));
     if (!is_cached) {
         entry->address = 0;
+        entry->piece = NULL;
         entry->module = module_at(address) ?: modules_discover ? modules_discover(address) : NULL;
         if (entry->module)
             ((struct module *)entry->module)->was_on_stack = true;
@@ -106,10 +105,17 @@ static enum xf_cut walk(struct unwinder *unwinder, uintptr_t registers[REGISTER_
         uintptr_t address = registers[REGISTER_PC] - is_return_address;
         struct cached_row *entry = &unwinder->cache[mix(0, address) % CACHED_ROWS];
         enum xf_cut cut = look_up(unwinder, entry, address, is_return_address);
-        if (!entry->module && is_return_address)
-            return XF_CUT_BAD_TABLE;
+        xf_code code = module_code(entry->module, address);
+        if (!entry->module) {
+            // While a library is being closed, one that has just been opened cannot be discovered.
+            xf_code generated = modules_closing ? 0 : generated_look_up(unwinder, entry, address, registers, &stack);
+            if (!generated && is_return_address)
+                return XF_CUT_BAD_TABLE;
+            code = generated ?: code;
+            cut = !generated ? cut : entry->address ? 0 : (enum xf_cut)XF_CUT_GENERATED;
+        }
         struct frame *frame = &unwinder->frames[unwinder->frame_count++];
-        *frame = (struct frame){module_code(entry->module, address), registers[REGISTER_STACK] + sizeof(uintptr_t)};
+        *frame = (struct frame){code, registers[REGISTER_STACK] + sizeof(uintptr_t)};
         if (cut || entry->row.registers[REGISTER_PC].kind == RULE_UNDEFINED)
             return cut;
         uintptr_t cfa;
@@ -133,6 +139,7 @@ void unwind(struct unwinder *unwinder, uintptr_t registers[REGISTER_COUNT], stru
             unwinder->cache[i].address = 0;
     }
     unwinder->frame_count = 0;
+    unwinder->has_read_jit_files = false;
     unwinder->cut = walk(unwinder, registers, own_stack, callers);
 }
 

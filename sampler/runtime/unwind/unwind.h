@@ -15,6 +15,7 @@ struct frame {
 struct cached_row {
     uintptr_t address;
     const struct module *module;
+    const struct piece *piece; // of generated code, which has no module
     bool is_signal_frame;
     struct row row;
 };
@@ -26,6 +27,7 @@ struct unwinder {
     enum xf_cut cut; // 0 when the outermost frame was reached
 
     unsigned generation;
+    bool has_read_jit_files;
     struct cfi_scratch scratch;
     struct cached_row cache[CACHED_ROWS];
 

@@ -11,6 +11,7 @@
 #include "store/message.h"
 #include "unwind/imports.h"
 #include "wrap/io_mapped.h"
+#include "wrap/registered_frames.h"
 #include "wrap/trampoline.h"
 
 static const struct library {
@@ -75,6 +76,11 @@ static void redirect_if_chosen(const struct module *caller, const struct import 
     }
 }
 
+static void follow(const struct module *caller, const struct import *import) {
+    mapped_files_follow(caller, import);
+    registered_frames_follow(caller, import);
+}
+
 static void redirect_calls_of(struct module *module) {
     if (module->has_redirected_calls)
         return;
@@ -82,7 +88,7 @@ static void redirect_calls_of(struct module *module) {
     if (is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES))
         return;
     if (!is_named(module, TRANSPORTS))
-        imports_each(module, mapped_files_follow);
+        imports_each(module, follow);
     bool is_any_chosen = false, is_program = true;
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
         is_any_chosen = is_any_chosen || is_chosen(library);
