@@ -41,7 +41,7 @@ var formats = []format{
 	{name: "folded", oneTable: true, stacks: true,
 		write: func(_ *Report, w io.Writer, d *document.Document) error { return write.Folded(w, d.Tables[0]) }},
 	{name: "pprof", export: func(_ context.Context, r *Report, w io.Writer, e *experiment.Experiment) error {
-		return pprof.Write(w, e, pprof.WriteOptions{Labels: r.settings["labels"] == "yes"})
+		return pprof.Write(w, e, pprof.WriteOptions{Labels: r.settings["labels"] == "yes", Interpreter: r.options.NoPruning})
 	}},
 	{name: "ap2", export: func(_ context.Context, _ *Report, w io.Writer, e *experiment.Experiment) error {
 		return ap2.Write(w, e)

@@ -19,6 +19,8 @@ type Attribution struct {
 // frame is in a system library: then it is the routine that user code called. A callback into user code
 // owns itself again, and so does a wrapped call, which the runtime measured under its own name.
 //
+// Python's interpreter works for the frame above it, and so do the routines that it calls for memory and strings.
+//
 // Some stacks hold no user code: start-up, a library's own threads, those that were cut. There the
 // owner is the outermost frame that has a group other than ETC, or else the nearest frame.
 func (e *Experiment) Attribute(prune bool) Attribution {
@@ -26,6 +28,7 @@ func (e *Experiment) Attribute(prune bool) Attribution {
 	const (
 		noUserCode = iota
 		inUserCode
+		inInterpreter
 		inLibrary
 	)
 	states := make([]uint8, len(e.Contexts))
@@ -38,8 +41,12 @@ func (e *Experiment) Attribute(prune bool) Attribution {
 			switch group := a.Groups[context.Ref]; {
 			case group == GroupUser || !prune:
 				owner, state = ContextID(id), inUserCode
-			case state == noUserCode && group == GroupOther:
+			case state == noUserCode && (group == GroupOther || group == GroupPython):
 				owner = ContextID(id)
+			case group == GroupPython && state != inLibrary:
+				state = inInterpreter
+			case state == inInterpreter && servesInterpreter(&e.Functions[context.Ref], group):
+				state = inLibrary
 			case state != inLibrary || e.Functions[context.Ref].Group != "":
 				owner, state = ContextID(id), inLibrary
 			}

@@ -69,6 +69,7 @@ func (b *Builder) Module(m Module) int {
 	kept := &b.Modules[index]
 	kept.Executable = kept.Executable || m.Executable
 	kept.DebugInfo = kept.DebugInfo || m.DebugInfo
+	kept.Python = cmp.Or(kept.Python, m.Python)
 	kept.Static = max(kept.Static, m.Static)
 	return index
 }

@@ -7,6 +7,8 @@ type Module struct {
 	Executable bool   `json:"Executable"`
 	DebugInfo  bool   `json:"DebugInfo"`
 	Static     int64  `json:"Static,omitempty"` // the bytes of its variables that start as zeros
+
+	Python PythonRole `json:"Python,omitempty"`
 }
 
 // Function is one row of a profile: a function together with its cold part, its clones and its

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/python"
 	"pat/internal/tables"
 )
 
@@ -147,7 +148,9 @@ func (e *Experiment) Groups() []string {
 	modules := make([]string, len(e.Modules))
 	for i, module := range e.Modules {
 		modules[i] = GroupUser
-		if !module.Executable {
+		if module.Python == PythonInterpreter {
+			modules[i] = GroupPython
+		} else if !module.Executable && module.Python != PythonSource {
 			modules[i] = LibraryGroup(module.Path)
 		}
 	}
@@ -160,6 +163,8 @@ func (e *Experiment) Groups() []string {
 			groups[i] = GroupOther
 		case function.Module == None:
 			groups[i] = GroupUser
+		case e.Modules[function.Module].Python == PythonHost && python.IsRoutine(function.Name):
+			groups[i] = GroupPython
 		case modules[function.Module] == GroupUser && IsOpenMPRoutine(function.Name):
 			groups[i] = GroupOpenMP
 		case modules[function.Module] == GroupOther:

@@ -1,6 +1,10 @@
 package experiment
 
-import "regexp"
+import (
+	"regexp"
+
+	"pat/internal/python"
+)
 
 // Place is where in the user's own code a path waited, or held a lock. Absent parts are None.
 type Place struct {
@@ -19,19 +23,36 @@ var (
 
 func (e *Experiment) isUsers(a *Attribution, function int32) bool {
 	f := &e.Functions[function]
+	if e.IsPython(function) {
+		return !python.IsStandard(e.Modules[f.Module].Path)
+	}
 	return a.Groups[function] == GroupUser && !standardName.MatchString(f.Name) &&
 		(f.Line == None || !standardFile.MatchString(e.Lines[f.Line].File))
 }
 
 // PlaceOf returns the innermost place of a path. Below HeldBy, that is the holder's.
 func (e *Experiment) PlaceOf(a *Attribution, id ContextID) Place {
+	p := e.placeAmong(a, id, func(function int32) bool { return e.isUsers(a, function) })
+	if p.Line != None {
+		return p
+	}
+	// An extension with no lines says less than the script that called it, and the standard library more than nothing.
+	for _, isWanted := range []func(int32) bool{func(f int32) bool { return e.IsPython(f) && e.isUsers(a, f) }, e.IsPython} {
+		if script := e.placeAmong(a, id, isWanted); script.Function != None {
+			return script
+		}
+	}
+	return p
+}
+
+func (e *Experiment) placeAmong(a *Attribution, id ContextID, isWanted func(function int32) bool) Place {
 	p := Place{None, None, None, None}
 	for ; id > Root && !e.isHeldBy(id); id = e.Contexts[id].Parent {
 		switch c := e.Contexts[id]; {
 		case c.Kind == KindLine && p.Written == None && p.Line == None:
 			p.Line = c.Ref
 		case c.Kind != KindInline && !c.Kind.IsFunction():
-		case !e.isUsers(a, c.Ref):
+		case !isWanted(c.Ref):
 			if p.Written != None && c.Kind != KindInline {
 				return p
 			}

@@ -74,13 +74,15 @@ func (e *Experiment) UserLines() []UserLine {
 		isOwn[i] = line.Number > 0 && !paths.IsSystemHeader(line.File)
 	}
 	owners, lines := e.Attribute(false), make([]UserLine, len(e.Contexts))
+	pruned := e.Attribute(true)
 	for id, c := range e.Contexts {
 		if c.Parent == None {
 			lines[id].Context = None
 			continue
 		}
 		if lines[id] = lines[c.Parent]; c.Kind.IsFunction() {
-			lines[id].Calls = true
+			// The interpreter's work is the line's own.
+			lines[id].Calls = lines[id].Calls || pruned.Owners[id] == ContextID(id) || !e.IsPython(e.Contexts[pruned.Owners[id]].Ref)
 		} else if c.Kind == KindLine && isOwn[c.Ref] && owners.OwnGroup(e.Contexts[max(owners.Owners[id], Root)]) == GroupUser {
 			lines[id] = UserLine{Context: ContextID(id)}
 		}

@@ -118,6 +118,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.noteTracing()
 	r.noteCostlyWrappers()
 	r.noteUnwrappedMPI()
+	r.noteUnreadPython()
 	r.noteUncountedIO()
 	r.check()
 	for _, warning := range raw.TextsOf(xf.TextWarning) {

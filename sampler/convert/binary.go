@@ -30,6 +30,7 @@ type binaries struct {
 	all       map[identity]*binary
 	unknown   *binary // for addresses outside every module
 	wrapped   *binary // for the calls that the runtime wraps
+	scripts   *scripts
 	generated *generated
 }
 
@@ -41,6 +42,7 @@ type identity struct {
 	size, mtimeNs uint64
 	plan          uint64
 	isExecutable  bool
+	python        experiment.PythonRole
 }
 
 // binary is one file. Nothing is read of it until open is called.
@@ -75,19 +77,21 @@ func newBinaries(folder string, options Options) *binaries {
 	}
 	return &binaries{
 		folder: folder, program: program, namesOnly: options.NamesOnly, all: map[identity]*binary{},
-		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"), generated: &generated{binary: nowhere(experiment.GeneratedModule)},
+		unknown: nowhere("[unknown]"), wrapped: nowhere("[wrapped]"), scripts: newScripts(), generated: &generated{binary: nowhere(experiment.GeneratedModule)},
 	}
 }
 
-func (all *binaries) of(m *xf.Module) *binary {
-	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1}
+func (all *binaries) of(m *xf.Module, python experiment.PythonRole) *binary {
+	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1, python}
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	b := all.all[id]
 	if b == nil {
 		name := filepath.Base(id.path)
 		b = &binary{identity: id, group: experiment.GroupUser, namesOnly: all.namesOnly}
-		if !id.isExecutable {
+		if python == experiment.PythonInterpreter {
+			b.group = experiment.GroupPython
+		} else if !id.isExecutable {
 			b.group = experiment.LibraryGroup(id.path)
 			b.isOwn = strings.HasPrefix(name, "libpat.so") || strings.HasPrefix(name, "libpat-")
 			b.tracksHeap = strings.HasPrefix(name, "libpat-heap.so")
@@ -133,7 +137,7 @@ func (all *binaries) noteDebugProblems(whole *experiment.Builder) {
 
 func (b *binary) load(folder, program string) {
 	b.module = experiment.Module{
-		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable,
+		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable, Python: b.python,
 	}
 	if b.isOwn {
 		return
@@ -216,4 +220,6 @@ func (b *binary) openFile(path, name string) error {
 }
 
 // hasLines is false for the C library and its like, whose lines would take longer to read than all the rest.
-func (b *binary) hasLines() bool { return b.group != experiment.GroupOther && !b.namesOnly }
+func (b *binary) hasLines() bool {
+	return b.group != experiment.GroupOther && b.group != experiment.GroupPython && !b.namesOnly
+}

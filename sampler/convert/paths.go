@@ -146,7 +146,7 @@ func (r *recording) isCallback(p *instruction, call int32) bool {
 	if p.function.loops == nil && in.group != experiment.GroupUser {
 		return false
 	}
-	for found := in.isExecutable || in.group != experiment.GroupUser; !found; {
+	for found := in.isExecutable || in.group != experiment.GroupUser || in.python == experiment.PythonSource; !found; {
 		if call = r.raw.Nodes[call].Parent; call == xf.None {
 			return false
 		}

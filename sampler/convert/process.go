@@ -20,6 +20,7 @@ var lossReasons = map[int]string{
 		"had filled a quarter of PAT_RT_DATA_LIMIT",
 	xf.LossNoTimer:    "threads not sampled, for want of a timer or of memory",
 	xf.LossDataLimit:  "callers of new stacks and calls, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
+	xf.LossPython:     "stacks with no Python frames, because the interpreter was in the middle of changing them",
 	xf.LossNoCounters: "threads with no counters, for want of file descriptors",
 }
 

@@ -41,9 +41,10 @@ func (b *batch) newRecording(raw *xf.File, pe int) *recording {
 		// After damage some numbers are lost, and those that remain are higher than their count.
 		if m := &raw.Modules[i]; m.Number > 0 && m.Number <= xf.Code(1<<64-1).Module() {
 			r.modules = append(r.modules, make([]*binary, max(int(m.Number)+1-len(r.modules), 0))...)
-			r.modules[m.Number] = b.binaries.of(m)
+			r.modules[m.Number] = b.binaries.of(m, pythonRoleOf(m, raw.Interpreter))
 		}
 	}
+	r.adoptPython()
 	r.isUsed = make([]bool, len(r.modules))
 	return r
 }

@@ -36,6 +36,7 @@ func hotPassages(e *experiment.Experiment, samples []int64) []*passage {
 	lines, all := e.UserLines(), map[experiment.Passage]*passage{}
 	at := make([]*passage, len(lines))
 	owners := e.Attribute(false)
+	pythonAbove := make([]*passage, len(lines))
 	var total int64
 	for i, c := range e.Contexts {
 		id := experiment.ContextID(i)
@@ -48,8 +49,18 @@ func hotPassages(e *experiment.Experiment, samples []int64) []*passage {
 			p := all[key]
 			at[id], p.first, p.last = p, min(p.first, number), max(p.last, number)
 		}
+		if c.Parent != experiment.None {
+			pythonAbove[id] = pythonAbove[c.Parent]
+		}
+		if at[id] != nil && e.Modules[at[id].module].Python == experiment.PythonSource {
+			pythonAbove[id] = at[id]
+		}
 		if total += samples[id]; lines[id].Context != experiment.None {
-			at[lines[id].Context].samples += samples[id]
+			p := at[lines[id].Context]
+			// A line of Python is as hot as the extension that it calls.
+			if p.samples += samples[id]; pythonAbove[id] != nil && pythonAbove[id] != p {
+				pythonAbove[id].samples += samples[id]
+			}
 		}
 	}
 	creditLoops(e, all)
@@ -90,7 +101,7 @@ func keepSources(e *experiment.Experiment, samples []int64, owner uint32) (sourc
 	room := mostSourceBytes
 	for _, file := range files {
 		source, binary := experiment.Source{File: file}, e.Modules[passages[file][0].module].Path
-		if !filepath.IsAbs(file) {
+		if !filepath.IsAbs(file) && file != binary {
 			source.Path = filepath.Join(filepath.Dir(binary), file)
 		}
 		from := origin{built: e.Run.Start, runner: owner, maker: owner}

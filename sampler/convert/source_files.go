@@ -18,12 +18,12 @@ import (
 	"pat/internal/text"
 )
 
-// sourceName fits the files of compiled languages and of their generators, and the templates of either.
+// sourceName fits the files of Python, of compiled languages and of their generators, and the templates of either.
 var sourceName = regexp.MustCompile(`(?i)\.(` + strings.Join([]string{
 	`[chit](c|h|pp|xx|\+\+)?|cp|ii|inl|inc|incl|def|tcc|tpl|impl|[ci]xxm?|cppm|m|mm|cuh?|hip|cl|ispc|upc|okl|ci`, // C and its kin
 	`f(77|9[05]|0[038]|18|or|tn|pp|ypp|i|h)?|[hi]90|cuf|pf|fm4`,
 	`s|sx|asm|nasm|rs|go|zig|d|di|nim|swift|ad[abs]|pas|pp|chpl|ml|hs|cr|odin|vala`,
-	`y|yy|ypp|l|ll|lex|rl|re|pyx|pxd|pxi|mod|w|nw`,
+	`y|yy|ypp|l|ll|lex|rl|re|py[wx]?|pxd|pxi|mod|w|nw`,
 }, "|") + `)(\.(in|src|m4|j2|tmpl))?$`)
 
 // origin is what is known of the making of a binary, and of its run.
@@ -63,10 +63,19 @@ func refuse(path string, info fs.FileInfo, from origin) error {
 		return errors.New("another user converted the run, and the file is not its owner's")
 	case info.Mode()&0o044 == 0 && ownerOf(info) != from.maker:
 		return errors.New("it is private, and the binary that names it is another user's")
-	case !sourceName.MatchString(target):
+	case !sourceName.MatchString(target) && !runsPython(target):
 		return errors.New("it is not named as source files are")
 	}
 	return nil
+}
+
+// runsPython tells a command that is written in Python by its first line.
+func runsPython(path string) bool {
+	if filepath.Ext(path) != "" {
+		return false
+	}
+	lines, err := text.Read(path)
+	return err == nil && strings.HasPrefix(lines[0], "#!") && strings.Contains(lines[0], "python")
 }
 
 var partOfName = regexp.MustCompile(`[a-z]{3,}`)
@@ -90,4 +99,4 @@ func isUnrelated(lines []string, passages []*passage) bool {
 }
 
 // madeUp fits the names that compilers give to lambdas and OpenMP bodies.
-var madeUp = regexp.MustCompile(`^(operator|lambda|closure|omp)$`)
+var madeUp = regexp.MustCompile(`^(operator|lambda|closure|omp|module|genexpr|(list|dict|set)comp)$`)

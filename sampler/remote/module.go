@@ -21,7 +21,8 @@ type Module struct {
 	File *object.File // nil when it cannot be read
 	Info os.FileInfo  // of the file at Path when it was opened; nil when that was gone or was another
 
-	copied func() (*Module, probe.Spans)
+	copied        func() (*Module, probe.Spans)
+	pythonSymbols func() map[string]uint64
 
 	lock    sync.Mutex
 	entries func() frame.FrameDescriptionEntries
@@ -38,6 +39,7 @@ type row struct {
 func newModule(path string, file *object.File) *Module {
 	m := &Module{Path: path, File: file, rows: map[object.Addr]*row{}}
 	m.entries = sync.OnceValue(m.readEntries)
+	m.pythonSymbols = sync.OnceValue(m.readPythonSymbols)
 	return m
 }
 

@@ -19,6 +19,9 @@ const (
 	registerCount = counter + 1
 )
 
+// threadIDOffset is where glibc keeps the kernel's id of a thread, in what a pthread_t points at.
+const threadIDOffset = 0x2d0
+
 // Registers are those of one frame, by their DWARF numbers.
 type Registers [registerCount]uint64
 

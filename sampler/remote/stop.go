@@ -33,6 +33,9 @@ type Thread struct {
 	Stack
 	ID       int
 	InKernel bool // in a wait that nothing can interrupt, which is most often for a file system
+
+	Python          []PythonFrame // innermost first
+	HasUnreadPython bool          // it runs one of an unknown version or build
 }
 
 // ErrEnded is the error for a process that is gone.
@@ -53,7 +56,14 @@ func (ms *Modules) Snapshot(pid int) (threads []Thread, err error) {
 	onPassingThread(func() {
 		for _, id := range ThreadIDs(pid) {
 			thread := Thread{ID: id}
-			thread.InKernel, err = hold(id, func(registers Registers) { thread.Stack = space.Unwind(registers, memory, maxFrames) })
+			thread.InKernel, err = hold(id, func(registers Registers) {
+				thread.Stack = space.Unwind(registers, memory, maxFrames)
+				if p := space.findInterpreter(thread.Stack, memory); p != nil && p.layout != nil {
+					thread.Python = p.framesOf(id, thread.Stack)
+				} else {
+					thread.HasUnreadPython = p != nil
+				}
+			})
 			if err == nil {
 				threads = append(threads, thread)
 			} else if err = explain(id, err); err != ErrEnded {

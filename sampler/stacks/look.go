@@ -50,6 +50,9 @@ func (l Look) At(ctx context.Context, targets []Target) (*Job, error) {
 		_ = group.Wait()
 		for i := range job.Processes {
 			job.Processes[i].add(threads[i], names)
+			if len(threads[i]) > 0 && threads[i][0].HasUnreadPython {
+				job.Notes = []string{unreadPython}
+			}
 		}
 	}
 	job.Binaries = names.binaries()
@@ -62,7 +65,7 @@ func (p *Process) add(threads []remote.Thread, names *namer) {
 	}
 	p.Idle, p.State = 0, ""
 	for i, thread := range threads {
-		stack, isUsers := names.name(thread.Stack)
+		stack, isUsers := names.name(thread.Stack, thread.Python)
 		if thread.InKernel {
 			p.State = "in an uninterruptible wait"
 		}

@@ -8,6 +8,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/object"
+	"pat/internal/python"
 	"pat/sampler/remote"
 )
 
@@ -16,10 +17,11 @@ type namer struct {
 	whole  bool // keep the insides of system libraries
 	frames map[remote.Frame][]Frame
 	named  map[string]bool // the binaries that have given names
+	python python.Namer
 }
 
 func newNamer(whole bool) *namer {
-	return &namer{whole, map[remote.Frame][]Frame{}, map[string]bool{}}
+	return &namer{whole: whole, frames: map[remote.Frame][]Frame{}, named: map[string]bool{}}
 }
 
 var cutReasons = map[remote.Cut]string{
@@ -30,12 +32,15 @@ var cutReasons = map[remote.Cut]string{
 }
 
 // name also says whether the stack holds user code, or may do so.
-func (n *namer) name(raw remote.Stack) (stack Stack, isUsers bool) {
-	for _, at := range slices.Backward(raw.Frames) {
+func (n *namer) name(raw remote.Stack, scripted []remote.PythonFrame) (stack Stack, isUsers bool) {
+	hidesInterpreter := len(scripted) > 0 && !n.whole
+	for i, at := range slices.Backward(raw.Frames) {
 		if n.frames[at] == nil {
 			n.frames[at] = n.describe(at)
 		}
-		stack = append(stack, n.frames[at]...)
+		if stack = append(stack, n.pythonOutside(&scripted, i)...); !hidesInterpreter || !isOfInterpreter(at, n.frames[at]) {
+			stack = append(stack, n.frames[at]...)
+		}
 	}
 	if len(stack) > 1 && startUp.MatchString(stack[1].Function) {
 		stack[0].IsSystem = true // _start, which has no name in a stripped program

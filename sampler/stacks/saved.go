@@ -10,8 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pat/internal/object"
+	"pat/internal/python"
 	"pat/internal/text"
 	"pat/sampler/remote"
+	"pat/sampler/xf"
 )
 
 const crashFolder = "atp"
@@ -91,6 +93,8 @@ func (r *reader) read(name string) *saved {
 	lines, _ := text.ReadLines(filepath.Join(r.folder, name))
 	var s saved
 	var raw remote.Stack
+	var scripted []remote.PythonFrame
+	codes := map[uint64]*python.Code{}
 	type file struct{ buildID, path string }
 	files := map[int]file{}
 	for _, line := range lines {
@@ -98,6 +102,9 @@ func (r *reader) read(name string) *saved {
 		var code uint32
 		var address uint64
 		var isOverflow bool
+		var key uint64
+		var offset int
+		var record []byte
 		matches := func(format string, fields ...any) bool {
 			_, err := fmt.Sscanf(line.Text, format, fields...)
 			return err == nil
@@ -111,6 +118,11 @@ func (r *reader) read(name string) *saved {
 				frame.Module = r.modules.Recorded(f.path, f.buildID)
 			}
 			raw.Frames = append(raw.Frames, frame)
+		case matches("code %x", &record):
+			key, code := xf.DecodePythonCode(record)
+			codes[key] = code
+		case matches("python %d %d %d", &key, &offset, &number) && codes[key] != nil:
+			scripted = append(scripted, remote.PythonFrame{Code: codes[key], Offset: offset, Host: number})
 		case matches("process %d %d %d %s", &s.Rank, &s.Size, &s.PID, &s.Host), matches("role %s", &s.role):
 		case matches("abort %d", &code):
 			s.State, s.cause = "aborted", fmt.Sprintf("called MPI_Abort with error code %d", int32(code))
@@ -118,7 +130,7 @@ func (r *reader) read(name string) *saved {
 			s.describeSignal(int32(code), address, isOverflow)
 		case matches("end %d", &cut) && len(raw.Frames) > 0 && s.PID > 0:
 			raw.Cut = cuts[cut]
-			stack, _ := r.names.name(raw)
+			stack, _ := r.names.name(raw, scripted)
 			s.Main, s.Program = []Stack{stack}, filepath.Base(files[1].path)
 			r.stacks[name] = &s
 			return &s

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"pat/internal/python"
 	"pat/internal/settings"
 )
 
@@ -22,6 +23,9 @@ type File struct {
 	Nodes   []Node   // by ID, so a parent precedes its children
 	Slots   []Slots
 	Bursts  []Burst
+	// These are nil in a process with no Python. The codes go by their keys.
+	Interpreter *Interpreter
+	PythonCodes map[uint64]*python.Code
 	// LifetimeNs is ElapsedNs with the pauses.
 	LifetimeNs uint64
 	// Damage is the first thing found wrong, as a clause about the file, or "".

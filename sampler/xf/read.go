@@ -203,6 +203,10 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 			return false
 		}
 		p.Threads = append(p.Threads, Thread{ThreadRecord: *t, ID: id})
+	case typeInterpreter:
+		return p.readInterpreter(data)
+	case typePythonCode:
+		return p.readPythonCode(data)
 	case typeBurst:
 		b, bytes := split[BurstRecord](data)
 		if b == nil {

@@ -15,7 +15,8 @@ import (
 
 // WriteOptions says how much a profile tells apart.
 type WriteOptions struct {
-	Labels bool // give each sample its rank and thread, instead of summing over them
+	Labels      bool // give each sample its rank and thread, instead of summing over them
+	Interpreter bool // keep the frames of Python's interpreter
 }
 
 // The names of labels, which Read knows too.
@@ -63,7 +64,7 @@ func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
 	split := *e // an experiment that was just converted does not yet show waits apart, as reports do
 	split.Functions, split.Contexts, split.Blocks = slices.Clip(e.Functions), slices.Clip(e.Contexts), slices.Clone(e.Blocks)
 	split.SplitWaits()
-	b := newBuilder(&split)
+	b := newBuilder(&split, options)
 	totals, err := b.aggregate(options)
 	if err != nil {
 		return err
@@ -118,7 +119,7 @@ type functionInFile struct {
 
 const none = experiment.None
 
-func newBuilder(e *experiment.Experiment) *builder {
+func newBuilder(e *experiment.Experiment, options WriteOptions) *builder {
 	types := sampleTypes(&e.Run)
 	b := &builder{
 		e: e, types: types, profile: header(e, types), stackOf: make([]stackID, len(e.Contexts)),
@@ -129,8 +130,14 @@ func newBuilder(e *experiment.Experiment) *builder {
 	if main := slices.IndexFunc(e.Modules, func(m experiment.Module) bool { return m.Executable }); main > 0 {
 		b.profile.Mapping[0], b.profile.Mapping[main] = b.mappings[main], b.mappings[0] // pprof takes the first for the program
 	}
+	isHidden := make([]bool, len(e.Contexts))
+	if !options.Interpreter {
+		isHidden = e.InterpreterSteps()
+	}
 	for id, context := range e.Contexts {
-		if b.stackOf[id] = none; context.Parent != none {
+		if b.stackOf[id] = none; isHidden[id] {
+			b.stackOf[id] = b.stackOf[context.Parent]
+		} else if context.Parent != none {
 			b.stackOf[id] = b.step(b.stackOf[context.Parent], context)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 type Listing struct {
 	Function string       `json:"function"`
 	File     string       `json:"file"`
+	IsPython bool         `json:"python,omitempty"`
 	Samples  float64      `json:"samples"` // of its own lines
 	Percent  float64      `json:"percent"`
 	Remark   string       `json:"remark,omitempty"` // a sentence: why the text is missing, or may not be what ran
@@ -51,6 +52,8 @@ type ListedLine struct {
 	Text    string  `json:"text"`
 	Samples float64 `json:"samples,omitempty"`
 	Percent float64 `json:"percent,omitempty"`
+	// Native is the percentage in the extensions and libraries that a line of Python calls. Its own is the interpreter's.
+	Native float64 `json:"native_percent,omitempty"`
 	// Inclusive is a percentage that takes in what the line calls, inlined or not.
 	Inclusive float64     `json:"inclusive_percent,omitempty"`
 	Depth     int         `json:"depth,omitempty"` // the loops around it, with one that starts here

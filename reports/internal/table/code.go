@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"sync"
 
 	"pat/internal/experiment"
 	"pat/reports/internal/limits"
@@ -22,6 +23,8 @@ type code struct {
 	probes experiment.ContextID // an added context, on which the cost of the probes lies
 
 	files, peers, bins, cuts, parallels, detached []int32 // the innermost of each context
+
+	pythonLines func() []experiment.PythonLine
 }
 
 // site is where a context lies within its frame. Absent parts are none.
@@ -48,6 +51,7 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 		probes: int32(len(e.Contexts) - 1)}
 	c.files, c.peers, c.bins = e.Innermost(experiment.KindFile), e.Innermost(experiment.KindPeer), e.Innermost(experiment.KindSize)
 	c.cuts, c.detached = e.Innermost(experiment.KindCut), e.Innermost(experiment.KindDetached)
+	c.pythonLines = sync.OnceValue(e.PythonLines)
 	c.parallels = e.Innermost(experiment.KindParallel)
 	c.sites[experiment.Root] = site{line: none, loop: none, inline: none, region: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {
@@ -66,7 +70,8 @@ func (c *code) descend(id experiment.ContextID) site {
 	case kind.IsFunction() && c.owners.Frames[id] == id:
 		group := c.owners.Group(id)
 		s.line, s.loop, s.inline, s.hidden = none, none, none, false
-		s.sourced, s.started = !c.prune || group == experiment.GroupUser, s.started || !c.prune || group != experiment.GroupOther
+		s.sourced = !c.prune || group == experiment.GroupUser
+		s.started = s.started || !c.prune || group != experiment.GroupOther && group != experiment.GroupPython
 	case kind.IsFunction():
 		s.hidden = true
 	case kind.Info().Frame:
@@ -75,9 +80,9 @@ func (c *code) descend(id experiment.ContextID) site {
 		if kind == experiment.KindRegion {
 			s.region = id
 		}
-	case kind == experiment.KindLine && s.sourced:
+	case kind == experiment.KindLine && s.sourced && !s.hidden:
 		s.line = context.Ref
-	case kind == experiment.KindInline && s.sourced:
+	case kind == experiment.KindInline && s.sourced && !s.hidden:
 		s.inline = context.Ref
 	case kind == experiment.KindLoop && !s.hidden:
 		s.loop = context.Ref

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"pat/internal/experiment"
+	"pat/internal/python"
 	"pat/reports/internal/document"
 )
 
@@ -83,10 +84,13 @@ type passage struct {
 	experiment.Passage
 	heat  float64 // its own samples, and those of the libraries that it calls
 	lines map[int]*annotatedLine
+
+	isPython bool
 }
 
 type annotatedLine struct {
 	own       float64
+	native    float64 // of a line of Python
 	inclusive once
 	// Of the loops that start here:
 	last    int
@@ -119,7 +123,8 @@ func (a *annotation) passageAt(line experiment.ContextID) *passage {
 	if a.at[line] == nil {
 		key := a.PassageAt(line)
 		if a.passages[key] == nil {
-			a.passages[key] = &passage{Passage: key, lines: map[int]*annotatedLine{}}
+			a.passages[key] = &passage{Passage: key, lines: map[int]*annotatedLine{},
+				isPython: inInterpreter(a.code, line)}
 		}
 		a.at[line] = a.passages[key]
 	}
@@ -129,10 +134,16 @@ func (a *annotation) passageAt(line experiment.ContextID) *passage {
 func (a *annotation) add(innermost experiment.ContextID, isOwn bool, samples float64) {
 	a.stack++
 	a.passageAt(innermost).heat += samples
+	isNative := !isOwn || !a.passageAt(innermost).isPython // until a line of Python has taken it
 	for id := innermost; id != none; id = a.userLines[a.Contexts[id].Parent].Context {
 		p, number := a.passageAt(id), a.Lines[a.Contexts[id].Ref].Number
 		if p.line(number).inclusive.add(a.stack, samples); id == innermost && isOwn {
 			p.line(number).own += samples
+		}
+		if p.isPython && isNative {
+			if p.line(number).native, isNative = p.line(number).native+samples, false; id != innermost {
+				p.heat += samples
+			}
 		}
 		// The loops around the instruction may have been written in any function that was inlined there.
 		for loop := a.sites[id].loop; loop != none; loop = int32(a.Loops[loop].Parent) {
@@ -153,7 +164,7 @@ func (a *annotation) add(innermost experiment.ContextID, isOwn bool, samples flo
 }
 
 func (a *annotation) listing(p *passage) document.Listing {
-	listing := document.Listing{Function: p.Function, File: p.File}
+	listing := document.Listing{Function: p.Function, File: p.File, IsPython: p.isPython}
 	source := &experiment.Source{}
 	if i := slices.IndexFunc(a.Sources, func(s experiment.Source) bool { return s.File == p.File }); i >= 0 {
 		source = &a.Sources[i]
@@ -176,6 +187,7 @@ func (a *annotation) listing(p *passage) document.Listing {
 		ends = slices.DeleteFunc(ends, func(end int) bool { return end < number })
 		if known := p.lines[number]; known != nil {
 			line.Samples, line.Percent, line.Inclusive = known.own, a.share(known.own), a.share(known.inclusive.samples)
+			line.Native = a.share(known.native)
 			if line.Loop = a.loop(known); line.Loop != nil {
 				ends = append(ends, line.Loop.Last)
 			}
@@ -185,10 +197,14 @@ func (a *annotation) listing(p *passage) document.Listing {
 	}
 	listing.Percent = a.share(listing.Samples)
 	switch {
+	case p.isPython && !python.IsFile(p.File):
+		listing.Remark = "This code was compiled from a string, or is frozen into the interpreter, so it has no file."
 	case source.Problem != "":
 		listing.Remark = "The file's text is not kept: " + source.Problem + ". Put it back, remove index.ap2, and report again."
 	case !hasText:
 		listing.Remark = "The experiment does not hold the text of this function."
+	case source.Newer && p.isPython:
+		listing.Remark = "The file has changed since the run began, so its lines may not be those that ran."
 	case source.Newer:
 		listing.Remark = "The file is newer than the binary, so its lines may not be those that ran."
 	}

@@ -30,6 +30,8 @@ func (c *code) stack(id experiment.ContextID, show frameParts) (all, callers []s
 		switch context, s, isFrame := c.Contexts[id], c.sites[id], c.owners.Frames[id] == id; {
 		case isFrame && id != own && c.prune && c.owners.Group(id) == experiment.GroupOpenMP:
 			w.outlined = true
+		case isFrame && id != own && c.prune && c.isOfImporter(context):
+			w.line = none
 		case isFrame && (s.started || id == own):
 			w.add(c.frameStep(id))
 			if w.outlined, inBody = inBody && c.prune, false; id == own {
@@ -39,7 +41,7 @@ func (c *code) stack(id experiment.ContextID, show frameParts) (all, callers []s
 			inBody = true
 		case context.Kind == experiment.KindLoop && show.loops && !s.hidden:
 			w.steps, w.last = append(w.steps, c.loopStep(context.Ref)), ""
-		case !s.sourced:
+		case !s.sourced || s.hidden:
 		case context.Kind == experiment.KindLine && w.line == none:
 			w.line = context.Ref
 		case context.Kind == experiment.KindInline:

@@ -43,6 +43,10 @@ func (c *code) functionStep(function int32) step {
 		s.id, s.routine = function, routine{experiment.KindFunction, function}
 	case experiment.GroupMPI:
 		s.label = experiment.MPIName(s.label)
+	case experiment.GroupPython:
+		if c.prune {
+			s.label = "(Python, outside its code)"
+		}
 	case experiment.GroupOpenMP:
 		// Distributions strip libgomp, and workers idle in functions that it does not export.
 		if c.prune && strings.Contains(s.label, "+0x") {

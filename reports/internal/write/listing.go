@@ -20,7 +20,7 @@ func (p *printer) listings(listings []document.Listing) {
 				p.paragraph(listing.Remark)
 			}
 			p.line("")
-			p.listedLines(listing.Lines)
+			p.listedLines(listing.Lines, listing.IsPython)
 		}
 		for _, assembly := range listing.Assemblies {
 			p.assembly(assembly)
@@ -54,11 +54,17 @@ func (p *printer) assembly(a document.Assembly) {
 	}
 }
 
-func (p *printer) listedLines(lines []document.ListedLine) {
-	shown, margins, width := make([]bool, len(lines)), make([]string, len(lines)), len("Loops")
+func (p *printer) listedLines(lines []document.ListedLine, isPython bool) {
+	own, marginal := "Samp%", "Loops"
+	if isPython {
+		own, marginal = "Interp%", "Native%"
+	}
+	shown, margins, width := make([]bool, len(lines)), make([]string, len(lines)), len(marginal)
 	for i, line := range lines {
 		if margins[i] = strings.Repeat("|", line.Depth); line.Loop != nil {
 			margins[i] = strings.Repeat("|", line.Depth-1) + "+ " + line.Loop.Margin()
+		} else if line.Native > 0 {
+			margins[i] = fmt.Sprintf("%*s%%", len(marginal)-1, text.Number(line.Native, 1))
 		}
 		width = max(width, len(margins[i]))
 		if i == 0 || line.Inclusive > 0 || line.Loop != nil || p.verbose {
@@ -77,7 +83,7 @@ func (p *printer) listedLines(lines []document.ListedLine) {
 		}
 		return text.Number(value, 1) + unit
 	}
-	row("Samp%", "Samp", "Incl%", "Loops", "Line", "")
+	row(own, "Samp", "Incl%", marginal, "Line", "")
 	last := 0
 	for i, line := range lines {
 		if isLoneGap := i > 0 && i+1 < len(lines) && shown[i-1] && shown[i+1]; !shown[i] && !isLoneGap {

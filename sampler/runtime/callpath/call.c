@@ -1,6 +1,7 @@
 // Unwinding at every call would cost as much as a short MPI message does. But a program makes its
 // calls from few stacks, and a stack is the same as before if its return addresses are where they
-// were. So each stack is unwound once, and after that recognised with one load for each frame.
+// were. So each stack is unwound once, and after that recognised with one load for each frame. Under Python all lines
+// have the same return addresses, so a digest of its frames must agree too.
 #include "callpath/call.h"
 
 #include "base/own_stack.h"
@@ -39,10 +40,10 @@ const struct xf_node *call_around(const struct thread *thread, uintptr_t frame) 
 }
 
 // All else that a call's path depends on.
-static uint64_t situation_of(const struct thread *thread) {
+static uint64_t situation_of(const struct thread *thread, uint64_t python) {
     const struct trace_state *trace = &thread->trace;
     uint64_t innermost = trace_depth(trace) ? store_id(trace->open[trace_depth(trace) - 1].node) : 0;
-    return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58;
+    return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58 ^ python;
 }
 
 // The slots of a stack that has changed may lie anywhere in the present frames.
@@ -80,8 +81,8 @@ bool wrapped_label(struct wrapped *wrapped) {
     return wrapped->name_label != 0;
 }
 
-static struct known_stack *set_of(const struct callers *callers, uintptr_t cfa) {
-    return callers->known[mix(cfa, *return_slot(cfa)) & (callers->set_count - 1)];
+static struct known_stack *set_of(const struct callers *callers, uintptr_t cfa, uint64_t python) {
+    return callers->known[mix(cfa + python, *return_slot(cfa)) & (callers->set_count - 1)];
 }
 
 static void forget_stacks(struct callers *callers) {
@@ -102,19 +103,20 @@ static bool double_sets(struct callers *callers) {
     return true;
 }
 
-static struct known_stack *make_room(struct callers *callers, uintptr_t cfa) {
+static struct known_stack *make_room(struct callers *callers, uintptr_t cfa, uint64_t python) {
     for (unsigned way = 0; callers->set_count && way < KNOWN_WAYS; way++)
-        if (!set_of(callers, cfa)[way].cfa)
-            return &set_of(callers, cfa)[way];
+        if (!set_of(callers, cfa, python)[way].cfa)
+            return &set_of(callers, cfa, python)[way];
     if (double_sets(callers))
-        return set_of(callers, cfa);
-    return callers->set_count ? &set_of(callers, cfa)[mix(0, callers->evictions++) % KNOWN_WAYS] : NULL;
+        return set_of(callers, cfa, python);
+    return callers->set_count ? &set_of(callers, cfa, python)[mix(0, callers->evictions++) % KNOWN_WAYS] : NULL;
 }
 
 struct new_stack {
     struct thread *thread;
     struct wrapped *wrapped;
     uintptr_t cfa;
+    uint64_t python;
     uintptr_t registers[REGISTER_COUNT];
     struct xf_node *node;
 };
@@ -139,11 +141,11 @@ static void record_stack(void *argument) {
     struct xf_node *node = path_insert(thread, &callers->tree, unwinder, wrapper + 1);
     if (wrapped)
         node = tree_child(&callers->tree, node, XF_CALL, wrapped->name_label, wrapped->group_label, XF_WRAPPED_VALUES);
-    struct known_stack *known = node ? make_room(callers, new_stack->cfa) : NULL;
+    struct known_stack *known = node ? make_room(callers, new_stack->cfa, new_stack->python) : NULL;
     if (known) {
         known->cfa = new_stack->cfa;
         known->wrapped = wrapped;
-        known->situation = situation_of(thread);
+        known->situation = situation_of(thread, new_stack->python);
         known->node = node;
         remember(thread, unwinder, known, wrapper);
     }
@@ -152,8 +154,8 @@ static void record_stack(void *argument) {
 }
 
 static __attribute__((noinline)) struct xf_node *add_stack(struct thread *thread, struct wrapped *wrapped,
-                                                           uintptr_t cfa) {
-    struct new_stack new_stack = {thread, wrapped, cfa, {0}, NULL};
+                                                           uintptr_t cfa, uint64_t python) {
+    struct new_stack new_stack = {thread, wrapped, cfa, python, {0}, NULL};
     registers_here(new_stack.registers);
     on_own_stack(record_stack, &new_stack);
     return new_stack.node;
@@ -162,14 +164,15 @@ static __attribute__((noinline)) struct xf_node *add_stack(struct thread *thread
 // With nothing wrapped, it finds the node of the caller.
 static inline __attribute__((always_inline)) struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped,
                                                                        uintptr_t cfa) {
+    uint64_t python = python_digest(&thread->callers.python_pages);
     if (thread->callers.set_count) {
-        const struct known_stack *set = set_of(&thread->callers, cfa);
-        uint64_t situation = situation_of(thread);
+        const struct known_stack *set = set_of(&thread->callers, cfa, python);
+        uint64_t situation = situation_of(thread, python);
         for (unsigned way = 0; way < KNOWN_WAYS && set[way].cfa; way++)
             if (matches(&set[way], wrapped, cfa, situation))
                 return set[way].node;
     }
-    return add_stack(thread, wrapped, cfa);
+    return add_stack(thread, wrapped, cfa, python);
 }
 
 void pat_call_log_end(void) {
@@ -236,6 +239,8 @@ void pat_call_allow_repeats(const struct wrapped *wrapped) {
         return;
     if (settings.logs_calls) // a repeat would be neither in the log nor counted as missing from it
         return;
+    if (python_reader) // it may come from another line
+        return;
     static struct xf_node *const no_holder;
     struct xf_node *const *holder = thread->trace.top ? &thread->trace.top->node : &no_holder;
     guard->repeat = (struct repeat){wrapped, guard->cfa, guard->return_address, guard->node, holder, *holder};
@@ -281,6 +286,8 @@ void callers_sample(struct thread *thread, const struct unwinder *unwinder, uint
     uint64_t ticks_per_microsecond = (store->last_ticks - store->start_ticks) / (store->elapsed_ns / MICROSECOND + 1);
     uint64_t sampled_ticks = samples * (settings.interval_ns / MICROSECOND) * ticks_per_microsecond;
     callers->sampled_ticks += sampled_ticks;
+    if (python_reader)
+        callers->python_pages = (struct readable_pages){0};
     if (is_inside_call(thread, stack_pointer)) {
         if (callers->guard.is_untimed)
             callers->guard.node->values[XF_TICKS] += (int64_t)sampled_ticks;

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "callpath/callers.h"
+#include "callpath/python_path.h"
 #include "job/settings.h"
 
 struct descent {
@@ -12,6 +13,7 @@ struct descent {
     struct xf_node *node;
     bool may_add;
     bool is_stuck;
+    unsigned python_left; // the frames that are still to come
     unsigned next_call;
     unsigned next_region;
     unsigned region_frames; // those outside the next region, plus one; 0 until they are needed
@@ -24,6 +26,18 @@ static void descend(struct descent *descent, enum xf_kind kind, uint64_t key) {
     descent->is_stuck = !child;
     if (child)
         descent->node = child;
+}
+
+// Passes through the Python frames that lie outside a native one. They come before the frame that runs them.
+static void descend_python(struct descent *descent, unsigned native) {
+    const struct python_frame *frames = descent->unwinder->python.frames;
+    while (descent->python_left && frames[descent->python_left - 1].host >= native && !descent->is_stuck) {
+        struct xf_node *child =
+            python_child(descent->tree, descent->node, &frames[--descent->python_left], descent->may_add);
+        descent->is_stuck = !child;
+        if (child)
+            descent->node = child;
+    }
 }
 
 // The frames of a node's path, or 0 when it is cut.
@@ -95,8 +109,10 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
             descend(descent, XF_WITHIN, store_id(wrapped));
             wrapped = NULL;
         }
+        descend_python(descent, i);
         descend(descent, XF_FRAME, unwinder->frames[i].code);
     }
+    descend_python(descent, last + 1); // where the cut left no native frame
     descend_open_calls(descent, UINT_MAX, 0);
     // A traced run times the waits of an OpenMP team, so their samples must not claim that time again.
     const struct teams *teams = &descent->thread->teams;
@@ -106,18 +122,28 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
         descend(descent, XF_WITHIN, store_id(member->share));
 }
 
-// As the file fills up, a new stack keeps just its innermost frame, and then not even that. The last
-// of the space is thus left for counts and totals.
+// As the file fills up, a new stack keeps just its innermost frame, and that of Python, and then not even that. The
+// last of the space is thus left for counts and totals.
 struct xf_node *path_insert(struct thread *thread, struct tree *tree, const struct unwinder *unwinder,
                             unsigned skipped) {
     const struct descent start = {thread, unwinder, tree, tree->root, .may_add = true};
     struct descent descent = start;
     descent.may_add = store_has_room(ROOM_FOR_STACKS);
-    follow(&descent, unwinder->cut, unwinder->frame_count, skipped);
+    const struct python_stack *python = &unwinder->python;
+    descent.python_left = unwinder->cut == XF_CUT_THREAD_ENDED ? 0 : python->count;
+    enum xf_cut cut = unwinder->cut;
+    unsigned first = unwinder->frame_count;
+    if (descent.python_left && python->cut) {
+        cut = python->cut;
+        first = python->frames[python->count - 1].host < first ? python->frames[python->count - 1].host + 1 : first;
+    }
+    bool has_python = descent.python_left > 0;
+    follow(&descent, cut, first, skipped);
     if (descent.is_stuck && !descent.may_add) {
         store_count_loss(XF_LOSS_DATA_LIMIT);
         descent = start;
         descent.may_add = store_has_room(ROOM_FOR_FRAMES);
+        descent.python_left = has_python;
         follow(&descent, XF_CUT_DATA_LIMIT, skipped + (skipped < unwinder->frame_count), skipped);
     }
     if (descent.is_stuck && !descent.may_add) {

@@ -2,6 +2,7 @@
 #include "entry/attach.h"
 #include "entry/deep_binding.h"
 #include "entry/outdated.h"
+#include "entry/python_load.h"
 #include "process/module_scan.h"
 #include "process/process.h"
 #include "store/arguments.h"
@@ -16,6 +17,7 @@ EXPORT void __gmon_start__(void) {
         modules_scan();
         libraries_redirect_calls();
         deep_binding_undo(__builtin_return_address(0));
+        python_follow_modules();
     }
     if (process_start())
         weak_imports_clear_absent(__builtin_return_address(0));
@@ -28,6 +30,8 @@ __attribute__((constructor)) static void construct(int count, char **arguments) 
     if (process_is_measured) {
         arguments_record(count, arguments);
         outdated_warn();
+        python_allow_loading();
+        python_follow_modules();
         attach_libraries(NULL); // a program that is built for gprof keeps the hook above for itself
     }
 }

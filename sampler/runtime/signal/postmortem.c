@@ -32,6 +32,7 @@ static struct workspace {
     struct unwinder unwinder;
     char paths[2][PATH_MAX];
     struct space text;
+    struct space code; // the record of a Python frame
     size_t length;
 } * work;
 
@@ -145,12 +146,39 @@ __attribute__((format(printf, 1, 2))) static void put(const char *pattern, ...) 
     work->length += text_length(text + work->length);
 }
 
+static void put_bytes(const uint8_t *bytes, size_t count) {
+    for (size_t i = 0; i < 2 * count; i++)
+        put("%lx", (unsigned long)(bytes[i / 2] >> (i % 2 ? 0 : 4) & 0xf));
+}
+
 static void put_module(struct module *module) {
     const struct xf_module *record = module->record;
     put("module %u ", record->number);
-    for (unsigned i = 0; i < 2u * record->build_id_size; i++)
-        put("%lx", (unsigned long)(record->build_id[i / 2] >> (i % 2 ? 0 : 4) & 0xf));
+    put_bytes(record->build_id, record->build_id_size);
     put(" %s\n", record->path);
+}
+
+static void put_python_code(const struct python_frame *frame) {
+    enum { LONGEST_CODE = 16 << 20 };
+    size_t size = python_reader->describe(frame, NULL, 0);
+    uint8_t *record = size ? space_grow(&work->code, size, LONGEST_CODE) : NULL;
+    if (!record)
+        return;
+    python_reader->describe(frame, (struct xf_python_code *)record, size);
+    put("code ");
+    put_bytes(record, size);
+    put("\n");
+}
+
+static void put_python(const struct python_stack *stack) {
+    for (const struct python_frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+        const struct python_frame *first = stack->frames;
+        while (first->key != frame->key)
+            first++;
+        if (first == frame)
+            put_python_code(frame);
+        put("python %lu %u %u\n", frame->key, frame->offset, frame->host);
+    }
 }
 
 static bool save(const struct failure *failure) {
@@ -170,7 +198,8 @@ static bool save(const struct failure *failure) {
         xf_code code = work->unwinder.frames[i].code;
         put("frame %lu %lu\n", code >> XF_MODULE_SHIFT, code & ((1ul << XF_MODULE_SHIFT) - 1));
     }
-    put("end %u\n", (unsigned)work->unwinder.cut);
+    put_python(&work->unwinder.python);
+    put("end %u\n", (unsigned)(work->unwinder.python.cut ?: work->unwinder.cut));
     SYSTEM(mkdirat, AT_FDCWD, shared_path(""), 0777);
     return create(own_path(work->paths[0], "stack"), work->length);
 }

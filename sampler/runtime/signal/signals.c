@@ -17,6 +17,7 @@
 #include "signal/signal_stack.h"
 #include "signal/signal_x86.h"
 #include "store/backing.h"
+#include "unwind/python.h"
 
 enum { HAS_RESTORER = 0x04000000 };
 
@@ -128,6 +129,9 @@ static void put_off(const struct delivery *delivery) {
 
 // Whether it was the runtime's own.
 static bool attend(const struct delivery *delivery) {
+    bool is_bad_read = is_fault(delivery) || (delivery->number == SIGSEGV && delivery->signal->si_code > 0);
+    if (is_bad_read && python_reader && python_reader->survive_fault(delivery->context))
+        return true;
     if (delivery->number != SAMPLING_SIGNAL)
         return is_fault(delivery) && backing_fix(delivery->signal->si_addr);
     while (parks_threads)

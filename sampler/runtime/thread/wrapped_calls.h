@@ -3,6 +3,7 @@
 
 #include "base/space.h"
 #include "store/tree.h"
+#include "unwind/python.h"
 
 struct wrapped;
 
@@ -58,4 +59,5 @@ struct callers {
     unsigned set_count;                      // a power of two, or 0 before the first call
     struct known_stack (*known)[KNOWN_WAYS]; // the start of space
     struct space space;
+    struct readable_pages python_pages; // since the last sample
 };

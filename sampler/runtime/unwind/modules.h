@@ -14,6 +14,8 @@ struct module {
     bool is_loaded;
     bool can_unload;
     bool has_redirected_calls;
+    bool was_searched_for_python;
+    bool has_mpi_wrapped;
     bool was_on_stack;
     bool was_searched_for_jit;
     uint64_t last_seen;

@@ -141,6 +141,7 @@ void unwind(struct unwinder *unwinder, uintptr_t registers[REGISTER_COUNT], stru
     unwinder->frame_count = 0;
     unwinder->has_read_jit_files = false;
     unwinder->cut = walk(unwinder, registers, own_stack, callers);
+    python_unwind(unwinder, callers);
 }
 
 static bool try_to_take(struct unwinder *unwinder) {

@@ -3,6 +3,7 @@
 
 #include "unwind/cfi.h"
 #include "unwind/modules.h"
+#include "unwind/python.h"
 #include "unwind/stack.h"
 
 enum { MAX_FRAMES = 512, CACHED_ROWS = 256 };
@@ -25,6 +26,7 @@ struct unwinder {
     struct frame frames[MAX_FRAMES]; // innermost first
     unsigned frame_count;
     enum xf_cut cut; // 0 when the outermost frame was reached
+    struct python_stack python;
 
     unsigned generation;
     bool has_read_jit_files;

@@ -37,7 +37,7 @@ var readingOrder = strings.Fields(`
 	tutorial installing craypat
 	build run lite running apa tracing api ctl attach stack
 	report advice try numbers tables source privacy time html names finding-loops
-	mpi threads gpu waiting io loop-limits ceilings counters
+	mpi python threads gpu waiting io loop-limits ceilings counters
 	sites jobs
 	help json pprof formats limits performance untested compatibility
 	architecture rewriting`)

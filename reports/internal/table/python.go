@@ -1,0 +1,43 @@
+package table
+
+// The levels and quantities of the tables of Python's lines. All that a line calls is its own, down to the next Python frame.
+
+import (
+	"strings"
+
+	"pat/internal/experiment"
+)
+
+const needsPython = "It takes a run of CPython 3.9 to 3.14."
+
+func (c *code) pythonLine(id experiment.ContextID) experiment.PythonLine { return c.pythonLines()[id] }
+
+func inPython(c *code, id experiment.ContextID) bool { return c.pythonLine(id).Function != none }
+
+func inInterpreter(c *code, id experiment.ContextID) bool {
+	return inPython(c, id) && !c.pythonLine(id).IsNative
+}
+
+func belowPython(c *code, id experiment.ContextID) bool {
+	return inPython(c, id) && c.pythonLine(id).IsNative
+}
+
+func pythonFunctionStep(c *code, id experiment.ContextID) step {
+	if !inPython(c, id) {
+		return step{label: "(no Python frame)"}
+	}
+	return c.functionStep(c.pythonLine(id).Function)
+}
+
+func pythonLineStep(c *code, id experiment.ContextID) step {
+	line := c.pythonLine(id).Line
+	if line == none {
+		return blank("(no line)")
+	}
+	return step{label: c.fileAndLine(line), order: int32(c.Lines[line].Number)}
+}
+
+// isOfImporter tells the five or so frames between an import and the module that it runs, which tracebacks leave out too.
+func (c *code) isOfImporter(frame experiment.Context) bool {
+	return frame.Kind.IsFunction() && c.IsPython(frame.Ref) && strings.HasPrefix(c.Functions[frame.Ref].Name, "importlib._bootstrap")
+}

@@ -1,0 +1,59 @@
+// Reading CPython's objects through pointers that may lead anywhere.
+#pragma once
+
+#include "load_x86.h"
+#include "unwind/python.h"
+
+// A row of python.def, less what only pat-stack needs.
+struct layout {
+    uint8_t minor;
+    enum { COUNTED, CFRAME, MARKED } linking;
+    uint8_t top, cframe_top, cframe_outer;
+    uint8_t caller, code, instruction, owner;
+    uint8_t name, file, first_line, line_table, code_size;
+    uint8_t ascii_text, other_text;
+};
+
+#define PYTHON(...)
+#include "tables/python.def"
+#undef PYTHON
+
+extern struct python_program program;
+extern struct layout layout;
+extern uintptr_t code_type, string_type, bytes_type;
+
+// A loop that a compiler knew would become a call to libc's memset, which uses vector registers.
+static inline void pages_forget(struct readable_pages *pages) {
+    for (volatile uint32_t *tag = pages->tags; tag < pages->tags + COUNT_OF(pages->tags); tag++)
+        *tag = 0;
+}
+
+// Asks the kernel about each page once.
+static inline bool page_is_readable(struct readable_pages *pages, uintptr_t page) {
+    uint32_t *tag = &pages->tags[page % COUNT_OF(pages->tags)];
+    if (*tag == page / COUNT_OF(pages->tags) + 1)
+        return true;
+    if (!page || !program.is_readable(page * MEMORY_PAGE))
+        return false;
+    *tag = (uint32_t)(page / COUNT_OF(pages->tags) + 1);
+    return true;
+}
+
+// With no list of pages, the pointer is trusted.
+static inline bool can_read(struct readable_pages *pages, uintptr_t start, size_t size) {
+    if (!start || start % sizeof start || start + size < start)
+        return false;
+    for (uintptr_t page = start / MEMORY_PAGE; pages && page <= (start + size - 1) / MEMORY_PAGE; page++)
+        if (!page_is_readable(pages, page))
+            return false;
+    return true;
+}
+
+static inline bool is_object(struct readable_pages *pages, uintptr_t object, size_t size, uintptr_t type) {
+    return can_read(pages, object, size) && load(object + PYTHON_TYPE) == type;
+}
+
+// A digest of what a code object's record holds, but of only so many bytes of its line table.
+uint64_t code_key(struct readable_pages *pages, uintptr_t code, size_t most_table);
+
+size_t code_describe(const struct python_frame *frame, struct xf_python_code *record, size_t room);
