@@ -9,4 +9,5 @@ var LoopbackMPI = []string{
 	"OMPI_ALLOW_RUN_AS_ROOT=1",
 	"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 	"UCX_TLS=self,sm",
+	"OCL_ICD_VENDORS=/nonexistent", // hwloc would start every OpenCL driver in MPI_Init
 }

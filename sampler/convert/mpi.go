@@ -80,9 +80,10 @@ func (b *batch) aboveBindings(context experiment.ContextID) experiment.ContextID
 }
 
 // withinMPI gives the samples inside an MPI call to the function that its time goes to. Their own frames
-// may go by another name: a Fortran binding's, or MPI_Barrier for the barrier of PAT_RT_MPI_SYNC.
+// may go by another name: a Fortran binding's, or MPI_Barrier for the barrier of PAT_RT_MPI_SYNC. So may those of a
+// device's driver.
 func (r *recording) withinMPI(above *stack, call *xf.Node) *stack {
-	if !r.isMPICall(call) {
+	if group := r.raw.Label(call.Detail); !r.isMPICall(call) && group != experiment.GroupOpenCL && group != experiment.GroupCUDA {
 		return above
 	}
 	return stackAt(r.belowWrapped(above.callee, call), above.caller)

@@ -16,7 +16,7 @@ import (
 )
 
 // layers are the runtime's folders, lowest first. Each uses only itself and those before it.
-var layers = strings.Fields("tables base store unwind job thread control callpath trace sample wrap signal process entry lib")
+var layers = strings.Fields("tables base store unwind job thread control callpath device trace sample wrap signal process entry lib")
 
 // upwardReferences lists the includes and the symbols that break that order, in a folder that has been compiled.
 func upwardReferences(t *testing.T, folder string) (faults []string) {

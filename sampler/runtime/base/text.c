@@ -105,6 +105,14 @@ const char *base_name(const char *path) {
     return name;
 }
 
+bool name_starts_as_any(const char *path, const char *starts) {
+    const char *name = base_name(path);
+    for (char start[WORD_SIZE]; take_word(&starts, start);)
+        if (text_after(name, start))
+            return true;
+    return false;
+}
+
 uint64_t text_hash(uint64_t hash, const char *text) {
     while (*text)
         hash = mix(hash, (unsigned char)*text++);

@@ -19,6 +19,8 @@ const char *text_after(const char *text, const char *prefix);
 // What follows the first place where the text holds the part, or NULL.
 const char *text_beyond(const char *text, const char *part);
 const char *base_name(const char *path);
+// Whether the name of a file starts with one of the words of a list.
+bool name_starts_as_any(const char *path, const char *starts);
 uint64_t text_hash(uint64_t hash, const char *text);
 // Levenshtein's distance, in any letter case; b is one of our own names.
 unsigned text_distance(const char *a, size_t a_length, const char *b);

@@ -4,6 +4,7 @@
 
 #include "base/own_stack.h"
 #include "callpath/callers.h"
+#include "device/device.h"
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "sample/sample.h"
@@ -193,6 +194,7 @@ void threads_restart(void) {
     current_thread = NULL;
     for (; threads; threads = threads->next)
         counters_close(threads);
+    devices_restart();
     thread_count = 0;
     ended_count = 0;
     if (thread && add_record(thread)) {

@@ -44,6 +44,7 @@ struct thread {
 
     struct waits waits;
     struct callers callers;
+    struct driver *driver; // once it has asked a device for something; thread/spans.h
     struct regions regions;
     struct log log;
     struct space put_aside; // hits of loops

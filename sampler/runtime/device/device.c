@@ -1,0 +1,202 @@
+// A request is known where it is made, and its operations' times only later, in whichever thread hears of them. So a
+// request carries its place, and everything is added up at once: no list of operations is kept.
+#include "device/device.h"
+
+#include "base/own_stack.h"
+#include "callpath/callers.h"
+#include "callpath/spans.h"
+#include "control/usage.h"
+#include "device/drivers.h"
+#include "device/ledger.h"
+#include "store/message.h"
+
+// It rises at a launch and falls at the report, so it is right after a kill too.
+static void owe(int64_t operations) {
+    __atomic_fetch_add(&store->losses[XF_LOSS_UNREPORTED], (uint64_t)operations, __ATOMIC_RELAXED);
+}
+
+static bool keeps_order(const struct request *request) {
+    return !(request->flags & REQUEST_UNORDERED) && (request->queues & (request->queues - 1)) == 0;
+}
+
+// Another wrapped call, such as MPI's, may have read what the device wrote.
+static void notice_other_calls(struct thread *thread) {
+    if (thread && thread->driver && thread->driver->last_call != thread->callers.guard.node)
+        thread->driver->last_sync.node = NULL;
+}
+
+struct call pat_device_enter(struct wrapped *wrapped, void *cfa) {
+    struct thread *thread = current_thread;
+    notice_other_calls(thread);
+    struct call call = call_begin(wrapped, cfa);
+    if (thread && thread->driver)
+        thread->driver->last_call = thread->callers.guard.node;
+    return call;
+}
+
+// A wait is needless when what comes next would have come after those operations anyway.
+static void judge_last_sync(struct driver *driver, struct request *request) {
+    struct last_sync last = driver->last_sync;
+    driver->last_sync.node = NULL;
+    if (!last.node)
+        return;
+    bool is_covered = (request->queues & last.queues) == last.queues;
+    if (!is_covered || (request->flags & REQUEST_LAUNCHES && !keeps_order(request)))
+        return;
+    last.node->values[XF_NEEDLESS_SYNCS]++;
+    request->needless = last.node;
+    request->needless_end_ns = last.end_ns;
+    if (!(request->flags & REQUEST_LAUNCHES))
+        driver->launched_on = last.queues;
+}
+
+void pat_device_begin(struct request *request, unsigned flags, queue_set queues, struct wrapped *call, void *cfa) {
+    *request = (struct request){.flags = flags, .queues = queues, .generation = ledger_generation};
+    struct thread *thread = current_thread;
+    if (!process_is_measured || is_sharing_clone() || !window_is_recording())
+        return;
+    notice_other_calls(thread);
+    const struct xf_node *place = thread ? call_place(thread, (uintptr_t)cfa) : NULL;
+    if (!place || (call && !wrapped_label(call)) || !ledger_lock()) {
+        owe(flags & REQUEST_LAUNCHES ? 1 : 0);
+        return;
+    }
+    request->place = store_id(place);
+    request->call_label = call ? call->name_label : 0;
+    struct driver *driver = thread->driver ?: driver_of(thread);
+    if (driver) {
+        driver->last_call = thread->callers.guard.node;
+        request->kernel_label = driver->kernel_label;
+        judge_last_sync(driver, request);
+    }
+    if (flags & REQUEST_WAITS)
+        request->sync = ledger_sync(request->place, call);
+    if (request->sync && !(flags & REQUEST_LAUNCHES))
+        request->sync->values[XF_SYNCS]++;
+    ledger_unlock();
+    request->began_ns = device_clock();
+    if (driver && request->sync)
+        spans_add(&driver->syncs, (struct span){request->began_ns, NEVER, request->sync, queues, 0});
+}
+
+static bool is_recorded(const struct request *request) {
+    return request->place && request->generation == ledger_generation && process_is_measured;
+}
+
+static void end_wait(struct driver *driver, const struct request *request) {
+    struct span *span = span_at(&driver->syncs, driver->syncs.count - 1);
+    if (span->end_ns == NEVER)
+        span->end_ns = request->ended_ns;
+    if (!(request->flags & REQUEST_LAUNCHES) && !driver->has_used_host && driver->launched_on)
+        driver->last_sync = (struct last_sync){request->sync, request->ended_ns, driver->launched_on & request->queues};
+    if (!driver->last_sync.queues)
+        driver->last_sync.node = NULL;
+    driver->launched_on &= ~request->queues;
+    driver->has_used_host = driver->has_used_host && driver->launched_on;
+}
+
+void pat_device_end(struct request *request, bool has_succeeded) {
+    if (!is_recorded(request))
+        return;
+    request->ended_ns = device_clock();
+    struct driver *driver = current_thread ? current_thread->driver : NULL;
+    request->is_owed = has_succeeded && request->flags & REQUEST_LAUNCHES;
+    if (request->is_owed)
+        owe(1);
+    if (request->is_owed && driver) {
+        driver->launched_on |= request->queues;
+        driver->has_used_host |= (request->flags & REQUEST_USES_HOST) != 0;
+    }
+    if (request->sync && driver)
+        end_wait(driver, request);
+    // A host that only launches and waits takes few samples, and a kill must find the file's clock near the device's.
+    if (usage_age_ns(request->ended_ns) > store->elapsed_ns + 20 * MILLISECOND)
+        usage_renew();
+    if (!has_succeeded)
+        request->place = 0;
+}
+
+void pat_device_count(struct request *request, const struct operation *operation) {
+    bool is_first = !request->shape;
+    request->shape = NULL;
+    if (!is_recorded(request) || !ledger_lock())
+        return;
+    struct xf_node *shape = request->shape = ledger_shape(request, operation);
+    request->device = operation->device;
+    request->stream = operation->stream;
+    request->is_kernel = operation->sort == XF_KERNEL;
+    if (shape) {
+        shape->values[XF_LAUNCHES]++;
+        shape->values[XF_HOST_NS] += is_first ? (int64_t)(request->ended_ns - request->began_ns) : 0;
+        shape->values[XF_BYTES] += (int64_t)operation->bytes;
+    }
+    if (shape && operation->host && ledger_is_repeat(operation)) {
+        shape->values[XF_REPEATS]++;
+        shape->values[XF_REPEATED_BYTES] += (int64_t)operation->bytes;
+    }
+    ledger_unlock();
+}
+
+// Whatever its clock says, an operation ran after it was asked for and before it was reported. Its length is kept.
+static struct interval within_reason(const struct request *request, uint64_t start_ns, uint64_t end_ns) {
+    uint64_t now_ns = device_clock(), length = end_ns - start_ns;
+    if (start_ns < request->began_ns)
+        end_ns = request->began_ns + length;
+    end_ns = end_ns < now_ns ? end_ns : now_ns;
+    return (struct interval){end_ns - length, end_ns};
+}
+
+static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns, bool is_here) {
+    if (!is_recorded(request) || !request->shape || end_ns - start_ns > usage_age_ns(device_clock()) || !ledger_lock())
+        return;
+    struct interval run = within_reason(request, start_ns, end_ns);
+    int64_t *values = request->shape->values, length = (int64_t)(end_ns - start_ns);
+    values[XF_DEVICE_NS] += length;
+    // Its turn takes in the time that an idle device took to start it.
+    uint64_t idle_since_ns = ledger_add_run(request, run);
+    struct interval turn = {idle_since_ns > request->began_ns ? idle_since_ns : request->began_ns, run.end_ns};
+    if (is_here) {
+        values[XF_AWAITED_NS] += length;
+        values[XF_HOST_NS] -= length;
+    } else {
+        values[XF_AWAITED_NS] += (int64_t)drivers_charge_waits(turn, request->queues);
+    }
+    if (request->needless && run.start_ns > request->needless_end_ns)
+        request->needless->values[XF_SYNC_GAP_NS] += (int64_t)(run.start_ns - request->needless_end_ns);
+    request->needless = NULL;
+    if (request->is_owed)
+        owe(-1);
+    request->is_owed = false;
+    ledger_unlock();
+}
+
+void pat_device_ran(struct request *request, uint64_t start_ns, uint64_t end_ns) {
+    add_run(request, start_ns, end_ns, false);
+}
+
+void pat_device_ran_here(struct request *request, const struct operation *operation) {
+    request->queues = 0; // it leaves nothing to wait for
+    pat_device_end(request, true);
+    pat_device_count(request, operation);
+    add_run(request, request->began_ns, request->ended_ns, true);
+}
+
+void pat_device_label_kernels(const char *label) {
+    struct thread *thread = current_thread;
+    if (!thread || !ledger_lock())
+        return;
+    struct driver *driver = thread->driver ?: driver_of(thread);
+    if (driver)
+        driver->kernel_label = label ? ledger_label(label) : 0;
+    ledger_unlock();
+}
+
+void pat_device_count_dropped(uint64_t count) {
+    if (process_is_measured)
+        owe((int64_t)count);
+}
+
+void pat_device_warn(const char *text) {
+    if (process_is_measured)
+        warn_from_first_rank(text);
+}

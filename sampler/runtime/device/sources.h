@@ -1,0 +1,12 @@
+// Having a device's runtime load Pat's library for it. tables/sources.def lists them.
+#pragma once
+
+#include <limits.h>
+
+#include "unwind/imports.h"
+
+// For each import of each module.
+void sources_follow(const struct module *asker, const struct import *import);
+
+// The path of a source's library. False when no source is to be loaded.
+bool source_path(const char *library, char path[PATH_MAX]);

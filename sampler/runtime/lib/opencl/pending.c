@@ -1,0 +1,171 @@
+// A callback on each event would run in the driver's threads, on the way from one command to the next, and some drivers
+// answer it with an interrupt. So events are kept, and looked at whenever the program next launches or waits. No lock
+// is held meanwhile, since the program's own callbacks may come here with the driver's held.
+#include "pending.h"
+
+#include <stdlib.h>
+
+#include "device/brief_lock.h"
+#include "process/forks.h"
+
+struct command {
+    handle event;
+    struct device *device;
+    bool is_in_order;
+    struct request request;
+    struct command *next;
+};
+
+enum { LANES = 64 };
+
+// Those of the queues that share a bit, oldest first. Only the thread that collects takes any out.
+static struct lane {
+    struct command *first;
+    struct command *last;
+    bool is_collected;
+} lanes[LANES];
+
+static queue_set filled_lanes;
+static struct brief_lock lock;
+static unsigned fork_count;
+
+static void append(struct lane *lane, struct command *command) {
+    command->next = NULL;
+    *(lane->first ? &lane->last->next : &lane->first) = command;
+    lane->last = command;
+    filled_lanes |= QUEUE_BIT(lane - lanes);
+}
+
+static void remove_first(struct lane *lane) {
+    if (!(lane->first = lane->first->next))
+        filled_lanes &= ~QUEUE_BIT(lane - lanes);
+}
+
+// A device has a clock of its own, and need not tell the host's. But a command is queued while the call that asks for
+// it lasts, so each one bounds the offset between the two, and that follows any drift.
+static uint64_t offset_of(const struct command *command, uint64_t queued_ns, uint64_t end_ns) {
+    struct device *device = command->device;
+    int64_t least = (int64_t)(command->request.began_ns - queued_ns);
+    int64_t most = (int64_t)(command->request.ended_ns - queued_ns), latest = (int64_t)(device_clock() - end_ns);
+    int64_t offset = device->has_offset && device->offset_ns > least ? device->offset_ns : least;
+    offset = offset < most ? offset : most;
+    device->offset_ns = offset = offset < latest ? offset : latest;
+    device->has_offset = true;
+    return (uint64_t)offset;
+}
+
+static bool read_time(handle event, cl_uint which, cl_ulong *ns) {
+    return next.clGetEventProfilingInfo(event, which, sizeof *ns, ns, NULL) == CL_SUCCESS;
+}
+
+// False while it has not ended. One that failed, or has no times, stays among the unreported.
+static bool report(struct command *command) {
+    cl_int status = -1;
+    next.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    cl_ulong queued_ns = 0, start_ns, end_ns;
+    if (status == CL_COMPLETE && read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns) &&
+        read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns)) {
+        read_time(command->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
+        uint64_t offset = offset_of(command, queued_ns && queued_ns < start_ns ? queued_ns : start_ns, end_ns);
+        pat_device_ran(&command->request, start_ns + offset, end_ns + offset);
+    }
+    return status <= CL_COMPLETE;
+}
+
+// One that may be overtaken goes to the back, so that it holds up no others for long.
+static void collect_lane(struct lane *lane, bool tries_all) {
+    if (__atomic_test_and_set(&lane->is_collected, __ATOMIC_ACQUIRE))
+        return;
+    const struct command *first_unended = NULL;
+    for (struct command *command; (command = __atomic_load_n(&lane->first, __ATOMIC_ACQUIRE)) != first_unended;) {
+        bool has_ended = report(command);
+        if (!has_ended && command->is_in_order && queue_count <= LANES)
+            break;
+        brief_lock_take(&lock);
+        remove_first(lane);
+        if (!has_ended)
+            append(lane, command);
+        brief_lock_release(&lock);
+        if (has_ended) {
+            next.clReleaseEvent(command->event);
+            free(command);
+        } else if (tries_all) {
+            first_unended = first_unended ?: command;
+        } else {
+            break;
+        }
+    }
+    __atomic_clear(&lane->is_collected, __ATOMIC_RELEASE);
+}
+
+// A forked child has none of the driver's threads.
+static bool is_usable(void) {
+    return filled_lanes && fork_count == pat_fork_count && !brief_lock_is_own(&lock);
+}
+
+static void collect(queue_set queues, bool tries_all) {
+    for (queue_set left = is_usable() ? queues & filled_lanes : 0; left; left &= left - 1)
+        collect_lane(&lanes[__builtin_ctzll(left)], tries_all);
+}
+
+void pending_collect(queue_set queues) {
+    collect(queues, false);
+}
+
+static void collect_at_exit(void) {
+    collect(ANY_QUEUE, true);
+}
+
+void pending_add(struct queue *queue, handle event, const struct request *request) {
+    // The driver has registered its own handlers by now, so this one comes before them.
+    static bool is_registered;
+    if (!is_registered && !__atomic_test_and_set(&is_registered, __ATOMIC_RELAXED)) {
+        fork_count = pat_fork_count;
+        atexit(collect_at_exit);
+    }
+    struct command *command = fork_count == pat_fork_count ? malloc(sizeof *command) : NULL;
+    if (!command) {
+        next.clReleaseEvent(event);
+        return;
+    }
+    *command = (struct command){event, queue->device, queue->is_in_order, *request, NULL};
+    brief_lock_take(&lock);
+    append(&lanes[queue->number % LANES], command);
+    brief_lock_release(&lock);
+}
+
+static bool is_held(handle event) {
+    if (!is_usable())
+        return false;
+    const struct command *command = NULL;
+    brief_lock_take(&lock);
+    for (const struct lane *lane = lanes; lane < lanes + LANES && !command; lane++)
+        for (command = lane->first; command && command->event != event;)
+            command = command->next;
+    brief_lock_release(&lock);
+    return command != NULL;
+}
+
+cl_int wrap_clGetEventInfo(handle event, ANSWER) {
+    cl_int error = next.clGetEventInfo(event, ANSWER_ARGUMENTS);
+    if (question == CL_EVENT_REFERENCE_COUNT && answer && error == CL_SUCCESS)
+        *(cl_uint *)answer -= is_held(event);
+    return error;
+}
+
+// An event keeps its queue and its context alive.
+cl_int wrap_clReleaseCommandQueue(handle queue) {
+    pending_collect(ANY_QUEUE);
+    return next.clReleaseCommandQueue(queue);
+}
+
+cl_int wrap_clReleaseContext(handle context) {
+    collect(ANY_QUEUE, true);
+    return next.clReleaseContext(context);
+}
+
+cl_int wrap_clGetContextInfo(handle context, ANSWER) {
+    if (question == CL_CONTEXT_REFERENCE_COUNT)
+        collect(ANY_QUEUE, true);
+    return next.clGetContextInfo(context, ANSWER_ARGUMENTS);
+}

@@ -1,0 +1,10 @@
+// The commands whose times have yet to be read.
+#pragma once
+
+#include "queues.h"
+
+// Takes over one reference to the event.
+void pending_add(struct queue *queue, handle event, const struct request *request);
+
+// Reports those of some queues that have ended. It waits for none.
+void pending_collect(queue_set queues);
