@@ -7,6 +7,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "device/sources.h"
 #include "job/settings.h"
 #include "store/message.h"
 #include "unwind/imports.h"
@@ -34,20 +35,12 @@ static bool matches_any(const char *patterns, const char *name) {
     return false;
 }
 
-static bool starts_as_any(const char *path, const char *files) {
-    const char *name = base_name(path);
-    for (char start[WORD_SIZE]; take_word(&files, start);)
-        if (text_after(name, start))
-            return true;
-    return false;
-}
-
 static bool is_named(const struct module *module, const char *files) {
-    return starts_as_any(module->record->path, files);
+    return name_starts_as_any(module->record->path, files);
 }
 
 bool pat_library_is_mpi(const char *path) {
-    return starts_as_any(path, MPI_LIBRARIES);
+    return name_starts_as_any(path, MPI_LIBRARIES);
 }
 
 bool library_is_openmp(const struct module *module) {
@@ -85,6 +78,7 @@ static void redirect_calls_of(struct module *module) {
     if (module->has_redirected_calls)
         return;
     module->has_redirected_calls = true;
+    imports_each(module, sources_follow);
     if (is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES))
         return;
     if (!is_named(module, TRANSPORTS))
