@@ -109,6 +109,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 	r.addInstructionSamples()
 	r.addBlocked()
 	r.addMeasurements()
+	r.addDevices()
 	r.addWork()
 	r.addRegions()
 	r.addSystemCalls()

@@ -22,6 +22,10 @@ var lossReasons = map[int]string{
 	xf.LossDataLimit:  "callers of new stacks and calls, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
 	xf.LossPython:     "stacks with no Python frames, because the interpreter was in the middle of changing them",
 	xf.LossNoCounters: "threads with no counters, for want of file descriptors",
+	xf.LossUnreported: "kernels and copies with no time on the device, because they had not ended, had failed, or their " +
+		"records were dropped; the device was busier than it seems",
+	xf.LossLate: "kernels and copies that were reported so late that the host's waiting for them may be missing, and " +
+		"the device's busy time is an estimate; their own counts and times are right",
 }
 
 // amount keeps a damaged number in range.

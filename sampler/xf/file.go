@@ -26,6 +26,7 @@ type File struct {
 	// These are nil in a process with no Python. The codes go by their keys.
 	Interpreter *Interpreter
 	PythonCodes map[uint64]*python.Code
+	DeviceRecords
 	// LifetimeNs is ElapsedNs with the pauses.
 	LifetimeNs uint64
 	// Damage is the first thing found wrong, as a clause about the file, or "".

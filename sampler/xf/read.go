@@ -197,6 +197,8 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 			return false
 		}
 		p.Modules = append(p.Modules, Module{*m, textOf(path)})
+	case typeDevice, typeCoverage:
+		return p.DeviceRecords.read(recordType, data)
 	case typeThread:
 		t, _ := split[ThreadRecord](data)
 		if t == nil {
