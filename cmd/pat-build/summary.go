@@ -48,6 +48,10 @@ func summary(request *commands.BuildRequest, built *driver.Built) string {
 		p.line("Would write %s, which %s.", output, purpose)
 	case request.Restore:
 		p.line("Wrote %s, which %s.", output, purpose)
+	case built.LendsProbes:
+		p.line("Wrote %s, which holds the probes. Run your own Python with them, after any launcher, then report:", output)
+		p.line("  pat-run --probes %s python3 app.py", output)
+		p.line("  pat-report python3+*t")
 	default:
 		p.line("Wrote %s, which %s. Run it as you would the program, then report:", output, purpose)
 		p.nextCommands(built)

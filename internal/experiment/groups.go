@@ -50,7 +50,7 @@ var SystemLibraries = withTraceGroups([]Libraries{
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
 		libxpmem libugni libudev libnl-* libpciaccess libmunge`))},
 	{GroupOpenMP, append(startingAs(tables.List("OPENMP_RUNTIMES")), "libmkl_*_thread")},
-	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
+	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libscipy_openblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
 	{GroupLAPACK, strings.Fields(`liblapack* libscalapack* libflame`)},
 	{GroupFFTW, strings.Fields(`libfftw*`)},

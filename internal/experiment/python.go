@@ -18,6 +18,9 @@ const (
 // GroupPython holds the interpreter's own functions.
 const GroupPython = "PYTHON"
 
+// WaitForGIL names the routine in which a thread waits for its turn at the interpreter.
+const WaitForGIL = "(waiting for the GIL)"
+
 // UnreadPython is the note on a Python of which there are only native frames.
 const UnreadPython NoteKind = "unread-python"
 

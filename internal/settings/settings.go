@@ -122,6 +122,9 @@ const (
 	Trace         = "trace"
 )
 
+// Probes names the setting that pat-run --probes makes.
+const Probes = "PAT_RT_PROBES"
+
 // Experiment returns the kind of experiment that was asked for.
 func (v Values) Experiment() string { return v.Text("PAT_RT_EXPERIMENT") }
 

@@ -47,14 +47,18 @@ func count(e *experiment.Experiment) (*tally, error) {
 	t := &tally{
 		groups: attribution.Groups, functions: make([]functionTally, len(e.Functions)), loops: make([]loopTally, len(e.Loops)),
 	}
-	positions := make([]position, len(e.Contexts))
+	positions, imports := make([]position, len(e.Contexts)), e.Imports()
 	for id, context := range e.Contexts {
 		at := position{function: experiment.None, loop: experiment.None}
 		if context.Parent != experiment.None {
-			at = t.step(positions[context.Parent], context)
+			at = t.step(e, positions[context.Parent], context)
 		}
 		positions[id] = at
 		if samples[id] == 0 {
+			continue
+		}
+		if imports[id] != "" { // it happens once
+			t.total += samples[id]
 			continue
 		}
 		t.add(e, at, samples[id])
@@ -67,8 +71,10 @@ func count(e *experiment.Experiment) (*tally, error) {
 	return t, nil
 }
 
-func (t *tally) step(at position, context experiment.Context) position {
+func (t *tally) step(e *experiment.Experiment, at position, context experiment.Context) position {
 	switch {
+	case context.Kind.IsFunction() && e.IsPython(context.Ref):
+		return position{function: experiment.None, loop: experiment.None}
 	case context.Kind == experiment.KindFunction && t.groups[context.Ref] == experiment.GroupUser:
 		caller := at
 		return position{function: context.Ref, loop: experiment.None, caller: &caller}

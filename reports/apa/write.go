@@ -123,7 +123,10 @@ func (p *Plan) writeFunctions(out *page) {
 			writeChoice(out, c, "        "+indent, "-L", loop.Name)
 		}
 	}
-	if len(p.functions) == 0 {
+	if len(p.functions) == 0 && p.e.UsesPython() {
+		out.WriteString("\n")
+		out.comment("No sample fell in an extension. Python's own functions are sampled, and never traced.")
+	} else if len(p.functions) == 0 {
 		out.WriteString("\n")
 		out.comment("No sample fell in the program's own code. Add -T lines, or -u to trace all of it.")
 	}

@@ -122,7 +122,11 @@ func (r *recording) readWait(node int32, hasHolder bool) wait {
 	if cause == xf.CauseCondition && hasHolder || cause == xf.CauseFutex && locksByFutex.MatchString(r.functionAt(w.context)) {
 		w.metric = experiment.LockWait
 	}
-	if n.WaitRoutine() != 0 && (place == xf.None || r.raw.Nodes[place].Kind != xf.KindCall) {
+	if cause == xf.CauseCondition && strings.HasPrefix(r.raw.Label(n.WaitRoutine()), "pthread_cond_") && r.isInInterpreter(w.context) {
+		// Python's own locks are semaphores.
+		w.metric = experiment.LockWait
+		w.context = r.belowFunction(w.context, r.binaries.wrapped.namedFunction(experiment.WaitForGIL, experiment.GroupPthread, 0))
+	} else if n.WaitRoutine() != 0 && (place == xf.None || r.raw.Nodes[place].Kind != xf.KindCall) {
 		w.context = r.belowFunction(w.context, r.blockingRoutine(n))
 	}
 	return w
@@ -165,6 +169,15 @@ func (r *recording) functionAt(context experiment.ContextID) string {
 		}
 	}
 	return ""
+}
+
+func (r *recording) isInInterpreter(context experiment.ContextID) bool {
+	for ; context != experiment.Root; context = r.Contexts[context].Parent {
+		if c := r.Contexts[context]; c.Kind == experiment.KindFunction {
+			return r.Modules[r.Functions[c.Ref].Module].Python == experiment.PythonInterpreter || r.Name(c) == "take_gil"
+		}
+	}
+	return false
 }
 
 func (r *recording) hasUserCode(node int32) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/probe"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/sampler/xf"
 )
@@ -23,18 +25,32 @@ func (r *recording) noteTracing() {
 	if !r.isTraced || executable == nil || r.process.Child || r.executable().manifest == nil {
 		return
 	}
-	for _, note := range once(&executable.functions, "refusals", func() []string { return refusalNotes(executable.manifest) }) {
+	manifest, lender := executable.manifest, r.raw.Settings().Text(settings.Probes)
+	if lender != "" && !manifest.Tracing {
+		manifest = once(&executable.functions, "lent", func() *probe.Manifest { return lentManifest(lender) })
+	}
+	for _, note := range once(&executable.functions, "refusals", func() []string { return refusalNotes(manifest) }) {
 		r.Note(experiment.RefusedFunction, note)
 	}
-	for _, library := range executable.manifest.Libraries {
+	for _, library := range manifest.Libraries {
 		i := slices.IndexFunc(r.modules, func(b *binary) bool { return b != nil && b.plan == library.Plan })
 		if i >= 0 {
 			r.binaryOf(uint32(i)) // its names may be needed through its probe object alone
-		} else if !r.hasDealtWith(filepath.Base(library.Original)) {
+		} else if (lender == "" || !r.hasCompany) && !r.hasDealtWith(filepath.Base(library.Original)) {
 			r.Note(experiment.LibraryNotTraced, fmt.Sprintf("Nothing in %s was traced: the program did not load that file, "+
 				"or did so in a way that Pat cannot follow, such as dlmopen.", library.Original), r.pe)
 		}
 	}
+}
+
+// lentManifest is empty if the file is gone.
+func lentManifest(path string) *probe.Manifest {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if manifest, _ := probe.ReadManifest(path); manifest != nil {
+			return manifest
+		}
+	}
+	return &probe.Manifest{}
 }
 
 // hasDealtWith tells whether the runtime traced some library of a name, or said why it did not.

@@ -35,6 +35,8 @@ func Run(options *RunOptions) cli.Command {
 	flags.StringVarP(&options.Mode, "mode", "m", "", "a lite `mode`: lite-samples is -r, and lite-events is -r -w")
 	flags.BoolVar(&options.BothPhases, "apa", false,
 		"run the whole command twice, sampled and then traced, and report; it goes before the launcher")
+	flags.StringVar(&options.Probes, "probes", "",
+		"trace the libraries and Python extensions that this `program` from pat-build would, in all that the command starts")
 	flags.BoolVar(&options.Try, "try", false,
 		"run the whole command many times, plain and under each piece of advice, and say what pays; it goes before the launcher")
 	flags.StringVar(&options.Trial.Build, "build", "",
@@ -67,7 +69,7 @@ func Run(options *RunOptions) cli.Command {
 			{Line: "pat-run --attach 8123 --duration 10s", Purpose: "Sample a job that is running already."},
 			{Line: "pat-run --apa -- mpirun -n 4 ./app", Purpose: "Take a job through both phases."},
 			{Line: "pat-run --try -- mpirun -n 4 ./app", Purpose: "Measure what the advice gains."},
-			{Line: "mpirun -n 4 pat-run -g mpi python3 app.py", Purpose: "Trace MPI in a program that loads it as it runs."},
+			{Line: "mpirun -n 4 pat-run python3 app.py", Purpose: "Sample a Python script, down to its native code."},
 		},
 	}
 }

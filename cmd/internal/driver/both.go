@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"pat/internal/paths"
 	"pat/internal/probe"
 	"pat/internal/settings"
 	"pat/internal/text"
@@ -38,7 +39,11 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 	}
 	b.Say(text.Quote(b.Command[at]) + " will run twice: once sampled, to find what is hot, and once traced")
 	input, _ := os.Stdin.Seek(0, io.SeekCurrent)
-	sampled, err := b.phase(ctx, at, Build{Program: program, Output: filepath.Base(program) + "+pat"})
+	phase := b.phase
+	if IsPython(program) {
+		phase = b.pythonPhase
+	}
+	sampled, err := phase(ctx, at, Build{Program: program, Output: filepath.Base(program) + "+pat"})
 	if err != nil {
 		return err
 	}
@@ -54,7 +59,7 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 	}
 	// Input from a file is there for the second run too; a pipe's or a terminal's cannot be.
 	_, _ = os.Stdin.Seek(input, io.SeekStart)
-	traced, err := b.phase(ctx, at, tracing)
+	traced, err := phase(ctx, at, tracing)
 	if err != nil {
 		return err
 	}
@@ -66,33 +71,79 @@ func (b BothPhases) Run(ctx context.Context, w io.Writer) error {
 	return writeReport(ctx, w, source, reports.Options{Progress: b.Progress, Warn: b.Say})
 }
 
-// phase builds the program, runs it in the place of the command's word, and returns the experiment directory.
-func (b BothPhases) phase(ctx context.Context, word int, build Build) (string, error) {
+func (b BothPhases) build(ctx context.Context, build Build) (*Built, error) {
 	earlier, _ := probe.ReadManifest(build.Output)
 	if _, err := os.Lstat(build.Output); err == nil && earlier == nil {
-		return "", fmt.Errorf("%s exists, and Pat did not make it; move it away", text.Quote(build.Output))
+		return nil, fmt.Errorf("%s exists, and Pat did not make it; move it away", text.Quote(build.Output))
 	}
 	build.Overwrite, build.Progress = true, b.Progress
 	built, err := build.Instrument(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	for _, warning := range built.Warnings {
 		b.Say("warning: " + warning)
+	}
+	return built, nil
+}
+
+// run starts the words, with a first argument of its own, and calls them by a name.
+func (b BothPhases) run(ctx context.Context, name, first string, words []string) error {
+	b.Say("running " + name)
+	job := exec.CommandContext(ctx, words[0], words[1:]...)
+	job.Args[0] = first
+	job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
+	job.Env = append(os.Environ(), "PAT_RT_EXPDIR_NAME=", "PAT_RT_MIN_TIME=")
+	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
+	if err := job.Run(); err != nil {
+		return fmt.Errorf("the run of %s failed (%w); what it measured is kept, for pat-report", name, err)
+	}
+	return nil
+}
+
+// pythonPhase is phase for a command whose word stays, with pat-run before it.
+func (b BothPhases) pythonPhase(ctx context.Context, word int, build Build) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	program := filepath.Base(b.Command[word])
+	suffix, kind, inner, how := "+pat", "s", []string{self}, ", sampled"
+	if build.IsTracing() {
+		built, err := b.build(ctx, build)
+		if err != nil {
+			return "", err
+		}
+		probes, err := filepath.Abs(built.Output)
+		if err != nil {
+			return "", err
+		}
+		suffix, kind, inner, how = "+apa", "t", append(inner, "--probes", probes), ", traced"
+	}
+	base, name := settings.Environment().Text("PAT_RT_EXPDIR_BASE"), ""
+	for number := os.Getpid(); name == "" || paths.Exists(filepath.Join(base, name)); number++ {
+		name = strings.TrimSuffix(expdir.Name(program+suffix, number), "s") + kind
+	}
+	// Not every launcher passes variables on.
+	words := slices.Concat(b.Command[:word], []string{"env", "PAT_RT_EXPDIR_BASE=" + base, "PAT_RT_EXPDIR_NAME=" + name},
+		inner, b.Command[word:])
+	return filepath.Join(base, name), b.run(ctx, text.Quote(b.Command[word])+how, words[0], words)
+}
+
+// phase builds the program, runs it in the place of the command's word, and returns the experiment directory.
+func (b BothPhases) phase(ctx context.Context, word int, build Build) (string, error) {
+	built, err := b.build(ctx, build)
+	if err != nil {
+		return "", err
 	}
 	words := slices.Clone(b.Command)
 	if words[word], err = filepath.Abs(built.Output); err != nil {
 		return "", err
 	}
-	b.Say("running " + text.Quote(built.Output))
 	before := experimentsOf(built.Output)
-	job := exec.CommandContext(ctx, words[0], words[1:]...)
-	job.Args[0] = b.Command[0] // a program may choose what to do, or where its files are, by its name
-	job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
-	job.Env = append(os.Environ(), "PAT_RT_EXPDIR_NAME=", "PAT_RT_MIN_TIME=")
-	job.Cancel = func() error { return job.Process.Signal(syscall.SIGTERM) }
-	if err := job.Run(); err != nil {
-		return "", fmt.Errorf("the run of %s failed (%w); what it measured is kept, for pat-report", text.Quote(built.Output), err)
+	// A program may choose what to do, or where its files are, by its name.
+	if err := b.run(ctx, text.Quote(built.Output), b.Command[0], words); err != nil {
+		return "", err
 	}
 	made := slices.DeleteFunc(experimentsOf(built.Output), func(path string) bool { return slices.Contains(before, path) })
 	if len(made) != 1 {
@@ -126,9 +177,12 @@ func ProgramIn(command []string) (word int, path string, err error) {
 		path, _, err = findProgram(command[0])
 		return 0, path, err
 	}
-	var onPath []int
+	var onPath, pythons []int
 	for i, name := range command {
 		path, libraries, err := findProgram(name)
+		if err == nil && IsPython(path) {
+			pythons = append(pythons, i)
+		}
 		if err != nil || libraries == nil || StartsAnother(name) {
 			continue
 		}
@@ -136,6 +190,9 @@ func ProgramIn(command []string) (word int, path string, err error) {
 			return i, path, nil
 		}
 		onPath = append(onPath, i)
+	}
+	if len(pythons) > 0 {
+		onPath = pythons[:1]
 	}
 	if len(onPath) != 1 {
 		return 0, "", errors.New("cannot tell which word of the command is the program; give it by its path, as in ./app")

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 
 	"pat/internal/experiment"
+	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/rewrite"
@@ -41,8 +42,10 @@ type Built struct {
 	Output  string
 	Tracing bool
 	UsesMPI bool
-	Groups  []string
-	Runtime []string // the libraries that were added
+	// LendsProbes is set for a Python of which only libraries are traced. It is for pat-run --probes.
+	LendsProbes bool
+	Groups      []string
+	Runtime     []string // the libraries that were added
 }
 
 // Instrument writes the instrumented program.
@@ -74,6 +77,8 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 	if built.Result, err = program.Instrument(ctx, request); err != nil {
 		return nil, err
 	}
+	isInInterpreter := func(t rewrite.Traced) bool { return python.IsInterpreter(t.Original) && len(t.Functions) > 1 } // main is one
+	built.LendsProbes = built.Tracing && python.IsInterpreter(b.Program) && !slices.ContainsFunc(built.Traced, isInInterpreter)
 	return built, nil
 }
 
@@ -119,6 +124,10 @@ func (b Build) open(suffix string) (program *rewrite.Program, output string, err
 	path, err := findInput(b.Program)
 	if err != nil {
 		return nil, "", err
+	}
+	if python.IsScript(path) {
+		return nil, "", fmt.Errorf("%s is a Python script, which needs no build; sample it with pat-run %s, "+
+			"or trace its extensions with pat-run --apa %[2]s", text.Quote(b.Program), ScriptLine(b.Program))
 	}
 	if program, err = rewrite.Open(path); err != nil {
 		return nil, "", err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/internal/signals"
 	"pat/internal/text"
@@ -21,6 +22,7 @@ type Launch struct {
 	Command  []string
 	Trace    bool
 	Summary  bool
+	Probes   string   // an instrumented program, whose probes for libraries the plain one takes
 	Groups   []string // as -g gives them; each may be a list
 	Say      func(message string)
 	Warn     func(message string)
@@ -64,6 +66,11 @@ func (l Launch) export() error {
 			return err
 		}
 	}
+	if l.Probes != "" {
+		if err := exportProbes(l.Probes); err != nil {
+			return err
+		}
+	}
 	kinds := map[string]string{"cs,time": settings.WithStacks, "pc,time": settings.Flat,
 		"cs,ovfl": settings.Overflows, "pc,ovfl": settings.FlatOverflows}
 	experiment, isKnown := kinds[strings.ToLower(l.Sampling)]
@@ -102,6 +109,10 @@ func findProgram(name string) (string, []string, error) {
 		if program, err = exec.LookPath("./" + name); errors.Is(err, os.ErrNotExist) {
 			return "", nil, fmt.Errorf("there is no program %s on PATH or in the working directory; give its path", text.Quote(name))
 		}
+	}
+	if err != nil && python.IsScript(name) {
+		return "", nil, fmt.Errorf("%s is a Python script that cannot be run by itself; put its interpreter before it: python3 %[1]s",
+			text.Quote(name))
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot run %s: %w", text.Quote(name), errors.Unwrap(err))

@@ -11,9 +11,11 @@ import (
 	"strings"
 
 	"pat/cmd/internal/cli"
+	"pat/cmd/internal/driver"
 	"pat/internal/cc"
 	"pat/internal/object"
 	"pat/internal/paths"
+	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/rewrite"
@@ -156,6 +158,9 @@ func openToAll(file string) (folder string) {
 func checkProgram(_ context.Context, program string) verdict {
 	if program == "" {
 		return verdict{}
+	}
+	if python.IsScript(program) {
+		return verdict{good, operand(program) + " is a Python script, which needs no build: pat-run " + driver.ScriptLine(program), ""}
 	}
 	opened, err := rewrite.Open(program)
 	if err != nil {

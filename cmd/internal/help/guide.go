@@ -99,5 +99,9 @@ func likelyLine(ctx context.Context) string {
 	if !found {
 		return ""
 	}
+	if program.isScript {
+		launcher, command := scriptJob(ctx, program, items)
+		return launcher + command
+	}
 	return runProgram(ctx, program, items, "").commands[0]
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pat/cmd/internal/driver"
+	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/sampler/launcher"
@@ -55,6 +56,10 @@ func parseJob(line string) (j job, err error) {
 		}
 	}
 	at, path, err := driver.ProgramIn(words)
+	if script := slices.IndexFunc(words, python.IsScript); err != nil && script >= 0 { // it was named as a program is
+		typed, words = slices.Insert(typed, script, "python3"), slices.Insert(words, script, "python3")
+		at, path, err = driver.ProgramIn(words)
+	}
 	j.launcher, j.program, j.path, j.name = typed[:at], typed[at:], path, filepath.Base(path)
 	return j, err
 }

@@ -84,13 +84,19 @@ func versionOf(ctx context.Context, tool string) string {
 
 // startLine is the command that starts a program as an earlier run was started or, with none, as seems likely.
 func startLine(ctx context.Context, program string, earlier *reports.Info) string {
-	line, ranks, family, launcher := runnable(program), 2, mpiOf(program), ""
+	line := launcherFor(ctx, mpiOf(program), earlier) + runnable(program)
+	if earlier != nil && len(earlier.Command) > 1 {
+		line += " " + secret.Hint(earlier.Command[1:])
+	}
+	return line
+}
+
+// launcherFor gives the words of such a line that come before the program, with a space after them; or "".
+func launcherFor(ctx context.Context, family *mpi, earlier *reports.Info) string {
+	ranks, launcher := 2, ""
 	if earlier != nil {
-		if len(earlier.Command) > 1 {
-			line += " " + secret.Hint(earlier.Command[1:])
-		}
 		if earlier.Launcher == "" {
-			return line
+			return ""
 		}
 		ranks = earlier.PEs
 		launcher = tables.LaunchCommands[earlier.Launcher]
@@ -102,7 +108,7 @@ func startLine(ctx context.Context, program string, earlier *reports.Info) strin
 		launcher, _ = family.launcher(ctx)
 	}
 	if launcher == "" {
-		return line
+		return ""
 	}
-	return fmt.Sprintf("%s -n %d %s", launcher, ranks, line)
+	return fmt.Sprintf("%s -n %d ", launcher, ranks)
 }

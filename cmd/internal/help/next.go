@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pat/cmd/internal/commands"
+	"pat/internal/python"
 	"pat/internal/text"
 	"pat/rewrite"
 	"pat/sampler/expdir"
@@ -26,15 +27,17 @@ func next(ctx context.Context, s *screen, operands []string) ([]string, error) {
 	}
 	if len(program) > 0 {
 		named, _ := inspect(program[0])
-		items = slices.DeleteFunc(items, func(i item) bool { return i.family() != named.family() })
+		items = slices.DeleteFunc(items, func(i item) bool {
+			return i.family() != named.family() && !(named.isScript && i.lendsProbes())
+		})
 	}
 	if len(items) == 0 {
 		return layOut(s.layout(), []step{say("There is no program or experiment in this directory. Go to where your " +
 			"executable is, or name it: pat-help next path/to/app. For an example to try, see pat-help tutorial.")}), nil
 	}
 	steps := stepsFrom(ctx, items[0], items[1:])
-	if newest := items[0]; newest.isProgram() {
-		if i := slices.IndexFunc(items, func(i item) bool { return i.isProgram() && i.family() != newest.family() }); i >= 0 {
+	if newest := items[0]; newest.isProgram() && !newest.lendsProbes() {
+		if i := slices.IndexFunc(items, func(i item) bool { return i.isProgram() && !i.lendsProbes() && i.family() != newest.family() }); i >= 0 {
 			steps = append(steps, say("That is the newest program here. For another, name it: pat-help next "+operand(items[i].path)))
 		}
 	}
@@ -55,11 +58,16 @@ func programOperand(action string, operands []string) ([]string, error) {
 			return []string{path}, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not a compiled program; give the path of the executable, or nothing", text.Quote(operands[0]))
+	return nil, fmt.Errorf("%s is not a compiled program or a Python script; give its path, or nothing", text.Quote(operands[0]))
 }
 
 func stepsFrom(ctx context.Context, newest item, older []item) []step {
 	name := operand(newest.path)
+	if newest.isScript {
+		return []step{sampleScript(ctx, newest, older)}
+	} else if newest.lendsProbes() {
+		return []step{traceScript(ctx, newest, older)}
+	}
 	switch newest.stage {
 	case plainProgram:
 		return []step{buildSampling(newest)}
@@ -77,6 +85,9 @@ func stepsFrom(ctx context.Context, newest item, older []item) []step {
 
 func buildSampling(program item) step {
 	name := operand(program.path)
+	if python.IsInterpreter(program.path) {
+		return say(name+" is Python, which needs no build. Sample your script with it:", "pat-run "+name+" app.py")
+	}
 	if program.isStatic {
 		return say(name+" is linked statically, so it can be sampled but not traced. Run it so, with your usual arguments:",
 			"pat-run "+runnable(program.path))

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"pat/cmd/internal/driver"
 )
 
 // question is something that a user may want to learn, with the steps that answer it for a job.
@@ -24,6 +26,13 @@ var questions = []question{
 
 func whereTimeGoes(j job) []step {
 	run, directory := j.sampled("time")
+	if driver.IsPython(j.path) {
+		return []step{
+			say("Sample one run. Its report ranks Python's functions and native ones together:", run, "pat-report "+directory),
+			say("See each line's time in the interpreter and in native code:", "pat-report -O python "+directory),
+			say("For the calls and loops of extensions, take both phases. This runs the job twice:", j.line("pat-run --apa --", "")),
+		}
+	}
 	return []step{
 		say("Sample one run. Its report ranks the functions and lines:", run, "pat-report "+directory),
 		say("See who calls the hot functions:", "pat-report -O callers+src "+directory),
@@ -54,6 +63,9 @@ func whyNoScaling(j job) []step {
 
 func whyHang(j job) []step {
 	look := "pat-stack " + operand(j.path)
+	if driver.IsPython(j.path) { // its path may be that of a script, which starts the real one
+		look = "pat-stack " + operand(j.name)
+	}
 	steps := []step{
 		say("Start the job as usual; it needs no preparation:", j.line("", "")),
 		say("When it hangs, do this in another shell on a node where it runs. It shows the line that each process is stuck on, "+

@@ -12,6 +12,7 @@ import (
 	"pat/cmd/internal/driver"
 	"pat/internal/elffile"
 	"pat/internal/probe"
+	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/reports"
 	"pat/sampler/expdir"
@@ -37,6 +38,7 @@ type item struct {
 	made           time.Time
 	original       string // of an instrumented program
 	isStatic       bool
+	isScript       bool // a plain program in Python
 	dropsShortRuns bool
 }
 
@@ -56,7 +58,7 @@ func (i item) isOutdated() bool {
 func (i item) family() string {
 	name := filepath.Base(cmp.Or(i.original, i.path))
 	if e := i.index(); e != nil && e.Original != "" {
-		return filepath.Base(e.Original)
+		return filepath.Base(cmp.Or(scriptOf(e), e.Original))
 	}
 	if i.isRun() {
 		name, _, _ = strings.Cut(name, "+")
@@ -76,6 +78,7 @@ func (i item) index() *reports.Info {
 
 // survey lists the items in the working directory and where experiments go, with some more paths, the newest first.
 func survey(paths ...string) ([]item, error) {
+	named := slices.Clone(paths)
 	here, err := os.ReadDir(".")
 	if err != nil {
 		return nil, err
@@ -110,7 +113,7 @@ func survey(paths ...string) ([]item, error) {
 	}
 	// Some file systems keep whole seconds.
 	slices.SortStableFunc(items, func(a, b item) int { return cmp.Or(b.made.Compare(a.made), cmp.Compare(b.stage, a.stage)) })
-	return items, nil
+	return withLikelyScripts(items, named), nil
 }
 
 // newestProgram prefers a plain program to an instrumented one.
@@ -138,6 +141,9 @@ func inspect(path string) (found item, isItem bool) {
 		found.stage = plan
 	case strings.HasSuffix(path, ".ap2"):
 		found.stage = copiedIndex
+	case (strings.HasSuffix(path, ".py") || info.Mode()&0o111 != 0) && python.IsScript(path):
+		found.isScript = true
+		return found, true
 	default:
 		return found, info.Mode()&0o111 != 0 && found.inspectProgram()
 	}

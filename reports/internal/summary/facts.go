@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pat/internal/experiment"
+	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports/internal/document"
@@ -207,8 +208,11 @@ func (r Run) Next(d *document.Document) {
 	case r.Run.Mode != experiment.Traced && r.Plan != "":
 		d.Details = append(d.Details,
 			document.Fact{Key: "plan", Value: r.Plan, Label: "Suggested trace options file", Text: r.Plan})
-		d.Next = append(d.Next, document.Step{Command: "pat-build -O " + text.Quote(r.Plan),
-			Purpose: "To trace what was hot, build this, run it as you ran the program, and report again"})
+		purpose := "To trace what was hot, build this, run it as you ran the program, and report again"
+		if python.IsInterpreter(r.Run.Original) {
+			purpose = "To trace what was hot in extensions, build this, run the script as it says, and report again"
+		}
+		d.Next = append(d.Next, document.Step{Command: "pat-build -O " + text.Quote(r.Plan), Purpose: purpose})
 	case !slices.ContainsFunc(d.Tables, func(t *document.Table) bool { return strings.HasPrefix(t.Name, "call") }):
 		d.Next = append(d.Next, document.Step{Command: "pat-report -O calltree,callers " + text.Quote(r.Path),
 			Purpose: "To see who calls what (pat-report -O -h lists the other reports)"})

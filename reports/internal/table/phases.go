@@ -20,6 +20,7 @@ import (
 )
 
 const (
+	importing  = "importing"
 	mostPhases = 12
 	// Functions beyond this many count as one when phases are told apart.
 	tellingFunctions = 16
@@ -34,6 +35,7 @@ type history struct {
 	samples         map[step][]float64 // the mean over PEs
 	scale           float64            // makes that what the table shows
 	interval        time.Duration
+	importing       []float64 // the part of the samples that was in Python's imports
 }
 
 // Phases shows how the run changed over time. It takes ranks and the threshold from the spec.
@@ -71,6 +73,9 @@ func (e *Engine) Phases(ctx context.Context, spec *Spec) (*document.Table, error
 	first := 0
 	for _, end := range h.phaseEnds(float64(len(p.all.pes))) {
 		row := h.row(first, end, spec.Least())
+		if end == h.importsEnd() || 2*h.scale*sumOf(h.importing[first:end]) > row.Number(1) {
+			row.Remark = importing
+		}
 		row.Cells[0] = 100 * row.Number(1) / t.Total.Number(1)
 		t.Total.Children, first = append(t.Total.Children, row), end
 	}
@@ -85,17 +90,24 @@ func (e *Engine) readHistory(ctx context.Context, p *plan) (*history, error) {
 		h.from, h.to = span.From, span.To
 	}
 	h.slices = int(max(h.to-h.from-1, 0)/h.width) + 1
+	h.importing = make([]float64, h.slices)
 	ofContext := make([][]float64, len(c.Contexts))
 	return h, e.readTimelines(ctx, p, func(_ *machine.PE, m experiment.TimedSample, start, width time.Duration) {
 		if ofContext[m.Context] == nil {
 			function := c.frameStep(m.Context)
+			if name := c.imports()[m.Context]; name != "" {
+				function = step{label: "import " + name}
+			}
 			if h.samples[function] == nil {
 				h.samples[function] = make([]float64, h.slices)
 			}
 			ofContext[m.Context] = h.samples[function]
 		}
-		slice := int((start + width/2 - h.from) / h.width)
-		ofContext[m.Context][min(max(slice, 0), h.slices-1)] += float64(m.Count) / float64(len(p.all.pes))
+		slice := min(max(int((start+width/2-h.from)/h.width), 0), h.slices-1)
+		samples := float64(m.Count) / float64(len(p.all.pes))
+		if ofContext[m.Context][slice] += samples; c.imports()[m.Context] != "" {
+			h.importing[slice] += samples
+		}
 	})
 }
 
@@ -180,9 +192,24 @@ func (h *history) mixes(pes float64) (before [][tellingFunctions + 2]float64) {
 	return before
 }
 
+// importsEnd returns the slice after the imports that a script begins with, or 0. They are a phase however short.
+func (h *history) importsEnd() (end int) {
+	var lead, longestLead float64
+	for slice, imported := range h.importing {
+		lead += 3 * imported // Python's own start comes first, and a library's threads may start meanwhile
+		for _, samples := range h.samples {
+			lead -= samples[slice]
+		}
+		if lead > longestLead {
+			end, longestLead = slice+1, lead
+		}
+	}
+	return end
+}
+
 // phaseEnds returns the slice after each phase.
 func (h *history) phaseEnds(pes float64) []int {
-	before := h.mixes(pes)
+	before, imported := h.mixes(pes), h.importsEnd()
 	weighted := func(x float64) float64 { return x * math.Log(max(x, math.SmallestNonzeroFloat64)) }
 	// entropy[end][first] is that of the functions of all the samples in a stretch.
 	entropy := make([][]float64, h.slices+1)
@@ -202,6 +229,9 @@ func (h *history) phaseEnds(pes float64) []int {
 		for end := 1; end <= h.slices; end++ {
 			best[end] = math.Inf(1)
 			for first := range end {
+				if first < imported && (first > 0 || end != imported) {
+					continue
+				}
 				if cost := best[first] + entropy[end][first] + price; cost < best[end] {
 					best[end], starts[end] = cost, first
 				}

@@ -1,5 +1,8 @@
 #include "base/notes.h"
 
+#include <fcntl.h>
+
+#include "base/system.h"
 #include "base/text.h"
 
 struct note note_find(const struct dl_phdr_info *module, const char *owner, unsigned type, const void *after) {
@@ -33,4 +36,24 @@ struct note note_of_program(unsigned type, const void *after) {
     struct dl_phdr_info program;
     dl_iterate_phdr(take_first, &program);
     return note_find(&program, "Pat", type, after);
+}
+
+// They are copied, since the file may be built again meanwhile.
+bool notes_read(const char *path, struct dl_phdr_info *file) {
+    ElfW(Ehdr) header = {0};
+    long descriptor = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    SYSTEM(pread64, descriptor, &header, sizeof header, 0);
+    size_t size = header.e_phnum * sizeof(ElfW(Phdr));
+    ElfW(Phdr) *segments = text_after((const char *)header.e_ident, ELFMAG) ? map_memory(size) : NULL;
+    bool is_read = segments && SYSTEM(pread64, descriptor, segments, size, header.e_phoff) == (long)size;
+    for (ElfW(Phdr) *segment = segments; is_read && segment < segments + header.e_phnum; segment++) {
+        if (segment->p_type != PT_NOTE || !segment->p_filesz)
+            continue;
+        segment->p_vaddr = (uintptr_t)map_memory(segment->p_filesz);
+        is_read = SYSTEM(pread64, descriptor, segment->p_vaddr, segment->p_filesz, segment->p_offset) ==
+                  (long)segment->p_filesz;
+    }
+    SYSTEM(close, descriptor);
+    *file = (struct dl_phdr_info){.dlpi_phdr = segments, .dlpi_phnum = is_read ? header.e_phnum : 0};
+    return is_read;
 }

@@ -15,3 +15,6 @@ struct note {
 // Each returns the first note of a type that follows another's content, or the very first after NULL.
 struct note note_find(const struct dl_phdr_info *module, const char *owner, unsigned type, const void *after);
 struct note note_of_program(unsigned type, const void *after);
+
+// Reads the notes of a file, so that note_find can take it for a module. They stay in memory.
+bool notes_read(const char *path, struct dl_phdr_info *file);

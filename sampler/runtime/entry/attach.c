@@ -26,12 +26,17 @@ struct library {
 static struct library *libraries;
 static unsigned library_count;
 
+// A plain program may be lent the plan of an instrumented one.
 static void read_plan(void) {
+    struct dl_phdr_info program = module_in(0)->info;
+    const char *lender = note_of_program(NOTE_MANIFEST, NULL).content ? NULL : setting_text(SETTING_PROBES);
+    if (lender && !notes_read(lender, &program))
+        warn("%s cannot be read, so its functions are sampled but not traced", lender);
     unsigned count = 0;
-    for (const void *note = NULL; (note = note_of_program(NOTE_LIBRARY, note).content);)
+    for (const void *note = NULL; (note = note_find(&program, "Pat", NOTE_LIBRARY, note).content);)
         count++;
     libraries = count ? map_memory(count * sizeof *libraries) : NULL;
-    for (const void *note = NULL; libraries && (note = note_of_program(NOTE_LIBRARY, note).content);)
+    for (const void *note = NULL; libraries && (note = note_find(&program, "Pat", NOTE_LIBRARY, note).content);)
         libraries[library_count++].object.planned = note;
 }
 

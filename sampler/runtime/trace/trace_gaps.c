@@ -2,7 +2,8 @@
 // Its calls belong to a call path only if the gap is known, and unwinding at every call would cost too much. But a
 // gap is the same as before if the call's frame is, and the return addresses above it are where they were. So each
 // gap is unwound once, and after that recognised with one load for each frame. Most calls have none, and for those
-// the return address tells all.
+// the return address tells all. All of Python's lines have the same return addresses, so a gap that holds Python frames
+// is known by a digest of those too, and is never left to the probes' cache.
 #include "trace/trace_parts.h"
 
 #include <string.h>
@@ -18,6 +19,9 @@ enum {
     SHORT_GAP = 64,          // frames
     DEAREST_TICKS = 1 << 16, // an unwinding that took longer was interrupted
 };
+
+// Marks a key whose site has such a digest mixed in.
+#define THROUGH_PYTHON ((uint64_t)1 << 63)
 
 // Neither ever matches a call.
 static const struct gap in_open_frame = {0};
@@ -52,7 +56,7 @@ static unsigned count_checks(const struct gap *gap) {
 }
 
 bool gap_is_short(const struct gap *gap) {
-    return count_checks(gap) <= SHORT_GAP;
+    return count_checks(gap) <= SHORT_GAP && !(gap->site & THROUGH_PYTHON);
 }
 
 void gaps_follow_stack(struct thread *thread) {
@@ -152,7 +156,15 @@ struct lesson {
     bool is_caller_known;
     bool is_recursive;
     const struct gap *gap;
+    uint64_t python_site;
 };
+
+static bool holds_python(const struct unwinder *unwinder, unsigned first, unsigned last) {
+    for (unsigned i = 0; i < unwinder->python.count; i++)
+        if (unwinder->python.frames[i].host >= first && unwinder->python.frames[i].host <= last)
+            return true;
+    return false;
+}
 
 static const struct gap *learn_from(const struct lesson *lesson, const struct unwinder *unwinder) {
     struct thread *thread = lesson->thread;
@@ -189,6 +201,10 @@ static const struct gap *learn_from(const struct lesson *lesson, const struct un
     for (unsigned i = 0; i < count; i++)
         gap->checks[i].slot = (const uintptr_t *)frames[own + i].cfa - 1;
     gap->detail = fill_ranges(gap->checks, count, lesson->is_recursive);
+    if (lesson->python_site && holds_python(unwinder, own, own + count + 1)) {
+        gap->site = lesson->python_site;
+        gap->detail = mix(gap->detail, gap->site) | XF_CALLERS | 1;
+    }
     gap->stack = path_insert(thread, &thread->calls, unwinder, own);
     return commit(gaps, gap, count);
 }
@@ -252,7 +268,7 @@ const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, 
     uintptr_t caller = *(const uintptr_t *)frame;
     const struct gap by_caller = {.caller = caller, .site = parent->key};
     const struct gap by_frame = {caller, frame, parent, site.key, 0, NULL, NULL};
-    struct lesson lesson = {thread, NULL, &by_frame, false, is_recursive, &unknown};
+    struct lesson lesson = {thread, NULL, &by_frame, false, is_recursive, &unknown, 0};
     unsigned alike = 0;
     // Only a whole stack shows a region that was begun in the frame of an open loop.
     bool may_hold_region =
@@ -265,6 +281,12 @@ const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, 
         lesson.is_caller_known = gap != NULL;
     }
     const struct gap *gap = look_up(gaps, &by_frame, frame, &alike);
+    uint64_t python = gap ? 0 : python_digest(&thread->callers.python_pages);
+    if (python) {
+        lesson.python_site = mix(site.key, python) | THROUGH_PYTHON;
+        gap = look_up(gaps, &(struct gap){caller, frame, parent, lesson.python_site, 0, NULL, NULL}, frame, &alike);
+        cost_of_search(trace, false);
+    }
     for (unsigned i = gap ? (alike + count_checks(gap)) / SHORT_GAP : 0; i > 0; i--)
         cost_of_search(trace, false);
     if (gap || gaps->is_full)
