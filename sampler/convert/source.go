@@ -29,6 +29,7 @@ type passage struct {
 	first, last int
 	module      int
 	samples     int64
+	seen        map[int]bool // the lines that were on a stack
 }
 
 // hotPassages returns the functions that are worth keeping, the hottest first.
@@ -44,9 +45,11 @@ func hotPassages(e *experiment.Experiment, samples []int64) []*passage {
 			key, number := e.PassageAt(id), e.Lines[c.Ref].Number
 			if all[key] == nil {
 				module := e.Functions[e.Contexts[owners.Owners[id]].Ref].Module
-				all[key] = &passage{Passage: key, first: cmp.Or(key.Declared, number), last: key.Declared, module: module}
+				all[key] = &passage{Passage: key, first: cmp.Or(key.Declared, number), last: key.Declared, module: module,
+					seen: map[int]bool{}}
 			}
 			p := all[key]
+			p.seen[number] = true
 			at[id], p.first, p.last = p, min(p.first, number), max(p.last, number)
 		}
 		if c.Parent != experiment.None {
@@ -124,11 +127,26 @@ func keepSources(e *experiment.Experiment, samples []int64, owner uint32) (sourc
 	return sources
 }
 
+// wants is true of all the lines of a function. A script's top level is its whole file, with any settings and keys. So of that
+// it takes the lines that were seen, and the blocks just around them.
+func (p *passage) wants(number int, line string) bool {
+	if !strings.HasSuffix(p.Function, ".<module>") || p.seen[number] {
+		return true
+	}
+	isInBlock := strings.TrimLeft(line, " \t") != line || strings.HasSuffix(line, ":")
+	for near := number - linesBefore; isInBlock && near <= number+linesBefore; near++ {
+		if p.seen[near] {
+			return true
+		}
+	}
+	return false
+}
+
 func excerpts(lines []string, passages []*passage, room *int) (kept []experiment.Excerpt) {
 	isKept := make([]bool, len(lines)+1) // by number
 	for _, p := range passages {
 		for number := max(p.first-linesBefore, 1); number <= min(p.last+linesAfter, len(lines)) && *room > 0; number++ {
-			if !isKept[number] {
+			if !isKept[number] && p.wants(number, lines[number-1]) {
 				isKept[number] = true
 				*room -= min(len(lines[number-1]), longestLine) + 1
 			}

@@ -136,8 +136,8 @@ func (b *batch) enter(above *stack, p *instruction, in *binary) *stack {
 		return below
 	case p.function == nil:
 		return stackAt(above.callee, above.caller)
-	case above == b.cuts[experiment.CutAtThreadEnd] && in.group == experiment.GroupOther:
-		// Every std::thread starts in one nameless routine of the library, which did none of the work.
+	case above == b.cuts[experiment.CutAtThreadEnd] && (in.group == experiment.GroupOther || in.group == experiment.GroupPython):
+		// Every std::thread starts in one nameless routine of the library, which did none of the work. So does each of Python's.
 		return stackAt(b.belowFunction(above.callee, in.namedFunction("(threads that ended between samples)", "", 0)), nil)
 	case above.isStarting && isStartUp(p.function, above.isOutermost):
 		context := b.belowFunction(above.callee, p.function)

@@ -81,7 +81,8 @@ type interpreter struct {
 	*layout // nil for an unknown version or build
 	memory  io.ReaderAt
 	runtime uint64
-	codes   map[uint64]*python.Code
+	states  map[int][]uint64
+	codes   map[uint64]*python.Code // of the thread that stands still, whose frames keep them alive
 }
 
 // findInterpreter returns nil unless the stack has a frame of one.
@@ -93,7 +94,7 @@ func (s *Space) findInterpreter(stack Stack, memory io.ReaderAt) *interpreter {
 	module := stack.Frames[at].Module
 	start := s.ranges[slices.IndexFunc(s.ranges, func(r codeRange) bool { return r.module == module })].Start
 	symbols, bias := module.pythonSymbols(), start-uint64(s.Locate(start).Address)
-	p := &interpreter{memory: memory, runtime: bias + symbols["_PyRuntime"], codes: map[uint64]*python.Code{}}
+	p := &interpreter{memory: memory, runtime: bias + symbols["_PyRuntime"]}
 	switch { // before 3.11 only its newest functions tell the version
 	case symbols["Py_Version"] != 0:
 		p.layout = layouts()[int(p.word(bias+symbols["Py_Version"])>>16&0xff)]
@@ -102,10 +103,18 @@ func (s *Space) findInterpreter(stack Stack, memory io.ReaderAt) *interpreter {
 	case symbols["PyFrame_GetCode"] != 0:
 		p.layout = layouts()[9]
 	}
-	if p.layout != nil && p.word(bias+symbols["PyCode_Type"]+common()["PYTHON_TYPE_SIZE"]) != p.codeSize {
-		p.layout = nil
+	if p.layout == nil || p.word(bias+symbols["PyCode_Type"]+common()["PYTHON_TYPE_SIZE"]) != p.codeSize {
+		return &interpreter{}
 	}
+	p.states = p.listStates()
 	return p
+}
+
+// addTo gives a thread that stands still its Python frames.
+func (p *interpreter) addTo(thread *Thread) {
+	if thread.HasUnreadPython = p.layout == nil; !thread.HasUnreadPython {
+		thread.Python = p.framesOf(thread.ID, thread.Stack)
+	}
 }
 
 // word gives 0 where there is no memory.
@@ -114,26 +123,28 @@ func (p *interpreter) word(address uint64) uint64 {
 	return word
 }
 
-// stateOf finds a thread's state. The lists may change meanwhile, since the other threads run.
-func (p *interpreter) stateOf(id int) uint64 {
-	const longestLists = 100_000
+// listStates returns those of each thread, which has one for each interpreter that it has entered.
+func (p *interpreter) listStates() map[int][]uint64 {
 	list := func(field uint64) uint64 {
 		if p.minor >= 13 {
 			return p.word(p.runtime + field)
 		}
 		return field
 	}
-	steps := 0
-	for in := p.word(p.runtime + list(p.interpreters)); in != 0 && steps < longestLists; in = p.word(in + list(p.nextInterpreter)) {
-		for state := p.word(in + list(p.threads)); state != 0 && steps < longestLists; steps++ {
-			if frame, _ := p.innermost(state); frame != 0 && int32(p.word(p.word(state+p.threadID)+threadIDOffset)) == int32(id) {
-				return state
-			}
-			state = p.word(state + common()["PYTHON_NEXT_THREAD"])
+	// The lists may change meanwhile, since the other threads run.
+	states, seen := map[int][]uint64{}, map[uint64]bool{0: true}
+	for in := p.word(p.runtime + list(p.interpreters)); !seen[in]; in = p.word(in + list(p.nextInterpreter)) {
+		seen[in] = true
+		for state := p.word(in + list(p.threads)); !seen[state]; state = p.word(state + common()["PYTHON_NEXT_THREAD"]) {
+			id := p.ownerOf(state)
+			states[id], seen[state] = append(states[id], state), true
 		}
-		steps++
 	}
-	return 0
+	return states
+}
+
+func (p *interpreter) ownerOf(state uint64) int {
+	return int(int32(p.word(p.word(state+p.threadID) + threadIDOffset)))
 }
 
 func (p *interpreter) innermost(state uint64) (frame, cframe uint64) {
@@ -144,14 +155,16 @@ func (p *interpreter) innermost(state uint64) (frame, cframe uint64) {
 	return p.word(cframe + p.cframeTop), cframe
 }
 
-// framesOf returns those of a thread that stands still, innermost first.
+// framesOf returns them innermost first.
 func (p *interpreter) framesOf(id int, stack Stack) (frames []PythonFrame) {
-	state := p.stateOf(id)
-	if state == 0 {
-		return nil
+	var frame, cframe uint64
+	for _, state := range p.states[id] {
+		if frame == 0 && p.ownerOf(state) == id {
+			frame, cframe = p.innermost(state)
+		}
 	}
+	p.codes = map[uint64]*python.Code{}
 	runs := 0 // calls of the evaluator that have been passed
-	frame, cframe := p.innermost(state)
 	for steps := 0; frame != 0 && steps < maxFrames; steps++ {
 		caller := p.word(frame + p.caller)
 		isLast := p.linking == "COUNTED" || p.linking == "MARKED" && p.word(frame+p.owner)&0xff >= common()["PYTHON_MARKER_OWNER"]

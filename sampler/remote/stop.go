@@ -54,14 +54,16 @@ func (ms *Modules) Snapshot(pid int) (threads []Thread, err error) {
 	defer memory.Close()
 	space := ms.NewSpace(pid, mappings...)
 	onPassingThread(func() {
+		var python *interpreter
 		for _, id := range ThreadIDs(pid) {
 			thread := Thread{ID: id}
 			thread.InKernel, err = hold(id, func(registers Registers) {
 				thread.Stack = space.Unwind(registers, memory, maxFrames)
-				if p := space.findInterpreter(thread.Stack, memory); p != nil && p.layout != nil {
-					thread.Python = p.framesOf(id, thread.Stack)
-				} else {
-					thread.HasUnreadPython = p != nil
+				if python == nil {
+					python = space.findInterpreter(thread.Stack, memory)
+				}
+				if python != nil {
+					python.addTo(&thread)
 				}
 			})
 			if err == nil {

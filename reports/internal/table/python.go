@@ -10,6 +10,9 @@ import (
 
 const needsPython = "It takes a run of CPython 3.9 to 3.14."
 
+// A file's times are those of all threads, as its bytes are.
+var fileTime = &quantity{metric: experiment.Time, where: func(c *code, id experiment.ContextID) bool { return c.files[id] != none }}
+
 func (c *code) pythonLine(id experiment.ContextID) experiment.PythonLine { return c.pythonLines()[id] }
 
 func inPython(c *code, id experiment.ContextID) bool { return c.pythonLine(id).Function != none }

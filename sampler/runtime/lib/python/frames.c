@@ -32,17 +32,17 @@ static struct link innermost_link(struct readable_pages *pages) {
     return layout.cframe_outer ? link_at(pages, top) : (struct link){top, 0};
 }
 
-static bool is_frame(struct readable_pages *pages, uintptr_t frame) {
+static inline bool is_frame(struct readable_pages *pages, uintptr_t frame) {
     return can_read(pages, frame, layout.linking == COUNTED ? OLD_FRAME_SIZE : FRAME_SIZE);
 }
 
-static bool is_marker(uintptr_t frame) {
+static inline bool is_marker(uintptr_t frame) {
     return layout.linking == MARKED &&
            (uint8_t)(load(frame + layout.owner / 8 * 8) >> layout.owner % 8 * 8) >= PYTHON_MARKER_OWNER;
 }
 
 // Fills in the code and the offset.
-static bool locate(struct readable_pages *pages, uintptr_t frame, struct python_frame *found) {
+static inline bool locate(struct readable_pages *pages, uintptr_t frame, struct python_frame *found) {
     const uintptr_t tag_bits = 3, unit = 2;
     uintptr_t code = found->code = load(frame + layout.code) & ~tag_bits;
     if (!is_object(pages, code, layout.code_size, code_type))
@@ -101,7 +101,7 @@ static uint64_t key_of(struct readable_pages *pages, const struct python_stack *
     for (unsigned i = stack->count; i-- > 0 && stack->count - i <= REACH;)
         if (stack->frames[i].code == code)
             return stack->frames[i].key;
-    return code_key(pages, code, SIZE_MAX);
+    return code_key(pages, code);
 }
 
 // Returns the variable of a native frame, if this is the last frame that it runs.
@@ -171,15 +171,14 @@ static bool read_frames(struct unwinder *unwinder, unsigned most) {
     return !top.frame;
 }
 
-// This runs at every wrapped call, where the frames are whole but in a signal handler. So it trusts a code object.
+// This runs at every wrapped call, where the frames are whole but in a signal handler.
 static uint64_t digest_frames(struct readable_pages *pages) {
-    enum { START_OF_TABLE = 16 };
     uint64_t digest = 0;
     uintptr_t frame = innermost_link(pages).frame;
     for (unsigned steps = 0; steps < LONGEST_CHAIN && is_frame(pages, frame); steps++) {
         struct python_frame found;
         if (!is_marker(frame) && locate(pages, frame, &found))
-            digest = mix(digest + found.offset, code_key(NULL, found.code, START_OF_TABLE)) | 1;
+            digest = mix(digest + found.offset, code_mark(found.code)) | 1;
         frame = load(frame + layout.caller);
     }
     return digest;

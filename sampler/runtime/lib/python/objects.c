@@ -13,14 +13,15 @@ struct content {
     uint8_t width;
 };
 
-static struct content content_at(struct readable_pages *pages, uintptr_t start, uintptr_t length, unsigned width) {
+static inline __attribute__((always_inline)) struct content content_at(struct readable_pages *pages, uintptr_t start,
+                                                                       uintptr_t length, unsigned width) {
     enum { LONGEST = 4 << 20 };
     if (length > LONGEST || !can_read(pages, start, length * width))
         return (struct content){0};
     return (struct content){start, (uint32_t)(length * width), (uint8_t)width};
 }
 
-static struct content string_at(struct readable_pages *pages, uintptr_t field) {
+static inline __attribute__((always_inline)) struct content string_at(struct readable_pages *pages, uintptr_t field) {
     enum { WIDTH_SHIFT = 2, WIDTH_MASK = 7, IS_COMPACT = 1 << 5, IS_ASCII = 1 << 6 };
     uintptr_t string = load(field);
     uintptr_t state = is_object(pages, string, layout.ascii_text, string_type) ? load(string + PYTHON_STRING_STATE) : 0;
@@ -30,7 +31,7 @@ static struct content string_at(struct readable_pages *pages, uintptr_t field) {
                       load(string + PYTHON_LENGTH), state >> WIDTH_SHIFT & WIDTH_MASK);
 }
 
-static struct content bytes_at(struct readable_pages *pages, uintptr_t field) {
+static inline __attribute__((always_inline)) struct content bytes_at(struct readable_pages *pages, uintptr_t field) {
     uintptr_t bytes = load(field);
     if (!is_object(pages, bytes, PYTHON_BYTES, bytes_type))
         return (struct content){0};
@@ -38,19 +39,37 @@ static struct content bytes_at(struct readable_pages *pages, uintptr_t field) {
 }
 
 // The content is aligned, so its last word lies on a page that it shares.
-static uint64_t digest_of(uint64_t digest, struct content content, size_t most) {
-    size_t size = content.size < most ? content.size : most, at = 0;
-    for (; at + sizeof(uintptr_t) <= size; at += sizeof(uintptr_t))
+static uint64_t digest_of(uint64_t digest, struct content content) {
+    size_t at = 0;
+    for (; at + sizeof(uintptr_t) <= content.size; at += sizeof(uintptr_t))
         digest = mix(digest, load(content.start + at));
-    uintptr_t rest = at < size ? load(content.start + at) << 8 * (sizeof rest - (size - at)) : 0;
+    uintptr_t rest = at < content.size ? load(content.start + at) << 8 * (sizeof rest - (content.size - at)) : 0;
     return mix(digest + content.size, rest);
 }
 
-uint64_t code_key(struct readable_pages *pages, uintptr_t code, size_t most_table) {
-    uint64_t name = digest_of((uint32_t)load(code + layout.first_line), string_at(pages, code + layout.name), SIZE_MAX);
-    uint64_t file = digest_of(0, string_at(pages, code + layout.file), SIZE_MAX);
-    uint64_t table = digest_of(0, bytes_at(pages, code + layout.line_table), most_table);
-    return mix(mix(mix(0, name), file), table);
+static uint64_t digest_of_names(struct readable_pages *pages, uintptr_t code) {
+    uint64_t name = digest_of((uint32_t)load(code + layout.first_line), string_at(pages, code + layout.name));
+    return mix(name, digest_of(0, string_at(pages, code + layout.file)));
+}
+
+uint64_t code_key(struct readable_pages *pages, uintptr_t code) {
+    return digest_of(digest_of_names(pages, code), bytes_at(pages, code + layout.line_table));
+}
+
+// A short one has some of its head in that word.
+static inline uint64_t end_of(struct content content) {
+    return content.size ? load(content.start + content.size - sizeof(uintptr_t)) + content.start : 0;
+}
+
+// Modules are freed once they have run, and many have the same name and the same end of a path.
+uint64_t code_mark(uintptr_t code) {
+    uint32_t first_line = (uint32_t)load(code + layout.first_line);
+    struct content table = bytes_at(NULL, code + layout.line_table);
+    uint64_t mark = mix(code + ((uint64_t)first_line << 32), end_of(table));
+    if (first_line == 1)
+        return mark + digest_of_names(NULL, code);
+    return mark + mix(end_of(string_at(NULL, code + layout.name)), 0) +
+           2 * mix(end_of(string_at(NULL, code + layout.file)), 0);
 }
 
 static uint8_t *copy(uint8_t *to, struct content content) {

@@ -28,14 +28,17 @@ static inline void pages_forget(struct readable_pages *pages) {
         *tag = 0;
 }
 
-// Asks the kernel about each page once.
+// Asks the kernel about each page once. A set holds two, or a frame and its code might take turns in it.
 static inline bool page_is_readable(struct readable_pages *pages, uintptr_t page) {
-    uint32_t *tag = &pages->tags[page % COUNT_OF(pages->tags)];
-    if (*tag == page / COUNT_OF(pages->tags) + 1)
+    const size_t sets = COUNT_OF(pages->tags) / 2;
+    uint32_t *set = &pages->tags[page % sets * 2];
+    uintptr_t tag = page / sets + 1;
+    if (set[0] == tag || set[1] == tag)
         return true;
-    if (!page || !program.is_readable(page * MEMORY_PAGE))
+    if (!program.is_readable(page * MEMORY_PAGE))
         return false;
-    *tag = (uint32_t)(page / COUNT_OF(pages->tags) + 1);
+    set[1] = set[0];
+    set[0] = (uint32_t)tag;
     return true;
 }
 
@@ -53,7 +56,10 @@ static inline bool is_object(struct readable_pages *pages, uintptr_t object, siz
     return can_read(pages, object, size) && load(object + PYTHON_TYPE) == type;
 }
 
-// A digest of what a code object's record holds, but of only so many bytes of its line table.
-uint64_t code_key(struct readable_pages *pages, uintptr_t code, size_t most_table);
+// A digest of what a code object's record holds.
+uint64_t code_key(struct readable_pages *pages, uintptr_t code);
+
+// A quicker one, of the addresses and the ends of those parts. It trusts the pointers in the code object.
+uint64_t code_mark(uintptr_t code);
 
 size_t code_describe(const struct python_frame *frame, struct xf_python_code *record, size_t room);
