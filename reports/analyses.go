@@ -14,14 +14,21 @@ import (
 )
 
 // analyse adds the reports that the engine does not compute. The default report has the advice.
-func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.Run, survey *advice.Survey) (err error) {
+func (r *Report) analyse(ctx context.Context, d *document.Document, run summary.Run, survey *advice.Survey, advises bool) (err error) {
 	if run.Run.Span != nil { // only samples know when they fell
 		if len(r.analyses) > 0 {
 			return errors.New("-O advice and -O mpi_rank_order take a whole run, and this one is cut by -s time")
 		}
 		return nil
 	}
-	if survey != nil {
+	for _, t := range d.Tables {
+		if t.Name == table.WaitCauses {
+			if err := survey.WaitCauses(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	if advises {
 		if d.Verdict, d.Findings, err = survey.Judge(ctx); err != nil {
 			return err
 		}

@@ -56,6 +56,11 @@ func shorten(ctx context.Context, d *document.Document, engine *table.Engine, ru
 	d.Header = append(slices.DeleteFunc(d.Header, func(fact document.Fact) bool { return fact.Key == "path" }), totals...)
 	d.Details = nil
 	d.Findings = first(briefFindings, d.Findings)
+	if v := d.Verdict; v != nil { // the factors of communication would take a second line
+		v.Efficiencies = slices.DeleteFunc(v.Efficiencies, func(e document.Efficiency) bool {
+			return !e.Low && (e.Key == "serialisation" || e.Key == "transfer")
+		})
+	}
 	for _, t := range d.Tables {
 		t.Notes = nil
 		keepLargest(t, "fu", briefFunctions)

@@ -67,7 +67,8 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	engine := table.New(run.Experiment, run.Machine, !r.options.NoPruning, r.options.Progress)
 	var survey *advice.Survey
 	var others []scan.Consumer
-	if run.Run.Span == nil && (r.analyses[table.Advice] || optional && !r.format.oneTable) {
+	advises := r.analyses[table.Advice] || optional && !r.format.oneTable
+	if run.Run.Span == nil && (advises || slices.ContainsFunc(specs, (*table.Spec).IsOfWaitCauses)) {
 		survey = advice.NewSurvey(run)
 		others = append(others, survey)
 	}
@@ -86,7 +87,7 @@ func (r *Report) document(ctx context.Context, run summary.Run) (*document.Docum
 	if err := r.addViews(ctx, d, run, engine); err != nil {
 		return nil, err
 	}
-	if err := r.analyse(ctx, d, run, survey); err != nil {
+	if err := r.analyse(ctx, d, run, survey, advises); err != nil {
 		return nil, err
 	}
 	if optional {

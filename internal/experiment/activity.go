@@ -21,12 +21,15 @@ const (
 	Activities // how many there are
 )
 
+// GroupSHMEM is OpenSHMEM, which the reports count as they do MPI.
+const GroupSHMEM = "SHMEM"
+
 var activities = map[string]Activity{
 	GroupUser: InUserCode, GroupHeap: InHeap, GroupPthread: InThreads, GroupOpenMP: InOpenMP,
 	GroupBLAS: InMath, GroupLAPACK: InMath, GroupFFTW: InMath, GroupMath: InMath,
 	GroupIO: InIO, GroupHDF5: InIO, GroupNetCDF: InIO,
 	GroupCUDA: InDevice, GroupOpenCL: InDevice, GroupOpenACC: InDevice, GroupTarget: InDevice, GroupDevice: InDevice,
-	GroupMPI: InMPI, GroupMPISync: InMPIWait,
+	GroupMPI: InMPI, GroupMPISync: InMPIWait, GroupSHMEM: InMPI, GroupSHMEM + syncSuffix: InMPIWait,
 }
 
 // GroupActivity returns the activity of a group as a whole.
@@ -41,6 +44,9 @@ func FunctionActivity(group, name string) Activity {
 		case strings.Contains(name, "mpi_init"), strings.Contains(name, "mpi_finalize"), strings.Contains(name, "mpi_session_"):
 			return InMPIStart
 		}
+	}
+	if group == GroupSHMEM && (strings.HasPrefix(name, "shmem_init") || name == "shmem_finalize" || name == "start_pes") {
+		return InMPIStart
 	}
 	return activities[group]
 }

@@ -13,6 +13,7 @@ import (
 )
 
 // Rate is the least time that any PE spent in a collective, at one call site and among one set of ranks.
+// One on a KindTransfer context has the quickest calls of that, and no Size.
 type Rate struct {
 	Context ContextID `json:"Context"` // of KindCommunicator, which holds the Calls and Time of each PE
 	Size    int       `json:"Size"`    // the ranks in the set
@@ -42,17 +43,24 @@ func (b *Builder) Rate(rate Rate) {
 
 func (e *Experiment) checkRates() error {
 	for _, rate := range e.Rates {
-		if !within(rate.Context, len(e.Contexts)) || e.Contexts[rate.Context].Kind != KindCommunicator ||
-			e.Contexts[e.Contexts[rate.Context].Parent].Kind != KindFunction || rate.Calls < 1 || rate.Time < 0 {
-			return fmt.Errorf("the rate of a collective is impossible: %+v", rate)
+		if !within(rate.Context, len(e.Contexts)) || !e.canHaveRate(e.Contexts[rate.Context]) || rate.Calls < 1 || rate.Time < 0 {
+			return fmt.Errorf("the rate of a collective or a transfer is impossible: %+v", rate)
 		}
 	}
 	return nil
 }
 
+func (e *Experiment) canHaveRate(c Context) bool {
+	return c.Kind == KindTransfer || c.Kind == KindCommunicator && e.Contexts[c.Parent].Kind == KindFunction
+}
+
+// syncSuffix turns a group into that of its waits.
+const syncSuffix = "_SYNC"
+
 // SplitWaits moves the waiting in collectives to functions of the group MPI_SYNC, such as MPI_Allreduce(sync),
-// beside them. Call it on a whole job, after any merging. A second call does nothing.
+// beside them, and completes the waits for messages. Call it on a whole job, after any merging. A second call does nothing.
 func (e *Experiment) SplitWaits() {
+	e.splitTransfers()
 	splits := map[ContextID]split{}
 	functions, contexts := map[int32]int32{}, map[ContextID]ContextID{}
 	for i, rate := range e.sharedRates() {
@@ -63,7 +71,7 @@ func (e *Experiment) SplitWaits() {
 		call := e.Contexts[communicator].Parent
 		wait := e.Contexts[call]
 		function := e.Functions[wait.Ref]
-		function.Name, function.Group = function.Name+"(sync)", GroupMPISync
+		function.Name, function.Group = function.Name+"(sync)", function.Group+syncSuffix
 		wait.Ref = Intern(functions, &e.Functions, wait.Ref, function)
 		splits[communicator] = split{Intern(contexts, &e.Contexts, call, wait), rate.perCall()}
 	}
@@ -107,16 +115,17 @@ type split struct {
 	transfer float64 // nanoseconds a call
 }
 
+type place struct {
+	context ContextID
+	thread  int32
+}
+
 type splitBlock struct {
 	Block
 	splits map[ContextID]split
 }
 
 func (b splitBlock) Values(visit func(int, []Value) error) error {
-	type place struct {
-		context ContextID
-		thread  int32
-	}
 	var result []Value
 	transfers := map[place]int64{}
 	return b.Block.Values(func(process int, values []Value) error {

@@ -76,6 +76,7 @@ func (r *recording) addMeasurements() {
 			r.take(r.holderOf(n), n.Thread, r.ticksOf(n, xf.Ticks))
 		}
 	}
+	r.addExchanges()
 	r.addBurstCosts()
 	r.addUntimed()
 	r.addEstimates()

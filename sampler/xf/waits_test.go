@@ -11,7 +11,7 @@ import (
 
 func TestWaitsAgreeWithTheRuntime(t *testing.T) {
 	var header []byte
-	for _, name := range []string{"xf.h", "xf_waits.h"} {
+	for _, name := range []string{"xf.h", "xf_waits.h", "xf_exchanges.h"} {
 		header = append(header, testkit.Must(os.ReadFile("../runtime/store/"+name))...)
 	}
 	for name, value := range map[string]any{
@@ -22,6 +22,10 @@ func TestWaitsAgreeWithTheRuntime(t *testing.T) {
 		"CAUSE_SOCKET": CauseSocket, "CAUSE_POLL": CausePoll,
 		"WAIT_CAUSE": WaitCause, "WAIT_GROUP": WaitGroup, "WAIT_NS": WaitNs, "WAIT_SLEEPS": WaitSleeps,
 		"WAIT_PREEMPTIONS": WaitPreemptions, "WAIT_TICKS": WaitTicks, "WAIT_SINCE": WaitSince,
+		"EXCHANGE": KindExchange, "SENDING": ExchangeSending, "SCATTERED": ExchangeScattered, "SHARED": ExchangeShared,
+		"READY": ExchangeReady, "UNREADY": ExchangeUnready, "NO_MESSAGE": ExchangeNoMessage, "COLLECTIVE": ExchangeCollective,
+		"EXCHANGE_CALLS": ExchangeCalls, "EXCHANGE_TICKS": ExchangeTicks, "EXCHANGE_UNTIMED": ExchangeUntimed,
+		"LEAST_TICKS": LeastTicks, "QUICK_CALLS": QuickCalls, "QUICK_TICKS": QuickTicks, "QUICK_BYTES": QuickBytes,
 	} {
 		header = fmt.Appendf(header, "_Static_assert(XF_%s == %d, %[1]q);\n", name, value)
 	}

@@ -90,11 +90,18 @@ func mpiWaits(r *run) *document.Finding {
 		return nil
 	}
 	f := &document.Finding{Title: "Time in " + worst.name, Place: r.place(worst.spot),
-		Seconds: min(sum(calls, callTime), r.communication()-r.collectiveTime()) - r.latency(),
+		Seconds: min(sum(calls, callTime), r.communication()-r.collectiveTime()) - r.latency() - max(r.explainedWait()-r.imbalance(), 0),
 		Text: sprintf("Sends, receives and waits take %s of the run, for %s%s. This call takes %s.",
 			r.ofRun(sum(calls, callTime)), size(sum(calls, callBytes)), r.each(), r.ofRun(worst.seconds)),
 		Advice:  "Post receives early, send with MPI_Isend, and compute before you wait. Look for ranks that take turns.",
 		Command: r.report("-O callers+src -s gr=MPI")}
+	if r.hasExchanges() {
+		waiting := r.overPEs(func(p *pe) float64 { return p.messageWait })
+		f.Text += sprintf(" Of their time, %s is waiting for the partner, and the rest is transfer.", percent(min(ratio(waiting, sum(calls, callTime)), 1)))
+		if f.Table, f.Command = "mpi_wait", r.report("-O mpi_wait"); waiting < sum(calls, callTime)/2 {
+			f.Advice = "Send less data, or overlap it with work: post receives early, send with MPI_Isend, and compute before you wait."
+		}
+	}
 	if away := ratio(r.sentAway, r.sent); away > 0.25 && len(r.pes) > len(r.nodes) {
 		f.Advice += sprintf(" %s of the bytes go to another node, which a better placement may cut.", percent(away))
 		f.Command = r.report("-O mpi_rank_order")

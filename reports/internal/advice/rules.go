@@ -20,6 +20,7 @@ const (
 	busyMachine   = machine.Busy
 	namedSamples  = 20 // the fewest on which code is blamed
 
+	leastWait      = 0.05
 	slowNodeFactor = 1.15
 	smallMessage   = 4096
 	manyMessages   = 1000

@@ -33,6 +33,9 @@ type run struct {
 	cards   []*machine.Device
 	work    []work
 
+	causes   []*cause  // of the waits for messages
+	culprits []culprit // of the first few
+
 	hotLoops    []hotLoop      // by time; only a run with logs has any
 	unoptimised map[int32]bool // by function, once asked
 }
@@ -95,10 +98,14 @@ func (s *Survey) NewReader() scan.Reader {
 	if s.run.drivers != nil {
 		own = &deviceReader{waitReader: waits}
 	}
-	if s.loops == nil {
-		return own
+	all := readers{own}
+	if len(s.run.pes) > 1 && len(s.run.calls) > 0 {
+		all = append(all, &delayReader{s.run, map[int32]link{}, map[int32]effort{}})
 	}
-	return readers{own, s.loops.NewReader()}
+	if s.loops != nil {
+		all = append(all, s.loops.NewReader())
+	}
+	return all
 }
 
 // readers share their blocks.
@@ -119,6 +126,9 @@ func (list readers) EndBlock() {
 // conclude merges the readers, and works out what several rules share.
 func (s *Survey) conclude(ctx context.Context) (*run, error) {
 	r := s.run
+	if r.seconds != nil { // the table of causes has asked already
+		return r, nil
+	}
 	r.sums = r.newSums()
 	for _, rd := range s.readers {
 		r.sums.add(rd.sums, 1/float64(max(len(r.pes), 1)))
@@ -129,7 +139,10 @@ func (s *Survey) conclude(ctx context.Context) (*run, error) {
 	if s.loops != nil {
 		r.takeLoops(s.loops.Loops())
 	}
-	return r, r.findLaggards(ctx)
+	if err := r.findLaggards(ctx); err != nil {
+		return nil, err
+	}
+	return r, r.findCulprits(ctx)
 }
 
 func (r *run) newSums() sums {

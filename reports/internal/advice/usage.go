@@ -33,6 +33,7 @@ type pe struct {
 	lockWaits          float64                        // of the threads that wait for locks
 	lockWaiters        float64                        // and the time that those took in all
 	use                deviceUse
+	lateness
 	usage
 }
 

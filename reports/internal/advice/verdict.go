@@ -1,6 +1,11 @@
 package advice
 
-import "pat/reports/internal/document"
+import (
+	"slices"
+	"strings"
+
+	"pat/reports/internal/document"
+)
 
 func (r *run) verdict() *document.Verdict {
 	if r.Run.Imported || r.mean.elapsed <= 0 {
@@ -27,6 +32,12 @@ func (r *run) efficiencies() []document.Efficiency {
 		add("parallel", "MPI parallel", r.mean.useful()/elapsed)
 		add("load_balance", "MPI load balance", r.mean.useful()/longest)
 		add("communication", "MPI communication", longest/elapsed)
+		receives := func(c call) bool { return strings.Contains(strings.ToLower(c.name), "recv") }
+		if r.hasExchanges() || !slices.ContainsFunc(r.calls, receives) { // earlier releases did not divide their time
+			ideal := max(elapsed-r.most((*pe).transfer), longest) // with a network that took no time
+			add("serialisation", "MPI serialisation", longest/ideal)
+			add("transfer", "MPI transfer", ideal/elapsed)
+		}
 	}
 	if all, threads := r.allRegions(), r.threads(); all.entries > all.teams && all.work > 0 {
 		serial := max(r.mean.useful()-all.seconds, 0)
@@ -39,6 +50,11 @@ func (r *run) efficiencies() []document.Efficiency {
 		add("openmp_scheduling", "OpenMP scheduling", (serial+all.work)/balanced)
 	}
 	return list
+}
+
+// transfer is the time in MPI that was no wait. A PE's waits in collectives have two estimates, and both are low.
+func (p *pe) transfer() float64 {
+	return max(p.mpi+p.mpiWait-p.messageWait-max(p.mpiWait, p.collectiveExcess), 0)
 }
 
 func (r *run) threads() float64 { return max(r.overPEs(func(p *pe) float64 { return p.team }), 1) }

@@ -35,7 +35,7 @@ type Part struct {
 
 // Efficiency is one of the POP efficiencies.
 type Efficiency struct {
-	Key   string  `json:"key"` // parallel, load_balance, communication; openmp_parallel, openmp_serial, and so on
+	Key   string  `json:"key"` // parallel, load_balance, communication, serialisation, transfer; openmp_parallel, openmp_serial, and so on
 	Label string  `json:"label"`
 	Value float64 `json:"value"` // from 0 to 1
 	Low   bool    `json:"low"`

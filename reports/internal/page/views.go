@@ -129,7 +129,7 @@ func (m *maker) wanted() []string {
 	if m.Run.Run.PEs > 1 {
 		wanted = append(wanted, "load_balance_function")
 	}
-	return append(wanted, "mpi_time", "omp", "omp_threads", "read_stats fi=[max1000]", "write_stats fi=[max1000]",
+	return append(wanted, "mpi_time", "mpi_wait", "omp", "omp_threads", "read_stats fi=[max1000]", "write_stats fi=[max1000]",
 		"blocked min_bl_pct=0.1", "locks min_bh_pct=0.1", "idle")
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
@@ -122,6 +123,7 @@ func (r *row) hasOpenWait() bool {
 
 // LacksFinding tells whether a default table is one that is shown only as evidence, and no finding rests on it.
 func LacksFinding(t *document.Table, findings []document.Finding) bool {
-	return (t.Name == "blocked" || t.Name == "locks" || t.Name == DeviceIdle) &&
-		!slices.ContainsFunc(findings, func(f document.Finding) bool { return f.Table == t.Name })
+	name := strings.TrimSuffix(t.Name, "_causes")
+	return slices.Contains([]string{"blocked", "locks", "mpi_wait", DeviceIdle}, name) &&
+		!slices.ContainsFunc(findings, func(f document.Finding) bool { return f.Table == name })
 }

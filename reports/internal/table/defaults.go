@@ -30,6 +30,8 @@ var defaults = []struct {
 	{"blocked min_bl_pct=2", nil},
 	{"locks min_bh_pct=2", nil},
 	{"mpi_time", isSampled},
+	{"mpi_wait min_mp_pct=2,pa=HIDE,pe=HIDE", hasPartners},
+	{WaitCauses, hasPartners},
 	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
 	{"read_stats fi=[max10]", nil},
 	{"write_stats fi=[max10]", nil},

@@ -37,6 +37,7 @@ var divisions = slices.Concat([]*division{
 		subject: true},
 	{names: "fi file", heading: "File Name", about: "the file that was read or written", steps: one(fileStep)},
 	{names: "de destination", heading: "Destination", about: "the PE that a message was sent to", steps: one(peerStep)},
+	{names: "pa partner", heading: "Partner", about: "the PE that a send or a receive was waiting for", steps: one(noPartner)},
 	{names: "sz size", heading: "Message Size", about: "the size bin of a message", steps: one(sizeStep)},
 	{names: "st stack", heading: "Stack", about: "whether the stack is whole, or why it was cut", steps: one(cutStep)},
 	{names: "uf user_function", heading: "Function", about: "the nearest function of the user's own code",

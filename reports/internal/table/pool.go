@@ -8,7 +8,7 @@ import "slices"
 // isPoolable tells whether the table needs nothing of a quantity but its sum over all PEs.
 func (p *plan) isPoolable(slot int) bool {
 	q := p.quantities[slot]
-	return q.fromValues() && !q.extreme && !p.isByCause() && len(p.locations) == 0 && !p.overThreads &&
+	return q.fromValues() && !q.extreme && !p.isByCause() && !p.isByPartner() && len(p.locations) == 0 && !p.overThreads &&
 		(!q.timed || p.threadRule == leaders || p.threadRule == "sum") &&
 		(p.peRule == "avg" || p.peRule == "sum") &&
 		!slices.ContainsFunc(p.columns, func(c column) bool { return c.slot == slot && c.form.spreads })

@@ -33,6 +33,7 @@ func newTally(p *plan) *tally {
 
 // add takes in the PE that a reading holds.
 func (t *tally) add(r *reading) {
+	t.pe = r.pe.Number
 	t.gather(&t.whole, r, none)
 	if t.threadDepth != never || t.overThreads || t.threadRule == "max" {
 		for thread := range r.pe.Threads {

@@ -18,6 +18,8 @@ type tree struct {
 	enclosing [][]int32 // answers of around, by context; nil until known
 
 	causeLeaves map[causeKey]int32 // nil without a level of causes
+	partners    []int32            // the innermost of each context; nil without a level of partners
+	pe          int                // the number of the PE at hand
 }
 
 type node struct {
@@ -38,10 +40,16 @@ func newTree(p *plan) tree {
 	if p.isByCause() {
 		t.causeLeaves = map[causeKey]int32{}
 	}
+	if p.isByPartner() {
+		t.partners = p.code.Innermost(experiment.KindPartner)
+	}
 	return t
 }
 
 func (t *tree) leaf(id experiment.ContextID) int32 {
+	if t.partners != nil && t.partners[id] != none {
+		return t.grow(id, experiment.Samples) - 1
+	}
 	if t.leaves[id] == 0 {
 		t.leaves[id] = t.grow(id, experiment.Samples)
 	}
@@ -57,6 +65,8 @@ func (t *tree) grow(id experiment.ContextID, metric experiment.Metric) int32 {
 	for i, level := range t.visible[:min(t.limit, len(t.visible))] {
 		if level.key() == "wc" {
 			leaf = t.child(leaf, causeStep(metric), i)
+		} else if level.key() == "pa" {
+			leaf = t.child(leaf, t.partnerStep(id), i)
 		} else if level.steps != nil {
 			for _, s := range level.steps(t.code, id, t.show) {
 				leaf = t.child(leaf, s, i)
