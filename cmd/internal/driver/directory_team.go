@@ -32,6 +32,7 @@ type team struct {
 	directory, folder string
 	warn              func(string)
 	opened            []*os.File
+	listed            map[string]bool
 }
 
 func newTeam(directory string, raw *sampler.RawFiles, options OpenOptions) *team {
@@ -102,20 +103,32 @@ func (t *team) lead(ctx context.Context, w io.Writer) error {
 	return sampler.Convert(ctx, w, t.directory, options)
 }
 
+// list reads the folder. NFS remembers for 30 s that a look-up has failed, so no name is opened before it is listed.
+func (t *team) list() error {
+	entries, err := os.ReadDir(t.folder)
+	t.listed = map[string]bool{}
+	for _, entry := range entries {
+		t.listed[filepath.Join(t.folder, entry.Name())] = true
+	}
+	return err
+}
+
 // await returns the share of a task, or nil if there will be none.
 func (t *team) await(ctx context.Context, rank int, heard time.Time) *os.File {
 	var pulses int64
 	for ctx.Err() == nil {
-		// Opening the folder makes a network file system forget that a name was absent.
-		if folder, err := os.Open(t.folder); err != nil || folder.Close() != nil {
+		if !t.listed[t.sharePath(rank)] && t.list() != nil {
 			break
 		}
-		if share, err := openRegular(t.sharePath(rank)); err == nil {
-			t.opened = append(t.opened, share)
-			return share
-		}
-		if pulse, err := os.ReadFile(t.pulsePath(rank)); err == nil && int64(len(pulse)) > pulses {
-			pulses, heard = int64(len(pulse)), time.Now()
+		if t.listed[t.sharePath(rank)] {
+			if share, err := openRegular(t.sharePath(rank)); err == nil {
+				t.opened = append(t.opened, share)
+				return share
+			}
+		} else if t.listed[t.pulsePath(rank)] {
+			if pulse, err := os.ReadFile(t.pulsePath(rank)); err == nil && int64(len(pulse)) > pulses {
+				pulses, heard = int64(len(pulse)), time.Now()
+			}
 		}
 		if time.Since(heard) > longestSilence {
 			t.warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))

@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -46,6 +47,24 @@ long read_file(const char *path, char *text, size_t size) {
 bool file_exists(const char *path) {
     struct stat status;
     return SYSTEM(newfstatat, AT_FDCWD, path, &status, 0) == 0;
+}
+
+bool folder_any_entry(const char *path, const char *prefix, bool (*visit)(long folder, const char *name)) {
+    _Alignas(struct dirent64) char entries[512];
+    bool is_found = false;
+    long folder = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    for (long size; !is_found && (size = SYSTEM(getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (char *at = entries; !is_found && at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
+            const char *name = at + offsetof(struct dirent64, d_name);
+            is_found = visit ? text_after(name, prefix) && visit(folder, name) : text_equal(name, prefix);
+        }
+    }
+    SYSTEM(close, folder);
+    return is_found;
+}
+
+bool file_is_listed(const char *folder, const char *name) {
+    return folder_any_entry(folder, name, NULL);
 }
 
 const char *environment(const char *name) {

@@ -45,6 +45,12 @@ uint64_t resource_limit(int resource);
 // Reads the start of a file and ends it with a zero byte. Returns its length.
 long read_file(const char *path, char *text, size_t size);
 bool file_exists(const char *path);
+// For a name that another node may yet make. NFS remembers for 30 s that a look-up has failed, but lists a folder
+// afresh.
+bool file_is_listed(const char *folder, const char *name);
+// Calls visit for the entries of a folder that start with the prefix, until it returns true. With none, looks for that
+// very name.
+bool folder_any_entry(const char *path, const char *prefix, bool (*visit)(long folder, const char *name));
 
 // Like getenv, which a shell replaces with its own.
 const char *environment(const char *name);

@@ -60,11 +60,12 @@ bool ballot_is_unanimous(unsigned size) {
     bool counts = SYSTEM(mkdirat, AT_FDCWD, in_box("counting"), 0777) != -EEXIST;
     char verdict = 0;
     for (unsigned wait = 0; wait < 2 * PATIENCE; wait++) {
-        if (SYSTEM(readlinkat, AT_FDCWD, in_box("verdict"), &verdict, 1) == 1)
+        if (file_is_listed(in_box("counting"), "verdict") &&
+            SYSTEM(readlinkat, AT_FDCWD, in_box("counting/verdict"), &verdict, 1) == 1)
             break;
         if (counts || wait == PATIENCE) {
             unsigned ballots = count_ballots();
-            long error = SYSTEM(symlinkat, ballots == size ? "yes" : "no", AT_FDCWD, in_box("verdict"));
+            long error = SYSTEM(symlinkat, ballots == size ? "yes" : "no", AT_FDCWD, in_box("counting/verdict"));
             if (error != -EEXIST && (error || ballots != size))
                 warn("PAT_RT_MPI_SYNC=1 needs every rank to record, in one directory, but %u of %u do; no barrier is "
                      "added, and waits are estimated instead",

@@ -10,7 +10,6 @@
 // - it knows no daemon, the run there is over, and a newer directory has the same key.
 #include "job/directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -119,6 +118,12 @@ static bool belongs_to(uint64_t job) {
     return file_exists(inside(experiment_directory, "xf-files/job-%lx", job));
 }
 
+// Another node has made a folder that this one has looked for in vain. Only the server can say that it may not be made
+// again.
+static void forget_absence(const char *path) {
+    make_folder(path);
+}
+
 // Returns -EEXIST when the name is taken.
 static long publish(const struct launch *launch) {
     static char draft[PATH_MAX];
@@ -144,21 +149,6 @@ static long publish(const struct launch *launch) {
     return error == -ENOTEMPTY || (error == -ENOTDIR && file_exists(experiment_directory)) ? -EEXIST : error;
 }
 
-// Calls visit for the entries that start with the prefix, until it returns true.
-static bool any_entry(const char *path, const char *prefix, bool (*visit)(long folder, const char *name)) {
-    _Alignas(struct dirent64) char entries[512];
-    bool is_found = false;
-    long folder = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
-    for (long size; !is_found && (size = SYSTEM(getdents64, folder, entries, sizeof entries)) > 0;) {
-        for (char *at = entries; !is_found && at < entries + size; at += ((struct dirent64 *)at)->d_reclen) {
-            const char *name = at + offsetof(struct dirent64, d_name);
-            is_found = text_after(name, prefix) && visit(folder, name);
-        }
-    }
-    SYSTEM(close, folder);
-    return is_found;
-}
-
 static bool remove_entry(long folder, const char *name) {
     if (SYSTEM(unlinkat, folder, name, 0) < 0)
         SYSTEM(unlinkat, folder, name, AT_REMOVEDIR);
@@ -166,15 +156,15 @@ static bool remove_entry(long folder, const char *name) {
 }
 
 static bool remove_marker(long folder, const char *name) {
-    any_entry(inside(experiment_directory, "xf-files/%s", name), "", remove_entry);
+    folder_any_entry(inside(experiment_directory, "xf-files/%s", name), "", remove_entry);
     return remove_entry(folder, name);
 }
 
 static void remove_raw_files(void) {
-    any_entry(inside(experiment_directory, "xf-files/running"), "pe.", remove_entry);
-    any_entry(inside(experiment_directory, "xf-files"), "pe.", remove_entry);
-    any_entry(inside(experiment_directory, "xf-files"), "job-", remove_marker);
-    any_entry(inside(experiment_directory, "xf-files"), "code", remove_marker);
+    folder_any_entry(inside(experiment_directory, "xf-files/running"), "pe.", remove_entry);
+    folder_any_entry(inside(experiment_directory, "xf-files"), "pe.", remove_entry);
+    folder_any_entry(inside(experiment_directory, "xf-files"), "job-", remove_marker);
+    folder_any_entry(inside(experiment_directory, "xf-files"), "code", remove_marker);
 }
 
 // One rank removes an earlier experiment's files, and nothing else, while the others wait for it.
@@ -182,14 +172,21 @@ static void replace(uint64_t job) {
     static const char *const results[] = {"index.ap2", "profile.pb.gz", "build-options.apa", "rpt-files/RUNTIME.rpt"};
     make_folder(inside(experiment_directory, "xf-files"));
     long turn = make_folder(inside(experiment_directory, "xf-files/replacing-%lx", job));
-    for (int wait = 0; turn == -EEXIST && wait < 3000 && !belongs_to(job); wait++)
+    char marker[32];
+    FORMAT(marker, "job-%lx", job);
+    for (int wait = 0; turn == -EEXIST && wait < 3000; wait++) {
+        if (file_is_listed(inside(experiment_directory, "xf-files"), marker)) {
+            forget_absence(inside(experiment_directory, "xf-files/%s", marker));
+            break;
+        }
         sleep_ns(10 * MILLISECOND);
+    }
     if (turn != 0)
         return;
     if (!belongs_to(job)) {
         for (size_t i = 0; i < COUNT_OF(results); i++)
             SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "%s", results[i]), 0);
-        any_entry(inside(experiment_directory, "atp"), "", remove_entry);
+        folder_any_entry(inside(experiment_directory, "atp"), "", remove_entry);
         remove_raw_files();
         make_folder(inside(experiment_directory, "xf-files/job-%lx", job));
     }
@@ -212,6 +209,8 @@ static bool is_own_node(const struct launch *launch) {
 static long claim(const struct launch *launch, char raw_file[PATH_MAX]) {
     if (!belongs_to(launch->job)) {
         long error = publish(launch);
+        if (error == -EEXIST)
+            forget_absence(experiment_directory);
         if (error == -EEXIST && setting_number(SETTING_EXPDIR_REPLACE))
             replace(launch->job);
         if (error && !belongs_to(launch->job))
@@ -249,7 +248,7 @@ static unsigned first_suffix(const struct launch *launch) {
         uint64_t made_ns = timespec_ns(marker.st_mtim);
         if (made_ns >= newest_ns)
             newest = suffix, newest_ns = made_ns;
-        if (any_entry(inside(experiment_directory, "xf-files/running"), "pe.", is_alive))
+        if (folder_any_entry(inside(experiment_directory, "xf-files/running"), "pe.", is_alive))
             break;
     }
     return newest && !launch_is_through_script(launch) ? newest : 0;

@@ -104,6 +104,10 @@ static const char *shared_path(const char *name) {
     return work->paths[0];
 }
 
+static bool has_come(const char *name) {
+    return file_is_listed(shared_path(""), name);
+}
+
 static const char *own_path(char *path, const char *name) {
     format(path, PATH_MAX, "%s/atp/%s.%u.%u", experiment_directory, name, store->pe, store->pid);
     return path;
@@ -129,7 +133,7 @@ bool postmortem_is_wanted(bool is_tick) {
         next_look_ns = now + SECOND + (uint64_t)store->pe_count * MILLISECOND;
     }
     lock_take(&lock);
-    bool is_wanted = file_exists(shared_path("first")) && !file_exists(shared_path("done"));
+    bool is_wanted = file_is_listed(experiment_directory, "atp") && has_come("first") && !has_come("done");
     lock_release(&lock);
     return is_wanted;
 }
@@ -211,8 +215,9 @@ static long copy_process(void) {
 
 // A copy dumps the core, so that the launcher sees no death yet.
 static void dump_core_if_asked(void) {
-    if (!file_exists(own_path(work->paths[0], "core")))
+    if (!has_come(base_name(own_path(work->paths[1], "core"))))
         return;
+    own_path(work->paths[0], "core");
     long child = copy_process();
     if (child == 0) {
         SYSTEM(chdir, work->paths[0]);
@@ -262,11 +267,11 @@ static bool is_told_to_end(void) {
 
 static void follow(const struct failure *failure, uint64_t deadline) {
     bool has_failed = failure->is_abort || (failure->signal && failure->signal != SIGTERM);
-    if (file_exists(shared_path("done"))) {
+    if (has_come("done")) {
         if (has_failed)
             warn("this rank has failed too; pat-stack %s shows where", experiment_directory);
     } else {
-        while (!file_exists(shared_path("done")) && clock_ns(CLOCK_MONOTONIC) < deadline) {
+        while (!has_come("done") && clock_ns(CLOCK_MONOTONIC) < deadline) {
             dump_core_if_asked();
             sleep_ns((10 + (uint64_t)store->pe_count / 4) * MILLISECOND);
         }
