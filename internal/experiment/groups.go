@@ -167,6 +167,8 @@ func (e *Experiment) Groups() []string {
 			groups[i] = GroupPython
 		case modules[function.Module] == GroupUser && IsOpenMPRoutine(function.Name):
 			groups[i] = GroupOpenMP
+		case modules[function.Module] == GroupUser && IsCoarrayRoutine(function.Name):
+			groups[i] = GroupMPI
 		case modules[function.Module] == GroupOther:
 			groups[i] = routineGroup(function.Name)
 		default:

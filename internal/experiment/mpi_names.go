@@ -20,3 +20,8 @@ func MPIName(name string) string {
 	}
 	return name
 }
+
+// IsCoarrayRoutine knows the functions of gfortran's interface to coarrays, and those of OpenCoarrays that they may end by jumping to.
+func IsCoarrayRoutine(name string) bool {
+	return strings.HasPrefix(name, "_gfortran_caf_") || name == "internal_co_reduce" || name == "finalize_internal"
+}

@@ -66,7 +66,13 @@ func (r *recording) isMPICall(call *xf.Node) bool {
 }
 
 // aboveBindings leaves out the frames of a Fortran or C++ binding, so that a call's caller is the program.
+// To coarrays, their whole runtime is a binding. It is mostly linked in, so it is known by its entry points.
 func (b *batch) aboveBindings(context experiment.ContextID) experiment.ContextID {
+	for at := context; at != experiment.Root; at = b.Contexts[at].Parent {
+		if c := b.Contexts[at]; c.Kind == experiment.KindFunction && experiment.IsCoarrayRoutine(b.Functions[c.Ref].Name) {
+			context = c.Parent
+		}
+	}
 	for at := context; at != experiment.Root; at = b.Contexts[at].Parent {
 		if c := b.Contexts[at]; c.Kind == experiment.KindFunction {
 			module := b.Modules[b.Functions[c.Ref].Module]

@@ -28,7 +28,7 @@ static const struct library {
 #include "tables/libraries.def"
 };
 
-static bool matches_any(const char *patterns, const char *name) {
+bool name_matches_any(const char *patterns, const char *name) {
     for (char pattern[WORD_SIZE]; take_word(&patterns, pattern);)
         if (fnmatch(pattern, name, 0) == 0)
             return true;
@@ -54,7 +54,7 @@ static bool is_chosen(const struct library *library) {
 static void redirect_if_chosen(const struct module *caller, const struct import *import) {
     void *target = NULL;
     for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
-        if (!matches_any(library->symbols, import->name))
+        if (!name_matches_any(library->symbols, import->name))
             continue;
         target = target ?: import_resolve(caller, import);
         const struct module *callee = module_at((uintptr_t)target);

@@ -4,6 +4,8 @@
 #include "callpath/call.h"
 #include "store/metadata.h"
 #include "thread/thread.h"
+#include "wrap/shmem.h"
+#include "wrap/trampoline_x86.h"
 
 // In trampoline_x86.S, which calls the last two functions here.
 extern char trampoline_entries[] __attribute__((visibility("hidden")));
@@ -12,6 +14,7 @@ static struct trampoline {
     void *target;
     struct wrapped wrapped;
     bool may_block; // so samples cannot stand in for its clock
+    struct shmem_call shmem;
 } * trampolines;
 static unsigned trampoline_count;
 
@@ -31,7 +34,9 @@ void *trampoline_to(void *target, const char *name, const char *group, bool may_
         if (!label)
             return NULL;
         const struct xf_text *kept = store_at(label);
-        trampolines[trampoline_count++] = (struct trampoline){target, {.name = kept->text, .group = group}, may_block};
+        struct shmem_call shmem = text_equal(group, "SHMEM") ? shmem_describe(name) : (struct shmem_call){0};
+        struct wrapped wrapped = {.name = kept->text, .group = shmem.is_wait ? "SHMEM_SYNC" : group};
+        trampolines[trampoline_count++] = (struct trampoline){target, wrapped, may_block || shmem.may_block, shmem};
     }
     return trampoline_entries + index * TRAMPOLINE_SIZE;
 }
@@ -56,17 +61,37 @@ static bool can_copy_arguments(struct stack_range stack, uintptr_t cfa) {
     return true;
 }
 
-struct passage trampoline_begin(unsigned index, char *cfa, struct call *call) {
+// What a call keeps in the trampoline's frame.
+struct visit {
+    struct call call;
+    struct xf_node *part; // of a collective, for the PEs that meet in it
+    int64_t ticks_before;
+};
+
+struct passage trampoline_begin(unsigned index, char *cfa, struct visit *visit) {
     const struct thread *thread = current_thread;
+    struct trampoline *trampoline = &trampolines[index];
     bool is_mapped = thread && can_copy_arguments(thread->stack, (uintptr_t)cfa);
-    *call = is_mapped ? pat_call_enter(&trampolines[index].wrapped, cfa) : (struct call){0};
-    if (trampolines[index].may_block)
-        call_start_clock(*call);
+    struct call call = is_mapped ? pat_call_enter(&trampoline->wrapped, cfa) : (struct call){0};
+    *visit = (struct visit){call, NULL, 0};
+    if (call.node && trampoline->shmem.element_size) {
+        uintptr_t arguments[SHMEM_ARGUMENTS];
+        trampoline_arguments((const uintptr_t *)cfa, arguments, SHMEM_ARGUMENTS);
+        *visit =
+            (struct visit){call, shmem_record(&trampoline->shmem, call.node, arguments), call.node->values[XF_TICKS]};
+    }
+    if (trampoline->may_block)
+        call_start_clock(call);
     else
-        call_start_frequent_clock(*call, FREQUENT_LIBRARY);
-    return (struct passage){trampolines[index].target, call->node != NULL};
+        call_start_frequent_clock(call, FREQUENT_LIBRARY);
+    return (struct passage){trampoline->target, call.node != NULL};
 }
 
-void trampoline_end(const struct call *call) {
-    call_end(*call);
+void trampoline_end(const struct visit *visit) {
+    call_stop_clock(visit->call);
+    if (visit->part) {
+        visit->part->values[XF_CALLS]++;
+        visit->part->values[XF_TICKS] += visit->call.node->values[XF_TICKS] - visit->ticks_before;
+    }
+    call_leave(visit->call);
 }

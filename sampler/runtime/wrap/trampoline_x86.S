@@ -7,7 +7,7 @@
 #include "base/assembly_x86.inc"
 
 #define SAVED_ARGUMENTS 56
-#define CALL (-SAVED_ARGUMENTS - 72) /* room for a struct call, below the saved registers */
+#define CALL (-SAVED_ARGUMENTS - 72) /* room for a struct visit, below the saved registers */
 
     .text
     .balign TRAMPOLINE_SIZE
