@@ -15,6 +15,7 @@ var defaults = []struct {
 }{
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
+	{"python min_ti_pct=2", (*experiment.Experiment).UsesPython},
 	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
 	{"profile+src min_ti_pct=2", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Lines) > 0 }},
 	{Accelerator + " " + BriefAccelerator, (*experiment.Experiment).UsesDevices},
@@ -32,6 +33,7 @@ var defaults = []struct {
 	{"mpi_time", isSampled},
 	{"mpi_wait min_mp_pct=2,pa=HIDE,pe=HIDE", hasPartners},
 	{WaitCauses, hasPartners},
+	{"python_mpi min_mt_pct=2", (*experiment.Experiment).UsesPython},
 	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
 	{"read_stats fi=[max10]", nil},
 	{"write_stats fi=[max10]", nil},

@@ -73,6 +73,12 @@ var presets = slices.Concat([]*Preset{
 	{names: "traced_functions", title: "Traced Functions", columns: "tr@", levels: "gr,fu,pe=HIDE", settings: "sort_by_fu=yes",
 		note: "Every function whose calls were counted and that ran."},
 
+	{names: "python", title: "Profile by Python Line", columns: "ti%@0.95,ti,imb_ti%,tI,tN", levels: "pf,pl,pe=HIDE",
+		also: "python_mpi python_io",
+		note: "A line takes in the native code that it calls, but not other Python functions. -b pf,pl,fu names that code."},
+	{names: "python_mpi", title: "MPI Time by Python Line", columns: "mt%@0.95,mt,imb_mt%,mn,mb", levels: "pf,pl,fu,pe=HIDE"},
+	{names: "python_io", title: "File Time by Python Line", columns: "ft%@0.95,ft,rb,wb", levels: "pf,pl,fi,pe=HIDE"},
+
 	{names: "regions", title: "Time in API Regions", columns: "gt%@0.95,gt,imb_gt,imb_gt%,gn,gs", levels: "ar,pe=HIDE",
 		note: "Wall time, measured. A row takes in all that its region calls, and the regions inside it."},
 
