@@ -28,7 +28,7 @@ var activities = map[string]Activity{
 	GroupUser: InUserCode, GroupHeap: InHeap, GroupPthread: InThreads, GroupOpenMP: InOpenMP,
 	GroupBLAS: InMath, GroupLAPACK: InMath, GroupFFTW: InMath, GroupMath: InMath,
 	GroupIO: InIO, GroupHDF5: InIO, GroupNetCDF: InIO,
-	GroupCUDA: InDevice, GroupOpenCL: InDevice, GroupOpenACC: InDevice, GroupTarget: InDevice, GroupDevice: InDevice,
+	GroupCUDA: InDevice, GroupOpenCL: InDevice, GroupOpenACC: InDevice, GroupTarget: InDevice, GroupHIP: InDevice, GroupDevice: InDevice,
 	GroupMPI: InMPI, GroupMPISync: InMPIWait, GroupSHMEM: InMPI, GroupSHMEM + syncSuffix: InMPIWait,
 }
 

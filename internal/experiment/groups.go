@@ -25,6 +25,7 @@ const (
 	GroupHDF5    = "HDF5"
 	GroupNetCDF  = "NETCDF"
 	GroupMath    = "MATH"
+	GroupHIP     = "HIP"
 	GroupHeap    = "HEAP"
 	GroupString  = "STRING"
 	GroupPthread = "PTHREAD"
@@ -49,6 +50,11 @@ var SystemLibraries = withTraceGroups([]Libraries{
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
 		libxpmem libugni libudev libnl-* libpciaccess libmunge`))},
+	{GroupCUDA, strings.Fields(`libcuda libcudart libcudart-* libcupti libnvidia-ptxjitcompiler libnvidia-nvvm libnvidia-gpucomp`)},
+	{GroupOpenCL, strings.Fields(`libOpenCL libpocl* libnvidia-opencl libamdocl64 libigdrcl libintelocl libMesaOpenCL libRusticlOpenCL`)},
+	{GroupTarget, strings.Fields(`libomptarget* libgomp-plugin-*`)},
+	{GroupOpenACC, strings.Fields(`libacchost libaccdev* libcrayacc*`)},
+	{GroupHIP, strings.Fields(`libamdhip64 libhsa-runtime64 libhsakmt`)},
 	{GroupOpenMP, append(startingAs(tables.List("OPENMP_RUNTIMES")), "libmkl_*_thread")},
 	{GroupBLAS, strings.Fields(`libblas libblas64 libcblas libopenblas* libscipy_openblas* libblis* libflexiblas* lib[st]atlas libatlas libf77blas
 		libmkl_* libsci_* libessl* libarmpl*`)},
@@ -169,6 +175,8 @@ func (e *Experiment) Groups() []string {
 			groups[i] = GroupOpenMP
 		case modules[function.Module] == GroupUser && IsCoarrayRoutine(function.Name):
 			groups[i] = GroupMPI
+		case modules[function.Module] == GroupUser && cudaRoutine.MatchString(function.Name):
+			groups[i] = GroupCUDA
 		case modules[function.Module] == GroupOther:
 			groups[i] = routineGroup(function.Name)
 		default:
@@ -182,6 +190,10 @@ func (e *Experiment) Groups() []string {
 func IsOpenMPRoutine(name string) bool {
 	return slices.ContainsFunc([]string{"GOMP_", "gomp_", "__kmp"}, func(start string) bool { return strings.HasPrefix(name, start) })
 }
+
+// cudaRoutine knows CUDA's runtime, which nvcc links statically. Programs have functions of their own that start with cuda.
+var cudaRoutine = regexp.MustCompile(`^(libcudart_static_|__cudart\d|cuda(Memcpy|Memset|LaunchKernel|GraphLaunch|Malloc|Free|HostAlloc|` +
+	`(Device|Stream|Event)(Synchronize|Query))(Async|2D|3D|Host|Managed|ToSymbol|FromSymbol)*(_pt[sd][sz])?$)`)
 
 func routineGroup(name string) string {
 	for _, routine := range routines {

@@ -13,6 +13,8 @@ import (
 	"pat/reports/internal/table"
 )
 
+var allFaults = slices.Concat(faults, deviceFaults)
+
 // Judge returns a run's verdict and its findings, of which there is at least one. An imported profile has no verdict.
 func (s *Survey) Judge(ctx context.Context) (*document.Verdict, []document.Finding, error) {
 	r, err := s.conclude(ctx)
@@ -20,7 +22,7 @@ func (s *Survey) Judge(ctx context.Context) (*document.Verdict, []document.Findi
 		return nil, nil, err
 	}
 	first, priced, rest := r.judgeCode()
-	savings := slices.DeleteFunc(r.apply(faults), func(f document.Finding) bool { return f.Seconds < leastSeconds })
+	savings := slices.DeleteFunc(r.apply(allFaults), func(f document.Finding) bool { return f.Seconds < leastSeconds })
 	savings = append(savings, priced...)
 	slices.SortStableFunc(savings, func(a, b document.Finding) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	findings := slices.Concat(first, savings, rest)
@@ -61,7 +63,7 @@ func Rules() (list []Rule) {
 			list = append(list, Rule{rule.kind, rule.when, rule.saving, least, rule.table})
 		}
 	}
-	add(slices.Concat(doubts, faults))
+	add(slices.Concat(doubts, allFaults))
 	for _, rule := range codeRules {
 		list = append(list, Rule{rule.kind, rule.when, rule.saving, percent(leastGain), rule.table})
 	}

@@ -243,7 +243,7 @@ var plants = []plant{
 }
 
 func TestEachFaultComesFirstAndItsTwinHasNone(t *testing.T) {
-	for _, rule := range slices.Concat(doubts, faults) {
+	for _, rule := range slices.Concat(doubts, allFaults) {
 		plants := slices.Concat(plants, devicePlants)
 		i := slices.IndexFunc(plants, func(p plant) bool { return p.kind == rule.kind })
 		if i < 0 {
@@ -344,7 +344,7 @@ func TestSystemTimeIsNotLaidToARoutineThatIsOnlyHot(t *testing.T) {
 }
 
 func TestNoSavingExceedsTheTimeThatItIsAbout(t *testing.T) {
-	for _, rule := range faults {
+	for _, rule := range allFaults {
 		if rule.of == nil {
 			t.Errorf("%s has no subject", rule.kind)
 		}

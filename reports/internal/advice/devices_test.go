@@ -73,6 +73,29 @@ var devicePlants = []plant{
 	}},
 }
 
+// A driver spins in system calls, and has a thread with no lines that is busier than the program's.
+func TestNoAdviceIsAimedAtADriver(t *testing.T) {
+	for _, isMeasured := range []bool{true, false} {
+		j := newJob(1, 2)
+		p := &j.Processes[0]
+		p.User, p.System, p.Threads[0].CPU, p.Threads[1].Worker = 4*time.Second, 12*time.Second, 6*time.Second, false
+		const sync = "main > line main.c:5 > CUDA cudaDeviceSynchronize"
+		j.Add(sync+" > in libc.so.6 sched_yield", x.Samples, 400)
+		j.Add(sync+" > in libc.so.6 sched_yield", x.SystemCallSamples, 400)
+		j.Add(sync+" > HEAP malloc", x.Samples, 200)
+		j.Add(sync+" > IO poll", x.PollWait, 4*second)
+		j.AddValue("CUDA worker > in libc.so.6 ioctl", x.Value{Metric: x.Samples, Thread: 1}, 1000)
+		if isMeasured {
+			j.Device(0, "0", 100, 0)
+			j.Launch(kernel, 100, 10*time.Second, 0, 10*time.Second)
+		}
+		wantKinds(t, j, "not-judged")
+		if verdict, _ := j.judge(t); verdict.Parts[0].Key != "device" || math.Abs(verdict.Parts[0].Seconds-10) > 0.01 {
+			t.Errorf("got %+v", verdict.Parts)
+		}
+	}
+}
+
 func TestKernelsOnTheHostAreItsOwnWork(t *testing.T) {
 	j := newJob(1, 1)
 	j.Device(0, "0", 10, 0)

@@ -24,7 +24,7 @@ func missingRanks(r *run) *document.Finding {
 
 func fewSamples(r *run) *document.Finding {
 	samples, m := r.samplesIn(anywhere), r.mean
-	measured := m.mpi + m.mpiWait + m.openMPWait + m.io + m.blocked
+	measured := m.mpi + m.mpiWait + m.openMPWait + m.io + m.device + m.blocked
 	if samples >= enoughSamples || measured > max(m.compute+m.kernel+m.mpiStart, 0.1) {
 		return nil
 	}
