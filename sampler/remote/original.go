@@ -17,7 +17,7 @@ func (f Frame) Original() Frame {
 	}
 	home, spans := f.Module.copied()
 	if address, _ := spans.Original(uint64(f.Address)); address != 0 {
-		return Frame{home, object.Addr(address)}
+		return Frame{Module: home, Address: object.Addr(address)}
 	}
 	return f
 }

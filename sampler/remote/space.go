@@ -183,25 +183,26 @@ func (s *Space) Map(m Mapping) {
 type Frame struct {
 	Module  *Module     // nil outside every file
 	Address object.Addr // link-time, where the module's file could be read; else as the process sees it
+	Name    string      // of generated code, once someone has looked it up
 }
 
 // Locate says whose code is at an address of the process.
 func (s *Space) Locate(address uint64) Frame {
 	at := sort.Search(len(s.ranges), func(i int) bool { return s.ranges[i].End > address })
 	if at == len(s.ranges) || address < s.ranges[at].Start {
-		return Frame{nil, object.Addr(address)}
+		return Frame{Address: object.Addr(address)}
 	}
 	r := &s.ranges[at]
 	if isFile := strings.HasPrefix(r.Path, "/") && r.Inode != 0; !isFile && r.Path != VDSO {
-		return Frame{nil, object.Addr(address)}
+		return Frame{Address: object.Addr(address)}
 	}
 	if r.module == nil {
 		r.module = s.modules.mapped(s.pid, r.Mapping)
 	}
 	if r.module.File != nil {
 		if linked, isLoaded := r.module.File.AddressOf(address - r.Start + r.Offset); isLoaded {
-			return Frame{r.module, linked}
+			return Frame{Module: r.module, Address: linked}
 		}
 	}
-	return Frame{r.module, object.Addr(address)}
+	return Frame{Module: r.module, Address: object.Addr(address)}
 }

@@ -49,6 +49,7 @@ func (l Look) At(ctx context.Context, targets []Target) (*Job, error) {
 		}
 		_ = group.Wait()
 		for i := range job.Processes {
+			nameGenerated(targets[i].PID, threads[i])
 			job.Processes[i].add(threads[i], names)
 			if len(threads[i]) > 0 && threads[i][0].HasUnreadPython {
 				job.Notes = []string{unreadPython}
@@ -57,6 +58,20 @@ func (l Look) At(ctx context.Context, targets []Target) (*Job, error) {
 	}
 	job.Binaries = names.binaries()
 	return job, nil
+}
+
+// nameGenerated looks at the innermost frames alone, since a stack is not followed through generated code.
+func nameGenerated(pid int, threads []remote.Thread) {
+	var names *remote.PerfMap
+	for _, thread := range threads {
+		if frames := thread.Stack.Frames; len(frames) > 0 && frames[0].Module == nil {
+			if names == nil {
+				names = remote.NewPerfMap(pid)
+				names.Read()
+			}
+			frames[0].Name = names.Name(uint64(frames[0].Address))
+		}
+	}
 }
 
 func (p *Process) add(threads []remote.Thread, names *namer) {

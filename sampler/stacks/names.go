@@ -8,6 +8,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/object"
+	"pat/internal/object/names"
 	"pat/internal/python"
 	"pat/sampler/remote"
 )
@@ -63,6 +64,10 @@ var startUp = regexp.MustCompile(`^(_start|__libc_start_(call_)?main(_impl)?|sta
 
 // describe returns the function at an address, and those inlined there.
 func (n *namer) describe(at remote.Frame) []Frame {
+	if at.Name != "" {
+		name, _ := names.Generated(at.Name)
+		return []Frame{{Function: name}}
+	}
 	if at = at.Original(); at.Module == nil {
 		return []Frame{{Function: "(code outside every file)"}}
 	}

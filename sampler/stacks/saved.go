@@ -86,7 +86,8 @@ func (r *reader) job() *Job {
 }
 
 // The numbers of enum xf_cut.
-var cuts = map[int]remote.Cut{1: remote.NoTable, 2: remote.BadTable, 3: remote.TooDeep, 4: remote.Unreadable}
+var cuts = map[int]remote.Cut{1: remote.NoTable, 2: remote.BadTable, 3: remote.TooDeep, 4: remote.Unreadable,
+	xf.CutGenerated: remote.NoTable}
 
 // read returns nil for a file that is damaged, or not whole yet.
 func (r *reader) read(name string) *saved {
@@ -118,6 +119,8 @@ func (r *reader) read(name string) *saved {
 				frame.Module = r.modules.Recorded(f.path, f.buildID)
 			}
 			raw.Frames = append(raw.Frames, frame)
+		case matches("generated %x", &record) && len(raw.Frames) > 0:
+			raw.Frames[len(raw.Frames)-1].Name = string(record)
 		case matches("code %x", &record):
 			key, code := xf.DecodePythonCode(record)
 			codes[key] = code

@@ -20,6 +20,7 @@ type process struct {
 	file       string // its raw file's name, once it has one
 	space      *remote.Space
 	executable *remote.Module
+	generated  *remote.PerfMap // nil until a sample has fallen outside every file
 	arguments  []string
 	start, end time.Duration // the end is 0 while it runs
 	threads    []*thread
@@ -93,6 +94,9 @@ const mostFrames = 512
 
 func (p *process) addSample(r *record, frames int) {
 	stack := p.space.Unwind(r.registers, r, frames)
+	if p.generated == nil && stack.Frames[0].Module == nil {
+		p.generated = remote.NewPerfMap(p.pid)
+	}
 	t := p.thread(r.tid, r.time)
 	at := &t.root
 	if cut := cuts[stack.Cut]; cut != 0 {
@@ -147,6 +151,9 @@ func (t *thread) addToTimeline(m timedSample) {
 
 // measure reads what the kernel has counted. The first reading of a process that ran already is what the others count from.
 func (p *process) measure(isFirst bool) {
+	if p.generated != nil {
+		p.generated.Read()
+	}
 	if stat := proc.Stat(p.pid); stat.State != "" {
 		const tick = uint64(proc.Tick)
 		total := usage{uint64(stat.UTime) * tick, uint64(stat.STime) * tick, uint64(stat.MinFlt), uint64(stat.MajFlt)}

@@ -65,12 +65,17 @@ var cpuModel = sync.OnceValue(func() string {
 // encoder writes one process.
 type encoder struct {
 	*xf.Writer
-	numbers map[*remote.Module]uint32
+	numbers   map[*remote.Module]uint32
+	generated *remote.PerfMap
+	codes     map[string]xf.Code // of generated code, by name
 }
 
 func (s *Session) encode(p *process, job uint64) []byte {
 	end := cmp.Or(p.end, s.end, now())
-	e := encoder{numbers: map[*remote.Module]uint32{}, Writer: xf.NewWriter(xf.Header{
+	if p.generated != nil {
+		p.generated.Read()
+	}
+	e := encoder{numbers: map[*remote.Module]uint32{}, generated: p.generated, codes: map[string]xf.Code{}, Writer: xf.NewWriter(xf.Header{
 		Job: job, PE: uint32(p.pe), PECount: uint32(s.PEs), PID: uint32(p.pid), Status: int32(p.status), VectorBits: vectorBits(),
 		IntervalNs: uint64(s.Interval), StartUnixNs: uint64(time.Now().Add(p.start - now()).UnixNano()),
 		ElapsedNs: uint64(end - p.start),
@@ -176,6 +181,13 @@ func (e encoder) addFrames(thread, parent xf.ID, above *node) {
 			frame = original
 		}
 		code := xf.NewCode(e.numberOf(frame.Module), xf.Code(frame.Address).Offset())
+		if frame.Module == nil {
+			name := e.generated.Name(uint64(frame.Address))
+			if e.codes[name] == 0 {
+				e.codes[name] = e.Generated(name)
+			}
+			code = e.codes[name]
+		}
 		n.id = e.Node(thread, parent, xf.KindFrame, uint64(code), 0, n.samples)
 		e.addFrames(thread, n.id, n)
 	}

@@ -26,6 +26,7 @@
 #include "store/arguments.h"
 #include "store/message.h"
 #include "thread/thread.h"
+#include "unwind/generated.h"
 
 // A handler may have little stack, and only one thread at a time uses this.
 static struct workspace {
@@ -162,6 +163,15 @@ static void put_module(struct module *module) {
     put(" %s\n", record->path);
 }
 
+static void put_generated_name(xf_code code) {
+    size_t length = generated_name(code, work->paths[0], PATH_MAX);
+    if (!length)
+        return;
+    put("generated ");
+    put_bytes((const uint8_t *)work->paths[0], length);
+    put("\n");
+}
+
 static void put_python_code(const struct python_frame *frame) {
     enum { LONGEST_CODE = 16 << 20 };
     size_t size = python_reader->describe(frame, NULL, 0);
@@ -201,6 +211,7 @@ static bool save(const struct failure *failure) {
     for (unsigned i = 0; i < work->unwinder.frame_count; i++) {
         xf_code code = work->unwinder.frames[i].code;
         put("frame %lu %lu\n", code >> XF_MODULE_SHIFT, code & ((1ul << XF_MODULE_SHIFT) - 1));
+        put_generated_name(code);
     }
     put_python(&work->unwinder.python);
     put("end %u\n", (unsigned)(work->unwinder.python.cut ?: work->unwinder.cut));

@@ -269,6 +269,16 @@ xf_code generated_look_up(struct unwinder *unwinder, struct cached_row *entry, u
     return code_of(piece);
 }
 
+size_t generated_name(xf_code code, char *text, size_t size) {
+    xf_id id = code >> XF_MODULE_SHIFT == XF_GENERATED_MODULE ? (xf_id)code : 0;
+    id = store_holds(id, sizeof(struct xf_generated)) ? ((const struct xf_generated *)store_at(id))->name : 0;
+    size_t length = 0;
+    while (length < size && store_holds(id, sizeof(struct xf_text) + length + 1) &&
+           (text[length] = ((const struct xf_text *)store_at(id))->text[length]))
+        length++;
+    return length;
+}
+
 static void add_table(void *table) {
     lock_take(&lock);
     jit_tables_add((uintptr_t)table);

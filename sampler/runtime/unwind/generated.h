@@ -8,6 +8,9 @@
 xf_code generated_look_up(struct unwinder *unwinder, struct cached_row *entry, uintptr_t address,
                           const uintptr_t registers[REGISTER_COUNT], struct stack_reader *stack);
 
+// Copies the name of a frame's code, and returns its length: 0 if it is not generated, or has none.
+size_t generated_name(xf_code code, char *text, size_t size);
+
 // Tells of a table that the program gives to the C++ runtime, or takes back.
 void generated_register(const void *table);
 void generated_deregister(const void *table);
