@@ -28,6 +28,7 @@ type Work struct {
 	Calls        int64 `json:"Calls"`
 	Choices      int64 `json:"Choices"`     // branches within the body that go both ways
 	Mispredicts  int64 `json:"Mispredicts"` // of a simulated predictor
+	WorstChoice  int64 `json:"WorstChoice"` // those at BranchLine, unless that is a way out of the loop
 
 	Flops int64 `json:"Flops"` // an FMA counts two
 	Bytes int64 `json:"Bytes"` // loaded and stored, less the stack's and those that the hit had touched just before
@@ -140,7 +141,7 @@ func NewWork() *Work {
 
 func (w *Work) counts() []*int64 {
 	counts := []*int64{&w.Bursts, &w.Trips, &w.Exits, &w.Instructions, &w.Loads, &w.Stores, &w.Arithmetic, &w.Multiplies,
-		&w.Calls, &w.Choices, &w.Mispredicts, &w.Flops, &w.Bytes, &w.IntegerDivides, &w.FixedDivides, &w.Strided, &w.Irregular,
+		&w.Calls, &w.Choices, &w.Mispredicts, &w.WorstChoice, &w.Flops, &w.Bytes, &w.IntegerDivides, &w.FixedDivides, &w.Strided, &w.Irregular,
 		&w.Gathers, &w.Scatters}
 	for i := range w.Divides {
 		d := &w.Divides[i]

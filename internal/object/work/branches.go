@@ -114,12 +114,12 @@ func (l *Loop) concludeBranches() {
 			continue
 		}
 		misses := min(b.misses[byHabit], b.misses[byItself], b.misses[byOthers], b.misses[byStreak])
+		rank, curable := misses, int64(0)
 		if l.Work.Mispredicts += misses; b.isChoice {
-			l.Work.Choices += b.runs
-			misses++
+			l.Work.Choices, rank, curable = l.Work.Choices+b.runs, misses+1, misses
 		}
-		if misses > worst {
-			worst, l.Culprits[branchCulprit] = misses, i.address
+		if rank > worst {
+			worst, l.Culprits[branchCulprit], l.Work.WorstChoice = rank, i.address, curable
 		}
 	}
 }

@@ -14,6 +14,7 @@ type line struct {
 	pattern   experiment.Pattern
 	used      uint64 // a bit for each byte
 	isWritten bool
+	isNext    bool // to one that was touched lately
 }
 
 const lineBytes = experiment.LineBytes
@@ -79,10 +80,10 @@ func (i *instruction) linesAtOnce() int64 {
 // fetch gives a line the pattern that a prefetcher sees, which is not always that of the access: the index of a banded
 // matrix leads through several arrays in order, and a short row starts with a jump.
 func (r *run) fetch(s *step, number uint64, earlier *line) *line {
-	l := &line{trip: s.trip, pattern: s.access.pattern}
+	l := &line{trip: s.trip, pattern: s.access.pattern, isNext: r.holds(r.lines[number-1]) || r.holds(r.lines[number+1])}
 	if l.pattern != experiment.Strided {
 		l.pattern = experiment.Irregular
-		if r.holds(r.lines[number-1]) || r.holds(r.lines[number+1]) || s.access.pattern != experiment.Irregular && r.isFirstHit(s) {
+		if l.isNext || s.access.pattern != experiment.Irregular && r.isFirstHit(s) {
 			l.pattern = experiment.UnitStride
 		}
 	}
@@ -107,8 +108,13 @@ func (r *run) release(l *line) {
 	if l.fetcher == nil {
 		return
 	}
+	// The rest of a row that a vector loop leaves to scalar code has a stride, yet both are one stream.
+	used := int64(bits.OnesCount64(l.used))
+	if l.isNext && 3*used >= 2*lineBytes {
+		l.pattern = experiment.UnitStride
+	}
 	t, lines := &l.fetcher.access.traffic[l.pattern], r.weight*l.fetcher.linesAtOnce()
-	if t.Lines, t.Used = t.Lines+lines, t.Used+lines*int64(bits.OnesCount64(l.used)); l.isWritten {
+	if t.Lines, t.Used = t.Lines+lines, t.Used+lines*used; l.isWritten {
 		t.Written += lines
 	}
 }

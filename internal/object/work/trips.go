@@ -114,6 +114,15 @@ func (r *run) tallyTrips() {
 // firstLoop is the one that the burst's sample fell in.
 func (r *run) firstLoop() *Loop { return cmp.Or(r.steps[0].loop, r.trips[0].loop) }
 
+// pacerFloor is the nanoseconds that the pacer's own count, which is in memory, may take from one header to the next.
+const pacerFloor = 2.5
+
+// pace is the nanoseconds of a trip after one burst.
+type pace struct {
+	each  float64
+	isOwn bool // else the loop may be any faster
+}
+
 // takePace takes the time from one header to the next, of whichever loops. It shares that out by the steps.
 func (r *run) takePace(tripTime float64) {
 	l := r.firstLoop()
@@ -129,7 +138,7 @@ func (r *run) takePace(tripTime float64) {
 		}
 	}
 	if tripTime > 0 && runs > 0 {
-		l.paces = append(l.paces, tripTime*float64(len(r.trips))/runs*steps/float64(len(r.steps)))
+		l.paces = append(l.paces, pace{tripTime * float64(len(r.trips)) / runs * steps / float64(len(r.steps)), tripTime > pacerFloor})
 	}
 }
 

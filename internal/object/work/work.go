@@ -3,6 +3,7 @@
 package work
 
 import (
+	"cmp"
 	"slices"
 
 	"pat/internal/experiment"
@@ -45,7 +46,7 @@ type Loop struct {
 	starts, exitsSeen int // bursts that began in it, and hits that ended, with no weights
 	// The fewest trips of a hit that lay wholly in a burst, and the most of any.
 	fewest, most int32
-	paces        []float64 // ns a trip, after bursts
+	paces        []pace
 
 	own      []*instruction // those that ran
 	allFlops int            // of all its own instructions, whether they ran or not
@@ -58,7 +59,11 @@ func (l *Loop) Pace() float64 {
 	if len(l.paces) == 0 {
 		return 0
 	}
-	return slices.Sorted(slices.Values(l.paces))[len(l.paces)/4] // a cold start or a lost core only ever adds to it
+	slices.SortFunc(l.paces, func(a, b pace) int { return cmp.Compare(a.each, b.each) })
+	if p := l.paces[len(l.paces)/4]; p.isOwn { // a cold start or a lost core only ever adds to it
+		return p.each
+	}
+	return 0
 }
 
 // TripsAHit returns the mean, or 0 when the bursts saw too few hits end.

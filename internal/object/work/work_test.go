@@ -119,6 +119,17 @@ func TestCountsAndPatterns(t *testing.T) {
 	}
 }
 
+func TestAStrideIsNoWasteWhereOtherLoadsUseItsLines(t *testing.T) {
+	const a, elsewhere = 1 << 32, 1 << 40
+	l := assemble(t, "movsd xmm0, [rax]; vmovupd zmm1, [rbx]; add rax, 64")
+	for others, isWasteful := range map[uint64]bool{a: false, elsewhere: true} {
+		w := l.work(0, every(a, 64), func(trip uint64) uint64 { return others + (trip^1-2)*64 })
+		if slices.ContainsFunc(w.Traffic, func(t experiment.Traffic) bool { return t.Pattern == experiment.Strided && 2*t.Lines > w.Trips }) != isWasteful {
+			t.Errorf("with the others at %#x, it has %+v", others, w.Traffic)
+		}
+	}
+}
+
 func TestMispredictions(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for name, c := range map[string]struct {

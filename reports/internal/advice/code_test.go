@@ -11,6 +11,7 @@ import (
 	"time"
 
 	x "pat/internal/experiment"
+	"pat/internal/testkit"
 	"pat/reports/internal/document"
 	"pat/reports/internal/fixture"
 	"pat/reports/internal/limits"
@@ -66,6 +67,37 @@ func TestTheStepFitsTheLimitAndTheSavingIsItsOwn(t *testing.T) {
 	}
 	only("chase").first(t, "memory-latency", "follow several at once")
 	wantSaving(t, only("triad").first(t, "memory-roof", "vectors will not help"), 0)
+}
+
+func TestVectorsSaveOnlyWhatShowsBesideTheBytes(t *testing.T) {
+	j := only("triad")
+	w := j.Loops[0].Work
+	w.VectorBits, w.Reduction, w.Instructions, w.Traffic = 0, true, 4*w.Instructions, slices.Clone(w.Traffic)
+	w.Traffic[0].Lines, w.Traffic[0].Written = w.Traffic[0].Lines*2/3, w.Traffic[0].Written*2/3
+	f := j.first(t, "below-roof", "-ffast-math -march=native", "move fewer bytes")
+	loops := testkit.Must(limits.Of(t.Context(), j.Experiment, machine.New(j.Experiment)))
+	if inBytes := 10 * loops[0].Costs.Bandwidth / loops[0].Cycles; f.Seconds == 0 || f.Seconds > 10-inBytes {
+		t.Errorf("its bytes take %.1f s of 10; got %+v", inBytes, f)
+	}
+	j.Functions[j.Loops[0].Function].Producer = "GNU C17 -Ofast -march=znver3 -mavx512f"
+	wantSaving(t, j.first(t, "memory-roof"), 0)
+}
+
+func TestOnlyTheNamedBranchIsPromised(t *testing.T) {
+	j := only("filter")
+	whole := j.first(t, "mispredictions").Seconds
+	j.Loops[0].Work.WorstChoice /= 2
+	if half := j.first(t, "mispredictions").Seconds; math.Abs(half/whole-0.5) > 0.05 {
+		t.Errorf("half of the misses save %g s, and all %g", half, whole)
+	}
+	j.Loops[0].Work.WorstChoice = 0
+	wantSaving(t, j.first(t, "mispredictions", "ends a short loop"), 0)
+}
+
+func TestARecurrenceIsNotHealthy(t *testing.T) {
+	j := only("dot")
+	j.Loops[0].Work.Reduction, j.Loops[0].Work.Recurrence = false, true
+	wantSaving(t, j.first(t, "recurrences", "-march=native", "side by side"), 0)
 }
 
 func TestTheLoopsToSwapAreNamed(t *testing.T) {

@@ -10,6 +10,22 @@ import (
 	"pat/reports/internal/table"
 )
 
+const waysToFewerBytes = "fuse loops that go over the same arrays, work in blocks that fit the cache, or store smaller types."
+
+func belowRoof(r *run) *lead {
+	loops := r.needing(nearRoof)
+	if len(loops) == 0 {
+		return nil
+	}
+	l, first := r.loopsLead("Below the memory roof", loops), loops[0]
+	l.Seconds = sum(loops, gainOf) // the same flags serve them all
+	l.Text = sprintf("These stream their data, but the core's own work adds to the wait: %s. In the first, %s. In vectors it would "+
+		"take %s of its time.", l.Text, first.Why, percent(first.Wide/first.Seconds))
+	l.Remedies = rebuild("Vectorise for this CPU", r.flagsForVectors(&first))
+	l.Advice = r.addFlags(l.Remedies) + " To gain more, move fewer bytes: " + waysToFewerBytes
+	return l
+}
+
 func memoryRoof(r *run) *lead {
 	loops := r.needing(fewerBytes)
 	if len(loops) == 0 {
@@ -24,7 +40,7 @@ func memoryRoof(r *run) *lead {
 		l.Title = "Loops that wait for memory: vectors will not help"
 		l.Text += sprintf(" At the roof they would take %s of their time, but no step is sure to reach it.", percent(kept))
 	}
-	l.Advice = "Move fewer bytes: fuse loops that go over the same arrays, work in blocks that fit the cache, or store smaller types."
+	l.Advice = "Move fewer bytes: " + waysToFewerBytes
 	if first.Streams > 1 {
 		l.Advice += " A node's cores share its bandwidth, so more nodes help where more cores do not."
 	}
@@ -33,7 +49,7 @@ func memoryRoof(r *run) *lead {
 
 // isNearCeiling holds for a loop that neither a cure nor reaching its limit would make much faster.
 func isNearCeiling(l hotLoop) bool {
-	return l.cure != noCure && l.cure != optimise && l.cure != orderAccesses && l.Limit != limits.Scalar &&
+	return !slices.Contains([]cure{noCure, optimise, orderAccesses, removeBranch, interleave}, l.cure) && l.Limit != limits.Scalar &&
 		min(l.Ceiling, l.Seconds-l.gain) >= nearCeiling*l.Seconds
 }
 
@@ -47,7 +63,9 @@ func (r *run) sumUp(hasFindings bool) []document.Finding {
 	judged := sum(filter(r.hotLoops, func(l hotLoop) bool { return l.cure != noCure }), timeOf)
 	inLibraries := r.secondsIn(func(s *site) bool { return s.activity != experiment.InUserCode && s.activity <= experiment.InHeap })
 	open := max(r.mean.compute-judged-inLibraries, 0)
-	if hasFindings && r.ofQuiet(open) < 1-mostCode {
+	aroundCalls := sum(filter(r.hotLoops, func(l hotLoop) bool { return l.Limit == limits.Calls }),
+		func(l hotLoop) float64 { return l.Seconds - l.Called })
+	if hasFindings && r.ofQuiet(open-aroundCalls) < 1-mostCode {
 		return nil
 	}
 	f := document.Finding{Kind: NotJudged, Title: "No fault stands out, but not all could be judged"}

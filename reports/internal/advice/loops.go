@@ -19,8 +19,10 @@ const (
 	removeBranch
 	hoistDivision
 	splitSum
+	interleave
 	vectorise
 	widen
+	nearRoof // vectors, as far as the bandwidth allows
 	fewerBytes
 	nothingLeft
 )
@@ -61,10 +63,12 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 		return optimise, r.optimised(l)
 	case w == nil || l.Limit == limits.Unknown || l.Limit == limits.Calls:
 		return noCure, l.Seconds
-	case l.Limit == limits.Bandwidth:
-		return fewerBytes, l.Seconds
 	case l.Cycles == 0: // with no time for a trip, it may wait for anything that its work does not show
 		return noCure, l.Seconds
+	case l.Limit == limits.Bandwidth && widens && r.flagsForVectors(l) != nil:
+		return nearRoof, l.Wide
+	case l.Limit == limits.Bandwidth:
+		return fewerBytes, l.Seconds
 	case l.Limit == limits.Stride:
 		return unitStride, l.Ceiling
 	case l.Limit == limits.Latency:
@@ -75,6 +79,8 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 		return hoistDivision, l.Ceiling
 	case widens && l.Limit == limits.Dependency && w.Reduction && !w.Recurrence && !l.isHardToVectorise():
 		return splitSum, l.Wide
+	case l.Limit == limits.Dependency && w.Recurrence:
+		return interleave, l.Seconds
 	case widens && l.VectorBits > 0:
 		return widen, l.Wide
 	case widens && !l.isHardToVectorise():
@@ -93,7 +99,7 @@ func (r *run) withCure(c cure) []hotLoop {
 func (r *run) needing(c cure) []hotLoop {
 	loops := r.withCure(c)
 	slices.SortStableFunc(loops, func(a, b hotLoop) int { return cmp.Compare(b.gain, a.gain) })
-	if promised := loops[:min(len(loops), mostNamed)]; c == widen && r.isWorthIt(sum(loops, gainOf)) || r.isWorthIt(sum(promised, gainOf)) {
+	if promised := loops[:min(len(loops), mostNamed)]; (c == widen || c == nearRoof) && r.isWorthIt(sum(loops, gainOf)) || r.isWorthIt(sum(promised, gainOf)) {
 		return filter(loops, func(l hotLoop) bool { return l.gain > 0 })
 	}
 	return filter(loops, func(l hotLoop) bool { return l.gain == 0 })
@@ -176,13 +182,15 @@ func (r *run) canSwap(l *hotLoop) bool { return l.Work.Swappable && r.Loops[l.In
 // doubtLayouts withdraws the gain of a new layout or order where most of the time is in loops that the present one may suit,
 // as when the loops that miss the cache only copy the faces of a block.
 func (r *run) doubtLayouts() {
-	needsLayout := func(l hotLoop) bool { return l.cure == orderAccesses || l.cure == unitStride && !r.canSwap(&l) }
-	if sum(filter(r.hotLoops, needsLayout), timeOf) >= sum(r.hotLoops, timeOf)/2 {
-		return
-	}
-	for i, l := range r.hotLoops {
-		if needsLayout(l) {
-			r.hotLoops[i].gain = 0
+	for _, c := range []cure{orderAccesses, unitStride} {
+		needsLayout := func(l hotLoop) bool { return l.cure == c && !(c == unitStride && r.canSwap(&l)) }
+		if sum(filter(r.hotLoops, needsLayout), timeOf) >= sum(r.hotLoops, timeOf)/2 {
+			continue
+		}
+		for i, l := range r.hotLoops {
+			if needsLayout(l) {
+				r.hotLoops[i].gain = 0
+			}
 		}
 	}
 }
@@ -199,6 +207,9 @@ func memoryLatency(r *run) *lead {
 		l.Text += " Not all code can have another order, so no saving is promised."
 	}
 	l.Advice = "Visit the data in the order in which it lies: sort the work by the place that it reads, or renumber the data."
+	if first.ShortRuns {
+		l.Advice = "Allocate the data in one piece, in the order in which this loop visits it, rather than by rows or blocks."
+	}
 	if first.Work.Carried[experiment.MissLink]+first.Work.Carried[experiment.LoadLink] > 0 {
 		l.Advice += " Where each load needs the last, as in a list or a search, follow several at once."
 	}
@@ -215,8 +226,31 @@ func mispredictions(r *run) *lead {
 	}
 	l, first := r.loopsLead("Branches that cannot be predicted", loops), loops[0]
 	l.Text = sprintf("Branches hold back %s. The worst is the one%s: %s.", l.Text, r.at(first.Line), first.Why)
+	if first.Work.WorstChoice == 0 {
+		l.Text += " It ends a short loop whose length varies, so no saving is promised."
+		l.Advice = "Pad the hits to one length, or sort the work so that hits of like length come together."
+		return l
+	}
 	l.Advice = "Work out both sides and select one, with min, max or a factor of 0 or 1; or sort the data, so that like cases " +
 		"come together. Where the branch skips much work, first list the items that pass, and then work on the list."
+	return l
+}
+
+// recurrences promises nothing, since neither step is open to every recurrence.
+func recurrences(r *run) *lead {
+	loops := r.needing(interleave)
+	if len(loops) == 0 {
+		return nil
+	}
+	l, first := r.loopsLead("Trips that wait for the last", loops), loops[0]
+	l.Text = sprintf("A recurrence holds back %s. Its slowest step is the one%s, and %s.", l.Text, r.at(first.Line), first.Why)
+	l.Advice = sideBySide
+	if first.Flops > 0 {
+		l.Remedies = rebuild("Shorten the chain", r.forCPU(first.compiler), first.relaxing())
+	}
+	if len(l.Remedies) > 0 {
+		l.Advice = sentences("The compiler may shorten the chain, if it can fuse and reorder the steps.", r.addFlags(l.Remedies), l.Advice)
+	}
 	return l
 }
 

@@ -14,6 +14,26 @@ func (l *hotLoop) isHardToVectorise() bool {
 	})
 }
 
+// flagsForVectors gives those that would vectorise or widen a loop with no edit, or nil where none is sure to.
+func (r *run) flagsForVectors(l *hotLoop) []string {
+	if l.VectorBits > 0 {
+		return r.forCPU(l.compiler)
+	}
+	if len(l.Obstacles) > 0 && !l.Work.Reduction || l.Work.Choices > 0 {
+		return nil
+	}
+	flags := l.optimising()
+	if l.Work.Reduction {
+		flags = append(flags, l.relaxing()...)
+	}
+	if len(flags) == 0 { // then the compiler has tried
+		return nil
+	}
+	return append(flags, r.forCPU(l.compiler)...)
+}
+
+const sideBySide = "Run several independent recurrences side by side, as by moving an outer loop inside."
+
 // obstacle says what keeps a scalar loop scalar, and how to remove that.
 func (r *run) obstacle(l *hotLoop) (what, step string) {
 	w := l.Work
@@ -25,8 +45,7 @@ func (r *run) obstacle(l *hotLoop) (what, step string) {
 	}
 	switch l.Obstacles[0] {
 	case limits.Recurrence:
-		return "a recurrence" + r.at(w.ChainLine) + " makes each trip wait for the last",
-			"Run several independent recurrences side by side, as by moving an outer loop inside."
+		return "a recurrence" + r.at(w.ChainLine) + " makes each trip wait for the last", sideBySide
 	case limits.Call:
 		return "it makes a call", "Have the callee inlined, or move the call to a loop of its own."
 	case limits.Branch:
@@ -58,7 +77,8 @@ func scalarLoops(r *run) *lead {
 	}
 	l.Text += sprintf(" In %d-bit vectors it would take %s of its time.", r.Run.CPU.VectorBits, percent(first.Wide/first.Seconds))
 	clause, arithmetic := "", first.unguarding()
-	if slices.ContainsFunc(loops[:min(len(loops), mostNamed)], func(l hotLoop) bool { return l.Work.Reduction }) {
+	named := loops[:min(len(loops), mostNamed)]
+	if slices.ContainsFunc(named, func(l hotLoop) bool { return l.Work.Reduction }) {
 		arithmetic = first.relaxing()
 	}
 	if first.Work.Reduction {
@@ -67,6 +87,9 @@ func scalarLoops(r *run) *lead {
 	l.Remedies = rebuild("Vectorise for this CPU", first.optimising(), r.forCPU(first.compiler), arithmetic)
 	l.Advice = sentences(r.addFlags(l.Remedies), sprintf("Put %s before each loop that stays scalar, if its trips are "+
 		"always independent; %s says what else stops the compiler.", first.simd(clause), first.remarking()))
+	if slices.ContainsFunc(named, func(l hotLoop) bool { return l.Work.Choices > 0 }) {
+		l.Advice += " Under a branch, use local copies of scalars, and choose between loaded values, not between indexes."
+	}
 	return l
 }
 

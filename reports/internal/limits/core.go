@@ -33,9 +33,9 @@ func (l *loop) dividesAt(d experiment.Divides, width *experiment.Width) float64 
 		l.each(d.SingleRoot)*width.SingleRoot
 }
 
-// branchCost adds to each misprediction the wait for the test, which is seldom less than a load and a comparison.
-func (l *loop) branchCost(c *experiment.Ceilings) float64 {
-	return l.each(l.Work.Mispredicts) * (c.Mispredict + c.Levels[0].Latency*c.GHz + c.AddLatency)
+// missCost adds to a misprediction the wait for the test, which is seldom less than a load and a comparison.
+func missCost(c *experiment.Ceilings) float64 {
+	return c.Mispredict + c.Levels[0].Latency*c.GHz + c.AddLatency
 }
 
 func (l *loop) chainCost(c *experiment.Ceilings, chain *experiment.Chain) (cost float64) {

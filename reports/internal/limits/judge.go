@@ -19,12 +19,14 @@ const (
 // trial is the measured and the modelled cycles of a family, for each trip of the loop that is judged.
 type trial struct {
 	Costs
-	measured float64
-	carried  float64
-	wide     float64 // the core's cost with full vectors, where they can be used
-	floor    float64 // what bandwidth may come to
-	level    int
-	share    float64 // of the row's time that all this is about: not that of callees and page faults
+	measured  float64
+	carried   float64
+	wide      float64 // the core's cost with full vectors, where they can be used
+	floor     float64 // what bandwidth may come to
+	unfetched float64 // the part of Latency that is for short runs of lines
+	curable   float64 // the part of Branches that is for the loop's worst choice, less the end of a loop over a list in its place
+	level     int
+	share     float64 // of the row's time that all this is about: not that of callees and page faults
 }
 
 func (l *loop) trial(c *experiment.Ceilings) (t trial) {
@@ -38,7 +40,8 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 		if wide == 0 {
 			wide = max(m.Costs.Issue, m.Costs.Divide, m.Costs.Chain)
 		}
-		own := trial{Costs: m.Costs, measured: m.cycles, carried: m.chainCost(c, &m.Work.Carried), wide: wide, floor: m.memory.floor}
+		own := trial{Costs: m.Costs, measured: m.cycles, carried: m.chainCost(c, &m.Work.Carried), wide: wide, floor: m.memory.floor,
+			unfetched: m.memory.unfetched}
 		for i, sum := range t.figures() {
 			*sum += weight * *own.figures()[i]
 		}
@@ -46,12 +49,13 @@ func (l *loop) trial(c *experiment.Ceilings) (t trial) {
 			heaviest, t.level = traffic, m.memory.level
 		}
 	}
+	t.curable = missCost(c) * max(l.each(l.Work.WorstChoice)-ratio(1, l.TripsAHit), 0)
 	return t
 }
 
 func (t *trial) figures() []*float64 {
 	return []*float64{&t.Issue, &t.Divide, &t.Chain, &t.Branches, &t.Bandwidth, &t.Stride, &t.Latency, &t.measured, &t.carried,
-		&t.wide, &t.floor}
+		&t.wide, &t.floor, &t.unfetched}
 }
 
 func (t *trial) core() float64 { return max(t.Issue, t.Divide, t.Chain) }
@@ -62,9 +66,10 @@ func (t *trial) sure() float64 { return max(t.core(), t.Bandwidth) }
 // likely stands in for the time of a loop whose trips are unknown.
 func (t *trial) likely() float64 { return max(t.sure()+t.Branches, t.Stride/2, t.Latency/2) }
 
-// withVectors keeps what the model does not explain.
+// withVectors shrinks the core's work as far as that shows beside the time of the bytes, and keeps what the model does not explain.
 func (t *trial) withVectors() float64 {
-	return t.measured - min(t.sure(), t.measured)*max(1-ratio(max(t.wide, t.floor), t.sure()), 0)
+	shown := min(t.core(), max(t.measured-t.floor, 0))
+	return min(max(t.measured-shown*(1-ratio(t.wide, t.core())), t.wide), t.measured)
 }
 
 // judge names the limit.
@@ -129,9 +134,12 @@ func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 	case branches >= left/2 || branches > memory:
 		l.Limit, l.Line = Branches, w.BranchLine
 		l.Why = "mispredictions cost about " + t.of(branches)
-		return t.measured - branches, true
+		return t.measured - branches*t.curable/t.Branches, true
 	case t.Stride >= t.Latency:
 		l.blameStride(t, ceiling)
+	case t.unfetched > t.Latency/2:
+		l.Limit, l.Line, l.ShortRuns = Latency, w.ScatterLine, true
+		l.Why = "its data lies in runs too short to be prefetched from memory; in long ones it would take " + t.left(ceiling)
 	default:
 		l.Limit, l.Line = Latency, w.ScatterLine
 		l.Why = fmt.Sprintf("irregular loads wait for %s; with those in order it would take %s", l.Level, t.left(ceiling))
@@ -156,7 +164,7 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 	case explained < explains*t.measured:
 	case isFar && streams && t.Bandwidth >= leastStall*t.measured:
 		l.Limit, l.Why = Bandwidth, fmt.Sprintf("even at the full bandwidth of %s, its bytes take %s", l.Level, t.of(t.Bandwidth))
-		return untuned * max(t.sure(), t.floor)
+		return min(wide, untuned*max(t.sure(), t.floor))
 	case t.Divide >= max(t.Issue, wideGain*t.Chain):
 		l.Limit, l.Line, l.Why = Divide, w.DivideLine, "the divider takes "+t.of(t.Divide)
 		if l.FixedDivisor {

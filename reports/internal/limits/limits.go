@@ -85,6 +85,7 @@ type Loop struct {
 	Obstacles    []Obstacle // of a scalar loop, the hardest first; none where nothing shows
 	FixedDivisor bool       // most of its divides are by a value that is the same on every trip
 	Swappable    bool       // its strided access would have unit stride in the loop around it
+	ShortRuns    bool       // its latency is that of rows or blocks that lie apart, more than of single loads
 	Callees      []Callee   // the dearest first
 }
 

@@ -74,6 +74,8 @@ func TestVerdictsFollowTheEvidence(t *testing.T) {
 	clashing := triad(512 << 10)
 	clashing.Strided, clashing.Stride = n, 2048
 	clashing.Traffic = []experiment.Traffic{{Pattern: experiment.Strided, Reach: 512 << 10, Lines: n, Written: n, Used: 8 * n}}
+	blocks := triad(300 << 20)
+	blocks.Traffic = append(blocks.Traffic, experiment.Traffic{Pattern: experiment.Irregular, Reach: 300 << 20, Lines: n / 20, Used: 3 * n})
 	learnt := triad(24 << 10)
 	learnt.Mispredicts, learnt.Choices = n/2, n
 	for _, c := range []struct {
@@ -89,6 +91,7 @@ func TestVerdictsFollowTheEvidence(t *testing.T) {
 		{"far slower than its work", 1, 4, triad(24 << 10), Unknown},
 		{"too slow for one core's bandwidth", 1, 6, triad(300 << 20), Unknown},
 		{"but not for an eighth of the node's", 8, 6, triad(300 << 20), Bandwidth},
+		{"as slow, in blocks that lie apart", 1, 6, blocks, Latency},
 		{"a sum down a column", 1, 1.6, column, Stride},
 		{"a stride of a power of two", 1, 20, clashing, Stride},
 		{"a sparse product", 1, 1, sparse, Bandwidth},

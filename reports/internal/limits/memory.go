@@ -12,9 +12,10 @@ import (
 
 // memory is what a loop's traffic comes to.
 type memory struct {
-	level    int     // index of the farthest level with a fair part of it
-	allLines float64 // cycles a trip, at the bandwidth, were the unused parts of lines counted too
-	floor    float64 // the most that Costs.Bandwidth may be
+	level     int     // index of the farthest level with a fair part of it
+	allLines  float64 // cycles a trip, at the bandwidth, were the unused parts of lines counted too
+	floor     float64 // the most that Costs.Bandwidth may be
+	unfetched float64 // the part of Costs.Latency that is for the first lines of short runs
 }
 
 // caching is a guess at how well the caches serve a loop.
@@ -35,7 +36,7 @@ func (s *Survey) priceMemory(loops []*loop) {
 			continue
 		}
 		l.Costs = Costs{Issue: l.issueCost(c), Divide: l.divideCost(c), Chain: l.chainCost(c, &l.Work.Path),
-			Branches: l.branchCost(c)}
+			Branches: l.each(l.Work.Mispredicts) * missCost(c)}
 		l.chooseCaching(c, between[l.Index])
 		l.Level = c.Levels[l.memory.level].Name
 	}
@@ -124,13 +125,16 @@ func (l *loop) levelFor(c *experiment.Ceilings, bytes int64, guess caching) int 
 	return level
 }
 
+// After a jump, a prefetcher needs about so many lines in order to get ahead of the loads. Until then they wait as scattered ones do.
+const rampLines = 8
+
 // Lines a multiple of this apart fall in a few sets of a cache, where their misses may not overlap at all.
 const clashingStride = 512
 
 func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 	costs, byLevel := &l.Costs, make([]float64, len(c.Levels))
 	costs.Stride, costs.Latency, l.memory, l.FromMemory = 0, 0, memory{}, 0
-	var missed, missLatency float64
+	var missed, missLatency, streamed, jumps float64
 	for _, t := range l.Work.Traffic {
 		reach := t.Reach
 		if !t.Reused {
@@ -144,6 +148,11 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 		}
 		if l.memory.allLines += whole; at == len(c.Levels)-1 {
 			l.FromMemory += lines * experiment.LineBytes
+			if t.Pattern == experiment.UnitStride {
+				streamed += lines
+			} else if t.Pattern == experiment.Irregular {
+				jumps += lines
+			}
 		}
 		if t.Pattern == experiment.UnitStride {
 			byLevel[at] += whole
@@ -170,6 +179,8 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 	if onPath := l.each(l.Work.Path[experiment.MissLink]); onPath > 0 {
 		costs.Latency = max(costs.Latency, onPath*ratio(missLatency, missed))
 	}
+	l.memory.unfetched = min(streamed, rampLines*jumps) * c.Memory().Scattered * c.GHz
+	costs.Latency += l.memory.unfetched
 	costs.Bandwidth = 0
 	for _, cost := range byLevel[1:] { // the ports have paid for the first
 		costs.Bandwidth += cost
