@@ -123,6 +123,7 @@ type Traffic struct {
 	Lines   int64 `json:"Lines"`
 	Written int64 `json:"Written"` // those of them that must be both fetched and written back
 	Used    int64 `json:"Used"`    // the bytes of them that were loaded or stored
+	Early   int64 `json:"Early"`   // those of unit stride that came too soon after a jump to be prefetched
 }
 
 // Lines returns the fields that refer to Experiment.Lines.
@@ -196,6 +197,7 @@ func (w *Work) AddTraffic(t Traffic) {
 	}
 	kept := &w.Traffic[at]
 	kept.Lines, kept.Written, kept.Used = kept.Lines+t.Lines, kept.Written+t.Written, kept.Used+t.Used
+	kept.Early += t.Early
 }
 
 // isPossible checks it against a table of so many lines.
@@ -203,5 +205,7 @@ func (w *Work) isPossible(lines int) bool {
 	return w.Trips > 0 && w.VectorBits >= 0 && w.ElementBits >= 0 && w.WorkingSet >= 0 &&
 		!slices.ContainsFunc(w.counts(), func(count *int64) bool { return *count < 0 }) &&
 		!slices.ContainsFunc(w.Lines(), func(line *int) bool { return *line != None && !within(*line, lines) }) &&
-		!slices.ContainsFunc(w.Traffic, func(t Traffic) bool { return min(t.Reach, t.Lines, t.Written, t.Used) < 0 || t.Pattern > Irregular })
+		!slices.ContainsFunc(w.Traffic, func(t Traffic) bool {
+			return min(t.Reach, t.Lines, t.Written, t.Used, t.Early) < 0 || t.Pattern > Irregular
+		})
 }

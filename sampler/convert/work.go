@@ -35,6 +35,7 @@ type loopTally struct {
 	samples, time         int64                // with its callees
 	context               experiment.ContextID // where it took the most time
 	mostTime              int64
+	byCalls               float64 // its trips, had each call made as many as before the count stopped
 }
 
 // workTallies is what it takes to find the trips of a process's loops.
@@ -91,6 +92,7 @@ func (r *recording) tallyLoops() *workTallies {
 		}
 		t.tallies[key].take(v, context)
 	}
+	t.tallyStopped()
 	return t
 }
 
@@ -172,51 +174,6 @@ func (t *workTallies) addTotals(key threadLoop) {
 	add(experiment.WorkTrips, 1, false)
 	add(experiment.Flops, float64(w.Flops)/float64(w.Trips), w.Uneven)
 	add(experiment.BytesMoved, float64(w.Bytes)/float64(w.Trips), w.UnevenBytes)
-}
-
-// cpuOf returns nanoseconds. On a busy machine samples are the surer measure.
-func (t *workTallies) cpuOf(thread int32, tally *loopTally) float64 {
-	const busy = 1.1
-	if t.stretch(thread) > busy {
-		return float64(tally.samples) * float64(t.raw.IntervalNs)
-	}
-	return float64(tally.time) / t.stretch(thread)
-}
-
-// tripsOf returns the count, or else goes by the ratio in the logs to the nearest thing that has one. It is 0 if nothing does.
-func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64, isExact bool) {
-	tally, l := t.tallies[key], t.logged.loops[key.loop]
-	if tally != nil && tally.tripHits > 0 && !tally.hasStopped {
-		return float64(tally.trips) * float64(tally.hits) / float64(tally.tripHits), tally.hits == tally.tripHits && !tally.inDoubt
-	}
-	if l == nil || asked[key.loop] {
-		return 0, false
-	}
-	asked[key.loop] = true
-	if tally != nil && tally.hits > 0 && !tally.hasStopped && l.TripsAHit() > 0 {
-		return float64(tally.hits) * l.TripsAHit(), false
-	}
-	// Hits go by what is around the loop, and trips by what is inside.
-	eachHit := l.TripsAHit()
-	if tally != nil && tally.tripHits > 0 {
-		eachHit = tally.tripsAHit()
-	}
-	if calls := t.calls[[2]int32{key.thread, int32(t.Loops[key.loop].Function)}]; calls > 0 && l.Returns > 0 && eachHit > 0 {
-		return float64(calls) * float64(l.Exits) / float64(l.Returns) * eachHit, false
-	}
-	if around, isKnown := t.indexes[l.Around]; isKnown && l.Around.Runs > 0 && eachHit > 0 {
-		if theirs, _ := t.tripsOf(threadLoop{key.thread, around}, asked); theirs > 0 {
-			return theirs * float64(l.Exits) / float64(l.Around.Runs) * eachHit, false
-		}
-	}
-	for _, index := range t.inner[key.loop] {
-		if inner := t.logged.loops[index]; inner.Runs > 0 && inner.TripsAHit() > 0 {
-			if theirs, _ := t.tripsOf(threadLoop{key.thread, index}, asked); theirs > 0 {
-				return theirs * float64(l.Runs) / float64(inner.Runs), false
-			}
-		}
-	}
-	return 0, false
 }
 
 // lineIn returns the deepest of an instruction's lines that is in a file, and so not in an accessor from some header.

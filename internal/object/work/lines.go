@@ -15,12 +15,16 @@ type line struct {
 	used      uint64 // a bit for each byte
 	isWritten bool
 	isNext    bool // to one that was touched lately
+	place     int  // in a run of lines that began with a jump, up to rampLines
 }
 
 const lineBytes = experiment.LineBytes
 
 // lately is how many fetches a line is taken to outlast: those that fill the smallest of first caches.
 const lately = 32 << 10 / lineBytes
+
+// After a jump, a prefetcher needs about so many lines in order to get ahead of the loads.
+const rampLines = 8
 
 // followLines finds which runs of accesses fetch a line, and what then becomes of that.
 func (r *run) followLines() {
@@ -80,7 +84,15 @@ func (i *instruction) linesAtOnce() int64 {
 // fetch gives a line the pattern that a prefetcher sees, which is not always that of the access: the index of a banded
 // matrix leads through several arrays in order, and a short row starts with a jump.
 func (r *run) fetch(s *step, number uint64, earlier *line) *line {
-	l := &line{trip: s.trip, pattern: s.access.pattern, isNext: r.holds(r.lines[number-1]) || r.holds(r.lines[number+1])}
+	l := &line{trip: s.trip, pattern: s.access.pattern}
+	for _, beside := range [...]*line{r.lines[number-1], r.lines[number+1]} {
+		if r.holds(beside) {
+			l.isNext, l.place = true, max(l.place, min(beside.place+1, rampLines))
+		}
+	}
+	if !s.access.hasFetched { // what came before the burst is not known
+		s.access.hasFetched, l.place = true, rampLines
+	}
 	if l.pattern != experiment.Strided {
 		l.pattern = experiment.Irregular
 		if l.isNext || s.access.pattern != experiment.Irregular && r.isFirstHit(s) {
@@ -116,5 +128,8 @@ func (r *run) release(l *line) {
 	t, lines := &l.fetcher.access.traffic[l.pattern], r.weight*l.fetcher.linesAtOnce()
 	if t.Lines, t.Used = t.Lines+lines, t.Used+lines*used; l.isWritten {
 		t.Written += lines
+	}
+	if l.pattern == experiment.UnitStride && l.place < rampLines {
+		t.Early += lines
 	}
 }

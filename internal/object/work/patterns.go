@@ -32,6 +32,7 @@ type moves struct {
 	low, high      uint64
 	origin         uint64 // where it would be on trip 0 of the loop's longest hit
 	hasOrigin      bool
+	hasFetched     bool
 	hitStart       uint64 // of a hit whose start is in the burst, or 0
 }
 

@@ -68,7 +68,7 @@ func scalarLoops(r *run) *lead {
 	what, step := r.obstacle(&first)
 	l.Text = sprintf("These compute one value at a time: %s. In the first, %s.", l.Text, what)
 	if step == "" && first.gain == 0 {
-		step = sprintf("Move any call or store through an index to a loop of its own; %s says what stops the compiler.", first.remarking())
+		step = sprintf("The flag %s says what stops the compiler.", first.remarking())
 	}
 	if step != "" {
 		l.Text += " No flag is sure to vectorise that, so no saving is promised."

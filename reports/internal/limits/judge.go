@@ -14,6 +14,7 @@ const (
 	leastStall = 0.2  // what a stall, or the bandwidth, must then account for
 	nearPeak   = 0.5  // what its work must, for the loop to be at its peak
 	wideGain   = 0.7  // what vectors must bring it down to
+	tooFast    = 1.6  // what the core's work cannot come to, whatever the model's error
 )
 
 // trial is the measured and the modelled cycles of a family, for each trip of the loop that is judged.
@@ -88,6 +89,11 @@ func (s *Survey) judge(l *loop) {
 		l.Why = fmt.Sprintf("page faults take about %.0f%% of its time", 100*l.Kernel/l.Seconds)
 	default:
 		t := l.trial(c)
+		if l.EstimatedTrips && t.measured > 0 && t.core() > tooFast*t.measured {
+			l.Why = "its trips were estimated, and are more than its time allows; count them, with pat-build -L"
+			l.Trips, l.Nanoseconds, l.Cycles, l.GFLOPS, l.GBs = 0, 0, 0, 0, 0
+			return
+		}
 		if l.cycles == 0 {
 			t.measured = t.likely()
 		}
@@ -164,6 +170,9 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 	case explained < explains*t.measured:
 	case isFar && streams && t.Bandwidth >= leastStall*t.measured:
 		l.Limit, l.Why = Bandwidth, fmt.Sprintf("even at the full bandwidth of %s, its bytes take %s", l.Level, t.of(t.Bandwidth))
+		if cache := &c.Levels[max(t.level-1, 0)]; isMemory && l.WorkingSet < cache.Bytes {
+			l.Why += fmt.Sprintf(", as other data seems to fill %s", cache.Name)
+		}
 		return min(wide, untuned*max(t.sure(), t.floor))
 	case t.Divide >= max(t.Issue, wideGain*t.Chain):
 		l.Limit, l.Line, l.Why = Divide, w.DivideLine, "the divider takes "+t.of(t.Divide)

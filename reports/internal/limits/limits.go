@@ -36,8 +36,8 @@ type Obstacle string
 const (
 	Recurrence Obstacle = "recurrence"
 	Call       Obstacle = "call"
-	Branch     Obstacle = "branch"
 	Gather     Obstacle = "gather"
+	Branch     Obstacle = "branch"
 	LongStride Obstacle = "stride"
 	Reduction  Obstacle = "reduction"
 )

@@ -75,7 +75,7 @@ func TestVerdictsFollowTheEvidence(t *testing.T) {
 	clashing.Strided, clashing.Stride = n, 2048
 	clashing.Traffic = []experiment.Traffic{{Pattern: experiment.Strided, Reach: 512 << 10, Lines: n, Written: n, Used: 8 * n}}
 	blocks := triad(300 << 20)
-	blocks.Traffic = append(blocks.Traffic, experiment.Traffic{Pattern: experiment.Irregular, Reach: 300 << 20, Lines: n / 20, Used: 3 * n})
+	blocks.Traffic[0].Early = blocks.Traffic[0].Lines
 	learnt := triad(24 << 10)
 	learnt.Mispredicts, learnt.Choices = n/2, n
 	for _, c := range []struct {

@@ -176,7 +176,7 @@ func obstaclesOf(w *experiment.Work) (found []Obstacle) {
 		Obstacle
 		holds bool
 	}{
-		{Recurrence, w.Recurrence}, {Call, w.Calls > 0}, {Branch, w.Choices > 0}, {Gather, w.Gathers+w.Scatters+w.Irregular > 0},
+		{Recurrence, w.Recurrence}, {Call, w.Calls > 0}, {Gather, w.Gathers+w.Scatters+w.Irregular > 0}, {Branch, w.Choices > 0},
 		{LongStride, w.Strided > 0}, {Reduction, w.Reduction},
 	} {
 		if o.holds && w.VectorBits == 0 {

@@ -45,13 +45,13 @@ func (s *Survey) priceMemory(loops []*loop) {
 // chooseCaching prices the traffic by the kindest guess that explains the loop's time, or else by the worst that the loop
 // was not too fast for. That worst one is also what faster code must reckon with.
 func (l *loop) chooseCaching(c *experiment.Ceilings, others int64) {
-	const tooFast, enough = 1.3, 0.75
+	const tooSlow, enough = 1.3, 0.75
 	guesses := []caching{{}, {others, false, false}, {others, false, true}, {others, true, false}, {others, true, true}}
 	chosen, floor, isExplained := guesses[0], 0.0, false
 	for i, guess := range guesses {
 		l.priceTraffic(c, guess)
 		costs := l.Costs
-		if i > 0 && l.cycles > 0 && costs.Bandwidth > tooFast*l.cycles {
+		if i > 0 && l.cycles > 0 && costs.Bandwidth > tooSlow*l.cycles {
 			continue
 		}
 		if floor = max(floor, costs.Bandwidth); !isExplained {
@@ -125,16 +125,13 @@ func (l *loop) levelFor(c *experiment.Ceilings, bytes int64, guess caching) int 
 	return level
 }
 
-// After a jump, a prefetcher needs about so many lines in order to get ahead of the loads. Until then they wait as scattered ones do.
-const rampLines = 8
-
 // Lines a multiple of this apart fall in a few sets of a cache, where their misses may not overlap at all.
 const clashingStride = 512
 
 func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 	costs, byLevel := &l.Costs, make([]float64, len(c.Levels))
 	costs.Stride, costs.Latency, l.memory, l.FromMemory = 0, 0, memory{}, 0
-	var missed, missLatency, streamed, jumps float64
+	var missed, missLatency float64
 	for _, t := range l.Work.Traffic {
 		reach := t.Reach
 		if !t.Reused {
@@ -148,11 +145,7 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 		}
 		if l.memory.allLines += whole; at == len(c.Levels)-1 {
 			l.FromMemory += lines * experiment.LineBytes
-			if t.Pattern == experiment.UnitStride {
-				streamed += lines
-			} else if t.Pattern == experiment.Irregular {
-				jumps += lines
-			}
+			l.memory.unfetched += l.each(t.Early) * level.Scattered * c.GHz
 		}
 		if t.Pattern == experiment.UnitStride {
 			byLevel[at] += whole
@@ -179,7 +172,6 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 	if onPath := l.each(l.Work.Path[experiment.MissLink]); onPath > 0 {
 		costs.Latency = max(costs.Latency, onPath*ratio(missLatency, missed))
 	}
-	l.memory.unfetched = min(streamed, rampLines*jumps) * c.Memory().Scattered * c.GHz
 	costs.Latency += l.memory.unfetched
 	costs.Bandwidth = 0
 	for _, cost := range byLevel[1:] { // the ports have paid for the first

@@ -136,10 +136,15 @@ func (l *placement) writeSwitches(data []byte) {
 	var switches []probe.Switch
 	at := first
 	for _, u := range l.units {
+		entered := slices.IndexFunc(u.sites, func(s probe.Site) bool { return !s.Loop && !s.Lookups })
 		for _, s := range u.switches {
 			site := u.siteNumbers[s.site]
+			function := site
+			if entered >= 0 && u.sites[s.site].Loop {
+				function = u.siteNumbers[entered]
+			}
 			entry, trip := l.Sites[site].Weights()
-			switches = append(switches, probe.Switch{Site: uint32(site), Kin: uint32(s.kin),
+			switches = append(switches, probe.Switch{Site: uint32(site), Kin: uint32(s.kin), Function: uint32(function),
 				FirstPatch: uint32((at - first) / patchSize), PatchCount: uint32(len(s.patches.bytes) / patchSize),
 				EntryWeight: uint32(entry), TripWeight: uint32(trip), Stride: l.Sites[site].Stride})
 			l.write(data[at:], l.data+int64(at), &s.patches, u)

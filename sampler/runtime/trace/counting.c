@@ -95,12 +95,24 @@ static void measure(const struct review *review) {
     ballast_step(review->thread, chosen, most);
 }
 
+static void record_calls(const struct review *review, const struct probe_descriptor *module,
+                         const struct probe_switch *loop) {
+    struct tree *tree = &review->thread->samples;
+    struct site function = site_among(slots_of(review, module), module, loop->function);
+    uint64_t key = site_among(slots_of(review, module), module, loop->site).key;
+    struct xf_node *node = tree_child(tree, tree->root, (enum xf_kind)XF_CALLS_AT_STOP, key, function.key, 1);
+    if (node)
+        node->values[0] = (int64_t)(-(uint64_t)*function.count % XF_THROTTLED);
+}
+
 // The raw file says so first, in case the process ends here.
 static void stop(const struct review *review, struct probe_descriptor *module, struct probe_switch *first) {
     uint8_t *stops = counting_in(slots_of(review, module), module)->stops;
     bool has_changed = false;
     for (struct probe_switch *site = first; site <= first + first->kin; site++) {
         uint64_t before = site->state;
+        if (!before && site->function != site->site)
+            record_calls(review, module, site);
         site->charge = site->charge ?: review->allowance / 2;
         site->state = stops[site->site] = XF_REMOVED;
         for (unsigned i = 0; i < site->patch_count; i++) {

@@ -115,6 +115,8 @@ struct probe_switch {
     // The cost of counting an entry and a trip, where that of a throttled call is PROBE_WEIGHT_UNIT.
     uint32_t entry_weight;
     uint32_t trip_weight;
+    uint32_t function; // the site of the function that it lies in, or else its own
+    uint32_t unused;
     uint64_t stride; // of its trips
     // The rest is the runtime's.
     uint64_t state;  // enum xf_stop

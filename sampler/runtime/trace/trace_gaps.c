@@ -214,6 +214,7 @@ static void learn(void *argument) {
     struct unwinder *unwinder = unwinder_take();
     if (!unwinder)
         return;
+    unwinder->calling = (unsigned)(lesson->by_frame->site >> XF_MODULE_SHIFT);
     unwind(unwinder, lesson->thread->trace.gaps.registers, lesson->thread->stack, MAX_FRAMES - 1);
     lesson->gap = learn_from(lesson, unwinder);
     unwinder_give_back(unwinder);

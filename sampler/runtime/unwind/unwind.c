@@ -41,7 +41,7 @@ static enum xf_cut look_up(struct unwinder *unwinder, struct cached_row *entry, 
     }
     if (!entry->module)
         return XF_CUT_NO_TABLE;
-    if (!module_is_stable(entry->module))
+    if (!module_is_stable(entry->module) && entry->module->record->number != unwinder->calling)
         return XF_CUT_UNLOADING;
     // libc closes its own plug-ins without a word.
     if (!is_cached && entry->module->can_unload && !is_readable((uintptr_t)entry->module->unwind_index))
@@ -165,5 +165,6 @@ struct unwinder *unwinder_take(void) {
 }
 
 void unwinder_give_back(struct unwinder *unwinder) {
+    unwinder->calling = 0;
     __atomic_clear(&unwinder->is_taken, __ATOMIC_RELEASE);
 }

@@ -25,7 +25,8 @@ struct cached_row {
 struct unwinder {
     struct frame frames[MAX_FRAMES]; // innermost first
     unsigned frame_count;
-    enum xf_cut cut; // 0 when the outermost frame was reached
+    enum xf_cut cut;  // 0 when the outermost frame was reached
+    unsigned calling; // the number of a module that has called the runtime, and so cannot be going away; or 0
     struct python_stack python;
 
     unsigned generation;
