@@ -8,9 +8,9 @@ type Switch struct {
 	// Kin is how many of the switches after this one go with it.
 	Kin                     uint32
 	EntryWeight, TripWeight uint32
-	Function, _             uint32 // the site of the function that it lies in, or else its own
 	Stride                  uint64
-	_                       [16]byte // the runtime's
+	Function                uint32   // the site of the function that it lies in, or else its own
+	_                       [12]byte // the runtime's
 }
 
 // Patch is a change to the code, and the runtime's probe_patch. Its address counts from the patch.

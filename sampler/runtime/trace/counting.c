@@ -110,7 +110,7 @@ static void stop(const struct review *review, struct probe_descriptor *module, s
     uint8_t *stops = counting_in(slots_of(review, module), module)->stops;
     bool has_changed = false;
     for (struct probe_switch *site = first; site <= first + first->kin; site++) {
-        uint64_t before = site->state;
+        uint32_t before = site->state;
         if (!before && site->function != site->site)
             record_calls(review, module, site);
         site->charge = site->charge ?: review->allowance / 2;

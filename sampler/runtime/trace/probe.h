@@ -115,11 +115,10 @@ struct probe_switch {
     // The cost of counting an entry and a trip, where that of a throttled call is PROBE_WEIGHT_UNIT.
     uint32_t entry_weight;
     uint32_t trip_weight;
+    uint64_t stride;   // of its trips
     uint32_t function; // the site of the function that it lies in, or else its own
-    uint32_t unused;
-    uint64_t stride; // of its trips
     // The rest is the runtime's.
-    uint64_t state;  // enum xf_stop
+    uint32_t state;  // enum xf_stop
     uint64_t charge; // the most that it still takes of a thread's allowance, once it has stopped
 };
 enum { PROBE_WEIGHT_UNIT = 16 };
