@@ -83,6 +83,17 @@ func TestVectorsSaveOnlyWhatShowsBesideTheBytes(t *testing.T) {
 	wantSaving(t, j.first(t, "memory-roof"), 0)
 }
 
+func TestALoopFasterThanTheMemoryPutsTheCeilingsInDoubt(t *testing.T) {
+	j := only("triad")
+	for slowdown, wanted := range []bool{false, true} {
+		j.Run.Ceilings.Memory().AllBandwidth /= float64(1 + 9*slowdown)
+		_, findings := j.judge(t)
+		if slices.ContainsFunc(findings, func(f document.Finding) bool { return f.Kind == "low-ceilings" }) != wanted {
+			t.Errorf("at %+v, got %+v", j.Run.Ceilings.Memory(), findings)
+		}
+	}
+}
+
 func TestOnlyTheNamedBranchIsPromised(t *testing.T) {
 	j := only("filter")
 	whole := j.first(t, "mispredictions").Seconds

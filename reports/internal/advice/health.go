@@ -47,6 +47,23 @@ func memoryRoof(r *run) *lead {
 	return l
 }
 
+// lowCeilings catches figures that were spoilt by what Pat cannot see, such as the other guests of a virtual machine.
+func lowCeilings(r *run) *document.Finding {
+	const clearly, beyondCache = 1.25, 4
+	for _, l := range r.hotLoops {
+		c := r.Run.Ceilings
+		if l.cure != fewerBytes || len(c.Levels) < 2 || l.EstimatedTrips || l.WorkingSet < beyondCache*c.Levels[len(c.Levels)-2].Bytes {
+			continue
+		}
+		if rate := l.Streams * l.FromMemory / l.Nanoseconds; l.Streams <= float64(c.Cores) && rate > clearly*c.Memory().AllBandwidth {
+			return &document.Finding{Title: "The machine's ceilings seem too low", Place: r.loopPlace(l.Index),
+				Text:   sprintf("This loop streams %.0f GB/s from a node's memory, which was measured to give %.0f.", rate, c.Memory().AllBandwidth),
+				Advice: "Measure them again on an idle node, and then repeat the traced run.", Command: "pat-run --recalibrate"}
+		}
+	}
+	return nil
+}
+
 // isNearCeiling holds for a loop that neither a cure nor reaching its limit would make much faster.
 func isNearCeiling(l hotLoop) bool {
 	return !slices.Contains([]cure{noCure, optimise, orderAccesses, removeBranch, interleave}, l.cure) && l.Limit != limits.Scalar &&

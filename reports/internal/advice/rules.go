@@ -156,4 +156,5 @@ var codeRules = []codeRule{
 var remarks = []rule{
 	{"busy-machine", busy, nil, 0, "program_usage",
 		sprintf("The program waits for a core %s of the time, though it has cores enough", percent(busyMachine)), ""},
+	{"low-ceilings", lowCeilings, nil, 0, table.Limits, "A loop streams from memory a quarter faster than the node was measured to", ""},
 }
