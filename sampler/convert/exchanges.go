@@ -2,6 +2,7 @@ package convert
 
 import (
 	"math"
+	"slices"
 
 	"pat/internal/experiment"
 	"pat/sampler/xf"
@@ -17,6 +18,8 @@ type exchange struct {
 func (x exchange) canBeBoth() bool {
 	return !x.HasExchangeFlag(xf.ExchangeReady | xf.ExchangeUnready | xf.ExchangeNoMessage)
 }
+
+func (x exchange) weight() float64 { return float64(max(x.Value(xf.ExchangeUntimed), 0)) }
 
 func timedExchange(n *xf.Node) exchange {
 	ticks := float64(max(n.Value(xf.ExchangeTicks), 0))
@@ -43,34 +46,41 @@ func (r *recording) addExchanges() {
 	}
 	for _, call := range calls {
 		n, context := &r.raw.Nodes[call], r.contextOf(call)
-		r.shareUntimed(n, parts[call])
+		r.shareRest(n, parts[call])
 		for _, x := range parts[call] {
 			r.addExchange(context, x)
 		}
 	}
 }
 
-// shareUntimed gives out the time that a call has from its samples. The calls that were timed say what a transfer costs.
-func (r *recording) shareUntimed(call *xf.Node, parts []exchange) {
+// shareRest gives out the time of a call that no part has. That of calls which were not timed comes from samples, and the timed
+// ones say what a transfer costs. Any more is of calls too brief to wait, or of one that never ended and has no known partner.
+func (r *recording) shareRest(call *xf.Node, parts []exchange) {
 	left, untimed := r.ticksOf(call, xf.Ticks), float64(max(call.Value(xf.Untimed), 0))
-	var weights, transfer float64
+	var weights, calls, transfer float64
 	for _, x := range parts {
-		left, transfer = left-x.transfer-x.wait, transfer+x.transfer
-		weights += float64(max(x.Value(xf.ExchangeUntimed), 0))
+		left, transfer, calls = left-x.transfer-x.wait, transfer+x.transfer, calls+x.calls
+		weights += x.weight()
 	}
-	if left <= 0 || weights == 0 {
-		return
+	timed := max(float64(call.Value(xf.Calls))-untimed, calls, 1)
+	left = max(left, 0)
+	sampled := min(weights, left)
+	if !slices.ContainsFunc(parts, exchange.canBeBoth) && weights > 0 { // the weights of polls are no ticks
+		sampled = left
 	}
-	transfer = min(transfer*untimed/max(float64(call.Value(xf.Calls))-untimed, 1), left)
+	brief := min(left-sampled, (timed-calls)*xf.LatencyTicks)
+	moving := min((transfer+brief)*untimed/timed, sampled)
 	for i := range parts {
 		x := &parts[i]
-		switch share := float64(max(x.Value(xf.ExchangeUntimed), 0)) / weights; {
+		share, ofBrief := x.weight()/max(weights, 1), x.calls/max(calls, 1)
+		x.calls, x.transfer = x.calls+share*untimed+ofBrief*(timed-calls), x.transfer+ofBrief*brief
+		switch {
 		case x.canBeBoth():
-			x.calls, x.transfer, x.wait = x.calls+share*untimed, x.transfer+share*transfer, x.wait+share*(left-transfer)
+			x.transfer, x.wait = x.transfer+share*moving, x.wait+share*(sampled-moving)
 		case x.HasExchangeFlag(xf.ExchangeUnready):
-			x.wait += share * left
+			x.wait += share * sampled
 		default:
-			x.transfer += share * left
+			x.transfer += share * sampled
 		}
 	}
 }

@@ -11,7 +11,7 @@ func TestCallsThatWereNotTimedAreDividedLikeTheOthers(t *testing.T) {
 	r := newRun(newImage(t, "app", "main"), newImage(t, "libpat-mpi.so", "wrapper"))
 	main := r.root().frames("main", 0)
 	// Ten timed calls take 100 ticks and the quickest two each, so the hundred others move data for 200 of their 500.
-	main.call("MPI_Recv", "MPI", 110, 600, 100).node(xf.KindExchange, 2, 0, 10, 100, 1, 2, 4, 8, 32)
+	main.call("MPI_Recv", "MPI", 110, 600, 100).node(xf.KindExchange, 2, 0, 10, 100, 500, 2, 4, 8, 32)
 	test := main.call("MPI_Test", "MPI", 1000, 100, 1000)
 	test.node(xf.KindExchange, (xf.ExchangeUnready|xf.ExchangeSending)<<40|2, 0, 0, 0, 9)
 	test.node(xf.KindExchange, xf.ExchangeReady<<40|2, 0, 0, 0, 1)

@@ -3,6 +3,9 @@ package xf
 // KindExchange is XF_EXCHANGE, of xf_exchanges.h.
 const KindExchange Kind = 52
 
+// LatencyTicks is XF_LATENCY_TICKS.
+const LatencyTicks = 4096
+
 // The flags in the key of a KindExchange node.
 const (
 	ExchangeSending = 1 << iota

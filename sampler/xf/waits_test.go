@@ -25,7 +25,7 @@ func TestWaitsAgreeWithTheRuntime(t *testing.T) {
 		"EXCHANGE": KindExchange, "SENDING": ExchangeSending, "SCATTERED": ExchangeScattered, "SHARED": ExchangeShared,
 		"READY": ExchangeReady, "UNREADY": ExchangeUnready, "NO_MESSAGE": ExchangeNoMessage, "COLLECTIVE": ExchangeCollective,
 		"EXCHANGE_CALLS": ExchangeCalls, "EXCHANGE_TICKS": ExchangeTicks, "EXCHANGE_UNTIMED": ExchangeUntimed,
-		"LEAST_TICKS": LeastTicks, "QUICK_CALLS": QuickCalls, "QUICK_TICKS": QuickTicks, "QUICK_BYTES": QuickBytes,
+		"LATENCY_TICKS": LatencyTicks, "LEAST_TICKS": LeastTicks, "QUICK_CALLS": QuickCalls, "QUICK_TICKS": QuickTicks, "QUICK_BYTES": QuickBytes,
 	} {
 		header = fmt.Appendf(header, "_Static_assert(XF_%s == %d, %[1]q);\n", name, value)
 	}

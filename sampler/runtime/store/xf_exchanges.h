@@ -5,6 +5,9 @@
 // no one rank; from bit 32, the bits in the number of bytes; from bit 40, enum xf_exchange_flag.
 enum { XF_EXCHANGE = 52 };
 
+// About 2 microseconds. So brief a call is never taken for a wait, and need not have a node.
+enum { XF_LATENCY_TICKS = 4096 };
+
 enum xf_exchange_flag {
     XF_SENDING = 1,     // the partner is the receiver
     XF_SCATTERED = 2,   // the data has gaps, and must be packed

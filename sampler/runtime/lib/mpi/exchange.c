@@ -4,8 +4,7 @@
 #include "exchange.h"
 
 enum {
-    LATENCY_TICKS = 4096,        // about 2 microseconds, which are never taken for a wait
-    PLAIN_BYTES_PER_TICK = 2,    // nor is the time of a plain copy
+    PLAIN_BYTES_PER_TICK = 2,    // the time of a plain copy is no wait
     FASTEST_BYTES_PER_TICK = 32, // a call that is faster still has found the work done, and tells nothing of its cost
 };
 
@@ -17,7 +16,7 @@ static void keep_if_quick(int64_t *values, int64_t ticks, int64_t bytes) {
     if (!values[XF_QUICK_CALLS] || ticks < values[XF_LEAST_TICKS])
         values[XF_LEAST_TICKS] = ticks;
     int64_t bound =
-        larger(values[XF_LEAST_TICKS] + values[XF_LEAST_TICKS] / 2, LATENCY_TICKS + bytes / PLAIN_BYTES_PER_TICK);
+        larger(values[XF_LEAST_TICKS] + values[XF_LEAST_TICKS] / 2, XF_LATENCY_TICKS + bytes / PLAIN_BYTES_PER_TICK);
     if (ticks > bound)
         return;
     // Those so far may only have seemed quick.

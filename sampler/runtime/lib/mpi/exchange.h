@@ -23,10 +23,14 @@ static inline int64_t timing_ticks(const struct timing *timing) {
     return timing->call.node->values[XF_TICKS] - timing->ticks_before;
 }
 
-// Most calls that are not timed meet no sample, and so have nothing to record.
+// Most calls that are not timed meet no sample, and so have nothing to record. Nor is there news in a brief call
+// from a place that has made many: conversion takes what no partner has for transfer.
 static inline bool timing_counts(const struct timing *timing) {
-    return timing->call.node &&
-           (!timing->call.guard->is_untimed || timing->sort == FREQUENT_POLL || timing_ticks(timing) > 0);
+    enum { MANY_CALLS = 1024 };
+    const struct xf_node *node = timing->call.node;
+    if (!node || timing->sort == FREQUENT_POLL)
+        return node;
+    return timing_ticks(timing) > (node->values[XF_CALLS] > MANY_CALLS ? XF_LATENCY_TICKS : 0);
 }
 
 struct exchange {
