@@ -28,7 +28,8 @@ func oddlyNamed() *experiment.Experiment {
 	b.Add(call+" > IO write > file F", experiment.Calls, 5000)
 	b.Add(call+" > IO write > file F", experiment.Time, 5e9)
 	b.Add(call, experiment.FirstCounter, 1)
-	b.Blocks[0].(experiment.MemoryBlock)[0].Events = []experiment.Event{{Length: 1, Context: b.Context("main > region R > f")}}
+	b.Blocks[0].(experiment.MemoryBlock)[0].Logs = []experiment.Log{
+		experiment.LogOf(0, experiment.Event{Length: 1, Context: b.Context("main > region R > f")})}
 	for i := range b.Functions {
 		if f := &b.Functions[i]; f.Name == "f" || f.Name == "g" {
 			f.Name = oddName

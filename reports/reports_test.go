@@ -216,7 +216,7 @@ func TestFailuresAreReturned(t *testing.T) {
 	}
 	defer full.Close()
 	e := fixture.Sampled()
-	e.Blocks[0].(experiment.MemoryBlock)[0].Events = []experiment.Event{{Length: 1}}
+	e.Blocks[0].(experiment.MemoryBlock)[0].Logs = []experiment.Log{experiment.LogOf(0, experiment.Event{Length: 1})}
 	for _, format := range Formats() {
 		if err := mustNew(t, "-f "+format).Write(t.Context(), full, named(e, "run")); !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("-f %s on a full disk gives %v", format, err)

@@ -10,6 +10,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/reports/internal/summary"
+	"pat/reports/internal/timeline"
 	"pat/reports/internal/write"
 )
 
@@ -21,7 +22,7 @@ func exportTrace(ctx context.Context, r *Report, w io.Writer, e *experiment.Expe
 	switch {
 	case err == nil:
 		return warnOfUntimed(r, e)
-	case !errors.Is(err, write.ErrNoEvents):
+	case !errors.Is(err, timeline.ErrNoEvents):
 		return err
 	case e.Run.Settings.Flag("PAT_RT_SUMMARY"):
 		return errors.New("-f trace shows single calls, and this run kept only totals; set PAT_RT_SUMMARY=0 and run again")

@@ -35,6 +35,8 @@ func events(ts *testscript.TestScript, _ bool, args []string) {
 		if e.Ph == "M" {
 			names[fmt.Sprint(e.Name, e.Pid, e.Tid)] = e.Args.Name
 			continue
+		} else if e.Ph != "X" {
+			continue
 		}
 		start := int64(math.Round(e.Ts * 1000))
 		s := span{start, start + int64(math.Round(e.Dur*1000)), e.Name}

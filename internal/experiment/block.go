@@ -8,7 +8,7 @@ import "context"
 type Block interface {
 	Values(visit func(process int, values []Value) error) error
 	Timelines(visit func(process int, timeline Timeline) error) error
-	Events(visit func(process int, events []Event) error) error // leaves out the processes that have none
+	Logs() ([]Log, error) // by process and thread, of those that have any
 }
 
 // Measurements is all that one process measured.
@@ -16,7 +16,7 @@ type Measurements struct {
 	Process  int
 	Values   []Value
 	Timeline Timeline
-	Events   []Event
+	Logs     []Log
 }
 
 // MemoryBlock is a block that is held in memory.
@@ -38,14 +38,15 @@ func (b MemoryBlock) Timelines(visit func(int, Timeline) error) (err error) {
 	return err
 }
 
-// Events implements Block.
-func (b MemoryBlock) Events(visit func(int, []Event) error) (err error) {
-	for i := 0; i < len(b) && err == nil; i++ {
-		if len(b[i].Events) > 0 {
-			err = visit(b[i].Process, b[i].Events)
+// Logs implements Block.
+func (b MemoryBlock) Logs() (logs []Log, _ error) {
+	for i := range b {
+		for _, l := range b[i].Logs {
+			l.Process = b[i].Process
+			logs = append(logs, l)
 		}
 	}
-	return err
+	return logs, nil
 }
 
 // SumByContext adds up a metric over all the processes and threads of some blocks, which lie on so many contexts.

@@ -15,7 +15,7 @@ const (
 // Check finds the first thing that would make a reader of the tables go wrong. It does not read
 // the blocks: see CheckValues and CheckTimeline.
 func (e *Experiment) Check() error {
-	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkRates, e.checkProcesses, e.checkDevices} {
+	for _, check := range []func() error{e.checkRun, e.checkCode, e.checkContexts, e.checkRates, e.checkProcesses, e.checkClocks, e.checkDevices} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -144,19 +144,6 @@ func (e *Experiment) CheckTimeline(process int, timeline Timeline) error {
 	for _, m := range timeline.Samples {
 		if m.Count < 0 || !within(m.Context, contexts) || !within(m.Thread, threads) || !within(m.Bin, MaxBins) {
 			return fmt.Errorf("process %d has the impossible timed sample %+v", process, m)
-		}
-	}
-	return nil
-}
-
-// CheckEvents checks one process's events against the tables.
-func (e *Experiment) CheckEvents(process int, events []Event) error {
-	const latest = 1 << 60
-	contexts, threads := len(e.Contexts), len(e.Processes[process].Threads)+len(e.Processes[process].Streams)
-	for _, event := range events {
-		if min(event.Start, event.Length) < 0 || max(event.Start, event.Length) > latest || !within(event.Context, contexts) ||
-			!within(event.Thread, threads) {
-			return fmt.Errorf("process %d has the impossible event %+v", process, event)
 		}
 	}
 	return nil

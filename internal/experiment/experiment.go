@@ -72,6 +72,7 @@ type Run struct {
 	Span       *Span           `json:"Span,omitempty"`     // nil unless the experiment was cut afterwards
 	Ceilings   *Ceilings       `json:"Ceilings,omitempty"` // of the first PE's type of node; nil where they were not measured
 	Overflow   *Overflow       `json:"Overflow,omitempty"` // nil unless an event was sampled
+	Trace      *Trace          `json:"Trace,omitempty"`    // nil unless it has logs, which conversion has replayed
 	Imported   bool            `json:"Imported"`           // read from a pprof profile, so there are no facts about processes
 }
 
@@ -107,5 +108,6 @@ const (
 	CostlyWrappers   NoteKind = "costly-wrappers" // counting library calls took a large part of the run
 	UncountedIO      NoteKind = "uncounted-io"    // bytes went by a way that no wrapper sees
 	Mismatch         NoteKind = "mismatch"        // two measures of one time differ by more than chance allows
+	PartialTrace     NoteKind = "partial-trace"   // it ends early, or lacks the other end of some messages
 	RuntimeWarning   NoteKind = "runtime-warning"
 )

@@ -153,13 +153,11 @@ func (r renumbered) Timelines(visit func(int, Timeline) error) error {
 	})
 }
 
-func (r renumbered) Events(visit func(int, []Event) error) error {
-	var copied []Event
-	return r.block.Events(func(process int, events []Event) error {
-		copied = append(copied[:0], events...)
-		for i := range copied {
-			copied[i].Context = r.contexts[copied[i].Context]
-		}
-		return visit(r.firstProcess+process, copied)
-	})
+func (r renumbered) Logs() ([]Log, error) {
+	logs, err := r.block.Logs()
+	for i, l := range logs {
+		l.Process += r.firstProcess
+		logs[i] = l.Changed(func(e *Event) { e.Context = r.contexts[e.Context] })
+	}
+	return logs, err
 }

@@ -12,6 +12,8 @@ type Process struct {
 	Start   time.Time     `json:"Start"`
 	Elapsed time.Duration `json:"Elapsed"`          // less any pauses; up to the last sign of life, when it did not end by itself
 	Window  *Window       `json:"Window,omitempty"` // nil when it recorded all along
+	Clock   *Correction   `json:"Clock,omitempty"`  // nil when its logs need no correction
+	LogEnd  time.Duration `json:"LogEnd,omitempty"` // since Start: when its logs were full; 0 if they are whole
 	Ending  Ending        `json:"Ending"`
 	Status  int           `json:"Status"` // the exit status, when Ending is Exited
 

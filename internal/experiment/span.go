@@ -105,24 +105,46 @@ func (b spanBlock) Values(visit func(int, []Value) error) error {
 	})
 }
 
-// Events that reach beyond the span are cut at its ends.
-func (b spanBlock) Events(visit func(int, []Event) error) error {
-	var kept []Event
-	return b.whole.Events(func(process int, events []Event) error {
+func (b spanBlock) Logs() ([]Log, error) {
+	logs, err := b.whole.Logs()
+	for i, l := range logs {
+		from, to := b.e.ownTime(l.Process, b.from), b.e.ownTime(l.Process, b.to)
+		if b.isLast {
+			to = latest
+		}
+		logs[i].Read = func(visit func([]Event) error) error { return l.between(from, to, visit) }
+	}
+	return logs, err
+}
+
+// between cuts the events at the ends of a span. The messages before it are counted, as in a pause, so that the rest match.
+func (l Log) between(from, to time.Duration, visit func([]Event) error) error {
+	missedAs := [eventKinds]EventKind{Send: MissedSends, Receive: MissedReceives, Collective: MissedCollectives,
+		MissedSends: MissedSends, MissedReceives: MissedReceives, MissedCollectives: MissedCollectives}
+	var kept, missed []Event
+	places := map[Event]int{}
+	return l.Read(func(events []Event) error {
 		kept = kept[:0]
-		from, to := b.from-b.e.Offset(process), b.to-b.e.Offset(process)
-		for _, event := range events {
-			start, end := max(event.Start, from), event.Start+event.Length
-			if !b.isLast {
-				end = min(end, to)
-			}
-			if event.Start, event.Length = start, end-start; event.Length >= 0 {
-				kept = append(kept, event)
+		for _, e := range events {
+			start, end := max(e.Start, from), min(e.End(), to)
+			if e.Start, e.Length = start, end-start; end >= start {
+				if e.Kind.HasEnvelope() {
+					for _, m := range missed {
+						m.Start, m.Length, m.Context = e.Start, e.Length, e.Context
+						kept = append(kept, m)
+					}
+					missed, places = nil, nil
+				}
+				kept = append(kept, e)
+			} else if kind := missedAs[e.Kind]; kind != 0 && end < from && places != nil {
+				m := Event{Kind: kind, Envelope: Envelope{Communicator: e.Communicator, Peer: e.Peer, Tag: e.Tag}}
+				if e.Kind != kind {
+					e.Amount = 1
+				}
+				place := Intern(places, &missed, m, m)
+				missed[place].Amount += e.Amount
 			}
 		}
-		if len(kept) == 0 {
-			return nil
-		}
-		return visit(process, kept)
+		return visit(kept)
 	})
 }

@@ -32,12 +32,3 @@ type TimedSample struct {
 	Thread  int32
 	Bin     int32
 }
-
-// Event is one call of a function, or one pass through a region. Only a run under PAT_RT_SUMMARY=0 has any.
-// A process's events are ordered by thread and then by start, and any two of a thread lie apart or one in the other.
-type Event struct {
-	Start   time.Duration // since Process.Start
-	Length  time.Duration
-	Context ContextID
-	Thread  int32
-}

@@ -44,7 +44,7 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 	if options.Share < 0 || options.Share >= max(options.Shares, 1) {
 		return fmt.Errorf("there is no share %d of %d; number them from 0", options.Share, options.Shares)
 	}
-	c := &conversion{f, options, f.jobSize(), f.batches(), newBinaries(f.folder, options), experiment.NewBuilder(), ap2.NewWriter(w), nil}
+	c := &conversion{f, options, f.jobSize(), f.batches(), newBinaries(f.folder, options), experiment.NewBuilder(), ap2.NewWriter(w), nil, nil, ctx.Err}
 	defer c.binaries.close()
 	if options.Share > 0 {
 		return c.convertShare(ctx, options.Share)
@@ -58,6 +58,9 @@ func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error
 	c.whole.Run.PEs = max(c.whole.Run.PEs, f.files[len(f.files)-1].pe+1)
 	if !f.isSingle {
 		noteMissingRanks(c.whole, f.files)
+	}
+	if err := c.replay(ctx); err != nil {
+		return err
 	}
 	c.whole.Notes = tidyNotes(c.whole.Notes)
 	c.whole.MaskSecrets()
@@ -84,13 +87,15 @@ func (c *conversion) convertShare(ctx context.Context, share int) error {
 
 type conversion struct {
 	*Files
-	options  Options
-	pes      int
-	batches  [][]rawFile
-	binaries *binaries
-	whole    *experiment.Builder
-	writer   *ap2.Writer
-	samples  []int64 // by context, over all ranks
+	options     Options
+	pes         int
+	batches     [][]rawFile
+	binaries    *binaries
+	whole       *experiment.Builder
+	writer      *ap2.Writer
+	samples     []int64 // by context, over all ranks
+	logs        []experiment.Log
+	interrupted func() error // logs are read on after the batches' context has ended
 }
 
 func (c *conversion) share(share int) [][]rawFile {
@@ -169,6 +174,7 @@ func (c *conversion) add(ctx context.Context, makePart piece, appending, writing
 			if err := c.writer.Add(block); err != nil {
 				return err
 			}
+			c.logs = append(c.logs, block.Logs...)
 		}
 		if c.options.Progress != nil {
 			c.options.Progress("Converting raw files", done, len(c.files))

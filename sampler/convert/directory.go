@@ -126,9 +126,6 @@ func (f *Files) AreNewer(origin experiment.Origin) bool {
 func (f *Files) batches() (batches [][]rawFile) {
 	const wanted, largest = 128, 32
 	size := min(len(f.files)/wanted+1, largest)
-	if size > 1 && f.hasEvents() {
-		size = 1 // one rank's may take as much memory as all else
-	}
 	for rest := f.files; len(rest) > 0; {
 		end := min(size, len(rest))
 		for end < len(rest) && rest[end].pe == rest[end-1].pe {

@@ -17,7 +17,7 @@ var lossReasons = map[int]string{
 	xf.LossReentered: "calls not timed, because they came from a signal handler that interrupted Pat",
 	xf.LossTooDeep:   "calls not timed, because too many traced calls were open",
 	xf.LossLogFull: "at least so many calls that -f trace lacks, though the tables count them, because their log " +
-		"had filled a quarter of PAT_RT_DATA_LIMIT",
+		"had filled its share of PAT_RT_DATA_LIMIT",
 	xf.LossNoTimer:    "threads not sampled, for want of a timer or of memory",
 	xf.LossDataLimit:  "callers of new stacks and calls, because the raw file was near PAT_RT_DATA_LIMIT; the totals are right",
 	xf.LossPython:     "stacks with no Python frames, because the interpreter was in the middle of changing them",

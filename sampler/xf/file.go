@@ -59,9 +59,7 @@ type Thread struct {
 	ThreadRecord
 	ID       ID
 	Timeline []TimedSample
-	// Log holds the entries of each record. LogStopped says that it ends before the thread did.
-	Log        [][]LogEntry
-	LogStopped bool
+	Log      Log
 }
 
 // Node is a node of one of a thread's trees.

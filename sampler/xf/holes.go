@@ -17,11 +17,12 @@ type census struct {
 var blankPage [PageSize]byte
 
 // countBlock takes the block that lies between two offsets.
-func (c *census) countBlock(data []byte, start, end int) {
+func (p *parser) countBlock(data []byte, start, end int) {
+	c := &p.census
 	c.blocks++
 	for at := start + PageSize; at < min(end, len(data)); at += PageSize {
 		if bytes.HasPrefix(blankPage[:], data[at:min(at+PageSize, len(data))]) {
-			c.blankInner[at/PageSize] = true
+			c.blankInner[p.pages[at/PageSize]] = true
 		} else {
 			c.innerPages++
 		}

@@ -54,6 +54,7 @@ type Header struct {
 	Blocks, InnerPages              uint32
 	DiskReadBytes, DiskWrittenBytes uint64
 	ChildrenNs, EarlierChildrenNs   uint64
+	LogStoppedTicks                 uint64
 }
 
 // Values of Header.Ending, Header.Flags and ThreadRecord.Flags.
@@ -104,13 +105,6 @@ const (
 	typeLog
 	typeBurst
 )
-
-// LogEntry is struct xf_log_entry.
-type LogEntry struct {
-	Ticks uint64
-	Node  ID
-	IsEnd uint32
-}
 
 // TextKey says what a text is.
 type TextKey uint32

@@ -24,7 +24,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	for name, value := range map[string]any{
 		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
 		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
-		"window": Window{}, "control_state": ControlState{}, "commands": Commands{}, "loop_baselines": loopBaselines{}, "log_entry": LogEntry{},
+		"window": Window{}, "control_state": ControlState{}, "commands": Commands{}, "loop_baselines": loopBaselines{},
 		"burst": BurstRecord{},
 	} {
 		layout := reflect.TypeOf(value)
@@ -66,7 +66,6 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	} {
 		assert(name, value)
 	}
-	assert("offsetof(struct xf_log, entries)", sizeOf[keyed]())
 	fmt.Fprintf(&source, `return __builtin_memcmp(XF_MAGIC, %q, 9) ||
 		__builtin_memcmp(&(struct xf_timed_sample){1, 2, 3}, &(uint64_t){%d}, 8) ||
 		__builtin_memcmp(&(struct xf_record){5, 7}, &(uint32_t){%d}, 4); }`, Magic, NewTimedSample(1, 2, 3), record(5|7<<8))

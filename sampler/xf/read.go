@@ -25,6 +25,7 @@ var errForeign = errors.New("it is not a raw file of Pat's, or its start is dama
 // Reader reads one file after another in the same memory: a File is valid until the next read.
 type Reader struct {
 	words []uint64
+	pages []int
 	file  File
 }
 
@@ -54,7 +55,11 @@ func (r *Reader) ReadStart(path string, size int64) (*File, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	return r.parse(file, min(size, info.Size()))
+	f, err := r.parse(file, min(size, info.Size()))
+	for i := 0; err == nil && i < len(f.Threads); i++ {
+		f.Threads[i].Log.path, f.Threads[i].Log.startTicks = path, f.StartTicks
+	}
+	return f, err
 }
 
 func unreadable(err error) error { return fmt.Errorf("it cannot be read: %w", paths.Cause(err)) }
@@ -85,17 +90,18 @@ func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 		f.Damaged("its header claims no pages")
 		claimed = size
 	}
-	if data, err = r.fill(source, min(size, claimed, maxSize)); err != nil {
+	p := parser{File: f, timelines: map[ID][]TimedSample{}, logs: map[ID]Log{}}
+	data, read, err := r.fillWithoutLogs(&p, source, min(size, claimed, maxSize))
+	if err != nil {
 		return nil, err
 	}
-	if int64(len(data)) < claimed {
-		f.Damaged("it is cut short, at %d of its %d bytes", len(data), claimed)
+	if read < claimed {
+		f.Damaged("it is cut short, at %d of its %d bytes", read, claimed)
 	}
-	p := parser{File: f, timelines: map[ID][]TimedSample{}, logs: map[ID][][]LogEntry{}, stopped: map[ID]bool{}}
 	p.census.blankInner = map[int]bool{}
 	p.readBlocks(data)
 	p.link()
-	if int64(len(data)) == claimed {
+	if read == claimed {
 		p.findHoles()
 	}
 	f.applyWindow()
@@ -124,8 +130,8 @@ func (f *File) Damaged(format string, arguments ...any) {
 type parser struct {
 	*File
 	timelines map[ID][]TimedSample
-	logs      map[ID][][]LogEntry
-	stopped   map[ID]bool
+	logs      map[ID]Log
+	pages     []int // the number in the file of each page that was kept
 	census    census
 }
 
@@ -133,21 +139,21 @@ func (p *parser) readBlocks(data []byte) {
 	for at := PageSize; at < len(data); at += PageSize {
 		b, _ := split[block](data[at:])
 		if b == nil || b.Used == 0 {
-			p.census.skipped = append(p.census.skipped, at/PageSize)
+			p.census.skipped = append(p.census.skipped, p.pages[at/PageSize])
 			continue
 		}
 		end := at + int(b.Used)
 		if b.Used%8 != 0 || int64(end) > max(int64(p.Pages)*PageSize, int64(len(data))) {
-			p.Damaged("the block at byte %d claims %d bytes", at, b.Used)
+			p.Damaged("the block at byte %d claims %d bytes", p.offsetOf(at), b.Used)
 			continue
 		}
 		// Only a single large record makes a block span pages; a false size must not hide the blocks that follow.
 		first, _ := split[record](data[at+sizeOf[block]():])
 		if b.Used > PageSize && (first == nil || first.size()+sizeOf[block]() != int(b.Used)) {
-			p.Damaged("the block at byte %d claims %d bytes", at, b.Used)
+			p.Damaged("the block at byte %d claims %d bytes", p.offsetOf(at), b.Used)
 			end = at + PageSize
 		}
-		p.census.countBlock(data, at, end)
+		p.countBlock(data, at, end)
 		p.readRecords(data[:min(end, len(data))], at+sizeOf[block](), b.Thread)
 		at = (end - 1) / PageSize * PageSize
 	}
@@ -157,11 +163,11 @@ func (p *parser) readRecords(data []byte, at int, thread ID) {
 	for at < len(data) {
 		r, _ := split[record](data[at:])
 		if r == nil || r.size() == 0 || at+r.size() > len(data) {
-			p.Damaged("the record at byte %d does not fit its block", at)
+			p.Damaged("the record at byte %d does not fit its block", p.offsetOf(at))
 			return
 		}
-		if !p.readRecord(r.recordType(), data[at:at+r.size()], ID(at/8), thread) {
-			p.Damaged("the record at byte %d is too short for its type", at)
+		if !p.readRecord(r.recordType(), data[at:at+r.size()], ID(p.offsetOf(at)/8), thread) {
+			p.Damaged("the record at byte %d is too short for its type", p.offsetOf(at))
 		}
 		at += r.size()
 	}
@@ -188,9 +194,6 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 		}
 	case typeTimeline:
 		p.timelines[thread] = append(p.timelines[thread], view[TimedSample](rest)...)
-	case typeLog:
-		entries := view[LogEntry](rest)
-		p.logs[thread], p.stopped[thread] = append(p.logs[thread], entries), int(head.Key) > len(entries)
 	case typeModule:
 		m, path := split[ModuleRecord](data)
 		if m == nil || int(m.BuildIDSize) > len(m.BuildID) {
@@ -244,7 +247,7 @@ func (p *parser) link() {
 	for i := range p.Threads {
 		t := &p.Threads[i]
 		indexes[int32(t.ID)] = int32(i)
-		t.Log, t.LogStopped = p.logs[t.ID], p.stopped[t.ID]
+		t.Log = p.logs[t.ID]
 		t.Timeline = withoutStale(p.timelines[t.ID][:min(int(t.TimedSampleCount), len(p.timelines[t.ID]))])
 	}
 	if len(p.Threads) == 0 {

@@ -43,7 +43,9 @@ func totals(e *experiment.Experiment) map[string]int64 {
 			}
 			return nil
 		}))
-		testkit.Must(0, block.Events(func(_ int, events []experiment.Event) error { sums["events"] += int64(len(events)); return nil }))
+		for _, l := range testkit.Must(block.Logs()) {
+			testkit.Must(0, l.Each(func(*experiment.Event) { sums["events"]++ }))
+		}
 	}
 	return sums
 }

@@ -38,7 +38,8 @@ func hasTooManyItems(document []byte, packedSize uint64) bool {
 func processesMember(i int) string { return fmt.Sprintf("processes/%d.json", i) }
 func valuesMember(i int) string    { return fmt.Sprintf("values/%d", i) }
 func timelinesMember(i int) string { return fmt.Sprintf("timelines/%d", i) }
-func eventsMember(i int) string    { return fmt.Sprintf("events/%d", i) }
+func replayedMember(i int) string  { return fmt.Sprintf("replayed/%d", i) }
+func eventsMember(i int) string    { return fmt.Sprintf("events/%d", i) } // of version 1
 
 type format struct {
 	Format         string `json:"Format"`

@@ -41,7 +41,7 @@ func ReadFile(file *os.File) (*experiment.Experiment, error) {
 // Read loads and checks the tables. Blocks are read, and checked, each time they are visited.
 // Errors start with the name.
 func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error) {
-	a := &archive{name: name, members: map[string]*zip.File{}}
+	a := &archive{name: name, members: map[string]*zip.File{}, logs: map[int][]logPlace{}}
 	contents, err := zip.NewReader(r, size)
 	if err != nil {
 		start := make([]byte, 4)
@@ -53,7 +53,12 @@ func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error
 	contents.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	var packed, unpacked uint64
 	for _, file := range contents.File {
-		a.members[file.Name], unpacked = file, unpacked+min(file.UncompressedSize64, maxMember)
+		a.members[file.Name] = file
+		if place, isLog := placeOfLog(file.Name); isLog {
+			a.logs[place.block] = append(a.logs[place.block], place)
+		} else {
+			unpacked += min(file.UncompressedSize64, maxMember)
+		}
 		packed += min(file.CompressedSize64, uint64(size)+1)
 	}
 	a.isBomb = packed > uint64(size) || unpacked > little+maxRatio*uint64(size)
@@ -79,7 +84,8 @@ func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error
 type archive struct {
 	name    string
 	members map[string]*zip.File
-	isBomb  bool // it claims to unpack to more than its size allows
+	logs    map[int][]logPlace // by block
+	isBomb  bool               // it claims to unpack to more than its size allows
 }
 
 func (a *archive) damaged(err error) error {
@@ -173,18 +179,26 @@ type block struct {
 }
 
 func (b block) Values(visit func(int, []experiment.Value) error) error {
-	return each(b, valuesMember(b.number), (*decoder).values, b.tables.CheckValues, visit)
+	read := func(name string, visit func(int, []experiment.Value) error) error {
+		return each(b, name, (*decoder).values, b.tables.CheckValues, visit)
+	}
+	if b.archive.members[replayedMember(b.number)] == nil {
+		return read(valuesMember(b.number), visit)
+	}
+	replayed := map[int][]experiment.Value{}
+	if err := read(replayedMember(b.number), func(process int, values []experiment.Value) error {
+		replayed[process] = slices.Clone(values)
+		return nil
+	}); err != nil {
+		return err
+	}
+	return read(valuesMember(b.number), func(process int, values []experiment.Value) error {
+		return visit(process, append(values, replayed[process]...))
+	})
 }
 
 func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
 	return each(b, timelinesMember(b.number), (*decoder).timeline, b.tables.CheckTimeline, visit)
-}
-
-func (b block) Events(visit func(int, []experiment.Event) error) error {
-	if b.archive.members[eventsMember(b.number)] == nil {
-		return nil
-	}
-	return each(b, eventsMember(b.number), (*decoder).events, b.tables.CheckEvents, visit)
 }
 
 // each decodes, checks and visits a member's processes, in the same memory. An error of the visitor's comes back as it is.

@@ -157,27 +157,3 @@ func (d *decoder) timeline(timeline experiment.Timeline) experiment.Timeline {
 	}
 	return timeline
 }
-
-func appendEvents(data []byte, process int, events []experiment.Event) []byte {
-	data = appendNumbers(data, int64(process), int64(len(events)))
-	var last experiment.Event
-	for _, e := range events {
-		data = appendNumbers(data, int64(e.Thread-last.Thread), int64(e.Context), int64(e.Start-last.Start), int64(e.Length))
-		last = e
-	}
-	return data
-}
-
-func (d *decoder) events(spare []experiment.Event) (events []experiment.Event) {
-	count := d.count()
-	events = slices.Grow(spare[:0], count)[:count]
-	var e experiment.Event
-	for i := range events {
-		e.Thread += int32(d.number())
-		e.Context = d.index(math.MaxInt32)
-		e.Start += time.Duration(d.number())
-		e.Length = time.Duration(d.number())
-		events[i] = e
-	}
-	return events
-}

@@ -34,26 +34,31 @@ func Write(w io.Writer, e *experiment.Experiment) error {
 // Writer stores an experiment as it is being made: the blocks first, and the tables at the end.
 // The same experiment always gives the same bytes.
 type Writer struct {
-	archive *zip.Writer
-	blocks  int
+	archive  *zip.Writer
+	blocks   int
+	streamer *flate.Writer
+	blockOf  map[int]int // each process that has logs
 }
 
 // NewWriter starts a file.
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{archive: zip.NewWriter(w)}
+	return &Writer{archive: zip.NewWriter(w), blockOf: map[int]int{}}
 }
 
 // Packed is a block that is ready to be added.
-type Packed struct{ values, timelines, events member }
+type Packed struct {
+	values, timelines member
+	Logs              []experiment.Log // are read only then
+}
 
 // Pack encodes and compresses a block. Several may be packed at the same time.
 func Pack(block experiment.Block) (Packed, error) {
-	var values, timelines, events []byte
-	err := cmp.Or(
+	var values, timelines []byte
+	logs, err := block.Logs()
+	err = cmp.Or(err,
 		block.Values(appendTo(&values, appendValues)),
-		block.Timelines(appendTo(&timelines, appendTimeline)),
-		block.Events(appendTo(&events, appendEvents)))
-	return Packed{compress(values), compress(timelines), compress(events)}, err
+		block.Timelines(appendTo(&timelines, appendTimeline)))
+	return Packed{compress(values), compress(timelines), logs}, err
 }
 
 // appendTo returns a visitor that encodes each process.
@@ -70,12 +75,30 @@ func (w *Writer) Add(block Packed) error {
 	if err := w.put(valuesMember(w.blocks-1), block.values); err != nil {
 		return err
 	}
-	if block.events.size > 0 {
-		if err := w.put(eventsMember(w.blocks-1), block.events); err != nil {
+	for _, l := range block.Logs {
+		w.blockOf[l.Process] = w.blocks - 1
+		if err := w.putLog(w.blocks-1, l); err != nil {
 			return err
 		}
 	}
 	return w.put(timelinesMember(w.blocks-1), block.timelines)
+}
+
+// AddReplayed adds to the values of processes that have logs, once all blocks are there.
+func (w *Writer) AddReplayed(block experiment.MemoryBlock) error {
+	members := make([][]byte, w.blocks)
+	for _, m := range block {
+		members[w.blockOf[m.Process]] = appendValues(members[w.blockOf[m.Process]], m.Process, m.Values)
+	}
+	for i, data := range members {
+		if len(data) == 0 {
+			continue
+		}
+		if err := w.put(replayedMember(i), compress(data)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Finish writes all of the experiment but its blocks, and ends the file.

@@ -178,7 +178,11 @@ static inline __attribute__((always_inline)) struct xf_node *find_node(struct th
 void pat_call_log_end(void) {
     struct guard *guard = &current_thread->callers.guard;
     guard->is_logged = false;
-    log_end(current_thread, guard->node);
+    uint64_t now = guard->ended ? window_ticks_at(guard->ended) : ticks();
+    if (guard->is_poll)
+        log_poll(current_thread, guard->node, window_ticks_at(guard->began), now);
+    else
+        log_end(current_thread, guard->node, now);
 }
 
 void callers_abandon(struct callers *callers) {
@@ -215,14 +219,22 @@ static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
 struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
     uintptr_t cfa = (uintptr_t)frame;
-    if (!thread || is_sharing_clone() || !window_is_recording() || !take_guard(thread, cfa))
+    if (!thread || is_sharing_clone())
         return (struct call){0};
     struct guard *guard = &thread->callers.guard;
+    if (!window_is_recording())
+        return (struct call){NULL, is_inside_call(thread, cfa) ? NULL : guard};
+    if (!take_guard(thread, cfa))
+        return (struct call){0};
     struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
     if (node) {
         node->values[XF_CALLS]++;
-        if (__builtin_expect(settings.logs_calls, false))
-            guard->is_logged = log_begin(thread, node);
+        if (__builtin_expect(settings.logs_calls, false)) {
+            guard->is_poll = false;
+            guard->ended = 0;
+            guard->began = window_clock();
+            guard->is_logged = log_begin(thread, node, window_ticks_at(guard->began));
+        }
     } else {
         guard->cfa = 0;
         store_count_loss(XF_LOSS_NO_SPACE);

@@ -10,6 +10,7 @@
 
 #include "base/interpose.h"
 #include "base/system.h"
+#include "callpath/log.h"
 #include "control/window.h"
 #include "store/store.h"
 #include "thread/wrapped_calls.h"
@@ -23,7 +24,7 @@ struct wrapped {
 
 struct call {
     struct xf_node *node; // XF_CALL, below its callers; NULL when this call is not recorded
-    struct guard *guard;
+    struct guard *guard;  // there without a node, unless another call holds this one
 };
 
 // Counts a call and leaves the clock alone. cfa is the wrapper's. A call from inside another
@@ -67,16 +68,20 @@ static inline void call_leave(struct call call) {
     __atomic_store_n(&call.guard->cfa, 0, __ATOMIC_RELEASE);
 }
 
+// The log and the totals share each reading of the clock.
 static inline void call_start_clock(struct call call) {
     if (call.node)
-        call.node->values[XF_TICKS] -= window_clock();
+        call.node->values[XF_TICKS] -= call.guard->is_logged ? call.guard->began : window_clock();
 }
 
 // While the clock would cost too much, these calls get their time from the samples that fall in them.
 static inline void call_start_frequent_clock(struct call call, enum frequent sort) {
     if (!call.node)
         return;
-    if (call.guard->is_over_limit[sort]) {
+    if (__builtin_expect(call.guard->is_logged, false)) {
+        call.guard->is_poll = sort == FREQUENT_POLL;
+        call_start_clock(call);
+    } else if (call.guard->is_over_limit[sort]) {
         call.guard->is_untimed = true;
         call.node->values[XF_UNTIMED]++;
     } else {
@@ -88,7 +93,7 @@ static inline void call_start_frequent_clock(struct call call, enum frequent sor
 // Details may be added after this, and before call_leave.
 static inline void call_stop_clock(struct call call) {
     if (call.node && call.node->values[XF_TICKS] < 0)
-        stop_clock(&call.node->values[XF_TICKS], window_clock());
+        stop_clock(&call.node->values[XF_TICKS], call.guard->ended = window_clock());
 }
 
 #define CALL_BEGIN(wrapped) call_begin(wrapped, __builtin_dwarf_cfa())

@@ -12,9 +12,12 @@
 #include "base/own_stack.h"
 #include "callpath/callers.h"
 #include "callpath/holder.h"
+#include "callpath/log.h"
+#include "callpath/spans.h"
 #include "control/raw_file.h"
 #include "control/usage.h"
 #include "job/job.h"
+#include "job/settings.h"
 #include "store/backing.h"
 #include "thread/thread_times.h"
 
@@ -149,6 +152,8 @@ static void end_long_call(struct thread *thread, int64_t clock) {
     if (now.sleeps == thread->waits.counted.sleeps || !times_renew(thread, usage_renew(), pat_window.is_open))
         return;
     claim_for_call(thread, now, clock);
+    if (settings.logs_calls && !thread->callers.guard.is_logged)
+        log_sample(thread, thread->waits.node, (uint64_t)ns_of(clock - thread->waits.began));
     xf_id place = (xf_id)thread->waits.node->key;
     if (thread->waits.unplaced.sleeps > 0 && unclaimed_ns(thread) > LONG_NS &&
         store_holds(place, sizeof(struct xf_node)))
@@ -176,6 +181,8 @@ static void end_call(struct thread *thread) {
             end_long_call(thread, clock);
         else
             end_brief_call(waits, (uint64_t)length, clock);
+        if (thread->driver)
+            spans_end_sleep(thread, (uint64_t)ns_of(length));
         waits->node->values[XF_WAIT_TICKS] += length;
         waits->node->values[XF_WAIT_SINCE] = 0;
     }
@@ -236,6 +243,8 @@ bool wait_begin(struct wrapped *routine, unsigned cause, uintptr_t object, void 
         return true;
     node->values[XF_WAIT_GROUP] = routine->group_label;
     node->values[XF_WAIT_SINCE] = waits->began = window_clock();
+    if (thread->driver)
+        spans_begin_sleep(thread, node);
     __atomic_store_n(&waits->node, node, __ATOMIC_RELEASE);
     if (object && cause != CAUSE_OF_DESCRIPTOR)
         queue_join(waits, (const void *)object);

@@ -60,6 +60,11 @@ static inline int64_t window_clock(void) {
     return (int64_t)(window_is_open() ? ticks() - pat_window.lag : pat_window.stopped_at);
 }
 
+// The ticks at which the clock gave a reading, just now.
+static inline uint64_t window_ticks_at(int64_t clock) {
+    return __builtin_expect(pat_window.is_open, true) ? (uint64_t)clock + pat_window.lag : ticks();
+}
+
 // Ends a time that is kept as XF_TICKS is. A pause that was found late has set the clock back a little,
 // and a total below zero would be taken for a call that is still open.
 static inline void stop_clock(int64_t *time, int64_t now) {

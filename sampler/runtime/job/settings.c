@@ -163,7 +163,7 @@ static void parse(enum setting setting) {
 }
 
 static void interpret(void) {
-    store_limit((size_t)numbers[SETTING_DATA_LIMIT]);
+    store_limit((size_t)numbers[SETTING_DATA_LIMIT], !numbers[SETTING_SUMMARY]);
     settings.tracing = setting_lists(SETTING_EXPERIMENT, "trace");
     settings.logs_calls = !numbers[SETTING_SUMMARY];
     settings.interval_ns = (uint64_t)numbers[SETTING_SAMPLING_INTERVAL];

@@ -4,7 +4,9 @@
 #include "sample/sample.h"
 
 #include "callpath/callers.h"
+#include "callpath/log.h"
 #include "callpath/path.h"
+#include "callpath/spans.h"
 #include "callpath/wait.h"
 #include "control/energy.h"
 #include "control/raw_file.h"
@@ -64,6 +66,8 @@ static struct xf_node *record(struct thread *thread, const struct unwinder *unwi
     }
     struct xf_node *node = path_insert(thread, &thread->samples, unwinder, 0);
     node->values[0] += (int64_t)samples;
+    if (thread->driver)
+        spans_add_sample(thread, node, samples, now_ns);
     timeline_add(&thread->timeline, thread->record, node, samples, usage_age_ns(now_ns));
     return node;
 }
@@ -119,7 +123,10 @@ static void sample(struct thread *thread, const ucontext_t *context, uint64_t sa
     registers_of_context(registers, context);
     uintptr_t stack_pointer = registers[REGISTER_STACK];
     callers_sample(thread, unwinder, stack_pointer, samples);
-    waits_sample(thread, record(thread, unwinder, samples), stack_pointer);
+    struct xf_node *node = record(thread, unwinder, samples);
+    waits_sample(thread, node, stack_pointer);
+    if (settings.logs_calls && !call_around(thread, stack_pointer))
+        log_sample(thread, node, samples * settings.interval_ns);
     counting_review(thread, unwinder);
     burst_begin(thread, unwinder, (ucontext_t *)context);
     unwinder_give_back(unwinder);

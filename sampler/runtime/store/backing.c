@@ -73,13 +73,26 @@ static size_t used_size(void) {
     return (size_t)__atomic_load_n(&store_pages, __ATOMIC_RELAXED) * XF_PAGE;
 }
 
+void backing_populate(void *start, size_t size) {
+    enum { POPULATE_FOR_WRITING = 23 }; // Linux 5.14 has it; before that the faults come one by one
+    SYSTEM(madvise, start, size, POPULATE_FOR_WRITING);
+}
+
+void backing_release(void *start, size_t size) {
+    if (backing.mapped && size)
+        SYSTEM(madvise, start, size, MADV_DONTNEED);
+}
+
 static long write_store(long file, size_t size) {
+    const size_t most = 1 << 20;
     if (size > largest_file())
         return -EFBIG;
     for (size_t done = 0; done < size;) {
-        long written = SYSTEM(pwrite64, file, (char *)store + done, size - done, done);
+        long written = SYSTEM(pwrite64, file, (char *)store + done, size - done < most ? size - done : most, done);
         if (written <= 0)
             return written ?: -ENOSPC;
+        if (store_log_pages) // or each copy would bring the whole log back into memory
+            backing_release((char *)store + done, (size_t)written);
         done += (size_t)written;
     }
     return 0;

@@ -15,6 +15,10 @@ bool backing_is_attached(void);
 // Makes the first size bytes of the store safe to write.
 bool backing_reserve(size_t size);
 
+// For pages that are written once: takes all their faults in one step, and afterwards leaves them to the file.
+void backing_populate(void *start, size_t size);
+void backing_release(void *start, size_t size);
+
 // For the handler of SIGBUS. If the address is in a file that the runtime has mapped, makes it safe to use.
 bool backing_fix(void *address);
 

@@ -7,11 +7,14 @@
 #include "store/backing.h"
 #include "store/census.h"
 
-enum { LEAST_LIMIT = 256 << 10 };
+enum { LEAST_LIMIT = 256 << 10, AMPLE_FOR_TOTALS = 32 << 20 };
 
 struct xf_header *store;
 size_t store_capacity;
 uint32_t store_pages;
+size_t store_log_capacity;
+uint32_t store_log_pages;
+bool pat_log_is_asked;
 bool process_is_measured;
 
 static struct space space;
@@ -50,15 +53,19 @@ bool store_restart(const struct writer *last) {
         return false;
     SYSTEM(madvise, store, space.size, MADV_NOHUGEPAGE);
     header.pages = store_pages = last->block ? (store_id(last->block) * 8 + last->used + XF_PAGE - 1) / XF_PAGE : 1;
+    header.log_stopped_ticks = store_log_pages = 0;
     *store = header;
     census_restart();
     return true;
 }
 
-void store_limit(size_t size) {
+void store_limit(size_t size, bool has_log) {
     size = size < LEAST_LIMIT ? LEAST_LIMIT : size / XF_PAGE * XF_PAGE;
     if (size < store_capacity)
         store_capacity = size;
+    size_t for_totals = store_capacity / 4 * 3 < AMPLE_FOR_TOTALS ? store_capacity / 4 * 3 : AMPLE_FOR_TOTALS;
+    pat_log_is_asked = has_log;
+    store_log_capacity = has_log ? store_capacity - for_totals : 0;
 }
 
 static bool make_room(size_t size) {
@@ -82,17 +89,31 @@ static struct xf_block *take_pages(uint32_t count) {
     return (struct xf_block *)((char *)store + (size_t)first * XF_PAGE);
 }
 
+void *store_take_for_log(uint32_t *count) {
+    size_t most = store_log_capacity / XF_PAGE, taken = __atomic_load_n(&store_log_pages, __ATOMIC_RELAXED);
+    if (taken + *count > most)
+        *count = taken < most ? (uint32_t)(most - taken) : 0;
+    void *pages = *count ? take_pages(*count) : NULL;
+    if (pages)
+        __atomic_fetch_add(&store_log_pages, *count, __ATOMIC_RELEASE);
+    return pages;
+}
+
+struct writer store_begin_block(void *page, xf_id thread) {
+    struct xf_block *block = page;
+    block->thread = thread;
+    __atomic_store_n(&block->used, sizeof *block, __ATOMIC_RELEASE);
+    census_add_block();
+    return (struct writer){block, thread, sizeof *block, 0};
+}
+
 void *store_reserve(struct writer *writer, enum xf_type type, size_t size) {
     size = (size + 7) / 8 * 8;
     if (!writer->block || writer->used + size > XF_PAGE) {
         struct xf_block *block = take_pages((uint32_t)((sizeof *block + size + XF_PAGE - 1) / XF_PAGE));
         if (!block)
             return NULL;
-        block->thread = writer->thread;
-        __atomic_store_n(&block->used, sizeof *block, __ATOMIC_RELEASE);
-        census_add_block();
-        writer->used = sizeof *block;
-        writer->block = block;
+        *writer = store_begin_block(block, writer->thread);
     }
     struct xf_record *record = (struct xf_record *)((char *)writer->block + writer->used);
     *record = (struct xf_record){.type = type, .words = (uint32_t)(size / 8)};

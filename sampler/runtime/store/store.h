@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/interpose.h"
 #include "store/xf.h"
 
 // The whole file, from its header on. Its address never changes.
@@ -14,6 +15,12 @@ extern struct xf_header *store;
 enum { MAX_FILE_SIZE = 256 << 20 };
 extern size_t store_capacity;
 extern uint32_t store_pages; // handed out so far
+
+// The log's part of those two. It has a part of its own, so that what adds up the totals never lacks room on its
+// account.
+extern size_t store_log_capacity;
+extern uint32_t store_log_pages;
+EXPORT extern bool pat_log_is_asked; // for the wrapper libraries
 
 // Makes the store, as private memory with an empty header. backing.h gives it a file.
 bool store_open(void);
@@ -36,15 +43,17 @@ size_t store_mapped_size(void);
 // Puts private zeros in the place of these pages.
 bool store_blank(void *start, size_t size);
 
-// The eighths of the file that each kind of detail may fill.
+// The eighths of the rest of the file that each kind of detail may fill.
 enum room { ROOM_FOR_LOG = 2, ROOM_FOR_SITES = 4, ROOM_FOR_STACKS = 6, ROOM_FOR_FRAMES = 7 };
 
 static inline bool store_has_room(enum room room) {
-    return (size_t)__atomic_load_n(&store_pages, __ATOMIC_RELAXED) * XF_PAGE < store_capacity / 8 * room;
+    uint32_t log_pages = __atomic_load_n(&store_log_pages, __ATOMIC_ACQUIRE);
+    size_t pages = __atomic_load_n(&store_pages, __ATOMIC_RELAXED) - log_pages;
+    return pages * XF_PAGE < (store_capacity - store_log_capacity) / 8 * room;
 }
 
 // Lowers the capacity to that of PAT_RT_DATA_LIMIT, before there is a file.
-void store_limit(size_t size);
+void store_limit(size_t size, bool has_log);
 
 // Appends records to blocks of its own. One flow of control at a time may use it.
 struct writer {
@@ -53,6 +62,12 @@ struct writer {
     uint32_t used;     // of the block
     uint32_t reserved; // for the latest record
 };
+
+// Takes so many pages in a row, or as many as the log may still have. NULL when there are none.
+void *store_take_for_log(uint32_t *count);
+
+// Makes a block of a page that has been taken.
+struct writer store_begin_block(void *page, xf_id thread);
 
 // In a forked child: makes the store private and, but for its header, empty. It ends with this writer's block.
 bool store_restart(const struct writer *last);

@@ -118,6 +118,7 @@ struct xf_header {
     // The CPU time of the children that it has waited for, and what that was at its start. An exec keeps that count.
     uint64_t children_ns;
     uint64_t earlier_children_ns;
+    uint64_t log_stopped_ticks; // when the log had taken its share of the file; else 0
 };
 
 struct xf_block {
@@ -125,6 +126,7 @@ struct xf_block {
     xf_id thread;  // the xf_thread that its nodes and timeline belong to; 0 for the process
 };
 
+// XF_LOG is the log of the first release, which is no longer written. xf_log.h has today's.
 enum xf_type { XF_TEXT = 1, XF_MODULE, XF_THREAD, XF_TIMELINE, XF_NODE, XF_SLOTS, XF_EVENT, XF_LOG, XF_BURST };
 
 struct xf_record {
@@ -212,21 +214,6 @@ struct xf_timeline {
     struct xf_record record;
     uint32_t unused;
     struct xf_timed_sample samples[XF_SAMPLES_PER_RECORD];
-};
-
-// The beginning or the end of one call. A thread's log entries are in the order of the file.
-struct xf_log_entry {
-    uint64_t ticks; // of the CPU's counter, which runs on in a pause
-    xf_id node;     // an XF_SITE, XF_CALL or XF_REGION; 0 until the entry is whole
-    uint32_t is_end;
-};
-
-enum { XF_ENTRIES_PER_RECORD = 255 };
-
-struct xf_log {
-    struct xf_record record;
-    uint32_t claimed; // more than it holds once it is full; in a thread's last record, that means that its log stopped
-    struct xf_log_entry entries[XF_ENTRIES_PER_RECORD];
 };
 
 // Nodes form trees, several to a thread. A stack is a path of XF_FRAME nodes, outermost first.

@@ -129,8 +129,18 @@ struct regions {
 
 // For callpath/log.c.
 struct log {
-    struct xf_log *record; // the latest
-    bool has_stopped;
+    uint64_t cursor; // the next place in the log, and above bit 32 the end of the run
+    uint64_t clock;  // the ticks of the latest XF_LOG_CLOCK
+    uint64_t lag;    // the window's, as far as the log has told
+    char *run;       // the pages that it writes in
+    uint32_t run_size;
+    uint32_t pages; // of all its runs
+    struct polls {
+        const struct xf_node *node; // NULL unless the latest poll found nothing
+        uint64_t cursor;
+        uint64_t end;
+        uint64_t count;
+    } polls;
     bool is_logged[MAX_OPEN_CALLS + 1]; // for each depth of the shadow stack: its beginning is in the log
 };
 

@@ -38,6 +38,8 @@ struct membership {
     uint64_t since;        // when its present wait began, on that wait's clock
     bool is_alone;
     bool is_outermost; // the thread started it, and is no worker of another
+    bool is_logged;    // the beginning of its part is in the log, and no end
+    bool is_wait_logged;
 };
 
 // It starts as zeros.

@@ -32,7 +32,7 @@ static void close_top(struct trace_state *trace, int64_t now) {
         stop_clock(time, now);
     charge_counters(trace, trace->top->node, 1);
     if (settings.logs_calls && thread_of(trace)->log.is_logged[trace_depth(trace)])
-        log_end(thread_of(trace), trace->top->node);
+        log_end(thread_of(trace), trace->top->node, window_ticks_at(now));
     if (trace->top->node->kind == XF_REGION && thread_of(trace)->regions.timed > 0)
         thread_of(trace)->regions.timed--;
     keep_order();
@@ -84,10 +84,12 @@ void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame) {
     keep_order();
     if (node->kind == XF_REGION)
         thread->regions.timed++;
-    if (settings.logs_calls)
-        thread->log.is_logged[trace_depth(trace)] = is_call(trace, node) && log_begin(thread, node);
     charge_counters(trace, node, -1);
-    node->values[XF_TICKS] -= window_clock();
+    int64_t now = window_clock();
+    node->values[XF_TICKS] -= now;
+    if (settings.logs_calls)
+        thread->log.is_logged[trace_depth(trace)] =
+            is_call(trace, node) && log_begin(thread, node, window_ticks_at(now));
 }
 
 // A region takes the frame of the call around it, so that the end of that call takes the slow path.
@@ -195,7 +197,7 @@ struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t fra
     struct xf_node *node = found.node;
     // A call that is only counted would be missing from the log.
     bool is_logged =
-        settings.logs_calls && !site.is_loop && !thread->log.has_stopped && store->control_state.state < XF_STOPPED;
+        settings.logs_calls && !site.is_loop && !log_has_stopped() && store->control_state.state < XF_STOPPED;
     if ((!is_cached || *site.count % PROBE_REVIEW_PERIOD == 0) && !is_logged)
         cost_review(thread, site, node);
     if (!node)

@@ -60,6 +60,8 @@ static inline void file_call_end(struct file_call file_call, xf_id file, enum xf
     if (node) {
         node->values[XF_FILE_CALLS]++;
         node->values[direction] += size > 0 ? size : 0;
+        if (file_call.call.guard->is_logged && direction != XF_FILE_BYTES_MAPPED)
+            pat_log_transfer(direction == XF_FILE_BYTES_READ ? XF_LOG_READ : XF_LOG_WRITE, node, size);
     }
     call_leave(file_call.call);
 }

@@ -50,6 +50,18 @@ static void end_wait(struct membership *member, int64_t now) {
     member->wait = NULL;
 }
 
+// A worker's part ends with its body, since it is never told when the closing barrier does.
+static void log_state(struct membership *member, bool is_in_team, bool is_waiting, int64_t clock) {
+    struct thread *thread = current_thread;
+    uint64_t now = window_ticks_at(clock);
+    if (member->is_wait_logged)
+        log_end(thread, member->share, now);
+    if (member->is_logged && !is_in_team)
+        log_end(thread, store_at(member->region), now);
+    member->is_logged = is_in_team && (member->is_logged || log_begin(thread, store_at(member->region), now));
+    member->is_wait_logged = is_in_team && is_waiting && log_begin(thread, member->share, now);
+}
+
 // libgomp sleeps on a bare futex, which no wrapper sees. A short wait is not worth asking the kernel about.
 static __attribute__((noinline)) void place_sleep(int64_t waited) {
     wait_ended(&openmp_wait, XF_CAUSE_BARRIER, window_clock() - waited, NULL, __builtin_dwarf_cfa());
@@ -112,6 +124,8 @@ void team_end(void) {
     int64_t now = window_clock();
     stop_clock(&member->share->values[XF_TICKS], now);
     end_wait(member, now);
+    if (settings.logs_calls)
+        log_state(member, false, false, now);
     if (stops_work(member, member->state))
         place_long_wait(now - (int64_t)member->since);
     else
@@ -162,6 +176,8 @@ void team_join(xf_id region, unsigned size, bool is_starter) {
         member->share->values[XF_PARALLEL_TICKS] -= (int64_t)member->start;
     int64_t now = member->is_alone ? (int64_t)member->start : window_clock();
     member->share->values[XF_WORK_TICKS] -= now;
+    if (settings.logs_calls)
+        log_state(member, true, false, is_starter ? (int64_t)member->start : now);
     if (is_starter && !member->is_alone) {
         begin_wait(member, (int64_t)member->start);
         end_wait(member, now);
@@ -185,6 +201,8 @@ static int64_t switch_clocks(struct membership *member, enum team_state before, 
     member->since = (uint64_t)now;
     if (!member->share)
         return waited;
+    if (settings.logs_calls)
+        log_state(member, state != TEAM_DONE || current_thread->teams.depth > 0, stops_work(member, state), now);
     int64_t *values = member->share->values;
     if (stops_work(member, before))
         end_wait(member, now);

@@ -13,6 +13,14 @@ static word peer_group(enum handle_kind kind, word handle, bool is_inter) {
     return group;
 }
 
+static struct communicator *keep(struct communicator head) {
+    struct communicator *comm = calloc(1, sizeof *comm + (size_t)head.peer_count * sizeof comm->world_ranks[0]);
+    if (!comm)
+        return NULL;
+    *comm = head;
+    return (struct communicator *)handles_add(&comm->entry);
+}
+
 static struct communicator *describe(enum handle_kind kind, word handle) {
     struct communicator head = {.entry = {.kind = kind, .handle = handle}};
     if (kind == WINDOW) {
@@ -30,11 +38,7 @@ static struct communicator *describe(enum handle_kind kind, word handle) {
     head.peer_count = head.size;
     if (head.is_inter)
         mpi.Comm_remote_size(handle, &head.peer_count);
-    struct communicator *comm = calloc(1, sizeof *comm + (size_t)head.peer_count * sizeof comm->world_ranks[0]);
-    if (!comm)
-        return NULL;
-    *comm = head;
-    return (struct communicator *)handles_add(&comm->entry);
+    return keep(head);
 }
 
 void communicator_start(void) {
@@ -58,6 +62,22 @@ struct communicator *communicator_of(const struct invocation *invocation) {
         return NULL;
     enum handle_kind kind = function->window ? WINDOW : COMMUNICATOR;
     return (struct communicator *)handles_find(kind, handle) ?: describe(kind, handle);
+}
+
+struct communicator *communicator_at(word handle) {
+    return (struct communicator *)handles_find(COMMUNICATOR, handle) ?: describe(COMMUNICATOR, handle);
+}
+
+struct communicator *communicator_copy(const struct communicator *comm, word handle) {
+    return keep((struct communicator){.entry = {.kind = COMMUNICATOR, .handle = handle},
+                                      .rank = comm->rank,
+                                      .size = comm->size,
+                                      .peer_count = comm->peer_count,
+                                      .is_inter = comm->is_inter});
+}
+
+bool communicator_has_world(void) {
+    return world && !has_world_ended;
 }
 
 static __attribute__((noinline)) int translate(const struct communicator *comm, int peer) {

@@ -14,6 +14,8 @@ struct communicator {
     bool is_inter;
     enum { SPAN_UNKNOWN, WITHIN_WORLD, BEYOND_WORLD } span;
     uint64_t digest;
+    uint64_t identity; // in a trace, where identity.c has named it
+    uint64_t children;
     int world_ranks[]; // of its peers, each plus two; 0 until it is needed
 };
 
@@ -28,11 +30,24 @@ void communicator_finish(void);
 // The communicator that a call's arguments name, or NULL. They must be valid.
 struct communicator *communicator_of(const struct invocation *invocation);
 
+struct communicator *communicator_at(word handle);
+
+// Describes a duplicate.
+struct communicator *communicator_copy(const struct communicator *comm, word handle);
+
+// Whether MPI_COMM_WORLD may be asked about.
+bool communicator_has_world(void);
+
 // NO_PEER for a process of another job.
 int communicator_world_rank(struct communicator *comm, int peer);
 
 // The key of its XF_COMMUNICATOR nodes, the same in all its ranks. Only for an intra-communicator.
 uint64_t communicator_digest(struct communicator *comm);
+
+// Equal in all its ranks, and 0 for the world.
+static inline uint64_t communicator_identity(struct communicator *comm) {
+    return comm == world ? 0 : comm->identity ?: communicator_digest(comm);
+}
 
 bool communicator_is_within_world(struct communicator *comm);
 

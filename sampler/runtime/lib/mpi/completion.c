@@ -126,19 +126,21 @@ static int list_completed(const struct completion *completion, const int **index
 static void complete(struct completion *completion, int index, const void *status) {
     struct transfer *transfer = &completion->transfers[index];
     struct call call = completion->timing.call;
-    if (completion->invocation->function->status && (timing_counts(&completion->timing) || is_logged(call)))
+    if (completion->invocation->function->status && (timing_counts(&completion->timing) || is_traced(call)))
         transfer_resolve(transfer, status);
     if (completion->invocation->function->only_looks)
         return;
     // A send whose handle has gone to another has been logged as complete by that one.
     bool is_news =
         pending_end(completion->handles[index], transfer->envelope.request) || transfer->direction == RECEIVES;
-    if (is_news && is_logged(call) && transfer_has_partner(transfer)) {
+    if (is_news && is_traced(call) && transfer_has_partner(transfer)) {
         int is_cancelled = 0;
         if (!transfer->is_partitioned)
             mpi.Test_cancelled((word)status, &is_cancelled);
         enum passage passage = transfer->direction == SENDS ? SEND_COMPLETED : RECEIVED;
         log_message(call, is_cancelled ? CANCELLED : passage, &transfer->envelope);
+    } else if (is_news && transfer->envelope.operation) {
+        message_passes(call, SEND_COMPLETED, &transfer->envelope);
     }
 }
 

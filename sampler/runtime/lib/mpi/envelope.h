@@ -1,4 +1,4 @@
-// One end of a point-to-point message, as a trace needs it.
+// One end of a message, or one part in a collective, as a trace needs it.
 #pragma once
 
 #include "communicator.h"
@@ -10,21 +10,38 @@ struct envelope {
     int peer;              // a world rank, or NO_PEER
     int rank;              // the same, in the communicator. It and the tag are negative while they are wildcards
     int tag;
+    uint8_t operation; // of a collective: enum xf_operation, plus one
 };
 
-enum passage { SENT, SEND_COMPLETED, RECEIVE_POSTED, RECEIVED, CANCELLED };
+enum passage {
+    SENT = XF_LOG_SEND,
+    SEND_COMPLETED = XF_LOG_COMPLETE, // or a collective
+    RECEIVE_POSTED = XF_LOG_POST,
+    RECEIVED = XF_LOG_RECEIVE,
+    PROBED = XF_LOG_PROBE,
+    CANCELLED = XF_LOG_CANCEL,
+};
 
-// Equal in all its ranks.
-uint64_t communicator_identity(struct communicator *comm);
+// Requests are followed through a pause too, but not a second time when another tool passes a call on.
+static inline bool is_hidden(struct call call) {
+    return !call.guard;
+}
 
-// For a call that is in the log, once it has succeeded.
+// Whether a call is in the log, or in a pause of it.
+static inline bool is_traced(struct call call) {
+    return pat_log_is_asked && !is_hidden(call) && (!call.node || call.guard->is_logged);
+}
+
+// For such a call, once it has succeeded.
 void log_message(struct call call, enum passage passage, const struct envelope *envelope);
 
-static inline bool is_logged(struct call call) {
-    return call.node && call.guard->is_logged;
-}
-
 static inline void message_passes(struct call call, enum passage passage, const struct envelope *envelope) {
-    if (is_logged(call))
+    if (is_traced(call))
         log_message(call, passage, envelope);
 }
+
+// These have no operation unless a trace follows the collective. Then the peer is its root, and the tag its size.
+struct envelope collective_of(struct communicator *comm, enum xf_operation operation);
+struct envelope collective_of_call(const struct invocation *invocation, int64_t bytes);
+
+void log_collective(struct call call, const struct envelope *envelope);

@@ -40,12 +40,14 @@ struct function {
     uint8_t communicator;
     uint8_t window;
     uint8_t status;
-    uint8_t request;  // the one that it makes
-    uint8_t matched;  // a message that a probe has matched
-    uint8_t requests; // those that it completes; if they come second, their number comes first
-    uint8_t flag;     // whether it did
-    uint8_t index;    // which one
-    uint8_t indices;  // which ones, after their number
+    uint8_t request;   // the one that it makes
+    uint8_t matched;   // a message that a probe has matched
+    uint8_t requests;  // those that it completes; if they come second, their number comes first
+    uint8_t flag;      // whether it did
+    uint8_t index;     // which one
+    uint8_t indices;   // which ones, after their number
+    uint8_t makes;     // a communicator
+    uint8_t operation; // of a collective: enum xf_operation, plus one
     bool is_poll;
     bool only_looks; // it leaves the requests active
     bool is_buffered;
@@ -87,5 +89,5 @@ static inline struct call begin_message(struct wrapped *wrapped, void *cfa) {
 void allow_repeats(const struct invocation *invocation, struct call call);
 
 runner run_transfer, run_matched, run_completion, run_begin_session, run_plain, run_abort, run_wait, run_poll, run_free,
-    run_send, run_plan, run_start, run_init, run_finalize, run_end_session, run_collective, run_open, run_read,
-    run_write;
+    run_send, run_plan, run_start, run_init, run_finalize, run_end_session, run_collective, run_create, run_open,
+    run_read, run_write;

@@ -13,7 +13,7 @@ static inline void spin_unlock(bool *is_locked) {
     __atomic_clear(is_locked, __ATOMIC_RELEASE);
 }
 
-enum handle_kind { COMMUNICATOR = 1, WINDOW, REQUEST, OPEN_FILE, DATATYPE };
+enum handle_kind { COMMUNICATOR = 1, WINDOW, REQUEST, OPEN_FILE, DATATYPE, LINEAGE };
 
 // The start of a record, which is one block from malloc.
 struct entry {

@@ -26,6 +26,7 @@ static const struct abi mpich = {.handle_size = 4,
                                  .world = 0x44000000,
                                  .byte = 0x4c00010d,
                                  .request_null = 0x2c000000,
+                                 .comm_null = 0x04000000,
                                  .in_place = (word)-1,
                                  .status_ignore = 1,
                                  .status_size = 20,
@@ -41,6 +42,7 @@ static const struct abi standard = {.handle_size = sizeof(word),
                                     .world = 0x101,
                                     .byte = 0x247,
                                     .request_null = 0x180,
+                                    .comm_null = 0x100,
                                     .in_place = 1,
                                     .status_ignore = 0,
                                     .status_size = 32,
@@ -132,6 +134,7 @@ static bool understand(const char *version) {
     abi.world = abi.world ?: (word)find_from(RTLD_DEFAULT, "ompi_mpi_comm_world");
     abi.byte = abi.byte ?: (word)find_from(RTLD_DEFAULT, "ompi_mpi_byte");
     abi.request_null = abi.request_null ?: (word)find_from(RTLD_DEFAULT, "ompi_request_null");
+    abi.comm_null = abi.comm_null ?: (word)find_from(RTLD_DEFAULT, "ompi_mpi_comm_null");
     mpi.abi = abi;
     mpi.has_other_tool = library_of("MPI_Waitall") != library_of("PMPI_Waitall");
     bool is_complete = abi.world && abi.byte;

@@ -44,6 +44,7 @@ struct abi {
     word world;
     word byte;
     word request_null;
+    word comm_null;
     word in_place;
     word status_ignore; // for an array too
     size_t status_size;

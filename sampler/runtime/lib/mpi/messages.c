@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "pending.h"
+#include "transfers.h"
 
 // A bin holds 16 times the sizes of the one before: up to 16 bytes, 256, 4 KiB, and so on.
 static uint64_t size_bin(int64_t bytes) {
@@ -156,10 +156,17 @@ int run_send(struct invocation *invocation) {
     struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
     int error = proceed(invocation);
     call_stop_clock(call);
+    struct outbox outbox = {.call = call.node};
     if (call.node && !error)
-        post_messages(invocation, &(struct outbox){.call = call.node});
-    if (invocation->function->request && mpi.is_understood && !error)
-        pending_end(handle_at((const void *)argument(invocation, invocation->function->request), 0), 0);
+        post_messages(invocation, &outbox);
+    if (invocation->function->request && mpi.is_understood && !error && !is_hidden(call)) {
+        word request = handle_at((const void *)argument(invocation, invocation->function->request), 0);
+        struct transfer collective = {.envelope = collective_of_call(invocation, outbox.bytes), .is_active = true};
+        if (collective.envelope.operation)
+            transfer_post(call, request, &collective);
+        else
+            pending_end(request, 0);
+    }
     call_leave(call);
     return error;
 }

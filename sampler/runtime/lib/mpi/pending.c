@@ -67,7 +67,7 @@ void pending_put(struct call call, word handle, struct transfer *transfer) {
         used_count += slot != NULL;
     }
     if (slot) {
-        if (slot->transfer.is_active && slot->transfer.direction == SENDS)
+        if (slot->transfer.is_active && (slot->transfer.direction == SENDS || slot->transfer.envelope.operation))
             displaced = slot->transfer.envelope;
         slot->handle = handle;
         slot->transfer = *transfer;

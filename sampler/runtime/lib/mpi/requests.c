@@ -20,6 +20,8 @@ int run_plan(struct invocation *invocation) {
     if (!error && mpi.is_understood) {
         request = handle_at((const void *)argument(invocation, invocation->function->arity), 0);
         struct transfer transfer = transfer_of(invocation, invocation->function->source ? RECEIVES : SENDS);
+        if (invocation->function->operation)
+            transfer.envelope = collective_of_call(invocation, outbox.bytes);
         transfer.is_persistent = true;
         transfer.is_active = false;
         pending_put(call, request, &transfer);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "envelope.h"
 #include "exchange.h"
 #include "messages.h"
 #include "process/rank.h"
@@ -29,6 +30,10 @@ int run_with_barrier(struct invocation *invocation) {
     if (comm && !comm->is_inter && communicator_is_within_world(comm)) {
         struct call wait = call_begin(function->wait, invocation->cfa);
         mpi.Barrier(comm->entry.handle);
+        if (is_traced(wait)) {
+            struct envelope barrier = collective_of(comm, XF_Barrier);
+            log_collective(wait, &barrier);
+        }
         call_end(wait);
     }
     int error = function->run(invocation);
@@ -46,6 +51,10 @@ int run_collective(struct invocation *invocation) {
     struct outbox outbox = {.call = call.node};
     if (call.node && !error)
         post_messages(invocation, &outbox);
+    if (is_traced(call) && !error) {
+        struct envelope envelope = collective_of_call(invocation, outbox.bytes);
+        log_collective(call, &envelope);
+    }
     struct communicator *comm = outbox.comm;
     if (comm && world && !is_agreed && !comm->is_inter && comm->size > 1) {
         struct xf_node *node = pat_call_detail(call.node, XF_COMMUNICATOR, communicator_digest(comm), XF_CALL_VALUES);

@@ -10,7 +10,7 @@ struct transfer transfer_of(const struct invocation *invocation, enum direction 
     if (!comm)
         return (struct transfer){.direction = NOWHERE, .is_active = true};
     struct transfer transfer = {
-        .envelope = {.communicator = communicator_identity(comm),
+        .envelope = {.communicator = communicator_identity(comm) + !!function->partitions, // those match apart
                      .peer = communicator_world_rank(comm, rank),
                      .rank = rank,
                      .tag = (int)argument(invocation, position + 1)},
@@ -52,6 +52,8 @@ void transfer_post(struct call call, word request, struct transfer *transfer) {
     pending_put(call, request, transfer);
     if (transfer_has_partner(transfer))
         message_passes(call, transfer->direction == SENDS ? SENT : RECEIVE_POSTED, &transfer->envelope);
+    else
+        log_collective(call, &transfer->envelope);
 }
 
 static word handle_in(const struct invocation *invocation, unsigned position) {
@@ -83,6 +85,8 @@ static void record_probe(const struct invocation *invocation, const struct timin
         transfer_resolve(receive, (const void *)argument(invocation, function->status));
     if (has_found && function->matched)
         transfer_post(timing->call, handle_in(invocation, function->matched), receive);
+    if (has_found && transfer_has_partner(receive))
+        message_passes(timing->call, PROBED, &receive->envelope);
     receive->envelope.bytes = 0;
     record_alone(timing, receive, !function->flag ? 0 : has_found ? XF_READY : XF_UNREADY);
 }

@@ -8,11 +8,6 @@
 // Room for a status of any MPI.
 typedef uint64_t status_room[4];
 
-// Requests are followed through a pause too, but not a second time when another tool passes a call on.
-static inline bool is_hidden(struct call call) {
-    return !call.node && window_is_open();
-}
-
 // The send or the receive that the arguments of a call describe. They must be valid.
 struct transfer transfer_of(const struct invocation *invocation, enum direction direction);
 
@@ -45,7 +40,7 @@ static inline void transfers_end(const struct invocation *invocation, const stru
     call_stop_clock(timing->call);
     if (function->rule && timing->call.node && !error)
         post_messages(invocation, &(struct outbox){.call = timing->call.node});
-    if (!error && (function->request || function->matched || timing_counts(timing) || is_logged(timing->call)))
+    if (!error && (function->request || function->matched || timing_counts(timing) || is_traced(timing->call)))
         transfers_record(invocation, timing);
     call_leave(timing->call);
 }

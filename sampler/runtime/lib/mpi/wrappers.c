@@ -166,6 +166,7 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
 
 #define TO_PEER(position) .rule = to_peer, .sent = {2, 3}, .peer = 4, .communicator = position
 #define FROM_PEER .received = {2, 3}, .source = 4, .communicator = 6
+#define IS(name) .operation = XF_##name + 1
 #define SYNCHRONIZES(name)                                                                                             \
     .wait = &(struct wrapped) {                                                                                        \
         "MPI_" #name "(sync)", "MPI_SYNC", 0, 0                                                                        \
@@ -186,10 +187,10 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
     TWO(name##_init, PLUS_ONE(PLUS_ONE(arity)), .run = run_plan, .communicator = arity, __VA_ARGS__)
 
 #define COLLECTIVE(name, immediate, arity, ...)                                                                        \
-    ONE(name, arity, .run = run_collective, .communicator = arity, SYNCHRONIZES(name), __VA_ARGS__)                    \
+    ONE(name, arity, .run = run_collective, .communicator = arity, SYNCHRONIZES(name), IS(name), __VA_ARGS__)          \
     ONE(name##_c, arity, .run = run_collective, .communicator = arity, SYNCHRONIZES(name##_c), .is_large = true,       \
-        __VA_ARGS__)                                                                                                   \
-    LATER_FORMS(name, immediate, arity, __VA_ARGS__)
+        IS(name), __VA_ARGS__)                                                                                         \
+    LATER_FORMS(name, immediate, arity, IS(name), __VA_ARGS__)
 
 #define NEIGHBORHOOD(name, immediate, arity, ...)                                                                      \
     TWO(name, arity, .run = run_send, .communicator = arity, .rule = to_neighbors, __VA_ARGS__)                        \
