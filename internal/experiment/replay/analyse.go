@@ -72,7 +72,7 @@ func (a *analysis) values(b *experiment.Builder) (block experiment.MemoryBlock) 
 	for _, f := range a.order {
 		v := experiment.Value{Amount: a.amounts[f], Context: f.context, Thread: f.thread, Metric: f.metric, Estimated: f.estimated}
 		if f.partner != experiment.None {
-			v.Context = b.Context(v.Context, experiment.KindPeer, b.Processes[f.partner].PE)
+			v.Context = b.Context(v.Context, experiment.KindPartner, experiment.PartnerRef(b.Processes[f.process].PE, b.Processes[f.partner].PE))
 		}
 		values[f.process] = append(values[f.process], v)
 	}
