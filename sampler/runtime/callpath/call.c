@@ -16,8 +16,8 @@ static const uintptr_t *return_slot(uintptr_t cfa) {
     return (const uintptr_t *)cfa - 1;
 }
 
-static bool is_on_own_stack(const struct thread *thread, uintptr_t address) {
-    return address >= thread->stack.low && address <= thread->stack.high;
+static bool is_on_own_stack(const struct thread *thread, uintptr_t cfa) {
+    return stack_holds(thread->stack, (uintptr_t)return_slot(cfa));
 }
 
 // An exception or a longjmp may have left the guard behind, but then the wrapper's frame is gone.

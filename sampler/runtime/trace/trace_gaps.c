@@ -27,10 +27,6 @@ enum {
 static const struct gap in_open_frame = {0};
 static const struct gap unknown = {.frame = 1, .caller = 1, .detail = XF_CALLERS};
 
-static bool is_on_own_stack(const struct thread *thread, uintptr_t address) {
-    return address >= thread->stack.low && address < thread->stack.high;
-}
-
 // The slots of a gap that has changed may lie anywhere in the present frames.
 __attribute__((no_sanitize_address)) bool gap_matches(const struct gap *gap, uintptr_t frame) {
     if (gap->caller != *(const uintptr_t *)frame || (gap->frame && gap->frame != frame))
@@ -44,7 +40,7 @@ __attribute__((no_sanitize_address)) bool gap_matches(const struct gap *gap, uin
 bool gap_can_read(const struct thread *thread, uintptr_t frame) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     bool is_above_here =
-        frame >= here && is_on_own_stack(thread, here) && is_on_own_stack(thread, frame + sizeof frame);
+        frame >= here && stack_holds(thread->stack, here) && stack_holds(thread->stack, frame + sizeof frame);
     return is_above_here || frame / MEMORY_PAGE == here / MEMORY_PAGE || is_readable(frame);
 }
 
@@ -186,7 +182,7 @@ static const struct gap *learn_from(const struct lesson *lesson, const struct un
     for (uintptr_t below = frame; own + count + 1 < unwinder->frame_count; count++) {
         uintptr_t slot = frames[own + count].cfa - sizeof(uintptr_t);
         // Of a coroutine's stack, only the page of the frame is sure to be there at a later call.
-        bool will_be_mapped = is_on_own_stack(thread, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
+        bool will_be_mapped = stack_holds(thread->stack, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
         if (slot < below || !will_be_mapped || (open_frame >= frame && slot >= open_frame))
             break;
         // The frame of a signal ends where the stack pointer was, which after an overflow is in the guard page.
