@@ -77,11 +77,13 @@ static unsigned next_evaluator(const struct unwinder *unwinder, unsigned index) 
 }
 
 static unsigned next_holder(const struct unwinder *unwinder, unsigned index, uintptr_t variable) {
+    const uintptr_t largest_evaluator = 64 << 10; // where the innermost frame ends is not kept
     const struct frame *frames = unwinder->frames;
-    while (index < unwinder->frame_count &&
-           (variable >= frames[index].cfa || (index && variable < frames[index - 1].cfa)))
-        index++;
-    return index < unwinder->frame_count ? index : unwinder->frame_count;
+    for (; index < unwinder->frame_count; index++)
+        if (variable < frames[index].cfa &&
+            variable >= (index ? frames[index - 1].cfa : frames[0].cfa - largest_evaluator))
+            return index;
+    return unwinder->frame_count;
 }
 
 // The innermost evaluator has no frame yet as it begins, and none any more as it ends.
@@ -139,7 +141,8 @@ static bool follow(struct readable_pages *pages, struct link link, struct unwind
         if (!variable)
             continue;
         unsigned host = next_holder(unwinder, next_host, variable);
-        if (host == unwinder->frame_count && !unwinder->cut)
+        // A stack that was cut, or is that of an extension's coroutine, lacks the outer evaluators.
+        if (host == unwinder->frame_count && next_evaluator(unwinder, next_host) < host)
             return false;
         for (next_host = host + 1; placed < stack->count; placed++)
             stack->frames[placed].host = host;
