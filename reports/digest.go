@@ -174,7 +174,7 @@ func (d *Digest) takeReport() {
 	s := &d.Shares
 	shares := map[string]*float64{"compute": &s.Compute, "system": &s.System, "mpi": &s.MPI, "mpi_wait": &s.MPIWait,
 		"mpi_start": &s.MPI, "openmp_wait": &s.OpenMPWait, "io": &s.IO, "core_wait": &s.CoreWait, "blocked": &s.Blocked,
-		"lock_wait": &s.Blocked, "device": &s.Device}
+		"lock_wait": &s.Blocked, "importing": &s.Compute, "device": &s.Device}
 	for _, part := range d.report.Verdict.Parts {
 		if share := shares[part.Key]; share != nil {
 			*share = min(rounded(*share+part.Percent), 100)

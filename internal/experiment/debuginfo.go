@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"pat/internal/python"
 	"pat/internal/text"
 )
 
@@ -18,7 +19,7 @@ func (e *Experiment) LacksDebugInfo(function int) bool {
 func (e *Experiment) DebugInfoAdvice() string {
 	var files []string
 	for i, group := range e.Groups() {
-		if group == GroupUser && e.LacksDebugInfo(i) {
+		if group == GroupUser && e.LacksDebugInfo(i) && python.PackageOf(e.Modules[e.Functions[i].Module].Path) == "" {
 			files = append(files, path.Base(e.Modules[e.Functions[i].Module].Path))
 		}
 	}

@@ -6,6 +6,7 @@ type subject func(*run) float64
 func ofKernel(r *run) float64  { return r.mean.kernel }
 func ofCPU(r *run) float64     { return r.mean.compute + r.mean.kernel }
 func ofBlocked(r *run) float64 { return r.mean.blocked }
+func ofImports(r *run) float64 { return r.mean.importing }
 func ofLocks(r *run) float64   { return r.mean.lockWait }
 func ofMPI(r *run) float64     { return r.mean.mpi + r.mean.mpiWait }
 func ofUseful(r *run) float64  { return r.mean.useful() }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"pat/internal/experiment"
+	"pat/internal/python"
+	"pat/internal/secret"
 	"pat/internal/text"
 	"pat/reports/internal/document"
 	"pat/reports/internal/limits"
@@ -41,6 +43,10 @@ func memoryRoof(r *run) *lead {
 		l.Text += sprintf(" At the roof they would take %s of their time, but no step is sure to reach it.", percent(kept))
 	}
 	l.Advice = "Move fewer bytes: " + waysToFewerBytes
+	if r.isPackaged(int32(r.Loops[first.Index].Function)) {
+		l.Place = r.place(r.hottestSpot(r.seconds, func(s *site) bool { return int(s.leaf) == r.Loops[first.Index].Function }))
+		l.Advice = "Move fewer bytes: spare temporary arrays with out= and +=, fuse the steps with numba.njit, or store smaller types."
+	}
 	if first.Streams > 1 {
 		l.Advice += " A node's cores share its bandwidth, so more nodes help where more cores do not."
 	}
@@ -79,7 +85,13 @@ func (r *run) sumUp(hasFindings bool) []document.Finding {
 	}
 	judged := sum(filter(r.hotLoops, func(l hotLoop) bool { return l.cure != noCure }), timeOf)
 	inLibraries := r.secondsIn(func(s *site) bool { return s.activity != experiment.InUserCode && s.activity <= experiment.InHeap })
-	open := max(r.mean.compute-judged-inLibraries, 0)
+	inLibraries = max(inLibraries-r.overPEs(func(p *pe) float64 { return p.importCPU })-sum(filter(r.hotLoops, r.isJudgedInPackage), timeOf), 0)
+	// Neither Python nor generated code has loops to log.
+	uncompiled := r.secondsIn(func(s *site) bool { return s.activity == experiment.InUserCode && !r.isCompiled(s.function) })
+	open := max(r.mean.compute-judged-inLibraries-uncompiled, 0)
+	if r.python != nil { // its threads' samples may not add up to the lead's time
+		open = min(open, r.secondsIn(doing(experiment.InUserCode))-uncompiled)
+	}
 	aroundCalls := sum(filter(r.hotLoops, func(l hotLoop) bool { return l.Limit == limits.Calls }),
 		func(l hotLoop) float64 { return l.Seconds - l.Called })
 	if hasFindings && r.ofQuiet(open-aroundCalls) < 1-mostCode {
@@ -97,6 +109,9 @@ func (r *run) sumUp(hasFindings bool) []document.Finding {
 	if r.ofQuiet(inLibraries) >= hotCode && !hasFindings {
 		f.Text = sentences(f.Text, sprintf("Libraries take %s of the run, and their loops are not logged.", percent(r.ofQuiet(inLibraries))))
 	}
+	if r.ofQuiet(uncompiled) >= hotCode && !hasFindings {
+		f.Text = sentences(f.Text, sprintf("Python or generated code takes %s of the run, and what limits that is not known.", percent(r.ofQuiet(uncompiled))))
+	}
 	if isLow && !hasFindings {
 		f.Text = sentences(f.Text, "An efficiency is low, but no rule can lay that to one cause in the program.")
 	}
@@ -112,7 +127,7 @@ func (r *run) healthy(near []hotLoop) document.Finding {
 		Text: sprintf("No rule found a fault, and %s of the run is in loops near their ceilings: %s. In the first, %s.",
 			percent(r.ofQuiet(sum(near, timeOf))), r.listLoops(near), first.Why),
 		Advice: "Further gains lie in doing less work."}
-	if first.VectorBits == 0 && len(first.Obstacles) > 0 {
+	if first.VectorBits == 0 && len(first.Obstacles) > 0 && r.isCompiled(int32(r.Loops[first.Index].Function)) {
 		what, step := r.obstacle(&first)
 		f.Text, f.Advice = sprintf("%s It is scalar: %s.", f.Text, what), sentences(f.Advice, step)
 	}
@@ -135,7 +150,9 @@ func (r *run) explainUnjudged(f *document.Finding, open float64) {
 	case !r.hasLogs():
 		f.Text = sprintf("%s of the run is in the program's own code. This run has no logs of its loops, so what limits them is not known.", share)
 		f.Advice, f.Command = "Build this, run it as you ran the program, and report again.", "pat-build -O "+text.Quote(r.plan)
-		if r.plan == "" || r.Run.Mode == experiment.Traced {
+		if python.IsInterpreter(r.Run.Original) {
+			f.Advice, f.Command = "Take both phases, with any launcher after the two dashes.", "pat-run --apa -- "+secret.Hint(r.Run.Command)
+		} else if r.plan == "" || r.Run.Mode == experiment.Traced {
 			f.Advice = "Build this and run it as you ran the program. Its report gives the command that traces the hot loops."
 			f.Command = "pat-build -O apa " + text.Quote(r.Run.Original)
 		}
@@ -145,6 +162,10 @@ func (r *run) explainUnjudged(f *document.Finding, open float64) {
 	default:
 		f.Text = sprintf("%s of the run is in the program's own code but in no hot loop, so no limit is known for it.", share)
 	}
+}
+
+func (r *run) isJudgedInPackage(l hotLoop) bool {
+	return l.cure != noCure && r.isPackaged(int32(r.Loops[l.Index].Function))
 }
 
 func (r *run) hasLogs() bool {

@@ -59,7 +59,9 @@ func (r *run) takeLoops(judged []limits.Loop) {
 func (r *run) prescribe(l *hotLoop) (cure, float64) {
 	w, widens := l.Work, l.Wide < (1-slightGain)*l.Seconds && r.Loops[l.Index].Innermost
 	switch {
-	case w != nil && l.isUnoptimised():
+	case !r.isCompiled(int32(r.Loops[l.Index].Function)) && l.Limit != limits.Bandwidth && l.Limit != limits.Unknown && l.Limit != limits.Calls && w != nil:
+		return nothingLeft, l.Seconds
+	case w != nil && l.isUnoptimised() && r.isCompiled(int32(r.Loops[l.Index].Function)):
 		return optimise, r.optimised(l)
 	case w == nil || l.Limit == limits.Unknown || l.Limit == limits.Calls:
 		return noCure, l.Seconds

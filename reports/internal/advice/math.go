@@ -56,7 +56,7 @@ func mathName(symbol string) (name string, single bool) {
 
 // isScalarMath leaves out the libraries of vector functions.
 func (r *run) isScalarMath(s *site) bool {
-	return s.routine != none && s.function != none && r.groups[s.routine] == experiment.GroupMath &&
+	return s.routine != none && s.function != none && r.isCompiled(s.function) && r.groups[s.routine] == experiment.GroupMath &&
 		!strings.HasPrefix(r.name(s.routine), "_ZGV") && !strings.HasPrefix(r.name(s.routine), "__svml") &&
 		(r.Functions[s.routine].Module == none || !strings.HasPrefix(r.moduleName(r.Functions[s.routine].Module), "libmvec"))
 }

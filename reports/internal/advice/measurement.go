@@ -38,7 +38,8 @@ func fewSamples(r *run) *document.Finding {
 }
 
 func cutStacks(r *run) *document.Finding {
-	cut := r.samplesIn(func(s *site) bool { return s.cut })
+	// A script's frames outlast a cut in a library, and the user could not build that again.
+	cut := r.samplesIn(func(s *site) bool { return s.cut && (r.python == nil || s.activity == experiment.InUserCode) })
 	share := ratio(cut, r.samplesIn(anywhere))
 	if cut < namedSamples || share < manyCut {
 		return nil

@@ -26,6 +26,11 @@ func (rd *reader) Take(block, process int, values []experiment.Value) {
 		case v.Metric == experiment.Samples:
 			rd.samples[v.Context] += amount
 			rd.seconds[v.Context] += amount * p.worth(s, &threads[v.Thread])
+			if leads && rd.r.isImporting(v.Context) {
+				p.importCPU += seconds
+			} else if s.activity == experiment.InMath && s.region == none {
+				rd.r.takeBLAS(p, v.Context, seconds)
+			}
 			if leads && !formats(s) {
 				p.sampled[s.activity] += seconds
 			}

@@ -41,6 +41,15 @@ const (
 	mostCode     = 0.75 // of the computing
 	tinyFunction = 60   // instructions
 	mostNamed    = 3    // in a list
+
+	hotPython      = 0.15 // of the run, for a finding on a script
+	someBytecode   = 0.1  // of the interpreter's time on a line that loops; the rest is in its built-in functions
+	hotInPackage   = 0.25 // of the run, in one function of an installed package
+	someNumpy      = 0.25 // of a line with tiny calls
+	mostlyOverhead = 0.5  // of that line, outside native loops
+	betweenCalls   = 0.03 // of such lines, in the interpreter
+	slowImport     = 0.5
+	busyBLAS       = 0.25 // of the CPU time, in a BLAS's own threads
 )
 
 // rule raises at most one finding. It need not fill in what its row says.
@@ -98,6 +107,10 @@ var faults = []rule{
 		"That wait"},
 	{"lock-contention", lockContention, ofLocks, 0.05, "locks",
 		"Threads wait for locks. It names the place that waited, and the one that held the lock", "The mean wait of those threads"},
+	{"python-gil", gilQueue, ofLocks, leastShare, "blocked", "Python's threads wait for the GIL. It names the line that waits most",
+		"Their mean wait, as far as there are cores for their work"},
+	{"blas-threads", blasThreads, ofWhole, 0.05, "affinity", "The threads of the ranks' BLAS outnumber the cores",
+		"The share of the CPU time in which they spin"},
 	{"shared-cores", sharedCores, ofWhole, 0.05, "affinity", "Busy threads or ranks outnumber the cores that they may use",
 		"The wait for a core that this explains"},
 
@@ -110,6 +123,9 @@ var faults = []rule{
 	{"blocked", blockedTime, ofBlocked, 0.1, "program_usage", "The program is off the CPU, and not for MPI, OpenMP, I/O, a lock or a core. It names where",
 		"That time"},
 
+	{"slow-imports", slowImports, ofImports, leastShare, "phases",
+		sprintf("Each of several ranks imports Python's modules for %s and %s of the run", duration(slowImport), percent(hotPython)),
+		"That time, less what goes on the installed packages that the run uses; or the compiling of source, if that is most of it"},
 	{"page-faults", pageFaults, ofKernel, 0.05, "program_usage",
 		sprintf("The kernel is busy with page faults, for %d times the high-water mark or more. They are put down to `malloc`", churn),
 		sprintf("System time outside I/O and MPI, and at most %s a fault", duration(faultCost))},
@@ -129,6 +145,12 @@ type codeRule struct {
 var codeRules = []codeRule{
 	{"unoptimised", unoptimised, "samp_profile", "Hot code was compiled with no `-O`, or with `-O0`",
 		"The share of its logged loops' instructions that move local variables"},
+	{"python-loop", interpreterLoop, "python",
+		sprintf("Python's functions spend %s of the run on bytecode, and not in a built-in function or an extension. It names the lines", percent(hotPython)),
+		"The interpreter's time on those lines"},
+	{"tiny-numpy-calls", tinyNumpyCalls, "python",
+		sprintf("Lines that call numpy spend %s of their time, and %s of the run, outside its loops", percent(mostlyOverhead), percent(hotPython)), "That time"},
+	{"pickled-messages", pickledMessages, "python_mpi", "The lower-case calls of mpi4py take long outside MPI", "That time"},
 	{"reference-blas", referenceBLAS, "callers+src", "The plain loops of the reference BLAS are hot, called by the program or by LAPACK",
 		"The time of products of matrices, less what it would be at the ratio of the scalar peak to the vector one"},
 	{"math-calls", mathCalls, "callers+src", "Scalar functions of the math library are hot. It names the calling lines",

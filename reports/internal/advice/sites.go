@@ -63,8 +63,10 @@ func (r *run) locate() {
 	attribution := r.Attribute(true)
 	r.groups = attribution.Groups
 	activities := make([]experiment.Activity, len(r.Functions))
-	for i, function := range r.Functions {
-		activities[i] = experiment.FunctionActivity(attribution.Groups[i], function.Name)
+	r.findPackaged()
+	r.locatePython()
+	for i := range r.Functions {
+		activities[i] = r.activityOf(int32(i))
 	}
 	calls, regions, peers := map[callKey]int32{}, r.Innermost(experiment.KindParallel), r.Innermost(experiment.KindPeer)
 	r.sites = make([]site, len(r.Contexts))
@@ -90,6 +92,7 @@ func (r *run) locate() {
 		s.region, s.peer = regions[id], peers[id]
 		r.sites[id] = s
 	}
+	r.setImportsApart()
 }
 
 func (s *site) enter(frame experiment.Context, a experiment.Activity) {

@@ -38,6 +38,9 @@ type run struct {
 
 	hotLoops    []hotLoop      // by time; only a run with logs has any
 	unoptimised map[int32]bool // by function, once asked
+
+	packaged []bool       // of each module
+	python   []pythonSite // of each context; nil without Python
 }
 
 // sums are what the readers of the blocks add up.

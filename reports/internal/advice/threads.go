@@ -195,7 +195,7 @@ func (r *run) findCrowd() {
 
 func sharedCores(r *run) *document.Finding {
 	c := r.crowd
-	if c.seconds == 0 {
+	if c.seconds == 0 || r.hasBLASCrowd() {
 		return nil
 	}
 	// Ranks that only poll for a late one crowd the cores too, and that much has its own finding.

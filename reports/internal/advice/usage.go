@@ -34,6 +34,8 @@ type pe struct {
 	lockWaiters        float64                        // and the time that those took in all
 	use                deviceUse
 	lateness
+	importCPU, importWait     float64 // of the lead
+	blasHelping, blasSpinning float64 // the CPU time of the BLAS's own threads, and the spinning of all
 	usage
 }
 
@@ -46,6 +48,7 @@ type node struct {
 type usage struct {
 	elapsed                                                                                    float64
 	compute, kernel, mpi, mpiWait, mpiStart, openMPWait, io, device, lockWait, blocked, queued float64
+	importing                                                                                  float64
 }
 
 // useful is the time outside MPI, as the efficiencies take it.
@@ -53,7 +56,7 @@ func (u usage) useful() float64 { return max(u.elapsed-u.mpi-u.mpiWait-u.mpiStar
 
 // work leaves out I/O too, which has rules of its own, and the wait for a core.
 func (u usage) work() float64 {
-	return u.compute + u.kernel + u.openMPWait + u.device + u.lockWait + u.blocked
+	return u.compute + u.kernel + u.openMPWait + u.device + u.lockWait + u.importing + u.blocked
 }
 
 // worth is the seconds of the run that a sample stands for.
@@ -144,6 +147,7 @@ func (p *pe) divide() {
 	inKernel := max(p.kernelShare*p.allCPU-inCallsCPU, 0)
 	p.kernel = take(rest * min(ratio(inKernel, p.allCPU-inCallsCPU), p.kernelShare))
 	p.compute = rest
+	p.takeImports()
 	p.takeLockWait()
 }
 
@@ -169,6 +173,7 @@ var parts = []struct {
 }{
 	{"compute", "compute", func(u *usage) *float64 { return &u.compute }},
 	{"system", "kernel", func(u *usage) *float64 { return &u.kernel }},
+	{"importing", "importing", func(u *usage) *float64 { return &u.importing }},
 	{"mpi", "MPI", func(u *usage) *float64 { return &u.mpi }},
 	{"mpi_wait", "waiting in collectives", func(u *usage) *float64 { return &u.mpiWait }},
 	{"mpi_start", "MPI's start and end", func(u *usage) *float64 { return &u.mpiStart }},

@@ -75,6 +75,8 @@ func (rd *waitReader) takeWait(p *pe, process int, v experiment.Value, leads boo
 	rd.waits[waitKey{v.Context, v.Metric, leads}] += seconds
 	switch {
 	case isForLock && s.region != none:
+	case r.isImporting(v.Context):
+		p.importWait += pick(leads && v.Metric.IsCause(), seconds, 0)
 	case v.Metric == experiment.LockHeld:
 		thread.forLocks += seconds
 	case v.Metric == experiment.LockWait:
@@ -168,7 +170,7 @@ func (r *run) describeWait(p experiment.Place) string {
 }
 
 func lockContention(r *run) *document.Finding {
-	if r.mean.lockWait < 2*leastSeconds {
+	if r.mean.lockWait < 2*leastSeconds || r.gilShare() >= 0.5 {
 		return nil
 	}
 	places := r.waitingPlaces(func(k waitKey) bool { return k.metric == experiment.LockHeld && !r.isInRegion(k.context) })
@@ -205,7 +207,9 @@ var adviceByCause = map[experiment.Metric]string{
 
 // explainBlocked says where a program was blocked, if its waits tell. Other threads stand in for a lead that waits for them.
 func (r *run) explainBlocked(f *document.Finding) {
-	isBlocked := func(k waitKey) bool { return k.metric.IsCause() && k.metric != experiment.LockWait }
+	isBlocked := func(k waitKey) bool {
+		return k.metric.IsCause() && k.metric != experiment.LockWait && !r.isImporting(k.context)
+	}
 	for _, where := range []func(waitKey) bool{
 		func(k waitKey) bool { return k.leads && isBlocked(k) && !isForOthers(k.metric) },
 		isBlocked,

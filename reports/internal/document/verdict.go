@@ -27,7 +27,7 @@ func (v *Verdict) Shares() (shares []string) {
 
 // Part is one use of a run's time.
 type Part struct {
-	Key     string  `json:"key"` // compute, system, mpi, mpi_wait, mpi_start, openmp_wait, io, device, lock_wait, blocked or core_wait
+	Key     string  `json:"key"` // compute, system, importing, mpi, mpi_wait, mpi_start, openmp_wait, io, device, lock_wait, blocked or core_wait
 	Label   string  `json:"label"`
 	Seconds float64 `json:"seconds"`
 	Percent float64 `json:"percent"`

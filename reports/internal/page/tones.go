@@ -37,5 +37,5 @@ func classOf(group string) string { return tones[toneOf(group)].Class }
 
 // partClasses colours the parts of a verdict.
 var partClasses = map[string]string{"compute": "user", "mpi": "mpi", "mpi_wait": "sync", "openmp_wait": "omp", "io": "io",
-	"mpi_start": "start", "system": "math", "core_wait": "other", "blocked": "idle", "lock_wait": "lock",
+	"mpi_start": "start", "importing": "start", "system": "math", "core_wait": "other", "blocked": "idle", "lock_wait": "lock",
 	"device": "device"}
