@@ -17,7 +17,7 @@ static const uintptr_t *return_slot(uintptr_t cfa) {
 }
 
 static bool is_on_own_stack(const struct thread *thread, uintptr_t cfa) {
-    return stack_holds(thread->stack, (uintptr_t)return_slot(cfa));
+    return range_holds(thread->stack, (uintptr_t)return_slot(cfa));
 }
 
 // An exception or a longjmp may have left the guard behind, but then the wrapper's frame is gone.

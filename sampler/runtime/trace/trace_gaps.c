@@ -40,7 +40,7 @@ __attribute__((no_sanitize_address)) bool gap_matches(const struct gap *gap, uin
 bool gap_can_read(const struct thread *thread, uintptr_t frame) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     bool is_above_here =
-        frame >= here && stack_holds(thread->stack, here) && stack_holds(thread->stack, frame + sizeof frame);
+        frame >= here && range_holds(thread->stack, here) && range_holds(thread->stack, frame + sizeof frame);
     return is_above_here || frame / MEMORY_PAGE == here / MEMORY_PAGE || is_readable(frame);
 }
 
@@ -182,7 +182,7 @@ static const struct gap *learn_from(const struct lesson *lesson, const struct un
     for (uintptr_t below = frame; own + count + 1 < unwinder->frame_count; count++) {
         uintptr_t slot = frames[own + count].cfa - sizeof(uintptr_t);
         // Of a coroutine's stack, only the page of the frame is sure to be there at a later call.
-        bool will_be_mapped = stack_holds(thread->stack, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
+        bool will_be_mapped = range_holds(thread->stack, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
         if (slot < below || !will_be_mapped || (open_frame >= frame && slot >= open_frame))
             break;
         // The frame of a signal ends where the stack pointer was, which after an overflow is in the guard page.

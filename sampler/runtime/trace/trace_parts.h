@@ -25,8 +25,8 @@ static inline void keep_order(void) {
 // Whether one frame is a callee of another. Coroutines and alternate signal stacks may lie anywhere, so
 // a frame off the thread's own stack counts as deeper than any on it.
 static inline bool is_deeper(const struct thread *thread, uintptr_t frame, uintptr_t other) {
-    bool is_own = stack_holds(thread->stack, frame);
-    bool other_is_own = stack_holds(thread->stack, other);
+    bool is_own = range_holds(thread->stack, frame);
+    bool other_is_own = range_holds(thread->stack, other);
     return is_own == other_is_own ? frame < other : other_is_own;
 }
 

@@ -8,7 +8,7 @@ struct stack_range {
     uintptr_t high;
 };
 
-static inline bool stack_holds(struct stack_range stack, uintptr_t address) {
+static inline bool range_holds(struct stack_range stack, uintptr_t address) {
     return address >= stack.low && address < stack.high;
 }
 
@@ -22,7 +22,7 @@ struct stack_reader {
 // its limit on the stack, for the sake of arrays that may put gigabytes between two frames.
 static inline struct stack_reader stack_reader_at(struct stack_range own, uintptr_t pointer) {
     const uintptr_t largest_foreign_stack = (uintptr_t)64 << 30;
-    if (stack_holds(own, pointer))
+    if (range_holds(own, pointer))
         return (struct stack_reader){{pointer - RED_ZONE, own.high}, true, 0};
     return (struct stack_reader){{pointer - RED_ZONE, pointer + largest_foreign_stack}, false, 0};
 }
