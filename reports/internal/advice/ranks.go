@@ -99,8 +99,15 @@ func slowNode(r *run) *document.Finding {
 		Command: "sbatch " + text.Quote("--exclude="+names[1:]) + " ..."}
 }
 
-// rankImbalance names the function in which the slowest PE has the most excess, and not the call in which the others wait.
 func rankImbalance(r *run) *document.Finding {
+	if f, isSame := r.judgeLateRank(); isSame && r.share(f.Seconds) >= leastWait {
+		return nil
+	}
+	return unevenRanks(r)
+}
+
+// unevenRanks names the function in which the slowest PE has the most excess, and not the call in which the others wait.
+func unevenRanks(r *run) *document.Finding {
 	if len(r.slowest.pes) == 0 {
 		return nil
 	}

@@ -80,6 +80,9 @@ var doubts = []rule{
 
 // faults are ranked by what they could save.
 var faults = []rule{
+	{"late-rank", lateRank, ofMPI, leastWait, "mpi_wait",
+		"Sends and receives wait for a rank's extra work, also through neighbours. It names the rank and the function",
+		"The mean of the waiting that it caused, or the imbalance if that is the same rank's and more"},
 	{"rank-imbalance", rankImbalance, ofMPI, 0.05, "load_balance_function",
 		"One rank works longer than the mean. It names the function with the most excess", "That excess, as far as others wait"},
 	{"slow-node", slowNode, ofMPI, leastShare, "nids",

@@ -29,13 +29,10 @@ func noPartner(*code, experiment.ContextID) step { return blank("(no partner)") 
 
 // partnerStep depends on the PE at hand, since a context only says how far off the partner is.
 func (t *tree) partnerStep(id experiment.ContextID) step {
-	partner := int(t.code.peers[id])
-	if ref := t.partners[id]; ref != none {
-		partner = experiment.Partner(t.pe, ref)
-	}
-	if partner == none {
+	if t.partners[id] == none {
 		return noPartner(t.code, id)
 	}
+	partner := experiment.Partner(t.pe, t.partners[id])
 	return step{label: fmt.Sprintf("for.%d", partner), order: int32(partner)}
 }
 

@@ -132,7 +132,7 @@ func inMPI(c *code, id experiment.ContextID) bool {
 }
 
 func isMPICall(c *code, id experiment.ContextID) bool {
-	return c.owners.Group(id) == experiment.GroupMPI
+	return experiment.GroupActivity(c.owners.Group(id)) == experiment.InMPI
 }
 
 func isRegion(c *code, id experiment.ContextID) bool {

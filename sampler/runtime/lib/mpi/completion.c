@@ -53,6 +53,7 @@ static bool can_wait_in_parts(const struct completion *completion) {
     return end_of_part(completion, &(int){0}) < completion->count;
 }
 
+// The receives go first: a partner that is late for both is a late sender.
 static int wait_in_parts(struct completion *completion) {
     enum { NOTABLE_PART = 4 };
     int (*wait_all)(int, void *, void *) = completion->invocation->next;
@@ -60,18 +61,22 @@ static int wait_in_parts(struct completion *completion) {
     uint64_t longest = 0;
     uint64_t before = ticks();
     int error = 0;
-    for (int start = 0, end; start < completion->count; start = end) {
-        int first = start;
-        end = end_of_part(completion, &first);
-        int part_error =
-            wait_all(end - start, requests + (size_t)start * mpi.abi.handle_size, status_at(completion, start));
-        error = error ?: part_error;
-        uint64_t now = ticks();
-        longest = now - before > longest ? now - before : longest;
-        if (now - before >= longest / NOTABLE_PART)
-            completion->latest = first;
-        before = now;
-        completion->timing.call.guard->timed_calls[FREQUENT_MESSAGE]++;
+    for (enum direction direction = RECEIVES; direction >= SENDS; direction--) {
+        for (int start = 0, end; start < completion->count; start = end) {
+            int first = start;
+            end = end_of_part(completion, &first);
+            if (completion->transfers[first].direction != direction)
+                continue;
+            int part_error =
+                wait_all(end - start, requests + (size_t)start * mpi.abi.handle_size, status_at(completion, start));
+            error = error ?: part_error;
+            uint64_t now = ticks();
+            longest = now - before > longest ? now - before : longest;
+            if (now - before >= longest / NOTABLE_PART)
+                completion->latest = first;
+            before = now;
+            completion->timing.call.guard->timed_calls[FREQUENT_MESSAGE]++;
+        }
     }
     return error;
 }

@@ -7,22 +7,6 @@
 
 #include "transfers.h"
 
-// A bin holds 16 times the sizes of the one before: up to 16 bytes, 256, 4 KiB, and so on.
-static uint64_t size_bin(int64_t bytes) {
-    const uint64_t last = 6;
-    uint64_t bin = (uint64_t)(63 - __builtin_clzll((uint64_t)bytes | 1)) / 4;
-    return bin < last ? bin : last;
-}
-
-void record_message(struct xf_node *call, struct message message) {
-    uint64_t key = size_bin(message.bytes) << 32 | (uint32_t)(message.peer + 1);
-    struct xf_node *node = pat_call_detail(call, XF_MESSAGES, key, XF_MESSAGES_VALUES);
-    if (node) {
-        node->values[XF_MESSAGE_COUNT]++;
-        node->values[XF_MESSAGE_BYTES] += message.bytes;
-    }
-}
-
 static void post(struct outbox *outbox, int64_t bytes, int peer) {
     outbox->bytes += bytes;
     if (outbox->call) {

@@ -1,12 +1,8 @@
 // What a call sends, and to whom.
 #pragma once
 
+#include "callpath/messages.h"
 #include "communicator.h"
-
-struct message {
-    int64_t bytes;
-    int peer; // a world rank, or NO_PEER
-};
 
 // Messages are recorded under a call's node or, with none, listed for a persistent request.
 struct outbox {
@@ -16,8 +12,6 @@ struct outbox {
     size_t count;
     int64_t bytes; // of them all
 };
-
-void record_message(struct xf_node *call, struct message message);
 
 // Follows the rule of a call that has succeeded. The outbox's communicator is filled in.
 void post_messages(const struct invocation *invocation, struct outbox *outbox);

@@ -27,20 +27,19 @@ static inline struct exchange exchange_of(const struct transfer *transfer, unsig
 void transfer_post(struct call call, word request, struct transfer *transfer);
 
 // Only a status tells who sent how much, so the call gets one where the program wants none.
+static inline word status_or(word status, void *room) {
+    return mpi.is_understood && status == mpi.abi.status_ignore ? (word)room : status;
+}
+
 static inline void provide_status(struct invocation *invocation, unsigned position, void *room) {
-    if (position && mpi.is_understood && argument(invocation, position) == mpi.abi.status_ignore)
-        invocation->arguments[position - 1] = (word)room;
+    if (position)
+        invocation->arguments[position - 1] = status_or(argument(invocation, position), room);
+}
+
+// Whether a call that has ended needs more than its count and its bytes.
+static inline bool has_transfers(const struct function *function, struct timing timing) {
+    return function->request || function->matched || timing_counts(&timing) || is_traced(timing.call);
 }
 
 // Records a call of run_transfer that has succeeded.
-void transfers_record(const struct invocation *invocation, const struct timing *timing);
-
-static inline void transfers_end(const struct invocation *invocation, const struct timing *timing, int error) {
-    const struct function *function = invocation->function;
-    call_stop_clock(timing->call);
-    if (function->rule && timing->call.node && !error)
-        post_messages(invocation, &(struct outbox){.call = timing->call.node});
-    if (!error && (function->request || function->matched || timing_counts(timing) || is_traced(timing->call)))
-        transfers_record(invocation, timing);
-    call_leave(timing->call);
-}
+void transfers_record(const struct invocation *invocation, struct timing timing);

@@ -122,21 +122,28 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
     }
 
-// What run_transfer does, without the three calls on the way there.
+// What run_transfer does, with few stores on the way: they would queue behind MPI's own, which miss the cache.
 #define DIRECT_WRAPPER(symbol, function, name, arity)                                                                  \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
+        void *cfa = __builtin_dwarf_cfa();                                                                             \
         int (*next)(WORDS_##arity(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);               \
-        struct invocation *invocation = &(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)},          \
-                                                             __builtin_dwarf_cfa(), handles_frees()};                  \
         if (!next || sync_is_asked)                                                                                    \
-            return measure(&function, name, invocation->arguments, invocation->cfa);                                   \
+            return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
+        unsigned frees = handles_frees();                                                                              \
         status_room status;                                                                                            \
-        provide_status(invocation, function.status, status);                                                           \
-        struct timing timing = timing_begin(&function.wrapped, invocation->cfa, FREQUENT_MESSAGE);                     \
-        int error = next(WORDS_##arity(ELEMENT));                                                                      \
-        transfers_end(invocation, &timing, error);                                                                     \
+        if (function.status)                                                                                           \
+            LAST_OF_##arity = status_or(LAST_OF_##arity, status);                                                      \
+        struct timing timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                 \
+        int error = next(WORDS_##arity(VALUE));                                                                        \
+        call_stop_clock(timing.call);                                                                                  \
+        if (!error && (function.rule || has_transfers(&function, timing)))                                             \
+            transfers_record(&(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)}, cfa, frees},        \
+                             timing);                                                                                  \
+        call_leave(timing.call);                                                                                       \
         return error;                                                                                                  \
     }
+#define LAST_OF_6 word5
+#define LAST_OF_7 word6
 
 // A loop that polls between cache misses overlaps them only while few instructions lie between, so a repeat has no
 // frame. The other way must not return here either, as the caller's frame is what it checks.
