@@ -133,7 +133,8 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 		b.Note(experiment.DamagedFile, fmt.Sprintf("%s is damaged: %s. What could be read of it is counted; "+
 			"if it is a copy, copy it again.", file.name, raw.Damage), file.pe)
 	}
-	measurements := experiment.Measurements{Values: r.values, Timeline: r.timeline(), Logs: r.logs(file.name)}
+	logs := append(r.logs(file.name), r.streamLogs(file.name)...)
+	measurements := experiment.Measurements{Values: r.values, Timeline: r.timeline(), Logs: logs}
 	converted := result{file, accountOf(raw), r.process, r.describeRun(), measurements}
 	b.addUnsampledThreads(&converted, raw)
 	return converted

@@ -27,6 +27,7 @@ type File struct {
 	Interpreter *Interpreter
 	PythonCodes map[uint64]*python.Code
 	DeviceRecords
+	DeviceLog Log
 	// LifetimeNs is ElapsedNs with the pauses.
 	LifetimeNs uint64
 	// Damage is the first thing found wrong, as a clause about the file, or "".

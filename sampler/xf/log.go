@@ -42,6 +42,7 @@ const (
 	EntryMissedSends
 	EntryMissedReceives
 	EntryMissedCollectives
+	EntryRun
 )
 
 // IsTimed says whether the entry's number is a time.

@@ -56,10 +56,14 @@ func (r *Reader) ReadStart(path string, size int64) (*File, error) {
 		return nil, unreadable(err)
 	}
 	f, err := r.parse(file, min(size, info.Size()))
-	for i := 0; err == nil && i < len(f.Threads); i++ {
+	if err != nil {
+		return nil, err
+	}
+	f.DeviceLog.path = path
+	for i := range f.Threads {
 		f.Threads[i].Log.path, f.Threads[i].Log.startTicks = path, f.StartTicks
 	}
-	return f, err
+	return f, nil
 }
 
 func unreadable(err error) error { return fmt.Errorf("it cannot be read: %w", paths.Cause(err)) }
@@ -250,7 +254,7 @@ func (p *parser) link() {
 		t.Log = p.logs[t.ID]
 		t.Timeline = withoutStale(p.timelines[t.ID][:min(int(t.TimedSampleCount), len(p.timelines[t.ID]))])
 	}
-	if len(p.Threads) == 0 {
+	if p.DeviceLog = p.logs[0]; len(p.Threads) == 0 {
 		p.Threads = []Thread{{ThreadRecord: ThreadRecord{TID: p.PID, Lives: 1}}}
 	}
 	threadOf := func(id int32) int32 {

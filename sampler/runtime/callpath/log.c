@@ -27,8 +27,7 @@ static inline uint64_t word_of(enum xf_entry kind, uint32_t subject, uint64_t nu
 }
 
 static void take_run(void *argument) {
-    struct thread *thread = argument;
-    struct log *log = &thread->log;
+    struct log *log = argument;
     if ((uint32_t)log->cursor < log->cursor >> 32 || log_has_stopped())
         return;
     uint32_t count = log->pages < LONGEST_RUN ? log->pages ?: 1 : LONGEST_RUN;
@@ -42,7 +41,7 @@ static void take_run(void *argument) {
     log->run_size = count * XF_PAGE;
     backing_populate(run, log->run_size);
     for (char *page = run; page < run + log->run_size; page += XF_PAGE) {
-        struct writer writer = store_begin_block(page, store_id(thread->record));
+        struct writer writer = store_begin_block(page, log->thread);
         struct xf_log_page *record = store_reserve(&writer, (enum xf_type)XF_LOG_PAGE, sizeof *record);
         record->serial = log->pages++;
         store_commit(&writer, &record->record);
@@ -53,9 +52,9 @@ static void take_run(void *argument) {
         usage_renew(); // the entries need the rate of the ticks, even if a kill comes before any sample
 }
 
-static inline bool add(struct thread *thread, uint64_t word, const uint64_t *operands, unsigned count) {
+static inline bool add(struct log *log, uint64_t word, const uint64_t *operands, unsigned count) {
     while (!log_has_stopped()) {
-        uint64_t cursor = own_fetch_add(&thread->log.cursor, 1 + count);
+        uint64_t cursor = own_fetch_add(&log->cursor, 1 + count);
         uint32_t place = (uint32_t)cursor;
         if (__builtin_expect(place + count < cursor >> 32, true)) {
             for (unsigned i = 0; i < count; i++)
@@ -63,7 +62,7 @@ static inline bool add(struct thread *thread, uint64_t word, const uint64_t *ope
             __atomic_store_n(word_at(place), word, __ATOMIC_RELEASE);
             return true;
         }
-        on_own_stack(take_run, thread);
+        on_own_stack(take_run, log);
     }
     return false;
 }
@@ -72,21 +71,20 @@ static inline uint64_t timed_word(enum xf_entry kind, const struct xf_node *node
     return word_of(kind, node ? store_id(node) : 0, now - store->start_ticks);
 }
 
-static __attribute__((noinline)) void set_clock(struct thread *thread, uint64_t now) {
-    struct log *log = &thread->log;
-    add(thread, (now - store->start_ticks) << XF_KIND_BITS | XF_LOG_CLOCK, NULL, 0);
+static __attribute__((noinline)) void set_clock(struct log *log, uint64_t now) {
+    add(log, (now - store->start_ticks) << XF_KIND_BITS | XF_LOG_CLOCK, NULL, 0);
     uint64_t paused = pat_window.lag - log->lag;
     log->clock = now;
     log->lag += paused;
     if (paused)
-        add(thread, timed_word(XF_LOG_PAUSE, NULL, now), &paused, 1);
+        add(log, timed_word(XF_LOG_PAUSE, NULL, now), &paused, 1);
 }
 
 static inline bool add_timed(struct thread *thread, enum xf_entry kind, const struct xf_node *node, uint64_t now,
                              const uint64_t *operand) {
     if (__builtin_expect((now - thread->log.clock) >> (XF_NUMBER_BITS - 2) || thread->log.lag != pat_window.lag, false))
-        set_clock(thread, now);
-    return add(thread, timed_word(kind, node, now), operand, operand != NULL);
+        set_clock(&thread->log, now);
+    return add(&thread->log, timed_word(kind, node, now), operand, operand != NULL);
 }
 
 bool log_begin(struct thread *thread, const struct xf_node *node, uint64_t now) {
@@ -133,9 +131,19 @@ void log_sample(struct thread *thread, const struct xf_node *stack, uint64_t ns)
 void pat_log_detail(enum xf_entry kind, uint32_t subject, uint32_t number, const uint64_t *operands, unsigned count) {
     while (count > 0 && !operands[count - 1])
         count--;
-    add(current_thread, word_of(kind, subject, number), operands, count);
+    add(&current_thread->log, word_of(kind, subject, number), operands, count);
 }
 
 void pat_log_transfer(enum xf_entry kind, const struct xf_node *file, int64_t size) {
     pat_log_detail(kind, store_id(file), 0, &(uint64_t){(uint64_t)size}, size > 0);
+}
+
+void log_run(const struct xf_node *shape, unsigned stream, uint64_t start_ns, uint64_t end_ns) {
+    static struct log runs;
+    static uint64_t start_ticks; // a forked child has others
+    if (start_ticks != store->start_ticks)
+        runs = (struct log){0};
+    start_ticks = store->start_ticks;
+    add(&runs, word_of(XF_LOG_RUN, store_id(shape), 0), (uint64_t[]){usage_age_ns(start_ns), end_ns - start_ns, stream},
+        3);
 }

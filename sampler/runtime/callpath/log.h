@@ -22,6 +22,9 @@ void log_poll(struct thread *thread, const struct xf_node *node, uint64_t began,
 // Says that the thread has spent some time on a stack, until now.
 void log_sample(struct thread *thread, const struct xf_node *stack, uint64_t ns);
 
+// An operation of a device, on the monotonic clock. One thread at a time.
+void log_run(const struct xf_node *shape, unsigned stream, uint64_t start_ns, uint64_t end_ns);
+
 // These tell of the wrapped call that the thread is in, which must be in the log.
 EXPORT void pat_log_detail(enum xf_entry kind, uint32_t subject, uint32_t number, const uint64_t *operands,
                            unsigned count);

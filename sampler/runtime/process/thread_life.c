@@ -36,7 +36,7 @@ static bool add_record(struct thread *thread) {
     thread->record = record;
     thread->timeline = (struct timeline){0};
     if (settings.logs_calls)
-        thread->log = (struct log){0};
+        thread->log = (struct log){.thread = store_id(record)};
     thread->team = 0;
     thread->known_absence_ns = 0;
     thread->teams = (struct teams){0};

@@ -48,6 +48,10 @@ enum xf_entry {
     XF_LOG_MISSED_SENDS,
     XF_LOG_MISSED_RECEIVES,
     XF_LOG_MISSED_COLLECTIVES,
+
+    // The process's own log has only these, in any order. The subject is an XF_SHAPE. Operands: the operation's start in
+    // nanoseconds since the process's, its length, and its stream.
+    XF_LOG_RUN,
 };
 
 enum { XF_MOST_OPERANDS = 5 };

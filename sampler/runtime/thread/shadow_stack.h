@@ -129,6 +129,7 @@ struct regions {
 
 // For callpath/log.c.
 struct log {
+    xf_id thread;
     uint64_t cursor; // the next place in the log, and above bit 32 the end of the run
     uint64_t clock;  // the ticks of the latest XF_LOG_CLOCK
     uint64_t lag;    // the window's, as far as the log has told

@@ -16,7 +16,7 @@ static uint64_t hash_members(word group) {
     int size = 0;
     mpi.Comm_group(mpi.abi.world, &everyone);
     mpi.Group_size(group, &size);
-    uint64_t hash = 1;
+    uint64_t hash = mix(0, (uint64_t)size);
     for (int rank = 0, translated = 0; rank < size; rank++) {
         mpi.Group_translate_ranks(group, 1, &rank, everyone, &translated);
         hash = mix(hash, (uint64_t)translated);
