@@ -30,6 +30,11 @@ func (e *Experiment) IsPython(function int32) bool {
 	return module != None && e.Modules[module].Python == PythonSource
 }
 
+// IsImporter tells the five or so frames between an import and the module that it runs, which tracebacks leave out too.
+func (e *Experiment) IsImporter(c Context) bool {
+	return c.Kind.IsFunction() && e.IsPython(c.Ref) && strings.HasPrefix(e.Functions[c.Ref].Name, "importlib._bootstrap")
+}
+
 // UsesPython says whether there are any such.
 func (e *Experiment) UsesPython() bool {
 	return slices.ContainsFunc(e.Modules, func(m Module) bool { return m.Python == PythonSource })
@@ -41,7 +46,7 @@ func servesInterpreter(f *Function, group string) bool {
 		group == GroupOther && (f.Name == "__tls_get_addr" || strings.Contains(f.Name, "+0x")))
 }
 
-// PythonLine is the innermost Python frame at or above a context. Absent parts are None.
+// PythonLine is the innermost Python frame at or above a context. The work of an import is that of its line. Absent parts are None.
 type PythonLine struct {
 	Function, Line int32
 	IsNative       bool // the context lies in an extension or a library, and not in the interpreter
@@ -56,6 +61,8 @@ func (e *Experiment) PythonLines() []PythonLine {
 			line = lines[c.Parent]
 		}
 		switch isOwner := c.Kind.IsFunction() && a.Owners[id] == ContextID(id); {
+		case line.Function != None && e.IsImporter(c):
+			line.IsNative = false
 		case isOwner && e.IsPython(c.Ref):
 			line = PythonLine{Function: c.Ref, Line: None}
 		case isOwner:

@@ -17,7 +17,7 @@ var wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
 // The C compiler is asked to agree with every size, offset and constant of the Go side.
 func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	var source strings.Builder
-	source.WriteString("#include <stddef.h>\n#include \"store/xf_bursts.h\"\n#include \"store/xf_slots.h\"\nint main(void) {\n")
+	source.WriteString("#include <stddef.h>\n#include \"store/xf_bursts.h\"\n#include \"store/xf_slots.h\"\n#include \"store/xf_python.h\"\nint main(void) {\n")
 	assert := func(expression string, want any) {
 		fmt.Fprintf(&source, "_Static_assert((%s) == %d, %q);\n", expression, want, expression)
 	}
@@ -25,6 +25,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"header": Header{}, "block": block{}, "text": keyed{}, "module": ModuleRecord{}, "thread": ThreadRecord{},
 		"node": nodeRecord{}, "loop_slot": LoopSlot{}, "cost": Cost{}, "slots": SlotsRecord{},
 		"window": Window{}, "control_state": ControlState{}, "commands": Commands{}, "loop_baselines": loopBaselines{},
+		"interpreter": interpreterRecord{}, "python_code": pythonCodeRecord{},
 		"burst": BurstRecord{},
 	} {
 		layout := reflect.TypeOf(value)
@@ -52,6 +53,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 		"XF_TEXT_PROGRAM": TextProgram, "XF_TEXT_ARGUMENT": TextArgument, "XF_TEXT_HOST": TextHost, "XF_TEXT_CPU": TextCPU,
 		"XF_TEXT_LAUNCHER": TextLauncher, "XF_TEXT_SETTING": TextSetting, "XF_TEXT_WARNING": TextWarning,
 		"XF_TEXT_LOCAL_FILE": TextLocalFile, "XF_TEXT_LABEL": TextLabel,
+		"XF_INTERPRETER": typeInterpreter, "XF_PYTHON_CODE": typePythonCode, "XF_PYTHON_FRAME": KindPythonFrame, "XF_LOSS_PYTHON": LossPython,
 		"XF_ROOT": KindRoot, "XF_FRAME": KindFrame, "XF_CUT": KindCut, "XF_WITHIN": KindWithin, "XF_TEAM": KindTeam,
 		"XF_SITE": KindSite, "XF_CALL": KindCall, "XF_REGION": KindRegion, "XF_FILE": KindFile, "XF_MESSAGES": KindMessages,
 		"XF_COMMUNICATOR": KindCommunicator, "XF_PARALLEL": KindParallel, "XF_SHARE": KindShare, "XF_HEAP": KindHeap, "XF_COUNTS": KindCounts,
@@ -75,7 +77,7 @@ func TestLayoutsAgreeWithTheRuntime(t *testing.T) {
 	}
 	// Reading the headers here makes the test run again when they change.
 	runtime, _ := filepath.Abs("../runtime")
-	for _, header := range []string{"store/xf.h", "store/xf_slots.h", "store/xf_bursts.h"} {
+	for _, header := range []string{"store/xf.h", "store/xf_slots.h", "store/xf_bursts.h", "store/xf_python.h"} {
 		if _, err := os.ReadFile(filepath.Join(runtime, header)); err != nil {
 			t.Fatal(err)
 		}

@@ -2,11 +2,7 @@ package table
 
 // The levels and quantities of the tables of Python's lines. All that a line calls is its own, down to the next Python frame.
 
-import (
-	"strings"
-
-	"pat/internal/experiment"
-)
+import "pat/internal/experiment"
 
 const needsPython = "It takes a run of CPython 3.9 to 3.14."
 
@@ -38,9 +34,4 @@ func pythonLineStep(c *code, id experiment.ContextID) step {
 		return blank("(no line)")
 	}
 	return step{label: c.fileAndLine(line), order: int32(c.Lines[line].Number)}
-}
-
-// isOfImporter tells the five or so frames between an import and the module that it runs, which tracebacks leave out too.
-func (c *code) isOfImporter(frame experiment.Context) bool {
-	return frame.Kind.IsFunction() && c.IsPython(frame.Ref) && strings.HasPrefix(c.Functions[frame.Ref].Name, "importlib._bootstrap")
 }

@@ -30,7 +30,7 @@ func (c *code) stack(id experiment.ContextID, show frameParts) (all, callers []s
 		switch context, s, isFrame := c.Contexts[id], c.sites[id], c.owners.Frames[id] == id; {
 		case isFrame && id != own && c.prune && c.owners.Group(id) == experiment.GroupOpenMP:
 			w.outlined = true
-		case isFrame && id != own && c.prune && c.isOfImporter(context):
+		case isFrame && id != own && c.prune && c.IsImporter(context):
 			w.line = none
 		case isFrame && (s.started || id == own):
 			w.add(c.frameStep(id))
