@@ -3,7 +3,9 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,10 +115,19 @@ func (r *recording) requestContext(place int32, routine uint64, group string) ex
 	case routine == 0:
 		return r.contextOf(place)
 	}
-	for r.isKind(place, xf.KindFrame) && r.keyOf(xf.Code(r.raw.Nodes[place].Key)).binary.group != experiment.GroupUser {
+	for r.isKind(place, xf.KindFrame) && r.isOfInterface(xf.Code(r.raw.Nodes[place].Key)) {
 		place = r.raw.Nodes[place].Parent
 	}
 	return r.belowFunction(r.pathOf(place).callee, r.binaries.wrapped.namedFunction(r.raw.Label(routine), group, 0))
+}
+
+// isOfInterface holds for the frames between a program and a callback. Kokkos is compiled into the program.
+func (r *recording) isOfInterface(code xf.Code) bool {
+	if r.keyOf(code).binary.group != experiment.GroupUser {
+		return true
+	}
+	function := r.instructionOf(code).function
+	return function != nil && strings.HasPrefix(function.Name, "Kokkos::")
 }
 
 // addSyncs returns the nanoseconds that the requests of each place have waited for operations.
@@ -162,7 +173,9 @@ func (r *recording) addShape(s shape, launching float64) {
 	add := func(metric experiment.Metric, value int) { r.add(s.thread, context, metric, s.Value(value)) }
 	add(experiment.DeviceCalls, xf.Launches)
 	add(experiment.DeviceTime, xf.DeviceNs)
-	add(experiment.DeviceWait, xf.AwaitedNs)
+	if !r.process.Devices[s.device].IsHost {
+		add(experiment.DeviceWait, xf.AwaitedNs)
+	}
 	r.add(s.thread, context, experiment.LaunchTime, int64(float64(s.Value(xf.HostNs))*launching))
 	if s.Sort != xf.Kernel {
 		add(copies[s.Sort].bytes, xf.Bytes)
@@ -174,10 +187,15 @@ func (r *recording) addShape(s shape, launching float64) {
 	}
 }
 
+// Kokkos labels a kernel that has no label with the mangled name of its functor's type.
+var typeName = regexp.MustCompile(`^(Z?N?K?\d+[A-Za-z_]\w*)$`)
+
 // kernelName names one that has no name after the function and the line above the call that launched it.
 func (r *recording) kernelName(s shape, call experiment.ContextID) string {
 	if name := r.raw.Label(s.Name); s.Name != 0 && names.IsMangled(name) {
 		return names.Display(name)
+	} else if s.Name != 0 && typeName.MatchString(name) {
+		return cmp.Or(names.Type(name), name)
 	} else if s.Name != 0 {
 		return name
 	}

@@ -29,9 +29,9 @@ func (r *recording) addDeviceIdle(shapes []shape) {
 			launches[s.thread] += s.Value(xf.Launches)
 		}
 	}
-	// Where no time was reported, the devices may have worked all along.
+	// Where many operations have no time, the devices may have worked all along.
 	worked := amount(r.raw.Coverage(0, xf.ByAnyDevice).TotalNs)
-	if worked == 0 {
+	if worked == 0 || amount(r.raw.Losses[xf.LossUnreported]) > slices.Max(launches)/10 {
 		return
 	}
 	busy := map[int32]float64{}

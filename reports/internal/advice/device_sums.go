@@ -42,7 +42,8 @@ type deviceUse struct {
 // deviceReader takes the values of devices and their drivers, and hands on the rest.
 type deviceReader struct {
 	*waitReader
-	rest []experiment.Value
+	rest     []experiment.Value
+	ofDriver []bool // for each thread of the process at hand
 }
 
 // Take implements scan.Reader.
@@ -51,6 +52,7 @@ func (rd *deviceReader) Take(block, process int, values []experiment.Value) {
 	if process == p.process {
 		p.followLauncher(&rd.r.Processes[process], values)
 	}
+	rd.findDriversThreads(process, values)
 	rd.rest = rd.rest[:0]
 	for _, v := range values {
 		if !rd.takeDevice(p, process, v) {
@@ -58,6 +60,19 @@ func (rd *deviceReader) Take(block, process int, values []experiment.Value) {
 		}
 	}
 	rd.waitReader.Take(block, process, rd.rest)
+}
+
+// findDriversThreads knows those by a stack that has a driver and no caller of the user's. All that they run is the
+// driver's, even the kernels that it compiled for the CPU, whose stacks are cut.
+func (rd *deviceReader) findDriversThreads(process int, values []experiment.Value) {
+	r, p := rd.r, rd.r.peOf(process)
+	rd.ofDriver = make([]bool, len(r.Processes[process].Threads))
+	for _, v := range values {
+		s := &r.sites[v.Context]
+		if v.Thread > 0 && int(v.Thread) < len(rd.ofDriver) && r.drivers[v.Context] != none && s.function == none && !s.cut {
+			rd.ofDriver[v.Thread] = len(r.cards) > 0 && (process != p.process || v.Thread != p.thread)
+		}
+	}
 }
 
 // followLauncher makes the thread that launched the most the lead, since the busiest may be a driver's.
@@ -104,7 +119,8 @@ func (rd *deviceReader) takeDevice(p *pe, process int, v experiment.Value) (isTa
 	case experiment.DeviceIdle:
 		d.idle = seconds
 	default:
-		if r.drivers[v.Context] == none || v.Metric == experiment.OpenWaits || isOfTeams(v.Metric) {
+		isDrivers := r.drivers[v.Context] != none || int(v.Thread) < len(rd.ofDriver) && rd.ofDriver[v.Thread]
+		if !isDrivers || v.Metric == experiment.OpenWaits || isOfTeams(v.Metric) {
 			return false
 		}
 		if p.use.takeDriver(v.Metric, seconds, leads); v.Metric != experiment.Time {

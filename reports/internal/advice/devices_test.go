@@ -86,6 +86,7 @@ func TestNoAdviceIsAimedAtADriver(t *testing.T) {
 		j.Add(sync+" > IO poll", x.PollWait, 4*second)
 		j.AddValue("CUDA worker > in libc.so.6 ioctl", x.Value{Metric: x.Samples, Thread: 1}, 1000)
 		if isMeasured {
+			j.AddValue("cut no unwind table > in kernel.so relax", x.Value{Metric: x.Samples, Thread: 1}, 500)
 			j.Device(0, "0", 100, 0)
 			j.Launch(kernel, 100, 10*time.Second, 0, 10*time.Second)
 		}

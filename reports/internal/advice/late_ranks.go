@@ -171,7 +171,7 @@ func (r *run) judgeLateRank() (f *document.Finding, isImbalance bool) {
 		func(c *cause) float64 { return float64(c.waiters) })), 1), "PE"), duration(caused))
 	if worst.hops > 1 {
 		f.Text += sprintf(": %s directly, and %s through neighbours, up to %s steps away", duration(direct),
-duration(caused-direct), count(float64(worst.hops)))
+			duration(caused-direct), count(float64(worst.hops)))
 	}
 	f.Text += "."
 	return f, isImbalance

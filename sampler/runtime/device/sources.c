@@ -9,6 +9,9 @@
 #include "base/interpose.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "device/askers.h"
+#include "device/openacc.h"
+#include "device/target.h"
 #include "job/settings.h"
 #include "store/message.h"
 
@@ -17,13 +20,14 @@ static const struct source {
     const char *variable;
     const char *askers;
     const char *group;
+    suitability *suits;
     const char *separator;
     bool yields;
 } sources[] = {
 #define JOINS(text) .separator = text
 #define REPLACES .yields = false
 #define YIELDS .yields = true
-#define SOURCE(file, name, starts, option, other) {.library = file, name, starts, option, other},
+#define SOURCE(file, name, starts, option, test, other) {.library = file, name, starts, option, test, other},
 #include "tables/sources.def"
 };
 
@@ -38,16 +42,29 @@ bool source_path(const char *library, char path[PATH_MAX]) {
     return format(path, PATH_MAX, "%.*s%s", (int)(base_name(own) - own), own, library) && file_exists(path);
 }
 
+void *source_load(const char *library, const char *symbol) {
+    char path[PATH_MAX];
+    void *loaded = source_path(library, path) ? dlopen(path, RTLD_NOW) : NULL;
+    void *found = loaded ? dlsym(loaded, symbol) : NULL;
+    forget_failed_look_up();
+    return found;
+}
+
+bool pat_source_is_asked(const char *group) {
+    return setting_lists(SETTING_GROUPS, group);
+}
+
 static bool may_ask(const struct module *module, const struct source *source) {
-    return module && (!*source->group || setting_lists(SETTING_GROUPS, source->group)) &&
+    return module && (!*source->group || pat_source_is_asked(source->group)) &&
            (!*source->askers || name_starts_as_any(module->record->path, source->askers));
 }
 
 // The asker may keep the text, or cut it up where it lies.
-static __attribute__((noinline)) char *name_library(const struct source *source, char *value) {
+static __attribute__((noinline)) char *name_library(const struct source *source, const struct module *asker,
+                                                    const char *variable, char *value) {
     char path[PATH_MAX];
     const char *rest = value && source->separator ? value : "";
-    if (!source_path(source->library, path))
+    if (!may_ask(asker, source) || !source_path(source->library, path) || (source->suits && !source->suits(variable)))
         return value;
     if (source->yields && value && *value) {
         warn("%s names another tool, so Pat measures nothing through it", source->variable);
@@ -67,8 +84,8 @@ static __attribute__((noinline)) char *name_library(const struct source *source,
 
 static char *answer(const char *variable, char *value, const void *asker) {
     for (const struct source *source = sources; source < sources + COUNT_OF(sources); source++)
-        if (text_equal(variable, source->variable) && may_ask(module_at((uintptr_t)asker), source))
-            return name_library(source, value);
+        if (text_equal(variable, source->variable))
+            return name_library(source, module_at((uintptr_t)asker), variable, value);
     return value;
 }
 
@@ -80,7 +97,7 @@ static char *get_secure_variable(const char *name) {
     return answer(name, secure_getenv(name), __builtin_return_address(0));
 }
 
-void sources_follow(const struct module *asker, const struct import *import) {
+static void follow_variables(const struct module *asker, const struct import *import) {
     bool is_secure = text_equal(import->name, "secure_getenv") || text_equal(import->name, "__secure_getenv");
     if ((!is_secure && !text_equal(import->name, "getenv")) ||
         name_starts_as_any(asker->record->path, "libpat. libpat-"))
@@ -92,4 +109,12 @@ void sources_follow(const struct module *asker, const struct import *import) {
     if (is_wanted && import_resolve(asker, import) == (is_secure ? secure_getenv : getenv))
         module_replace_pointers(&asker->info,
                                 &(struct replacement){import->slot, is_secure ? get_secure_variable : get_variable}, 1);
+}
+
+// A file that loads no library asks for no tool.
+void sources_follow(const struct module *asker, const struct import *import) {
+    if (text_equal(import->name, "dlopen"))
+        imports_each(asker, follow_variables);
+    openacc_follow(asker, import);
+    target_follow(asker, import);
 }

@@ -104,26 +104,41 @@ static xf_id label_of(const struct region *region, struct label label) {
                                                                    : other_label ?: add_label(hash, region, label);
 }
 
+// It sets a range's key apart from the API's ids.
+#define RANGE ((uint64_t)1 << 63)
+
+static bool is_range(const struct region *region) {
+    return !region->is_pushed && region->key & RANGE;
+}
+
+static void open_region(struct thread *thread, struct region region, uintptr_t cfa) {
+    struct regions *regions = &thread->regions;
+    region.cfa = cfa;
+    region.site = call_site(thread, cfa, 0, 0, 0);
+    regions->open[regions->depth] = region;
+    keep_order();
+    regions->depth++;
+    open_regions(thread);
+}
+
 static bool begin(struct region region, struct label label) {
     struct thread *thread = current_thread;
     if (!thread)
         return true;
     struct regions *regions = &thread->regions;
     if (regions->depth == MAX_OPEN_REGIONS) {
-        complain("%u regions are open, the innermost %s, so those inside it are ignored; is a PAT_region_end missing?",
-                 regions->depth, name_of(&regions->open[regions->depth - 1]));
+        complain("%u regions are open, the innermost %s, so those inside it are ignored; is %s missing?",
+                 regions->depth, name_of(&regions->open[regions->depth - 1]),
+                 is_range(&region) ? "a range's end" : "a PAT_region_end");
         regions->excess++;
         return false;
     }
     if (!trace_take_guard(thread, region.cfa))
         return false;
     close_calls_below(thread, region.cfa);
-    region.label = label_of(&region, label);
-    region.site = call_site(thread, region.cfa, 0, 0, 0);
-    regions->open[regions->depth] = region;
-    keep_order();
-    regions->depth++;
-    open_regions(thread);
+    struct region named = is_range(&region) ? (struct region){.key = hash_of(label), .is_pushed = true} : region;
+    region.label = label_of(&named, label);
+    open_region(thread, region, region.cfa);
     if (regions->timed == regions->depth)
         thread->trace.top->node->values[XF_CALLS] += window_is_open();
     else
@@ -139,6 +154,30 @@ bool region_begin(int id, const char *label, size_t length, void *frame) {
 bool region_push(const char *text, size_t length, void *frame) {
     struct label label = trimmed(text, length);
     return begin((struct region){.key = hash_of(label), .is_pushed = true, .cfa = (uintptr_t)frame}, label);
+}
+
+void pat_range_begin(const void *owner, uint64_t id, const char *text, void *frame) {
+    struct region range = {.key = mix(mix(1, (uintptr_t)owner), id) | RANGE, .cfa = (uintptr_t)frame};
+    begin(range, trimmed(text, text_length(text)));
+}
+
+// Ends one region. Those inside it go on, below the ones around it; but of the API's, a mismatch ends those too.
+static bool close_region(struct thread *thread, unsigned index, uintptr_t cfa) {
+    struct regions *regions = &thread->regions;
+    const struct region ended = regions->open[index];
+    unsigned depth = regions->depth;
+    bool is_nested = true;
+    close_regions(thread, index);
+    for (const struct region *inner = &regions->open[index + 1]; inner < &regions->open[depth]; inner++) {
+        if (is_range(&ended) || is_range(inner)) {
+            open_region(thread, *inner, cfa);
+        } else if (is_nested) {
+            complain("region %s was ended while %s was open inside it, so both were ended; regions must nest",
+                     name_of(&ended), name_of(&regions->open[depth - 1]));
+            is_nested = false;
+        }
+    }
+    return is_nested;
 }
 
 enum outcome { ENDED, ENDED_WITH_OTHERS, NOT_OPEN };
@@ -158,14 +197,14 @@ static enum outcome end(bool is_pushed, bool is_any, uint64_t key, uintptr_t cfa
         depth--;
     if (depth == 0 || !trace_take_guard(thread, cfa))
         return NOT_OPEN;
-    bool is_innermost = depth == regions->depth;
-    if (!is_innermost)
-        complain("region %s was ended while %s was open inside it, so both were ended; regions must nest",
-                 name_of(&regions->open[depth - 1]), name_of(&regions->open[regions->depth - 1]));
     close_calls_below(thread, cfa);
-    close_regions(thread, depth - 1);
+    bool is_nested = close_region(thread, depth - 1, cfa);
     trace_drop_guard(thread);
-    return is_innermost ? ENDED : ENDED_WITH_OTHERS;
+    return is_nested ? ENDED : ENDED_WITH_OTHERS;
+}
+
+void pat_range_end(const void *owner, uint64_t id, void *frame) {
+    end(false, false, mix(mix(1, (uintptr_t)owner), id) | RANGE, (uintptr_t)frame);
 }
 
 bool region_end(int id, void *frame) {
@@ -186,7 +225,8 @@ bool region_pop(const char *text, size_t length, void *frame) {
 
 void regions_check_closed(const struct thread *thread) {
     // A forked child may well leave from inside its parent's regions.
-    if (thread && thread->regions.depth > 0 && process_is_first())
-        complain("region %s was never ended, so it lasts until its thread's end",
-                 name_of(&thread->regions.open[thread->regions.depth - 1]));
+    for (unsigned i = thread && process_is_first() ? thread->regions.depth : 0; i-- > 0;)
+        if (!is_range(&thread->regions.open[i]))
+            complain("region %s was never ended, so it lasts until its thread's end",
+                     name_of(&thread->regions.open[i]));
 }

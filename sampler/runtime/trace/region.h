@@ -1,6 +1,7 @@
 // The regions that a program marks through the API.
 #pragma once
 
+#include "base/interpose.h"
 #include "thread/thread.h"
 
 // These act on the calling thread, and are false for a mismatch.
@@ -8,6 +9,11 @@ bool region_begin(int id, const char *label, size_t length, void *frame);
 bool region_end(int id, void *frame);
 bool region_push(const char *label, size_t length, void *frame);
 bool region_pop(const char *label, size_t length, void *frame);
+
+// The ranges of NVTX and Kokkos. A program may have them with no thought of Pat, so they need not nest, and a mismatch
+// draws no warning. An end is that of the thread's innermost range with its owner and id.
+EXPORT void pat_range_begin(const void *owner, uint64_t id, const char *label, void *frame);
+EXPORT void pat_range_end(const void *owner, uint64_t id, void *frame);
 
 // A fork holds it.
 extern struct lock regions_lock;

@@ -4,6 +4,7 @@
 #include "wrap/ompt.h"
 
 #include "base/interpose.h"
+#include "device/target.h"
 #include "thread/thread.h"
 #include "wrap/openmp.h"
 #include "wrap/openmp_locks.h"
@@ -175,6 +176,7 @@ static int initialize(ompt_lookup *lookup, int device, ompt_data *tool) {
     set_callback(ON_TASK_SCHEDULE, on_task_schedule);
     set_callback(ON_MUTEX_ACQUIRE, on_mutex_acquire);
     set_callback(ON_MUTEX_ACQUIRED, on_mutex_acquired);
+    target_listen(set_callback);
     return ompt_is_pats = true;
 }
 
