@@ -10,7 +10,17 @@
 #include "unwind/modules.h"
 
 enum { REGISTER_FRAME = 6, WORD = sizeof(uintptr_t), LONGEST_PROLOGUE = 48, ALIGNMENT = 16, FARTHEST_START = 64 << 10 };
-enum { REX_B = 0x41, PUSH = 0x50, POP = 0x58, RETURN = 0xc3, CALL = 0xe8, INDIRECT = 0xff, LONGEST_CALL = 7 };
+enum { LONGEST_PRELUDE = 256, MOST_WORDS = 256 };
+enum {
+    REX_B = 0x41,
+    PUSH = 0x50,
+    PUSH_RBP = 0x55,
+    POP = 0x58,
+    RETURN = 0xc3,
+    CALL = 0xe8,
+    INDIRECT = 0xff,
+    LONGEST_CALL = 7
+};
 
 #define END_BRANCH "\xf3\x0f\x1e\xfa"
 #define MOVE_RSP_TO_RBP "\x48\x89\xe5"
@@ -29,6 +39,8 @@ static unsigned indirect_call_length(uint8_t operand, uint8_t index) {
 static bool read_call(uintptr_t after, uintptr_t *target) {
     uint8_t code[LONGEST_CALL + 1] = {0};
     *target = 0;
+    if (after < MEMORY_PAGE)
+        return false;
     for (unsigned lost = 0; !peek(code + lost, after - LONGEST_CALL + lost, LONGEST_CALL - lost);)
         if (lost || !(lost = LONGEST_CALL - (after % MEMORY_PAGE < LONGEST_CALL ? after % MEMORY_PAGE : LONGEST_CALL)))
             return false; // or else the call is the first thing in its mapping
@@ -52,8 +64,7 @@ bool follows_call(uintptr_t address) {
 // Compiled code reaches generated code only through a pointer.
 static bool could_have_called(uintptr_t return_address) {
     uintptr_t target;
-    return return_address > MEMORY_PAGE && read_call(return_address, &target) &&
-           (!target || (!module_at(return_address) && !module_at(target)));
+    return read_call(return_address, &target) && (!target || (!module_at(return_address) && !module_at(target)));
 }
 
 static bool take(const uint8_t **at, const char *bytes) {
@@ -116,11 +127,26 @@ static bool read_epilogue(const uint8_t *code, struct row *row) {
     return *code == RETURN;
 }
 
+// 0 where the row leads nowhere.
+static uintptr_t return_address_of(const struct row *row, const uintptr_t registers[REGISTER_COUNT],
+                                   struct stack_reader *stack) {
+    uintptr_t slot = registers[row->cfa.source] + (uintptr_t)row->cfa.value - WORD, return_address;
+    return slot >= registers[REGISTER_STACK] && stack_read(stack, slot, &return_address) ? return_address : 0;
+}
+
 static bool leads_to_caller(const struct row *row, const uintptr_t registers[REGISTER_COUNT],
                             struct stack_reader *stack) {
-    uintptr_t slot = registers[row->cfa.source] + (uintptr_t)row->cfa.value - WORD, return_address;
-    return slot >= registers[REGISTER_STACK] && stack_read(stack, slot, &return_address) &&
-           could_have_called(return_address);
+    return could_have_called(return_address_of(row, registers, stack));
+}
+
+// Whether a frame holds what may be its true return address, so that it could be a caller's.
+static bool may_skip_caller(const struct row *row, const uintptr_t registers[REGISTER_COUNT],
+                            struct stack_reader *stack) {
+    uintptr_t end = registers[row->cfa.source] + (uintptr_t)row->cfa.value - WORD, word;
+    for (uintptr_t slot = registers[REGISTER_STACK], count = 0; slot < end && count < MOST_WORDS; slot += WORD, count++)
+        if (stack_read(stack, slot, &word) && (!count || module_at(word)) && could_have_called(word))
+            return true;
+    return false;
 }
 
 // What lies beyond the mapping reads as zeros.
@@ -132,23 +158,40 @@ static void copy_code(uint8_t *to, uintptr_t from, size_t size) {
     }
 }
 
+// One byte in thirty looks like a push, so a guess needs more than that; and off the alignment of functions, rbp.
+static bool read_guess(const uint8_t *code, uintptr_t start, uintptr_t counter, struct row *row) {
+    return (start % ALIGNMENT == 0 || *code == PUSH_RBP) && read_prologue(code, counter - start, row) &&
+           (row->cfa.source == REGISTER_FRAME || row->cfa.value > 2 * WORD || start % MEMORY_PAGE == 0 ||
+            *code == *SUBTRACT_FROM_RSP);
+}
+
 static bool search_back(const uintptr_t registers[REGISTER_COUNT], struct stack_reader *stack, struct row *row) {
     static uint8_t page[MEMORY_PAGE + LONGEST_PROLOGUE];
     uintptr_t counter = registers[REGISTER_PC], copied = 0;
-    for (uintptr_t start = counter / ALIGNMENT * ALIGNMENT; counter - start < FARTHEST_START; start -= ALIGNMENT) {
+    for (uintptr_t start = counter; counter - start < FARTHEST_START; start--) {
         if (start / MEMORY_PAGE * MEMORY_PAGE != copied) {
             if (!is_readable(start) || module_at(start))
                 return false;
             copy_code(page, copied = start / MEMORY_PAGE * MEMORY_PAGE, sizeof page);
         }
-        // One byte in thirty looks like a push.
-        bool is_telling = read_prologue(page + (start - copied), counter - start, row) &&
-                          (row->cfa.source == REGISTER_FRAME || row->cfa.value > 2 * WORD || start == copied ||
-                           page[start - copied] == *SUBTRACT_FROM_RSP);
-        if (is_telling && leads_to_caller(row, registers, stack))
-            return true;
+        if (read_guess(page + (start - copied), start, counter, row) && leads_to_caller(row, registers, stack))
+            return !may_skip_caller(row, registers, stack);
     }
     return false;
+}
+
+// A function may test its stack or its arguments first. One with a frame may have been reached by a jump.
+static bool find_frame(uintptr_t start, const uintptr_t registers[REGISTER_COUNT], struct stack_reader *stack,
+                       struct row *row) {
+    uint8_t code[LONGEST_PRELUDE + LONGEST_PROLOGUE];
+    uintptr_t done = registers[REGISTER_PC] - start;
+    copy_code(code, start, sizeof code);
+    for (uintptr_t at = 0; at < done && at < LONGEST_PRELUDE; at++)
+        if (at ? code[at] == PUSH_RBP && read_guess(code + at, start + at, registers[REGISTER_PC], row)
+               : read_prologue(code, done, row))
+            return follows_call(return_address_of(row, registers, stack));
+    *row = cfi_row_at_entry;
+    return leads_to_caller(row, registers, stack);
 }
 
 bool prologue_find_row(uintptr_t start, const uintptr_t registers[REGISTER_COUNT], struct stack_reader *stack,
@@ -157,14 +200,10 @@ bool prologue_find_row(uintptr_t start, const uintptr_t registers[REGISTER_COUNT
     copy_code(code, registers[REGISTER_PC], sizeof code);
     if (read_epilogue(code, row) && leads_to_caller(row, registers, stack))
         return true;
-    if (start) {
-        copy_code(code, start, sizeof code);
-        read_prologue(code, registers[REGISTER_PC] - start, row);
-        return leads_to_caller(row, registers, stack);
-    }
-    // It may have no frame at all. If both look right, one is wrong, and there is no telling which.
-    bool is_bare = leads_to_caller(&cfi_row_at_entry, registers, stack), has_frame = search_back(registers, stack, row);
-    if (is_bare)
-        *row = cfi_row_at_entry;
-    return is_bare != has_frame;
+    if (start)
+        return find_frame(start, registers, stack, row);
+    if (search_back(registers, stack, row))
+        return true;
+    *row = cfi_row_at_entry; // it may have no frame at all
+    return leads_to_caller(row, registers, stack);
 }
