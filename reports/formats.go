@@ -47,13 +47,14 @@ var formats = []format{
 		return ap2.Write(w, e)
 	}},
 	{name: "trace", export: exportTrace},
+	{name: "otf2", export: exportZippedArchive},
 }
 
 // HoldsOne tells a format in which the report of one experiment cannot follow that of another.
 func (r *Report) HoldsOne() bool { return r.format.oneTable || r.format.page || r.format.export != nil }
 
 // unusedFormats are CrayPat's, and Pat does not write them.
-var unusedFormats = []string{"plot", "otf2"}
+var unusedFormats = []string{"plot"}
 
 // Formats lists the choices for Options.Format, the default first.
 func Formats() (names []string) {

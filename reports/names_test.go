@@ -1,9 +1,11 @@
 package reports
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
+	"pat/internal/testkit"
 	"pat/internal/text"
 	"pat/reports/internal/fixture"
 )
@@ -95,6 +98,10 @@ func TestNamesStayTextInEveryFormat(t *testing.T) {
 			if err != nil || !slices.ContainsFunc(p.Function, func(f *profile.Function) bool { return f.Name == oddName }) {
 				t.Errorf("the name does not come back: %v", err)
 			}
+		},
+		"otf2": func(t *testing.T, output string) {
+			files := testkit.Must(zip.NewReader(strings.NewReader(output), int64(len(output))))
+			wantParts(t, string(testkit.Must(fs.ReadFile(files, "traces.def"))), oddName+"\x00")
 		},
 		"ap2": func(t *testing.T, output string) {
 			copied, err := ap2.Read(bytes.NewReader([]byte(output)), int64(len(output)), "copy")

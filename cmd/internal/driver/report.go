@@ -39,6 +39,9 @@ func (r *Reporting) Run(ctx context.Context, operands []string, warn func(string
 	if err := r.checkOperands(operands); err != nil {
 		return err
 	}
+	if r.writesArchive() && !r.Compare && !r.Scaling {
+		return r.writeArchive(ctx, operands[0])
+	}
 	failures := 0
 	err = r.withOutput(operands, func(w io.Writer) error {
 		if r.Compare || r.Scaling {

@@ -19,7 +19,7 @@ import (
 func (r *Reporting) withOutput(operands []string, write func(io.Writer) error) error {
 	path := r.Output
 	if path == "" || path == "-" {
-		if (r.isFormat("pprof") || r.isFormat("ap2") && !r.onlyConverts()) && term.IsTerminal(int(os.Stdout.Fd())) {
+		if (r.isFormat("pprof") || r.isFormat("otf2") || r.isFormat("ap2") && !r.onlyConverts()) && term.IsTerminal(int(os.Stdout.Fd())) {
 			return fmt.Errorf("-f %s is not text; name a file for it with -o", r.Format)
 		}
 		return write(belowProgress{r})

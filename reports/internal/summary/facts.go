@@ -144,6 +144,7 @@ func (r Run) Details(stacks Stacks) document.Facts {
 		f.addText("sampled_event", "Sampled event", fmt.Sprintf("%s@%d", o.Event, o.Period))
 	}
 	stacks.describe(&f)
+	r.describeTrace(&f)
 	r.probeCost(&f)
 	f.addText("original_program", "Original program", r.Run.Original)
 	if r.Run.Program != r.Run.Original {

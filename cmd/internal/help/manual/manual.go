@@ -36,7 +36,7 @@ type Topic struct {
 var readingOrder = strings.Fields(`
 	tutorial installing craypat
 	build run lite running apa tracing api ctl attach stack
-	report advice try numbers tables source privacy time html names finding-loops
+	report advice try numbers tables source privacy time traces html names finding-loops
 	mpi python threads gpu waiting io loop-limits ceilings counters
 	sites jobs
 	help json pprof formats limits performance untested compatibility
