@@ -26,7 +26,7 @@ export PAT_CC := $(CC)
 endif
 COMPILER = "$$(go run -trimpath ./internal/cc/which)"
 
-.PHONY: build api install dist test test-short lint bench demo clean
+.PHONY: build api install dist test test-gpu test-short lint bench demo clean
 
 # build/ is itself a prefix, which works where it lies or wherever it is copied.
 build: api
@@ -77,6 +77,11 @@ dist:
 
 test:
 	go test -trimpath -count=1 -timeout 14m ./...
+
+# On a machine with an NVIDIA GPU, and nvcc on PATH.
+test-gpu:
+	nvidia-smi -L && nvcc --version
+	go test -trimpath -count=1 ./test -run 'TestScripts/cuda/^(counts|streams|own-client)$$' -gpu -v
 
 # Under a minute, with no install. It leaves out the scripts and what testkit.Slow marks.
 test-short:

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,8 +21,10 @@ var mayUnshare = sync.OnceValue(func() bool {
 	return os.Getuid() == 0 && exec.Command("unshare", "--mount", "true").Run() == nil
 })
 
+var hasGPU = flag.Bool("gpu", false, "run the CUDA programs on a GPU, and not on the stand-in")
+
 // condition adds [perf-events] to those of testscript: many containers forbid even software events.
-// It adds [root] too, for the lines that need a namespace or another user, and [two-cores] and [avx2].
+// It adds [root] too, for the lines that need a namespace or another user, and [two-cores], [avx2] and [gpu].
 // [has:TOOL] holds where `need TOOL` would go on.
 func condition(name string) (bool, error) {
 	if tool, isTool := strings.CutPrefix(name, "has:"); isTool {
@@ -29,6 +32,9 @@ func condition(name string) (bool, error) {
 	}
 	if name == "two-cores" {
 		return runtime.NumCPU() >= 2, nil
+	}
+	if name == "gpu" {
+		return *hasGPU, nil
 	}
 	if name == "avx2" {
 		return cpu.X86.HasAVX2, nil

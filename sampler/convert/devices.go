@@ -37,6 +37,7 @@ type shape struct {
 
 // addDevices follows addMeasurements, since it needs the paths.
 func (r *recording) addDevices() {
+	r.noteUnmeasuredDevices()
 	if len(r.raw.Devices) == 0 {
 		return
 	}

@@ -143,7 +143,7 @@ func (r *recording) throughFrame(at *path, n *xf.Node) {
 // not among the call's callers, is more likely a part of MPI.
 func (r *recording) isCallback(p *instruction, call int32) bool {
 	in := p.function.binary
-	if p.function.loops == nil && in.group != experiment.GroupUser {
+	if p.function.loops == nil && in.group != experiment.GroupUser || r.isCUDACall(call) {
 		return false
 	}
 	for found := in.isExecutable || in.group != experiment.GroupUser || in.python == experiment.PythonSource; !found; {

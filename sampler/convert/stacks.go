@@ -26,6 +26,7 @@ type stack struct {
 
 	isOutermost bool // no frame has been seen
 	isStarting  bool // none but start-up frames
+	isInCUDA    bool // its runtime is mostly linked statically, so the frames that follow would pass for the program's
 }
 
 type frame struct {
@@ -87,6 +88,9 @@ func (r *recording) step(above *stack, n *xf.Node) *stack {
 	case xf.KindWithin:
 		if open := r.raw.NodeAt(n.Key); r.isKind(open, xf.KindRegion) {
 			return stackAt(r.belowRegion(above.callee, &r.raw.Nodes[open]), nil)
+		} else if r.isCUDACall(open) {
+			context := r.belowWrapped(above.callee, &r.raw.Nodes[open])
+			return &stack{context: context, callee: context, caller: above.caller, isInCUDA: true}
 		} else if r.isKind(open, xf.KindCall) {
 			return r.withinMPI(above, &r.raw.Nodes[open])
 		}
@@ -95,6 +99,9 @@ func (r *recording) step(above *stack, n *xf.Node) *stack {
 }
 
 func (r *recording) belowFrame(above *stack, code xf.Code) *stack {
+	if above.isInCUDA {
+		return above
+	}
 	key := frameKey{above, r.keyOf(code)}
 	if r.frames[key] == nil {
 		r.frames[key] = r.enter(above, r.asCalled(r.instructionOf(code), above.caller), key.binary)

@@ -4,6 +4,7 @@
 
 #include "base/own_stack.h"
 #include "callpath/callers.h"
+#include "callpath/log.h"
 #include "callpath/spans.h"
 #include "control/usage.h"
 #include "device/drivers.h"
@@ -100,10 +101,11 @@ void pat_device_end(struct request *request, bool has_succeeded) {
         return;
     request->ended_ns = device_clock();
     struct driver *driver = current_thread ? current_thread->driver : NULL;
-    request->is_owed = has_succeeded && request->flags & REQUEST_LAUNCHES;
+    bool has_launched = has_succeeded && request->flags & REQUEST_LAUNCHES;
+    request->is_owed = has_launched && !request->shape; // another thread may have heard of it already
     if (request->is_owed)
         owe(1);
-    if (request->is_owed && driver) {
+    if (has_launched && driver) {
         driver->launched_on |= request->queues;
         driver->has_used_host |= (request->flags & REQUEST_USES_HOST) != 0;
     }
@@ -127,7 +129,8 @@ void pat_device_count(struct request *request, const struct operation *operation
     request->is_kernel = operation->sort == XF_KERNEL;
     if (shape) {
         shape->values[XF_LAUNCHES]++;
-        shape->values[XF_HOST_NS] += is_first ? (int64_t)(request->ended_ns - request->began_ns) : 0;
+        shape->values[XF_HOST_NS] +=
+            is_first ? (int64_t)((request->ended_ns ?: device_clock()) - request->began_ns) : 0;
         shape->values[XF_BYTES] += (int64_t)operation->bytes;
     }
     if (shape && operation->host && ledger_is_repeat(operation)) {
@@ -152,6 +155,8 @@ static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns,
     struct interval run = within_reason(request, start_ns, end_ns);
     int64_t *values = request->shape->values, length = (int64_t)(end_ns - start_ns);
     values[XF_DEVICE_NS] += length;
+    if (pat_log_is_asked)
+        log_run(request->shape, request->stream, run.start_ns, run.end_ns);
     // Its turn takes in the time that an idle device took to start it.
     uint64_t idle_since_ns = ledger_add_run(request, run);
     struct interval turn = {idle_since_ns > request->began_ns ? idle_since_ns : request->began_ns, run.end_ns};
@@ -191,9 +196,9 @@ void pat_device_label_kernels(const char *label) {
     ledger_unlock();
 }
 
-void pat_device_count_dropped(uint64_t count) {
+void pat_device_count_dropped(int64_t count) {
     if (process_is_measured)
-        owe((int64_t)count);
+        owe(count);
 }
 
 void pat_device_warn(const char *text) {

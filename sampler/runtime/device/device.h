@@ -92,8 +92,8 @@ EXPORT void pat_device_ran_here(struct request *request, const struct operation 
 // Names the kernels that this thread launches from now on, through any source. NULL ends that.
 EXPORT void pat_device_label_kernels(const char *label);
 
-// For operations that ran, but whose request is unknown.
-EXPORT void pat_device_count_dropped(uint64_t count);
+// Corrects the count of operations with no time, which goes by the requests alone.
+EXPORT void pat_device_count_dropped(int64_t count);
 
 // For a source that cannot measure. It says what the user may do, once for the job.
 EXPORT void pat_device_warn(const char *text);

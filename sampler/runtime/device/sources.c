@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "device/askers.h"
+#include "device/cupti.h"
 #include "device/openacc.h"
 #include "device/target.h"
 #include "job/settings.h"
@@ -117,4 +118,5 @@ void sources_follow(const struct module *asker, const struct import *import) {
         imports_each(asker, follow_variables);
     openacc_follow(asker, import);
     target_follow(asker, import);
+    cupti_follow_clients(asker, import);
 }

@@ -6,6 +6,7 @@
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define CHECK(call) check(call, #call)
 
@@ -43,3 +44,11 @@ static inline cl_ulong time_of(cl_event event) {
     CHECK(clReleaseEvent(event));
     return end - start;
 }
+
+static inline void doze(void *microseconds) {
+    usleep(*(unsigned *)microseconds);
+}
+
+// A kernel that sleeps. It takes no compiler, which is what PoCL spends its time on.
+#define LAUNCH_SLEEPER(queue, microseconds, ...)                                                                       \
+    CHECK(clEnqueueNativeKernel(queue, doze, &(unsigned){microseconds}, sizeof(unsigned), 0, NULL, NULL, __VA_ARGS__))
