@@ -32,6 +32,7 @@ var plantedKernels = map[string]planted{
 	"latency_gather":          {1, 20, "irregular", 0, ""},
 	"stride_columns":          {2, 24, "stride=6000 swappable", 0, ""},
 	"fixed_stride_columns":    {2, 24, "", 0, ""},
+	"stride_transpose":        {0, 16, "stride=6000 transposes", 0, ""},
 	"stride_structures":       {1, 16, "stride=64", 8 << 10, ""},
 	"scalar_polynomial":       {6, 16, "", 16, ""},
 	"fixed_scalar_polynomial": {6, 16, "", 16, "peak unknown"},
@@ -48,7 +49,7 @@ var plantedKernels = map[string]planted{
 
 func traitsOf(w *experiment.Work) string {
 	var traits []string
-	for name, holds := range map[string]bool{fmt.Sprint("stride=", w.Stride): w.Strided > 0, "swappable": w.Swappable,
+	for name, holds := range map[string]bool{fmt.Sprint("stride=", w.Stride): w.Strided > 0, "swappable": w.Swappable, "transposes": w.Transposes,
 		"irregular": w.Irregular > 0, "reduction": w.Reduction, "recurrence": w.Recurrence, "calls": w.Calls > 0,
 		"fixed-divisor": w.FixedDivides > 0, "mispredicted": 3*w.Mispredicts > w.Trips} {
 		if holds {
@@ -65,7 +66,7 @@ func sortedWords(words string) string {
 func TestWorkOfPlantedLoops(t *testing.T) {
 	needInstall(t)
 	t.Parallel()
-	for build, kernels := range map[string]int{"gcc -O2 planted.c": 17, "clang -O2 planted.c": 17, "gfortran -O3 -fno-inline -cpp planted.f90": 8} {
+	for build, kernels := range map[string]int{"gcc -O2 planted.c": 18, "clang -O2 planted.c": 18, "gfortran -O3 -fno-inline -cpp planted.f90": 8} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
 			folder, words := t.TempDir(), strings.Fields(build)

@@ -96,6 +96,12 @@ KERNEL fixed_stride_columns(long n, double *restrict a, const double *restrict b
             a[j * n + i] += 2 * b[j * n + i];
 }
 
+KERNEL stride_transpose(long n, double *restrict a, const double *restrict b) {
+    for (long i = 0; i < n; i++)
+        for (long j = 0; j < n; j++)
+            a[i * n + j] = b[j * n + i];
+}
+
 KERNEL stride_product(long n, double *c, const double *a, const double *b) {
     for (long i = 0; i < 16; i++)
         for (long j = 0; j < n; j++) {
@@ -278,6 +284,7 @@ int main(int count, char **arguments) {
     RUN(1, latency_gather(large / 4, a, b, index));
     RUN(1, stride_columns(side, a, b));
     RUN(1, fixed_stride_columns(side, a, b));
+    RUN(1, stride_transpose(side, a, b));
     RUN(1, stride_product(side / 3, a, b, c));
     RUN(1, stride_structures(large / 6, nodes));
     RUN(1000, scalar_polynomial(small, x, y));

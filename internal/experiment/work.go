@@ -42,7 +42,8 @@ type Work struct {
 
 	Divides        [4]Divides `json:"Divides"` // on scalars, and on 128, 256 and 512 bits
 	IntegerDivides int64      `json:"IntegerDivides"`
-	FixedDivides   int64      `json:"FixedDivides"` // those of both kinds whose divisor is the same on every trip
+	FixedDivides   int64      `json:"FixedDivides"`  // those of both kinds whose divisor is the same on every trip
+	SharedDivides  int64      `json:"SharedDivides"` // the others whose divisor an earlier one of the trip had
 
 	// Path is the loop's part of the longest chain of dependences through its nest, for a core that looks a few hundred
 	// instructions ahead. Carried is the longest chain from trip to trip, were it one long hit.
@@ -61,6 +62,7 @@ type Work struct {
 	WorkingSet  int64 `json:"WorkingSet"`  // the bytes that one thread goes through, at most
 	Stride      int64 `json:"Stride"`      // of the strided access that takes the most lines
 	Swappable   bool  `json:"Swappable"`   // that access would have unit stride in the loop around this one
+	Transposes  bool  `json:"Transposes"`  // it would, but another access would then have the stride
 	StrideLine  int   `json:"StrideLine"`  // its line, or None
 	ScatterLine int   `json:"ScatterLine"` // that of the irregular access that takes the most lines
 	DivideLine  int   `json:"DivideLine"`  // that of a divide or square root; a fixed one if there is any
@@ -142,7 +144,7 @@ func NewWork() *Work {
 
 func (w *Work) counts() []*int64 {
 	counts := []*int64{&w.Bursts, &w.Trips, &w.Exits, &w.Instructions, &w.Loads, &w.Stores, &w.Arithmetic, &w.Multiplies,
-		&w.Calls, &w.Choices, &w.Mispredicts, &w.WorstChoice, &w.Flops, &w.Bytes, &w.IntegerDivides, &w.FixedDivides, &w.Strided, &w.Irregular,
+		&w.Calls, &w.Choices, &w.Mispredicts, &w.WorstChoice, &w.Flops, &w.Bytes, &w.IntegerDivides, &w.FixedDivides, &w.SharedDivides, &w.Strided, &w.Irregular,
 		&w.Gathers, &w.Scatters}
 	for i := range w.Divides {
 		d := &w.Divides[i]
@@ -173,6 +175,7 @@ func (w *Work) Plus(other *Work) *Work {
 	sum.Reduction, sum.Recurrence = w.Reduction || other.Reduction, w.Recurrence || other.Recurrence
 	sum.VectorBits, sum.ElementBits = max(w.VectorBits, other.VectorBits), max(w.ElementBits, other.ElementBits)
 	sum.WorkingSet, sum.Stride = max(w.WorkingSet, other.WorkingSet), cmp.Or(w.Stride, other.Stride)
+	sum.Transposes = w.Transposes || other.Transposes
 	sum.Swappable, sum.Traffic = w.Swappable || other.Swappable, slices.Clone(w.Traffic)
 	for _, t := range other.Traffic {
 		sum.AddTraffic(t)

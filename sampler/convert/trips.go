@@ -11,7 +11,7 @@ import (
 
 // tallyStopped takes a loop whose count stopped to go on making as many trips a call as it did until then.
 func (t *workTallies) tallyStopped() {
-	const fewestCalls = 8
+	const fewestCalls = 3
 	tallies := maps.Collect(t.slotTallies())
 	for i := range t.raw.Nodes {
 		n := &t.raw.Nodes[i]
@@ -45,7 +45,7 @@ func (t *workTallies) cpuOf(thread int32, tally *loopTally) float64 {
 // It is 0 if nothing does.
 func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64, isExact bool) {
 	tally, l := t.tallies[key], t.logged.loops[key.loop]
-	if tally != nil && tally.tripHits > 0 && !tally.hasStopped {
+	if tally.isCounted() {
 		return float64(tally.trips) * float64(tally.hits) / float64(tally.tripHits), tally.hits == tally.tripHits && !tally.inDoubt
 	}
 	if l == nil || asked[key.loop] {
@@ -55,22 +55,21 @@ func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64
 	if tally != nil && tally.hits > 0 && !tally.hasStopped && l.TripsAHit() > 0 {
 		return float64(tally.hits) * l.TripsAHit(), false
 	}
-	// A loop around it that is still counted follows a change in the work of a call.
-	if around := t.tallies[threadLoop{key.thread, t.Loops[key.loop].Parent}]; tally != nil && tally.byCalls > 0 &&
-		(around == nil || around.tripHits == 0 || around.hasStopped || l.Exits == 0) {
-		return tally.byCalls, false
-	}
-	// Hits go by what is around the loop, and trips by what is inside.
 	eachHit := l.TripsAHit()
 	if tally != nil && tally.tripHits > 0 {
 		eachHit = tally.tripsAHit()
 	}
-	if calls := t.calls[[2]int32{key.thread, int32(t.Loops[key.loop].Function)}]; calls > 0 && l.Returns > 0 && eachHit > 0 {
-		return float64(calls) * float64(l.Exits) / float64(l.Returns) * eachHit, false
+	// Hits go by what is around the loop, and trips by what is inside.
+	if calls := t.calls[[2]int32{key.thread, int32(t.Loops[key.loop].Function)}]; calls > 0 && l.HitsACall() > 0 && eachHit > 0 {
+		return float64(calls) * l.HitsACall() * eachHit, false
 	}
-	if around, isKnown := t.indexes[l.Around]; isKnown && l.Around.Runs > 0 && eachHit > 0 {
+	around, isKnown := t.indexes[l.Around]
+	if tally != nil && tally.byCalls > 0 && !(isKnown && l.HitsATripAround() > 0 && t.tallies[threadLoop{key.thread, around}].isCounted()) {
+		return tally.byCalls, false
+	}
+	if isKnown && l.HitsATripAround() > 0 && eachHit > 0 {
 		if theirs, _ := t.tripsOf(threadLoop{key.thread, around}, asked); theirs > 0 {
-			return theirs * float64(l.Exits) / float64(l.Around.Runs) * eachHit, false
+			return theirs * l.HitsATripAround() * eachHit, false
 		}
 	}
 	for _, index := range t.inner[key.loop] {
@@ -82,3 +81,5 @@ func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64
 	}
 	return 0, false
 }
+
+func (t *loopTally) isCounted() bool { return t != nil && t.tripHits > 0 && !t.hasStopped }

@@ -178,13 +178,18 @@ func (c *circle) isCounter() bool {
 func (c *circle) isReduction() (isReduction, isFloating bool) {
 	var sums, products bool
 	for _, i := range c.members {
+		carried := 0 // operands, in all its runs
 		for _, a := range i.node.arcs {
-			isInside := a.from.node.circle == c
-			if isInside && (a.role == asAddress || i.Unit == dataflow.FMA && a.role == asValue) {
+			if a.from.node.circle != c {
+				continue
+			}
+			if carried += a.runs; a.role == asAddress || i.Unit == dataflow.FMA && a.role == asValue {
 				return false, false
 			}
 		}
 		switch {
+		case i.Unit == dataflow.Add && !i.Masked && 2*carried > 3*i.node.runs: // it joins two, as a compensated sum does
+			return false, false
 		case i.Unit == dataflow.Add || i.Unit == dataflow.FMA || i.Unit == dataflow.Compare:
 			sums = true
 		case i.Unit == dataflow.Multiply:

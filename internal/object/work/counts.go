@@ -13,6 +13,7 @@ func (r *run) count() {
 	for i := range r.steps {
 		if t := r.wholeTripOf(&r.steps[i]); t != nil {
 			r.countStep(t, r.steps[i].instruction)
+			r.countSharedDivide(t, int32(i))
 		}
 	}
 	for i := range r.trips {
@@ -60,6 +61,30 @@ func (r *run) countStep(t *trip, i *instruction) {
 	}
 	t.flops += int(i.Flops)
 	t.loop.sizes.add(i)
+}
+
+// divisor is the step that gave one or, where that is in memory, its address.
+type divisor struct {
+	step int32
+	data uint64
+}
+
+func (r *run) countSharedDivide(t *trip, at int32) {
+	s := &r.steps[at]
+	if s.Unit != dataflow.Divide || s.node.hasFixedKey {
+		return
+	}
+	key := divisor{none, s.data}
+	if from := slices.IndexFunc(r.sourcesOf(at), func(from source) bool { return from.role == asKey }); from >= 0 {
+		key = divisor{step: r.sourcesOf(at)[from].step}
+	} else if s.Key != 0 {
+		return
+	}
+	if slices.Contains(t.divisors, key) {
+		t.loop.Work.SharedDivides += r.weight
+	} else {
+		t.divisors = append(t.divisors, key)
+	}
 }
 
 // dividesOf returns the count that an instruction belongs to, or nil.

@@ -112,6 +112,9 @@ func (l *Loop) concludeTraffic(resident int64, counted Counted) {
 			}
 		}
 	}
+	if w.Swappable && slices.ContainsFunc(moving, func(i *instruction) bool { return i.walksRows(extents[i.access]) }) {
+		w.Swappable, w.Transposes = false, true
+	}
 }
 
 func (l *Loop) blame(i *instruction, pattern experiment.Pattern) {
@@ -133,6 +136,20 @@ func (a *access) walksColumns() bool {
 		columns[s.low%uint64(max(abs(a.sourceStride), 1))] = true
 	}
 	return len(columns) > 1 && 2*len(columns) > len(a.sightings)
+}
+
+// walksRows says whether an access with unit stride takes a new row in each hit, and so would take the columns after a swap.
+// Where no burst saw a hit begin, only a store to a large array is taken to.
+func (i *instruction) walksRows(extent int64) bool {
+	const large = 1 << 20
+	a := i.access
+	if a.pattern != experiment.UnitStride {
+		return false
+	}
+	if others := a.rewinds + a.besides; a.onwards+a.elsewhere+others > 0 {
+		return a.onwards+a.elsewhere > others
+	}
+	return i.Stored > 0 && extent > large
 }
 
 func (a *access) lines() (lines int64) {

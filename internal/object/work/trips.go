@@ -20,6 +20,7 @@ type trip struct {
 	isLast       bool
 
 	flops, bytes int
+	divisors     []divisor
 }
 
 // stretch is the first whole trips of a hit.
@@ -100,7 +101,7 @@ func (r *run) tallyTrips() {
 				r.trips[t.before].isLast = true
 			}
 		} else if r.steps[t.first].address == l.Address {
-			l.Runs += r.weight
+			l.Runs, l.runsSeen = l.Runs+r.weight, l.runsSeen+1
 		}
 		if l.most = max(l.most, trips); t.isLast {
 			l.Exits, l.exitsSeen = l.Exits+r.weight, l.exitsSeen+1
@@ -212,7 +213,7 @@ func (r *run) countReturns() {
 		}
 		if s.Transfer == dataflow.Return {
 			for _, l := range ran[s.depth] {
-				l.Returns += r.weight
+				l.Returns, l.returnsSeen = l.Returns+r.weight, l.returnsSeen+1
 			}
 			last, ran[s.depth] = nil, ran[s.depth][:0]
 		}

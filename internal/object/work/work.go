@@ -43,7 +43,7 @@ type Loop struct {
 	Around  *Loop // its parent, or else a loop that called its function; or nil
 	Returns int64 // from its function, if it has no parent
 
-	starts, exitsSeen int // bursts that began in it, and hits that ended, with no weights
+	starts, runsSeen, exitsSeen, returnsSeen int // bursts that began in it, and those three, with no weights
 	// The fewest trips of a hit that lay wholly in a burst, and the most of any.
 	fewest, most int32
 	paces        []pace
@@ -66,17 +66,33 @@ func (l *Loop) Pace() float64 {
 	return 0
 }
 
+// fewestSeen is the events from which a ratio to them is believed.
+const fewestSeen = 12
+
 // TripsAHit returns the mean, or 0 when the bursts saw too few hits end.
 func (l *Loop) TripsAHit() float64 {
-	const fewestExits = 12
 	switch {
 	case l.fewest > 0 && l.fewest == l.most:
 		return float64(l.most)
-	case l.exitsSeen >= fewestExits:
+	case l.exitsSeen >= fewestSeen:
 		return float64(l.Runs) / float64(l.Exits)
 	}
 	return 0
 }
+
+// ratioOf is 0 where the divisor was seen too seldom, as the ends of long loops are, unless the two always came together.
+func ratioOf(count, divisor int64, seen int) float64 {
+	if divisor == 0 || seen < fewestSeen && count != divisor {
+		return 0
+	}
+	return float64(count) / float64(divisor)
+}
+
+// HitsACall returns the mean for a loop with no parent, or 0 when the bursts cannot tell.
+func (l *Loop) HitsACall() float64 { return ratioOf(l.Exits, l.Returns, l.returnsSeen) }
+
+// HitsATripAround returns the mean, or 0 when the bursts cannot tell.
+func (l *Loop) HitsATripAround() float64 { return ratioOf(l.Exits, l.Around.Runs, l.Around.runsSeen) }
 
 // instruction is one of the code, with what the bursts have shown of it.
 type instruction struct {

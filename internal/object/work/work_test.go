@@ -85,6 +85,10 @@ func TestCountsAndPatterns(t *testing.T) {
 			[]at{every(a-8, 8), every(a, 8)}, "1 flops, 16 bytes, 0 bits, recurrence", 32},
 		{"sum and counter on the stack", "movsd xmm0, [rsp]; addsd xmm0, xmm1; movsd [rsp], xmm0; inc dword ptr [rsp+8]",
 			[]at{every(stack, 0), every(stack, 0), every(stack+8, 0)}, "1 flops, 0 bytes, 0 bits, reduction", 0},
+		{"compensated sum", "movsd xmm2, [rax]; subsd xmm2, xmm1; movapd xmm3, xmm0; addsd xmm0, xmm2; movapd xmm1, xmm0; subsd xmm1, xmm3; " +
+			"subsd xmm1, xmm2; add rax, 8", []at{every(a, 8)}, "4 flops, 8 bytes, 0 bits, recurrence", 32},
+		{"one divisor twice", "movsd xmm0, [rax]; movapd xmm2, xmm1; movapd xmm3, xmm1; divsd xmm2, xmm0; divsd xmm3, xmm0; add rax, 8",
+			[]at{every(a, 8)}, "2 flops, 8 bytes, 0 bits, shared divisor", 32},
 		{"sum of products", "vfmadd231ps zmm20, zmm1, zmm2", nil, "32 flops, 0 bytes, 512 bits, reduction", 0},
 		{"Horner's rule", "vfmadd213sd xmm0, xmm1, xmm2", nil, "2 flops, 0 bytes, 0 bits, recurrence", 0},
 		{"cleared", "xorps xmm0, xmm0; cvtsi2sd xmm0, r15; divsd xmm0, xmm1", nil, "1 flops, 0 bytes, 0 bits, fixed divisor", 0},
@@ -106,7 +110,7 @@ func TestCountsAndPatterns(t *testing.T) {
 		}{
 			{"uneven", w.Uneven || w.UnevenBytes}, {fmt.Sprint("stride ", w.Stride), w.Strided > 0}, {"irregular", w.Irregular > 0},
 			{"gather", w.Gathers > 0}, {"reduction", w.Reduction}, {"recurrence", w.Recurrence}, {"fixed divisor", w.FixedDivides > 0},
-			{"misses", 10*w.Path[experiment.MissLink] > 9*w.Trips}, {"mispredicts", w.Mispredicts > 0},
+			{"shared divisor", w.SharedDivides == w.Trips}, {"misses", 10*w.Path[experiment.MissLink] > 9*w.Trips}, {"mispredicts", w.Mispredicts > 0},
 			{"reuse", slices.ContainsFunc(w.Traffic, func(t experiment.Traffic) bool { return t.Reused && t.Reach < 32<<10 })},
 		} {
 			if trait.holds {

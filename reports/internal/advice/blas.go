@@ -82,7 +82,8 @@ func referenceBLAS(r *run) *lead {
 		if f.Module == none || !r.Modules[f.Module].Executable && tunedName.MatchString(r.Modules[f.Module].Path) {
 			return false
 		}
-		if matrixRoutine.MatchString(f.Name) {
+		// A user's own routine may have such a name, but not Fortran's symbol for it too.
+		if matrixRoutine.MatchString(f.Name) && (r.groups[t.index] != experiment.GroupUser || f.Symbol == strings.TrimSuffix(f.Name, "_")+"_") {
 			inMatrices += t.seconds
 			return true
 		}

@@ -55,7 +55,7 @@ func TestTheStepFitsTheLimitAndTheSavingIsItsOwn(t *testing.T) {
 		"columns":    {"strided-loops", "47 KiB", "kernels.c:11"},
 		"polynomial": {"scalar-loops", "-O3 -march=native -mprefer-vector-width=512", "may change results"},
 		"normalise":  {"divisions", "reciprocal", "kernels.c:11"},
-		"dot":        {"reductions", "#pragma omp simd reduction(+:", "-fopenmp-simd"},
+		"dot":        {"reductions", "#pragma omp simd reduction(OPERATOR:", "-fopenmp-simd"},
 		"filter":     {"mispredictions", "kernels.c:11"},
 	} {
 		j := only(function)
@@ -116,6 +116,24 @@ func TestTheLoopsToSwapAreNamed(t *testing.T) {
 	j.Loops = append(j.Loops, x.Loop{Name: "columns.LOOP.0", Function: j.Loops[0].Function, Parent: none, Line: none})
 	j.Loops[0].Parent = 1
 	j.first(t, "strided-loops", "Swap the loop at kernels.c:10 with the one around it, at columns.LOOP.0")
+}
+
+func TestNoSwapIsAdvisedThatCannotHelp(t *testing.T) {
+	j := only("columns")
+	j.Loops = append(j.Loops, x.Loop{Name: "columns.LOOP.0", Function: j.Loops[0].Function, Parent: none, Line: none, HasCalls: true})
+	j.Loops[0].Parent = 1
+	j.first(t, "strided-loops", "lay the data out")
+	j.Loops[0].Work.Swappable, j.Loops[0].Work.Transposes = false, true
+	j.first(t, "strided-loops", "Work in blocks")
+}
+
+func TestARepeatedDivisorIsNotHealthy(t *testing.T) {
+	j := only("normalise")
+	w := j.Loops[0].Work
+	w.VectorBits, w.FixedDivides, w.SharedDivides = 512, 0, w.FixedDivides*2/3
+	if f := j.first(t, "shared-divisions", "once a trip"); f.Seconds < 5 || f.Seconds > 6.7 {
+		t.Errorf("got %+v", f)
+	}
 }
 
 func TestANewOrderIsNotPromisedForALesserLoop(t *testing.T) {
@@ -244,7 +262,10 @@ func TestTheReferenceBLASIsKnownByWhereItWorks(t *testing.T) {
 	f := calling("in liblapack.so.3 dgetrf_ > in libblas.so.3 dgemm_").first(t, "reference-blas", "main.c:3", "export LD_PRELOAD="+tuned)
 	wantSaving(t, f, 6)
 	wantSaving(t, calling("in libblas.so.3 daxpy_").first(t, "reference-blas"), 0)
-	calling("dgemm > line dgemm.f:300").first(t, "reference-blas", "its own copy")
+	own := calling("dgemm > line dgemm.f:300")
+	own.first(t, NotJudged)
+	own.function("main > line main.c:3 > dgemm").Symbol = "dgemm_"
+	own.first(t, "reference-blas", "its own copy")
 	calling("in libblas.so.3 dgemm_ > in libblas.so.3 dgemm_kernel_HASWELL").first(t, NotJudged, "Libraries take 80%")
 }
 

@@ -72,7 +72,7 @@ func lowCeilings(r *run) *document.Finding {
 
 // isNearCeiling holds for a loop that neither a cure nor reaching its limit would make much faster.
 func isNearCeiling(l hotLoop) bool {
-	return !slices.Contains([]cure{noCure, optimise, orderAccesses, removeBranch, interleave}, l.cure) && l.Limit != limits.Scalar &&
+	return !slices.Contains([]cure{noCure, optimise, orderAccesses, removeBranch, interleave, fixLength}, l.cure) && l.Limit != limits.Scalar &&
 		min(l.Ceiling, l.Seconds-l.gain) >= nearCeiling*l.Seconds
 }
 
@@ -137,7 +137,8 @@ func (r *run) healthy(near []hotLoop) document.Finding {
 // explainUnjudged accounts for so many seconds of user code.
 func (r *run) explainUnjudged(f *document.Finding, open float64) {
 	share := percent(r.ofQuiet(open))
-	switch unknown := r.needing(noCure); {
+	unknown := filter(r.needing(noCure), func(l hotLoop) bool { return l.Limit != limits.Calls })
+	switch {
 	case r.Run.Imported:
 		f.Text = "A pprof profile holds only samples, so the rules for loops, waits, files and the kernel had nothing to judge."
 	case r.hasCostlyWrappers():
@@ -159,8 +160,12 @@ func (r *run) explainUnjudged(f *document.Finding, open float64) {
 	case sum(unknown, timeOf) >= open/2:
 		f.Text = sprintf("No limit was found in the instructions of %s. For the first, %s.", r.listLoops(unknown), unknown[0].Why)
 		f.Place, f.Table = r.loopPlace(unknown[0].Index), table.Limits
+		if unknown[0].Limit != limits.Unknown {
+			f.Text = sprintf("The trips of %s were not counted, so what they wait for is not known.", r.listLoops(unknown))
+			f.Advice = sprintf("To count those of the first, give pat-build -L %s.", text.Quote(r.Loops[unknown[0].Index].Name))
+		}
 	default:
-		f.Text = sprintf("%s of the run is in the program's own code but in no hot loop, so no limit is known for it.", share)
+		f.Text = sprintf("%s of the run is in the program's own code but in no hot loop's own instructions, so no limit is known for it.", share)
 	}
 }
 

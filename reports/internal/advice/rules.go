@@ -165,6 +165,8 @@ var codeRules = []codeRule{
 	{"memory-latency", memoryLatency, table.Limits, "The limit is `memory-latency`", "Down to the time with the accesses in order"},
 	{"mispredictions", mispredictions, table.Limits, "The limit is `branches`", "The time lost at the worst one"},
 	{"divisions", divisions, table.Limits, "The limit is `divide`, and the divisor is the same on every trip", "Down to the time without them"},
+	{"shared-divisions", sharedDivisions, table.Limits, "The limit is `divide`, and a trip repeats a divisor", "Down to one division by each"},
+	{"short-loops", shortLoops, table.Limits, sprintf("A scalar loop at its `peak` makes under %d trips at a time", shortLoop), "None"},
 	{"reductions", reductions, table.Limits, "The limit is `dependency`, and the chain is a sum or the like", "Down to the time in vectors"},
 	{"recurrences", recurrences, table.Limits, "The limit is `dependency`, and each trip needs the last one's result", "None"},
 	{"scalar-loops", scalarLoops, table.Limits, "A scalar loop would gain from vectors. It says what keeps it scalar",

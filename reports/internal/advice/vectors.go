@@ -41,7 +41,7 @@ func (r *run) obstacle(l *hotLoop) (what, step string) {
 		return "it holds another loop", "Move its work into the inner loop, or into a loop of its own."
 	}
 	if len(l.Obstacles) == 0 {
-		return "its trips were independent, so the compiler either did not try or could not tell that the arrays are distinct", ""
+		return "no trip needed another, sums of integers aside, so the compiler either did not try or could not tell that the arrays are distinct", ""
 	}
 	switch l.Obstacles[0] {
 	case limits.Recurrence:
@@ -56,7 +56,7 @@ func (r *run) obstacle(l *hotLoop) (what, step string) {
 	case limits.LongStride:
 		return sprintf("an access%s has a stride of %s", r.at(w.StrideLine), size(float64(max(w.Stride, -w.Stride)))), ""
 	}
-	return "it sums in order" + r.at(w.ChainLine), ""
+	return "it keeps the order of a reduction" + r.at(w.ChainLine), ""
 }
 
 func scalarLoops(r *run) *lead {
@@ -76,17 +76,14 @@ func scalarLoops(r *run) *lead {
 		return l
 	}
 	l.Text += sprintf(" In %d-bit vectors it would take %s of its time.", r.Run.CPU.VectorBits, percent(first.Wide/first.Seconds))
-	clause, arithmetic := "", first.unguarding()
+	arithmetic := first.unguarding()
 	named := loops[:min(len(loops), mostNamed)]
 	if slices.ContainsFunc(named, func(l hotLoop) bool { return l.Work.Reduction }) {
 		arithmetic = first.relaxing()
 	}
-	if first.Work.Reduction {
-		clause = "reduction(...)"
-	}
 	l.Remedies = rebuild("Vectorise for this CPU", first.optimising(), r.forCPU(first.compiler), arithmetic)
-	l.Advice = sentences(r.addFlags(l.Remedies), sprintf("Put %s before each loop that stays scalar, if its trips are "+
-		"always independent; %s says what else stops the compiler.", first.simd(clause), first.remarking()))
+	l.Advice = sentences(r.addFlags(l.Remedies), sprintf("Put %s before each loop that stays scalar, if it has no early "+
+		"exit and its trips are always independent, with a reduction clause for each sum; %s says what else stops the compiler.", first.simd(""), first.remarking()))
 	if slices.ContainsFunc(named, func(l hotLoop) bool { return l.Work.Choices > 0 }) {
 		l.Advice += " Under a branch, use local copies of scalars, and choose between loaded values, not between indexes."
 	}
@@ -98,15 +95,16 @@ func reductions(r *run) *lead {
 	if len(loops) == 0 {
 		return nil
 	}
-	l, first := r.loopsLead("Sums that wait for each addition", loops), loops[0]
+	l, first := r.loopsLead("Reductions that wait for each step", loops), loops[0]
 	l.Text = sprintf("A reduction holds back %s. The compiler keeps the order of the steps%s, and %s.", l.Text, r.at(first.Line), first.Why)
 	l.Remedies = rebuild("Reorder sums", first.optimising(), r.forCPU(first.compiler), first.relaxing())
-	l.Advice = sprintf("Put %s before the loop, with the sum's name; that changes its rounding.", first.simd("reduction(+:...)"))
+	l.Advice = sprintf("Put %s before the loop, with its own operator (+, *, min or max) and variable; that changes a sum's rounding.",
+		first.simd("reduction(OPERATOR:VARIABLE)"))
 	if first.relaxing() == nil {
-		l.Advice = "Keep several partial sums, and add them up after the loop."
+		l.Advice = "Keep several partial results, and combine them after the loop."
 	}
 	if len(l.Remedies) > 0 {
-		l.Advice += " Or leave the code as it is. " + r.addFlags(l.Remedies)
+		l.Advice += " Flags do the same with no edit. " + r.addFlags(l.Remedies)
 	}
 	return l
 }

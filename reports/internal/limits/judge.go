@@ -27,6 +27,7 @@ type trial struct {
 	unfetched float64 // the part of Latency that is for short runs of lines
 	curable   float64 // the part of Branches that is for the loop's worst choice, less the end of a loop over a list in its place
 	level     int
+	from      string  // that level's name
 	share     float64 // of the row's time that all this is about: not that of callees and page faults
 }
 
@@ -99,10 +100,10 @@ func (s *Survey) judge(l *loop) {
 		}
 		t.share = 1 - (l.Called+l.Kernel)/l.Seconds
 		secondsAt := func(cycles float64) float64 { return l.Seconds * t.partLeft(cycles) }
-		if l.Level = c.Levels[t.level].Name; !s.needsRewriting(l) {
+		if t.from = c.Levels[t.level].Name; !s.needsRewriting(l) {
 			l.Wide = secondsAt(t.withVectors())
 		}
-		ceiling, found := l.judgeStalls(&t)
+		ceiling, found := l.judgeStalls(c, &t)
 		if !found {
 			ceiling = l.judgeThroughput(c, &t)
 		}
@@ -125,14 +126,14 @@ func (s *Survey) judgeCalls(l *loop) {
 
 // judgeStalls looks for what the sure costs leave. Caches, prefetchers and the predictor may hide any part of a stall's
 // cost, so it is believed only as far as the time bears it out. It returns the cycles at the ceiling.
-func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
+func (l *loop) judgeStalls(c *experiment.Ceilings, t *trial) (ceiling float64, found bool) {
 	left := t.measured - t.sure()
 	branches, memory := min(t.Branches, left), min(max(t.Stride, t.Latency), t.measured)
 	ceiling = max(untuned*t.sure()+branches, t.measured-memory)
-	// A sum down a column waits for its chain too, and swapping the loops ends both.
-	swapped := untuned * max(t.Issue, t.Divide, t.Bandwidth)
+	// A sum or a recurrence down a column waits for its chain too, and swapping the loops ends both. Each trip then stores its result.
+	swapped := untuned * max(t.Issue+ratio(1, c.Widths[0].Stores), t.Divide, t.Bandwidth)
 	switch w := l.Work; {
-	case l.Swappable && w.Reduction && !w.Recurrence && 2*t.Stride >= t.Chain && swapped < wideGain*t.measured:
+	case l.Swappable && (w.Reduction && 2*t.Stride >= t.Chain || w.Recurrence && t.carried > t.Issue) && swapped < wideGain*t.measured:
 		ceiling = max(swapped, t.measured-memory-t.Chain)
 		l.blameStride(t, ceiling)
 	case left < leftOver*t.measured, max(branches, memory) < max(t.Bandwidth, leastStall*t.measured):
@@ -143,19 +144,19 @@ func (l *loop) judgeStalls(t *trial) (ceiling float64, found bool) {
 		return t.measured - branches*t.curable/t.Branches, true
 	case t.Stride >= t.Latency:
 		l.blameStride(t, ceiling)
-	case t.unfetched > t.Latency/2:
+	case t.unfetched > t.Latency/2 || w.Irregular == 0 && len(l.family) == 1:
 		l.Limit, l.Line, l.ShortRuns = Latency, w.ScatterLine, true
-		l.Why = "its data lies in runs too short to be prefetched from memory; in long ones it would take " + t.left(ceiling)
+		l.Why = fmt.Sprintf("its data lies in runs too short to be prefetched from %s; in long ones it would take %s", t.from, t.left(ceiling))
 	default:
 		l.Limit, l.Line = Latency, w.ScatterLine
-		l.Why = fmt.Sprintf("irregular loads wait for %s; with those in order it would take %s", l.Level, t.left(ceiling))
+		l.Why = fmt.Sprintf("irregular loads wait for %s; with those in order it would take %s", t.from, t.left(ceiling))
 	}
 	return ceiling, true
 }
 
 func (l *loop) blameStride(t *trial, ceiling float64) {
 	l.Limit, l.Line = Stride, l.Work.StrideLine
-	l.Why = fmt.Sprintf("it uses little of each line from %s; with unit stride it would take %s", l.Level, t.left(ceiling))
+	l.Why = fmt.Sprintf("it uses little of each line from %s; with unit stride it would take %s", t.from, t.left(ceiling))
 }
 
 // judgeThroughput names the dearest of the sure costs, and returns the cycles at the ceiling.
@@ -169,7 +170,10 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 	switch {
 	case explained < explains*t.measured:
 	case isFar && streams && t.Bandwidth >= leastStall*t.measured:
-		l.Limit, l.Why = Bandwidth, fmt.Sprintf("even at the full bandwidth of %s, its bytes take %s", l.Level, t.of(t.Bandwidth))
+		l.Limit, l.Why = Bandwidth, fmt.Sprintf("even at the full bandwidth of %s, its bytes take %s", t.from, t.of(t.Bandwidth))
+		if t.Bandwidth < nearPeak*t.measured {
+			l.Why = fmt.Sprintf("its bytes from %s cost more than any other work, at %s", t.from, t.of(t.Bandwidth))
+		}
 		if cache := &c.Levels[max(t.level-1, 0)]; isMemory && l.WorkingSet < cache.Bytes {
 			l.Why += fmt.Sprintf(", as other data seems to fill %s", cache.Name)
 		}
@@ -178,6 +182,10 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 		l.Limit, l.Line, l.Why = Divide, w.DivideLine, "the divider takes "+t.of(t.Divide)
 		if l.FixedDivisor {
 			return min(wide, max(t.measured-t.Divide, 0)+max(t.Issue, t.floor, t.carried))
+		}
+		if l.SharedDivisor {
+			left := t.Divide * (1 - float64(w.SharedDivides)/float64(dividesOf(w)))
+			return max(t.measured-t.Divide, 0) + max(left, untuned*t.Issue, t.floor, t.carried)
 		}
 		return wide
 	case isChained && 2*(w.Carried[experiment.MissLink]+w.Carried[experiment.LoadLink]) >= w.Trips && w.Irregular > 0:
@@ -196,11 +204,11 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 		l.Limit, l.Line, l.Why = Dependency, w.ChainLine, "long chains within its trips take "+t.of(t.Chain)
 		return min(wide, untuned*t.Chain)
 	case explained >= nearPeak*t.measured:
-		l.Limit, l.Why = Peak, t.describePeak(l.Level)
+		l.Limit, l.Why = Peak, t.describePeak()
 		if gainsByWidth {
 			l.Why += fmt.Sprintf(", with %d-bit vectors where the CPU has %d", w.VectorBits, c.Widths[len(c.Widths)-1].Bits)
 		} else if w.VectorBits == 0 {
-			l.Why += ", and with vectors it would still take " + t.left(wide)
+			l.Why += ", and vectors would save under a third"
 		}
 		return min(wide, untuned*t.sure())
 	}
@@ -208,12 +216,12 @@ func (l *loop) judgeThroughput(c *experiment.Ceilings, t *trial) float64 {
 	return t.measured
 }
 
-func (t *trial) describePeak(level string) string {
+func (t *trial) describePeak() string {
 	switch t.sure() {
 	case t.Issue:
 		return "the core's ports take " + t.of(t.Issue)
 	case t.Bandwidth:
-		return fmt.Sprintf("its bytes from %s take %s", level, t.of(t.Bandwidth))
+		return fmt.Sprintf("its bytes from %s take %s", t.from, t.of(t.Bandwidth))
 	}
 	return "its arithmetic takes " + t.of(t.sure())
 }

@@ -82,11 +82,12 @@ type Loop struct {
 	Line  int    // of the access, divide, branch, call or step of a chain that is the limit; or None
 	Costs Costs
 
-	Obstacles    []Obstacle // of a scalar loop, the hardest first; none where nothing shows
-	FixedDivisor bool       // most of its divides are by a value that is the same on every trip
-	Swappable    bool       // its strided access would have unit stride in the loop around it
-	ShortRuns    bool       // its latency is that of rows or blocks that lie apart, more than of single loads
-	Callees      []Callee   // the dearest first
+	Obstacles     []Obstacle // of a scalar loop, the hardest first; none where nothing shows
+	FixedDivisor  bool       // most of its divides are by a value that is the same on every trip
+	SharedDivisor bool       // a fair part of the others repeat a divisor within a trip
+	Swappable     bool       // its strided access would have unit stride in the loop around it
+	ShortRuns     bool       // its latency is that of rows or blocks that lie apart, more than of single loads
+	Callees       []Callee   // the dearest first
 }
 
 // Costs is the cycles that a trip would take if one resource alone counted.

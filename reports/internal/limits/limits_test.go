@@ -71,6 +71,8 @@ func TestVerdictsFollowTheEvidence(t *testing.T) {
 	column := work{Instructions: 6 * n, Loads: 2 * n, Arithmetic: n, Multiplies: n, Flops: 2 * n, Bytes: 16 * n, Reduction: true,
 		Path: experiment.Chain{experiment.FMALink: n}, Carried: experiment.Chain{experiment.FMALink: n}, Strided: n, Stride: 8000,
 		Swappable: true, WorkingSet: 8 << 20, Traffic: []experiment.Traffic{{Pattern: experiment.Strided, Reach: 8 << 20, Lines: n, Used: 8 * n}}}
+	sweep := column
+	sweep.Reduction, sweep.Recurrence = false, true
 	clashing := triad(512 << 10)
 	clashing.Strided, clashing.Stride = n, 2048
 	clashing.Traffic = []experiment.Traffic{{Pattern: experiment.Strided, Reach: 512 << 10, Lines: n, Written: n, Used: 8 * n}}
@@ -93,6 +95,7 @@ func TestVerdictsFollowTheEvidence(t *testing.T) {
 		{"but not for an eighth of the node's", 8, 6, triad(300 << 20), Bandwidth},
 		{"as slow, in blocks that lie apart", 1, 6, blocks, Latency},
 		{"a sum down a column", 1, 1.6, column, Stride},
+		{"a recurrence down one", 1, 1.6, sweep, Stride},
 		{"a stride of a power of two", 1, 20, clashing, Stride},
 		{"a sparse product", 1, 1, sparse, Bandwidth},
 		{"a search with no branch", 1, 9, search, Latency},

@@ -122,6 +122,7 @@ func (s *Survey) describe(l *loop, total float64) {
 		l.Stride, l.Swappable = w.Stride, w.Swappable
 	}
 	l.FixedDivisor = 2*w.FixedDivides > dividesOf(w)
+	l.SharedDivisor = 4*w.SharedDivides > dividesOf(w)
 	l.Obstacles = obstaclesOf(w)
 }
 

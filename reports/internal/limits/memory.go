@@ -25,6 +25,9 @@ type caching struct {
 	isShared  bool  // all who run the loop on a node do so at once
 }
 
+// In a crowded cache, a loop counts on one part in so many.
+const crowding = 4
+
 func (s *Survey) priceMemory(loops []*loop) {
 	c := s.Run.Ceilings
 	if !c.IsUsable() {
@@ -58,7 +61,7 @@ func (l *loop) chooseCaching(c *experiment.Ceilings, others int64) {
 			chosen = guess
 		}
 		isExplained = isExplained ||
-			max(costs.Issue, costs.Divide, costs.Chain+costs.Latency, costs.Stride, costs.Bandwidth)+costs.Branches >= enough*l.cycles
+			max(max(costs.Issue, costs.Divide)+costs.Bandwidth, costs.Chain+costs.Latency, costs.Stride)+costs.Branches >= enough*l.cycles
 	}
 	l.priceTraffic(c, chosen)
 	l.memory.floor = floor
@@ -109,7 +112,6 @@ func (s *Survey) repeaterOf(loops []*loop, l *loop, id experiment.ContextID) exp
 
 // capacity is the bytes of a level that one of the loop's threads can count on.
 func (l *loop) capacity(c *experiment.Ceilings, level *experiment.MemoryLevel, guess caching) float64 {
-	const crowding = 4
 	if guess.isCrowded && level == &c.Levels[len(c.Levels)-2] {
 		return l.capacity(c, level, caching{}) / crowding
 	}
@@ -155,7 +157,8 @@ func (l *loop) priceTraffic(c *experiment.Ceilings, guess caching) {
 		if at == 0 {
 			continue
 		}
-		if guess.isCrowded && at < len(c.Levels)-1 { // scattered lines also clash in a cache, and miss in the TLB
+		// Scattered lines also clash in a cache, and miss in the TLB.
+		if guess.isCrowded && at < len(c.Levels)-1 && (t.Pattern == experiment.Strided || at == len(c.Levels)-2 || crowding*reach > level.Bytes) {
 			at, level = at+1, &c.Levels[at+1]
 		}
 		if l.memory.level = max(l.memory.level, at); t.Pattern == experiment.Strided {
