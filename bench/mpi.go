@@ -26,7 +26,7 @@ func pingPong(b *bench) {
 		plain, added, ratio := measure("2")
 		show(mpi.name+": 8 bytes, one way", plain, "ns")
 		show("  added by the wrappers", added, "ns")
-		showTarget("  wrapped over plain", ratio, "x", 1.15)
+		showTarget("  wrapped over plain", ratio, "x", 1.08)
 		plain, added, _ = measure("1", "poll")
 		show(mpi.name+": MPI_Iprobe", plain, "ns")
 		show("  added by its wrapper", added, "ns")

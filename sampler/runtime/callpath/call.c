@@ -40,7 +40,7 @@ const struct xf_node *call_around(const struct thread *thread, uintptr_t frame) 
 }
 
 // All else that a call's path depends on.
-static uint64_t situation_of(const struct thread *thread, uint64_t python) {
+static inline __attribute__((always_inline)) uint64_t situation_of(const struct thread *thread, uint64_t python) {
     const struct trace_state *trace = &thread->trace;
     uint64_t innermost = trace_depth(trace) ? store_id(trace->open[trace_depth(trace) - 1].node) : 0;
     return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58 ^ python;
@@ -161,18 +161,23 @@ static __attribute__((noinline)) struct xf_node *add_stack(struct thread *thread
     return new_stack.node;
 }
 
+static inline __attribute__((always_inline)) struct xf_node *
+known_node(const struct thread *thread, const struct wrapped *wrapped, uintptr_t cfa, uint64_t python) {
+    if (!thread->callers.set_count)
+        return NULL;
+    const struct known_stack *set = set_of(&thread->callers, cfa, python);
+    uint64_t situation = situation_of(thread, python);
+    for (const struct known_stack *known = set; known < set + KNOWN_WAYS && known->cfa; known++)
+        if (matches(known, wrapped, cfa, situation))
+            return known->node;
+    return NULL;
+}
+
 // With nothing wrapped, it finds the node of the caller.
 static inline __attribute__((always_inline)) struct xf_node *find_node(struct thread *thread, struct wrapped *wrapped,
                                                                        uintptr_t cfa) {
     uint64_t python = python_digest(&thread->callers.python_pages);
-    if (thread->callers.set_count) {
-        const struct known_stack *set = set_of(&thread->callers, cfa, python);
-        uint64_t situation = situation_of(thread, python);
-        for (unsigned way = 0; way < KNOWN_WAYS && set[way].cfa; way++)
-            if (matches(&set[way], wrapped, cfa, situation))
-                return set[way].node;
-    }
-    return add_stack(thread, wrapped, cfa, python);
+    return known_node(thread, wrapped, cfa, python) ?: add_stack(thread, wrapped, cfa, python);
 }
 
 void pat_call_log_end(void) {
@@ -197,6 +202,16 @@ void callers_abandon(struct callers *callers) {
     }
 }
 
+static inline void hold_guard(struct guard *guard, uintptr_t cfa) {
+    guard->return_address = *return_slot(cfa);
+    guard->node = NULL;
+    guard->is_untimed = guard->has_hidden_call = false;
+    guard->repeats_left = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    guard->cfa = cfa;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 // False inside another wrapped call, which holds it.
 static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
     struct guard *guard = &thread->callers.guard;
@@ -206,17 +221,11 @@ static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
             return false;
         callers_abandon(&thread->callers);
     }
-    guard->return_address = *return_slot(cfa);
-    guard->node = NULL;
-    guard->is_untimed = guard->has_hidden_call = false;
-    guard->repeats_left = 0;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    guard->cfa = cfa;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    hold_guard(guard, cfa);
     return true;
 }
 
-struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
+static __attribute__((noinline)) struct call enter_with_care(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
     uintptr_t cfa = (uintptr_t)frame;
     if (!thread || is_sharing_clone())
@@ -239,6 +248,23 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
         guard->cfa = 0;
         store_count_loss(XF_LOSS_NO_SPACE);
     }
+    return (struct call){node, guard};
+}
+
+// The usual case calls nothing, and so saves few registers. That shows in the time of a short message.
+struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
+    struct thread *thread = current_thread;
+    if (!thread || thread->callers.guard.cfa || own_stack_user || python_reader || settings.logs_calls ||
+        *pat_window.commands != pat_window.plain || pat_window.due_ticks != NEVER || !store_is_recording())
+        return enter_with_care(wrapped, frame);
+    struct guard *guard = &thread->callers.guard;
+    hold_guard(guard, (uintptr_t)frame);
+    struct xf_node *node = guard->node = known_node(thread, wrapped, (uintptr_t)frame, 0);
+    if (!node) {
+        __atomic_store_n(&guard->cfa, 0, __ATOMIC_RELEASE);
+        return enter_with_care(wrapped, frame);
+    }
+    node->values[XF_CALLS]++;
     return (struct call){node, guard};
 }
 

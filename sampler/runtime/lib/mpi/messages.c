@@ -10,7 +10,7 @@
 static void post(struct outbox *outbox, int64_t bytes, int peer) {
     outbox->bytes += bytes;
     if (outbox->call) {
-        record_message(outbox->call, (struct message){bytes, peer});
+        outbox->recorded = record_message(outbox->call, (struct message){bytes, peer});
         return;
     }
     struct message *listed = reallocarray(outbox->listed, outbox->count + 1, sizeof *listed);

@@ -10,7 +10,8 @@ struct outbox {
     struct xf_node *call;
     struct message *listed;
     size_t count;
-    int64_t bytes; // of them all
+    int64_t bytes;            // of them all
+    struct xf_node *recorded; // the last
 };
 
 // Follows the rule of a call that has succeeded. The outbox's communicator is filled in.

@@ -91,7 +91,8 @@ static void record_probe(const struct invocation *invocation, const struct timin
     record_alone(timing, receive, !function->flag ? 0 : has_found ? XF_READY : XF_UNREADY);
 }
 
-static void record_transfers(const struct invocation *invocation, const struct timing *timing) {
+void transfers_record(const struct invocation *invocation, struct timing ended) {
+    const struct timing *timing = &ended;
     const struct function *function = invocation->function;
     if (!mpi.is_understood || is_hidden(timing->call))
         return;
@@ -119,13 +120,6 @@ static void record_transfers(const struct invocation *invocation, const struct t
         record_alone(timing, chief, function->is_buffered ? XF_READY : 0);
 }
 
-void transfers_record(const struct invocation *invocation, struct timing timing) {
-    if (invocation->function->rule && timing.call.node)
-        post_messages(invocation, &(struct outbox){.call = timing.call.node});
-    if (has_transfers(invocation->function, timing))
-        record_transfers(invocation, &timing);
-}
-
 int run_transfer(struct invocation *invocation) {
     struct function *function = invocation->function;
     status_room status;
@@ -134,7 +128,9 @@ int run_transfer(struct invocation *invocation) {
     int error = proceed(invocation);
     allow_repeats(invocation, timing.call);
     call_stop_clock(timing.call);
-    if (!error)
+    if (!error && function->rule && timing.call.node)
+        post_messages(invocation, &(struct outbox){.call = timing.call.node});
+    if (!error && has_transfers(function, timing))
         transfers_record(invocation, timing);
     call_leave(timing.call);
     return error;

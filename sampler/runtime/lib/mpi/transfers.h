@@ -41,5 +41,5 @@ static inline bool has_transfers(const struct function *function, struct timing 
     return function->request || function->matched || timing_counts(&timing) || is_traced(timing.call);
 }
 
-// Records a call of run_transfer that has succeeded.
-void transfers_record(const struct invocation *invocation, struct timing timing);
+// Records those, for a call of run_transfer that has succeeded.
+void transfers_record(const struct invocation *invocation, struct timing ended);

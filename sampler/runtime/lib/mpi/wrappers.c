@@ -122,6 +122,40 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
     }
 
+// A send like the one before it needs no look-up.
+static THREAD_LOCAL struct {
+    const struct xf_node *call;
+    int count, peer;
+    word type, communicator;
+    unsigned frees;
+    struct xf_node *messages;
+    int64_t bytes;
+} last_send;
+
+static inline bool send_again(const struct xf_node *call, word count, word type, word peer, word comm, unsigned frees) {
+    if (call != last_send.call || (int)count != last_send.count || type != last_send.type ||
+        (int)peer != last_send.peer || comm != last_send.communicator || frees != last_send.frees)
+        return false;
+    count_message(last_send.messages, last_send.bytes);
+    return true;
+}
+
+static void send_anew(const struct invocation *invocation, struct xf_node *call) {
+    struct outbox outbox = {.call = call};
+    post_messages(invocation, &outbox);
+    const word *words = invocation->arguments;
+    last_send = (__typeof__(last_send)){outbox.recorded ? call : NULL,
+                                        (int)words[1],
+                                        (int)words[3],
+                                        words[2],
+                                        words[5],
+                                        invocation->frees,
+                                        outbox.recorded,
+                                        outbox.bytes};
+}
+
+#define INVOCATION(function, arity) (&(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)}, cfa, frees})
+
 // What run_transfer does, with few stores on the way: they would queue behind MPI's own, which miss the cache.
 #define DIRECT_WRAPPER(symbol, function, name, arity)                                                                  \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
@@ -136,9 +170,11 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
         struct timing timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                 \
         int error = next(WORDS_##arity(VALUE));                                                                        \
         call_stop_clock(timing.call);                                                                                  \
-        if (!error && (function.rule || has_transfers(&function, timing)))                                             \
-            transfers_record(&(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)}, cfa, frees},        \
-                             timing);                                                                                  \
+        if (!error && function.rule && timing.call.node &&                                                             \
+            !send_again(timing.call.node, word1, word2, word3, word5, frees))                                          \
+            send_anew(INVOCATION(function, arity), timing.call.node);                                                  \
+        if (!error && has_transfers(&function, timing))                                                                \
+            transfers_record(INVOCATION(function, arity), timing);                                                     \
         call_leave(timing.call);                                                                                       \
         return error;                                                                                                  \
     }
