@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef BATCHES
 enum { BATCHES = 2001, CALLS = 500 };
+#endif
 
 struct way {
     __typeof__(MPI_Send) *send;

@@ -122,7 +122,7 @@ type openCall struct {
 }
 
 func (p *pairer) run(visit func([]experiment.Event) error) (err error) {
-	readError := p.raw.Read(func(entry *xf.Entry) bool {
+	readError := p.raw.Expand(func(entry *xf.Entry) bool {
 		if entry.Kind.IsTimed() {
 			p.now = max(p.now, p.duration(entry.Number))
 		}

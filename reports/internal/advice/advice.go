@@ -13,7 +13,7 @@ import (
 	"pat/reports/internal/table"
 )
 
-var allFaults = slices.Concat(faults, deviceFaults)
+var allFaults = slices.Concat(faults, traceFaults, deviceFaults)
 
 // Judge returns a run's verdict and its findings, of which there is at least one. An imported profile has no verdict.
 func (s *Survey) Judge(ctx context.Context) (*document.Verdict, []document.Finding, error) {

@@ -127,6 +127,12 @@ type plant struct {
 }
 
 var plants = []plant{
+	{"taking-turns", 2, 1, 3, "relax", func(j job, faulty bool) {
+		j.Run.Trace = new(x.Trace)
+		j.compute("relax", either(faulty, 7., 10))
+		j.Add("main > line main.c:1 > relax > line work.c:7", x.CriticalTime, 5*second)
+		j.Add(j.mpi("MPI MPI_Allreduce", 100, either(faulty, 3., 0)), x.LateMemberTime, either(faulty, 3*second, 0))
+	}},
 	{"missing-rank", 2, 1, 0, "2 of 8", func(j job, faulty bool) {
 		j.compute("relax", 10)
 		j.Run.PEs = either(faulty, 8, 2)

@@ -60,7 +60,7 @@ func collectives(r *run) *document.Finding {
 	const slowCall, littleData = 1e-3, 64 << 10
 	calls := filter(r.calls, isCollective)
 	worst := largest(calls, timeAndWait)
-	if worst.calls == 0 {
+	if worst.calls == 0 || r.areTurns(r.collectiveTime()) {
 		return nil
 	}
 	each, bytes := timeAndWait(worst)/worst.calls, worst.bytes/worst.calls
@@ -86,7 +86,7 @@ func collectives(r *run) *document.Finding {
 func mpiWaits(r *run) *document.Finding {
 	calls := filter(r.calls, isPointToPoint)
 	worst := largest(calls, callTime)
-	if worst.calls == 0 {
+	if worst.calls == 0 || r.areTurns(sum(calls, callTime)) {
 		return nil
 	}
 	f := &document.Finding{Title: "Time in " + worst.name, Place: r.place(worst.spot),

@@ -35,6 +35,7 @@ type run struct {
 
 	causes   []*cause  // of the waits for messages
 	culprits []culprit // of the first few
+	onPath   []onPath  // of each PE; nil without a trace
 
 	hotLoops    []hotLoop      // by time; only a run with logs has any
 	unoptimised map[int32]bool // by function, once asked
@@ -86,6 +87,9 @@ func NewSurvey(of summary.Run) *Survey {
 	for _, p := range r.pes {
 		s.nodeOf[int32(p.number)] = p.node
 	}
+	if r.Run.Trace != nil {
+		r.onPath = make([]onPath, len(r.pes))
+	}
 	if r.hasLogs() {
 		s.loops = limits.NewSurvey(of.Experiment, of.Machine)
 	}
@@ -104,6 +108,9 @@ func (s *Survey) NewReader() scan.Reader {
 	all := readers{own}
 	if len(s.run.pes) > 1 && len(s.run.calls) > 0 {
 		all = append(all, &delayReader{s.run, map[int32]link{}, map[int32]effort{}})
+	}
+	if s.run.onPath != nil {
+		all = append(all, pathReader{s.run})
 	}
 	if s.loops != nil {
 		all = append(all, s.loops.NewReader())

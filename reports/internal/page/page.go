@@ -49,6 +49,7 @@ type block struct {
 	Bars     *bars
 	Chart    *chart
 	Roofline *roofline
+	Trace    *trace
 	Flame    []frame
 	Unit     string // of the widths in Flame
 	Source   []source
@@ -61,7 +62,7 @@ func (v *view) add(b block) { v.Blocks = append(v.Blocks, b) }
 var assets embed.FS
 
 // scripts are joined in this order, and share one scope.
-var scripts = []string{"dom.js", "tables.js", "charts.js", "roofline.js", "flame.js", "views.js"}
+var scripts = []string{"dom.js", "tables.js", "charts.js", "roofline.js", "timeline.js", "flame.js", "views.js"}
 
 func asset(names ...string) string {
 	var joined strings.Builder

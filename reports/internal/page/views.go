@@ -32,6 +32,7 @@ var homes = []struct{ view, patterns string }{
 	{"loops", "*loop*"},
 	{"roofline", "limits mem_bw"},
 	{"messages", "mpi_*"},
+	{"trace", "critical_path"},
 	{"files", "read_stats write_stats"},
 	{"waiting", "blocked locks idle"},
 }
@@ -73,12 +74,13 @@ func New(ctx context.Context, in Input) (*Page, error) {
 		{ID: "balance", Title: "Balance"},
 		{ID: "messages", Title: "Messages"},
 		{ID: "time", Title: "Time"},
+		{ID: "trace", Title: "Trace"},
 		{ID: "waiting", Title: "Waiting", Search: true},
 		{ID: "files", Title: "Files", Search: true},
 		{ID: "run", Title: "Run"},
 		{ID: "asked", Title: "Your tables", Search: true},
 	}}
-	for _, step := range []func() error{m.computeTables, m.flame, m.source, m.limits, m.balance, m.messages, m.activity} {
+	for _, step := range []func() error{m.computeTables, m.flame, m.source, m.limits, m.balance, m.messages, m.activity, m.trace} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -129,7 +131,7 @@ func (m *maker) wanted() []string {
 	if m.Run.Run.PEs > 1 {
 		wanted = append(wanted, "load_balance_function")
 	}
-	return append(wanted, "mpi_time", "mpi_wait", "omp", "omp_threads", "read_stats fi=[max1000]", "write_stats fi=[max1000]",
+	return append(wanted, "mpi_time", "mpi_wait", "critical_path", "omp", "omp_threads", "read_stats fi=[max1000]", "write_stats fi=[max1000]",
 		"blocked min_bl_pct=0.1", "locks min_bh_pct=0.1", "idle")
 }
 

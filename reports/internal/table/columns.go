@@ -70,12 +70,26 @@ const (
 	needsEnergy   = "It takes a run on nodes whose meters, in /sys/class/powercap, you are allowed to read."
 	needsHeap     = "It takes a run with -g heap, given to pat-build or pat-run."
 	needsWaits    = "It takes a run in which a thread left the CPU, and that was neither monitored nor attached to."
+	needsTrace    = "It takes a trace in which that occurs: set PAT_RT_SUMMARY=0, and run again."
 	needsRun      = "It takes a run that Pat measured; a pprof profile says nothing of processes."
+)
+
+var (
+	pathTime          = ofMetric(experiment.CriticalTime)
+	estimatedPathTime = &quantity{metric: experiment.CriticalTime, estimated: true}
 )
 
 var items = slices.Concat([]*item{
 	{names: "sa samples", heading: "Samp", about: "samples", of: samples, needs: needsSamples},
 	{names: "ti time", heading: "Time", about: "traced time", of: wallTime, sampled: "sa", needs: needsTracing},
+	{names: "cr critical_path", heading: "Path Time", about: "time on the critical path", of: pathTime,
+		needs: needsTrace},
+	{names: "xs exact_late_sender", heading: "Exact Late Sender", about: "a trace's waits for a send to begin",
+		of: ofMetric(experiment.LateSenderTime), needs: needsTrace},
+	{names: "xr exact_late_receiver", heading: "Exact Late Receiver", about: "its waits for a receive to be posted",
+		of: ofMetric(experiment.LateReceiverTime), needs: needsTrace},
+	{names: "xm exact_late_member", heading: "Exact Late Member", about: "its waits for a rank to enter a collective",
+		of: ofMetric(experiment.LateMemberTime), needs: needsTrace},
 	{names: "tr calls traces", heading: "Calls", about: "calls", of: calls, needs: needsTracing, sparse: true,
 		absent: keptIfTraced},
 	{names: "is", heading: "Incl Samp", about: "samples, with those of callees", of: inclusiveSamples, needs: needsSamples},
@@ -130,6 +144,8 @@ var items = slices.Concat([]*item{
 	{names: "mr", heading: "Late Receiver", about: "the part of mw in sends", of: ofMetric(experiment.LateReceiver), needs: needsExchanges},
 	{names: "mx", heading: "Transfer Time", about: "the rest of their time", of: ofMetric(experiment.TransferTime), needs: needsExchanges},
 	{names: "mp", heading: "Time", about: "mw and mx together, measured", of: exchangeTime, needs: needsExchanges},
+	{names: "mW", heading: "Exact Wait", about: "mw as a full trace has it",
+		of: ofMetric(experiment.LateSenderTime, experiment.LateReceiverTime), needs: needsExchanges, absent: dropped},
 	{names: "mS", about: "messages in each size bin that has any", family: sizeItems,
 		needs: needsMPI}, {names: "ot", heading: "Time",
 		about: "wall time in OpenMP regions and outside them, in sampling runs too",

@@ -34,6 +34,7 @@ var defaults = []struct {
 	{"mpi_wait min_mp_pct=2,pa=HIDE,pe=HIDE", hasPartners},
 	{WaitCauses, hasPartners},
 	{"python_mpi min_mt_pct=2", (*experiment.Experiment).UsesPython},
+	{"critical_path min_cr_pct=2", func(e *experiment.Experiment) bool { return e.Run.Trace != nil && (e.Run.PEs > 1 || hasWorkers(e)) }},
 	{"mpi_callers min_mb_pct=0.95,max_depth=2", nil},
 	{"read_stats fi=[max10]", nil},
 	{"write_stats fi=[max10]", nil},

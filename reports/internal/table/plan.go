@@ -21,6 +21,7 @@ type plan struct {
 	visible    []level
 	quantities []*quantity
 	pooled     []bool           // for each of them: see pool.go
+	showsPath  bool             // they include pathTime and estimatedPathTime
 	estimates  bool             // the quantities include ownTime, estimatedTime and estimatedOutsideLoops
 	counted    map[routine]bool // what has calls with no calling context; known once the values are read
 	timed      map[routine]bool // and what has calls with one
@@ -64,6 +65,9 @@ func newPlan(s *Spec, c *code, m *machine.Machine) *plan {
 	p.headEvents()
 	if slices.ContainsFunc(p.quantities, func(q *quantity) bool { return q.fromValues() && q.metric == experiment.Time }) {
 		p.estimates, p.quantities = true, append(p.quantities, ownTime, estimatedTime, estimatedOutsideLoops)
+	}
+	if p.showsPath = slices.Contains(p.quantities, pathTime); p.showsPath {
+		p.quantities = append(p.quantities, estimatedPathTime)
 	}
 	p.arrangeLevels()
 	p.peRule = cmp.Or(p.settings["aggr_pe"], p.settings["aggr_pe.th"], "avg")

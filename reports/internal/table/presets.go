@@ -125,13 +125,17 @@ var presets = slices.Concat([]*Preset{
 
 	{names: "mpi_time", title: "MPI Time and Calls by Function", columns: "mt%,mt,imb_mt,imb_mt%,mn,mb", levels: "gr,fu,pe=HIDE",
 		note: "Wall time in each MPI routine, waiting included. It comes from timing the calls, not from samples."},
-	{names: "mpi_wait", title: "MPI Waiting and Transfer by Call Site and Partner", columns: "mp%@0.95,mp,mw,ms,mr,mx",
+	{names: "mpi_wait", title: "MPI Waiting and Transfer by Call Site and Partner", columns: "mp%@0.95,mp,mw,mW,ms,mr,mx",
 		levels: "uf,cs,pe=[max8],pa", settings: "aggr_pe=sum", also: WaitCauses,
 		note: "Wall time in sends, receives and their waits. Its division is estimated from the quickest calls of each size. " +
 			"Below each call are the PEs that spent most in it, and the partners that they waited for."},
 	{names: WaitCauses, title: "Causes of MPI Waiting by PE and Function", columns: "mw", levels: "to", view: true,
 		note: "Each wait for a message is followed back, also through neighbours, to the PE whose extra work caused it. " +
 			"Times are sums over the PEs that waited. With no extra work, ranks take turns or wait for a core."},
+	{names: "critical_path", title: "Critical Path by Function and PE", columns: "cr%@0.95,cr", levels: "fu,pe=[max3]",
+		settings: "aggr_pe=sum",
+		note: "The chain of work, through messages, collectives and OpenMP teams, that the end of the run waited for. " +
+			"Only what is on it can shorten the run. It holds no waiting; samples divide the time between calls."},
 	{names: "mpi_callers", title: "MPI Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",
 		note: messageNote},
 	{names: "mpi_sm_callers", title: "MPI Sent Message Stats by Caller", columns: messageColumns, levels: "fu,ca,pe=HIDE",

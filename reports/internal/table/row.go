@@ -69,6 +69,11 @@ func (r *row) has(q *quantity) bool {
 // estimated tells whether a function's or a loop's own time is an estimate. That of a loop is a part of the
 // measured time around it, so it leaves a timed function's row as exact as it was.
 func (r *row) estimated() bool {
+	// A stray sample beside a wrapper does not spoil a measured time.
+	const negligible = 0.02
+	if r.plan.showsPath && !r.plan.estimates && r.division.subject {
+		return r.stats[r.plan.slot(estimatedPathTime)].sum > negligible*r.stats[r.plan.slot(pathTime)].sum
+	}
 	if !r.plan.estimates || !r.division.subject || r.division.key() == "gr" || r.division.key() == "ar" {
 		return false
 	}
@@ -82,8 +87,6 @@ func (r *row) estimated() bool {
 	} else if r.routine.kind == experiment.KindFunction && isTimed && !r.plan.counted[r.routine] {
 		estimate = estimatedOutsideLoops
 	}
-	// A stray sample beside a wrapper does not spoil a measured time.
-	const negligible = 0.02
 	return r.stats[r.plan.slot(estimate)].sum > negligible*r.stats[r.plan.slot(ownTime)].sum
 }
 

@@ -26,6 +26,6 @@ void log_sample(struct thread *thread, const struct xf_node *stack, uint64_t ns)
 void log_run(const struct xf_node *shape, unsigned stream, uint64_t start_ns, uint64_t end_ns);
 
 // These tell of the wrapped call that the thread is in, which must be in the log.
-EXPORT void pat_log_detail(enum xf_entry kind, uint32_t subject, uint32_t number, const uint64_t *operands,
-                           unsigned count);
+EXPORT void pat_log_detail(enum xf_entry kind, uint32_t subject, uint32_t number,
+                           const uint64_t operands[XF_MOST_OPERANDS]);
 EXPORT void pat_log_transfer(enum xf_entry kind, const struct xf_node *file, int64_t size);

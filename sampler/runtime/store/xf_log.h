@@ -49,10 +49,18 @@ enum xf_entry {
     XF_LOG_MISSED_RECEIVES,
     XF_LOG_MISSED_COLLECTIVES,
 
-    // The process's own log has only these, in any order. The subject is an XF_SHAPE. Operands: the operation's start in
-    // nanoseconds since the process's, its length, and its stream.
+    // The process's own log has only these, in any order. The subject is an XF_SHAPE. Operands: the operation's start
+    // in nanoseconds since the process's, its length, and its stream.
     XF_LOG_RUN,
+
+    // A whole call, in the place of its XF_LOG_BEGIN; its details follow. The number holds its length in ticks, and
+    // above that the ticks from the latest time in the log to its start.
+    XF_LOG_BRIEF,
+    // The same, with one detail: the last that has followed a beginning of this node, with no time between.
+    XF_LOG_BRIEF_AGAIN,
 };
+
+enum { XF_LENGTH_BITS = 16, XF_GAP_BITS = XF_NUMBER_BITS - XF_LENGTH_BITS };
 
 enum { XF_MOST_OPERANDS = 5 };
 

@@ -136,6 +136,25 @@ struct log {
     char *run;       // the pages that it writes in
     uint32_t run_size;
     uint32_t pages; // of all its runs
+    uint64_t turns; // how many times it has given. What holds an earlier turn than this is out of date
+    struct moment {
+        uint64_t ticks;
+        uint64_t turn;
+    } latest;
+    struct beginning { // the latest, if its call can be brief
+        const struct xf_node *node;
+        uint64_t *word;
+        uint64_t ticks;
+        uint64_t gap;
+        bool has_details;
+        uint64_t turn;
+    } begun;
+    struct known_detail {
+        const struct xf_node *node;
+        uint64_t word;
+        uint64_t operands[3];
+    } known[8], *held; // that one is the open call's, and has not been written
+    unsigned replaced;
     struct polls {
         const struct xf_node *node; // NULL unless the latest poll found nothing
         uint64_t cursor;

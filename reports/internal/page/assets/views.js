@@ -12,6 +12,7 @@ function drawPictures(view) {
     const data = takeData(picture);
     if (data && picture.matches(".flame")) flameSearches.set(view, drawFlame(picture, data));
     else if (data && picture.matches(".roofs")) drawRoofline(picture, data);
+    else if (data && picture.matches(".timeline")) drawTimeline(picture, data);
     else if (data) drawChart(picture, data);
   }
 }

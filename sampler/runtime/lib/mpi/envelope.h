@@ -40,6 +40,9 @@ static inline void message_passes(struct call call, enum passage passage, const 
         log_message(call, passage, envelope);
 }
 
+// For MPI_Recv, MPI_Send or another mode of it, where nothing else is to be recorded.
+void log_blocking(const struct invocation *invocation, struct call call);
+
 // These have no operation unless a trace follows the collective. Then the peer is its root, and the tag its size.
 struct envelope collective_of(struct communicator *comm, enum xf_operation operation);
 struct envelope collective_of_call(const struct invocation *invocation, int64_t bytes);

@@ -1,8 +1,9 @@
 // The Nth send to a rank with some tag belongs to the Nth receive there, and that is all that ties them together. But
 // ranks pause and resume at different moments. So what passes in a pause is counted, and the log is told afterwards.
 #include <stdlib.h>
+#include <string.h>
 
-#include "envelope.h"
+#include "transfers.h"
 
 enum { FIRST_SLOTS = 64, MOST_SLOTS = 1 << 19 };
 
@@ -62,7 +63,7 @@ static __attribute__((noinline)) void tell_of_missed(void) {
     for (const struct missed *slot = slots; slot < slots + slot_count; slot++)
         if (slot->count)
             pat_log_detail(slot->kind, (uint32_t)(slot->peer + 1), (uint32_t)slot->tag,
-                           (uint64_t[]){slot->count, slot->communicator}, 2);
+                           (uint64_t[XF_MOST_OPERANDS]){slot->count, slot->communicator});
     free(slots);
     slots = NULL;
     slot_count = 0;
@@ -75,7 +76,7 @@ static inline void put(enum xf_entry kind, const struct envelope *envelope, unsi
         tell_of_missed();
     uint64_t operands[] = {kind == XF_LOG_POST ? 0 : (uint64_t)envelope->bytes, envelope->communicator,
                            envelope->request, operation, (uint64_t)rank};
-    pat_log_detail(kind, (uint32_t)(envelope->peer + 1), (uint32_t)envelope->tag, operands, COUNT_OF(operands));
+    pat_log_detail(kind, (uint32_t)(envelope->peer + 1), (uint32_t)envelope->tag, operands);
 }
 
 void log_message(struct call call, enum passage passage, const struct envelope *envelope) {
@@ -84,6 +85,38 @@ void log_message(struct call call, enum passage passage, const struct envelope *
     else if (passage == SENT || passage == RECEIVED)
         miss((struct missed){envelope->communicator, 1, passage == SENT ? XF_LOG_MISSED_SENDS : XF_LOG_MISSED_RECEIVES,
                              envelope->peer, envelope->tag});
+}
+
+// All that is done after a receive delays the answer to it. So a message like the last is not looked into again.
+void log_blocking(const struct invocation *invocation, struct call call) {
+    enum { COUNT_AT = 2, COMMUNICATOR_AT = 6 };
+    static THREAD_LOCAL struct last {
+        word arguments[COMMUNICATOR_AT + 1];
+        uint32_t status[sizeof(status_room) / sizeof(uint32_t)];
+        const struct function *function;
+        unsigned frees;
+        struct transfer transfer;
+    } lasts[2];
+    const struct function *function = invocation->function;
+    struct last *last = &lasts[function->peer != 0];
+    const uint32_t *status = function->peer ? NULL : (const uint32_t *)argument(invocation, function->status);
+    size_t ints = status ? mpi.abi.status_size / sizeof *status : 0;
+    bool is_same = function == last->function && invocation->frees == last->frees;
+    for (unsigned i = COUNT_AT; i <= COMMUNICATOR_AT; i++)
+        is_same &= argument(invocation, i) == last->arguments[i];
+    for (size_t i = 0; i < ints; i++)
+        is_same &= status[i] == last->status[i];
+    if (!is_same) {
+        memcpy(&last->arguments[1], invocation->arguments, COMMUNICATOR_AT * sizeof(word));
+        for (size_t i = 0; i < ints; i++)
+            last->status[i] = status[i];
+        last->function = function;
+        last->frees = invocation->frees;
+        last->transfer = transfer_of(invocation, function->peer ? SENDS : RECEIVES);
+        transfer_resolve(&last->transfer, status);
+    }
+    if (transfer_has_partner(&last->transfer))
+        log_message(call, function->peer ? SENT : RECEIVED, &last->transfer.envelope);
 }
 
 void log_collective(struct call call, const struct envelope *envelope) {

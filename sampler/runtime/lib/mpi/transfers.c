@@ -96,6 +96,11 @@ void transfers_record(const struct invocation *invocation, struct timing ended) 
     const struct function *function = invocation->function;
     if (!mpi.is_understood || is_hidden(timing->call))
         return;
+    bool is_plain = !function->request && !function->peer != !function->received.type;
+    if (is_plain && is_traced(timing->call) && !timing_counts(timing)) {
+        log_blocking(invocation, timing->call);
+        return;
+    }
     struct transfer send = transfer_of(invocation, SENDS);
     struct transfer receive = transfer_of(invocation, RECEIVES);
     if (function->source && !function->received.type) {
