@@ -44,7 +44,7 @@ func whyNoScaling(j job) []step {
 	const usualLargest = 4
 	unit, largest, on, tables := "threads", j.threads(), j.onThreads, "omp,omp_threads"
 	if j.hasRanks() {
-		unit, on, tables = "ranks", j.onRanks, "load_balance,mpi_time,mpi_callers"
+		unit, on, tables = "ranks", j.onRanks, "load_balance,mpi_time,mpi_wait,mpi_callers"
 		largest, _, _ = j.ranks()
 	}
 	largest = max(cmp.Or(largest, usualLargest), 2)

@@ -122,3 +122,15 @@ func TestTheCallerOfACommonHelperIsNamed(t *testing.T) {
 		t.Errorf("got %v", place)
 	}
 }
+
+func TestInlinedCodeGoesByItsHostUnlessThatIsTheDriver(t *testing.T) {
+	for path, want := range map[string]string{
+		"main > line a.c:1 > inline run > line a.c:2 > inline solve > line a.c:3": "in solve, called from run,",
+		"main > line a.c:1 > solve > line a.c:2 > inline burn > line a.c:3":       "in solve, called from main,",
+	} {
+		j := newJob(2, 1)
+		j.Add(path, x.Samples, 0, 1000)
+		j.waits(+1, 0, 10, 0)
+		j.wantFirst(t, want)
+	}
+}

@@ -58,18 +58,27 @@ func (r *run) wallProfile(ctx context.Context, p *pe) (map[experiment.ContextID]
 // userCallers lists the user's functions on a path, from the innermost outwards. What a header inlined is left out.
 func (r *run) userCallers(id experiment.ContextID) (functions []int32) {
 	for ; id != none; id = r.Contexts[id].Parent {
-		s := &r.sites[id]
-		for _, function := range [...]int32{s.written, s.function} {
-			if function != none && !slices.Contains(functions, function) {
-				functions = append(functions, function)
-			}
+		if function := r.sites[id].written; function != none && !slices.Contains(functions, function) {
+			functions = append(functions, function)
 		}
 	}
 	return functions
 }
 
+func (r *run) callsMPI(function int32) bool {
+	isInside := make([]bool, len(r.Contexts))
+	for id := 1; id < len(isInside); id++ {
+		s := &r.sites[id]
+		if isInside[id] = isInside[r.Contexts[id].Parent] || s.function == function; isInside[id] && s.activity.IsMPI() {
+			return true
+		}
+	}
+	return false
+}
+
 // culpritOf starts from the function with the most extra time of its own. If that is a helper which all ranks use, the
-// caller that has the extra time but less else is the better answer. So is one that it was inlined into, but for main.
+// caller that has the extra time but less else is the better answer. So is one that it was inlined into,
+// unless that drives the messages too, as main does.
 func (r *run) culpritOf(c *cause, own, theirs map[experiment.ContextID]float64) culprit {
 	more := make([]float64, len(r.Contexts))
 	inclusive := [2]map[int32]float64{{}, {}}
@@ -98,7 +107,7 @@ func (r *run) culpritOf(c *cause, own, theirs map[experiment.ContextID]float64) 
 	for i, function := range path {
 		extra := inclusive[0][function] - inclusive[1][function]
 		theirs, theirsSoFar := inclusive[1][function], inclusive[1][path[chosen]]
-		isHost := chosen == 0 && function == r.sites[hottest].function && theirs <= 1.25*theirsSoFar && i+1 < len(path)
+		isHost := chosen == 0 && function == r.sites[hottest].function && theirs <= 1.25*theirsSoFar && !r.callsMPI(function)
 		if extra > leaves[0].seconds/2 && (theirs < 0.8*theirsSoFar || isHost) {
 			chosen = i
 		}
