@@ -97,6 +97,8 @@ lint: $(PAGE)/node_modules
 	go tool staticcheck ./...
 	$(PAGE)/node_modules/.bin/tsc -p $(PAGE)
 	clang-format --dry-run --Werror $(C_SOURCES)
+	ruff check --no-cache test/testdata/*/*.py
+	mypy --strict --ignore-missing-imports --cache-dir=/dev/null test/testdata/*/*.py
 
 # make bench ONLY='sampling start-up' runs just those.
 bench: build
