@@ -200,7 +200,7 @@ func sharedCores(r *run) *document.Finding {
 	}
 	// Ranks that only poll for a late one crowd the cores too, and that much has its own finding.
 	if late := lateRank(r); late != nil {
-		c.seconds *= 1 - min(ratio(late.Seconds, r.mean.elapsed-r.mean.mpiStart), 1)
+		c.seconds *= 1 - min(r.share(late.Seconds+r.mean.mpiStart), 1)
 	}
 	f := &document.Finding{Title: "Threads or ranks share a core", Seconds: c.seconds, PEs: []int{c.pe.number},
 		Text: sprintf("On %s, %d busy threads may use only %s (%s). One of PE %d waits for a core %s of the time.",
