@@ -9,16 +9,16 @@ func init() {
 	benchmarks["python"] = benchmark{[]string{"/usr/bin/python3", "py-spy"}, pythonScript}
 }
 
-// script divides about five seconds between the standard library's Python, which makes many calls, and numpy.
+// script divides about four seconds between the standard library's Python, which makes many calls, and numpy.
 const script = `import difflib, fractions, inspect
 import numpy as np
 
 lines = inspect.getsource(difflib).splitlines()
-plate = np.random.default_rng(1).random((300, 300))
-for step in range(150):
+plate = np.random.default_rng(1).random((100, 100))
+for step in range(300):
     difflib.SequenceMatcher(None, "".join(lines[:40]), "".join(lines[step % 9:45])).ratio()
     sum(fractions.Fraction(1, n) for n in range(1, 2000))
-    for _ in range(80):
+    for _ in range(500):
         plate[1:-1] = (plate[2:] + plate[:-2] + np.sqrt(plate[1:-1])) / 3
 `
 
@@ -29,8 +29,7 @@ func pythonScript(b *bench) {
 	show("the script against itself (the error)", b.ratio(plain, plain), "x")
 	showTarget("under pat-run", b.ratio(python("pat-run"), plain), "x", 1.01)
 	// py-spy may fail once it has written its profile, when it finds the script gone.
-	spy := `py-spy record --output spy.svg "$@"; test -s spy.svg`
-	show("under py-spy, at 100 Hz", b.ratio(python("sh", "-c", spy, "sh", "--"), plain), "x")
-	show("under py-spy --native", b.ratio(python("sh", "-c", spy, "sh", "--native", "--"), plain), "x")
+	spy := `py-spy record --output spy.svg -- "$@"; test -s spy.svg`
+	show("under py-spy, at 100 Hz", b.ratio(python("sh", "-c", spy, "sh"), plain), "x")
 	show("under cProfile", b.ratio([]string{"/usr/bin/python3", "-m", "cProfile", "-o", "app.prof", "app.py"}, plain), "x")
 }

@@ -17,6 +17,7 @@ import (
 type lead struct {
 	document.Finding
 	about     float64 // the time of that code
+	inKernel  bool    // its saving may take in the kernel's time, as for the page faults of a copy
 	overrides bool    // little else is worth doing before it, if that is most of the run
 }
 
@@ -37,7 +38,7 @@ func (r *run) judgeCode() (first, priced, rest []document.Finding) {
 		if l == nil {
 			continue
 		}
-		if l.Seconds = min(l.Seconds, r.mean.compute); !r.isWorthIt(l.Seconds) {
+		if l.Seconds = min(l.Seconds, r.mean.compute+pick(l.inKernel, r.mean.kernel, 0)); !r.isWorthIt(l.Seconds) {
 			l.Seconds = 0
 		}
 		if l.Seconds > 0 || r.ofQuiet(l.about) >= hotCode && l.about >= leastSeconds {

@@ -212,7 +212,7 @@ func pickledMessages(r *run) *lead {
 		return nil
 	}
 	list := r.listLines(lines, converting)
-	return &lead{Finding: document.Finding{Title: "Messages are pickled", Seconds: sum(lines, converting), Place: r.place(lines[0].spot),
+	return &lead{inKernel: true, Finding: document.Finding{Title: "Messages are pickled", Seconds: sum(lines, converting), Place: r.place(lines[0].spot),
 		Text: sprintf("mpi4py's lower-case calls turn objects into bytes and back, which takes %s of the run outside MPI: %s. "+
 			"Ranks that wait for that gain too, which is not counted.", percent(r.ofQuiet(sum(lines, converting))), list),
 		Advice: "Keep the data in numpy arrays, and use the calls with a capital, such as Send, Recv, Bcast and Allreduce, " +
@@ -255,11 +255,4 @@ func gilQueue(r *run) *document.Finding {
 		Advice: "Use processes instead, as with ProcessPoolExecutor or more ranks; or give the threads work that lets the lock go: " +
 			"numpy on large arrays, or numba.njit(nogil=True).",
 		Command: r.report("-O blocked")}
-}
-
-func pick(when bool, then, otherwise float64) float64 {
-	if when {
-		return then
-	}
-	return otherwise
 }

@@ -121,3 +121,10 @@ func (r *run) hottestSpot(amounts []float64, where func(*site) bool) spot {
 	}
 	return hottest
 }
+
+func pick(when bool, then, otherwise float64) float64 {
+	if when {
+		return then
+	}
+	return otherwise
+}

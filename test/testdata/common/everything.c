@@ -2,12 +2,12 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <kernels.h>
 #include <math.h>
 #include <pat_api.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <spin.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,6 +167,18 @@ APART void on_signal(int number) {
     descend(2, 0);
 }
 
+// A named kernel, and then a nameless one with a frame.
+static void generated(void) {
+    FILE *map = fopen(map_path(), "w");
+    char *page = PUT(NULL, COUNT_DOWN RETURN);
+    tell(map, page, "kernel");
+    fclose(map);
+    RUN(0.02, page, 0);
+    PUT(page, "\x53\x41\x54" COUNT_DOWN "\x41\x5c\x5b" RETURN);
+    RUN(0.02, page, 0);
+    unlink(map_path());
+}
+
 int main(int count, char **words) {
     if (count > 1 && strcmp(words[1], "crash") == 0)
         raise(SIGSEGV);
@@ -184,6 +196,7 @@ int main(int count, char **words) {
     dlclose(dlopen("libresolv.so.2", RTLD_NOW));
     files();
     regions();
+    generated();
     children(words[0]);
     threads();
     teams();
