@@ -60,10 +60,9 @@ func (r *run) takeLoops(judged []limits.Loop) {
 // prescribe returns the cure, and the loop's time after it.
 func (r *run) prescribe(l *hotLoop) (cure, float64) {
 	w, widens := l.Work, l.Wide < (1-slightGain)*l.Seconds && r.Loops[l.Index].Innermost
+	isUsers := r.isCompiled(int32(r.Loops[l.Index].Function))
 	switch {
-	case !r.isCompiled(int32(r.Loops[l.Index].Function)) && l.Limit != limits.Bandwidth && l.Limit != limits.Unknown && l.Limit != limits.Calls && w != nil:
-		return nothingLeft, l.Seconds
-	case w != nil && l.isUnoptimised() && r.isCompiled(int32(r.Loops[l.Index].Function)):
+	case w != nil && isUsers && l.isUnoptimised():
 		return optimise, r.optimised(l)
 	case w == nil || l.Limit == limits.Unknown || l.Limit == limits.Calls:
 		return noCure, l.Seconds
@@ -73,6 +72,8 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 		return nearRoof, l.Wide
 	case l.Limit == limits.Bandwidth:
 		return fewerBytes, l.Seconds
+	case !isUsers:
+		return nothingLeft, l.Seconds
 	case l.Limit == limits.Stride:
 		return unitStride, l.Ceiling
 	case l.Limit == limits.Latency:

@@ -36,7 +36,7 @@ static const char *path_of(const struct file *file) {
 }
 
 static uint64_t state_of(const struct stat *status) {
-    return status->st_ino ? mix(mix(status->st_ino, (uint64_t)status->st_size), timespec_ns(status->st_ctim)) : 0;
+    return status->st_ino ? mix(mix(status->st_ino, (uint64_t)status->st_size), timespec_ns(status->st_mtim)) : 0;
 }
 
 static struct stat status_of(const struct file *file) {
