@@ -50,8 +50,13 @@ type caller struct {
 	commandLine []string
 }
 
+// When it offloads, clang starts the linker through a wrapper. That would answer any question by running the shim again.
 func parent() caller {
-	return caller{proc.Read(os.Getppid(), procfs.Proc.Executable), proc.Command(os.Getppid())}
+	pid := os.Getppid()
+	if strings.Contains(filepath.Base(proc.Read(pid, procfs.Proc.Executable)), "clang-linker-wrapper") {
+		pid = proc.Read(pid, procfs.Proc.Stat).PPID
+	}
+	return caller{proc.Read(pid, procfs.Proc.Executable), proc.Command(pid)}
 }
 
 // last returns the value of the last such option, or "".
