@@ -18,7 +18,7 @@ import (
 
 // FuzzGrammar takes any words through to a rendered report, or to an error.
 func FuzzGrammar(f *testing.F) {
-	for i, name := range append(presetNames(), "", "advice", "mpi_rank_order", "io", "acc_time") {
+	for i, name := range append(presetNames(), "", "advice", "mpi_rank_order", "io", "acc_kern_stats") {
 		f.Add(name, "", "", "", uint8(i))
 	}
 	for i, words := range [][3]string{
@@ -32,7 +32,7 @@ func FuzzGrammar(f *testing.F) {
 			f.Add("", words[0], words[1], words[2], how*11+uint8(i))
 		}
 	}
-	f.Add("acc_time", "sa", "", "", uint8(0)) // the default report, with other columns
+	f.Add("acc_kern_stats", "sa", "", "", uint8(0)) // the default report, with other columns
 	f.Fuzz(renderer(f))
 }
 

@@ -90,7 +90,7 @@ func TestMistakesArePointedAt(t *testing.T) {
 }
 
 func TestKnownWordsWithNoUseWarnOnce(t *testing.T) {
-	options := optionsOf(t, "-O acc_time -s ap2=x,ap2=y -f plot")
+	options := optionsOf(t, "-O acc_kern_stats -s ap2=x,ap2=y -f plot")
 	var warnings []string
 	options.Warn = func(message string) { warnings = append(warnings, message) }
 	r, err := New(options)
@@ -101,7 +101,7 @@ func TestKnownWordsWithNoUseWarnOnce(t *testing.T) {
 	if err := r.Write(t.Context(), &output, named(fixture.Sampled(), "run")); err != nil {
 		t.Fatal(err)
 	}
-	wantParts(t, strings.Join(warnings, "\n")+output.String(), "acc_time", "key ap2", "plot", "Table 1:  Profile by Function\n")
+	wantParts(t, strings.Join(warnings, "\n")+output.String(), "acc_kern_stats", "key ap2", "plot", "Table 1:  Profile by Function\n")
 }
 
 func TestAnExportSaysThatItTakesNoFilter(t *testing.T) {

@@ -214,3 +214,11 @@ func TestThePageNamesEveryFieldOfARecord(t *testing.T) {
 		}
 	}
 }
+
+func TestProgramsThatLeaveDevicesIdleComeFirst(t *testing.T) {
+	on := func(devices int, busy float64) func(*Step) {
+		return func(s *Step) { s.Devices, s.DeviceBusy = devices, busy }
+	}
+	log := logOf(t, run("plain", 0), run("busy", 1, on(8, 100)), run("idle", 2, on(4, 25)), run("idle", 3, on(4, 50)))
+	expect(t, log, Request{}, "devices", "program device_hours idle_device_hours device_busy_percent", "idle 8 5 37.5; busy 8 0 100")
+}

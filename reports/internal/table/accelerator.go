@@ -4,6 +4,7 @@ package table
 
 import (
 	"fmt"
+	"strings"
 
 	"pat/internal/experiment"
 )
@@ -26,7 +27,7 @@ const (
 )
 
 var devicePresets = []*Preset{
-	{names: Accelerator, title: "Time and Bytes Transferred for Accelerator Regions", columns: operationColumns,
+	{names: Accelerator + " acc_time", title: "Time and Bytes Transferred for Accelerator Regions", columns: operationColumns,
 		levels: "ke,ks,lp,pe=HIDE", settings: withSource, note: operationNote, also: Devices + " " + DeviceIdle + " " + DeviceSyncs},
 	{names: "acc_fu acc_time_fu", title: "Accelerator Table by Function", columns: operationColumns, levels: "uf,ke,pe=HIDE",
 		note: operationNote},
@@ -82,10 +83,17 @@ func operationStep(c *code, id experiment.ContextID) step {
 }
 
 func shapeStep(c *code, id experiment.ContextID) step {
-	if context := c.Contexts[id]; context.Kind == experiment.KindShape {
-		return step{label: c.Name(context)}
+	context := c.Contexts[id]
+	if context.Kind != experiment.KindShape {
+		return blank("(no shape)")
 	}
-	return blank("(no shape)")
+	s := step{label: c.Name(context)}
+	if strings.Contains(s.label, " / ") {
+		s.remark = "grid / block"
+	} else if strings.ContainsAny(s.label, "123456789") {
+		s.remark = "grid"
+	}
+	return s
 }
 
 func deviceStep(c *code, id experiment.ContextID) step {
