@@ -9,13 +9,13 @@ import (
 )
 
 func init() {
-	benchmarks["scale"] = benchmark{[]string{"gcc", "gzip", "go"}, scale}
+	benchmarks["scale"] = benchmark{[]string{"gcc", "gzip", "go", "taskset"}, scale}
 }
 
-// scaled is what one size of job took: the least of a few rounds.
+// scaled is what one size of job took.
 type scaled struct {
-	gzip, conversion, report time.Duration
-	conversionMiB, reportMiB float64
+	gzip, conversion, oneWorker, twoWorkers time.Duration
+	conversionMiB                           float64
 }
 
 func scale(b *bench) {
@@ -30,34 +30,38 @@ func scale(b *bench) {
 	check(os.WriteFile(filepath.Join(b.folder, "wide.c"), []byte(source.String()+"int main(void) {}\n"), 0o666))
 	b.run("gcc", "-O2", "-g", "-Wl,--build-id", "wide.c", "-o", "wide")
 
-	small, large := b.scaleTo(1000), b.scaleTo(10000)
-	showTarget("conversion over gzip -1, 10,000 ranks", float64(large.conversion)/float64(large.gzip), "x", 3)
-	showTarget("memory of conversion, 10,000 ranks", large.conversionMiB, "MiB", 1024)
-	showTarget("time, 10,000 ranks over 1,000", float64(large.conversion)/float64(small.conversion), "x", 12)
-	showTarget("memory, 10,000 ranks over 1,000", large.conversionMiB/small.conversionMiB, "x", 12)
-	showTarget("a later report over conversion, 10,000 ranks", float64(large.report)/float64(large.conversion), "x", 0.2)
+	s := b.scaleTo(100000, 500)
+	showTarget("conversion over gzip -1", float64(s.conversion)/float64(s.gzip), "x", 0.4)
+	showTarget("memory of conversion", s.conversionMiB, "MiB", 256)
+	showTarget("two workers over one", float64(s.twoWorkers)/float64(s.oneWorker), "x", 0.6)
+	few, many := b.scaleTo(5000, 500), b.scaleTo(5000, 5000)
+	showTarget("memory, with ten times the stacks", many.conversionMiB/few.conversionMiB, "x", 3)
 }
 
-func (b *bench) scaleTo(ranks int) scaled {
+// Each worker has one core.
+const workers = `for task in $(seq 0 $(($0 - 1))); do
+	SLURM_JOB_ID=1 SLURM_STEP_ID=$$ SLURM_STEP_NUM_TASKS=$0 SLURM_PROCID=$task taskset -c $task pat-report --merge "$1" &
+done; wait`
+
+func (b *bench) scaleTo(ranks, contexts int) (s scaled) {
 	directory := fmt.Sprintf("wide+%d-0s", ranks)
-	b.run("./generate", "-ranks", fmt.Sprint(ranks), "-contexts", "500", "wide", directory)
-	// Generated files have no reserved space at their ends, so gzip gets only what was recorded.
-	raw := b.number("sh", "-c", `find "$0" -name '*.xf' -exec cat {} + | tee recorded | wc -c`, directory)
-	s := scaled{gzip: time.Hour, conversion: time.Hour, report: time.Hour}
-	for range 3 {
+	b.run("./generate", "-ranks", fmt.Sprint(ranks), "-contexts", fmt.Sprint(contexts), "wide", directory)
+	defer b.remove(directory)
+	// Generated files have no reserved space but for their heads, which gzip is spared.
+	s.gzip = b.run("sh", "-c", `tail -q -c +262145 "$0"/xf-files/*.xf | gzip -1 >/dev/null`, directory).wall
+	for tasks, wall := range map[string]*time.Duration{"1": &s.oneWorker, "2": &s.twoWorkers} {
+		*wall = b.run("sh", "-c", workers, tasks, directory).wall
 		b.remove(directory + "/*.*")
-		s.gzip = min(s.gzip, b.run("sh", "-c", "gzip -1 <recorded >/dev/null").wall)
-		conversion := b.run("pat-report", "--finish", directory)
-		report := b.run("pat-report", directory)
-		s.conversion, s.conversionMiB = min(s.conversion, conversion.wall), max(s.conversionMiB, conversion.peakMiB)
-		s.report, s.reportMiB = min(s.report, report.wall), max(s.reportMiB, report.peakMiB)
 	}
-	show(fmt.Sprintf("%d ranks: raw files", ranks), raw/(1<<20), "MiB")
-	show("  index.ap2", b.number("stat", "-c", "%s", directory+"/index.ap2")/(1<<20), "MiB")
+	conversion, report := b.run("pat-report", "--finish", directory), b.run("pat-report", directory)
+	s.conversion, s.conversionMiB = conversion.wall, conversion.peakMiB
+	show(fmt.Sprintf("%d ranks of %d contexts: index.ap2", ranks, contexts), b.number("stat", "-c", "%s", directory+"/index.ap2")/(1<<20), "MiB")
 	show("  gzip -1", milliseconds(s.gzip), "ms")
 	show("  conversion, with the profile and the plan", milliseconds(s.conversion), "ms")
 	show("    its memory", s.conversionMiB, "MiB")
-	show("  a later default report", milliseconds(s.report), "ms")
-	show("    its memory", s.reportMiB, "MiB")
+	show("  one worker", milliseconds(s.oneWorker), "ms")
+	show("  two workers", milliseconds(s.twoWorkers), "ms")
+	show("  a later default report", milliseconds(report.wall), "ms")
+	show("    its memory", report.peakMiB, "MiB")
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
@@ -19,7 +20,8 @@ type Experiment struct {
 	Path string // what reports call it, as a user would type it
 	Plan string // its .apa file, if it has one, for reports to name as the next step
 
-	data    *experiment.Experiment // with the waits split from the collectives
+	data    *experiment.Experiment                 // with the waits split from the collectives
+	totals  *atomic.Pointer[experiment.Experiment] // of data, once they have been asked for
 	file    io.Closer
 	content *io.SectionReader // of the file
 }
@@ -67,7 +69,7 @@ func Read(r io.ReaderAt, size int64, name string) (*Experiment, error) {
 
 func newExperiment(data *experiment.Experiment, path string) *Experiment {
 	data.SplitWaits()
-	return &Experiment{Path: path, data: data}
+	return &Experiment{Path: path, data: data, totals: new(atomic.Pointer[experiment.Experiment])}
 }
 
 // Close closes the experiment's file. It does nothing for nil.
@@ -83,12 +85,30 @@ func (e *Experiment) IsIndex() bool { return e.file != nil }
 
 // WriteProfile writes the profile.pb.gz of an experiment directory.
 func (e *Experiment) WriteProfile(ctx context.Context, w io.Writer) error {
-	return pprof.Write(w, e.data.WithContext(ctx), pprof.WriteOptions{})
+	totals, err := e.totalsOf(ctx)
+	if err != nil {
+		return err
+	}
+	return pprof.Write(w, totals, pprof.WriteOptions{})
+}
+
+// totalsOf reads the values once for both the profile and the plan.
+func (e *Experiment) totalsOf(ctx context.Context) (totals *experiment.Experiment, err error) {
+	if totals = e.totals.Load(); totals == nil {
+		if totals, err = e.data.WithContext(ctx).Totals(); err == nil {
+			e.totals.Store(totals)
+		}
+	}
+	return totals, err
 }
 
 // WritePlan writes the build-options.apa of a sampled run: what pat-build is to trace in the second phase.
 func (e *Experiment) WritePlan(ctx context.Context, w io.Writer, settings apa.Settings) error {
-	plan, err := apa.Choose(e.data.WithContext(ctx), settings)
+	totals, err := e.totalsOf(ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := apa.Choose(totals, settings)
 	if err != nil {
 		return err
 	}

@@ -6,15 +6,14 @@ import (
 	"maps"
 )
 
-// Append adds a part whose PEs follow those so far. It returns the part's blocks, renumbered
-// to fit the whole, for the caller to keep or to store; they do not use the builder.
-func (b *Builder) Append(part *Experiment) ([]Block, error) {
+// Append adds a part whose PEs follow those so far, but for its blocks, which the caller keeps or stores under the numbering.
+func (b *Builder) Append(part *Experiment) (Numbering, error) {
 	if len(b.Processes) > 0 && len(part.Processes) > 0 {
 		if b.Origin.Job != part.Origin.Job {
-			return nil, fmt.Errorf("PE %d is of another run than PE %d", part.Processes[0].PE, b.Processes[0].PE)
+			return Numbering{}, fmt.Errorf("PE %d is of another run than PE %d", part.Processes[0].PE, b.Processes[0].PE)
 		}
 		if first, last := part.Processes[0].PE, b.Processes[len(b.Processes)-1].PE; first <= last {
-			return nil, fmt.Errorf("a part that starts at PE %d overlaps one that ends at PE %d", first, last)
+			return Numbering{}, fmt.Errorf("a part that starts at PE %d overlaps one that ends at PE %d", first, last)
 		}
 	}
 	b.appendRun(part)
@@ -31,12 +30,9 @@ func (b *Builder) Append(part *Experiment) ([]Block, error) {
 	for _, name := range part.Run.Counters {
 		counters = append(counters, CounterMetric(&b.Run.Counters, name))
 	}
-	var blocks []Block
-	for _, block := range part.Blocks {
-		blocks = append(blocks, renumbered{block, contexts, counters, len(b.Processes)})
-	}
+	numbering := Numbering{len(b.Processes), contexts, counters}
 	b.Processes = append(b.Processes, part.Processes...)
-	return blocks, nil
+	return numbering, nil
 }
 
 // The first PE speaks for the run, but for what any PE can tell.
@@ -118,46 +114,4 @@ func (b *Builder) appendTables(part *Experiment) []ContextID {
 		contexts[i] = b.Context(contexts[c.Parent], c.Kind, ref)
 	}
 	return contexts
-}
-
-// renumbered is a part's block as the whole sees it.
-type renumbered struct {
-	block        Block
-	contexts     []ContextID
-	counters     []Metric
-	firstProcess int
-}
-
-func (r renumbered) Values(visit func(int, []Value) error) error {
-	var copied []Value
-	return r.block.Values(func(process int, values []Value) error {
-		copied = append(copied[:0], values...)
-		for i := range copied {
-			copied[i].Context = r.contexts[copied[i].Context]
-			if metric := copied[i].Metric; metric >= FirstCounter {
-				copied[i].Metric = r.counters[metric-FirstCounter]
-			}
-		}
-		return visit(r.firstProcess+process, copied)
-	})
-}
-
-func (r renumbered) Timelines(visit func(int, Timeline) error) error {
-	var copied []TimedSample
-	return r.block.Timelines(func(process int, timeline Timeline) error {
-		copied = append(copied[:0], timeline.Samples...)
-		for i := range copied {
-			copied[i].Context = r.contexts[copied[i].Context]
-		}
-		return visit(r.firstProcess+process, Timeline{timeline.BinWidth, copied})
-	})
-}
-
-func (r renumbered) Logs() ([]Log, error) {
-	logs, err := r.block.Logs()
-	for i, l := range logs {
-		l.Process += r.firstProcess
-		logs[i] = l.Changed(func(e *Event) { e.Context = r.contexts[e.Context] })
-	}
-	return logs, err
 }

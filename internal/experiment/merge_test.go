@@ -36,11 +36,13 @@ func TestMergeMatchesCountersByName(t *testing.T) {
 func merge(t *testing.T, parts ...*Experiment) *Experiment {
 	whole := NewBuilder()
 	for _, part := range parts {
-		blocks, err := whole.Append(part)
+		numbering, err := whole.Append(part)
 		if err != nil {
 			t.Fatal(err)
 		}
-		whole.Blocks = append(whole.Blocks, blocks...)
+		for _, block := range part.Blocks {
+			whole.Blocks = append(whole.Blocks, numbering.Of(block))
+		}
 	}
 	return whole.Experiment
 }

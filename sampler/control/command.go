@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,7 +28,7 @@ func (j *Job) CheckOwner() error {
 	for _, rank := range j.Ranks {
 		for _, p := range rank.processes {
 			for _, path := range []string{p.path, p.live} {
-				info, err := os.Lstat(path)
+				info, err := os.Lstat(xf.OnDisk(path))
 				if err != nil {
 					continue
 				}
@@ -129,7 +130,9 @@ func (j *Job) Remove(cancelled []int) (isGone bool, err error) {
 			over[rank.PE] = true
 			note(folder.Remove(expdir.Running(rank.PE)))
 			for _, p := range rank.processes {
-				note(os.Remove(p.live))
+				if p.live != p.path {
+					note(os.Remove(p.live))
+				}
 			}
 		}
 	}
@@ -138,10 +141,18 @@ func (j *Job) Remove(cancelled []int) (isGone bool, err error) {
 	for _, entry := range entries {
 		if pe, _, isRaw := expdir.ParseFile(strings.TrimSuffix(entry.Name(), expdir.DraftExtension)); isRaw && over[pe] {
 			note(folder.Remove(entry.Name()))
+		} else if expdir.IsNodeFile(entry.Name()) {
+			members, err := xf.Members(filepath.Join(j.folder, entry.Name()))
+			if err == nil && !slices.ContainsFunc(members, func(m xf.Listed) bool { return !over[m.PE] }) {
+				note(folder.Remove(entry.Name()))
+			}
 		}
 	}
 	entries, _ = os.ReadDir(j.folder)
-	isRaw := func(entry fs.DirEntry) bool { _, _, isRaw := expdir.ParseFile(entry.Name()); return isRaw }
+	isRaw := func(entry fs.DirEntry) bool {
+		_, _, isRaw := expdir.ParseFile(entry.Name())
+		return isRaw || expdir.IsNodeFile(entry.Name())
+	}
 	if err != nil || slices.ContainsFunc(entries, isRaw) {
 		return false, err
 	}

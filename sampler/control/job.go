@@ -10,12 +10,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"pat/internal/experiment"
-	"pat/sampler/expdir"
 	"pat/sampler/xf"
 )
 
@@ -68,32 +66,37 @@ type process struct {
 
 // Open reads the state of the job whose raw files are in a folder.
 func Open(ctx context.Context, folder string) (*Job, error) {
-	entries, err := os.ReadDir(folder)
+	listing, err := xf.List(folder)
 	if err != nil {
 		return nil, err
 	}
+	for _, problem := range listing.Problems {
+		if errors.Is(problem, fs.ErrPermission) {
+			return nil, fmt.Errorf("%s: %w", folder, problem)
+		}
+	}
 	j := &Job{folder: folder}
-	ranks := map[int]*Rank{}
-	for _, entry := range entries {
-		pe, isLater, isRaw := expdir.ParseFile(entry.Name())
-		if !isRaw || ctx.Err() != nil {
-			continue
+	ranks, reader := map[int]*Rank{}, &xf.Reader{KeepsOpen: true}
+	defer reader.Close()
+	for _, entry := range listing.Entries {
+		pe, path := entry.PE, entry.Path(folder)
+		if ctx.Err() != nil {
+			break
 		}
 		if ranks[pe] == nil {
 			ranks[pe] = &Rank{PE: pe}
 			j.Ranks = append(j.Ranks, ranks[pe])
 		}
-		p, err := readProcess(filepath.Join(folder, entry.Name()))
+		p, err := readProcess(reader, path)
 		if errors.Is(err, fs.ErrPermission) {
-			return nil, fmt.Errorf("%s: %w", filepath.Join(folder, entry.Name()), err)
+			return nil, fmt.Errorf("%s: %w", path, err)
 		} else if err != nil {
 			continue
 		}
-		if ranks[pe].processes = append(ranks[pe].processes, p); !isLater {
+		if ranks[pe].processes = append(ranks[pe].processes, p); !entry.IsLater {
 			ranks[pe].first, j.Size = p, max(j.Size, int(min(p.PECount, experiment.MaxPEs)))
 		}
 	}
-	slices.SortFunc(j.Ranks, func(a, b *Rank) int { return cmp.Compare(a.PE, b.PE) })
 	for _, rank := range j.Ranks {
 		rank.describe()
 	}
@@ -101,9 +104,9 @@ func Open(ctx context.Context, folder string) (*Job, error) {
 }
 
 // readProcess reads as far as the texts that a process writes as it starts.
-func readProcess(path string) (*process, error) {
+func readProcess(reader *xf.Reader, path string) (*process, error) {
 	const pastHost, pastLocalFile = 64 << 10, 4 << 20
-	raw, err := new(xf.Reader).ReadStart(path, pastHost)
+	raw, err := reader.ReadStart(path, pastHost)
 	if err != nil {
 		return nil, err
 	}

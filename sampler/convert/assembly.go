@@ -34,23 +34,32 @@ func (r *recording) addInstructionSamples() {
 		if !r.isKind(frame, xf.KindFrame) {
 			continue
 		}
-		p := r.instructionOf(xf.Code(r.raw.Nodes[frame].Key))
-		if len(p.loops) == 0 {
-			continue
-		}
-		loop := p.loops[len(p.loops)-1]
-		index, isEntered := r.loops[loop]
-		if !isEntered || r.Loops[index].Instructions > mostLoopInstructions {
-			continue
-		}
-		if r.Loops[index].Assembly == nil {
-			r.Loops[index].Assembly = &experiment.Assembly{Instructions: slices.Clone(p.function.binary.disassemble(loop))}
-		}
-		code := r.Loops[index].Assembly.Instructions
-		if after := sort.Search(len(code), func(k int) bool { return code[k].Address > uint64(p.address) }); len(code) > 0 {
-			code[max(after-1, 0)].Samples += int64(n.Value(0))
+		if p := r.instructionOf(xf.Code(r.raw.Nodes[frame].Key)); len(p.loops) > 0 {
+			if listed := r.listedAs(p); listed != nil {
+				listed.Samples += n.Value(0)
+			}
 		}
 	}
+}
+
+// listedAs returns an instruction's place among those of its loop, or nil.
+func (b *batch) listedAs(p *instruction) *experiment.Instruction {
+	if listed := b.listed[p]; listed != nil {
+		return listed
+	}
+	loop := p.loops[len(p.loops)-1]
+	index, isEntered := b.loops[loop]
+	if !isEntered || b.Loops[index].Instructions > mostLoopInstructions {
+		return nil
+	}
+	if b.Loops[index].Assembly == nil {
+		b.Loops[index].Assembly = &experiment.Assembly{Instructions: slices.Clone(p.function.binary.disassemble(loop))}
+	}
+	code := b.Loops[index].Assembly.Instructions
+	if after := sort.Search(len(code), func(k int) bool { return code[k].Address > uint64(p.address) }); len(code) > 0 {
+		b.listed[p] = &code[max(after-1, 0)]
+	}
+	return b.listed[p]
 }
 
 func (b *binary) disassemble(loop *object.Loop) []experiment.Instruction {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
 	"pat/internal/object"
 	"pat/sampler/xf"
 )
@@ -15,12 +16,15 @@ import (
 // batch builds the experiment of some PEs. Ranks mostly run the same code, so it remembers what it has worked out.
 type batch struct {
 	*experiment.Builder
-	*conversion
+	*Converter
+	*workspace
 
 	functions    map[*function]int
 	loops        map[*object.Loop]int
 	instructions map[codeKey]*instruction
-	frames       map[frameKey]*stack
+	listed       map[*instruction]*experiment.Instruction
+	frames       map[frameKey]*stack // those that a stack has no room for
+	samples      []int64             // by context
 	cuts         map[string]*stack
 	counters     []string
 	logged       logged
@@ -44,23 +48,35 @@ type result struct {
 	measurements experiment.Measurements
 }
 
-var readers = sync.Pool{New: func() any { return new(xf.Reader) }}
+// workspace is memory that one batch leaves to the next.
+type workspace struct {
+	reader xf.Reader
+	packer ap2.Packer
+	spare  experiment.Measurements // for the next process to fill
+	recent [1 << recentBits]recentInstruction
+}
 
-func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experiment.Experiment, error) {
+var workspaces = sync.Pool{New: func() any { return &workspace{reader: xf.Reader{KeepsOpen: true}} }}
+
+// A part ends at either bound, so that ranks with many stacks take no more memory than others.
+const mostBytesInPart, mostContextsInPart = 2 << 20, 1 << 17
+
+// convertBatch converts the files of one PE or more. The part's Origin says how many.
+func (c *Converter) convertBatch(ctx context.Context, files []rawFile) (*ap2.Part, error) {
 	b := &batch{
-		Builder: experiment.NewBuilder(), conversion: c,
+		Builder: experiment.NewBuilder(), Converter: c, workspace: workspaces.Get().(*workspace),
+		listed:    map[*instruction]*experiment.Instruction{},
 		functions: map[*function]int{}, loops: map[*object.Loop]int{},
 		instructions: map[codeKey]*instruction{}, frames: map[frameKey]*stack{},
 		cuts: map[string]*stack{}, start: &stack{isStarting: true, isOutermost: true},
 	}
-	b.Origin = experiment.Origin{Job: c.job, Files: len(files), Unsettled: map[string]uint64{}}
-	reader := readers.Get().(*xf.Reader)
-	defer readers.Put(reader)
-	var block experiment.MemoryBlock
+	b.Origin = experiment.Origin{Job: c.job, Unsettled: map[string]uint64{}}
+	reader := &b.reader
+	clear(b.recent[:])
 	var results []result
 	for i, file := range files {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+		if ctx.Err() != nil {
+			break
 		}
 		if file.isBrief() {
 			results = append(results, b.convertBrief(ctx, reader, file, results)...)
@@ -68,19 +84,31 @@ func (c *conversion) convertBatch(ctx context.Context, files []rawFile) (*experi
 			hasCompany := i > 0 && files[i-1].pe == file.pe || i+1 < len(files) && files[i+1].pe == file.pe
 			results = append(results, b.convertFile(ctx, raw, file, hasCompany))
 		}
-		if len(results) > 0 && (i+1 == len(files) || files[i+1].pe != file.pe) {
-			block, results = b.addPE(block, results), results[:0]
+		if b.Origin.Files++; i+1 < len(files) && files[i+1].pe == file.pe {
+			continue
+		}
+		if len(results) > 0 {
+			b.addPE(results)
+		}
+		if results = results[:0]; b.packer.Size() > mostBytesInPart || len(b.Contexts) > mostContextsInPart {
+			break
 		}
 	}
-	if len(block) > 0 {
-		b.Blocks, b.Run.Counters = []experiment.Block{block}, b.counters
-	}
-	return b.Experiment, ctx.Err()
+	b.Run.Counters = b.counters
+	block, isEmpty := b.packer.Pack(), len(b.Processes) == 0
+	reader.Close()
+	workspaces.Put(b.workspace)
+	return &ap2.Part{Experiment: b.Experiment, Samples: b.samples, Each: func(visit func(ap2.Packed) error) error {
+		if isEmpty {
+			return nil
+		}
+		return visit(block)
+	}}, ctx.Err()
 }
 
 // read returns nil, with a note, for a file that is of no use.
 func (b *batch) read(reader *xf.Reader, file rawFile) *xf.File {
-	raw, err := reader.Read(b.path(file.name))
+	raw, err := reader.Read(b.path(file))
 	switch {
 	case err != nil:
 	case b.job != 0 && raw.Job != b.job:
@@ -141,7 +169,7 @@ func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, has
 }
 
 // addPE adds the processes of one PE, in the order of their starts.
-func (b *batch) addPE(block experiment.MemoryBlock, results []result) experiment.MemoryBlock {
+func (b *batch) addPE(results []result) {
 	slices.SortStableFunc(results, func(a, b result) int {
 		return cmp.Or(compareBools(a.isLater, b.isLater), a.process.Start.Compare(b.process.Start))
 	})
@@ -158,9 +186,15 @@ func (b *batch) addPE(block experiment.MemoryBlock, results []result) experiment
 		latest[r.process.PID], r.measurements.Process = len(b.Processes), len(b.Processes)
 		b.Processes = append(b.Processes, r.process)
 		b.Run.Include(r.run)
-		block = append(block, r.measurements)
+		b.packer.Add(r.measurements)
+		b.samples = append(b.samples, make([]int64, len(b.Contexts)-len(b.samples))...)
+		for _, v := range r.measurements.Values {
+			if v.Metric == experiment.Samples {
+				b.samples[v.Context] += v.Amount
+			}
+		}
+		b.spare = r.measurements
 	}
-	return block
 }
 
 // spokesman is the process whose program the run is of: an instrumented one, or else the busiest,

@@ -15,6 +15,7 @@ import (
 	"pat/internal/experiment"
 	"pat/internal/object"
 	"pat/internal/probe"
+	"pat/internal/python"
 	"pat/internal/tables"
 	"pat/sampler/expdir"
 	"pat/sampler/remote"
@@ -52,6 +53,7 @@ type binary struct {
 	isOwn      bool   // one of Pat's libraries
 	tracksHeap bool   // the one for -g heap
 	isMPI      bool   // the MPI library itself, not one that others use too
+	isPython   bool   // the interpreter, and nothing else
 	namesOnly  bool
 
 	open     func()
@@ -81,15 +83,15 @@ func newBinaries(folder string, options Options) *binaries {
 	}
 }
 
-func (all *binaries) of(m *xf.Module, python experiment.PythonRole) *binary {
-	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1, python}
+func (all *binaries) of(m *xf.Module, role experiment.PythonRole) *binary {
+	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1, role}
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	b := all.all[id]
 	if b == nil {
 		name := filepath.Base(id.path)
-		b = &binary{identity: id, group: experiment.GroupUser, namesOnly: all.namesOnly}
-		if python == experiment.PythonInterpreter {
+		b = &binary{identity: id, group: experiment.GroupUser, namesOnly: all.namesOnly, isPython: python.IsInterpreter(id.path)}
+		if role == experiment.PythonInterpreter {
 			b.group = experiment.GroupPython
 		} else if !id.isExecutable {
 			b.group = experiment.LibraryGroup(id.path)

@@ -18,7 +18,7 @@ import (
 
 // convertBrief leaves out a child that went on to a file of its own, which is among the others.
 func (b *batch) convertBrief(ctx context.Context, reader *xf.Reader, file rawFile, others []result) (results []result) {
-	brief, err := xf.ReadBrief(b.path(file.name))
+	brief, err := xf.ReadBrief(b.path(file))
 	if err != nil {
 		b.Note(experiment.DamagedFile, fmt.Sprintf("%s is left out: %v.", file.name, err), file.pe)
 		return nil

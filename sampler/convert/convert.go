@@ -6,17 +6,12 @@
 package convert
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"pat/internal/experiment"
-	"pat/internal/experiment/ap2"
 	"pat/internal/secret"
 )
 
@@ -41,170 +36,114 @@ type Options struct {
 
 // Convert writes the whole run as an index, or else the share that the options name.
 func (f *Files) Convert(ctx context.Context, w io.Writer, options Options) error {
-	if options.Share < 0 || options.Share >= max(options.Shares, 1) {
+	shares := max(options.Shares, 1)
+	if options.Share < 0 || options.Share >= shares {
 		return fmt.Errorf("there is no share %d of %d; number them from 0", options.Share, options.Shares)
 	}
-	c := &conversion{f, options, f.jobSize(), f.batches(), newBinaries(f.folder, options), experiment.NewBuilder(), ap2.NewWriter(w), nil, nil, ctx.Err}
-	defer c.binaries.close()
+	c := f.NewConverter(options)
+	defer c.Close()
 	if options.Share > 0 {
-		return c.convertShare(ctx, options.Share)
+		return c.WritePart(ctx, w, c.Shares(options.Share, options.Share+1, shares), nil)
 	}
-	if err := c.run(ctx, 0, max(options.Shares, 1)); err != nil {
-		return err
-	}
-	if len(c.whole.Processes) == 0 {
-		return c.nothingReadable()
-	}
-	c.whole.Run.PEs = max(c.whole.Run.PEs, f.files[len(f.files)-1].pe+1)
-	if !f.isSingle {
-		noteMissingRanks(c.whole, f.files)
-	}
-	if err := c.replay(ctx); err != nil {
-		return err
-	}
-	c.whole.Notes = tidyNotes(c.whole.Notes)
-	c.whole.MaskSecrets()
-	for i, label := range c.whole.Labels {
-		c.whole.Labels[i] = secret.InName(label)
-	}
-	keepHotAssemblies(c.whole.Loops, c.samples)
-	c.whole.Sources = keepSources(c.whole.Experiment, c.samples, f.owner())
-	return c.writer.Finish(c.whole.Experiment)
-}
-
-func (c *conversion) convertShare(ctx context.Context, share int) error {
-	c.whole.Run = experiment.Run{Mode: experiment.Sampled, PEs: 1}
-	c.options.Converted = nil
-	if err := c.run(ctx, share, share+1); err != nil {
-		return err
-	}
-	for _, batch := range c.share(share) {
-		c.whole.Run.PEs = max(c.whole.Run.PEs, batch[len(batch)-1].pe+1)
-	}
-	c.whole.MaskSecrets()
-	return c.writer.Finish(c.whole.Experiment)
-}
-
-type conversion struct {
-	*Files
-	options     Options
-	pes         int
-	batches     [][]rawFile
-	binaries    *binaries
-	whole       *experiment.Builder
-	writer      *ap2.Writer
-	samples     []int64 // by context, over all ranks
-	logs        []experiment.Log
-	interrupted func() error // logs are read on after the batches' context has ended
-}
-
-func (c *conversion) share(share int) [][]rawFile {
-	shares := max(c.options.Shares, 1)
-	return c.batches[share*len(c.batches)/shares : (share+1)*len(c.batches)/shares]
-}
-
-// piece makes a part of the experiment.
-type piece func(context.Context) (*experiment.Experiment, error)
-
-// pieces returns a share as another task has converted it, or else its batches.
-func (c *conversion) pieces(share int) (pieces []piece) {
-	batches := c.share(share)
-	if share > 0 && c.options.Converted != nil && len(batches) > 0 {
-		if file := c.options.Converted(share); file != nil {
-			if part, err := ap2.ReadFile(file); err == nil { // a damaged one is converted again
-				return []piece{func(context.Context) (*experiment.Experiment, error) { return part, nil }}
+	share := 1
+	return c.WriteIndex(ctx, w, func(first int) *Part {
+		for ; share < shares && options.Converted != nil; share++ {
+			if some := c.Shares(share, share+1, shares); some.First > first {
+				break
+			} else if some.First == first && some.End > first {
+				if file := options.Converted(share); file != nil {
+					return &Part{Range: some, File: file}
+				}
 			}
-		}
-	}
-	for _, files := range batches {
-		pieces = append(pieces, func(ctx context.Context) (*experiment.Experiment, error) { return c.convertBatch(ctx, files) })
-	}
-	return pieces
-}
-
-// run makes and compresses the pieces of some shares in parallel. They take turns only to be appended, and to be written.
-func (c *conversion) run(ctx context.Context, firstShare, endShare int) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0) + 2) // some wait for their turn
-	var appending, writing turn
-	for share := firstShare; share < endShare && groupCtx.Err() == nil; share++ {
-		for _, makePart := range c.pieces(share) { // after a failure each returns at once
-			appending, writing = appending.next(), writing.next()
-			appending, writing := appending, writing
-			group.Go(func() error { return c.add(groupCtx, makePart, appending, writing) })
-		}
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	c.binaries.noteDebugProblems(c.whole)
-	return ctx.Err()
-}
-
-func (c *conversion) add(ctx context.Context, makePart piece, appending, writing turn) error {
-	part, err := makePart(ctx)
-	if err != nil {
-		return err
-	}
-	var blocks []experiment.Block
-	var done, contexts int
-	if err := appending.take(ctx, func() (err error) {
-		blocks, err = c.whole.Append(part)
-		done, contexts = c.whole.Origin.Files, len(c.whole.Contexts)
-		return err
-	}); err != nil {
-		return err
-	}
-	samples, err := experiment.SumByContext(experiment.Samples, blocks, contexts)
-	if err != nil {
-		return err
-	}
-	packed := make([]ap2.Packed, len(blocks))
-	for i, block := range blocks {
-		if packed[i], err = ap2.Pack(block); err != nil || ctx.Err() != nil {
-			return cmp.Or(err, ctx.Err())
-		}
-	}
-	return writing.take(ctx, func() error {
-		for id, earlier := range c.samples { // the parts come in order, so this one knows all their contexts
-			samples[id] += earlier
-		}
-		c.samples = samples
-		for _, block := range packed {
-			if err := c.writer.Add(block); err != nil {
-				return err
-			}
-			c.logs = append(c.logs, block.Logs...)
-		}
-		if c.options.Progress != nil {
-			c.options.Progress("Converting raw files", done, len(c.files))
 		}
 		return nil
 	})
 }
 
-// turn is a place in a queue. The zero value comes before the first.
-type turn struct{ before, done chan struct{} }
-
-func (t turn) next() turn { return turn{t.done, make(chan struct{})} }
-
-// take does the work after that of the turn before. A failure ends the context, and so frees those who wait.
-func (t turn) take(ctx context.Context, work func() error) error {
-	if t.before != nil {
-		select {
-		case <-t.before:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	if err := work(); err != nil {
-		return err
-	}
-	close(t.done)
-	return nil
+// Converter writes any number of parts and indexes of one run, and looks each address up once for them all.
+type Converter struct {
+	*Files
+	options  Options
+	pes      int
+	batches  [][]rawFile
+	binaries *binaries
+	// interrupted is that of the present call. Logs are read on after the batches' context has ended.
+	interrupted func() error
 }
 
-func (c *conversion) nothingReadable() error {
+// NewConverter heeds none of the options for shares.
+func (f *Files) NewConverter(options Options) *Converter {
+	return &Converter{Files: f, options: options, pes: f.jobSize(), batches: f.batches(), binaries: newBinaries(f.folder, options)}
+}
+
+// Close closes the binaries.
+func (c *Converter) Close() { c.binaries.close() }
+
+// Shares returns the batches of some of so many equal shares.
+func (c *Converter) Shares(first, end, all int) Range {
+	return Range{first * len(c.batches) / all, min(end, all) * len(c.batches) / all}
+}
+
+// filesOf relies on the batches being cut from the one list.
+func (c *Converter) filesOf(some Range) []rawFile {
+	count := 0
+	for _, batch := range c.batches[some.First:some.End] {
+		count += len(batch)
+	}
+	if count == 0 {
+		return nil
+	}
+	return c.batches[some.First][:count]
+}
+
+// WritePart writes a partial index of some batches, from any smaller parts of them.
+func (c *Converter) WritePart(ctx context.Context, w io.Writer, some Range, parts Parts) error {
+	j := c.newJoining(ctx, w)
+	j.whole.Run = experiment.Run{Mode: experiment.Sampled, PEs: 1}
+	if err := j.run(ctx, some, parts); err != nil {
+		return err
+	}
+	if files := c.filesOf(some); len(files) > 0 {
+		j.whole.Run.PEs = max(j.whole.Run.PEs, files[len(files)-1].pe+1)
+	}
+	j.whole.MaskSecrets()
+	if err := j.writer.AddSamples(j.samples); err != nil {
+		return err
+	}
+	return j.writer.Finish(j.whole.Experiment)
+}
+
+// WriteIndex writes the whole run. Which parts it is given makes no difference to the bytes.
+func (c *Converter) WriteIndex(ctx context.Context, w io.Writer, parts Parts) error {
+	j := c.newJoining(ctx, w)
+	whole := j.whole
+	if err := j.run(ctx, Range{0, len(c.batches)}, parts); err != nil {
+		return err
+	}
+	for _, problem := range c.problems {
+		whole.Note(experiment.DamagedFile, problem.Error()+".")
+	}
+	if len(whole.Processes) == 0 {
+		return j.nothingReadable()
+	}
+	whole.Run.PEs = max(whole.Run.PEs, c.files[len(c.files)-1].pe+1)
+	if !c.isSingle {
+		noteMissingRanks(whole, c.files)
+	}
+	if err := j.replay(ctx); err != nil {
+		return err
+	}
+	whole.Notes = tidyNotes(whole.Notes)
+	whole.MaskSecrets()
+	for i, label := range whole.Labels {
+		whole.Labels[i] = secret.InName(label)
+	}
+	keepHotAssemblies(whole.Loops, j.samples)
+	whole.Sources = keepSources(whole.Experiment, j.samples, c.owner())
+	return j.writer.Finish(whole.Experiment)
+}
+
+func (c *joining) nothingReadable() error {
 	if len(c.whole.Notes) == 0 {
 		return fmt.Errorf("%s holds no raw files; look for a warning from Pat in the job's output, and run it again", c.folder)
 	}

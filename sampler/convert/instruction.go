@@ -23,6 +23,8 @@ type instruction struct {
 	line     object.Place
 	inlines  []object.Inline
 	inProbe  bool
+
+	followsSystemCall bool
 }
 
 // function is a row of the profile. Its Module and Line are set when it enters a batch's tables.
@@ -67,6 +69,7 @@ func (b *binary) instructionAt(address uint64) *instruction {
 		default:
 			b.describe(p)
 		}
+		p.followsSystemCall = p.function != nil && p.function.binary.file != nil && p.function.binary.file.FollowsSystemCall(p.address)
 		return p
 	})
 }

@@ -117,7 +117,7 @@ func (r *recording) adoptPython() {
 }
 
 func (r *recording) noteUnreadPython() {
-	isInterpreter := func(b *binary) bool { return b != nil && python.IsInterpreter(b.path) }
+	isInterpreter := func(b *binary) bool { return b != nil && b.isPython }
 	switch found := r.raw.Interpreter; {
 	case found != nil && !found.IsRead:
 		r.Note(experiment.UnreadPython, fmt.Sprintf("This build of Python %s is one that Pat does not know, so it has only "+

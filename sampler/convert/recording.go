@@ -35,7 +35,7 @@ type recording struct {
 func (b *batch) newRecording(raw *xf.File, pe int) *recording {
 	raw.FollowOpenWaits()
 	r := &recording{batch: b, raw: raw, pe: pe, process: describeProcess(raw), stacks: make([]*stack, len(raw.Nodes))}
-	r.values = make([]experiment.Value, 0, len(raw.Nodes))
+	r.values, b.spare.Values = slices.Grow(b.spare.Values[:0], len(raw.Nodes)), nil
 	r.modules = make([]*binary, len(raw.Modules)+2)
 	for i := range raw.Modules {
 		// After damage some numbers are lost, and those that remain are higher than their count.
@@ -86,13 +86,26 @@ func (r *recording) keyOf(code xf.Code) codeKey {
 	return codeKey{r.binaryOf(code.Module()), code.Offset()}
 }
 
+// recentInstruction is in a cache before the batch's map, which is asked several times for each node.
+type recentInstruction struct {
+	codeKey
+	*instruction
+}
+
+const recentBits = 12
+
 func (r *recording) instructionOf(code xf.Code) *instruction {
 	key := r.keyOf(code)
+	recent := &r.recent[key.address*0x9e3779b97f4a7c15>>(64-recentBits)]
+	if recent.codeKey == key {
+		return recent.instruction
+	}
 	p := r.instructions[key]
 	if p == nil {
 		p = key.binary.instructionAt(key.address)
 		r.instructions[key] = p
 	}
+	*recent = recentInstruction{key, p}
 	return p
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // replay adds what only the logs of all ranks together can tell.
-func (c *conversion) replay(ctx context.Context) error {
+func (c *joining) replay(ctx context.Context) error {
 	if len(c.logs) == 0 {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (c *conversion) replay(ctx context.Context) error {
 	return c.writer.AddReplayed(values)
 }
 
-func (c *conversion) noteTrace() {
+func (c *joining) noteTrace() {
 	e, t := c.whole, c.whole.Run.Trace
 	for i := range e.Processes {
 		if p := &e.Processes[i]; p.LogEnd != 0 {

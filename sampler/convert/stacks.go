@@ -7,6 +7,7 @@ package convert
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ type stack struct {
 	callee  experiment.ContextID // below which the next frame goes
 	caller  *frame               // the last frame that is not of the OpenMP runtime; nil when there is none
 	sites   map[*site]*stack     // the traced sites that have been entered from here
+	next    []nextFrame          // the first few frames that have followed it
 
 	inRegion *stack // where the runtime's frames go, if the caller starts an OpenMP region
 
@@ -35,6 +37,13 @@ type frame struct {
 	inlined experiment.ContextID // what its innermost inlined function lies below
 	end     experiment.ContextID
 }
+
+type nextFrame struct {
+	codeKey
+	*stack
+}
+
+const mostNext = 8
 
 type frameKey struct {
 	above *stack
@@ -66,6 +75,9 @@ func (r *recording) addSamples() {
 
 // stackOf returns where a node stands among the whole stacks.
 func (r *recording) stackOf(node int32) *stack {
+	if node != xf.None && r.stacks[node] != nil {
+		return r.stacks[node]
+	}
 	return worked(r, r.stacks, node, r.start, func(n *xf.Node) *stack {
 		above := r.stackOf(n.Parent)
 		if n.Parent == xf.None && n.Kind != xf.KindRoot {
@@ -103,10 +115,23 @@ func (r *recording) belowFrame(above *stack, code xf.Code) *stack {
 		return above
 	}
 	key := frameKey{above, r.keyOf(code)}
-	if r.frames[key] == nil {
-		r.frames[key] = r.enter(above, r.asCalled(r.instructionOf(code), above.caller), key.binary)
+	for i := range above.next {
+		if above.next[i].codeKey == key.codeKey {
+			return above.next[i].stack
+		}
 	}
-	return r.frames[key]
+	if len(above.next) == mostNext {
+		if below := r.frames[key]; below != nil {
+			return below
+		}
+	}
+	below := r.enter(above, r.asCalled(r.instructionOf(code), above.caller), key.binary)
+	if len(above.next) < mostNext {
+		above.next = append(above.next, nextFrame{key.codeKey, below})
+	} else {
+		r.frames[key] = below
+	}
+	return below
 }
 
 // teamStack is where a worker's stack begins.
@@ -220,7 +245,8 @@ func (r *recording) timeline() experiment.Timeline {
 	const centisecond = 10 * time.Millisecond
 	width := experiment.BinWidth(max(time.Duration(latest)*centisecond, r.process.Elapsed))
 	perBin := int64(width / centisecond)
-	timed := make([]experiment.TimedSample, 0, count)
+	timed := slices.Grow(r.spare.Timeline.Samples[:0], count)
+	r.spare.Timeline.Samples = nil
 	for i, thread := range r.raw.Threads {
 		for _, raw := range thread.Timeline {
 			node := r.raw.NodeAt(uint64(raw.Node()))

@@ -10,8 +10,7 @@ import (
 func (r *recording) addSystemCalls() {
 	for i := range r.raw.Nodes {
 		if n := &r.raw.Nodes[i]; n.Kind == xf.KindFrame && n.Value(0) > 0 {
-			p := r.instructionOf(xf.Code(n.Key))
-			if p.function != nil && p.function.binary.file != nil && p.function.binary.file.FollowsSystemCall(p.address) {
+			if r.instructionOf(xf.Code(n.Key)).followsSystemCall {
 				r.add(n.Thread, r.stackOf(int32(i)).context, experiment.SystemCallSamples, n.Value(0))
 			}
 		}

@@ -39,6 +39,14 @@ func LaterFile(pe, pid, serial int) string { return fmt.Sprintf("pe.%d.%d.%d.xf"
 // BriefFile names the one that the children share which were too brief for one of their own.
 func BriefFile(pe int) string { return fmt.Sprintf("pe.%d.brief.xf", pe) }
 
+// NodeFile names the one that the ranks of a node share. The key tells apart the nodes of one name.
+func NodeFile(host string, key uint64) string { return fmt.Sprintf("node.%s.%x.xf", host, key) }
+
+// IsNodeFile tells such a name.
+func IsNodeFile(name string) bool {
+	return strings.HasPrefix(name, "node.") && strings.HasSuffix(name, RawExtension)
+}
+
 var rawName = regexp.MustCompile(`^pe\.(\d{1,9})(\.\d+\.\d+|\.brief)?\.xf$`)
 
 // ParseFile reads a name that FirstFile, LaterFile or BriefFile gave.

@@ -29,18 +29,18 @@ func runtimeSource(t *testing.T) string {
 // Each path that the runtime spells out is filled in with numbers, and must be one that this package gives or knows.
 func TestTheRuntimeUsesTheseNames(t *testing.T) {
 	source := runtimeSource(t)
-	fill := strings.NewReplacer("%u", "7", "%lu", "8", "%lx", "ab")
+	fill := strings.NewReplacer("%u", "7", "%lu", "8", "%lx", "ab", "%.*s", "host")
 	var made []string
 	for _, match := range regexp.MustCompile(`"(?:%s/)?`+Raw+`/([a-z][^"]*)"`).FindAllStringSubmatch(source, -1) {
 		path := fill.Replace(match[1])
 		made = append(made, path)
 		entry, _, _ := strings.Cut(path, "/")
 		// A rank holds replacing-JOB only while it clears an earlier experiment.
-		if _, _, isRaw := ParseFile(entry); !isRaw && !IsBookkeeping(entry) && entry != "replacing-ab" {
+		if _, _, isRaw := ParseFile(entry); !isRaw && !IsNodeFile(entry) && !IsBookkeeping(entry) && entry != "replacing-ab" {
 			t.Errorf("the runtime makes %s, which is neither a raw file nor bookkeeping", match[0])
 		}
 	}
-	for _, name := range []string{FirstFile(7), LaterFile(7, 8, 7), BriefFile(7), Marker(0xab), Running(7)} {
+	for _, name := range []string{FirstFile(7), LaterFile(7, 8, 7), BriefFile(7), NodeFile("host", 0xab), Marker(0xab), Running(7)} {
 		if !slices.Contains(made, name) {
 			t.Errorf("the runtime never makes %s, only %q", name, made)
 		}

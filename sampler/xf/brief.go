@@ -3,10 +3,12 @@ package xf
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
-	"syscall"
 )
 
 // The runtime's xf_brief.h defines the file that a rank's brief children share.
@@ -31,22 +33,40 @@ type Brief struct {
 	entries   [][][]byte // the pages of each
 }
 
+// eachPiece visits what holds such a file. A member that is full goes on in a file of the same name.
+func eachPiece(path string, visit func(*content) error) error {
+	c, err := openContent(path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer c.file.Close()
+	if err = visit(c); err != nil || c.extents == nil {
+		return err
+	}
+	if err = eachPiece(filepath.Join(filepath.Dir(c.path), filepath.Base(path)), visit); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// BriefSize is the Size that ReadBrief would give, or less.
+func BriefSize(path string) (size int64) {
+	_ = eachPiece(path, func(c *content) error { size += c.size; return nil })
+	return size
+}
+
 // ReadBrief reads a file that may be growing. It passes over an entry that is not whole.
 func ReadBrief(path string) (*Brief, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
+	b := &Brief{}
+	var data []byte
+	if err := eachPiece(path, func(c *content) error {
+		more, err := io.ReadAll(io.NewSectionReader(c, 0, min(c.size, 2*maxSize)))
+		b.Size, data = b.Size+c.size, append(data, more...)
+		return err
+	}); err != nil {
 		return nil, unreadable(err)
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	data, err := io.ReadAll(io.NewSectionReader(file, 0, min(info.Size(), 2*maxSize)))
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	b := &Brief{Size: info.Size(), IsDamaged: len(data) > 0 && !bytes.HasPrefix(data, []byte(briefMagic))}
+	b.IsDamaged = len(data) > 0 && !bytes.HasPrefix(data, []byte(briefMagic))
 	places := map[Life]int{}
 	for _, entry := range bytes.Split(data, []byte(briefMagic))[1:] {
 		pages := splitPages(entry)

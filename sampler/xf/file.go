@@ -34,6 +34,7 @@ type File struct {
 	Damage string
 
 	generated map[uint64]ID // the names of the pieces of generated code
+	hints     []int32       // the index of the node, by its id over wordsPerHint
 }
 
 // Text is a text record.
@@ -112,8 +113,28 @@ const (
 	NotRemovable
 )
 
+// No node is as short as this.
+const wordsPerHint = 4
+
+// makeHints spares NodeAt its search, where the nodes lie close enough for a table.
+func (f *File) makeHints() {
+	if len(f.Nodes) == 0 {
+		return
+	}
+	size := min(int(f.Nodes[len(f.Nodes)-1].ID/wordsPerHint)+1, 8*len(f.Nodes)+PageSize)
+	f.hints = slices.Grow(f.hints, size)[:size]
+	for i := 0; i < len(f.Nodes) && int(f.Nodes[i].ID/wordsPerHint) < size; i++ {
+		f.hints[f.Nodes[i].ID/wordsPerHint] = int32(i)
+	}
+}
+
 // NodeAt returns the index of the node that a key names, or None.
 func (f *File) NodeAt(id uint64) int32 {
+	if at := id / wordsPerHint; at < uint64(len(f.hints)) {
+		if i := f.hints[at]; int(i) < len(f.Nodes) && uint64(f.Nodes[i].ID) == id {
+			return i
+		}
+	}
 	low, high := 0, len(f.Nodes)
 	for low < high {
 		if middle := (low + high) / 2; uint64(f.Nodes[middle].ID) < id {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"pat/internal/proc"
 
@@ -30,27 +31,29 @@ func (f *File) IsAlive() bool {
 
 // Live is the raw file of a running process, mapped so that it can be controlled.
 type Live struct {
-	file *os.File
+	*content
 	data []byte
 }
 
 // OpenLive maps as much as the file holds now.
 func OpenLive(path string) (*Live, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	c, err := openContent(path, os.O_RDWR|unix.O_NOFOLLOW)
 	if err != nil {
 		return nil, err
 	}
-	l := &Live{file: file}
-	info, err := file.Stat()
-	if err == nil && info.Size() < PageSize {
-		err = errForeign
+	if c.size < PageSize {
+		return nil, errors.Join(errForeign, c.file.Close())
 	}
-	if err == nil {
-		size := int(min(info.Size(), maxSize))
-		l.data, err = unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	l := &Live{content: c}
+	if l.data, err = unix.Mmap(-1, 0, int(min(c.size, maxSize)), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); err != nil {
+		return nil, errors.Join(err, c.file.Close())
 	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
+	if err := c.each(0, int64(len(l.data)), func(done, offset, size int64) error {
+		_, err := unix.MmapPtr(int(c.file.Fd()), offset, unsafe.Pointer(&l.data[done]), uintptr(size),
+			unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
+		return err
+	}); err != nil {
+		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
@@ -84,7 +87,7 @@ func (l *Live) Obeyed() uint64 { return atomic.LoadUint64(&l.header().ControlSta
 // MarkSlots does what mark_slots in the runtime does, for a process that is blocked. Its probes may count
 // for a while after it wakes, before the runtime has a chance to.
 func (l *Live) MarkSlots(isClosed bool) error {
-	f, err := new(Reader).parse(l.file, int64(len(l.data)))
+	f, err := new(Reader).parse(l.content, int64(len(l.data)))
 	if err != nil {
 		return err
 	}

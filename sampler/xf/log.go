@@ -61,7 +61,7 @@ type Log struct {
 	// IsFull says that a log of the first release ends before its thread did.
 	IsFull bool
 
-	path       string
+	place
 	pages      []uint32
 	isFirst    bool // it is of the first release
 	isBroken   bool // a page is lost, and what follows is left out
@@ -171,7 +171,7 @@ func (l *Log) readAt(data []byte, offset int64) error {
 		return unreadable(err)
 	}
 	defer file.Close()
-	if _, err = file.ReadAt(data, offset); err == io.EOF {
+	if _, err = (&content{place: l.place, file: file}).ReadAt(data, offset); err == io.EOF {
 		return errors.New("it was cut short while it was being read")
 	} else if err != nil {
 		return unreadable(err)

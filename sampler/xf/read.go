@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
-	"syscall"
 
 	"pat/internal/paths"
 )
@@ -24,9 +24,22 @@ var errForeign = errors.New("it is not a raw file of Pat's, or its start is dama
 
 // Reader reads one file after another in the same memory: a File is valid until the next read.
 type Reader struct {
+	// KeepsOpen has it open a node's file once for the members that are read in a row. It must then be closed.
+	KeepsOpen bool
+
+	node  *nodeFile
 	words []uint64
 	pages []int
+	timed []TimedSample
 	file  File
+}
+
+// Close closes the node's file that was kept open. The reader may be used again.
+func (r *Reader) Close() {
+	if r.node != nil {
+		_ = r.node.Close() // it was only read
+		r.node = nil
+	}
 }
 
 // Read reads a file that may be cut short, damaged or growing. Where a node-local file holds a
@@ -46,22 +59,30 @@ func (r *Reader) Read(path string) (*File, error) {
 // ReadStart reads at most some bytes of a file. They are copied, not mapped: a mapping could change
 // between a check and a use, or be cut.
 func (r *Reader) ReadStart(path string, size int64) (*File, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	var c *content
+	var err error
+	if r.node != nil && r.node.Name() == filepath.Dir(path) {
+		c, err = r.node.find(filepath.Base(path))
+	} else {
+		r.Close()
+		c, r.node, err = openEither(path, os.O_RDONLY)
+	}
+	if !r.KeepsOpen {
+		defer r.Close()
+	}
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, unreadable(err)
+	if r.node == nil {
+		defer c.file.Close()
 	}
-	f, err := r.parse(file, min(size, info.Size()))
+	f, err := r.parse(c, min(size, c.size))
 	if err != nil {
 		return nil, err
 	}
-	f.DeviceLog.path = path
+	f.DeviceLog.place = c.place
 	for i := range f.Threads {
-		f.Threads[i].Log.path, f.Threads[i].Log.startTicks = path, f.StartTicks
+		f.Threads[i].Log.place, f.Threads[i].Log.startTicks = c.place, f.StartTicks
 	}
 	return f, nil
 }
@@ -88,13 +109,14 @@ func (r *Reader) parse(source io.ReaderAt, size int64) (*File, error) {
 		return nil, errForeign
 	}
 	f := &r.file
-	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0], generated: map[uint64]ID{}}
+	r.timed = r.timed[:0]
+	*f = File{Header: *header, Size: size, Nodes: f.Nodes[:0], Modules: f.Modules[:0], Texts: f.Texts[:0], hints: f.hints[:0], generated: map[uint64]ID{}}
 	claimed := int64(f.Pages) * PageSize
 	if claimed == 0 {
 		f.Damaged("its header claims no pages")
 		claimed = size
 	}
-	p := parser{File: f, timelines: map[ID][]TimedSample{}, logs: map[ID]Log{}}
+	p := parser{File: f, timelines: map[ID][][]TimedSample{}, timed: &r.timed, logs: map[ID]Log{}}
 	data, read, err := r.fillWithoutLogs(&p, source, min(size, claimed, maxSize))
 	if err != nil {
 		return nil, err
@@ -133,7 +155,8 @@ func (f *File) Damaged(format string, arguments ...any) {
 // Until link runs, the Parent and Thread fields hold IDs.
 type parser struct {
 	*File
-	timelines map[ID][]TimedSample
+	timelines map[ID][][]TimedSample
+	timed     *[]TimedSample // room for all of them
 	logs      map[ID]Log
 	pages     []int // the number in the file of each page that was kept
 	census    census
@@ -197,7 +220,7 @@ func (p *parser) readRecord(recordType uint32, data []byte, id, thread ID) bool 
 			p.Damaged("it names more than %d events", maxEvents)
 		}
 	case typeTimeline:
-		p.timelines[thread] = append(p.timelines[thread], view[TimedSample](rest)...)
+		p.timelines[thread] = append(p.timelines[thread], view[TimedSample](rest))
 	case typeModule:
 		m, path := split[ModuleRecord](data)
 		if m == nil || int(m.BuildIDSize) > len(m.BuildID) {
@@ -252,7 +275,11 @@ func (p *parser) link() {
 		t := &p.Threads[i]
 		indexes[int32(t.ID)] = int32(i)
 		t.Log = p.logs[t.ID]
-		t.Timeline = withoutStale(p.timelines[t.ID][:min(int(t.TimedSampleCount), len(p.timelines[t.ID]))])
+		first := len(*p.timed)
+		for _, some := range p.timelines[t.ID] {
+			*p.timed = append(*p.timed, some...)
+		}
+		t.Timeline = slices.Clip(withoutStale((*p.timed)[first:min(first+int(t.TimedSampleCount), len(*p.timed))]))
 	}
 	if p.DeviceLog = p.logs[0]; len(p.Threads) == 0 {
 		p.Threads = []Thread{{ThreadRecord: ThreadRecord{TID: p.PID, Lives: 1}}}
@@ -270,6 +297,7 @@ func (p *parser) link() {
 	for i := range p.Bursts {
 		p.Bursts[i].Thread = threadOf(p.Bursts[i].Thread)
 	}
+	p.makeHints()
 	for i := range p.Nodes {
 		n := &p.Nodes[i]
 		if n.Parent = p.parentOf(i); n.Parent != None {

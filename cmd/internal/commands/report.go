@@ -14,6 +14,7 @@ type ReportOptions struct {
 	Table             reports.Table // -d, -b, -s and -C
 	Reports           []string
 	IgnoreEnvironment bool
+	Merge             bool
 	Finish            string
 }
 
@@ -36,6 +37,7 @@ func Report(options *ReportOptions) cli.Command {
 	flags.StringVarP(&options.Program, "program", "i", "", "the `path` of the executable, if it has moved since the run")
 	flags.BoolVar(&options.Compare, "compare", false, "show what got faster and slower from the first of two runs to the second")
 	flags.BoolVar(&options.Scaling, "scaling", false, "show the speed-up over several runs, and the functions that stop scaling")
+	flags.BoolVar(&options.Merge, "merge", false, "only convert; under a launcher, its tasks divide the work")
 	flags.BoolVarP(&options.IgnoreEnvironment, "ignore-environment", "z", false, "ignore the options in PAT_REPORT_OPTIONS")
 	flags.StringVar(&options.Finish, "finish", "", "what the runtime starts at the end of a run")
 	flags.Lookup("finish").Hidden = true

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -53,6 +54,11 @@ func ParseReport(arguments []string) (o *ReportOptions, operands []string, err e
 		return nil, nil, cmp.Or[error](err, cli.Exit(0))
 	}
 	requests, err := (&expansion{options: o}).expand(o, "", 0)
+	if o.Merge && (o.Compare || o.Scaling) {
+		return nil, nil, errors.New("--merge only converts; compare the experiments afterwards, with no launcher")
+	} else if o.Merge {
+		o.Format = "ap2" // whatever PAT_REPORT_OPTIONS says
+	}
 	for _, r := range requests {
 		if r.file != "" {
 			if err := check(r.Table); err != nil {

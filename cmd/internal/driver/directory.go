@@ -32,7 +32,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	isKept := indexErr == nil && (err != nil || isCurrent(source.Info(), raw, options))
 	team := newTeam(directory, raw, options)
 	switch {
-	case isKept && team.Share > 0:
+	case isKept && team.rank > 0:
 		return nil, errors.Join(errOtherTask, source.Close())
 	case isKept:
 	case errors.Is(indexErr, reports.ErrNewer), (err != nil || len(raw.Names()) == 0) && !errors.Is(indexErr, fs.ErrNotExist):
@@ -41,7 +41,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 		return nil, err
 	default:
 		_ = source.Close() // the old index, which was only read
-		if team.Share > 0 {
+		if team.rank > 0 {
 			return nil, team.help(ctx)
 		}
 		if err = source.convert(ctx, team, indexErr, options); err != nil {
@@ -89,11 +89,11 @@ func isCurrent(index reports.Info, raw *sampler.RawFiles, options OpenOptions) b
 
 // convert makes the index. Where it cannot be kept, the report still comes, and Index is left empty.
 func (s *Source) convert(ctx context.Context, team *team, indexErr error, options OpenOptions) error {
-	defer team.disband()
+	defer team.gather()()
 	lead := func(w io.Writer) error { return team.lead(ctx, w) }
 	d, e, err := convertToDraft(s.Directory, 0o666, s.Index, lead)
 	var unwritten error
-	if errors.Is(indexErr, fs.ErrPermission) && !team.Files.AreOwn() {
+	if errors.Is(indexErr, fs.ErrPermission) && !team.raw.AreOwn() {
 		unwritten = indexErr // it may hold source that this user could not put back
 	}
 	if _, isOfDisk := errors.AsType[*fs.PathError](err); isOfDisk {
@@ -103,9 +103,10 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	if err != nil {
 		return err
 	}
+	defer team.parts.removeAll()
 	// Only for their arguments are raw files private.
 	if s.quoted = []string{filepath.Join(s.Directory, expdir.Raw)}; len(e.Info().Command) > 1 {
-		s.quoted[0] = team.Files.First()
+		s.quoted[0] = team.raw.First()
 	}
 	if s.Experiment = e; unwritten == nil {
 		// A kill may come at any step, and must not leave an old profile or plan beside a new index.

@@ -1,74 +1,171 @@
-// The tasks of a launcher share only the file system. Each converts its share of the raw files into
-// a hidden folder, and task 0 joins the shares. A task shows that it is at work by lengthening a file
-// every second. Task 0 converts for itself the share of one that falls silent, so it never waits for ever.
+// The tasks of a launcher share only the file system. Each converts its share of the raw files into parts in a hidden
+// folder. The first of each few tasks joins their parts, the first of each few of those does the same, and so on up to
+// task 0, which writes the index.
+//
+// A task shows that it is at work by lengthening a file every second, and renames that when it is done. Whatever one
+// leaves undone or unjoined passes up the tree, so no task waits for ever, and task 0 converts what is missing.
 
 package driver
 
 import (
 	"context"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
-	"pat/internal/audience"
-	"pat/internal/whole"
 	"pat/sampler"
 	"pat/sampler/expdir"
 )
 
 const (
-	sharesPrefix   = ".shares-"
 	pulsePeriod    = time.Second
 	longestSilence = 10 * time.Second
+	tasksInJoin    = 8
+	batchesInPart  = 16 // the most work that a kill takes from a task
 )
 
-// team is the conversion of a directory, as one task sees it. Its Share is the task's rank.
+// team is the conversion of a directory, as one task sees it.
 type team struct {
-	sampler.ConvertOptions
-	directory, folder string
-	warn              func(string)
-	opened            []*os.File
-	listed            map[string]bool
+	rank, size int
+	options    OpenOptions
+	raw        *sampler.RawFiles
+	*sampler.Converter
+	parts *partsFolder
+	began time.Time
 }
 
 func newTeam(directory string, raw *sampler.RawFiles, options OpenOptions) *team {
-	t := &team{directory: directory, warn: options.Warn, ConvertOptions: options.converting(raw)}
+	t := &team{size: 1, options: options, raw: raw, parts: &partsFolder{directory: directory}}
 	if options.Together {
-		var job string
-		if t.Share, t.Shares, job = sampler.Task(); raw != nil {
-			// Tasks that see different files do not meet.
-			digest := crc32.ChecksumIEEE([]byte(job + strings.Join(raw.Names(), "/")))
-			t.folder = filepath.Join(directory, fmt.Sprintf("%s%08x", sharesPrefix, digest))
-		}
+		t.rank, t.size, t.parts.launch = sampler.Task()
 	}
 	return t
 }
 
-func (t *team) sharePath(rank int) string {
-	return filepath.Join(t.folder, fmt.Sprintf("%d.ap2", rank))
-}
-func (t *team) pulsePath(rank int) string {
-	return filepath.Join(t.folder, fmt.Sprintf("%d.pulse", rank))
+// gather returns the function that ends this task's part in the team.
+func (t *team) gather() (leave func()) {
+	options := t.options.converting(t.raw)
+	if t.rank > 0 {
+		options.Progress = nil
+	}
+	t.Converter, t.began = t.raw.NewConverter(options), time.Now()
+	t.parts.choose(t.raw, t.options.Program)
+	return func() { t.parts.close(); t.Close() }
 }
 
-// help converts this task's share. It fails only when interrupted: else task 0 does the share, and says what is wrong.
+// help does the work of a task other than 0. It fails only when interrupted: else task 0 says what is wrong.
 func (t *team) help(ctx context.Context) error {
-	index := filepath.Join(t.directory, expdir.Index)
+	index := filepath.Join(t.parts.directory, expdir.Index)
 	before, _ := os.Stat(index)
+	defer t.gather()()
 	// Where the number of tasks is unknown, task 0 does it all.
-	if t.Shares == 0 || makeFolder(t.folder) != nil {
+	if t.size == 0 || makeFolder(t.parts.path) != nil {
 		return errOtherTask
 	}
-	_ = os.Remove(t.pulsePath(t.Share)) // that of a killed conversion
-	pulse, err := os.OpenFile(t.pulsePath(t.Share), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	stop, err := t.beat(ctx)
 	if err != nil {
 		return errOtherTask
 	}
-	working, stop := context.WithCancel(ctx)
+	t.work(ctx)
+	stop()
+	if now, err := os.Stat(index); err == nil && !os.SameFile(before, now) {
+		t.parts.removeAll() // task 0 has finished without this one
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errOtherTask
+}
+
+// lead writes the index, with the parts of any earlier conversion that was cut short.
+func (t *team) lead(ctx context.Context, w io.Writer) error {
+	if t.size > 1 && makeFolder(t.parts.path) == nil {
+		t.work(ctx)
+		t.size = 1 // it may have to write the index a second time, elsewhere
+	}
+	_ = t.parts.list() // mostly there is no such folder
+	return t.WriteIndex(ctx, w, t.parts.opener(t.Shares(0, 1, 1)))
+}
+
+// work converts the task's share, and joins those of the tasks below it. Task 0 leaves the last join to the index.
+func (t *team) work(ctx context.Context) {
+	_ = t.parts.list() // without it, more is converted
+	for _, gap := range t.parts.gaps(t.Shares(t.rank, t.rank+1, t.size), t.Shares(0, 1, 1)) {
+		for first := gap.First; first < gap.End; first += batchesInPart {
+			if t.write(ctx, sampler.Range{First: first, End: min(first+batchesInPart, gap.End)}, nil) != nil {
+				break
+			}
+		}
+	}
+	for span := 1; span < t.size && t.rank%(span*tasksInJoin) == 0; span *= tasksInJoin {
+		t.awaitOthers(ctx, t.rank, span)
+		if some := t.Shares(t.rank, t.rank+span*tasksInJoin, t.size); span*tasksInJoin < t.size && t.parts.list() == nil {
+			t.join(ctx, some)
+		}
+	}
+}
+
+func (t *team) write(ctx context.Context, some sampler.Range, parts sampler.Parts) error {
+	return t.parts.write(some, func(w io.Writer) error { return t.WritePart(ctx, w, some, parts) })
+}
+
+func (t *team) join(ctx context.Context, some sampler.Range) {
+	if within := t.parts.within(some); len(within) > 1 && len(t.parts.gaps(some, some)) == 0 {
+		err := t.write(ctx, some, t.parts.opener(some))
+		if t.parts.close(); err == nil {
+			t.parts.remove(within, some)
+		}
+	}
+}
+
+// awaitOthers waits for the tasks of a join but its first. Each stands for so many.
+func (t *team) awaitOthers(ctx context.Context, first, span int) {
+	for rank := first + span; rank < min(first+span*tasksInJoin, t.size); rank += span {
+		if t.await(ctx, rank) {
+			continue
+		}
+		t.options.Warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
+		for below := 1; below < span; below *= tasksInJoin {
+			t.awaitOthers(ctx, rank, below)
+		}
+	}
+}
+
+func (t *team) signOf(rank int, state string) string {
+	return fmt.Sprintf("task.%d.%s.%s", rank, t.parts.launch, state)
+}
+
+// await is false for a task that has fallen silent.
+func (t *team) await(ctx context.Context, rank int) bool {
+	const longestPause = 500 * time.Millisecond // thousands of tasks must not keep a server busy
+	heard, pulses := t.began, 0
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(min(5*time.Millisecond+time.Since(began)/20, longestPause)) {
+		if t.parts.has(t.signOf(rank, "done")) || t.parts.list() != nil || t.parts.has(t.signOf(rank, "done")) {
+			break
+		}
+		if name := t.signOf(rank, "pulse"); t.parts.has(name) {
+			if pulse, err := os.ReadFile(t.parts.pathOf(name)); err == nil && len(pulse) > pulses {
+				pulses, heard = len(pulse), time.Now()
+			}
+		}
+		if time.Since(heard) > longestSilence {
+			return false
+		}
+	}
+	return true
+}
+
+// beat shows this task's life until it is stopped.
+func (t *team) beat(ctx context.Context) (stop func(), err error) {
+	path, done := t.parts.pathOf(t.signOf(t.rank, "pulse")), t.parts.pathOf(t.signOf(t.rank, "done"))
+	_, _ = os.Remove(path), os.Remove(done) // two launches may go by one name
+	pulse, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	working, cancel := context.WithCancel(ctx)
 	go func() {
 		defer pulse.Close()
 		for working.Err() == nil {
@@ -80,74 +177,8 @@ func (t *team) help(ctx context.Context) error {
 			}
 		}
 	}()
-	t.Progress = nil
-	_ = whole.Write(t.sharePath(t.Share), 0o600, audience.NoOne, func(w io.Writer) error {
-		return sampler.Convert(ctx, w, t.directory, t.ConvertOptions)
-	})
-	stop()
-	if now, err := os.Stat(index); err == nil && !os.SameFile(before, now) {
-		t.disband() // task 0 has finished without this share
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return errOtherTask
-}
-
-func (t *team) lead(ctx context.Context, w io.Writer) error {
-	options := t.ConvertOptions
-	if t.Shares > 1 && makeFolder(t.folder) == nil {
-		began := time.Now()
-		options.Converted = func(share int) *os.File { return t.await(ctx, share, began) }
-	}
-	return sampler.Convert(ctx, w, t.directory, options)
-}
-
-// list reads the folder. NFS remembers for 30 s that a look-up has failed, so no name is opened before it is listed.
-func (t *team) list() error {
-	entries, err := os.ReadDir(t.folder)
-	t.listed = map[string]bool{}
-	for _, entry := range entries {
-		t.listed[filepath.Join(t.folder, entry.Name())] = true
-	}
-	return err
-}
-
-// await returns the share of a task, or nil if there will be none.
-func (t *team) await(ctx context.Context, rank int, heard time.Time) *os.File {
-	var pulses int64
-	for ctx.Err() == nil {
-		if !t.listed[t.sharePath(rank)] && t.list() != nil {
-			break
-		}
-		if t.listed[t.sharePath(rank)] {
-			if share, err := openRegular(t.sharePath(rank)); err == nil {
-				t.opened = append(t.opened, share)
-				return share
-			}
-		} else if t.listed[t.pulsePath(rank)] {
-			if pulse, err := os.ReadFile(t.pulsePath(rank)); err == nil && int64(len(pulse)) > pulses {
-				pulses, heard = int64(len(pulse)), time.Now()
-			}
-		}
-		if time.Since(heard) > longestSilence {
-			t.warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
-			break
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	return nil
-}
-
-// disband removes the shares, and those that a killed conversion left.
-func (t *team) disband() {
-	for _, file := range t.opened {
-		_ = file.Close() // it was only read
-	}
-	entries, _ := os.ReadDir(t.directory)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), sharesPrefix) {
-			_ = os.RemoveAll(filepath.Join(t.directory, entry.Name())) // else the next conversion does
-		}
-	}
+	return func() {
+		cancel()
+		_ = os.Rename(path, done) // else it is taken for silent
+	}, nil
 }

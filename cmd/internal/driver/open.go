@@ -58,6 +58,7 @@ func Open(ctx context.Context, operand string, options OpenOptions) (source *Sou
 	}
 	info, err := os.Stat(operand)
 	switch {
+	case err != nil && isMember(operand):
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s does not exist; give an experiment directory, such as app+pat+1234-0s%s",
 			operand, experimentsIn(filepath.Dir(operand)))
@@ -73,6 +74,12 @@ func Open(ctx context.Context, operand string, options OpenOptions) (source *Sou
 		return nil, errOtherTask
 	}
 	return openFile(ctx, operand, options)
+}
+
+// isMember tells the name of a raw file that lies in its node's.
+func isMember(path string) bool {
+	_, err := sampler.List(path)
+	return err == nil
 }
 
 // experimentDirectory returns the directory that an operand stands for, if it stands for a whole one.
@@ -107,7 +114,8 @@ func experimentsIn(folder string) string {
 func openFile(ctx context.Context, path string, options OpenOptions) (source *Source, err error) {
 	source = &Source{quoted: []string{path}}
 	raw, rawErr := sampler.List(path)
-	if rawErr == nil {
+	if rawErr == nil && len(raw.Names()) > 0 {
+		source.quoted[0] = raw.First()
 		_, source.Experiment, err = convertToDraft(os.TempDir(), 0o600, path, func(w io.Writer) error {
 			return sampler.Convert(ctx, w, path, options.converting(raw))
 		})

@@ -41,14 +41,19 @@ func ReadFile(file *os.File) (*experiment.Experiment, error) {
 // Read loads and checks the tables. Blocks are read, and checked, each time they are visited.
 // Errors start with the name.
 func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error) {
+	e, _, err := read(r, size, name)
+	return e, err
+}
+
+func read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, *archive, error) {
 	a := &archive{name: name, members: map[string]*zip.File{}, logs: map[int][]logPlace{}}
 	contents, err := zip.NewReader(r, size)
 	if err != nil {
 		start := make([]byte, 4)
 		if n, _ := r.ReadAt(start, 0); n == len(start) && string(start) != "PK\x03\x04" {
-			return nil, fmt.Errorf("%s %w", name, ErrForeign)
+			return nil, nil, fmt.Errorf("%s %w", name, ErrForeign)
 		}
-		return nil, a.damaged(fmt.Errorf("it is cut short after %d bytes, or its end is unreadable", size))
+		return nil, nil, a.damaged(fmt.Errorf("it is cut short after %d bytes, or its end is unreadable", size))
 	}
 	contents.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	var packed, unpacked uint64
@@ -65,20 +70,20 @@ func Read(r io.ReaderAt, size int64, name string) (*experiment.Experiment, error
 	var f format
 	if a.members[formatMember] != nil {
 		if err := a.document(formatMember, &f); err != nil {
-			return nil, a.damaged(err)
+			return nil, nil, a.damaged(err)
 		}
 	}
 	if f.Format != formatName {
-		return nil, fmt.Errorf("%s %w", name, ErrForeign)
+		return nil, nil, fmt.Errorf("%s %w", name, ErrForeign)
 	}
 	if f.Version > Version {
-		return nil, fmt.Errorf("%s %w (its format is version %d; this Pat reads up to %d)", name, ErrNewer, f.Version, Version)
+		return nil, nil, fmt.Errorf("%s %w (its format is version %d; this Pat reads up to %d)", name, ErrNewer, f.Version, Version)
 	}
 	e, err := a.load(f)
 	if err != nil {
-		return nil, a.damaged(err)
+		return nil, nil, a.damaged(err)
 	}
-	return e, nil
+	return e, a, nil
 }
 
 type archive struct {
@@ -179,26 +184,31 @@ type block struct {
 }
 
 func (b block) Values(visit func(int, []experiment.Value) error) error {
-	read := func(name string, visit func(int, []experiment.Value) error) error {
-		return each(b, name, (*decoder).values, b.tables.CheckValues, visit)
+	measured, err := b.measured()
+	if err != nil {
+		return err
 	}
 	if b.archive.members[replayedMember(b.number)] == nil {
-		return read(valuesMember(b.number), visit)
+		return measured.Values(visit)
 	}
 	replayed := map[int][]experiment.Value{}
-	if err := read(replayedMember(b.number), func(process int, values []experiment.Value) error {
+	if err := each(b, replayedMember(b.number), (*decoder).values, b.tables.CheckValues, func(process int, values []experiment.Value) error {
 		replayed[process] = slices.Clone(values)
 		return nil
 	}); err != nil {
 		return err
 	}
-	return read(valuesMember(b.number), func(process int, values []experiment.Value) error {
+	return measured.Values(func(process int, values []experiment.Value) error {
 		return visit(process, append(values, replayed[process]...))
 	})
 }
 
 func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
-	return each(b, timelinesMember(b.number), (*decoder).timeline, b.tables.CheckTimeline, visit)
+	measured, err := b.measured()
+	if err != nil {
+		return err
+	}
+	return measured.Timelines(visit)
 }
 
 // each decodes, checks and visits a member's processes, in the same memory. An error of the visitor's comes back as it is.

@@ -20,7 +20,7 @@ import (
 func Write(w io.Writer, e *experiment.Experiment) error {
 	writer := NewWriter(w)
 	for _, block := range e.Blocks {
-		packed, err := Pack(block)
+		packed, err := pack(block)
 		if err != nil {
 			return err
 		}
@@ -48,17 +48,42 @@ func NewWriter(w io.Writer) *Writer {
 // Packed is a block that is ready to be added.
 type Packed struct {
 	values, timelines member
-	Logs              []experiment.Log // are read only then
+	numbering         *experiment.Numbering // of those two; nil where they have the numbers of the whole
+	Logs              []experiment.Log      // are read only then
 }
 
-// Pack encodes and compresses a block. Several may be packed at the same time.
-func Pack(block experiment.Block) (Packed, error) {
-	var values, timelines []byte
-	logs, err := block.Logs()
+// Packer makes a block of one process after another, and holds them only in their few bytes.
+type Packer struct {
+	values, timelines []byte
+	logs              []experiment.Log
+}
+
+// Add takes the next process, and keeps none of its values.
+func (p *Packer) Add(m experiment.Measurements) {
+	p.values, p.timelines = appendValues(p.values, m.Process, m.Values), appendTimeline(p.timelines, m.Process, m.Timeline)
+	for _, l := range m.Logs {
+		l.Process = m.Process
+		p.logs = append(p.logs, l)
+	}
+}
+
+// Size is the bytes so far.
+func (p *Packer) Size() int { return len(p.values) + len(p.timelines) }
+
+// Pack compresses the block, and begins the next.
+func (p *Packer) Pack() Packed {
+	packed := Packed{compress(p.values), compress(p.timelines), nil, p.logs}
+	*p = Packer{values: p.values[:0], timelines: p.timelines[:0]}
+	return packed
+}
+
+func pack(block experiment.Block) (_ Packed, err error) {
+	var p Packer
+	p.logs, err = block.Logs()
 	err = cmp.Or(err,
-		block.Values(appendTo(&values, appendValues)),
-		block.Timelines(appendTo(&timelines, appendTimeline)))
-	return Packed{compress(values), compress(timelines), logs}, err
+		block.Values(appendTo(&p.values, appendValues)),
+		block.Timelines(appendTo(&p.timelines, appendTimeline)))
+	return p.Pack(), err
 }
 
 // appendTo returns a visitor that encodes each process.
@@ -74,6 +99,11 @@ func (w *Writer) Add(block Packed) error {
 	w.blocks++
 	if err := w.put(valuesMember(w.blocks-1), block.values); err != nil {
 		return err
+	}
+	if block.numbering != nil {
+		if err := w.put(numbersMember(w.blocks-1), compress(encodeNumbering(block.numbering))); err != nil {
+			return err
+		}
 	}
 	for _, l := range block.Logs {
 		w.blockOf[l.Process] = w.blocks - 1
@@ -140,21 +170,33 @@ type member struct {
 	checksum   uint32
 }
 
+type compressor struct{ matching, plain *flate.Writer }
+
 var compressors = sync.Pool{New: func() any {
-	compressor, _ := flate.NewWriter(nil, 2) // fails only for a bad level
-	return compressor
+	matching, _ := flate.NewWriter(nil, 2) // these fail only for a bad level
+	plain, _ := flate.NewWriter(nil, flate.HuffmanOnly)
+	return &compressor{matching, plain}
 }}
 
 func compress(data []byte) member {
-	compressor := compressors.Get().(*flate.Writer)
-	defer compressors.Put(compressor)
-	compressed := deflate(compressor, data)
+	c := compressors.Get().(*compressor)
+	defer compressors.Put(c)
+	var compressed []byte
+	if c.gainsByMatches(data) {
+		compressed = deflate(c.matching, data)
+	}
 	// Readers refuse what shrinks too well. Huffman codes alone take a bit for each byte, at least.
-	if len(data) > maxRatio*len(compressed) {
-		plain, _ := flate.NewWriter(nil, flate.HuffmanOnly) // fails only for a bad level
-		compressed = deflate(plain, data)
+	if compressed == nil || len(data) > maxRatio*len(compressed) {
+		compressed = deflate(c.plain, data)
 	}
 	return member{compressed, len(data), crc32.ChecksumIEEE(data)}
+}
+
+// gainsByMatches tries the start of a large member. Samples fall by chance, so often the search for repeats, which is
+// most of the work, saves next to nothing.
+func (c *compressor) gainsByMatches(data []byte) bool {
+	const trial = 48 << 10
+	return len(data) < 4*trial || len(deflate(c.matching, data[:trial]))*5 < len(deflate(c.plain, data[:trial]))*4
 }
 
 func compressDocument(data []byte) member {
@@ -168,6 +210,7 @@ func compressDocument(data []byte) member {
 
 func deflate(compressor *flate.Writer, data []byte) []byte {
 	var compressed bytes.Buffer // writing to it cannot fail
+	compressed.Grow(len(data) / 2)
 	compressor.Reset(&compressed)
 	_, _ = compressor.Write(data)
 	_ = compressor.Close()

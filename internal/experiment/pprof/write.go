@@ -2,7 +2,10 @@
 package pprof
 
 import (
+	"bufio"
 	"cmp"
+	"compress/gzip"
+	"encoding/binary"
 	"io"
 	"maps"
 	"slices"
@@ -70,10 +73,37 @@ func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
 		return err
 	}
 	b.dropUnusedTypes(totals)
+	packed := gzip.NewWriter(w)
+	buffered := bufio.NewWriter(packed) // it keeps the first error for Flush
 	for _, key := range slices.SortedFunc(maps.Keys(totals), compareKeys) {
-		b.addSample(key, totals[key], options)
+		if options.Labels || key.cause != 0 {
+			b.addSample(key, totals[key], options)
+		} else {
+			_, _ = buffered.Write(b.encodeSample(key.stack, totals[key]))
+		}
 	}
-	return b.profile.Write(w)
+	return cmp.Or(b.profile.WriteUncompressed(buffered), buffered.Flush(), packed.Close())
+}
+
+// encodeSample returns a field of the Profile message, valid until the next call. Each sample spells out its whole stack,
+// so those that need no strings are not kept for the library to write.
+func (b *builder) encodeSample(stack stackID, values []int64) []byte {
+	const sampleField, locationsField, valuesField = 2, 1, 2
+	field := func(to []byte, number byte, content []byte) []byte {
+		const hasLength = 2
+		return append(binary.AppendUvarint(append(to, number<<3|hasLength), uint64(len(content))), content...)
+	}
+	numbers := b.encoded[:0]
+	for id := stack; id != none; id = b.stacks[id].callers {
+		numbers = binary.AppendUvarint(numbers, b.location(b.stacks[id].frame).ID)
+	}
+	sample := field(nil, locationsField, numbers)
+	numbers = numbers[:0]
+	for _, value := range values {
+		numbers = binary.AppendUvarint(numbers, uint64(value))
+	}
+	b.encoded = field(numbers[:0], sampleField, field(sample, valuesField, numbers))
+	return b.encoded
 }
 
 // builder turns paths of contexts into stacks of locations. A location is one machine frame: a chain of lines,
@@ -91,6 +121,7 @@ type builder struct {
 	mappings  []*profile.Mapping // by module
 	functions map[functionInFile]*profile.Function
 	locations map[lineID]*profile.Location
+	encoded   []byte
 }
 
 type (

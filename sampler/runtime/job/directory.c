@@ -1,6 +1,6 @@
 // A directory belongs to the job whose marker, xf-files/job-KEY, it holds. A rank builds such a
 // directory under a temporary name and renames it, which succeeds for one rank and never replaces
-// anything. While it runs, it has an entry in xf-files/running, so removing that folder succeeds
+// anything. While it runs, it or its node has an entry in xf-files/running, so removing that folder succeeds
 // for the last rank alone. Each rank thus does a fixed number of operations and waits for no other.
 //
 // A key may come again, so the marker is not enough. A rank keeps out of a directory, and changes nothing in it, if:
@@ -24,6 +24,7 @@
 #include "job/signpost.h"
 #include "store/arguments.h"
 #include "store/message.h"
+#include "store/node_file.h"
 
 enum { MAX_SUFFIX = 10000, LONGEST_ENTRY = 128 };
 
@@ -163,6 +164,7 @@ static bool remove_marker(long folder, const char *name) {
 static void remove_raw_files(void) {
     folder_any_entry(inside(experiment_directory, "xf-files/running"), "pe.", remove_entry);
     folder_any_entry(inside(experiment_directory, "xf-files"), "pe.", remove_entry);
+    folder_any_entry(inside(experiment_directory, "xf-files"), "node.", remove_entry);
     folder_any_entry(inside(experiment_directory, "xf-files"), "job-", remove_marker);
     folder_any_entry(inside(experiment_directory, "xf-files"), "code", remove_marker);
 }
@@ -206,6 +208,24 @@ static bool is_own_node(const struct launch *launch) {
     return !daemon || daemon == launch->daemon;
 }
 
+// Leaves the node's file open if the rank is in it.
+static bool is_member(unsigned rank) {
+    if (node_file_open(experiment_directory, false) && node_file_holds(xf_member_name(rank, 0, 0)))
+        return true;
+    node_file_close();
+    return false;
+}
+
+static bool has_raw_file(const struct launch *launch) {
+    return file_exists(inside(experiment_directory, "xf-files/pe.%u.xf", launch->rank)) ||
+           (launch->shares_file && is_member(launch->rank));
+}
+
+static long create_raw_file(const char *path, uint64_t member) {
+    long error = node_file_join(member);
+    return error == -ENOSPC ? create_file(path, arguments_file_mode(path)) : error;
+}
+
 static long claim(const struct launch *launch, char raw_file[PATH_MAX]) {
     if (!belongs_to(launch->job)) {
         long error = publish(launch);
@@ -217,10 +237,15 @@ static long claim(const struct launch *launch, char raw_file[PATH_MAX]) {
             return error;
     }
     format(raw_file, PATH_MAX, "%s/xf-files/pe.%u.xf", experiment_directory, launch->rank);
-    if (file_exists(raw_file) || file_exists(inside(experiment_directory, "xf-files/job-%lx/closed", launch->job)) ||
+    if (has_raw_file(launch) || file_exists(inside(experiment_directory, "xf-files/job-%lx/closed", launch->job)) ||
         !is_own_node(launch))
         return -EEXIST;
-    return create_file(raw_file, arguments_file_mode(raw_file));
+    if (launch->shares_file)
+        node_file_open(experiment_directory, true);
+    long error = create_raw_file(raw_file, xf_member_name(launch->rank, 0, 0));
+    if (!node_file_is_joined())
+        node_file_close();
+    return error;
 }
 
 static void try_suffix(unsigned suffix) {
@@ -255,6 +280,8 @@ static unsigned first_suffix(const struct launch *launch) {
 }
 
 static void count_as_running(unsigned rank) {
+    if (node_file_count_in(rank) == NO_ENTRY)
+        return;
     uint64_t pid = (uint64_t)SYSTEM(getpid, 0);
     // A rank that has finished already may remove the folder between the two steps.
     for (int attempt = 0; attempt < 100; attempt++) {
@@ -287,7 +314,7 @@ static void follow_signpost(const struct launch *launch) {
         FORMAT(experiment_directory, suffix ? "%s.%u" : "%s", other, suffix);
         if (!file_exists(experiment_directory))
             break;
-        if (belongs_to(launch->job) && file_exists(inside(experiment_directory, "xf-files/pe.%u.xf", launch->rank)))
+        if (belongs_to(launch->job) && has_raw_file(launch))
             return;
     }
     directory_prefer(other);
@@ -309,25 +336,28 @@ bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]) {
     if (launch->rank == 0 && !text_equal(preferred, experiment_directory))
         warn("%s exists, so the data goes to %s; PAT_RT_EXPDIR_REPLACE=1 would replace it", base_name(preferred),
              base_name(experiment_directory));
-    directory_inherit(launch->job, launch->rank);
+    entered_job = launch->job;
+    running_rank = launch->rank;
     count_as_running(launch->rank);
     if (*signpost)
         SYSTEM(symlinkat, signpost, AT_FDCWD, inside(experiment_directory, "xf-files/job-%lx/signpost", launch->job));
     return true;
 }
 
-void directory_inherit(uint64_t job, unsigned rank) {
+void directory_inherit(uint64_t job, unsigned rank, unsigned size) {
     entered_job = job;
     running_rank = rank;
+    if (size != 1 && *experiment_directory && !monitor_is_on())
+        is_member(rank);
 }
 
 long directory_add_process(char raw_file[PATH_MAX]) {
     // Another run may have replaced this one, or taken the name after the user removed the directory.
     long error = belongs_to(entered_job) ? -EEXIST : -ENOENT;
     for (unsigned image = 0; error == -EEXIST && image < MAX_SUFFIX; image++) {
-        format(raw_file, PATH_MAX, "%s/xf-files/pe.%u.%lu.%u.xf", experiment_directory, running_rank,
-               (unsigned long)SYSTEM(getpid, 0), image);
-        error = create_file(raw_file, arguments_file_mode(raw_file));
+        unsigned long pid = (unsigned long)SYSTEM(getpid, 0);
+        format(raw_file, PATH_MAX, "%s/xf-files/pe.%u.%lu.%u.xf", experiment_directory, running_rank, pid, image);
+        error = create_raw_file(raw_file, xf_member_name(running_rank, pid, image));
     }
     return error;
 }
@@ -346,7 +376,10 @@ void directory_close(void) {
 }
 
 static bool count_as_done(void) {
-    SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "xf-files/running/pe.%u", running_rank), 0);
+    long entry = node_file_count_out(running_rank);
+    if (entry == NO_ENTRY)
+        return false;
+    SYSTEM(unlinkat, AT_FDCWD, inside(experiment_directory, "xf-files/running/pe.%u", (unsigned)entry), 0);
     return remove_folder(inside(experiment_directory, "xf-files/running")) == 0;
 }
 

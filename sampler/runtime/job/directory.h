@@ -14,11 +14,12 @@ void directory_choose(const struct launch *launch);
 void directory_prefer(const char *path);
 
 // Finds or makes this job's directory, creates the rank's raw file in it, empty, and counts the
-// rank as running. Warns and returns false on failure. The sampling handler may call it.
+// rank as running. The file may be a member of its node's. Warns and returns false on failure. The sampling handler may
+// call it.
 bool directory_enter(const struct launch *launch, char raw_file[PATH_MAX]);
 
 // For a process whose parent, or earlier program, has entered.
-void directory_inherit(uint64_t job, unsigned rank);
+void directory_inherit(uint64_t job, unsigned rank, unsigned size);
 
 // Creates the raw file of a further process of the rank. Returns 0 or a negative errno.
 long directory_add_process(char raw_file[PATH_MAX]);

@@ -1,6 +1,5 @@
 #include "job/job.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -40,7 +39,16 @@ static uint64_t job_of_lost_rank(const struct launch *launch) {
     return name ? text_hash(launch->size, name) : own_job();
 }
 
+// A few files do no harm. A monitored step's are on the node. Only files of their own keep apart two runs that have
+// no more than a name to go by.
+static bool shares_file(const struct launch *launch) {
+    const char *digits = setting_text(SETTING_EXPFILE_MAX);
+    uint64_t ranks = launch->size ?: launch->rank + 1ull;
+    return *digits != '-' && ranks > take_number(&digits) && launch->size != 1 && launch->job && !monitor_is_on();
+}
+
 static bool begin_experiment(struct launch *launch) {
+    launch->shares_file = shares_file(launch);
     // Of monitored ranks that cannot tell their job, one stands for all.
     if (monitor_is_on() && !launch->job && launch->rank > 0)
         return false;
@@ -70,7 +78,7 @@ static bool begin_experiment(struct launch *launch) {
 bool job_join(void) {
     if (origin.is_inherited) {
         FORMAT(experiment_directory, "%s", lineage.directory);
-        directory_inherit(lineage.job, (unsigned)lineage.rank);
+        directory_inherit(lineage.job, (unsigned)lineage.rank, (unsigned)lineage.size);
     }
     if (origin.is_inherited ? !*experiment_directory : !begin_experiment(&origin.launch))
         return false;
@@ -96,15 +104,15 @@ bool job_attach_raw_file(void (*guard_faults)(void)) {
                directory_add_process(raw_file) == 0 && backing_attach(raw_file, guard_faults);
     if (monitor_is_on() && !monitor_choose_directory(&origin.launch))
         return false;
+    if (guard_faults && origin.launch.shares_file) { // entering maps the node's file
+        guard_faults();
+        guard_faults = NULL;
+    }
     bool is_attached = directory_enter(&origin.launch, raw_file) && backing_attach(raw_file, guard_faults);
     if (!is_attached)
         experiment_directory[0] = '\0';
     lineage_pass_on(&lineage);
     return is_attached;
-}
-
-void job_remove_raw_file(void) {
-    SYSTEM(unlinkat, AT_FDCWD, raw_file, 0);
 }
 
 bool job_is_too_short(void) {

@@ -21,7 +21,6 @@ bool job_can_wait_for_raw_file(void);
 
 // Creates the process's raw file, and the experiment directory if need be, and puts the store in it.
 bool job_attach_raw_file(void (*guard_faults)(void));
-void job_remove_raw_file(void);
 
 // Whether this is a serial or monitored run that had not lasted PAT_RT_MIN_TIME at its last sign of life.
 bool job_is_too_short(void);

@@ -9,6 +9,7 @@ struct launch {
     unsigned rank;
     unsigned size;       // 0 when the launcher does not say
     bool is_on_one_node; // false when it does not say
+    bool shares_file;    // with the other ranks of its node; job.c decides
     uint64_t job;        // the same for all ranks; 0 when they cannot tell. Another run seldom has it too
     uint64_t node;       // which of the job's daemons started this rank
     uint64_t daemon;     // differs between two runs whose job and node agree; 0 when nothing tells

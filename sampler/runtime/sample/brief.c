@@ -23,6 +23,7 @@
 #include "job/monitor.h"
 #include "job/settings.h"
 #include "store/backing.h"
+#include "store/node_file.h"
 #include "store/xf_brief.h"
 #include "thread/thread_times.h"
 
@@ -77,6 +78,8 @@ static bool append_store(void) {
         parts[1 + i] = (struct iovec){page, head.lengths[i] = length_without_zeros(page)};
         size += head.lengths[i];
     }
+    if (node_file_append(xf_member_name(store->pe, 0, XF_BRIEF_IMAGE), parts, 1 + head.pages, size))
+        return true;
     long file = directory_open_brief_file();
     struct stat status = {0};
     // Going past the limit would raise SIGXFSZ, and others may write first.
@@ -194,5 +197,5 @@ void brief_finish(int status) {
 
 void brief_give_up_file(void) {
     if (brief.gives_up_file && store_pages <= XF_BRIEF_PAGES && append_store())
-        job_remove_raw_file();
+        backing_remove();
 }

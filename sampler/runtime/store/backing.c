@@ -7,6 +7,9 @@
 // that risk is taken, and the fault is handled: private memory takes the file's place, and measuring stops.
 //
 // No descriptor stays open: the file is opened for the moment that it grows, by half each time.
+//
+// A raw file may be a member of its node's file. Then it lies in stretches, which are mapped side by side. The store's
+// last page stays private, since the store grows by lengthening the mapping of that page.
 #include "store/backing.h"
 
 #include <errno.h>
@@ -21,12 +24,13 @@
 #include "base/text.h"
 #include "store/arguments.h"
 #include "store/message.h"
+#include "store/node_file.h"
 #include "store/store.h"
 
 static const uint64_t copy_period_ns = 5ull * SECOND;
 static const uint64_t retry_period_ticks = 1ull << 31;
 
-static char raw_path[PATH_MAX];
+static char raw_path[PATH_MAX]; // the node's file, for a member of it
 static char local_path[PATH_MAX];
 
 static struct {
@@ -34,6 +38,7 @@ static struct {
     const char *mapped; // raw_path, local_path, or NULL for plain memory
     ino_t inode;
     size_t reserved;
+    struct lock growth; // of a member
     uint64_t failed_at_ticks;
     uint64_t copied_at_ns;
     bool is_copying;
@@ -83,31 +88,61 @@ void backing_release(void *start, size_t size) {
         SYSTEM(madvise, start, size, MADV_DONTNEED);
 }
 
-static long write_store(long file, size_t size) {
+static long write_stretch(struct stretch stretch) {
     const size_t most = 1 << 20;
-    if (size > largest_file())
-        return -EFBIG;
-    for (size_t done = 0; done < size;) {
-        long written = SYSTEM(pwrite64, file, (char *)store + done, size - done < most ? size - done : most, done);
+    for (size_t done = 0; done < stretch.size;) {
+        char *start = (char *)store + stretch.at + done;
+        size_t left = stretch.size - done;
+        long written = SYSTEM(pwrite64, stretch.file, start, left < most ? left : most, stretch.offset + done);
         if (written <= 0)
             return written ?: -ENOSPC;
         if (store_log_pages) // or each copy would bring the whole log back into memory
-            backing_release((char *)store + done, (size_t)written);
+            backing_release(start, (size_t)written);
         done += (size_t)written;
     }
     return 0;
 }
 
-static long allocate(long file, size_t needed) {
-    size_t size = needed + needed / 2 / XF_PAGE * XF_PAGE + LEAST_GROWTH;
-    if (size > largest_file())
-        size = largest_file();
-    if (size < needed)
-        return -EFBIG;
+static long reserve_stretch(struct stretch stretch) {
     long error;
     do
-        error = SYSTEM(fallocate, file, 0, 0, size);
+        error = SYSTEM(fallocate, stretch.file, 0, stretch.offset, stretch.size);
     while (error == -EINTR);
+    return error;
+}
+
+// A refused MAP_FIXED would take the store's memory with it, so this maps elsewhere and then moves.
+static long map_stretch(struct stretch stretch) {
+    size_t size = stretch.size;
+    long mapping = SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, stretch.file, stretch.offset);
+    if (mapping < 0)
+        return mapping;
+    SYSTEM(munlock, mapping, size);
+    // Reading ahead would fill the page cache with pages that no one uses. A log uses them all, at a fifth of the cost.
+    if (!pat_log_is_asked)
+        SYSTEM(madvise, mapping, size, MADV_RANDOM);
+    long moved = SYSTEM(mremap, mapping, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (char *)store + stretch.at);
+    if (moved < 0)
+        SYSTEM(munmap, mapping, size);
+    return moved < 0 ? moved : 0;
+}
+
+static long free_stretch(struct stretch stretch) {
+    return SYSTEM(fallocate, stretch.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, stretch.offset, stretch.size);
+}
+
+static long write_store(long file, size_t size) {
+    return size > largest_file() ? -EFBIG : write_stretch((struct stretch){file, 0, size, 0});
+}
+
+static size_t ample_for(size_t needed) {
+    size_t size = needed + needed / 2 / XF_PAGE * XF_PAGE + LEAST_GROWTH;
+    return size < largest_file() ? size : largest_file();
+}
+
+static long allocate(long file, size_t needed) {
+    size_t size = ample_for(needed);
+    long error = size < needed ? -EFBIG : reserve_stretch((struct stretch){file, 0, size, 0});
     // Another thread may have asked for more meanwhile.
     size_t known = __atomic_load_n(&backing.reserved, __ATOMIC_RELAXED);
     while (!error && known < size &&
@@ -125,23 +160,42 @@ static long map_file(const char *path, int flags) {
     backing.reserved = 0;
     error = error ?: allocate(file, used_size());
     error = error ?: write_store(file, used_size());
-    // A refused MAP_FIXED would take the store's memory with it, so map elsewhere and then move.
-    size_t size = store_mapped_size();
-    long mapping = error ?: SYSTEM(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, file);
+    error = error ?: map_stretch((struct stretch){file, 0, store_mapped_size(), 0});
     SYSTEM(close, file);
-    if (mapping < 0)
-        return mapping;
-    SYSTEM(munlock, mapping, size);
-    // Reading ahead would fill the page cache with pages that no one uses.
-    SYSTEM(madvise, mapping, size, MADV_RANDOM);
-    long moved = SYSTEM(mremap, mapping, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, store);
-    if (moved < 0) {
-        SYSTEM(munmap, mapping, size);
-        return moved;
-    }
+    if (error)
+        return error;
     backing.mapped = path;
     backing.inode = status.st_ino;
     return 0;
+}
+
+// Puts the member behind the first bytes of the store, from where it ends so far.
+static long extend_member(long file, size_t needed) {
+    lock_take(&backing.growth);
+    size_t from = backing.reserved;
+    long size = node_file_grow(needed, ample_for(needed));
+    long error = size < 0 ? size : node_file_each(file, from, (size_t)size, reserve_stretch);
+    error = error ?: store_widen((size_t)size + XF_PAGE) ? 0 : -ENOMEM;
+    error = error ?: from ? 0 : node_file_each(file, 0, needed, write_stretch);
+    error = error ?: node_file_each(file, from, (size_t)size, map_stretch);
+    if (!error)
+        __atomic_store_n(&backing.reserved, (size_t)size, __ATOMIC_RELEASE);
+    lock_release(&backing.growth);
+    return error;
+}
+
+static long map_member(void) {
+    long file = node_file_open_again();
+    if (file < 0)
+        return file;
+    long error = extend_member(file, used_size());
+    SYSTEM(close, file);
+    backing.mapped = error ? NULL : raw_path;
+    return error;
+}
+
+static bool maps_member(void) {
+    return backing.mapped == raw_path && node_file_is_joined();
 }
 
 enum { LOCAL_FOLDERS = 3 };
@@ -152,14 +206,14 @@ static bool name_local_file(char path[PATH_MAX], unsigned choice, const char *ra
            folders[choice][0] == '/';
 }
 
-static const struct xf_header *map_header(const char *path) {
+static const struct xf_header *map_header(const char *path, uint64_t offset) {
     long file = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0)
         return NULL;
     struct stat status = {0};
     SYSTEM(fstat, file, &status);
-    bool is_fit = status.st_uid == SYSTEM(geteuid, 0) && status.st_size >= XF_PAGE;
-    long mapping = is_fit ? SYSTEM(mmap, 0, XF_PAGE, PROT_READ, MAP_SHARED, file) : -1;
+    bool is_fit = status.st_uid == SYSTEM(geteuid, 0) && (uint64_t)status.st_size >= offset + XF_PAGE;
+    long mapping = is_fit ? SYSTEM(mmap, 0, XF_PAGE, PROT_READ, MAP_SHARED, file, offset) : -1;
     SYSTEM(close, file);
     return mapping < 0 ? NULL : (const struct xf_header *)mapping;
 }
@@ -168,13 +222,14 @@ const struct xf_header *backing_map_header(const char *raw_file) {
     static char path[PATH_MAX];
     const struct xf_header *header = NULL;
     for (unsigned choice = 0; !header && backing.mapped != raw_path && choice < LOCAL_FOLDERS; choice++)
-        header = name_local_file(path, choice, raw_file) ? map_header(path) : NULL;
-    return mapped_header = header ?: map_header(raw_file);
+        header = name_local_file(path, choice, raw_file) ? map_header(path, 0) : NULL;
+    uint64_t offset = node_file_start_of(xf_member_name(store->pe, 0, 0));
+    return mapped_header = header ?: map_header(offset ? node_file_path() : raw_file, offset);
 }
 
-static void map_local_file(void) {
+static void map_local_file(const char *raw_file) {
     for (unsigned choice = 0; choice < LOCAL_FOLDERS; choice++) {
-        if (!name_local_file(local_path, choice, raw_path))
+        if (!name_local_file(local_path, choice, raw_file))
             continue;
         long error = map_file(local_path, O_CREAT | O_EXCL);
         if (!error) {
@@ -186,10 +241,33 @@ static void map_local_file(void) {
     }
 }
 
+static struct xf_header header_of_copy; // from before the rest, since other threads may take more pages meanwhile
+
+static long write_header(struct stretch page) {
+    long written = SYSTEM(pwrite64, page.file, &header_of_copy, sizeof header_of_copy, page.offset);
+    return written < 0 ? written : 0;
+}
+
+// A member is written over, with the header last: records never move, so it is whole as far as either header says.
+static long copy_to_member(void) {
+    header_of_copy = *store;
+    size_t used = used_size();
+    long size = node_file_grow(used, ample_for(used));
+    long file = size < 0 ? size : node_file_open_again();
+    if (file < 0)
+        return file;
+    long error = node_file_each(file, XF_PAGE, used, write_stretch);
+    error = error ?: node_file_each(file, 0, XF_PAGE, write_header);
+    long closed = SYSTEM(close, file);
+    return error ?: closed;
+}
+
 static long copy_to_raw_file(void) {
     static char draft[PATH_MAX];
-    FORMAT(draft, "%s.part", raw_path);
     backing.copied_at_ns = store->elapsed_ns;
+    if (node_file_is_joined())
+        return copy_to_member();
+    FORMAT(draft, "%s.part", raw_path);
     long file = SYSTEM(openat, AT_FDCWD, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
                        arguments_file_mode(draft));
     if (file < 0)
@@ -203,25 +281,36 @@ static long copy_to_raw_file(void) {
 }
 
 bool backing_attach(const char *raw_file, void (*guard_faults)(void)) {
-    FORMAT(raw_path, "%s", raw_file);
+    FORMAT(raw_path, "%s", node_file_is_joined() ? node_file_path() : raw_file);
     backing.is_attached = true;
     store->flags &= ~(uint32_t)XF_COPIED;
     header_at_start = *store;
     if (guard_faults)
         guard_faults();
-    if (map_file(raw_path, 0) == 0)
+    if ((node_file_is_joined() ? map_member() : map_file(raw_path, 0)) == 0)
         return true;
     store->flags |= XF_COPIED;
-    map_local_file();
+    map_local_file(raw_file);
     long error = copy_to_raw_file();
     if (!error)
         return true;
     warn_once(error, "Nothing is measured");
-    SYSTEM(unlinkat, AT_FDCWD, raw_path, 0);
+    backing_remove();
     if (backing.mapped)
         SYSTEM(unlinkat, AT_FDCWD, local_path, 0);
     backing.is_attached = false;
     return false;
+}
+
+void backing_remove(void) {
+    if (!node_file_is_joined()) {
+        SYSTEM(unlinkat, AT_FDCWD, raw_path, 0);
+        return;
+    }
+    node_file_remove_member();
+    long file = node_file_open_again();
+    node_file_each(file, XF_PAGE, MAX_FILE_SIZE, free_stretch);
+    SYSTEM(close, file);
 }
 
 bool backing_is_attached(void) {
@@ -251,7 +340,7 @@ static bool leave_file(bool speaks) {
 
 bool backing_fix(void *address) {
     void *page = (void *)((uintptr_t)address / XF_PAGE * XF_PAGE);
-    if (mapped_header && page == mapped_header)
+    if ((mapped_header && page == mapped_header) || node_file_maps(page))
         return store_blank(page, XF_PAGE);
     if (!backing.mapped || (uintptr_t)address - (uintptr_t)store >= store_mapped_size())
         return false;
@@ -273,6 +362,12 @@ static void check_header(void) {
 
 // The mapped file, unless its name has gone to another or it has been cut.
 static long open_again(void) {
+    if (maps_member()) {
+        if (node_file_is_intact())
+            return node_file_open_again();
+        leave_file(true);
+        return -ESTALE;
+    }
     size_t used = used_size();
     long file = SYSTEM(openat, AT_FDCWD, backing.mapped, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0)
@@ -290,7 +385,7 @@ static long open_again(void) {
 
 static void grow(void *size) {
     long file = open_again();
-    long error = file < 0 ? file : allocate(file, *(const size_t *)size);
+    long error = file < 0 ? file : (maps_member() ? extend_member : allocate)(file, *(const size_t *)size);
     if (file >= 0)
         SYSTEM(close, file);
     if (error) {
@@ -358,5 +453,6 @@ bool backing_close(void) {
 }
 
 void backing_forget(void) {
+    node_file_forget();
     backing = (__typeof__(backing)){.has_warned = backing.has_warned};
 }

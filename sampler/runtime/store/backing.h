@@ -12,6 +12,9 @@
 bool backing_attach(const char *raw_file, void (*guard_faults)(void));
 bool backing_is_attached(void);
 
+// Removes the raw file, once nothing more is written to the store.
+void backing_remove(void);
+
 // Makes the first size bytes of the store safe to write.
 bool backing_reserve(size_t size);
 

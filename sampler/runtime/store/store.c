@@ -23,9 +23,9 @@ static long own_pid;
 bool store_open(void) {
     size_t allowance = space_allowance();
     store_capacity = allowance < MAX_FILE_SIZE ? allowance : MAX_FILE_SIZE;
-    store = space_grow(&space, LEAST_GROWTH, MAX_FILE_SIZE);
-    if (!store)
+    if (!store_widen(LEAST_GROWTH))
         return false;
+    store = (struct xf_header *)space.start;
     own_pid = SYSTEM(getpid, 0);
     memcpy(store->magic, XF_MAGIC, sizeof store->magic);
     store->version = XF_VERSION;
@@ -39,6 +39,10 @@ bool store_is_own(void) {
 
 size_t store_mapped_size(void) {
     return space_size(&space);
+}
+
+bool store_widen(size_t size) {
+    return space_grow(&space, size, MAX_FILE_SIZE + XF_PAGE);
 }
 
 bool store_blank(void *start, size_t size) {
@@ -71,8 +75,7 @@ void store_limit(size_t size, bool has_log) {
 static bool make_room(size_t size) {
     size_t ample = size + size / 8 + LEAST_GROWTH;
     return size <= store_capacity && backing_reserve(size) &&
-           (size <= space_size(&space) ||
-            space_grow(&space, ample < store_capacity ? ample : store_capacity, MAX_FILE_SIZE));
+           (size <= space_size(&space) || store_widen(ample < store_capacity ? ample : store_capacity));
 }
 
 static struct xf_block *take_pages(uint32_t count) {

@@ -39,6 +39,7 @@ bool store_is_own(void);
 // It grows ahead of the pages that are handed out, and so does the file.
 enum { LEAST_GROWTH = 16 * XF_PAGE };
 size_t store_mapped_size(void);
+bool store_widen(size_t size);
 
 // Puts private zeros in the place of these pages.
 bool store_blank(void *start, size_t size);

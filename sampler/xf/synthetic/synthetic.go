@@ -17,6 +17,8 @@ import (
 // Job is a sampled run of a real program that never took place. Its ranks each have
 // the same number of calling contexts, drawn from twice as many.
 type Job struct {
+	SharesFiles bool // its nodes have a file each, and not its ranks
+
 	module   xf.Module
 	contexts int
 	stacks   [][]xf.Code
@@ -69,7 +71,7 @@ func (j *Job) Rank(rank, ranks int) (raw []byte, samples int64) {
 		Job: jobNumber, PE: uint32(rank), PECount: uint32(ranks), PID: uint32(1000 + rank), Ending: xf.Exited,
 		IntervalNs: uint64(interval), StartUnixNs: 1e18 + random.Uint64N(1e9), HighWaterBytes: 1<<28 + random.Uint64N(1<<24),
 	})
-	w.Text(xf.TextHost, fmt.Sprintf("node%05d", rank/ranksPerNode))
+	w.Text(xf.TextHost, hostOf(rank))
 	w.Text(xf.TextProgram, j.module.Path)
 	w.Text(xf.TextArgument, filepath.Base(j.module.Path))
 	w.Module(j.module)
@@ -118,12 +120,22 @@ func (j *Job) Write(directory string, ranks int) (samples int64, err error) {
 	if err := os.MkdirAll(filepath.Join(folder, expdir.Marker(jobNumber)), 0o777); err != nil {
 		return 0, err
 	}
+	var node [][]byte
 	for rank := range ranks {
 		raw, some := j.Rank(rank, ranks)
-		if err := os.WriteFile(filepath.Join(folder, expdir.FirstFile(rank)), raw, 0o666); err != nil {
+		samples += some
+		name := expdir.FirstFile(rank)
+		if j.SharesFiles {
+			if node = append(node, raw); len(node) < ranksPerNode && rank+1 < ranks {
+				continue
+			}
+			name, raw, node = expdir.NodeFile(hostOf(rank), jobNumber), xf.NodeFile(node...), nil
+		}
+		if err := os.WriteFile(filepath.Join(folder, name), raw, 0o666); err != nil {
 			return 0, err
 		}
-		samples += some
 	}
 	return samples, nil
 }
+
+func hostOf(rank int) string { return fmt.Sprintf("node%05d", rank/ranksPerNode) }

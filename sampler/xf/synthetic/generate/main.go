@@ -12,13 +12,15 @@ import (
 func main() {
 	ranks := flag.Int("ranks", 1000, "ranks in the job")
 	contexts := flag.Int("contexts", 500, "calling contexts in each rank")
+	apart := flag.Bool("apart", false, "give each rank a file of its own")
 	if flag.Parse(); flag.NArg() != 2 {
-		log.Fatal("usage: generate [-ranks N] [-contexts N] PROGRAM DIRECTORY")
+		log.Fatal("usage: generate [-ranks N] [-contexts N] [-apart] PROGRAM DIRECTORY")
 	}
 	job, err := synthetic.NewJob(flag.Arg(0), *contexts)
 	if err != nil {
 		log.Fatal(err)
 	}
+	job.SharesFiles = !*apart
 	samples, err := job.Write(flag.Arg(1), *ranks)
 	if err != nil {
 		log.Fatal(err)
