@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { LAUNCHES = 300000 };
+enum { WAITS = 5000, LEAST_LAUNCHES = 60000 };
 
 static double seconds(void) {
     struct timespec now;
@@ -27,8 +27,9 @@ int main(int count, char **arguments) {
     cl_kernel kernel = clCreateKernel(program, "nothing", NULL);
     const size_t one = 1;
     cl_event events[batch];
+    int launches = WAITS * batch + LEAST_LAUNCHES;
     double began = seconds();
-    for (int launched = 0; launched < LAUNCHES; launched += batch) {
+    for (int launched = 0; launched < launches; launched += batch) {
         for (int i = 0; i < batch; i++)
             if (clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, is_timed ? &events[i] : NULL))
                 return 1;
@@ -40,5 +41,5 @@ int main(int count, char **arguments) {
             clReleaseEvent(events[i]);
         }
     }
-    printf("%f\n", (seconds() - began) / LAUNCHES * 1e9);
+    printf("%f\n", (seconds() - began) / launches * 1e9);
 }

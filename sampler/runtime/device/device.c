@@ -141,8 +141,9 @@ void pat_device_count(struct request *request, const struct operation *operation
 }
 
 // Whatever its clock says, an operation ran after it was asked for and before it was reported. Its length is kept.
-static struct interval within_reason(const struct request *request, uint64_t start_ns, uint64_t end_ns) {
-    uint64_t now_ns = device_clock(), length = end_ns - start_ns;
+static struct interval within_reason(const struct request *request, uint64_t start_ns, uint64_t end_ns,
+                                     uint64_t now_ns) {
+    uint64_t length = end_ns - start_ns;
     if (start_ns < request->began_ns)
         end_ns = request->began_ns + length;
     end_ns = end_ns < now_ns ? end_ns : now_ns;
@@ -150,9 +151,10 @@ static struct interval within_reason(const struct request *request, uint64_t sta
 }
 
 static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns, bool is_here) {
-    if (!is_recorded(request) || !request->shape || end_ns - start_ns > usage_age_ns(device_clock()) || !ledger_lock())
+    uint64_t now_ns = device_clock();
+    if (!is_recorded(request) || !request->shape || end_ns - start_ns > usage_age_ns(now_ns) || !ledger_lock())
         return;
-    struct interval run = within_reason(request, start_ns, end_ns);
+    struct interval run = within_reason(request, start_ns, end_ns, now_ns);
     int64_t *values = request->shape->values, length = (int64_t)(end_ns - start_ns);
     values[XF_DEVICE_NS] += length;
     if (pat_log_is_asked)

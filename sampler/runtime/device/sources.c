@@ -85,7 +85,7 @@ static __attribute__((noinline)) char *name_library(const struct source *source,
 
 static char *answer(const char *variable, char *value, const void *asker) {
     for (const struct source *source = sources; source < sources + COUNT_OF(sources); source++)
-        if (text_equal(variable, source->variable))
+        if (*variable == *source->variable && text_equal(variable, source->variable))
             return name_library(source, module_at((uintptr_t)asker), variable, value);
     return value;
 }

@@ -43,8 +43,8 @@ void enqueuing_end(struct enqueuing *enqueuing) {
     bool has_waited = enqueuing->request.flags & REQUEST_WAITS;
     if (queue && has_waited && queue->is_in_order)
         queue->awaited = 0;
-    if (queue)
-        pending_collect(has_waited ? ANY_QUEUE : QUEUE_BIT(queue->number));
+    if (has_waited)
+        pending_collect(ANY_QUEUE);
     call_end(enqueuing->call);
 }
 

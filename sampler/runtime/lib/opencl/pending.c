@@ -23,8 +23,10 @@ static struct lane {
     struct command *first;
     struct command *last;
     bool is_collected;
+    uint64_t due_ns; // until then, a launch does not look at them
 } lanes[LANES];
 
+static struct command *spare;
 static queue_set filled_lanes;
 static struct brief_lock lock;
 static unsigned fork_count;
@@ -43,13 +45,12 @@ static void remove_first(struct lane *lane) {
 
 // A device has a clock of its own, and need not tell the host's. But a command is queued while the call that asks for
 // it lasts, so each one bounds the offset between the two, and that follows any drift.
-static uint64_t offset_of(const struct command *command, uint64_t queued_ns, uint64_t end_ns) {
+static uint64_t offset_of(const struct command *command, uint64_t queued_ns) {
     struct device *device = command->device;
     int64_t least = (int64_t)(command->request.began_ns - queued_ns);
-    int64_t most = (int64_t)(command->request.ended_ns - queued_ns), latest = (int64_t)(device_clock() - end_ns);
+    int64_t most = (int64_t)(command->request.ended_ns - queued_ns);
     int64_t offset = device->has_offset && device->offset_ns > least ? device->offset_ns : least;
-    offset = offset < most ? offset : most;
-    device->offset_ns = offset = offset < latest ? offset : latest;
+    device->offset_ns = offset = offset < most ? offset : most;
     device->has_offset = true;
     return (uint64_t)offset;
 }
@@ -66,7 +67,7 @@ static bool report(struct command *command) {
     if (status == CL_COMPLETE && read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns) &&
         read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns)) {
         read_time(command->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
-        uint64_t offset = offset_of(command, queued_ns && queued_ns < start_ns ? queued_ns : start_ns, end_ns);
+        uint64_t offset = offset_of(command, queued_ns && queued_ns < start_ns ? queued_ns : start_ns);
         pat_device_ran(&command->request, start_ns + offset, end_ns + offset);
     }
     return status <= CL_COMPLETE;
@@ -81,19 +82,22 @@ static void collect_lane(struct lane *lane, bool tries_all) {
         bool has_ended = report(command);
         if (!has_ended && command->is_in_order && queue_count <= LANES)
             break;
+        handle event = command->event;
         brief_lock_take(&lock);
         remove_first(lane);
-        if (!has_ended)
-            append(lane, command);
-        brief_lock_release(&lock);
         if (has_ended) {
-            next.clReleaseEvent(command->event);
-            free(command);
-        } else if (tries_all) {
-            first_unended = first_unended ?: command;
+            command->next = spare;
+            spare = command;
         } else {
-            break;
+            append(lane, command);
         }
+        brief_lock_release(&lock);
+        if (has_ended)
+            next.clReleaseEvent(event);
+        else if (tries_all)
+            first_unended = first_unended ?: command;
+        else
+            break;
     }
     __atomic_clear(&lane->is_collected, __ATOMIC_RELEASE);
 }
@@ -123,15 +127,25 @@ void pending_add(struct queue *queue, handle event, const struct request *reques
         fork_count = pat_fork_count;
         atexit(collect_at_exit);
     }
-    struct command *command = fork_count == pat_fork_count ? malloc(sizeof *command) : NULL;
-    if (!command) {
+    if (fork_count != pat_fork_count) {
         next.clReleaseEvent(event);
         return;
     }
-    *command = (struct command){event, queue->device, queue->is_in_order, *request, NULL};
+    struct lane *lane = &lanes[queue->number % LANES];
     brief_lock_take(&lock);
-    append(&lanes[queue->number % LANES], command);
+    struct command *command = spare ?: calloc(1, sizeof *command);
+    if (command) {
+        spare = command->next;
+        *command = (struct command){event, queue->device, queue->is_in_order, *request, NULL};
+        append(lane, command);
+    }
     brief_lock_release(&lock);
+    if (!command)
+        next.clReleaseEvent(event);
+    if (request->ended_ns >= lane->due_ns) {
+        lane->due_ns = request->ended_ns + MILLISECOND;
+        collect_lane(lane, false);
+    }
 }
 
 static bool is_held(handle event) {
