@@ -18,7 +18,7 @@ func (c *joining) replay(ctx context.Context) error {
 	}
 	values, err := replay.Analyse(ctx, c.whole, c.logs, func(done, total int) {
 		if c.options.Progress != nil {
-			c.options.Progress("Replaying the trace", done, total)
+			c.options.Progress("Replaying the trace", done*len(c.files)/total, len(c.files)) // callers count raw files
 		}
 	})
 	if err != nil {

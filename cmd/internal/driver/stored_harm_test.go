@@ -94,7 +94,7 @@ func TestEveryNameStaysText(t *testing.T) {
 	for _, name := range []string{"sampled.ap2", "traced.ap2"} {
 		e := spoilt(t, name)
 		for _, view := range views {
-			if view.Verbose = true; view.Format == "ap2" || view.Format == "pprof" {
+			if view.Verbose = true; view.Format == "ap2" || view.Format == "pprof" || view.Format == "otf2" {
 				continue
 			}
 			if page, err := report(e, view); err == nil {
