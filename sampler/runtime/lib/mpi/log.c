@@ -92,7 +92,7 @@ void log_blocking(const struct invocation *invocation, struct call call) {
     enum { COUNT_AT = 2, COMMUNICATOR_AT = 6 };
     static THREAD_LOCAL struct last {
         word arguments[COMMUNICATOR_AT + 1];
-        uint32_t status[sizeof(status_room) / sizeof(uint32_t)];
+        uint32_t status[sizeof(status_room) / (sizeof(uint32_t))];
         const struct function *function;
         unsigned frees;
         struct transfer transfer;
