@@ -9,24 +9,33 @@ import (
 	"pat/sampler/xf"
 )
 
-// tallyStopped takes a loop whose count stopped to go on making as many trips a call as it did until then.
+// tallyStopped takes a loop whose count stopped to keep step with the nearest loop or function around it that was counted to the end.
 func (t *workTallies) tallyStopped() {
-	const fewestCalls = 3
-	tallies := maps.Collect(t.slotTallies())
+	const fewest = 3
+	nearest := map[xf.Code]*xf.Node{}
 	for i := range t.raw.Nodes {
 		n := &t.raw.Nodes[i]
-		if n.Kind != xf.KindCallsAtStop || n.Value(0) < fewestCalls || t.hasStopped(xf.Code(n.Detail)) {
+		if n.Kind != xf.KindCountAtStop || n.Value(0) < fewest || t.hasStopped(xf.Code(n.Detail)) {
 			continue
 		}
-		s := t.siteAt(xf.Code(n.Key))
-		if s.loop == nil || s.stride == 0 {
-			continue
+		s, around, known := t.siteAt(xf.Code(n.Key)), t.siteAt(xf.Code(n.Detail)), nearest[xf.Code(n.Key)]
+		if s.loop != nil && s.stride != 0 && s.isInside(around) && (around.loop == nil || around.stride != 0) &&
+			(known == nil || around.loop != nil && around.isInside(t.siteAt(xf.Code(known.Detail)))) {
+			nearest[xf.Code(n.Key)] = n
 		}
-		begun := float64(n.Value(0))
-		each := float64(tallies[siteKey{n.Thread, xf.Code(n.Key)}].trips/s.stride) / (begun - 0.5) // the last was under way
+	}
+	tallies := maps.Collect(t.slotTallies())
+	for code, n := range nearest {
+		s, isByCalls := t.siteAt(code), t.siteAt(xf.Code(n.Detail)).loop == nil
+		trips := float64(tallies[siteKey{n.Thread, code}].trips / s.stride)
 		for thread := range int32(len(t.process.Threads)) {
+			around := tallies[siteKey{thread, xf.Code(n.Detail)}]
+			growth := float64(around.trips) / float64(n.Value(0))
+			if isByCalls {
+				growth = float64(around.calls) / (float64(n.Value(0)) - 0.5) // the last was under way
+			}
 			if tally := t.tallies[threadLoop{thread, t.loopIndex(s.function, s.loop)}]; tally != nil {
-				tally.byCalls += each * float64(tallies[siteKey{thread, xf.Code(n.Detail)}].calls)
+				tally.inStep += int64(min(trips*growth, largestAmount))
 			}
 		}
 	}
@@ -45,7 +54,7 @@ func (t *workTallies) cpuOf(thread int32, tally *loopTally) float64 {
 // It is 0 if nothing does.
 func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64, isExact bool) {
 	tally, l := t.tallies[key], t.logged.loops[key.loop]
-	if tally.isCounted() {
+	if tally != nil && tally.tripHits > 0 && !tally.hasStopped {
 		return float64(tally.trips) * float64(tally.hits) / float64(tally.tripHits), tally.hits == tally.tripHits && !tally.inDoubt
 	}
 	if l == nil || asked[key.loop] {
@@ -55,6 +64,9 @@ func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64
 	if tally != nil && tally.hits > 0 && !tally.hasStopped && l.TripsAHit() > 0 {
 		return float64(tally.hits) * l.TripsAHit(), false
 	}
+	if tally != nil && tally.inStep > 0 {
+		return float64(tally.inStep), false
+	}
 	eachHit := l.TripsAHit()
 	if tally != nil && tally.tripHits > 0 {
 		eachHit = tally.tripsAHit()
@@ -63,11 +75,7 @@ func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64
 	if calls := t.calls[[2]int32{key.thread, int32(t.Loops[key.loop].Function)}]; calls > 0 && l.HitsACall() > 0 && eachHit > 0 {
 		return float64(calls) * l.HitsACall() * eachHit, false
 	}
-	around, isKnown := t.indexes[l.Around]
-	if tally != nil && tally.byCalls > 0 && !(isKnown && l.HitsATripAround() > 0 && t.tallies[threadLoop{key.thread, around}].isCounted()) {
-		return tally.byCalls, false
-	}
-	if isKnown && l.HitsATripAround() > 0 && eachHit > 0 {
+	if around, isKnown := t.indexes[l.Around]; isKnown && l.HitsATripAround() > 0 && eachHit > 0 {
 		if theirs, _ := t.tripsOf(threadLoop{key.thread, around}, asked); theirs > 0 {
 			return theirs * l.HitsATripAround() * eachHit, false
 		}
@@ -81,5 +89,3 @@ func (t *workTallies) tripsOf(key threadLoop, asked map[int]bool) (trips float64
 	}
 	return 0, false
 }
-
-func (t *loopTally) isCounted() bool { return t != nil && t.tripHits > 0 && !t.hasStopped }

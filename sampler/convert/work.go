@@ -35,7 +35,7 @@ type loopTally struct {
 	samples, time         int64                // with its callees
 	context               experiment.ContextID // where it took the most time
 	mostTime              int64
-	byCalls               float64 // its trips, had each call made as many as before the count stopped
+	inStep                int64 // its trips, had it kept step with what is around it after its count stopped
 }
 
 // workTallies is what it takes to find the trips of a process's loops.

@@ -1,4 +1,4 @@
 package xf
 
-// KindCallsAtStop is XF_CALLS_AT_STOP of xf_slots.h.
-const KindCallsAtStop Kind = 20
+// KindCountAtStop is XF_COUNT_AT_STOP of xf_slots.h.
+const KindCountAtStop Kind = 20

@@ -68,7 +68,7 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 		return noCure, l.Seconds
 	case l.Cycles == 0 && !r.isInNearCache(l): // with no time for a trip, it may wait for memory to any extent
 		return noCure, l.Seconds
-	case l.Limit == limits.Bandwidth && widens && r.flagsForVectors(l) != nil:
+	case l.Limit == limits.Bandwidth && l.Wide < (1-flagGain)*l.Seconds && r.Loops[l.Index].Innermost && r.flagsForVectors(l) != nil:
 		return nearRoof, l.Wide
 	case l.Limit == limits.Bandwidth:
 		return fewerBytes, l.Seconds
@@ -100,7 +100,10 @@ func (r *run) prescribe(l *hotLoop) (cure, float64) {
 	return nothingLeft, l.Seconds
 }
 
-const shortLoop = 6 // trips
+const (
+	shortLoop = 6   // trips
+	flagGain  = 0.1 // of a loop, from which flags alone are worth adding
+)
 
 func (r *run) isInNearCache(l *hotLoop) bool {
 	levels := r.Run.Ceilings.Levels

@@ -68,9 +68,9 @@ enum { XF_COST_SCALE = 16 };
 // were taken out, the counts are those until then, and a hit that is still open has no meaning.
 enum xf_stop { XF_COUNTING, XF_REMOVED, XF_NOT_REMOVABLE };
 
-// A kind of node, below a root of the thread that stopped a loop's count. key: the loop, and detail: its function, both as
-// in an XF_SITE. Its one value is the calls that the thread had made until then, by which the later trips can be estimated.
-enum { XF_CALLS_AT_STOP = 20 };
+// A kind of node, below a root of the thread that stopped a loop's count. key: the loop, and detail: another site of
+// its function, both as in an XF_SITE. Its one value is that site's calls or trips until then.
+enum { XF_COUNT_AT_STOP = 20 };
 
 // What counting costs a thread in one module. Each count has a weight, which pat-build gives, in throttled calls.
 struct xf_counting {

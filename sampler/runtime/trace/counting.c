@@ -8,8 +8,9 @@
 #include "trace/trace_parts.h"
 
 enum {
-    NEGLIGIBLE_SHARE = 32,   // a site never stops for less than 1/32 of the allowance
-    MOST_MODULES = 8,        // of one stack
+    NEGLIGIBLE_SHARE = 32, // a site never stops for less than 1/32 of the allowance
+    MOST_MODULES = 8,      // of one stack
+    FEWEST_HITS = 2,
     SITES_PER_SAMPLE = 1024, // with more, reviews are rarer
 };
 
@@ -95,14 +96,29 @@ static void measure(const struct review *review) {
     ballast_step(review->thread, chosen, most);
 }
 
-static void record_calls(const struct review *review, const struct probe_descriptor *module,
-                         const struct probe_switch *loop) {
+// A hit that is open may show none of its trips until it ends, and is then taken to be halfway.
+static uint64_t progress_of(struct site site) {
+    uint64_t entries = -(uint64_t)*site.count % XF_THROTTLED;
+    const struct xf_loop_slot *loop = (const struct xf_loop_slot *)site.count;
+    if (!site.is_loop)
+        return entries;
+    if (!loop->frame || loop->progress)
+        return loop->trips + loop->progress;
+    return entries > FEWEST_HITS ? loop->trips + loop->trips / (entries - 1) / 2 : 0;
+}
+
+static void record_progress(const struct review *review, const struct probe_descriptor *module,
+                            const struct probe_switch *loop) {
     struct tree *tree = &review->thread->samples;
-    struct site function = site_among(slots_of(review, module), module, loop->function);
     uint64_t key = site_among(slots_of(review, module), module, loop->site).key;
-    struct xf_node *node = tree_child(tree, tree->root, (enum xf_kind)XF_CALLS_AT_STOP, key, function.key, 1);
-    if (node)
-        node->values[0] = (int64_t)(-(uint64_t)*function.count % XF_THROTTLED);
+    for (const struct probe_switch *other = first_switch(module); other < end_of_switches(module); other++) {
+        if (other == loop || other->function != loop->function || other->state)
+            continue;
+        struct site site = site_among(slots_of(review, module), module, other->site);
+        struct xf_node *node = tree_child(tree, tree->root, (enum xf_kind)XF_COUNT_AT_STOP, key, site.key, 1);
+        if (node)
+            node->values[0] = (int64_t)progress_of(site);
+    }
 }
 
 // The raw file says so first, in case the process ends here.
@@ -112,7 +128,7 @@ static void stop(const struct review *review, struct probe_descriptor *module, s
     for (struct probe_switch *site = first; site <= first + first->kin; site++) {
         uint32_t before = site->state;
         if (!before && site->function != site->site)
-            record_calls(review, module, site);
+            record_progress(review, module, site);
         site->charge = site->charge ?: review->allowance / 2;
         site->state = stops[site->site] = XF_REMOVED;
         for (unsigned i = 0; i < site->patch_count; i++) {

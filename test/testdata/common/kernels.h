@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define COUNT_DOWN "\x48\xff\xcf\x75\xfb" // 1: dec %rdi; jnz 1b
+#define COUNT_DOWN "\x48\xff\xcf\x75\xfb"   // 1: dec %rdi; jnz 1b
 #define SUBTRACT "\x48\x83\xef\x01\x75\xfa" // 1: sub $1, %rdi; jnz 1b
 #define RETURN "\xc3"
 #define PUT(page, code) put(page, code, sizeof code - 1)

@@ -10,7 +10,9 @@
 
 enum { ITEMS = 10 };
 
-KEPT void prepare(void) { spin(0.001); }
+KEPT void prepare(void) {
+    spin(0.001);
+}
 
 KEPT void refine(int sleeps) {
     if (sleeps)
