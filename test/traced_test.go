@@ -74,7 +74,9 @@ func checkTimes(e *experiment.Experiment, process experiment.Process, values []e
 		}
 	}
 	// A record that several threads shared counts once, since they ran one after another.
-	if most := process.Elapsed * time.Duration(len(process.Threads)); total > most+most/100 {
+	// In all but the first, a sample that a brief thread gets by chance stands for a whole interval.
+	threads := time.Duration(len(process.Threads))
+	if most := process.Elapsed * threads; total > most+most/100+(threads-1)*e.Run.Interval {
 		return fmt.Errorf("the times add up to %v, in %d threads over %v", total, len(process.Threads), process.Elapsed)
 	}
 	return nil
