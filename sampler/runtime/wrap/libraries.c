@@ -12,6 +12,7 @@
 #include "store/message.h"
 #include "unwind/imports.h"
 #include "wrap/io_mapped.h"
+#include "wrap/locks.h"
 #include "wrap/registered_frames.h"
 #include "wrap/trampoline.h"
 
@@ -79,6 +80,9 @@ static void redirect_calls_of(struct module *module) {
         return;
     module->has_redirected_calls = true;
     imports_each(module, sources_follow);
+    if (name_starts_as_any(module->record->path,
+                           "libpocl libcuda. libnvidia-opencl. libamdocl64. libigdrcl. libintelocl."))
+        imports_each(module, locks_spare_driver);
     if (is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES))
         return;
     if (!is_named(module, TRANSPORTS))

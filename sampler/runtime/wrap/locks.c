@@ -1,8 +1,11 @@
 // Locks, condition variables and semaphores. A lock that is free is taken at once, with no record.
+#include "wrap/locks.h"
+
 #include <errno.h>
 #include <semaphore.h>
 #include <threads.h>
 
+#include "base/text.h"
 #include "base/versions_x86.h"
 #include "callpath/holder.h"
 #include "callpath/wait.h"
@@ -64,6 +67,14 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *lock) {
     if (lock->__data.__count <= 1)
         LOCK_RELEASING(lock);
     return ((__typeof__(&pthread_mutex_unlock))(next_unlock.address ?: (void *)libc_mutex_unlock))(lock);
+}
+
+void locks_spare_driver(const struct module *module, const struct import *import) {
+    void *own = text_equal(import->name, "pthread_mutex_lock")     ? (void *)libc_mutex_lock
+                : text_equal(import->name, "pthread_mutex_unlock") ? (void *)libc_mutex_unlock
+                                                                   : NULL;
+    if (own && is_libc_next() && is_own_code(import_resolve(module, import)))
+        module_replace_pointers(&module->info, &(struct replacement){import->slot, own}, 1);
 }
 
 #define TRIED_LOCK(function, try, busy, type)                                                                          \
