@@ -50,7 +50,7 @@ func newWorkshop(t testing.TB) workshop {
 	w.write("app.cc", []byte(source))
 	w.write("guest.c", []byte(guestSource))
 	w.run("gcc", "-shared", "-fPIC", "guest.c", "-o", w.guest)
-	w.run("gcc", "-O2", "-fPIC", "-D_GNU_SOURCE", "-ffreestanding", "-fno-stack-protector", "-fvisibility=hidden", "-shared", "-nostdlib", "-I"+runtime,
+	w.run("gcc", "-O2", "-fPIC", "-D_GNU_SOURCE", "-ffreestanding", "-fno-stack-protector", "-fvisibility=hidden", "-shared", "-nostdlib", "-I"+runtime, "-I"+runtime+"/cpu/x86",
 		runtime+"/lib/start/start.c", "-fuse-ld=bfd", "@"+runtime+"/lib/start/link.options", "-o", "libpat-start.so")
 	w.run("g++", "-O2", "-g", "-fPIC", "-fcf-protection", "-c", "app.cc")
 	return w

@@ -42,7 +42,7 @@ func TestMPITableAgreesWithTheHeader(t *testing.T) {
 	}
 	declared["MPI_Finalize"], declared["MPI_Buffer_flush"] = nil, nil
 
-	source := testkit.Run(t, "runtime", "gcc", "-E", "-P", "-D_GNU_SOURCE", "-I.", "lib/mpi/wrappers.c")
+	source := testkit.Run(t, "runtime", "gcc", "-E", "-P", "-D_GNU_SOURCE", "-I.", "-Icpu/x86", "lib/mpi/wrappers.c")
 	rows := regexp.MustCompile(`static struct function function_(\w+) = ([^;]*);`).FindAllStringSubmatch(source, -1)
 	if len(rows) < 300 {
 		t.Fatalf("found only %d rows", len(rows))

@@ -54,7 +54,7 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 	if err := os.WriteFile(path, []byte(source.String()), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	testkit.Run(t, "../../sampler/runtime", "gcc", "-fsyntax-only", "-D_GNU_SOURCE", "-I.", path)
+	testkit.Run(t, "../../sampler/runtime", "gcc", "-fsyntax-only", "-D_GNU_SOURCE", "-I.", "-Icpu/x86", path)
 }
 
 func TestOriginal(t *testing.T) {

@@ -77,7 +77,7 @@ var spellings = strings.Split("|0|1| 1\t|\v0\f|2|007|100|99999999|511|512|off|OF
 
 func TestTheRuntimeReadsTheSame(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "settings")
-	testkit.Run(t, "../../sampler/runtime", "gcc", "-D_GNU_SOURCE", "-I.", "-I../../internal", "-ffunction-sections", "-Wl,--gc-sections",
+	testkit.Run(t, "../../sampler/runtime", "gcc", "-D_GNU_SOURCE", "-I.", "-Icpu/x86", "-I../../internal", "-ffunction-sections", "-Wl,--gc-sections",
 		"../../internal/settings/testdata/main.c", "job/settings.c", "base/notes.c", "base/text.c", "base/system.c", "-ldl", "-o", program)
 	environments := [][]string{
 		{"PAT_RT_EXPERIMENT=samp_pc_time", "PAT_RT_CALLSTACK=9"}, {"PAT_RT_HWPC=a", "PAT_RT_PERFCTR= "},

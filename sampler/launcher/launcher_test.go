@@ -51,7 +51,7 @@ func environments() (all [][]string) {
 
 func TestTheRuntimeAgrees(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "launch")
-	testkit.Run(t, "../runtime", "gcc", "-D_GNU_SOURCE", "-I.", "-I../../internal", "-ffunction-sections", "-Wl,--gc-sections",
+	testkit.Run(t, "../runtime", "gcc", "-D_GNU_SOURCE", "-I.", "-Icpu/x86", "-I../../internal", "-ffunction-sections", "-Wl,--gc-sections",
 		"../launcher/testdata/main.c", "job/launch.c", "job/hydra.c", "base/text.c", "base/system.c", "-o", program)
 	defer setEnvironment(os.Environ())
 	inGo, inC := map[uint64]string{}, map[string]uint64{}

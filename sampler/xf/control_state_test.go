@@ -14,7 +14,7 @@ import (
 // Random lives of a process: it starts under some settings, calls PAT_record, and sleeps through a few commands or too many.
 func TestAtForetellsTheRuntime(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "catch_up")
-	testkit.Run(t, "testdata", "gcc", "-D_GNU_SOURCE", "-I../../runtime", "-I../../../internal",
+	testkit.Run(t, "testdata", "gcc", "-D_GNU_SOURCE", "-I../../runtime", "-I../../runtime/cpu/x86", "-I../../../internal",
 		"-ffunction-sections", "-Wl,--gc-sections", "catch_up.c", "-o", program)
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(choices ...uint64) uint64 { return choices[random.IntN(len(choices))] }

@@ -26,6 +26,9 @@ var compileFlags = []string{
 // Binding at load time keeps the loader out of signal handlers.
 var linkFlags = []string{"-shared", "-Wl,-z,now,-z,noexecstack,-z,nodelete,-z,defs,--build-id,--as-needed", "-pthread", "-ldl"}
 
+// cpuFolder holds what depends on the CPU, in folders named as the layers are. Each CPU's has the same files.
+const cpuFolder = "cpu/x86"
+
 // Compile builds the source in folder, in place, and returns the libraries' names. The files of
 // each folder lib/NAME make libpat-NAME.so, and those of the other folders make the core library. A library
 // with a file link.options is freestanding: it is linked with those options, and with neither libc nor the core.
@@ -43,12 +46,13 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 		return nil, err
 	}
 	sources, _ := fs.Glob(os.DirFS(folder), "*/*.[cS]")
+	ofCPU, _ := fs.Glob(os.DirFS(folder), cpuFolder+"/*/*.[cS]")
 	others, _ := fs.Glob(os.DirFS(folder), "lib/*/*.[cS]")
 	var libraries []string
 	objects := map[string][]string{}
 	group, groupContext := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, source := range append(sources, others...) {
+	for _, source := range slices.Concat(sources, ofCPU, others) {
 		library := Core
 		if part, isApart := strings.CutPrefix(path.Dir(source), "lib/"); isApart {
 			library = "libpat-" + part + ".so"
@@ -57,7 +61,7 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 			libraries = append(libraries, library)
 		}
 		objects[library] = append(objects[library], source+".o")
-		arguments := []string{"-c", source, "-o", source + ".o"}
+		arguments := []string{"-I" + cpuFolder, "-c", source, "-o", source + ".o"}
 		if ownLinkOptions(folder, source) != "" {
 			arguments = append(arguments, "-ffreestanding")
 		}
@@ -74,7 +78,7 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 			inputs = append(inputs, Core, "-Wl,-rpath,$ORIGIN")
 		}
 		if library == Core || library == "libpat-pthreads.so" {
-			scripts, _ := fs.Glob(os.DirFS(folder), "base/*.map") // they define both versions of the condition variables
+			scripts, _ := fs.Glob(os.DirFS(folder), cpuFolder+"/base/*.map") // they define both versions of the condition variables
 			for _, script := range scripts {
 				inputs = append(inputs, "-Wl,--version-script="+script)
 			}

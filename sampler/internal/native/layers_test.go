@@ -28,7 +28,9 @@ func upwardReferences(t *testing.T, folder string) (faults []string) {
 		}
 		return slices.Index(layers, layer)
 	}
+	ofCPU := regexp.MustCompile(`^cpu/\w+/`)
 	check := func(file, how, other string) {
+		file, other = ofCPU.ReplaceAllString(file, ""), ofCPU.ReplaceAllString(other, "")
 		isOfAnotherLibrary := strings.HasPrefix(other, "lib/") && path.Dir(other) != path.Dir(file)
 		if height(other) > height(file) || isOfAnotherLibrary {
 			faults = append(faults, fmt.Sprintf("%s %s %s, which is not below it", file, how, other))

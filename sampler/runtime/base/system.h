@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "base/cpu_x86.h"
+#include "base/cpu.h"
 #include "base/space.h"
 
 #ifndef SYS_close_range

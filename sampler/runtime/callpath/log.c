@@ -10,7 +10,7 @@
 #include "callpath/log.h"
 
 #include "base/own_stack.h"
-#include "callpath/log_x86.h"
+#include "callpath/own_word.h"
 #include "control/usage.h"
 #include "control/window.h"
 #include "store/backing.h"

@@ -50,7 +50,7 @@ static inline bool window_is_recording(void) {
     return window_is_open() && store_is_recording();
 }
 
-// probe_x86.S does the same.
+// probe.S does the same.
 static inline int64_t window_clock(void) {
     if (__builtin_expect(*pat_window.commands == pat_window.plain, true)) {
         uint64_t now = ticks();

@@ -8,7 +8,7 @@
 #include "base/notes.h"
 #include "base/text.h"
 #include "callpath/callers.h"
-#include "entry/jump_x86.h"
+#include "entry/jump.h"
 #include "entry/probe_object.h"
 #include "job/settings.h"
 #include "process/module_scan.h"

@@ -10,7 +10,7 @@
 #include "base/notes.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "entry/jump_x86.h"
+#include "entry/jump.h"
 #include "trace/trace.h"
 
 enum { MAX_PLUGS = 256 };

@@ -5,8 +5,8 @@
 
 #include "base/own_stack.h"
 #include "base/text.h"
+#include "signal/frame.h"
 #include "signal/postmortem.h"
-#include "signal/signal_x86.h"
 #include "signal/signals.h"
 #include "store/message.h"
 

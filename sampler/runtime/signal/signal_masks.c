@@ -7,7 +7,7 @@
 #include <errno.h>
 
 #include "base/interpose.h"
-#include "signal/signal_x86.h"
+#include "signal/frame.h"
 #include "signal/signals.h"
 
 #define SAMPLE SIGNAL_BIT(SAMPLING_SIGNAL)

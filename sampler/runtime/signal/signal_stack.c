@@ -7,7 +7,7 @@
 
 #include "base/interpose.h"
 #include "base/own_stack.h"
-#include "signal/signal_x86.h"
+#include "signal/frame.h"
 #include "store/store.h"
 #include "thread/alternate_stack.h"
 

@@ -13,9 +13,9 @@
 #include "sample/brief.h"
 #include "sample/overflow.h"
 #include "signal/crash.h"
+#include "signal/frame.h"
 #include "signal/signal_masks.h"
 #include "signal/signal_stack.h"
-#include "signal/signal_x86.h"
 #include "store/backing.h"
 #include "unwind/python.h"
 

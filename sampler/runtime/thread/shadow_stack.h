@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/cpu_x86.h"
+#include "base/cpu.h"
 #include "base/space.h"
 #include "store/store.h"
 #include "store/xf_slots.h"

@@ -1,7 +1,7 @@
 // Call frame information: what a module's .eh_frame says about the frame at one address.
 #pragma once
 
-#include "base/cpu_x86.h"
+#include "base/cpu.h"
 
 // How to get a register's value in the caller, given the CFA: the stack pointer before the call.
 enum rule_kind {

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "store/xf_generated.h"
 #include "unwind/jit.h"
-#include "unwind/prologue_x86.h"
+#include "unwind/prologue.h"
 
 enum {
     MOST_PIECES = 1 << 17,

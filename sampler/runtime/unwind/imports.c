@@ -1,6 +1,6 @@
 #include "unwind/imports.h"
 
-#include "base/cpu_x86.h"
+#include "base/cpu.h"
 #include "base/interpose.h"
 #include "unwind/dynamic.h"
 

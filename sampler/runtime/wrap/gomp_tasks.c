@@ -8,7 +8,7 @@
 #include "base/own_stack.h"
 #include "store/message.h"
 #include "thread/thread.h"
-#include "wrap/openmp_x86.h"
+#include "wrap/openmp_stubs.h"
 #include "wrap/team.h"
 
 struct task_table {

@@ -6,7 +6,7 @@
 #include <threads.h>
 
 #include "base/text.h"
-#include "base/versions_x86.h"
+#include "base/versions.h"
 #include "callpath/holder.h"
 #include "callpath/wait.h"
 #include "wrap/team.h"

@@ -8,7 +8,7 @@
 #include "thread/thread.h"
 #include "wrap/openmp.h"
 #include "wrap/openmp_locks.h"
-#include "wrap/openmp_x86.h"
+#include "wrap/openmp_stubs.h"
 #include "wrap/team.h"
 
 typedef uint64_t ompt_data;

@@ -5,9 +5,9 @@
 #include "store/metadata.h"
 #include "thread/thread.h"
 #include "wrap/shmem.h"
-#include "wrap/trampoline_x86.h"
+#include "wrap/trampoline_arguments.h"
 
-// In trampoline_x86.S, which calls the last two functions here.
+// In trampoline.S, which calls the last two functions here.
 extern char trampoline_entries[] __attribute__((visibility("hidden")));
 
 static struct trampoline {

@@ -3,7 +3,7 @@
 
 #pragma weak getauxval
 
-#include "base/bytes_x86.c"
+#include "base/bytes.c"
 #include "base/preload.c"
 #include "base/programs.c"
 #include "base/reexec.c"

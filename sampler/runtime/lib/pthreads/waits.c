@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "base/versions_x86.h"
+#include "base/versions.h"
 #include "callpath/call.h"
 #include "wrap/team.h"
 

@@ -1,7 +1,7 @@
 // Reading CPython's objects through pointers that may lead anywhere.
 #pragma once
 
-#include "load_x86.h"
+#include "lib/python/load.h"
 #include "unwind/python.h"
 
 // A row of python.def, less what only pat-stack needs.

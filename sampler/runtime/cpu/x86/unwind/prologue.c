@@ -2,7 +2,7 @@
 // missing. So the frame is read off the function's first instructions, which nearly always push registers, perhaps set
 // rbp, and lower rsp. The result counts only if it leads to the return address of a call that could have come here.
 // Where the function's start is not known, the nearest one before it that passes this test is taken.
-#include "unwind/prologue_x86.h"
+#include "unwind/prologue.h"
 
 #include <string.h>
 

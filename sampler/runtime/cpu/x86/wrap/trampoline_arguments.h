@@ -1,4 +1,4 @@
-// Where trampoline_x86.S keeps a call's arguments.
+// Where trampoline.S keeps a call's arguments.
 #pragma once
 
 #include <stdint.h>

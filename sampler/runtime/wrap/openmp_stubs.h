@@ -1,4 +1,4 @@
-// What openmp_x86.S provides and needs.
+// What openmp_stubs.S provides and needs.
 #pragma once
 
 #define TASK_STUBS 256

@@ -4,7 +4,7 @@
 // vector or x87 registers. Arguments on the stack are copied below this frame, with the alignment
 // that they had. r10 and r11 are free: the PLT may destroy them too.
 #include "wrap/trampoline.h"
-#include "base/assembly_x86.inc"
+#include "base/assembly.inc"
 
 #define SAVED_ARGUMENTS 56
 #define CALL (-SAVED_ARGUMENTS - 72) /* room for a struct visit, below the saved registers */

@@ -1,5 +1,5 @@
 #include "device/openacc.h"
-#include "base/assembly_x86.inc"
+#include "base/assembly.inc"
 
 // The entries take any number of integers and pointers, which C cannot pass on.
     .text

@@ -1,4 +1,4 @@
-// Stacks and signal frames on x86-64. signal_x86.S has the routines.
+// Stacks and signal frames on x86-64. frame.S has the routines.
 #pragma once
 
 #include <signal.h>

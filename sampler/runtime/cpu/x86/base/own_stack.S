@@ -1,4 +1,4 @@
-#include "base/assembly_x86.inc"
+#include "base/assembly.inc"
 
     .text
 

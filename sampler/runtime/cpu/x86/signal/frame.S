@@ -1,7 +1,7 @@
-// signal_x86.h describes these.
+// frame.h describes these.
 #include <sys/syscall.h>
 
-#include "base/assembly_x86.inc"
+#include "base/assembly.inc"
 
 #define SIG_SETMASK 2
 #define MASK_SIZE 8

@@ -1,5 +1,5 @@
-#include "wrap/openmp_x86.h"
-#include "base/assembly_x86.inc"
+#include "wrap/openmp_stubs.h"
+#include "base/assembly.inc"
 
     .text
     .balign TASK_STUB_SIZE

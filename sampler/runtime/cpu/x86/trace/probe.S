@@ -6,7 +6,7 @@
 // is unusual goes to trace_serve, which does the same work in C.
 #include "trace/probe.h"
 #include "control/window.h"
-#include "base/assembly_x86.inc"
+#include "base/assembly.inc"
 
 #define RED_ZONE 128
 #define DIRECTION_FLAG 0x400

@@ -1,5 +1,0 @@
-// The versions of libc's first functions, and of its newer condition variables; versions_x86.map declares the same.
-#pragma once
-
-#define FIRST_VERSION "GLIBC_2.2.5"
-#define NEW_CONDITIONS "GLIBC_2.3.2"
