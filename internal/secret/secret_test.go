@@ -104,7 +104,7 @@ func TestTheRuntimeMasksAlike(t *testing.T) {
 		compiler = "clang"
 	}
 	program := filepath.Join(t.TempDir(), "mask")
-	testkit.Run(t, ".", compiler, "-O1", "-D_GNU_SOURCE", "-iquote", runtimeFolder, "-o", program, "testdata/mask.c",
+	testkit.Run(t, ".", compiler, "-O1", "-D_GNU_SOURCE", "-iquote", runtimeFolder, "-iquote", runtimeFolder+"cpu/x86", "-o", program, "testdata/mask.c",
 		runtimeFolder+"base/secrets.c", runtimeFolder+"base/text.c")
 	commands, random := slices.Clone(examples), rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
