@@ -21,8 +21,8 @@ type pythonSite struct {
 	importing   string // the package, as Imports gives it
 	evaluates   bool   // the innermost frame runs bytecode, and no built-in function
 	inNumpy     bool
-	inLoop      bool // of the innermost native frame
-	fromLoop    bool // of the one above that
+	isRepeated  bool // in or below a loop of native code
+	onElements  bool // in a loop that computes, or calls nothing
 	inMPI4py    bool
 	namesPickle bool // a frame below mpi4py's says that it pickles
 }
@@ -42,13 +42,15 @@ func (r *run) locatePython() {
 		s := r.python[c.Parent]
 		switch {
 		case c.Kind == experiment.KindLoop:
-			s.inLoop = true
+			loop := &r.Loops[c.Ref]
+			s.isRepeated = s.isRepeated || r.groups[loop.Function] != experiment.GroupPython
+			s.onElements = loop.Innermost && !loop.HasCalls || loop.HasFloatingPoint || loop.VectorBits > 0
 		case !c.Kind.IsFunction():
 		case r.IsPython(c.Ref):
-			s.evaluates, s.inNumpy, s.inLoop, s.fromLoop = true, r.packageOf(c.Ref) == "numpy", false, false
+			s.evaluates, s.inNumpy, s.isRepeated, s.onElements = true, r.packageOf(c.Ref) == "numpy", false, false
 			s.inMPI4py = s.inMPI4py && r.isPackaged(c.Ref)
 		default:
-			s.evaluates, s.inLoop, s.fromLoop = evaluator.MatchString(r.name(c.Ref)), false, s.inLoop
+			s.evaluates, s.onElements = evaluator.MatchString(r.name(c.Ref)), false
 			s.inNumpy, s.inMPI4py = s.inNumpy || r.packageOf(c.Ref) == "numpy", s.inMPI4py || r.packageOf(c.Ref) == "mpi4py"
 			s.namesPickle = s.inMPI4py && (s.namesPickle || pickling.MatchString(r.name(c.Ref)))
 		}
@@ -64,14 +66,19 @@ type scriptLine struct {
 	interpreter float64
 	evaluating  float64
 	numpy       float64 // with its functions in Python
-	arithmetic  float64 // the part of all which is in the loops of native code, or in the kernel
+	overhead    float64 // all but the work on an array's elements
+	perCall     float64 // the part of that which no loop of native code repeats
 	converting  float64 // in mpi4py, and not in MPI
 	namesPickle bool
 }
 
 // scriptLines adds up the lines that a function picks for each context, and puts the hottest first.
 func (r *run) scriptLines(spotOf func(id int) spot) []*scriptLine {
-	lines := map[spot]*scriptLine{}
+	type callee struct {
+		line     *scriptLine
+		function int32 // none for the interpreter
+	}
+	lines, callees := map[spot]*scriptLine{}, map[callee]struct{ all, once float64 }{}
 	for id, p := range r.python {
 		s, seconds := &r.sites[id], r.seconds[id]
 		if seconds == 0 || p.importing != "" || p.Function == none || s.activity.IsMPI() {
@@ -94,9 +101,25 @@ func (r *run) scriptLines(spotOf func(id int) spot) []*scriptLine {
 		add(&l.interpreter, !p.IsNative && !p.inMPI4py)
 		add(&l.evaluating, !p.IsNative && p.evaluates)
 		add(&l.numpy, p.inNumpy)
-		add(&l.arithmetic, p.IsNative && r.isArithmetic(id))
 		add(&l.converting, p.inMPI4py)
 		l.namesPickle = l.namesPickle || p.namesPickle
+		if !p.IsNative || !r.isArithmetic(id) {
+			key := callee{l, none}
+			if p.IsNative {
+				key.function = s.leaf
+			}
+			times := callees[key]
+			add(&times.all, true)
+			add(&times.once, !p.isRepeated)
+			callees[key] = times
+		}
+	}
+	// Preparing a call takes dozens of short functions, so one that stands out does the work.
+	for c, times := range callees {
+		if c.function == none || times.all < mainCallee*c.line.all {
+			c.line.overhead += times.all
+			c.line.perCall += times.once
+		}
 	}
 	return slices.SortedFunc(maps.Values(lines), func(a, b *scriptLine) int {
 		return cmp.Or(cmp.Compare(b.all, a.all), cmp.Compare(a.line, b.line), cmp.Compare(a.function, b.function))
@@ -105,10 +128,9 @@ func (r *run) scriptLines(spotOf func(id int) spot) []*scriptLine {
 
 // isArithmetic tells work on an array's elements from the preparing of a call, which loops only over axes and operands.
 func (r *run) isArithmetic(id int) bool {
-	s, p := &r.sites[id], &r.python[id]
-	group := r.groups[s.leaf]
-	return p.inLoop && group == experiment.GroupUser || s.activity == experiment.InMath || group == experiment.GroupString ||
-		r.inKernel[id] > 0 || p.fromLoop && group == experiment.GroupUser && r.Functions[s.leaf].Shape.Calls == 0
+	s := &r.sites[id]
+	return r.python[id].onElements || r.inKernel[id] > 0 || r.groups[s.leaf] == experiment.GroupString ||
+		s.activity == experiment.InMath && !strings.HasSuffix(r.name(s.leaf), "except") // numpy tests the flags after each call
 }
 
 // ownLines are of the user's scripts, each with the packages that it calls.
@@ -121,11 +143,11 @@ func (r *run) ownLines() []*scriptLine {
 	})
 }
 
-func (l *scriptLine) overhead() float64 { return l.all - l.arithmetic }
+func overheadOf(l *scriptLine) float64 { return l.overhead }
 
-// hasTinyCalls holds where numpy does little but take calls, and the interpreter shows between them.
+// hasTinyCalls holds where numpy does little but take calls. On a large array, what runs once a call is too brief to show.
 func (l *scriptLine) hasTinyCalls() bool {
-	return l.numpy >= someNumpy*l.all && l.overhead() >= mostlyOverhead*l.all && l.converting == 0
+	return l.numpy >= someNumpy*l.all && l.overhead >= mostlyOverhead*l.all && l.perCall >= somePerCall*l.all && l.converting == 0
 }
 
 func (r *run) listLines(lines []*scriptLine, amount func(*scriptLine) float64) string {
@@ -141,11 +163,11 @@ func (r *run) listLines(lines []*scriptLine, amount func(*scriptLine) float64) s
 
 func tinyNumpyCalls(r *run) *lead {
 	lines := filter(r.ownLines(), (*scriptLine).hasTinyCalls)
-	overhead, all := sum(lines, (*scriptLine).overhead), sum(lines, func(l *scriptLine) float64 { return l.all })
-	if !r.isSure(overhead) || r.ofQuiet(overhead) < hotPython || sum(lines, func(l *scriptLine) float64 { return l.interpreter }) < betweenCalls*all {
+	overhead, all := sum(lines, overheadOf), sum(lines, func(l *scriptLine) float64 { return l.all })
+	if !r.isSure(overhead) || r.ofQuiet(overhead) < hotPython {
 		return nil
 	}
-	list := r.listLines(lines, (*scriptLine).overhead)
+	list := r.listLines(lines, overheadOf)
 	return &lead{Finding: document.Finding{Title: "Many tiny numpy calls", Seconds: overhead, Place: r.place(lines[0].spot),
 		Text: sprintf("These lines spend %s of their time on making calls, and only the rest in numpy's loops: %s. "+
 			"The saving is that time.", percent(overhead/all), list),

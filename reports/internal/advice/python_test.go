@@ -88,8 +88,11 @@ func TestAScriptSavesWhatItsLinesSpendOutsideLoops(t *testing.T) {
 	j = newJob(1, 1)
 	j.inLoops(4)
 	j.Add(script, x.Samples, 100)
-	j.Add(ufunc, x.Samples, 400)
+	for _, step := range []string{"parse", "promote", "allocate", "wrap"} {
+		j.Add(ufunc+" > in site-packages/numpy/umath.so "+step, x.Samples, 100)
+	}
 	j.Add(ufunc+" > loop add.LOOP.1", x.Samples, 100)
+	j.Loops[0].Innermost = true
 	wantSaving(t, j.asPython().first(t, "tiny-numpy-calls", "app.py:3 (50%)"), 5)
 
 	j = newJob(1, 1)

@@ -47,7 +47,8 @@ const (
 	hotInPackage   = 0.25 // of the run, in one function of an installed package
 	someNumpy      = 0.25 // of a line with tiny calls
 	mostlyOverhead = 0.5  // of that line, outside native loops
-	betweenCalls   = 0.03 // of such lines, in the interpreter
+	somePerCall    = 0.1  // of that line, in code that runs once a call
+	mainCallee     = 0.2  // of that line, in a native function that does its work
 	slowImport     = 0.5
 	busyBLAS       = 0.25 // of the CPU time, in a BLAS's own threads
 )
