@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -21,6 +22,7 @@ type Experiment struct {
 	Plan string // its .apa file, if it has one, for reports to name as the next step
 
 	data    *experiment.Experiment                 // with the waits split from the collectives
+	brief   []experiment.Block                     // that add up to the same as those of data
 	totals  *atomic.Pointer[experiment.Experiment] // of data, once they have been asked for
 	file    io.Closer
 	content *io.SectionReader // of the file
@@ -48,7 +50,7 @@ func Open(path string) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newExperiment(data, path), nil
+	return newExperiment(data, data.Blocks, path), nil
 }
 
 // Read opens an .ap2 file that has no path, such as one that sampler.Convert has just written.
@@ -58,18 +60,21 @@ func Read(r io.ReaderAt, size int64, name string) (*Experiment, error) {
 	if !isCloser {
 		file = io.NopCloser(nil)
 	}
-	data, err := ap2.Read(r, size, name)
+	data, brief, err := ap2.ReadWithTotals(r, size, name)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	e := newExperiment(data, name)
+	e := newExperiment(data, brief, name)
 	e.file, e.content = file, io.NewSectionReader(r, 0, size)
 	return e, nil
 }
 
-func newExperiment(data *experiment.Experiment, path string) *Experiment {
+func newExperiment(data *experiment.Experiment, brief []experiment.Block, path string) *Experiment {
+	count := len(data.Blocks)
+	data.Blocks = slices.Concat(data.Blocks, brief)
 	data.SplitWaits()
-	return &Experiment{Path: path, data: data, totals: new(atomic.Pointer[experiment.Experiment])}
+	data.Blocks, brief = data.Blocks[:count:count], data.Blocks[count:]
+	return &Experiment{Path: path, data: data, brief: brief, totals: new(atomic.Pointer[experiment.Experiment])}
 }
 
 // Close closes the experiment's file. It does nothing for nil.
@@ -95,7 +100,9 @@ func (e *Experiment) WriteProfile(ctx context.Context, w io.Writer) error {
 // totalsOf reads the values once for both the profile and the plan.
 func (e *Experiment) totalsOf(ctx context.Context) (totals *experiment.Experiment, err error) {
 	if totals = e.totals.Load(); totals == nil {
-		if totals, err = e.data.WithContext(ctx).Totals(); err == nil {
+		brief := *e.data
+		brief.Blocks = e.brief
+		if totals, err = brief.WithContext(ctx).Totals(); err == nil {
 			e.totals.Store(totals)
 		}
 	}

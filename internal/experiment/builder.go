@@ -15,7 +15,7 @@ type Builder struct {
 	loops     map[codeKey]int
 	parallels map[codeKey]int
 	labels    map[string]int
-	contexts  map[contextKey]ContextID
+	contexts  Lookup[Context]
 	depths    []uint16 // of each context
 	rates     map[ContextID]int
 	notes     map[[2]string]int
@@ -32,9 +32,6 @@ type codeKey struct {
 	address  uint64
 }
 
-// contextKey is a Context with no padding, which hashes faster.
-type contextKey struct{ parent, kind, ref int32 }
-
 // NewBuilder starts an experiment that holds only the root context.
 func NewBuilder() *Builder {
 	return &Builder{
@@ -45,7 +42,6 @@ func NewBuilder() *Builder {
 		loops:      map[codeKey]int{},
 		parallels:  map[codeKey]int{},
 		labels:     map[string]int{},
-		contexts:   map[contextKey]ContextID{},
 		depths:     []uint16{0},
 		rates:      map[ContextID]int{},
 		notes:      map[[2]string]int{},
@@ -122,8 +118,8 @@ func (b *Builder) Context(parent ContextID, kind Kind, ref int) ContextID {
 	if ref == None {
 		return parent
 	}
-	key := contextKey{parent, int32(kind), int32(ref)}
-	if id, found := b.contexts[key]; found {
+	step := Context{parent, kind, int32(ref)}
+	if id := b.contexts.Find(b.Contexts, step); id != None {
 		return id
 	}
 	const roomForAFrame = 256
@@ -133,10 +129,8 @@ func (b *Builder) Context(parent ContextID, kind Kind, ref int) ContextID {
 	case depth == MaxDepth:
 		return parent
 	}
-	id := ContextID(len(b.Contexts))
-	b.contexts[key], b.Contexts = id, append(b.Contexts, Context{parent, kind, int32(ref)})
 	b.depths = append(b.depths, b.depths[parent]+1)
-	return id
+	return b.contexts.Intern(&b.Contexts, step)
 }
 
 // Note says something of some PEs, or with none, of the whole run. It is kept once, however many PEs say it.

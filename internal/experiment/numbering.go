@@ -23,6 +23,16 @@ func (n Numbering) Then(next Numbering) Numbering {
 // Of returns a part's block as the whole sees it.
 func (n Numbering) Of(block Block) Block { return renumbered{block, n} }
 
+// Renumber changes a part's values into the whole's.
+func (n Numbering) Renumber(values []Value) {
+	for i := range values {
+		values[i].Context = n.Contexts[values[i].Context]
+		if metric := values[i].Metric; metric >= FirstCounter {
+			values[i].Metric = n.Counters[metric-FirstCounter]
+		}
+	}
+}
+
 // Log does the same for a log.
 func (n Numbering) Log(l Log) Log {
 	l.Process += n.FirstProcess
@@ -38,12 +48,7 @@ func (r renumbered) Values(visit func(int, []Value) error) error {
 	var copied []Value
 	return r.block.Values(func(process int, values []Value) error {
 		copied = append(copied[:0], values...)
-		for i := range copied {
-			copied[i].Context = r.Contexts[copied[i].Context]
-			if metric := copied[i].Metric; metric >= FirstCounter {
-				copied[i].Metric = r.Counters[metric-FirstCounter]
-			}
-		}
+		r.Renumber(copied)
 		return visit(r.FirstProcess+process, copied)
 	})
 }

@@ -87,6 +87,11 @@ func (d *Draft) Publish(path string) error {
 	if err := d.Sync(); err != nil {
 		return err
 	}
+	return d.PublishUnsynced(path)
+}
+
+// PublishUnsynced does not wait for the disk, so a crash of the node may leave the name with a part of the content.
+func (d *Draft) PublishUnsynced(path string) error {
 	if d.link(path) == nil {
 		return nil
 	}

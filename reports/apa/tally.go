@@ -8,6 +8,7 @@ type tally struct {
 	groups    []string
 	functions []functionTally
 	loops     []loopTally
+	positions []position // by context
 }
 
 // heat is what functions and loops both have.
@@ -33,7 +34,7 @@ type loopTally struct {
 // position is what a context lies within: the nearest user function, and that function's innermost loop.
 type position struct {
 	function, loop int32
-	caller         *position // where the function was called
+	caller         experiment.ContextID // from which the function was called
 	inLibrary      bool
 	inParallel     bool
 }
@@ -47,13 +48,14 @@ func count(e *experiment.Experiment) (*tally, error) {
 	t := &tally{
 		groups: attribution.Groups, functions: make([]functionTally, len(e.Functions)), loops: make([]loopTally, len(e.Loops)),
 	}
-	positions, imports := make([]position, len(e.Contexts)), e.Imports()
+	t.positions = make([]position, len(e.Contexts))
+	imports := e.Imports()
 	for id, context := range e.Contexts {
 		at := position{function: experiment.None, loop: experiment.None}
 		if context.Parent != experiment.None {
-			at = t.step(e, positions[context.Parent], context)
+			at = t.step(e, t.positions[context.Parent], context)
 		}
-		positions[id] = at
+		t.positions[id] = at
 		if samples[id] == 0 {
 			continue
 		}
@@ -76,8 +78,7 @@ func (t *tally) step(e *experiment.Experiment, at position, context experiment.C
 	case context.Kind.IsFunction() && e.IsPython(context.Ref):
 		return position{function: experiment.None, loop: experiment.None}
 	case context.Kind == experiment.KindFunction && t.groups[context.Ref] == experiment.GroupUser:
-		caller := at
-		return position{function: context.Ref, loop: experiment.None, caller: &caller}
+		return position{function: context.Ref, loop: experiment.None, caller: context.Parent}
 	case context.Kind == experiment.KindFunction:
 		at.inLibrary = true
 	case context.Kind == experiment.KindLoop && !at.inLibrary:
@@ -104,7 +105,7 @@ func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
 		isArithmetic = e.Loops[at.loop].HasFloatingPoint || e.Loops[at.loop].VectorBits > 0
 		function.inLoops, function.hasArithmetic = true, function.hasArithmetic || isArithmetic
 		t.loops[at.loop].own += own
-		function.addCallers(at.caller, samples)
+		t.addCallers(function, at.caller, samples)
 	} else if !at.inParallel {
 		function.straight += own
 	}
@@ -115,19 +116,20 @@ func (t *tally) add(e *experiment.Experiment, at position, samples int64) {
 	}
 }
 
-func (f *functionTally) addCallers(caller *position, samples int64) {
+func (t *tally) addCallers(f *functionTally, from experiment.ContextID, samples int64) {
 	const farthest = 3
 	if f.callers == nil {
 		f.callers = map[int]int64{}
 	}
 	for range farthest {
+		caller := t.positions[from]
 		if caller.function == experiment.None {
 			return
 		}
 		if f.callers[int(caller.function)] += samples; caller.loop != experiment.None {
 			return
 		}
-		caller = caller.caller
+		from = caller.caller
 	}
 }
 

@@ -24,7 +24,7 @@ type batch struct {
 	instructions map[codeKey]*instruction
 	listed       map[*instruction]*experiment.Instruction
 	frames       map[frameKey]*stack // those that a stack has no room for
-	samples      []int64             // by context
+	totals       experiment.Sums
 	cuts         map[string]*stack
 	counters     []string
 	logged       logged
@@ -98,7 +98,7 @@ func (c *Converter) convertBatch(ctx context.Context, files []rawFile) (*ap2.Par
 	block, isEmpty := b.packer.Pack(), len(b.Processes) == 0
 	reader.Close()
 	workspaces.Put(b.workspace)
-	return &ap2.Part{Experiment: b.Experiment, Samples: b.samples, Each: func(visit func(ap2.Packed) error) error {
+	return &ap2.Part{Experiment: b.Experiment, Totals: b.totals.Take(), Each: func(visit func(ap2.Packed) error) error {
 		if isEmpty {
 			return nil
 		}
@@ -187,14 +187,22 @@ func (b *batch) addPE(results []result) {
 		b.Processes = append(b.Processes, r.process)
 		b.Run.Include(r.run)
 		b.packer.Add(r.measurements)
-		b.samples = append(b.samples, make([]int64, len(b.Contexts)-len(b.samples))...)
-		for _, v := range r.measurements.Values {
-			if v.Metric == experiment.Samples {
-				b.samples[v.Context] += v.Amount
-			}
-		}
+		b.addToTotals(r.measurements)
 		b.spare = r.measurements
 	}
+}
+
+// addToTotals uses up the values.
+func (b *batch) addToTotals(m experiment.Measurements) {
+	pending := m.Values[:0]
+	for _, v := range m.Values {
+		if b.IsPending(v) {
+			pending = append(pending, v)
+		} else {
+			b.totals.Add(v)
+		}
+	}
+	b.packer.AddPending(m.Process, pending)
 }
 
 // spokesman is the process whose program the run is of: an instrumented one, or else the busiest,

@@ -6,12 +6,14 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 
 	"pat/internal/experiment"
+	"pat/internal/experiment/ap2"
 	"pat/internal/secret"
 )
 
@@ -98,16 +100,19 @@ func (c *Converter) filesOf(some Range) []rawFile {
 
 // WritePart writes a partial index of some batches, from any smaller parts of them.
 func (c *Converter) WritePart(ctx context.Context, w io.Writer, some Range, parts Parts) error {
-	j := c.newJoining(ctx, w)
+	return ap2.WritePart(w, func(w io.Writer) error { return c.newJoining(ctx, w).writePart(ctx, some, parts) })
+}
+
+func (j *joining) writePart(ctx context.Context, some Range, parts Parts) error {
 	j.whole.Run = experiment.Run{Mode: experiment.Sampled, PEs: 1}
 	if err := j.run(ctx, some, parts); err != nil {
 		return err
 	}
-	if files := c.filesOf(some); len(files) > 0 {
+	if files := j.filesOf(some); len(files) > 0 {
 		j.whole.Run.PEs = max(j.whole.Run.PEs, files[len(files)-1].pe+1)
 	}
 	j.whole.MaskSecrets()
-	if err := j.writer.AddSamples(j.samples); err != nil {
+	if err := j.writer.AddTotals(j.totals.Take()); err != nil {
 		return err
 	}
 	return j.writer.Finish(j.whole.Experiment)
@@ -138,8 +143,13 @@ func (c *Converter) WriteIndex(ctx context.Context, w io.Writer, parts Parts) er
 	for i, label := range whole.Labels {
 		whole.Labels[i] = secret.InName(label)
 	}
-	keepHotAssemblies(whole.Loops, j.samples)
-	whole.Sources = keepSources(whole.Experiment, j.samples, c.owner())
+	totals := j.totals.Take()
+	samples, err := experiment.SumByContext(experiment.Samples, []experiment.Block{experiment.MemoryBlock{{Values: totals}}}, len(whole.Contexts))
+	if err = cmp.Or(err, j.writer.AddTotals(totals)); err != nil {
+		return err
+	}
+	keepHotAssemblies(whole.Loops, samples)
+	whole.Sources = keepSources(whole.Experiment, samples, c.owner())
 	return j.writer.Finish(whole.Experiment)
 }
 

@@ -29,15 +29,15 @@ type Parts func(first int) *Part
 // joining is an index in the making.
 type joining struct {
 	*Converter
-	whole   *experiment.Builder
-	writer  *ap2.Writer
-	samples []int64 // by context, over all ranks
-	logs    []experiment.Log
+	whole  *experiment.Builder
+	writer *ap2.Writer
+	totals experiment.Sums
+	logs   []experiment.Log
 }
 
 func (c *Converter) newJoining(ctx context.Context, w io.Writer) *joining {
 	c.interrupted = ctx.Err
-	return &joining{Converter: c, whole: experiment.NewBuilder(), writer: ap2.NewWriter(w), samples: []int64{0}}
+	return &joining{Converter: c, whole: experiment.NewBuilder(), writer: ap2.NewWriter(w)}
 }
 
 // run makes the parts of a range on all cores. They take turns only to be added.
@@ -78,7 +78,7 @@ func (j *joining) run(ctx context.Context, all Range, parts Parts) error {
 // makeParts gives at least one part. A stored one that is damaged or stale is converted again.
 func (j *joining) makeParts(ctx context.Context, some Range, stored *Part, take func(*ap2.Part) error) error {
 	if stored != nil {
-		if part, err := ap2.ReadPart(stored.File); err == nil && !(stored.IsOld && j.isStale(part.Experiment, some)) {
+		if part := j.readPart(*stored); part != nil {
 			return take(part)
 		}
 	}
@@ -96,6 +96,20 @@ func (j *joining) makeParts(ctx context.Context, some Range, stored *Part, take 
 	return nil
 }
 
+// readPart returns nil for one that is damaged or stale.
+func (c *Converter) readPart(stored Part) *ap2.Part {
+	part, err := ap2.ReadPart(stored.File)
+	if err != nil || stored.IsOld && c.isStale(part.Experiment, stored.Range) {
+		return nil
+	}
+	return part
+}
+
+// IsSound says whether a part of an earlier conversion is as good as a new one.
+func (c *Converter) IsSound(stored *Part) bool {
+	return c.readPart(Part{Range: stored.Range, File: stored.File, IsOld: true}) != nil
+}
+
 // isStale says whether converting again might give more.
 func (c *Converter) isStale(part *experiment.Experiment, of Range) bool {
 	same := *c.Files
@@ -110,10 +124,8 @@ func (j *joining) add(ctx context.Context, part *ap2.Part) error {
 	if err != nil {
 		return err
 	}
-	j.samples = append(j.samples, make([]int64, len(j.whole.Contexts)-len(j.samples))...)
-	for context, samples := range part.Samples {
-		j.samples[numbering.Contexts[context]] += samples
-	}
+	numbering.Renumber(part.Totals)
+	j.totals.Add(part.Totals...)
 	if j.options.Progress != nil {
 		defer j.options.Progress("Converting raw files", j.whole.Origin.Files, len(j.files))
 	}

@@ -67,3 +67,17 @@ func TestAnOldPartIsTakenUnlessItsFilesHaveGrown(t *testing.T) {
 		t.Error("a stale part was taken")
 	}
 }
+
+func TestAPartWithAChangedByteIsConvertedAgain(t *testing.T) {
+	folder, _ := writeJob(t, newJob(t), 3)
+	c := testkit.Must(List(folder)).NewConverter(Options{})
+	defer c.Close()
+	part := partOf(t, c, c.Shares(0, 1, 1), nil)
+	if !c.IsSound(part) {
+		t.Error("a new part is not sound")
+	}
+	testkit.Must(part.File.WriteAt([]byte("in the first values"), 50))
+	if c.IsSound(part) || !bytes.Equal(indexOf(t, c, func(int) *Part { return part }), indexOf(t, c, nil)) {
+		t.Error("a damaged part was taken")
+	}
+}

@@ -24,7 +24,6 @@ func (c *joining) replay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.samples = append(c.samples, make([]int64, len(c.whole.Contexts)-len(c.samples))...) // it has added contexts
 	c.noteTrace()
 	return c.writer.AddReplayed(values)
 }

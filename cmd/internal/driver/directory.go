@@ -35,6 +35,7 @@ func openDirectory(ctx context.Context, directory string, options OpenOptions) (
 	case isKept && team.rank > 0:
 		return nil, errors.Join(errOtherTask, source.Close())
 	case isKept:
+		team.parts.removeAll() // a kill may have come just after the index
 	case errors.Is(indexErr, reports.ErrNewer), (err != nil || len(raw.Names()) == 0) && !errors.Is(indexErr, fs.ErrNotExist):
 		return nil, indexErr
 	case err != nil:
@@ -92,6 +93,10 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	defer team.gather()()
 	lead := func(w io.Writer) error { return team.lead(ctx, w) }
 	d, e, err := convertToDraft(s.Directory, 0o666, s.Index, lead)
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && len(team.parts.parts) > 0 {
+		team.parts.removeAll() // they take as much room as the index
+		d, e, err = convertToDraft(s.Directory, 0o666, s.Index, lead)
+	}
 	var unwritten error
 	if errors.Is(indexErr, fs.ErrPermission) && !team.raw.AreOwn() {
 		unwritten = indexErr // it may hold source that this user could not put back

@@ -74,11 +74,18 @@ func (f *partsFolder) has(name string) bool {
 	return found
 }
 
-// within returns the parts that lie in a range, by their starts, and the longest first.
+// within returns the parts that lie in a range, by their starts; the longest first, and then this launch's.
 func (f *partsFolder) within(some sampler.Range) []part {
 	parts := slices.DeleteFunc(slices.Clone(f.parts), func(p part) bool { return p.First < some.First || p.End > some.End })
-	slices.SortFunc(parts, func(a, b part) int { return cmp.Or(a.First-b.First, b.End-a.End) })
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Or(a.First-b.First, b.End-a.End, f.age(a)-f.age(b)) })
 	return parts
+}
+
+func (f *partsFolder) age(p part) int {
+	if p.launch == f.launch {
+		return 0
+	}
+	return 1
 }
 
 // chosen returns the parts that a range is joined from.
@@ -104,6 +111,27 @@ func (f *partsFolder) gaps(some, joined sampler.Range) (gaps []sampler.Range) {
 	return gaps
 }
 
+// adopt checks the earlier parts that start in a task's share, which would else fall to task 0. A sound one gains a name of
+// this launch. The others are removed, and so converted again.
+func (f *partsFolder) adopt(share, all sampler.Range, isSound func(*sampler.Part) bool) {
+	defer f.close()
+	for next := share.First; ; {
+		chosen := f.chosen(all)
+		at := slices.IndexFunc(chosen, func(p part) bool { return p.First >= next && p.First < share.End })
+		if at < 0 {
+			return
+		}
+		p := chosen[at]
+		if stored := f.open(p); stored != nil && isSound(stored) {
+			_ = os.Link(f.pathOf(p.name()), f.pathOf(part{p.Range, f.launch}.name())) // else it is checked again
+			next = p.End
+		} else {
+			_ = os.Remove(f.pathOf(p.name())) // else a join passes it over
+			f.parts = slices.DeleteFunc(f.parts, func(other part) bool { return other == p })
+		}
+	}
+}
+
 // opener gives the parts of a range to its join. They stay open until close.
 func (f *partsFolder) opener(some sampler.Range) sampler.Parts {
 	chosen := f.chosen(some)
@@ -112,16 +140,20 @@ func (f *partsFolder) opener(some sampler.Range) sampler.Parts {
 		if !found {
 			return nil
 		}
-		file, err := openRegular(f.pathOf(chosen[at].name()))
-		if err != nil {
-			return nil
-		}
-		f.opened = append(f.opened, file)
-		if info, err := file.Stat(); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-			return nil // an index is not made of what another user says
-		}
-		return &sampler.Part{Range: chosen[at].Range, File: file, IsOld: chosen[at].launch != f.launch}
+		return f.open(chosen[at])
 	}
+}
+
+func (f *partsFolder) open(p part) *sampler.Part {
+	file, err := openRegular(f.pathOf(p.name()))
+	if err != nil {
+		return nil
+	}
+	f.opened = append(f.opened, file)
+	if info, err := file.Stat(); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		return nil // an index is not made of what another user says
+	}
+	return &sampler.Part{Range: p.Range, File: file, IsOld: f.age(p) > 0}
 }
 
 func (f *partsFolder) close() {
@@ -132,7 +164,16 @@ func (f *partsFolder) close() {
 }
 
 func (f *partsFolder) write(some sampler.Range, write func(io.Writer) error) error {
-	return whole.Write(f.pathOf(part{some, f.launch}.name()), 0o600, audience.NoOne, write)
+	d, err := whole.NewDraft(f.path, 0o600)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	if err := write(d); err != nil {
+		return err
+	}
+	d.KeepTo(audience.NoOne)
+	return d.PublishUnsynced(f.pathOf(part{some, f.launch}.name())) // its checksum tells what a crash has lost
 }
 
 // remove takes away the parts that a larger one has been made of.

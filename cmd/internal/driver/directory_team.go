@@ -9,8 +9,10 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -92,7 +94,9 @@ func (t *team) lead(ctx context.Context, w io.Writer) error {
 // work converts the task's share, and joins those of the tasks below it. Task 0 leaves the last join to the index.
 func (t *team) work(ctx context.Context) {
 	_ = t.parts.list() // without it, more is converted
-	for _, gap := range t.parts.gaps(t.Shares(t.rank, t.rank+1, t.size), t.Shares(0, 1, 1)) {
+	share, all := t.Shares(t.rank, t.rank+1, t.size), t.Shares(0, 1, 1)
+	t.parts.adopt(share, all, t.IsSound)
+	for _, gap := range t.parts.gaps(share, all) {
 		for first := gap.First; first < gap.End; first += batchesInPart {
 			if t.write(ctx, sampler.Range{First: first, End: min(first+batchesInPart, gap.End)}, nil) != nil {
 				break
@@ -100,7 +104,7 @@ func (t *team) work(ctx context.Context) {
 		}
 	}
 	for span := 1; span < t.size && t.rank%(span*tasksInJoin) == 0; span *= tasksInJoin {
-		t.awaitOthers(ctx, t.rank, span)
+		t.await(ctx, t.othersOf(t.rank, span))
 		if some := t.Shares(t.rank, t.rank+span*tasksInJoin, t.size); span*tasksInJoin < t.size && t.parts.list() == nil {
 			t.join(ctx, some)
 		}
@@ -120,41 +124,56 @@ func (t *team) join(ctx context.Context, some sampler.Range) {
 	}
 }
 
-// awaitOthers waits for the tasks of a join but its first. Each stands for so many.
-func (t *team) awaitOthers(ctx context.Context, first, span int) {
+// awaited is a task that stands for so many.
+type awaited struct {
+	rank, span int
+	pulses     int
+	heard      time.Time
+}
+
+// othersOf returns the tasks of a join but its first.
+func (t *team) othersOf(first, span int) (others []*awaited) {
 	for rank := first + span; rank < min(first+span*tasksInJoin, t.size); rank += span {
-		if t.await(ctx, rank) {
-			continue
+		others = append(others, &awaited{rank: rank, span: span, heard: t.began})
+	}
+	return others
+}
+
+// await watches all the tasks at once, so that those of a failed node cost one silence and not one each.
+func (t *team) await(ctx context.Context, tasks []*awaited) {
+	const longestPause = 500 * time.Millisecond // thousands of tasks must not keep a server busy
+	for began := time.Now(); len(tasks) > 0 && ctx.Err() == nil && t.parts.list() == nil; {
+		var left []*awaited
+		for i := 0; i < len(tasks); i++ {
+			switch task := tasks[i]; {
+			case t.parts.has(t.signOf(task.rank, "done")):
+			case t.isAlive(task):
+				left = append(left, task)
+			default:
+				t.options.Warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", task.rank))
+				for below := 1; below < task.span; below *= tasksInJoin {
+					tasks = append(tasks, t.othersOf(task.rank, below)...)
+				}
+			}
 		}
-		t.options.Warn(fmt.Sprintf("task %d gives no sign of life, so task 0 converts its share", rank))
-		for below := 1; below < span; below *= tasksInJoin {
-			t.awaitOthers(ctx, rank, below)
+		if tasks = left; len(tasks) > 0 {
+			time.Sleep(min(5*time.Millisecond+time.Since(began)/20, longestPause))
 		}
 	}
+}
+
+func (t *team) isAlive(task *awaited) bool {
+	if name := t.signOf(task.rank, "pulse"); t.parts.has(name) {
+		// One that is gone since the listing has just been renamed.
+		if pulse, err := os.ReadFile(t.parts.pathOf(name)); errors.Is(err, fs.ErrNotExist) || len(pulse) > task.pulses {
+			task.pulses, task.heard = len(pulse), time.Now()
+		}
+	}
+	return time.Since(task.heard) <= longestSilence
 }
 
 func (t *team) signOf(rank int, state string) string {
 	return fmt.Sprintf("task.%d.%s.%s", rank, t.parts.launch, state)
-}
-
-// await is false for a task that has fallen silent.
-func (t *team) await(ctx context.Context, rank int) bool {
-	const longestPause = 500 * time.Millisecond // thousands of tasks must not keep a server busy
-	heard, pulses := t.began, 0
-	for began := time.Now(); ctx.Err() == nil; time.Sleep(min(5*time.Millisecond+time.Since(began)/20, longestPause)) {
-		if t.parts.has(t.signOf(rank, "done")) || t.parts.list() != nil || t.parts.has(t.signOf(rank, "done")) {
-			break
-		}
-		if name := t.signOf(rank, "pulse"); t.parts.has(name) {
-			if pulse, err := os.ReadFile(t.parts.pathOf(name)); err == nil && len(pulse) > pulses {
-				pulses, heard = len(pulse), time.Now()
-			}
-		}
-		if time.Since(heard) > longestSilence {
-			return false
-		}
-	}
-	return true
 }
 
 // beat shows this task's life until it is stopped.

@@ -24,7 +24,7 @@ func WithCeilings(w io.Writer, r io.ReaderAt, size int64, ceilings *experiment.C
 				if data, err = withField(data, ceilings, "Run", "Ceilings"); err != nil {
 					return err
 				}
-				return writer.put(runMember, compressDocument(data))
+				return writer.put(runMember, compressDocument(data, 0))
 			})
 		}
 		if err != nil {

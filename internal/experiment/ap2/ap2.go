@@ -27,15 +27,17 @@ const (
 	maxRatio, little = 64, 1 << 20
 	// Two bytes of JSON, "0,", can stand for a struct of hundreds. So items are bounded too, for each packed byte.
 	maxItems = 2
-	// Processes are spread over members so that they are parsed in parallel.
+	// Processes are spread over members so that they are parsed in parallel. Those that fit in one are JSON.
 	processesPerMember = 512
 )
 
-func hasTooManyItems(document []byte, packedSize uint64) bool {
-	return uint64(bytes.Count(document, []byte{','})) > maxItems*packedSize
+// itemsLeft is negative for a member that holds too many.
+func itemsLeft(document []byte, packedSize uint64) int {
+	return maxItems*int(min(packedSize, maxMember/maxItems)) - bytes.Count(document, []byte{','})
 }
 
 func processesMember(i int) string { return fmt.Sprintf("processes/%d.json", i) }
+func columnsMember(i int) string   { return fmt.Sprintf("processes/%d", i) }
 func valuesMember(i int) string    { return fmt.Sprintf("values/%d", i) }
 func timelinesMember(i int) string { return fmt.Sprintf("timelines/%d", i) }
 func replayedMember(i int) string  { return fmt.Sprintf("replayed/%d", i) }

@@ -3,6 +3,7 @@ package ap2
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -180,4 +181,76 @@ func FuzzIndex(f *testing.F) {
 			}
 		}
 	})
+}
+
+// fill gives every field, also one that is added later, a value that depends on the seed.
+func fill(v reflect.Value, seed int) {
+	switch {
+	case seed%5 == 0:
+	case v.Type() == timeType:
+		v.Set(reflect.ValueOf(time.Unix(int64(seed)<<20, int64(seed)).UTC()))
+	case v.CanInt():
+		v.SetInt(int64(seed%100 - 20))
+	case v.CanUint():
+		v.SetUint(uint64(seed % 100))
+	case v.CanFloat():
+		v.SetFloat(float64(seed) / 3)
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.Kind() == reflect.String:
+		v.SetString(strings.Repeat("a\xff\xfeé", seed/4%3*200))
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), seed+1)
+	case v.Kind() == reflect.Map:
+		v.Set(reflect.ValueOf(map[string]int64{"b": 1, "a": int64(seed)}))
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1+seed%3, 3))
+		for i := range v.Len() {
+			fill(v.Index(i), seed+i)
+		}
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i), seed+i)
+		}
+	}
+}
+
+func TestColumnsGiveWhatJSONDoes(t *testing.T) {
+	processes, want := make([]experiment.Process, 40), []experiment.Process{}
+	for i := range processes {
+		fill(reflect.ValueOf(&processes[i]).Elem(), i)
+	}
+	testkit.Must(0, json.Unmarshal(testkit.Must(json.Marshal(processes)), &want))
+	var encoder tableEncoder
+	data := encoder.table(nil, reflect.ValueOf(processes))
+	rows := encoder.rows
+	decode := func(data []byte, allowed int) (any, bool) {
+		d := decoder{data: data}
+		table := d.table(reflect.TypeOf(want), &allowed)
+		return table.Interface(), !d.failed
+	}
+	if got, isRead := decode(appendText(appendText(data, "Later"), "column"), rows); !isRead || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+	if !bytes.Equal(encoder.table(nil, reflect.ValueOf(want)), data) {
+		t.Error("processes that have been through a part are stored in another way")
+	}
+	if _, isRead := decode(data, rows-1); isRead {
+		t.Error("more rows were read than are allowed")
+	}
+	for i := 0; i < len(data); i += 1 + i/200 {
+		data[i] ^= 0x41
+		decode(data, rows) // it must return
+		data[i] ^= 0x41
+	}
+}
+
+func TestManyProcessesComeBack(t *testing.T) {
+	e := example()
+	e.Processes = append(e.Processes, slices.Repeat(e.Processes[1:], 2*processesPerMember)...)
+	e.Processes[600].Threads = make([]experiment.Thread, 50_000)
+	if got, err := readAll(store(e)); err != nil || !reflect.DeepEqual(got.Processes, e.Processes) {
+		t.Errorf("they differ: %v", err)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -27,7 +28,10 @@ var (
 	ErrNewer = errors.New("was written by a newer Pat; report it with that one")
 )
 
-var errBomb = fmt.Errorf("it claims to unpack to over %d times its size, as no file of Pat's does", maxRatio)
+var (
+	errBomb  = fmt.Errorf("it claims to unpack to over %d times its size, as no file of Pat's does", maxRatio)
+	errItems = fmt.Errorf("it holds over %d items for each packed byte, as no file of Pat's does", maxItems)
+)
 
 // ReadFile reads an open file, which must stay open for as long as the blocks are in use.
 func ReadFile(file *os.File) (*experiment.Experiment, error) {
@@ -122,7 +126,7 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 		group.Go(func() error { return a.document(sourceMember, &e.Sources) })
 	}
 	for i := range processes {
-		group.Go(func() error { return a.document(processesMember(i), &processes[i]) })
+		group.Go(func() error { return a.processes(i, &processes[i]) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -139,10 +143,27 @@ func (a *archive) load(f format) (*experiment.Experiment, error) {
 
 func (a *archive) document(name string, content any) error {
 	return a.with(name, func(data []byte) error {
-		if hasTooManyItems(data, a.members[name].CompressedSize64) {
-			return fmt.Errorf("it holds over %d items for each packed byte, as no file of Pat's does", maxItems)
+		if itemsLeft(data, a.members[name].CompressedSize64) < 0 {
+			return errItems
 		}
 		return json.Unmarshal(data, content)
+	})
+}
+
+func (a *archive) processes(number int, processes *[]experiment.Process) error {
+	name := columnsMember(number)
+	if a.members[name] == nil {
+		return a.document(processesMember(number), processes)
+	}
+	return a.with(name, func(data []byte) error {
+		d, allowed := decoder{data: data}, itemsLeft(data, a.members[name].CompressedSize64)
+		if allowed < 0 {
+			return errItems
+		}
+		if *processes = d.table(reflect.TypeOf(*processes), &allowed).Interface().([]experiment.Process); d.failed {
+			return errNumbers
+		}
+		return nil
 	})
 }
 
@@ -184,7 +205,7 @@ type block struct {
 }
 
 func (b block) Values(visit func(int, []experiment.Value) error) error {
-	measured, err := b.measured()
+	measured, err := b.measured(valuesMember(b.number))
 	if err != nil {
 		return err
 	}
@@ -204,7 +225,7 @@ func (b block) Values(visit func(int, []experiment.Value) error) error {
 }
 
 func (b block) Timelines(visit func(int, experiment.Timeline) error) error {
-	measured, err := b.measured()
+	measured, err := b.measured(valuesMember(b.number))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -48,14 +49,15 @@ func NewWriter(w io.Writer) *Writer {
 // Packed is a block that is ready to be added.
 type Packed struct {
 	values, timelines member
-	numbering         *experiment.Numbering // of those two; nil where they have the numbers of the whole
+	pending           member                // a copy of some of the values; mostly empty
+	numbering         *experiment.Numbering // of those three; nil where they have the numbers of the whole
 	Logs              []experiment.Log      // are read only then
 }
 
 // Packer makes a block of one process after another, and holds them only in their few bytes.
 type Packer struct {
-	values, timelines []byte
-	logs              []experiment.Log
+	values, timelines, pending []byte
+	logs                       []experiment.Log
 }
 
 // Add takes the next process, and keeps none of its values.
@@ -67,13 +69,23 @@ func (p *Packer) Add(m experiment.Measurements) {
 	}
 }
 
+// AddPending takes a copy of a process's pending values, for a file that is to have totals.
+func (p *Packer) AddPending(process int, values []experiment.Value) {
+	if len(values) > 0 {
+		p.pending = appendValues(p.pending, process, values)
+	}
+}
+
 // Size is the bytes so far.
 func (p *Packer) Size() int { return len(p.values) + len(p.timelines) }
 
 // Pack compresses the block, and begins the next.
 func (p *Packer) Pack() Packed {
-	packed := Packed{compress(p.values), compress(p.timelines), nil, p.logs}
-	*p = Packer{values: p.values[:0], timelines: p.timelines[:0]}
+	packed := Packed{values: compress(p.values), timelines: compress(p.timelines), Logs: p.logs}
+	if len(p.pending) > 0 {
+		packed.pending = compress(p.pending)
+	}
+	*p = Packer{values: p.values[:0], timelines: p.timelines[:0], pending: p.pending[:0]}
 	return packed
 }
 
@@ -99,6 +111,11 @@ func (w *Writer) Add(block Packed) error {
 	w.blocks++
 	if err := w.put(valuesMember(w.blocks-1), block.values); err != nil {
 		return err
+	}
+	if block.pending.size > 0 {
+		if err := w.put(pendingMember(w.blocks-1), block.pending); err != nil {
+			return err
+		}
 	}
 	if block.numbering != nil {
 		if err := w.put(numbersMember(w.blocks-1), compress(encodeNumbering(block.numbering))); err != nil {
@@ -144,11 +161,14 @@ func (w *Writer) Finish(e *experiment.Experiment) error {
 		content any
 	}
 	var documents []document
-	for processes := range slices.Chunk(e.Processes, processesPerMember) {
-		documents = append(documents, document{processesMember(len(documents)), processes})
+	lists := slices.Collect(slices.Chunk(e.Processes, processesPerMember))
+	if len(lists) == 1 {
+		documents = append(documents, document{processesMember(0), e.Processes})
+	} else if err := w.putColumns(lists); err != nil {
+		return err
 	}
 	documents = append(documents, document{codeMember, codeOf(e)}, document{runMember, runOf(e)},
-		document{formatMember, format{formatName, Version, len(documents), w.blocks}})
+		document{formatMember, format{formatName, Version, len(lists), w.blocks}})
 	if len(e.Sources) > 0 {
 		documents = append(documents, document{sourceMember, e.Sources})
 	}
@@ -157,11 +177,23 @@ func (w *Writer) Finish(e *experiment.Experiment) error {
 		if err != nil {
 			return err
 		}
-		if err := w.put(d.name, compressDocument(data)); err != nil {
+		if err := w.put(d.name, compressDocument(data, 0)); err != nil {
 			return err
 		}
 	}
 	return w.archive.Close()
+}
+
+func (w *Writer) putColumns(lists [][]experiment.Process) error {
+	var data []byte
+	for i, processes := range lists {
+		var encoder tableEncoder
+		data = encoder.table(data[:0], reflect.ValueOf(processes))
+		if err := cmp.Or(encoder.err, w.put(columnsMember(i), compressDocument(data, encoder.rows))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type member struct {
@@ -199,9 +231,9 @@ func (c *compressor) gainsByMatches(data []byte) bool {
 	return len(data) < 4*trial || len(deflate(c.matching, data[:trial]))*5 < len(deflate(c.plain, data[:trial]))*4
 }
 
-func compressDocument(data []byte) member {
+func compressDocument(data []byte, rows int) member {
 	m := compress(data)
-	if hasTooManyItems(data, uint64(len(m.compressed))) {
+	if itemsLeft(data, uint64(len(m.compressed))) < rows {
 		stored, _ := flate.NewWriter(nil, flate.NoCompression) // fails only for a bad level
 		m.compressed = deflate(stored, data)
 	}

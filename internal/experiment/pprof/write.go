@@ -7,7 +7,6 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -63,24 +62,40 @@ func periodType(m experiment.Metric) *profile.ValueType {
 }
 
 // Write writes an experiment as a compressed profile that needs no binary.
-func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) error {
+func Write(w io.Writer, e *experiment.Experiment, options WriteOptions) (err error) {
 	split := *e // an experiment that was just converted does not yet show waits apart, as reports do
 	split.Functions, split.Contexts, split.Blocks = slices.Clip(e.Functions), slices.Clip(e.Contexts), slices.Clone(e.Blocks)
 	split.SplitWaits()
-	b := newBuilder(&split, options)
-	totals, err := b.aggregate(options)
+	e = &split
+	if !options.Labels && len(e.Blocks) > 1 {
+		if e, err = e.Totals(); err != nil {
+			return err
+		}
+	}
+	b := newBuilder(e, options)
+	amounts, err := b.amounts(options)
 	if err != nil {
 		return err
 	}
-	b.dropUnusedTypes(totals)
+	b.dropUnusedTypes(amounts)
 	packed := gzip.NewWriter(w)
 	buffered := bufio.NewWriter(packed) // it keeps the first error for Flush
-	for _, key := range slices.SortedFunc(maps.Keys(totals), compareKeys) {
-		if options.Labels || key.cause != 0 {
-			b.addSample(key, totals[key], options)
-		} else {
-			_, _ = buffered.Write(b.encodeSample(key.stack, totals[key]))
+	values := make([]int64, len(b.types))
+	for i, a := range amounts {
+		for column, t := range b.types {
+			if t.metric == a.metric {
+				values[column] += a.amount * t.factor
+			}
 		}
+		if i+1 < len(amounts) && amounts[i+1].sampleKey == a.sampleKey {
+			continue
+		}
+		if options.Labels || a.cause != 0 {
+			b.addSample(a.sampleKey, slices.Clone(values), options)
+		} else {
+			_, _ = buffered.Write(b.encodeSample(a.stack, values))
+		}
+		clear(values)
 	}
 	return cmp.Or(b.profile.WriteUncompressed(buffered), buffered.Flush(), packed.Close())
 }
@@ -93,17 +108,18 @@ func (b *builder) encodeSample(stack stackID, values []int64) []byte {
 		const hasLength = 2
 		return append(binary.AppendUvarint(append(to, number<<3|hasLength), uint64(len(content))), content...)
 	}
-	numbers := b.encoded[:0]
+	numbers := b.numbers[:0]
 	for id := stack; id != none; id = b.stacks[id].callers {
 		numbers = binary.AppendUvarint(numbers, b.location(b.stacks[id].frame).ID)
 	}
-	sample := field(nil, locationsField, numbers)
+	sample := field(b.sample[:0], locationsField, numbers)
 	numbers = numbers[:0]
 	for _, value := range values {
 		numbers = binary.AppendUvarint(numbers, uint64(value))
 	}
-	b.encoded = field(numbers[:0], sampleField, field(sample, valuesField, numbers))
-	return b.encoded
+	b.sample = field(sample, valuesField, numbers)
+	b.numbers = field(numbers[:0], sampleField, b.sample)
+	return b.numbers
 }
 
 // builder turns paths of contexts into stacks of locations. A location is one machine frame: a chain of lines,
@@ -115,13 +131,14 @@ type builder struct {
 	stackOf  []stackID // by context
 	stacks   []stack
 	lines    []line
-	stackIDs map[stack]stackID
+	stackIDs experiment.Lookup[stack]
 	lineIDs  map[line]lineID
 
 	mappings  []*profile.Mapping // by module
 	functions map[functionInFile]*profile.Function
 	locations map[lineID]*profile.Location
-	encoded   []byte
+
+	numbers, sample []byte // memory for encodeSample
 }
 
 type (
@@ -133,6 +150,8 @@ type stack struct {
 	callers stackID
 	frame   lineID
 }
+
+func (s stack) Hash() uint64 { return uint64(s.callers)<<32 ^ uint64(s.frame) }
 
 type line struct {
 	outer    lineID // where it was inlined
@@ -153,8 +172,8 @@ const none = experiment.None
 func newBuilder(e *experiment.Experiment, options WriteOptions) *builder {
 	types := sampleTypes(&e.Run)
 	b := &builder{
-		e: e, types: types, profile: header(e, types), stackOf: make([]stackID, len(e.Contexts)),
-		stackIDs: map[stack]stackID{}, lineIDs: map[line]lineID{},
+		e: e, types: types, profile: header(e), stackOf: make([]stackID, len(e.Contexts)),
+		lineIDs:   map[line]lineID{},
 		functions: map[functionInFile]*profile.Function{}, locations: map[lineID]*profile.Location{},
 	}
 	b.mappings = slices.Clone(b.profile.Mapping)
@@ -172,10 +191,11 @@ func newBuilder(e *experiment.Experiment, options WriteOptions) *builder {
 			b.stackOf[id] = b.step(b.stackOf[context.Parent], context)
 		}
 	}
+	b.stackIDs = experiment.Lookup[stack]{} // no more are made
 	return b
 }
 
-func (b *builder) stack(s stack) stackID { return experiment.Intern(b.stackIDs, &b.stacks, s, s) }
+func (b *builder) stack(s stack) stackID { return b.stackIDs.Intern(&b.stacks, s) }
 
 func (b *builder) line(l line) lineID { return experiment.Intern(b.lineIDs, &b.lines, l, l) }
 
@@ -198,13 +218,10 @@ func (b *builder) step(from stackID, context experiment.Context) stackID {
 	return b.stack(top)
 }
 
-func header(e *experiment.Experiment, types []sampleType) *profile.Profile {
+func header(e *experiment.Experiment) *profile.Profile {
 	main := e.Run.MainMetric().Info()
 	p := &profile.Profile{DefaultSampleType: cmp.Or(main.Period, main.Name),
 		PeriodType: periodType(experiment.Samples), Period: int64(e.Run.TimeOf(experiment.Samples))}
-	for _, t := range types {
-		p.SampleType = append(p.SampleType, t.ValueType)
-	}
 	if !e.Run.Start.IsZero() {
 		p.TimeNanos = e.Run.Start.UnixNano()
 	}
@@ -228,12 +245,20 @@ type sampleKey struct {
 	cause               experiment.Metric // one of experiment.Causes, or 0
 }
 
-func compareKeys(a, b sampleKey) int {
+// amount is a part of one value of a sample.
+type amount struct {
+	sampleKey
+	metric experiment.Metric
+	amount int64
+}
+
+func compareKeys(a, b amount) int {
 	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.thread, b.thread), cmp.Compare(a.stack, b.stack),
 		cmp.Compare(a.cause, b.cause))
 }
 
-func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error) {
+// amounts returns those of each sample together.
+func (b *builder) amounts(options WriteOptions) (amounts []amount, _ error) {
 	e := b.e
 	firstThread := make([]int32, len(e.Processes)) // the processes of a PE number their threads in one sequence
 	for i := 1; i < len(e.Processes); i++ {
@@ -241,8 +266,8 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 			firstThread[i] = firstThread[i-1] + int32(len(previous.Threads))
 		}
 	}
-	totals := map[sampleKey][]int64{}
 	visit := func(process int, values []experiment.Value) error {
+		amounts = slices.Grow(amounts, len(values))
 		for _, v := range values {
 			if v.Amount == 0 || v.Metric == experiment.Calls && !e.Contexts[v.Context].Kind.IsCalled() {
 				continue
@@ -254,13 +279,8 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 			if options.Labels {
 				key.rank, key.thread = int32(e.Processes[process].PE), firstThread[process]+v.Thread
 			}
-			for i, t := range b.types {
-				if t.metric == v.Metric {
-					if totals[key] == nil {
-						totals[key] = make([]int64, len(b.types))
-					}
-					totals[key][i] += v.Amount * t.factor
-				}
+			if slices.ContainsFunc(b.types, func(t sampleType) bool { return t.metric == v.Metric }) {
+				amounts = append(amounts, amount{key, v.Metric, v.Amount})
 			}
 		}
 		return nil
@@ -270,24 +290,18 @@ func (b *builder) aggregate(options WriteOptions) (map[sampleKey][]int64, error)
 			return nil, err
 		}
 	}
-	return totals, nil
+	slices.SortFunc(amounts, compareKeys)
+	return amounts, nil
 }
 
-func (b *builder) dropUnusedTypes(totals map[sampleKey][]int64) {
-	isUsed := make([]bool, len(b.types))
-	for _, values := range totals {
-		for i, value := range values {
-			isUsed[i] = isUsed[i] || value != 0
-		}
+func (b *builder) dropUnusedTypes(amounts []amount) {
+	var isUsed [experiment.MaxMetrics]bool
+	for _, a := range amounts {
+		isUsed[a.metric] = true
 	}
-	for i, t := range slices.Backward(b.types) {
-		if isUsed[i] || !t.optional {
-			continue
-		}
-		b.profile.SampleType = slices.Delete(b.profile.SampleType, i, i+1)
-		for key, values := range totals {
-			totals[key] = slices.Delete(values, i, i+1)
-		}
+	b.types = slices.DeleteFunc(b.types, func(t sampleType) bool { return t.optional && !isUsed[t.metric] })
+	for _, t := range b.types {
+		b.profile.SampleType = append(b.profile.SampleType, t.ValueType)
 	}
 }
 

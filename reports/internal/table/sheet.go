@@ -104,11 +104,15 @@ func (t *tally) enterAll(s *sheet, slot int, facts []fact, weight float64, worke
 			continue
 		}
 		// The common case, spelt out since a call costs as much as all the rest.
-		if leaf := int(leaves[f.context] - 1); isPlain && uint(leaf) < uint(len(used)) && used[leaf] {
+		leaf := none
+		if uint(f.context) < uint(len(leaves)) {
+			leaf = int(leaves[f.context] - 1)
+		}
+		if isPlain && uint(leaf) < uint(len(used)) && used[leaf] {
 			amounts[leaf*count+slot] += f.amount * weight
 		} else {
 			t.enter(s, slot, f, weight)
-			used, amounts = s.used, s.amounts
+			leaves, used, amounts = t.leaves, s.used, s.amounts
 		}
 	}
 	if len(facts) > 0 && len(s.order) > 0 && !q.inclusive {

@@ -35,7 +35,7 @@ type nodeKey struct {
 }
 
 func newTree(p *plan) tree {
-	t := tree{plan: p, index: map[nodeKey]int32{}, parents: []int32{none}, leaves: make([]int32, len(p.code.Contexts))}
+	t := tree{plan: p, index: map[nodeKey]int32{}, parents: []int32{none}}
 	t.nodes = []node{{step: step{label: "Total"}, level: none, to: p.depthAfter(none)}}
 	if p.isByCause() {
 		t.causeLeaves = map[causeKey]int32{}
@@ -49,6 +49,9 @@ func newTree(p *plan) tree {
 func (t *tree) leaf(id experiment.ContextID) int32 {
 	if t.partners != nil && t.partners[id] != none {
 		return t.grow(id, experiment.Samples) - 1
+	}
+	if t.leaves == nil { // most tables of a report get no values
+		t.leaves = make([]int32, len(t.code.Contexts))
 	}
 	if t.leaves[id] == 0 {
 		t.leaves[id] = t.grow(id, experiment.Samples)
@@ -99,7 +102,7 @@ func (t *tree) child(parent int32, s step, level int) int32 {
 // around returns the nodes that an inclusive value goes to: those of its context and of the contexts above, each once.
 func (t *tree) around(id experiment.ContextID) []int32 {
 	if t.enclosing == nil {
-		t.enclosing = make([][]int32, len(t.leaves))
+		t.enclosing = make([][]int32, len(t.code.Contexts))
 	}
 	if t.enclosing[id] == nil {
 		t.enclosing[id] = t.findAround(id)

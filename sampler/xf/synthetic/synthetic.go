@@ -18,6 +18,8 @@ import (
 // the same number of calling contexts, drawn from twice as many.
 type Job struct {
 	SharesFiles bool // its nodes have a file each, and not its ranks
+	// Depth, unless 0, makes each stack go on by so many frames that no other rank has, as in a search of a tree.
+	Depth int
 
 	module   xf.Module
 	contexts int
@@ -90,18 +92,25 @@ func (j *Job) Rank(rank, ranks int) (raw []byte, samples int64) {
 	nodes := map[step]xf.ID{}
 	root := w.Node(thread, 0, xf.KindRoot, 0, 0, 0)
 	var sampled []xf.ID
+	below := func(node xf.ID, code xf.Code) xf.ID {
+		s := step{node, code}
+		if nodes[s] == 0 && len(nodes) < j.contexts {
+			count := 1 + random.Int64N(mostSamples)
+			nodes[s] = w.Node(thread, node, xf.KindFrame, uint64(code), 0, count)
+			for range count {
+				sampled = append(sampled, nodes[s])
+			}
+		}
+		return nodes[s]
+	}
 	for _, chosen := range random.Perm(len(j.stacks)) {
 		node := root
 		for _, code := range j.stacks[chosen] {
-			s := step{node, code}
-			if nodes[s] == 0 && len(nodes) < j.contexts {
-				count := 1 + random.Int64N(mostSamples)
-				nodes[s] = w.Node(thread, node, xf.KindFrame, uint64(code), 0, count)
-				for range count {
-					sampled = append(sampled, nodes[s])
-				}
-			}
-			node = nodes[s]
+			node = below(node, code)
+		}
+		for range min(j.Depth, j.contexts-len(nodes)) {
+			other := j.stacks[random.IntN(len(j.stacks))]
+			node = below(node, other[len(other)-1])
 		}
 	}
 	timeline := make([]xf.TimedSample, len(sampled))
