@@ -107,8 +107,8 @@ func isSpellingOf(long, short string) bool {
 func (f *File) indexJumps() map[Addr][]*Function {
 	index := map[Addr][]*Function{}
 	for _, fn := range f.Functions() {
-		if part := fn.Parts[0]; !fn.nameless && part.End-part.Start <= longestJump {
-			if target, isJump := jumpTarget(f.Image.Bytes(part.Start, part.End), part.End); isJump {
+		if part := fn.Parts[0]; !fn.nameless {
+			if target, isJump := f.Image.OnlyJumps(part.Start, part.End); isJump {
 				index[target] = append(index[target], fn)
 			}
 		}

@@ -128,7 +128,7 @@ func (f *File) nameOutlined(pieces []piece) {
 		return
 	}
 	for i, p := range pieces {
-		for at, target := range references(f.Image.Bytes(p.start, p.end), p.start, true) {
+		for at, target := range f.Image.CPU.References(f.Image.Bytes(p.start, p.end), p.start, true) {
 			// Clang puts a body after its owner; other users are places where the owner was inlined.
 			if known, wanted := uses[target]; wanted && target != p.start && (known == nil || at < target) {
 				uses[target] = &use{i, at}

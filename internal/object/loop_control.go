@@ -9,9 +9,9 @@ package object
 import (
 	"slices"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/statements"
-	"pat/internal/object/x86"
 )
 
 // Exits says which ways out of a loop come ahead of its body, and so end no trip.
@@ -90,9 +90,9 @@ func (f *File) Exits(loop *Loop) (exits Exits) {
 	return exits
 }
 
-func (j *judge) branch(block int) x86.Inst { return j.g.Insts[j.g.Blocks[block].Limit-1] }
+func (j *judge) branch(block int) cpu.Inst { return j.g.Insts[j.g.Blocks[block].Limit-1] }
 
-func (j *judge) liesIn(inst x86.Inst, holds func(statements.Point) bool) bool {
+func (j *judge) liesIn(inst cpu.Inst, holds func(statements.Point) bool) bool {
 	return slices.ContainsFunc(j.points(inst.Address), func(p point) bool { return p.file == j.loop.Place.File && holds(p.Point) })
 }
 
@@ -134,10 +134,10 @@ func (j *judge) workIn(blocks []int) (most work) {
 		if _, known := j.works[block]; !known {
 			j.works[block] = noWork
 			for _, inst := range j.g.Code(block) {
-				if inst.IsPadding() || inst.Flow == x86.Jump || !j.liesIn(inst, j.inBody) {
+				if inst.IsPadding() || inst.Flow == cpu.Jump || !j.liesIn(inst, j.inBody) {
 					continue
 				}
-				if j.works[block] = arithmetic; flow.Stores(inst) || inst.IsCall() || inst.Flow == x86.Branch && !j.controls(j.statement, block) {
+				if j.works[block] = arithmetic; flow.Stores(inst) || inst.IsCall() || inst.Flow == cpu.Branch && !j.controls(j.statement, block) {
 					j.works[block] = effects
 					break
 				}
@@ -189,7 +189,7 @@ func (j *judge) isGuarded() bool {
 	edges := slices.Clone(j.g.Loops[j.loop.index].Entries)
 	for i := 0; i < min(len(edges), reach); i++ {
 		if from := edges[i].From; from != flow.None && !j.g.InLoop(from, j.loop.index) {
-			if j.branch(from).Flow == x86.Branch && (j.statement == nil || j.controls(j.statement, from)) {
+			if j.branch(from).Flow == cpu.Branch && (j.statement == nil || j.controls(j.statement, from)) {
 				return true
 			}
 			edges = append(edges, j.g.Blocks[from].Preds...)

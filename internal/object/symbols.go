@@ -183,7 +183,7 @@ func (f *File) nameImplementations(pieces []piece) {
 		if !resolver.resolver {
 			continue
 		}
-		for _, target := range references(f.Image.Bytes(resolver.start, resolver.end), resolver.start, false) {
+		for _, target := range f.Image.CPU.References(f.Image.Bytes(resolver.start, resolver.end), resolver.start, false) {
 			if j := pieceAt(pieces, target); j >= 0 && pieces[j].start == target && pieces[j].isPrivate() {
 				p := &pieces[j]
 				p.Parsed, p.unit, p.nameless = resolver.Parsed, resolver.unit, false
@@ -201,11 +201,11 @@ func (s *symbol) isPrivate() bool {
 func (f *File) nameMain(pieces []piece) {
 	entry := Addr(f.mapping.Entry)
 	i := pieceAt(pieces, entry)
-	if i < 0 || pieces[i].start != entry || !isProgramStart(f.Image.Bytes(entry, pieces[i].end)) {
+	if i < 0 || pieces[i].start != entry || !f.Image.CPU.IsProgramStart(f.Image.Bytes(entry, pieces[i].end)) {
 		return
 	}
 	var main *piece
-	for _, target := range references(f.Image.Bytes(entry, pieces[i].end), entry, false) {
+	for _, target := range f.Image.CPU.References(f.Image.Bytes(entry, pieces[i].end), entry, false) {
 		if j := pieceAt(pieces, target); j >= 0 && pieces[j].start == target {
 			main = &pieces[j]
 		}

@@ -2,7 +2,7 @@ package burst
 
 import (
 	"pat/internal/object"
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // A Replayer fills in the instructions between the events of one file.
@@ -13,8 +13,9 @@ type Replayer struct {
 }
 
 type instruction struct {
-	x86.Inst
+	cpu.Inst
 	isLogged bool
+	operand  operand
 	next     *instruction    // once it has been needed
 	went     [2]*instruction // where the latest two marks after it were
 }
@@ -24,8 +25,8 @@ func (r *Replayer) at(address object.Addr) *instruction {
 	if known {
 		return i
 	}
-	if inst, err := x86.Decode(r.File.Image.From(address), address); err == nil {
-		i = &instruction{Inst: inst, isLogged: IsLogged(&inst)}
+	if inst, err := r.File.Image.CPU.Decode(r.File.Image.From(address), address); err == nil {
+		i = &instruction{Inst: inst, isLogged: IsLogged(&inst), operand: operandOf(&inst)}
 	}
 	if r.decoded == nil {
 		r.decoded = map[object.Addr]*instruction{}
@@ -75,8 +76,8 @@ func (r *Replayer) Replay(events []Event, bias uint64) (runs [][]Step) {
 				}
 				logged, events = events[0].Value, events[1:]
 			}
-			steps, last = append(steps, Step{i.Address, dataOf(&i.Inst, logged, bias), calls.depth}), i
-			if i.Flow != x86.Next || len(events) > 0 && events[0].IsMark && events[0].Address == i.End() {
+			steps, last = append(steps, Step{i.Address, i.operand.complete(logged, bias), calls.depth}), i
+			if i.Flow != cpu.Next || len(events) > 0 && events[0].IsMark && events[0].Address == i.End() {
 				break
 			}
 			if i.next == nil {
@@ -101,22 +102,22 @@ type callStack struct {
 }
 
 // follow reports whether control can have come from an instruction to an address, with no logged code between them.
-func (c *callStack) follow(from *x86.Inst, to object.Addr) bool {
+func (c *callStack) follow(from *cpu.Inst, to object.Addr) bool {
 	top := len(c.returns) - 1
 	switch {
-	case to == from.End() && (from.Flow == x86.Next || from.Flow == x86.Branch || from.IsCall()):
+	case to == from.End() && (from.Flow == cpu.Next || from.Flow == cpu.Branch || from.IsCall()):
 	case from.IsDirect() && to == from.Target():
 		if from.IsCall() {
 			c.depth, c.returns = c.depth+1, append(c.returns, from.End())
 		}
-	case from.IsCall() || from.Flow == x86.Next:
+	case from.IsCall() || from.Flow == cpu.Next:
 		return false
 	case top >= 0 && to == c.returns[top]: // perhaps by way of a tail call
 		c.depth, c.returns = c.depth-1, c.returns[:top]
-	case from.Flow == x86.Return && top < 0:
+	case from.Flow == cpu.Return && top < 0:
 		c.depth--
 	default:
-		return from.Flow == x86.IndirectJump
+		return from.Flow == cpu.IndirectJump
 	}
 	return true
 }

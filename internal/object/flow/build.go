@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sort"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // mostRounds bounds how deep switches may nest when their table addresses are all loaded ahead of the outermost.
@@ -141,25 +141,28 @@ func (b *builder) surveyInst(i int) error {
 		if target == None {
 			return fmt.Errorf("the jump at %v goes into the middle of an instruction", inst.Address)
 		}
-		if inst.Flow == x86.Call {
+		if inst.Flow == cpu.Call {
 			b.Entries = append(b.Entries, inst.Target())
 		} else {
 			facts.target, b.facts[target].leads = int32(target), true
 		}
-	case inst.RIPAt != 0 && b.PartAt(inst.RIPTarget()) != nil:
-		if inst.Operation().Op != x86.LoadAddress {
-			return dataError(inst.RIPTarget())
+	case inst.Traits&(cpu.PCRelative|cpu.Paged) == cpu.PCRelative && b.PartAt(inst.Operand) != nil:
+		if inst.Operation().Op != cpu.LoadAddress {
+			return dataError(inst.Operand)
 		}
-		b.Labels = append(b.Labels, inst.RIPTarget())
-	case b.image.File.Type == elf.ET_EXEC && inst.Imm >= int64(b.Parts[0].Start) && inst.Operation().Op == x86.Move:
-		if i := b.InstAt(Addr(inst.Imm)); i > 0 && b.Insts[i-1].Flow != x86.Next && !b.Insts[i].IsPadding() {
-			b.Labels = append(b.Labels, Addr(inst.Imm)) // perhaps a mere number, so it must look like a label
+		b.Labels = append(b.Labels, inst.Operand)
+	case b.image.File.Type == elf.ET_EXEC && inst.Flow == cpu.Next && inst.Len > 4: // long enough to hold an address
+		o := inst.Operation()
+		if number := Addr(o.From.Value); o.Op == cpu.Move && number >= b.Parts[0].Start {
+			if i := b.InstAt(number); i > 0 && b.Insts[i-1].Flow != cpu.Next && !b.Insts[i].IsPadding() {
+				b.Labels = append(b.Labels, number) // perhaps a mere number, so it must look like a label
+			}
 		}
 	}
 	if inst.IsCall() {
 		facts.stops = !b.image.callReturns(inst) || b.nothingFollows(i)
 	}
-	if ends := inst.Flow != x86.Next && !inst.IsCall() || facts.stops || facts.pad != None; ends && i+1 < len(b.Insts) {
+	if ends := inst.Flow != cpu.Next && !inst.IsCall() || facts.stops || facts.pad != None; ends && i+1 < len(b.Insts) {
 		b.facts[i+1].leads = true
 	}
 	return nil
@@ -246,19 +249,19 @@ func (b *builder) connectBlock(block int) Ending {
 	}
 	ending := Continues
 	switch {
-	case inst.Flow == x86.Return:
+	case inst.Flow == cpu.Return:
 		return Returns
-	case inst.Flow == x86.Trap || facts.stops:
+	case inst.Flow == cpu.Trap || facts.stops:
 		return Stops
-	case inst.Flow == x86.IndirectJump:
+	case inst.Flow == cpu.IndirectJump:
 		return Computed
 	case facts.target != None:
 		b.connect(block, int(b.facts[facts.target].block), Taken)
-	case inst.Flow == x86.Jump || inst.Flow == x86.Branch:
+	case inst.Flow == cpu.Jump || inst.Flow == cpu.Branch:
 		ending = TailCall
 	}
 	switch {
-	case inst.Flow == x86.Jump:
+	case inst.Flow == cpu.Jump:
 	case block+1 < len(b.Blocks) && b.Blocks[block+1].Start == inst.End():
 		b.connect(block, block+1, Fall)
 	case ending == Continues:

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 var neverReturning = strings.Fields(`abort exit _exit _Exit quick_exit thrd_exit pthread_exit __pthread_unwind_next
@@ -31,7 +31,7 @@ func ReturnsTwice(name string) bool {
 }
 
 // Callee returns the name of what a call or jump goes to, directly or through the PLT or the GOT, or "".
-func (g *Graph) Callee(inst *x86.Inst) string {
+func (g *Graph) Callee(inst *cpu.Inst) string {
 	name, _ := g.image.callee(inst)
 	return name
 }
@@ -39,7 +39,7 @@ func (g *Graph) Callee(inst *x86.Inst) string {
 // ImportCalledAt returns the function of another file that the instruction around an address calls, or "".
 func (m *Image) ImportCalledAt(address Addr) (name string) {
 	if part, found := m.partAt(address); found {
-		m.each(part, func(inst *x86.Inst) bool {
+		m.each(part, func(inst *cpu.Inst) bool {
 			if inst.End() <= address {
 				return true
 			}
@@ -53,9 +53,9 @@ func (m *Image) ImportCalledAt(address Addr) (name string) {
 }
 
 // MayEnter reports whether a call leads to a function with one of some names, at once or through tail calls in this file.
-func (m *Image) MayEnter(call *x86.Inst, names []string) bool {
+func (m *Image) MayEnter(call *cpu.Inst, names []string) bool {
 	const mostTailCalls = 64
-	pending := []x86.Inst{*call}
+	pending := []cpu.Inst{*call}
 	for k := 0; k < min(len(pending), mostTailCalls); k++ {
 		name, target := m.callee(&pending[k])
 		if slices.Contains(names, name) {
@@ -68,12 +68,12 @@ func (m *Image) MayEnter(call *x86.Inst, names []string) bool {
 	return false
 }
 
-func (m *Image) tailCallsOf(part Part) (jumps []x86.Inst) {
+func (m *Image) tailCallsOf(part Part) (jumps []cpu.Inst) {
 	if known, found := m.tailCalls.Load(part.Start); found {
-		return known.([]x86.Inst)
+		return known.([]cpu.Inst)
 	}
-	m.each(part, func(inst *x86.Inst) bool {
-		if leaves(part, inst) || inst.Flow == x86.IndirectJump && inst.RIPAt != 0 {
+	m.each(part, func(inst *cpu.Inst) bool {
+		if leaves(part, inst) || inst.Flow == cpu.IndirectJump && inst.Traits&cpu.PCRelative != 0 {
 			jumps = append(jumps, *inst)
 		}
 		return true
@@ -82,19 +82,32 @@ func (m *Image) tailCallsOf(part Part) (jumps []x86.Inst) {
 	return jumps
 }
 
+// OnlyJumps returns the target of code that is nothing but a jump.
+func (m *Image) OnlyJumps(start, end Addr) (target Addr, isJump bool) {
+	const longest = 9
+	isJump = end-start <= longest && m.each(Part{Start: start, End: end}, func(inst *cpu.Inst) bool {
+		if inst.Flow == cpu.Jump && inst.End() == end {
+			target = inst.Target()
+			return true
+		}
+		return inst.IsLanding()
+	})
+	return target, isJump && target != 0
+}
+
 // Imports reports whether the loader looks a symbol up for the file.
 func (m *Image) Imports(name string) bool {
 	return slices.ContainsFunc(m.relocations(), func(r Relocation) bool { return r.Symbol == name })
 }
 
 // CalleeName is the symbol that an instruction calls, or "".
-func (m *Image) CalleeName(inst *x86.Inst) string {
+func (m *Image) CalleeName(inst *cpu.Inst) string {
 	name, _ := m.callee(inst)
 	return name
 }
 
 // callee returns the name and the address in this file of an instruction's target, as far as they are known.
-func (m *Image) callee(inst *x86.Inst) (string, Addr) {
+func (m *Image) callee(inst *cpu.Inst) (string, Addr) {
 	var r Relocation
 	switch {
 	case inst.IsDirect():
@@ -102,8 +115,8 @@ func (m *Image) callee(inst *x86.Inst) (string, Addr) {
 		if r, isStub = m.Stub(inst.Target()); !isStub {
 			r = Relocation{Target: inst.Target()}
 		}
-	case inst.RIPAt != 0 && (inst.Flow == x86.IndirectCall || inst.Flow == x86.IndirectJump):
-		if r, _ = m.RelocationAt(inst.RIPTarget()); !r.isGOT() && !m.IsConstant(r.Slot) {
+	case inst.Traits&cpu.PCRelative != 0 && (inst.Flow == cpu.IndirectCall || inst.Flow == cpu.IndirectJump):
+		if r, _ = m.RelocationAt(inst.Operand); !r.isGOT() && !m.IsConstant(r.Slot) {
 			return "", 0
 		}
 	}
@@ -114,8 +127,8 @@ func (m *Image) callee(inst *x86.Inst) (string, Addr) {
 }
 
 // callReturns reports whether control may come back from a call.
-func (m *Image) callReturns(inst *x86.Inst) bool {
-	if inst.Flow != x86.Call {
+func (m *Image) callReturns(inst *cpu.Inst) bool {
+	if inst.Flow != cpu.Call {
 		return m.comesBack(inst, map[Addr]bool{})
 	}
 	if known, found := m.returning.Load(inst.Target()); found {
@@ -128,7 +141,7 @@ func (m *Image) callReturns(inst *x86.Inst) bool {
 
 // comesBack looks for a return in the target of a call, and in all that this jumps to. It need not ask whether the
 // return can be reached: where the compiler knew that it cannot, it wrote none.
-func (m *Image) comesBack(inst *x86.Inst, seen map[Addr]bool) bool {
+func (m *Image) comesBack(inst *cpu.Inst, seen map[Addr]bool) bool {
 	const mostParts = 64
 	name, target := m.callee(inst)
 	if target == 0 || strings.HasPrefix(name, "_") && neverReturns(name) || strings.HasSuffix(name, "longjmp") {
@@ -142,15 +155,15 @@ func (m *Image) comesBack(inst *x86.Inst, seen map[Addr]bool) bool {
 		return false
 	}
 	seen[part.Start] = true
-	last := x86.Next
-	noReturn := m.each(part, func(inst *x86.Inst) bool {
+	last := cpu.Next
+	noReturn := m.each(part, func(inst *cpu.Inst) bool {
 		if !inst.IsPadding() {
 			last = inst.Flow
 		}
-		return inst.Flow != x86.Return && inst.Flow != x86.IndirectJump
+		return inst.Flow != cpu.Return && inst.Flow != cpu.IndirectJump
 	})
-	if !noReturn || last == x86.Next || last == x86.Branch {
+	if !noReturn || last == cpu.Next || last == cpu.Branch {
 		return true
 	}
-	return slices.ContainsFunc(m.jumpsOut(part), func(jump x86.Inst) bool { return m.comesBack(&jump, seen) })
+	return slices.ContainsFunc(m.jumpsOut(part), func(jump cpu.Inst) bool { return m.comesBack(&jump, seen) })
 }

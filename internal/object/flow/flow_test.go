@@ -8,6 +8,7 @@ import (
 
 	"path/filepath"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/x86"
 	"pat/internal/testkit"
 )
@@ -40,7 +41,7 @@ func (p program) graph(name string) *Graph {
 		p.Fatalf("%s: %v", name, err)
 	}
 	for i, block := range g.Blocks {
-		if !block.Reachable && !g.isPadding(i) && g.last(i).Flow != x86.Trap {
+		if !block.Reachable && !g.isPadding(i) && g.last(i).Flow != cpu.Trap {
 			p.Errorf("%s: nothing reaches %v", name, block.Start)
 		}
 	}

@@ -3,8 +3,8 @@ package flow
 import (
 	"sort"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 )
 
 // None is the index of nothing.
@@ -15,7 +15,7 @@ type Graph struct {
 	Entry       Addr       // of the function that was asked for
 	Entries     []Addr     // all the ways in by a call, sorted
 	Parts       []Part     // by address
-	Insts       []x86.Inst // of all the parts, padding included, by address
+	Insts       []cpu.Inst // of all the parts, padding included, by address
 	Blocks      []Block    // by address; they cover Insts
 	Switches    []Switch   // by address of the jump
 	Loops       []Loop     // a loop precedes those inside it; siblings go by address
@@ -114,11 +114,11 @@ func (g *Graph) LoopAt(address Addr) int {
 }
 
 // Code returns the instructions of a block.
-func (g *Graph) Code(block int) []x86.Inst {
+func (g *Graph) Code(block int) []cpu.Inst {
 	return g.Insts[g.Blocks[block].First:g.Blocks[block].Limit]
 }
 
-func (g *Graph) last(block int) *x86.Inst { return &g.Insts[g.Blocks[block].Limit-1] }
+func (g *Graph) last(block int) *cpu.Inst { return &g.Insts[g.Blocks[block].Limit-1] }
 
 func (g *Graph) isPadding(block int) bool {
 	code := g.Code(block)

@@ -6,7 +6,7 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // resumeAfterCalls restores the edge from a call that never returns to code that nothing else reaches.
@@ -27,7 +27,7 @@ func (b *builder) resumeAfterCalls() {
 
 // isOrphan reports whether a block holds real code, and nothing but padding leads to it.
 func (b *builder) isOrphan(block int) bool {
-	if b.Blocks[block].Reachable || b.isPadding(block) || b.Insts[b.Blocks[block].First].Flow == x86.Trap {
+	if b.Blocks[block].Reachable || b.isPadding(block) || b.Insts[b.Blocks[block].First].Flow == cpu.Trap {
 		return false
 	}
 	return !slices.ContainsFunc(b.Blocks[block].Preds, func(e Edge) bool { return e.Kind != Fall || !b.isPadding(e.From) })
@@ -83,7 +83,7 @@ func (b *builder) isTailCall(block int, unexplained bool) bool {
 	if fde == nil {
 		return !unexplained
 	}
-	epilogue := slices.ContainsFunc(b.Code(block), func(inst x86.Inst) bool { return inst.ReleasesStack() })
+	epilogue := slices.ContainsFunc(b.Code(block), func(inst cpu.Inst) bool { return inst.Details().ReleasesStack })
 	row, err := fde.RowAt(jump.Address)
-	return err == nil && row.CFA.AtEntry() && (epilogue || !unexplained)
+	return err == nil && b.image.CPU.AtEntry(row.CFA) && (epilogue || !unexplained)
 }

@@ -12,7 +12,9 @@ import (
 	"sort"
 	"sync"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/unwind"
+	"pat/internal/object/x86"
 )
 
 // Addr is a link-time address.
@@ -23,6 +25,7 @@ type Addr = unwind.Addr
 type Image struct {
 	File *elf.File
 	Data []byte
+	CPU  *cpu.CPU
 
 	frames      func() (unwind.Table, error)
 	symbols     func() []Symbol
@@ -32,7 +35,7 @@ type Image struct {
 	recordOrder func() []int
 	linkedFrom  func() map[Addr][]Addr
 	returning   sync.Map // Addr to bool
-	tailCalls   sync.Map // the start of a part to its []x86.Inst
+	tailCalls   sync.Map // the start of a part to its []cpu.Inst
 }
 
 // Symbol is a function that a symbol table names.
@@ -42,12 +45,15 @@ type Symbol struct {
 	Size    uint64
 }
 
+var cpus = []*cpu.CPU{x86.CPU}
+
 // NewImage makes a view of a file, given all of its bytes.
 func NewImage(file *elf.File, data []byte) (*Image, error) {
-	if file.Class != elf.ELFCLASS64 || file.Machine != elf.EM_X86_64 || file.Data != elf.ELFDATA2LSB {
+	known := slices.IndexFunc(cpus, func(c *cpu.CPU) bool { return c.Machine == file.Machine })
+	if file.Class != elf.ELFCLASS64 || known < 0 || file.Data != elf.ELFDATA2LSB {
 		return nil, fmt.Errorf("it holds code for %v (%v), not for x86-64", file.Machine, file.Class)
 	}
-	m := &Image{File: file, Data: data}
+	m := &Image{File: file, Data: data, CPU: cpus[known]}
 	m.frames = sync.OnceValues(m.readSoundFrames)
 	m.symbols = sync.OnceValue(m.readSymbols)
 	m.relocations = sync.OnceValue(m.readRelocations)

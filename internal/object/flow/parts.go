@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"pat/internal/elffile"
+	"pat/internal/object/cpu"
 	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 )
 
 // Function analyses the function that holds an address, with the parts that it jumps into.
@@ -58,11 +58,11 @@ func (m *Image) owns(hot, part Part) bool {
 		if part.Start > hot.Start && !m.jumpsInside(part, hot) {
 			return false
 		}
-		return slices.ContainsFunc(m.jumpsOut(hot), func(j x86.Inst) bool {
+		return slices.ContainsFunc(m.jumpsOut(hot), func(j cpu.Inst) bool {
 			return j.Target() == part.Start && m.isSplit(hot, &j, part)
 		})
 	}
-	if slices.ContainsFunc(m.jumpsOut(hot), func(j x86.Inst) bool { return part.holds(j.Target()) }) {
+	if slices.ContainsFunc(m.jumpsOut(hot), func(j cpu.Inst) bool { return part.holds(j.Target()) }) {
 		return true
 	}
 	g, err := m.analyse(hot.Start, nil) // a switch or a landing pad may be the only way there
@@ -101,11 +101,11 @@ func (m *Image) isCold(part Part) bool {
 		return false
 	}
 	start := part.Start
-	if first, err := x86.Decode(m.From(start), start); err == nil && first.IsPadding() && first.End() < part.End {
+	if first, err := m.CPU.Decode(m.From(start), start); err == nil && first.IsPadding() && first.End() < part.End {
 		start = first.End() // gcc puts a nop ahead of the rules, where a landing pad would come first
 	}
 	row, err := part.FDE.RowAt(start)
-	return err == nil && !row.CFA.AtEntry()
+	return err == nil && !m.CPU.AtEntry(row.CFA)
 }
 
 // InPLT reports whether an address lies in the procedure linkage table.
@@ -114,7 +114,7 @@ func (m *Image) InPLT(address Addr) bool {
 }
 
 // link returns the part that a direct jump goes to, unless the jump is a tail call.
-func (m *Image) link(from Part, jump *x86.Inst) (Part, bool) {
+func (m *Image) link(from Part, jump *cpu.Inst) (Part, bool) {
 	to, found := m.partAt(jump.Target())
 	switch {
 	case !found || m.InPLT(jump.Target()):
@@ -127,38 +127,38 @@ func (m *Image) link(from Part, jump *x86.Inst) (Part, bool) {
 }
 
 // isSplit reports whether a jump goes to a cold part that has neither a name nor a frame.
-func (m *Image) isSplit(from Part, jump *x86.Inst, to Part) bool {
+func (m *Image) isSplit(from Part, jump *cpu.Inst, to Part) bool {
 	if from.FDE == nil || len(m.SymbolsAt(to.Start)) > 0 || m.recordBefore(to.FDE) != from.FDE {
 		return false
 	}
-	return jump.Flow == x86.Branch && to.Start < from.Start || m.jumpsInside(to, from)
+	return jump.Flow == cpu.Branch && to.Start < from.Start || m.jumpsInside(to, from)
 }
 
 func (m *Image) jumpsInside(from, to Part) bool {
-	return slices.ContainsFunc(m.jumpsOut(from), func(j x86.Inst) bool { return to.holds(j.Target()) && j.Target() != to.Start })
+	return slices.ContainsFunc(m.jumpsOut(from), func(j cpu.Inst) bool { return to.holds(j.Target()) && j.Target() != to.Start })
 }
 
 // each visits the instructions of a part until visit returns false. It reports whether it came to the end.
-func (m *Image) each(part Part, visit func(*x86.Inst) bool) bool {
-	var inst x86.Inst
+func (m *Image) each(part Part, visit func(*cpu.Inst) bool) bool {
+	var inst cpu.Inst
 	code := m.From(part.Start)
 	if uint64(part.End-part.Start) > uint64(len(code)) {
 		return false
 	}
 	for address := part.Start; address < part.End; address = inst.End() {
-		if inst.Decode(code[address-part.Start:], address) != nil || !visit(&inst) {
+		if m.CPU.DecodeTo(&inst, code[address-part.Start:], address) != nil || !visit(&inst) {
 			return false
 		}
 	}
 	return true
 }
 
-func leaves(part Part, inst *x86.Inst) bool {
-	return (inst.Flow == x86.Jump || inst.Flow == x86.Branch) && !part.holds(inst.Target())
+func leaves(part Part, inst *cpu.Inst) bool {
+	return (inst.Flow == cpu.Jump || inst.Flow == cpu.Branch) && !part.holds(inst.Target())
 }
 
-func (m *Image) jumpsOut(part Part) (jumps []x86.Inst) {
-	m.each(part, func(inst *x86.Inst) bool {
+func (m *Image) jumpsOut(part Part) (jumps []cpu.Inst) {
+	m.each(part, func(inst *cpu.Inst) bool {
 		if leaves(part, inst) {
 			jumps = append(jumps, *inst)
 		}
@@ -214,7 +214,7 @@ func (m *Image) recordBefore(fde *unwind.FDE) *unwind.FDE {
 // gather decodes the parts that hold some addresses, and all that are linked to them.
 func (g *Graph) gather(seeds []Addr, linkedFrom map[Addr][]Addr) error {
 	m := g.image
-	code, cold := map[Addr][]x86.Inst{}, map[Addr]bool{}
+	code, cold := map[Addr][]cpu.Inst{}, map[Addr]bool{}
 	g.Parts, g.Insts = nil, nil
 	for queue := slices.Clone(seeds); len(queue) > 0; queue = queue[1:] {
 		part, found := m.partAt(queue[0])
@@ -225,7 +225,7 @@ func (g *Graph) gather(seeds []Addr, linkedFrom map[Addr][]Addr) error {
 		if !found || bytes == nil || !m.IsCode(part.Start) {
 			return fmt.Errorf("no unwind record or symbol gives the bounds of code at %v", queue[0])
 		}
-		insts, err := x86.DecodeAll(make([]x86.Inst, 0, len(bytes)/4+4), bytes, part.Start)
+		insts, err := m.CPU.DecodeAll(make([]cpu.Inst, 0, len(bytes)/4+4), bytes, part.Start)
 		if err == nil && part.FDE != nil {
 			part.LSDA, err = m.LSDA(part.FDE)
 		}
@@ -249,7 +249,7 @@ func (g *Graph) gather(seeds []Addr, linkedFrom map[Addr][]Addr) error {
 		}
 	}
 	slices.SortFunc(g.Parts, func(a, b Part) int { return cmp.Compare(a.Start, b.Start) })
-	pieces := make([][]x86.Inst, len(g.Parts))
+	pieces := make([][]cpu.Inst, len(g.Parts))
 	for i, part := range g.Parts {
 		if i > 0 && part.Start < g.Parts[i-1].End {
 			return fmt.Errorf("two functions overlap at %v", part.Start)

@@ -3,7 +3,7 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // JumpsFrom returns the tail calls that lead from the call around an address to a function of another file, as an
@@ -12,8 +12,8 @@ import (
 func (m *Image) JumpsFrom(address Addr, isWanted func(name string) bool) []Addr {
 	var first Addr
 	if part, found := m.partAt(address); found {
-		m.each(part, func(inst *x86.Inst) bool {
-			if inst.End() > address && inst.Flow == x86.Call {
+		m.each(part, func(inst *cpu.Inst) bool {
+			if inst.End() > address && inst.Flow == cpu.Call {
 				_, first = m.callee(inst)
 			}
 			return inst.End() <= address

@@ -38,6 +38,15 @@ func CheckFile(image *flow.Image, apart bool) error {
 	return nil
 }
 
+// splitsStacks looks for the instruction with which __morestack sets a thread's stack limit. That routine is linked into
+// every file that needs it, and returns to one byte past its return address.
+func splitsStacks(image *flow.Image) bool {
+	setLimit := []byte(image.CPU.StackLimit)
+	return len(setLimit) > 0 && slices.ContainsFunc(image.File.Progs, func(p *elf.Prog) bool {
+		return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && bytes.Contains(image.From(flow.Addr(p.Vaddr)), setLimit)
+	})
+}
+
 // managedLanguages are known by a section, or else by text that strip leaves: in the runtime, or among a library's imports.
 var managedLanguages = []struct {
 	name, section string

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 	"pat/internal/probe"
 )
 
@@ -84,7 +84,7 @@ func (c *Group) checkGroup() error {
 		}
 	}
 	for k := range g.Insts {
-		if i := &g.Insts[k]; i.Flow == x86.Call && i.Target() == i.End() && i.End() != g.PartAt(i.Address).End {
+		if i := &g.Insts[k]; i.Flow == cpu.Call && i.Target() == i.End() && i.End() != g.PartAt(i.Address).End {
 			return fmt.Errorf("it takes its own address with the call at %v", i.Address)
 		}
 	}
@@ -109,7 +109,7 @@ func (c *Group) checkOldCode() error {
 // isJumpedInto reports whether the old code has a branch to the middle of an entry's jump.
 func (c *Group) isJumpedInto(e Way) bool {
 	g := c.graph
-	for block := g.BlockAt(e.Address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.JumpAt+JumpSize; block++ {
+	for block := g.BlockAt(e.Address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.JumpAt+c.image.CPU.JumpSize; block++ {
 		if slices.ContainsFunc(g.Blocks[block].Preds, func(edge flow.Edge) bool { return edge.Kind != flow.Fall }) {
 			return true
 		}
@@ -128,20 +128,20 @@ func (c *Group) placeJump(address flow.Addr) (flow.Addr, error) {
 		if err != nil {
 			return 0, err
 		}
-		if !row.CFA.AtEntry() || row.Rule(unwind.ReturnAddress).Kind == unwind.Undefined {
+		if !c.image.CPU.AtEntry(row.CFA) || row.Rule(unwind.Register(p.FDE.CIE.ReturnColumn)).Kind == unwind.Undefined {
 			return 0, errors.New("it is not entered by a call")
 		}
 	}
 	limit := p.End
 	if next, _ := slices.BinarySearch(g.Entries, address+1); next < len(g.Entries) && g.Entries[next] < limit {
 		limit = g.Entries[next]
-	} else if limit < address+2*JumpSize && g.Blocks[g.BlockAt(p.End-1)].Ending != flow.FallsOut {
-		limit = c.paddingEnd(p.End, address+2*JumpSize)
+	} else if limit < address+2*c.image.CPU.JumpSize && g.Blocks[g.BlockAt(p.End-1)].Ending != flow.FallsOut {
+		limit = c.paddingEnd(p.End, address+2*c.image.CPU.JumpSize)
 	}
-	if first := &g.Insts[g.InstAt(address)]; first.IsEndBranch() {
+	if first := &g.Insts[g.InstAt(address)]; first.IsLanding() {
 		address = first.End() // calls through pointers must still land on it
 	}
-	if address+JumpSize > limit {
+	if address+c.image.CPU.JumpSize > limit {
 		return 0, errors.New("it is too short to hold a jump")
 	}
 	return address, nil
@@ -151,7 +151,7 @@ func (c *Group) placeJump(address flow.Addr) (flow.Addr, error) {
 func (c *Group) paddingEnd(address, wanted flow.Addr) flow.Addr {
 	fdes, _ := c.image.FDEs()
 	for address < wanted && fdes.Find(address) < 0 && len(c.image.SymbolsAt(address)) == 0 {
-		i, err := x86.Decode(c.image.From(address), address)
+		i, err := c.image.CPU.Decode(c.image.From(address), address)
 		if err != nil || !i.IsPadding() {
 			break
 		}

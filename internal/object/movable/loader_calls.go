@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
-	"pat/internal/object/x86"
 )
 
 var askingForTheCaller = []string{"dlopen", "dlmopen", "dlsym", "dlvsym"}
@@ -18,11 +18,11 @@ func (c *Group) keepLoaderCalls() error {
 	holdsPointer := slices.ContainsFunc(g.Insts, c.takesLoadersAddress)
 	for k := range g.Insts {
 		call := &g.Insts[k]
-		isThroughPointer := holdsPointer && call.Flow == x86.IndirectCall && g.Callee(call) == ""
+		isThroughPointer := holdsPointer && call.Flow == cpu.IndirectCall && g.Callee(call) == ""
 		if !call.IsCall() || !isThroughPointer && !c.image.MayEnter(call, askingForTheCaller) {
 			continue
 		}
-		if !c.isFree(call, call.End()+JumpSize) {
+		if !c.isFree(call, call.End()+c.image.CPU.JumpSize) {
 			return fmt.Errorf("its call at %v may lead to the loader, which must see it come from the library, "+
 				"and leaves no room for a jump back", call.Address)
 		}
@@ -33,18 +33,19 @@ func (c *Group) keepLoaderCalls() error {
 
 // takesLoadersAddress reports whether an instruction reads a pointer to such a function, other than to call it by its name.
 // Clang does so where one is called several times.
-func (c *Group) takesLoadersAddress(i x86.Inst) bool {
-	if i.RIPAt == 0 || c.graph.Callee(&i) != "" {
+func (c *Group) takesLoadersAddress(i cpu.Inst) bool {
+	slot, isRelative := i.Relative()
+	if !isRelative || c.graph.Callee(&i) != "" {
 		return false
 	}
-	relocation, _ := c.image.RelocationAt(i.RIPTarget())
+	relocation, _ := c.image.RelocationAt(slot)
 	return slices.Contains(askingForTheCaller, relocation.Symbol)
 }
 
 // isFree reports whether the old code from a call up to an address is this function's, and holds no other jump of ours.
-func (c *Group) isFree(call *x86.Inst, end flow.Addr) bool {
+func (c *Group) isFree(call *cpu.Inst, end flow.Addr) bool {
 	g := c.graph
-	overlaps := func(e Way) bool { return e.Address < end && e.JumpAt+JumpSize > call.Address }
+	overlaps := func(e Way) bool { return e.Address < end && e.JumpAt+c.image.CPU.JumpSize > call.Address }
 	isEntered := func(address flow.Addr) bool { return address > call.Address && address < end }
 	limit := g.PartAt(call.Address).End
 	if g.Blocks[g.BlockAt(limit-1)].Ending != flow.FallsOut && call.End() < limit {

@@ -142,6 +142,7 @@ func (cie *CIE) readAugmentation(r *reader) {
 			cie.Personality = r.pointer(cie.PersonalityEncoding)
 		case letter == 'S':
 			cie.SignalFrame = true
+		case letter == 'B', letter == 'G': // AArch64's second key, and its tagged stack, have no data
 		case letter != 'z':
 			return // as unwinders do, skip the data from an unknown letter on
 		}

@@ -20,6 +20,3 @@ const (
 	R15
 	ReturnAddress
 )
-
-// AtEntry reports whether the stack is as a call leaves it, with only the return address pushed.
-func (c CFA) AtEntry() bool { return c.Expression == nil && c.Register == RSP && c.Offset == 8 }

@@ -16,6 +16,8 @@ type Row struct {
 	CFA        CFA
 	Rules      []Rule // by register, for those that have a rule; rows share it, so do not change it
 	ArgsSize   uint64 // bytes of arguments pushed for a call
+	// SignedReturn is set while the return address bears a signature, under AArch64's pointer authentication.
+	SignedReturn bool
 }
 
 // CFA is the rule for the canonical frame address: Expression when it is not nil, else Register + Offset.
@@ -153,6 +155,7 @@ const (
 	OpValOffset              = 0x14
 	OpValOffsetSF            = 0x15
 	OpValExpression          = 0x16
+	OpNegateRAState          = 0x2d
 	OpArgsSize               = 0x2e
 	OpNegativeOffsetExtended = 0x2f
 )
@@ -178,6 +181,8 @@ func (m *machine) step(r *reader) (advance uint64) {
 	case op == OpNop:
 	case op == OpSetLoc:
 		r.fail(errSetLoc)
+	case op == OpNegateRAState:
+		m.row.SignedReturn = !m.row.SignedReturn
 	case op == OpArgsSize:
 		m.row.ArgsSize = r.uleb()
 	case op == OpRememberState:
@@ -188,7 +193,8 @@ func (m *machine) step(r *reader) (advance uint64) {
 			r.fail(errors.New("they restore a state that was not saved"))
 			break
 		}
-		m.row.CFA, m.row.Rules = m.remembered[last].CFA, m.remembered[last].Rules
+		saved := &m.remembered[last]
+		m.row.CFA, m.row.Rules, m.row.SignedReturn = saved.CFA, saved.Rules, saved.SignedReturn
 		m.remembered = m.remembered[:last]
 	case !m.defineCFA(op, r):
 		m.row.set(m.rule(op, r))

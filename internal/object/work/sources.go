@@ -47,12 +47,13 @@ func (r *run) findSources() {
 		if s.Exchanges { // it only renames
 			reads = 0
 		} else if r.isOpaqueCall(at) {
-			for reg := range arguments.All() {
+			abi := s.file.Image.CPU
+			for reg := range abi.Arguments.All() {
 				if from := writers[reg] - 1; from != none && r.steps[from].Transfer != dataflow.Call {
 					reads |= 1 << reg
 				}
 			}
-			writes = volatile
+			writes = abi.Volatile
 		}
 		add(reads&^s.Key, asValue)
 		add(reads&s.Key, asKey)

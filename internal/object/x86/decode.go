@@ -7,8 +7,8 @@ package x86
 
 import (
 	"encoding/binary"
-	"fmt"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/unwind"
 )
 
@@ -47,43 +47,15 @@ type window [48]byte
 
 // Decode decodes the instruction at the start of code, which lies at the given address.
 func Decode(code []byte, address unwind.Addr) (Inst, error) {
-	var i Inst
-	err := i.Decode(code, address)
-	return i, err
+	i, err := CPU.Decode(code, address)
+	return *Of(&i), err
 }
 
-// DecodeAll appends all the instructions of code. On an error it returns those before it.
-func DecodeAll(insts []Inst, code []byte, address unwind.Addr) ([]Inst, error) {
-	for at := 0; at < len(code); {
-		insts = append(insts, Inst{})
-		i := &insts[len(insts)-1]
-		if err := i.Decode(code[at:], address+unwind.Addr(at)); err != nil {
-			return insts[:len(insts)-1], err
-		}
-		at += int(i.Len)
-	}
-	return insts, nil
-}
-
-// Decode is like the function Decode, but saves a copy.
-func (i *Inst) Decode(code []byte, address unwind.Addr) error {
-	var w *window
-	if len(code) >= len(window{}) {
-		w = (*window)(code)
-	} else {
-		w = new(window)
-		copy(w[:], code)
-	}
+func (i *Inst) read(w *window, address unwind.Addr) (known bool) {
 	*i = Inst{Address: address, Size: 4, Vector: 16, Reg: NoReg, RM: NoReg, V: NoReg}
 	length := i.decode(w)
-	if length == 0 || length > MaxLen {
-		return fmt.Errorf("the instruction at %v is unknown (% x)", address, code[:min(len(code), 6)])
-	}
-	if length > len(code) {
-		return fmt.Errorf("the instruction at %v is cut short", address)
-	}
 	i.Len = uint8(length)
-	return nil
+	return length > 0 && length <= MaxLen
 }
 
 // decode returns the instruction's length, or 0.
@@ -276,19 +248,19 @@ func (i *Inst) immediateSize(form byte, shortAddress bool) int {
 func (i *Inst) classify(form byte) (known bool) {
 	switch i.legacyOpcode() {
 	case 0xe8:
-		i.Flow = Call
+		i.Flow = cpu.Call
 	case 0xe9, 0xeb:
-		i.Flow = Jump
+		i.Flow = cpu.Jump
 	case 0xc2, 0xc3:
-		i.Flow = Return
+		i.Flow = cpu.Return
 	case 0xf4, 0x10b, 0x1b9, 0x1ff:
-		i.Flow = Trap
+		i.Flow = cpu.Trap
 	case 0xca, 0xcb, 0xcf:
 		return false
 	case 0xc6, 0xc7:
 		transaction := i.digit() == 7 && i.RM == 0
 		if transaction && i.Opcode == 0xc7 {
-			i.Flow = Branch
+			i.Flow = cpu.Branch
 			return i.Size != 2
 		}
 		return transaction || i.digit() == 0
@@ -301,15 +273,15 @@ func (i *Inst) classify(form byte) (known bool) {
 	case 0xff:
 		switch i.digit() {
 		case 2:
-			i.Flow = IndirectCall
+			i.Flow = cpu.IndirectCall
 		case 4:
-			i.Flow = IndirectJump
+			i.Flow = cpu.IndirectJump
 		case 3, 5, 7:
 			return false
 		}
 	default:
 		if form == 'j' || form == 'J' {
-			i.Flow = Branch
+			i.Flow = cpu.Branch
 		}
 	}
 	return form != 'J' || i.Size != 2

@@ -2,15 +2,18 @@
 // their length, operands and targets, and what they may do to the general registers and the flags.
 package x86
 
-import "pat/internal/object/unwind"
+import (
+	"pat/internal/object/cpu"
+	"pat/internal/object/unwind"
+)
 
 // Inst is one decoded instruction.
 type Inst struct {
 	Address unwind.Addr
-	Imm     int64 // the immediate, sign-extended; for a direct jump or call, the distance to its target
-	Mem     Mem   // valid when HasMem
+	Imm     int64   // the immediate, sign-extended; for a direct jump or call, the distance to its target
+	Mem     cpu.Mem // valid when HasMem; under EVEX, a one-byte displacement counts in operands
 	Len     uint8
-	Flow    Flow
+	Flow    cpu.Flow
 
 	OpcodeAt uint8 // offset of the opcode byte
 	ModRMAt  uint8 // offset of the ModRM byte, or 0
@@ -34,29 +37,6 @@ type Inst struct {
 	highReg bool  // under EVEX, Reg is among the upper 16 vector registers
 }
 
-// Mem is a memory operand: Base + Index*Scale + Disp.
-type Mem struct {
-	Disp        int32 // under EVEX, a one-byte displacement counts in operands, not bytes
-	Base, Index Reg
-	Scale       uint8
-	Unusual     bool // relative to fs or gs, or cut to 32 bits
-}
-
-// Flow is where control goes after an instruction.
-type Flow uint8
-
-// The classes of control flow.
-const (
-	Next         Flow = iota
-	Jump              // to Target
-	Branch            // to Target, or on: jcc, and loop, jrcxz and xbegin, which have no opposite
-	Call              // of Target
-	IndirectJump      // through RM or Mem
-	IndirectCall      // through RM or Mem
-	Return
-	Trap // ud2 or hlt
-)
-
 // Encoding is the family of prefixes that an instruction uses.
 type Encoding uint8
 
@@ -69,7 +49,7 @@ const (
 )
 
 // Reg is a general register, numbered as in instructions.
-type Reg uint8
+type Reg = cpu.Reg
 
 // The registers.
 const (
@@ -89,18 +69,20 @@ const (
 	R13
 	R14
 	R15
-	RIP
-	NoReg
+	RIP   = cpu.PC
+	NoReg = cpu.NoReg
 )
 
 // End is the address of the next instruction.
 func (i *Inst) End() unwind.Addr { return i.Address + unwind.Addr(i.Len) }
 
 // IsDirect reports whether the instruction has a Target.
-func (i *Inst) IsDirect() bool { return i.Flow == Jump || i.Flow == Branch || i.Flow == Call }
+func (i *Inst) IsDirect() bool {
+	return i.Flow == cpu.Jump || i.Flow == cpu.Branch || i.Flow == cpu.Call
+}
 
 // IsCall reports whether it is a call of either kind.
-func (i *Inst) IsCall() bool { return i.Flow == Call || i.Flow == IndirectCall }
+func (i *Inst) IsCall() bool { return i.Flow == cpu.Call || i.Flow == cpu.IndirectCall }
 
 // Target is where a direct jump, branch or call goes.
 func (i *Inst) Target() unwind.Addr { return i.End() + unwind.Addr(i.Imm) }
@@ -111,17 +93,9 @@ func (i *Inst) RIPTarget() unwind.Addr { return i.End() + unwind.Addr(i.Mem.Disp
 // Condition is the test that a branch makes, as in the low bits of its opcode. Flipping bit 0 negates it.
 type Condition uint8
 
-// The unsigned comparisons.
-const (
-	Below        Condition = 2
-	AboveOrEqual Condition = 3
-	BelowOrEqual Condition = 6
-	Above        Condition = 7
-)
-
 // Condition returns the test of a jcc. Other instructions have none.
 func (i *Inst) Condition() (Condition, bool) {
-	return Condition(i.Opcode & 15), i.Flow == Branch && (i.Map == 1 || i.Opcode>>4 == 7)
+	return Condition(i.Opcode & 15), i.Flow == cpu.Branch && (i.Map == 1 || i.Opcode>>4 == 7)
 }
 
 // IsPadding reports whether it is a nop or an int3, with which assemblers and linkers fill gaps.

@@ -3,7 +3,10 @@ package x86
 // Effects says what an instruction may do, so that code can be moved safely. Op says what a core waits for, so that
 // time can be reckoned: there a move does not read its target, and a call writes only what a callee returns.
 
-import "pat/internal/object/dataflow"
+import (
+	"pat/internal/object/cpu"
+	"pat/internal/object/dataflow"
+)
 
 // The numbers of registers in a dataflow.Regs. The general ones come first, and x87's last.
 const (
@@ -13,20 +16,13 @@ const (
 	flags dataflow.Regs = 1 << 56
 	// StackPointer is rsp.
 	StackPointer dataflow.Regs = 1 << RSP
-	// Volatile is what a callee may change.
-	Volatile = ^dataflow.Regs(CalleeSaved)
-	// Arguments is what a callee most likely reads.
-	Arguments dataflow.Regs = 1<<RDI | 1<<RSI | 3<<firstVector
 )
 
 func general(r Reg) dataflow.Regs { return dataflow.Regs(set(r)) }
 
-var transfers = [...]dataflow.Transfer{Jump: dataflow.Jump, Branch: dataflow.Branch, IndirectJump: dataflow.Branch,
-	Call: dataflow.Call, IndirectCall: dataflow.Call, Return: dataflow.Return, Trap: dataflow.NoTransfer}
-
 // Op describes the instruction for a model of the core.
 func (i *Inst) Op() dataflow.Op {
-	op := dataflow.Op{Transfer: transfers[i.Flow]}
+	op := dataflow.Op{Transfer: i.Flow.Transfer()}
 	if i.HasMem {
 		op.Address = general(i.Mem.Base) | general(i.Mem.Index)
 	}
@@ -50,8 +46,8 @@ func (i *Inst) integerOp(op *dataflow.Op) {
 	e, code, digit := i.Effects(), i.legacyOpcode(), i.digit()
 	reg, rm := i.namedRegisters()
 	reads := reg | rm
-	if e == anything || i.IsCall() || i.Flow == Return {
-		e, reads = Effects{}, rm
+	if e == anything || i.IsCall() || i.Flow == cpu.Return {
+		e, reads = cpu.Effects{}, rm
 	} else if !i.HasMem {
 		reads = e.Reads
 	}
@@ -63,19 +59,19 @@ func (i *Inst) integerOp(op *dataflow.Op) {
 		code>>4 == 0x14 || code&^1 == 0xfe
 	switch o := i.Operation(); {
 	case code == 0x8d:
-		reads, op.Address = RegSet(op.Address), 0
+		reads, op.Address = cpu.RegSet(op.Address), 0
 	case (code&^3 == 0x30 || code&^3 == 0x28) && reg == rm: // xor or sub of a register with itself
 		op.Unit, reads = dataflow.Move, 0
 	case code == 0x98, code == 0x99:
 		reads = set(RAX)
-	case o.Op == Move || o.Op == ZeroExtend || o.Op == SignExtend:
-		if reads = 0; o.From.Kind == InRegister || o.From.Kind == HighByte {
+	case o.Op == cpu.Move || o.Op == cpu.ZeroExtend || o.Op == cpu.SignExtend:
+		if reads = 0; o.From.Kind == cpu.InRegister || o.From.Kind == cpu.HighByte {
 			reads = set(o.From.Reg)
 		}
 		if o.Width < 4 { // the rest of the register stays
 			reads |= e.Writes
 		}
-		if o.Op != SignExtend || i.HasMem {
+		if o.Op != cpu.SignExtend || i.HasMem {
 			op.Unit = dataflow.Move
 		}
 	case code == 0x69, code == 0x6b, code == 0x1b8, code == 0x1bc, code == 0x1bd: // imul by a constant, and counts of bits

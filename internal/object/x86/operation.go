@@ -1,100 +1,61 @@
 package x86
 
-// Op names the few integer operations whose values analyses follow.
-type Op uint8
-
-// The operations. Increments and decrements count as Add.
-const (
-	Other Op = iota
-	Move
-	ZeroExtend
-	SignExtend
-	LoadAddress
-	Add
-	Subtract
-	And
-	Compare
-	ShiftLeft
-)
-
-// Operation is an instruction read as "To = To Op From".
-type Operation struct {
-	Op       Op
-	Width    uint8 // bytes of the result
-	To, From Operand
-}
-
-// Operand is a register, a place in memory or a constant.
-type Operand struct {
-	Kind  OperandKind
-	Reg   Reg
-	Width uint8 // in bytes
-	Mem   Mem
-	Value int64
-}
-
-// OperandKind says which of an operand's fields holds.
-type OperandKind uint8
-
-// The kinds of operand.
-const (
-	InRegister OperandKind = iota + 1
-	InMemory
-	Constant
-	HighByte // ah, ch, dh or bh, of Reg
-)
-
-// Is reports whether the operand is the low part of a register.
-func (o Operand) Is(r Reg) bool { return o.Kind == InRegister && o.Reg == r }
+import "pat/internal/object/cpu"
 
 // The eight operations of the first quarter of the opcode map: add, or, adc, sbb, and, sub, xor, cmp.
-var arithmeticOps = [8]Op{0: Add, 4: And, 5: Subtract, 7: Compare}
+var arithmeticOps = [8]cpu.Op{0: cpu.Add, 4: cpu.And, 5: cpu.Subtract, 7: cpu.Compare}
 
 // Operation returns what the instruction computes. Its Op is Other for all but the simplest.
-func (i *Inst) Operation() Operation {
+func (i *Inst) Operation() cpu.Operation {
 	op, width := i.legacyOpcode(), i.width()
-	reg, rm, imm := i.register(i.Reg, width), i.operand(width), Operand{Kind: Constant, Value: i.Imm}
+	reg, rm, imm := i.register(i.Reg, width), i.operand(width), cpu.Operand{Kind: cpu.Constant, Value: i.Imm}
 	switch {
+	case i.Flow == cpu.IndirectJump, i.Flow == cpu.IndirectCall:
+		return cpu.Operation{Op: cpu.GoTo, Width: 8, From: i.operand(8)}
 	case op >= 0 && op < 0x40:
-		return [...]Operation{
-			{arithmeticOps[op>>3], width, rm, reg},
-			{arithmeticOps[op>>3], width, reg, rm},
-			{arithmeticOps[op>>3], width, i.register(RAX, width), imm},
+		return [...]cpu.Operation{
+			operation(arithmeticOps[op>>3], width, rm, reg),
+			operation(arithmeticOps[op>>3], width, reg, rm),
+			operation(arithmeticOps[op>>3], width, i.register(RAX, width), imm),
 		}[op&7>>1]
 	case op >= 0xb8 && op <= 0xbf:
-		return Operation{Move, i.Size, i.register(i.Reg, i.Size), imm}
+		return operation(cpu.Move, i.Size, i.register(i.Reg, i.Size), imm)
 	}
 	switch op {
 	case 0x80, 0x81, 0x83:
-		return Operation{arithmeticOps[i.digit()], width, rm, imm}
+		return operation(arithmeticOps[i.digit()], width, rm, imm)
 	case 0x88, 0x89:
-		return Operation{Move, width, rm, reg}
+		return operation(cpu.Move, width, rm, reg)
 	case 0x8a, 0x8b:
-		return Operation{Move, width, reg, rm}
+		return operation(cpu.Move, width, reg, rm)
 	case 0x8d:
-		return Operation{LoadAddress, width, reg, rm}
+		return operation(cpu.LoadAddress, width, reg, rm)
 	case 0x63:
-		return Operation{SignExtend, width, reg, i.operand(4)}
+		return operation(cpu.SignExtend, width, reg, i.operand(4))
 	case 0x98:
-		return Operation{SignExtend, i.Size, i.register(RAX, i.Size), i.register(RAX, i.Size/2)}
+		return operation(cpu.SignExtend, i.Size, i.register(RAX, i.Size), i.register(RAX, i.Size/2))
 	case 0x1b6, 0x1b7:
-		return Operation{ZeroExtend, i.Size, i.register(i.Reg, i.Size), i.operand(1 + i.Opcode&1)}
+		return operation(cpu.ZeroExtend, i.Size, i.register(i.Reg, i.Size), i.operand(1+i.Opcode&1))
 	case 0x1be, 0x1bf:
-		return Operation{SignExtend, i.Size, i.register(i.Reg, i.Size), i.operand(1 + i.Opcode&1)}
+		return operation(cpu.SignExtend, i.Size, i.register(i.Reg, i.Size), i.operand(1+i.Opcode&1))
 	case 0xc1:
 		if i.digit() == 4 {
-			return Operation{ShiftLeft, width, rm, imm}
+			return operation(cpu.ShiftLeft, width, rm, imm)
 		}
 	case 0xc6, 0xc7:
 		if i.digit() == 0 {
-			return Operation{Move, width, rm, imm}
+			return operation(cpu.Move, width, rm, imm)
 		}
 	case 0xfe, 0xff:
 		if i.digit() <= 1 {
-			return Operation{Add, width, rm, Operand{Kind: Constant, Value: 1 - 2*int64(i.digit())}}
+			return operation(cpu.Add, width, rm, cpu.Operand{Kind: cpu.Constant, Value: 1 - 2*int64(i.digit())})
 		}
 	}
-	return Operation{}
+	return cpu.Operation{}
+}
+
+func operation(op cpu.Op, width uint8, to, from cpu.Operand) cpu.Operation {
+	return cpu.Operation{Op: op, Width: width, To: to, From: from}
 }
 
 // width is the operand size of an opcode whose low bit tells bytes from words.
@@ -105,17 +66,17 @@ func (i *Inst) width() uint8 {
 	return i.Size
 }
 
-func (i *Inst) register(r Reg, width uint8) Operand {
+func (i *Inst) register(r Reg, width uint8) cpu.Operand {
 	if width == 1 && i.REX == 0 && r >= RSP && r <= RDI {
-		return Operand{Kind: HighByte, Reg: r - RSP, Width: 1}
+		return cpu.Operand{Kind: cpu.HighByte, Reg: r - RSP, Width: 1}
 	}
-	return Operand{Kind: InRegister, Reg: r, Width: width}
+	return cpu.Operand{Kind: cpu.InRegister, Reg: r, Width: width}
 }
 
 // operand is what ModRM's r/m field names.
-func (i *Inst) operand(width uint8) Operand {
+func (i *Inst) operand(width uint8) cpu.Operand {
 	if i.HasMem {
-		return Operand{Kind: InMemory, Reg: NoReg, Mem: i.Mem, Width: width}
+		return cpu.Operand{Kind: cpu.InMemory, Reg: NoReg, Mem: i.Mem, Width: width}
 	}
 	return i.register(i.RM, width)
 }
@@ -126,5 +87,5 @@ func (i *Inst) ReleasesStack() bool {
 		return true
 	}
 	o := i.Operation()
-	return o.Op == Add && o.To.Is(RSP) && o.From.Value > 0
+	return o.Op == cpu.Add && o.To.Is(RSP) && o.From.Value > 0
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/unwind"
 	"pat/internal/testkit"
 )
@@ -91,7 +92,7 @@ func disagreement(want listed) string {
 		return "relative to rip"
 	case i.RIPAt != 0 && !strings.Contains(want.operands, "# "+i.RIPTarget().String()[2:]):
 		return "address of the operand"
-	case transfers != (i.Flow != Next && i.Flow != Trap):
+	case transfers != (i.Flow != cpu.Next && i.Flow != cpu.Trap):
 		return "flow"
 	case i.IsDirect() && !strings.HasPrefix(want.operands, i.Target().String()[2:]):
 		return "target"
@@ -99,7 +100,7 @@ func disagreement(want listed) string {
 		return "registers written"
 	case e.FlagsRead == 0 && testsFlags.MatchString(want.mnemonic):
 		return "flags read"
-	case e.FlagsKilled == AllFlags && !killsAllFlags.MatchString(want.mnemonic):
+	case e.FlagsKilled == cpu.AllFlags && !killsAllFlags.MatchString(want.mnemonic):
 		return "flags killed"
 	case i.IsDivision() != divides.MatchString(want.mnemonic):
 		return "division"
@@ -162,13 +163,13 @@ func TestRefusesWhatItDoesNotKnow(t *testing.T) {
 func TestWork(t *testing.T) {
 	for _, c := range []struct {
 		text  string
-		work  Work
+		work  cpu.Work
 		bytes uint8
 	}{
-		{"addsd xmm0, xmm1", Scalar, 16}, {"mulpd xmm0, xmm1", Packed, 16}, {"vfmadd231sd xmm0, xmm1, xmm2", Scalar, 16},
-		{"vfmadd231pd ymm0, ymm1, ymm2", Packed, 32}, {"vaddpd zmm0, zmm1, zmm2, {rn-sae}", Packed, 64},
-		{"vpaddd ymm0, ymm1, ymm2", Packed, 32}, {"xorpd xmm0, xmm0", NoWork, 16}, {"movapd xmm0, xmm1", NoWork, 16},
-		{"vmovdqu [rax], ymm1", PackedMove, 32}, {"movsd [rax], xmm1", NoWork, 16}, {"fmulp", Scalar, 16},
+		{"addsd xmm0, xmm1", cpu.Scalar, 16}, {"mulpd xmm0, xmm1", cpu.Packed, 16}, {"vfmadd231sd xmm0, xmm1, xmm2", cpu.Scalar, 16},
+		{"vfmadd231pd ymm0, ymm1, ymm2", cpu.Packed, 32}, {"vaddpd zmm0, zmm1, zmm2, {rn-sae}", cpu.Packed, 64},
+		{"vpaddd ymm0, ymm1, ymm2", cpu.Packed, 32}, {"xorpd xmm0, xmm0", cpu.NoWork, 16}, {"movapd xmm0, xmm1", cpu.NoWork, 16},
+		{"vmovdqu [rax], ymm1", cpu.PackedMove, 32}, {"movsd [rax], xmm1", cpu.NoWork, 16}, {"fmulp", cpu.Scalar, 16},
 	} {
 		if i, _ := Decode(assemble(t, c.text)[0].code, 0); i.Work() != c.work || i.Vector != c.bytes {
 			t.Errorf("%s: work %d on %d bytes", c.text, i.Work(), i.Vector)
@@ -190,7 +191,7 @@ func FuzzDecode(f *testing.F) {
 		if e := i.Effects(); e.FlagsKilled&^e.FlagsWritten != 0 || i.RIPAt != 0 && i.RIPAt+4 > i.Len {
 			t.Errorf("inconsistent: %+v, %+v", i, e)
 		}
-		if o := i.Operation(); o.Op != Other && o.Op != Compare && o.To.Kind != InMemory && !i.Effects().Writes.Has(o.To.Reg) {
+		if o := i.Operation(); o.Op != cpu.Other && o.Op != cpu.Compare && o.To.Kind != cpu.InMemory && !i.Effects().Writes.Has(o.To.Reg) {
 			t.Errorf("%+v writes a register that its effects leave out", o)
 		}
 	})

@@ -5,9 +5,9 @@ package relocate
 import (
 	"sort"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 	"pat/internal/probe"
 )
 
@@ -44,7 +44,6 @@ type copier struct {
 
 type part struct {
 	flow.Part
-	code       []byte
 	rows       []unwind.Row
 	start, end position
 	callSites  []callSite
@@ -95,7 +94,7 @@ func (c *copier) copyParts() error {
 }
 
 func (c *copier) readPart(to *part, p flow.Part) (err error) {
-	to.Part, to.code = p, c.image.Bytes(p.Start, p.End)
+	to.Part = p
 	if p.LSDA != nil {
 		to.pads = map[padKey]label{}
 	}
@@ -188,7 +187,7 @@ func (c *copier) copyBlock(block int) (fallsOut bool) {
 	}
 	last := &g.Insts[b.Limit-1]
 	switch {
-	case last.Flow == x86.Jump || last.Flow == x86.IndirectJump || last.Flow == x86.Return:
+	case last.Flow == cpu.Jump || last.Flow == cpu.IndirectJump || last.Flow == cpu.Return:
 		return false
 	case b.Ending == flow.Stops && b.End == c.part.End:
 		c.put(trap)
@@ -222,11 +221,11 @@ func (c *copier) copyInstruction(inst, block int) {
 	case back != nil:
 		c.branchFar(always, oldAddress(i.Address))
 		c.define(back.label)
-	case i.Flow == x86.Jump || i.Flow == x86.Branch:
+	case i.Flow == cpu.Jump || i.Flow == cpu.Branch:
 		c.copyBranch(i, block)
-	case i.Flow == x86.IndirectJump:
+	case i.Flow == cpu.IndirectJump:
 		c.copyIndirectJump(inst, block)
-	case i.Flow == x86.Return:
+	case i.Flow == cpu.Return:
 		c.copyReturn(i)
 	case c.switches[inst] != nil:
 		c.copyTableLoad(c.switches[inst])
@@ -237,7 +236,7 @@ func (c *copier) copyInstruction(inst, block int) {
 	end := c.here()
 	if i.IsCall() && i.End() < c.part.End && resumes(c.graph.Callee(i)) {
 		c.standBefore(i.End())
-		if c.graph.Insts[inst+1].IsEndBranch() { // it comes back by an indirect jump
+		if c.graph.Insts[inst+1].IsLanding() { // it comes back by an indirect jump
 			c.endBranch()
 		}
 		c.callShared(resynchronise)

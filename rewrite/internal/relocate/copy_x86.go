@@ -1,37 +1,34 @@
 package relocate
 
 import (
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/x86"
 )
 
-func (c *copier) bytesOf(i *x86.Inst) []byte {
-	return c.part.code[i.Address-c.part.Start:][:i.Len]
-}
-
-func isNop(i *x86.Inst) bool { return i.IsPadding() && i.Opcode != trap }
+func isNop(i *cpu.Inst) bool { return i.IsPadding() && x86.Of(i).Opcode != trap }
 
 // copyPlain copies an instruction that keeps its length.
-func (c *copier) copyPlain(i *x86.Inst) {
-	code := c.bytesOf(i)
+func (c *copier) copyPlain(i *cpu.Inst) {
+	code, x := i.Bytes(), x86.Of(i)
 	switch {
-	case i.Flow == x86.Call:
-		c.put(code[:i.ImmAt]...)
+	case i.Flow == cpu.Call:
+		c.put(code[:x.ImmAt]...)
 		c.field(relative32, c.function(i.Target()).plus(-4))
-	case i.RIPAt != 0:
-		c.put(code[:i.RIPAt]...)
-		c.field(relative32, oldAddress(i.RIPTarget()).plus(-int64(i.Len-i.RIPAt)))
-		c.put(code[i.RIPAt+4:]...)
+	case x.RIPAt != 0:
+		c.put(code[:x.RIPAt]...)
+		c.field(relative32, oldAddress(x.RIPTarget()).plus(-int64(i.Len-x.RIPAt)))
+		c.put(code[x.RIPAt+4:]...)
 	default:
 		c.put(code...)
 	}
 }
 
-func (c *copier) copyReturn(i *x86.Inst) {
+func (c *copier) copyReturn(i *cpu.Inst) {
 	switch {
 	case !c.timed:
 		c.copyPlain(i)
-	case i.ImmAt == 0:
+	case x86.Of(i).ImmAt == 0:
 		c.standBefore(i.Address)
 		c.branchFar(always, shared(leaveAndRet))
 	default:
@@ -42,11 +39,12 @@ func (c *copier) copyReturn(i *x86.Inst) {
 	}
 }
 
-func (c *copier) copyBranch(i *x86.Inst, block int) {
+func (c *copier) copyBranch(i *cpu.Inst, block int) {
 	edge := flow.Edge{From: block, To: c.blockStarting(i.Target()), Kind: flow.Taken}
-	test, isPlain := i.Condition()
+	x := x86.Of(i)
+	test, isPlain := x.Condition()
 	when := condition(test)
-	if i.Flow == x86.Jump {
+	if i.Flow == cpu.Jump {
 		when, isPlain = always, true
 	}
 	isTailCall := c.isTailCall(edge)
@@ -61,8 +59,8 @@ func (c *copier) copyBranch(i *x86.Inst, block int) {
 	case isPlain: // it stays long, so that a loop keeps its shape
 		c.branchOfSize(when, c.targetOf(edge, i.Target()), longBranchSize(when))
 	default: // loop, jrcxz and xbegin have no opposite and no other size: they hop to a jump that is otherwise skipped
-		c.put(c.bytesOf(i)[:i.ImmAt]...)
-		c.put([]byte{shortBranchSize, 0, 0, 0}[:i.Len-i.ImmAt]...)
+		c.put(i.Bytes()[:x.ImmAt]...)
+		c.put([]byte{shortBranchSize, 0, 0, 0}[:i.Len-x.ImmAt]...)
 		c.standBefore(i.Address)
 		c.branchBy(always, shortBranchSize, jumpSize)
 		c.branchOfSize(always, c.targetOf(edge, i.Target()), jumpSize)
@@ -71,7 +69,8 @@ func (c *copier) copyBranch(i *x86.Inst, block int) {
 
 // mayTakeLong reports whether one instruction can outlast a reading of the clock: it is a system call,
 // a repeated string operation, or one of x87's transcendental functions.
-func mayTakeLong(i *x86.Inst) bool {
+func mayTakeLong(inst *cpu.Inst) bool {
+	i := x86.Of(inst)
 	switch {
 	case i.Encoding != x86.Legacy:
 		return false

@@ -3,7 +3,7 @@ package relocate
 import (
 	"math/bits"
 
-	"pat/internal/object/movable"
+	"pat/internal/object/cpu"
 	"pat/internal/object/x86"
 )
 
@@ -21,7 +21,7 @@ const (
 
 const (
 	shortBranchSize = 2
-	jumpSize        = movable.JumpSize
+	jumpSize        = x86.JumpSize
 	redZone         = 128
 	trap            = 0xcc
 
@@ -54,7 +54,7 @@ func indexed(base, index x86.Reg, scale uint8, displacement int32) operand {
 	return operand{base: base, index: index, scale: scale, displacement: displacement}
 }
 
-func memoryOf(m x86.Mem) operand { return indexed(m.Base, m.Index, m.Scale, m.Disp) }
+func memoryOf(m cpu.Mem) operand { return indexed(m.Base, m.Index, m.Scale, m.Disp) }
 
 func highBit(r x86.Reg) byte {
 	if r >= x86.R8 && r <= x86.R15 {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/movable"
-	"pat/internal/object/x86"
 	"pat/internal/probe"
 )
 
@@ -56,7 +56,7 @@ func (c *copier) newEntry(way movable.Way) *entry {
 func (c *copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
 
 // returnFrom returns the way back from a call that stays in the old code, or nil for any other instruction.
-func (c *copier) returnFrom(i *x86.Inst) *entry {
+func (c *copier) returnFrom(i *cpu.Inst) *entry {
 	k, found := slices.BinarySearchFunc(c.returns, i.End(), func(e *entry, end flow.Addr) int { return cmp.Compare(e.address, end) })
 	if !found {
 		return nil

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sort"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 )
 
 // A callSite is a range of the new code that an exception may pass through.
@@ -22,7 +22,7 @@ type padKey struct {
 }
 
 // coverCallSite gives the code just written for an instruction the call site that the instruction had.
-func (c *copier) coverCallSite(i *x86.Inst, block int, start position) {
+func (c *copier) coverCallSite(i *cpu.Inst, block int, start position) {
 	if c.part.LSDA == nil {
 		return
 	}

@@ -67,7 +67,7 @@ func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte)
 				targets[site.LandingPad] = true
 			}
 		}
-		for _, i := range testkit.Must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
+		for _, i := range testkit.Must(x86.CPU.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
 			if starts[i.Address] = true; i.IsDirect() {
 				targets[i.Target()] = true
 			}

@@ -8,6 +8,7 @@ package relocate
 import (
 	"slices"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/x86"
 	"pat/internal/probe"
@@ -22,7 +23,7 @@ type cloneKey struct {
 func (c *copier) findSwitches() {
 	for i := range c.graph.Switches {
 		s := &c.graph.Switches[i]
-		load := &c.graph.Insts[s.Load]
+		load := x86.Of(&c.graph.Insts[s.Load])
 		if !s.Bounded || s.Relocated || load.Encoding != x86.Legacy || load.RIPAt != 0 || load.ImmAt != 0 {
 			continue
 		}
@@ -36,11 +37,11 @@ func (c *copier) findSwitches() {
 // copyTableLoad makes an instruction read the clone, by adding the distance to its displacement.
 // The registers keep their values, so it does not matter how they were computed or who else uses them.
 func (c *copier) copyTableLoad(s *flow.Switch) {
-	load := &c.graph.Insts[s.Load]
+	load := x86.Of(&c.graph.Insts[s.Load])
 	clone := reference{space: inTables, value: int64(c.cloneTable(s)), addend: int64(load.Mem.Disp) - int64(s.Table)}
 	from := memoryOf(load.Mem)
 	from.late = &clone
-	c.put(c.bytesOf(load)[:load.ModRMAt]...)
+	c.put(c.graph.Insts[s.Load].Code[:load.ModRMAt]...)
 	c.modRM(load.Reg, from)
 }
 
@@ -87,7 +88,7 @@ func (c *copier) copyIndirectJump(inst, block int) {
 		return
 	}
 	c.standBefore(i.Address)
-	if c.graph.Blocks[block].Ending != flow.TailCall && !i.Mem.Unusual {
+	if c.graph.Blocks[block].Ending != flow.TailCall && !x86.Of(i).Mem.Unusual {
 		if ranges := c.landingRanges(block); len(ranges) > 0 && !c.isTraced() {
 			c.translate(i, ranges)
 		} else if len(ranges) > 0 {
@@ -100,10 +101,10 @@ func (c *copier) copyIndirectJump(inst, block int) {
 }
 
 // stopTracking goes before a switch's jump. Under -mcet-switch each case starts with an endbr64, which a probe may now precede.
-func (c *copier) stopTracking(jump *x86.Inst) {
+func (c *copier) stopTracking(jump *cpu.Inst) {
 	g := c.graph
-	isMarked := func(edge flow.Edge) bool { return g.Code(edge.To)[0].IsEndBranch() }
-	if !slices.Contains(c.bytesOf(jump)[:jump.OpcodeAt], noTracking) &&
+	isMarked := func(edge flow.Edge) bool { return g.Code(edge.To)[0].IsLanding() }
+	if !slices.Contains(jump.Code[:x86.Of(jump).OpcodeAt], noTracking) &&
 		slices.ContainsFunc(g.Blocks[g.BlockAt(jump.Address)].Succs, isMarked) {
 		c.put(noTracking)
 	}
@@ -130,7 +131,7 @@ func (c *copier) lookupSite(jump flow.Addr) int {
 }
 
 // translate jumps to the copy of an instruction's target, or else falls through with all as it was.
-func (c *copier) translate(i *x86.Inst, ranges []landingRange) {
+func (c *copier) translate(i *cpu.Inst, ranges []landingRange) {
 	counted, miss := c.newLabel(), c.newLabel()
 	c.withScratch(true, func() {
 		if c.isTraced() {
@@ -139,7 +140,7 @@ func (c *copier) translate(i *x86.Inst, ranges []landingRange) {
 		}
 		c.define(counted)
 		c.programValue(x86.RAX, 0)
-		c.load(x86.RCX, c.jumpOperand(i))
+		c.load(x86.RCX, c.jumpOperand(x86.Of(i)))
 		for _, r := range ranges {
 			next := c.newLabel()
 			c.loadAddress(x86.RAX, atLate(x86.RIP, oldAddress(r.first)))

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"pat/internal/object"
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
-	"pat/internal/object/x86"
 	"pat/internal/probe"
 )
 
@@ -63,7 +63,7 @@ func (c *copier) hasLongTrips(index, instructions int) bool {
 	// Otherwise there must be a call on every way round.
 	seen := map[int]bool{}
 	for work := []int{loop.Header}; len(work) > 0; work = work[1:] {
-		if slices.ContainsFunc(g.Code(work[0]), func(i x86.Inst) bool { return i.IsCall() }) {
+		if slices.ContainsFunc(g.Code(work[0]), func(i cpu.Inst) bool { return i.IsCall() }) {
 			continue
 		}
 		for _, edge := range g.Blocks[work[0]].Succs {
@@ -113,14 +113,14 @@ func (c *copier) findInduction(loop *tracedLoop) (found bool) {
 // isModest reports whether a few such numbers add up within an instruction's immediate.
 func isModest(n int64) bool { return max(n, -n) < math.MaxInt32/4 }
 
-func readingBefore(i *x86.Inst, after flow.Reading) (flow.Reading, bool) {
+func readingBefore(i *cpu.Inst, after flow.Reading) (flow.Reading, bool) {
 	if !i.Effects().Writes.Has(after.Register) {
 		return after, true
 	}
 	switch o := i.Operation(); {
-	case o.Op == x86.Add && o.From.Kind == x86.Constant:
+	case o.Op == cpu.Add && o.From.Kind == cpu.Constant:
 		return flow.Reading{Register: after.Register, Offset: after.Offset - o.From.Value}, true
-	case o.Op == x86.Subtract && o.From.Kind == x86.Constant:
+	case o.Op == cpu.Subtract && o.From.Kind == cpu.Constant:
 		return flow.Reading{Register: after.Register, Offset: after.Offset + o.From.Value}, true
 	}
 	return after, false

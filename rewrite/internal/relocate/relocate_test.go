@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
 	"pat/internal/object/x86"
@@ -66,16 +67,16 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 		if lsda != nil && fmt.Sprint(lsda.Types, lsda.Actions) != fmt.Sprint(oldLSDA.Types, oldLSDA.Actions) {
 			t.Fatalf("the copy of %v catches other types", c.Original.Address)
 		}
-		for _, i := range testkit.Must(x86.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
-			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == x86.Jump {
+		for _, i := range testkit.Must(x86.CPU.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
+			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == cpu.Jump {
 				continue
 			}
-			old := testkit.Must(x86.Decode(image.From(original(i.Address)), original(i.Address)))
+			old := testkit.Must(x86.CPU.Decode(image.From(original(i.Address)), original(i.Address)))
 			copyOf[old.Address] = cmp.Or(copyOf[old.Address], i.Address) // the twins come last
-			if i.Flow != old.Flow || i.RIPAt != 0 && i.RIPTarget() != old.RIPTarget() {
+			if i.Flow != old.Flow || i.Traits&cpu.PCRelative != 0 && i.Operand != old.Operand {
 				t.Fatalf("%v, copied from %v, is %+v and not %+v", i.Address, old.Address, i, old)
 			}
-			if !i.IsCall() && i.Flow != x86.Branch {
+			if !i.IsCall() && i.Flow != cpu.Branch {
 				continue
 			}
 			row, oldRow := testkit.Must(fde.RowAt(i.Address)), testkit.Must(oldFDE.RowAt(old.Address))

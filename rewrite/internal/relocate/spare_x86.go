@@ -1,6 +1,7 @@
 package relocate
 
 import (
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/x86"
 )
@@ -11,7 +12,7 @@ const lookAhead = 48
 // needsFlags reports whether the flags may matter before an instruction. It is stricter than the ABI:
 // flags that reach a return are kept, since a caller in assembly may count on a function that leaves them alone.
 func (c *copier) needsFlags(inst int) bool {
-	flags := x86.AllFlags
+	flags := cpu.AllFlags
 	for n := 0; n < lookAhead && inst != flow.None; n++ {
 		i := &c.graph.Insts[inst]
 		effects := i.Effects()
@@ -22,9 +23,9 @@ func (c *copier) needsFlags(inst int) bool {
 			return false
 		}
 		switch i.Flow {
-		case x86.Next:
+		case cpu.Next:
 			inst = c.following(inst)
-		case x86.Jump:
+		case cpu.Jump:
 			inst = c.graph.InstAt(i.Target())
 		default:
 			return true
@@ -44,9 +45,9 @@ func (c *copier) following(inst int) int {
 // Unwinders need the registers that a callee saves, so these never qualify.
 func (c *copier) spareRegister(inst int) x86.Reg {
 	read := x86.CalleeSaved
-	for n := 0; n < lookAhead && inst != flow.None && c.graph.Insts[inst].Flow == x86.Next; n++ {
+	for n := 0; n < lookAhead && inst != flow.None && c.graph.Insts[inst].Flow == cpu.Next; n++ {
 		i := &c.graph.Insts[inst]
-		if r := overwritten(i); r != x86.NoReg && !read.Has(r) {
+		if r := overwritten(x86.Of(i)); r != x86.NoReg && !read.Has(r) {
 			return r
 		}
 		read |= i.Effects().Reads
@@ -62,11 +63,11 @@ func overwritten(i *x86.Inst) x86.Reg {
 		return i.Reg
 	}
 	switch o := i.Operation(); o.Op {
-	case x86.Move, x86.ZeroExtend, x86.SignExtend, x86.LoadAddress:
+	case cpu.Move, cpu.ZeroExtend, cpu.SignExtend, cpu.LoadAddress:
 		r := o.To.Reg
-		addresses := o.From.Kind == x86.InMemory && (o.From.Mem.Base == r || o.From.Mem.Index == r)
-		copies := (o.From.Kind == x86.InRegister || o.From.Kind == x86.HighByte) && o.From.Reg == r
-		if o.To.Kind == x86.InRegister && o.Width >= 4 && !addresses && !copies {
+		addresses := o.From.Kind == cpu.InMemory && (o.From.Mem.Base == r || o.From.Mem.Index == r)
+		copies := (o.From.Kind == cpu.InRegister || o.From.Kind == cpu.HighByte) && o.From.Reg == r
+		if o.To.Kind == cpu.InRegister && o.Width >= 4 && !addresses && !copies {
 			return r
 		}
 	}

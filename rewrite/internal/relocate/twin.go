@@ -13,9 +13,9 @@ import (
 	"slices"
 
 	"pat/internal/object/burst"
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/movable"
-	"pat/internal/object/x86"
 )
 
 // A version is one of the copies of a group.
@@ -182,7 +182,7 @@ func callees(image *flow.Image, g *flow.Graph, fromLoops bool) (addresses []flow
 		code := g.Code(block)
 		for k := range code {
 			i := &code[k]
-			if (i.Flow == x86.Call || i.IsDirect() && g.PartAt(i.Target()) == nil) && !isStub(image, i.Target()) {
+			if (i.Flow == cpu.Call || i.IsDirect() && g.PartAt(i.Target()) == nil) && !isStub(image, i.Target()) {
 				addresses = append(addresses, i.Target())
 			}
 		}

@@ -6,20 +6,21 @@ package relocate
 
 import (
 	"pat/internal/object/burst"
+	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/x86"
 	"pat/internal/probe"
 )
 
-func isSystemCall(i x86.Inst) bool { return i.Encoding == x86.Legacy && i.Map == 1 && i.Opcode == 0x05 }
+func isSystemCall(i cpu.Inst) bool { return i.IsSystemCall() }
 
 // isStub reports whether the code at an address only jumps through a pointer, as that of the PLT does.
 func isStub(image *flow.Image, address flow.Addr) bool {
-	i, err := x86.Decode(image.From(address), address)
-	if err == nil && i.IsEndBranch() {
-		i, err = x86.Decode(image.From(i.End()), i.End())
+	i, err := x86.CPU.Decode(image.From(address), address)
+	if err == nil && i.IsLanding() {
+		i, err = x86.CPU.Decode(image.From(i.End()), i.End())
 	}
-	return err != nil || i.Flow == x86.IndirectJump
+	return err != nil || i.Flow == cpu.IndirectJump
 }
 
 // withRoomInLog writes what is skipped if there is none. The body has the cursor in rdx, and does not keep rcx.
@@ -133,18 +134,18 @@ func (c *copier) withRegister(inst int, body func(r x86.Reg, restore func())) {
 }
 
 // logOperand goes before an instruction. The displacement is left for conversion to add.
-func (c *copier) logOperand(i *x86.Inst) {
+func (c *copier) logOperand(i *cpu.Inst) {
 	if c.version != twin || !burst.IsLogged(i) {
 		return
 	}
 	c.standBefore(i.Address)
 	c.lowerStack(redZone)
 	c.push(x86.RAX)
-	m, index := i.Mem, x86.RAX
+	m, index := x86.Of(i).Mem, x86.RAX
 	if m.Base == x86.RAX {
 		index = x86.RCX
 	}
-	isGather := burst.HasVectorIndex(i)
+	isGather := x86.Of(i).HasVectorIndex()
 	if isGather {
 		c.push(x86.RCX)
 		m.Index, m.Scale = index, c.firstLane(i, index)
@@ -160,9 +161,9 @@ func (c *copier) logOperand(i *x86.Inst) {
 }
 
 // firstLane puts the first index of a gather or a scatter in rax or rcx, and returns its scale.
-func (c *copier) firstLane(i *x86.Inst, to x86.Reg) (scale uint8) {
+func (c *copier) firstLane(inst *cpu.Inst, to x86.Reg) (scale uint8) {
 	const rexX, evexHighIndex = 2, 8
-	code := c.bytesOf(i)
+	code, i := inst.Bytes(), x86.Of(inst)
 	sib := code[i.ModRMAt+1]
 	vector := sib>>3&7 | i.REX&rexX<<2
 	if i.Encoding == x86.EVEX && code[i.OpcodeAt-1]&evexHighIndex == 0 {

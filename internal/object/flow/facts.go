@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // Facts describe the instructions of a loop, leaving out those of inner loops.
@@ -27,7 +27,7 @@ const longestUnrolled = 300
 
 // Facts describes a loop.
 func (g *Graph) Facts(loop int) (facts Facts) {
-	var code []*x86.Inst
+	var code []*cpu.Inst
 	for _, block := range g.Loops[loop].Blocks {
 		for i := g.Blocks[block].First; i < g.Blocks[block].Limit && g.Blocks[block].Loop == loop; i++ {
 			if !g.Insts[i].IsPadding() {
@@ -35,33 +35,33 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 			}
 		}
 	}
-	var count, width [x86.PackedMove + 1]int
+	var count, width [cpu.PackedMove + 1]int
 	for _, inst := range code {
 		facts.HasCalls = facts.HasCalls || inst.IsCall()
-		facts.HasDivisions = facts.HasDivisions || inst.IsDivision()
-		work := inst.Work()
-		count[work]++
-		width[work] = max(width[work], 8*int(inst.Vector))
+		d := inst.Details()
+		facts.HasDivisions = facts.HasDivisions || d.Divides
+		count[d.Work]++
+		width[d.Work] = max(width[d.Work], 8*int(d.Vector))
 	}
 	facts.Instructions = len(code)
 	// A vector loop that must add in order does so with one scalar instruction for each lane.
-	if lanes := width[x86.Packed] / 64; count[x86.Packed]*lanes > count[x86.Scalar] {
-		facts.VectorBits = width[x86.Packed]
-	} else if onlyCopies := count[x86.Scalar] == 0 && 4*count[x86.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
-		facts.VectorBits = width[x86.PackedMove]
+	if lanes := width[cpu.Packed] / 64; count[cpu.Packed]*lanes > count[cpu.Scalar] {
+		facts.VectorBits = width[cpu.Packed]
+	} else if onlyCopies := count[cpu.Scalar] == 0 && 4*count[cpu.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
+		facts.VectorBits = width[cpu.PackedMove]
 	}
 	if len(code) <= longestUnrolled {
 		streams := g.streams(loop)
 		facts.Unrolled, facts.LongStride = isUnrolled(streams), longStride(streams)
 	}
-	facts.HasFloatingPoint = facts.VectorBits == 0 && count[x86.Scalar] > 0
+	facts.HasFloatingPoint = facts.VectorBits == 0 && count[cpu.Scalar] > 0
 	return facts
 }
 
 // stream is one kind of instruction that steps through memory from trip to trip.
 type stream struct {
-	opcode      [3]uint8
-	base, index x86.Reg // as of the loop's header
+	opcode      uint32
+	base, index cpu.Reg // as of the loop's header
 	scale       int64
 	stride      int64
 	vector      bool
@@ -76,21 +76,19 @@ func (g *Graph) streams(loop int) map[stream][]int64 {
 			continue
 		}
 		state := *starts[block]
-		value := func(r x86.Reg) term {
-			if r >= x86.RIP || state[r].width == 0 {
-				return term{origin: x86.NoReg}
+		value := func(r cpu.Reg) term {
+			if r >= cpu.PC || state[r].width == 0 {
+				return term{origin: cpu.NoReg}
 			}
 			return state[r]
 		}
 		for _, inst := range g.Code(block) {
-			prefetch := inst.Map == 1 && inst.Opcode == 0x18
-			if inst.HasMem && !prefetch && !inst.IsPadding() && inst.Operation().Op != x86.LoadAddress {
-				base, index, scale := value(inst.Mem.Base), value(inst.Mem.Index), int64(inst.Mem.Scale)
+			if d := inst.Details(); d.Touches && !d.Prefetches {
+				base, index, scale := value(d.Mem.Base), value(d.Mem.Index), int64(d.Mem.Scale)
 				stride := back.step(base.origin) + back.step(index.origin)*scale
-				opcode := [3]uint8{inst.Map, inst.Opcode, inst.Prefix}
-				s := stream{opcode, base.origin, index.origin, scale, stride, inst.Work() >= x86.Packed}
+				s := stream{d.Opcode, base.origin, index.origin, scale, stride, d.Work >= cpu.Packed}
 				if stride != 0 {
-					streams[s] = append(streams[s], inst.Displacement()+base.offset+index.offset*scale)
+					streams[s] = append(streams[s], int64(d.Mem.Disp)+base.offset+index.offset*scale)
 				}
 			}
 			state.run(&inst)
@@ -113,7 +111,7 @@ func longStride(streams map[stream][]int64) (longest int) {
 // isUnrolled looks for an instruction repeated at even distances that add up to the stride of a trip. A loop over
 // small arrays does that too, but it also touches something just once a trip.
 func isUnrolled(streams map[stream][]int64) bool {
-	type array struct{ base, index x86.Reg }
+	type array struct{ base, index cpu.Reg }
 	touches := map[array]int{}
 	repeated := false
 	for s, offsets := range streams {

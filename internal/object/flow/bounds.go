@@ -3,28 +3,28 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // guard says that a place holds fewer than count values.
 type guard struct {
-	place x86.Operand
+	place cpu.Operand
 	count int
 }
 
 // indexSearch follows an index backwards to the checks on it. The compiler may have checked a copy of it,
 // so the checks are followed too, until one of them is about the same place.
 type indexSearch struct {
-	index  x86.Operand
+	index  cpu.Operand
 	guards []guard
 	extra  int // what the last branch adds to the constant that it compares with, or None
 }
 
 // bound returns how many values an index can have at an instruction, or 0. That is exact when comparisons gave it:
 // a mask may allow for more values than the table has entries.
-func (b *builder) bound(at int, index x86.Reg) (count int, exact bool) {
+func (b *builder) bound(at int, index cpu.Reg) (count int, exact bool) {
 	budget := searchLength
-	return b.boundFrom(at, indexSearch{index: x86.Operand{Kind: x86.InRegister, Reg: index}, extra: None}, &budget)
+	return b.boundFrom(at, indexSearch{index: cpu.Operand{Kind: cpu.InRegister, Reg: index}, extra: None}, &budget)
 }
 
 func (b *builder) boundFrom(at int, s indexSearch, budget *int) (count int, exact bool) {
@@ -44,11 +44,12 @@ func (b *builder) boundFrom(at int, s indexSearch, budget *int) (count int, exac
 		}
 		path := s
 		path.guards = slices.Clone(s.guards)
-		if condition, ok := b.last(edge.From).Condition(); ok {
+		if last := b.last(edge.From); last.Flow == cpu.Branch {
+			condition := last.Details().Condition
 			if edge.Kind == Fall {
 				condition ^= 1
 			}
-			if n := slices.Index([]x86.Condition{x86.Below, x86.BelowOrEqual}, condition); n != None {
+			if n := slices.Index([]cpu.Condition{cpu.Below, cpu.BelowOrEqual}, condition); n != None {
 				path.extra = n
 			}
 		}
@@ -65,11 +66,11 @@ func (b *builder) boundFrom(at int, s indexSearch, budget *int) (count int, exac
 }
 
 // undo takes the search back over one instruction.
-func (s *indexSearch) undo(inst *x86.Inst) (count int, exact, done bool) {
+func (s *indexSearch) undo(inst *cpu.Inst) (count int, exact, done bool) {
 	o, effects := inst.Operation(), inst.Effects()
-	small := o.From.Kind == x86.Constant && unsigned(o.From.Value, o.Width) < mostCases
+	small := o.From.Kind == cpu.Constant && unsigned(o.From.Value, o.Width) < mostCases
 	value := int(unsigned(o.From.Value, o.Width))
-	copies := o.Op == x86.Move || o.Op == x86.ZeroExtend || o.Op == x86.SignExtend
+	copies := o.Op == cpu.Move || o.Op == cpu.ZeroExtend || o.Op == cpu.SignExtend
 	guards := s.guards[:0]
 	for _, g := range s.guards {
 		if !disturbs(inst, o, effects, g.place) {
@@ -79,7 +80,7 @@ func (s *indexSearch) undo(inst *x86.Inst) (count int, exact, done bool) {
 		}
 	}
 	if effects.FlagsWritten != 0 {
-		if s.extra != None && o.Op == x86.Compare && small {
+		if s.extra != None && o.Op == cpu.Compare && small {
 			guards = append(guards, guard{o.To, value + s.extra})
 		}
 		s.extra = None
@@ -87,8 +88,8 @@ func (s *indexSearch) undo(inst *x86.Inst) (count int, exact, done bool) {
 	s.guards = guards
 	if disturbs(inst, o, effects, s.index) {
 		switch {
-		case same(o.To, s.index) && (o.Op == x86.And || o.Op == x86.Move && o.Width >= 4) && small:
-			return value + 1, o.Op == x86.Move, true
+		case same(o.To, s.index) && (o.Op == cpu.And || o.Op == cpu.Move && o.Width >= 4) && small:
+			return value + 1, o.Op == cpu.Move, true
 		case !same(o.To, s.index) || !copies:
 			return 0, false, true
 		}
@@ -107,15 +108,15 @@ func unsigned(value int64, width uint8) uint64 {
 }
 
 // same reports whether two operands are one place, whatever their widths.
-func same(a, b x86.Operand) bool {
-	return a.Kind == b.Kind && a.Kind != x86.Constant && a.Reg == b.Reg && a.Mem == b.Mem && a.Mem.Base != x86.RIP
+func same(a, b cpu.Operand) bool {
+	return a.Kind == b.Kind && a.Kind != cpu.Constant && a.Reg == b.Reg && a.Mem == b.Mem && a.Mem.Base != cpu.PC
 }
 
 // disturbs reports whether an instruction may change what is in a place.
-func disturbs(inst *x86.Inst, o x86.Operation, effects x86.Effects, place x86.Operand) bool {
-	if place.Kind != x86.InMemory {
+func disturbs(inst *cpu.Inst, o cpu.Operation, effects cpu.Effects, place cpu.Operand) bool {
+	if place.Kind != cpu.InMemory {
 		return effects.Writes.Has(place.Reg)
 	}
-	stores := inst.HasMem && !inst.IsPadding() && o.Op != x86.Compare && (o.Op == x86.Other || o.To.Kind == x86.InMemory)
+	stores := inst.Details().Touches && o.Op != cpu.Compare && (o.Op == cpu.Other || o.To.Kind == cpu.InMemory)
 	return stores || inst.IsCall() || effects.Writes.Has(place.Mem.Base) || effects.Writes.Has(place.Mem.Index)
 }

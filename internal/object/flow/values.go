@@ -3,7 +3,7 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // searchLength bounds how many instructions are searched for the pieces of one switch, other than its constants.
@@ -28,7 +28,7 @@ func (b *builder) before(i int) int {
 }
 
 // origin finds the one instruction that gave a register the value it has at another, looking through copies.
-func (b *builder) origin(at int, r x86.Reg) (int, x86.Operation) {
+func (b *builder) origin(at int, r cpu.Reg) (int, cpu.Operation) {
 	for range searchLength {
 		if at = b.before(at); at == None {
 			break
@@ -37,26 +37,26 @@ func (b *builder) origin(at int, r x86.Reg) (int, x86.Operation) {
 			continue
 		}
 		o := b.Insts[at].Operation()
-		if o.Op != x86.Move || o.Width != 8 || o.From.Kind != x86.InRegister {
+		if o.Op != cpu.Move || o.Width != 8 || o.From.Kind != cpu.InRegister {
 			return at, o
 		}
 		r = o.From.Reg
 	}
-	return None, x86.Operation{}
+	return None, cpu.Operation{}
 }
 
 // place is where a value is kept just before an instruction: a register, or a slot of the frame.
 type place struct {
 	at      int
-	operand x86.Operand
+	operand cpu.Operand
 }
 
 // constant returns the address that a register holds at an instruction, on every path to it.
-func (b *builder) constant(at int, r x86.Reg) (Addr, bool) {
-	if r == x86.NoReg {
+func (b *builder) constant(at int, r cpu.Reg) (Addr, bool) {
+	if r == cpu.NoReg {
 		return 0, true
 	}
-	start := place{at, x86.Operand{Kind: x86.InRegister, Reg: r, Width: 8}}
+	start := place{at, cpu.Operand{Kind: cpu.InRegister, Reg: r, Width: 8}}
 	if value, ok := b.reachingConstant(start, false); ok {
 		return value, true
 	}
@@ -95,14 +95,14 @@ func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok
 		if known, found := b.answers[question{p, doubtCalls}]; found && !known.ok {
 			return fail(n)
 		} else if found {
-			p.operand = x86.Operand{Kind: x86.Constant, Value: int64(known.value)}
+			p.operand = cpu.Operand{Kind: cpu.Constant, Value: int64(known.value)}
 		}
-		for ; p.at > block.First && p.operand.Kind != x86.Constant; p.at-- {
+		for ; p.at > block.First && p.operand.Kind != cpu.Constant; p.at-- {
 			if p.operand = source(&b.Insts[p.at-1], p.operand); p.operand.Kind == 0 {
 				return fail(n)
 			}
 		}
-		if p.operand.Kind == x86.Constant {
+		if p.operand.Kind == cpu.Constant {
 			if ok && value != Addr(p.operand.Value) {
 				return fail(0)
 			}
@@ -143,23 +143,23 @@ func (b *builder) endsInCall(block int) bool {
 }
 
 // source returns where the value that is in some place after an instruction was before it. Its Kind is 0 if unknown.
-func source(inst *x86.Inst, place x86.Operand) x86.Operand {
-	if inst.IsCall() && !place.Is(x86.RAX) {
+func source(inst *cpu.Inst, place cpu.Operand) cpu.Operand {
+	if inst.IsCall() && !place.Is(inst.CPU.Result) {
 		return place // compilers know which registers a local function keeps, and would use no others
 	}
-	if place.Kind == x86.InRegister && !inst.Effects().Writes.Has(place.Reg) {
+	if place.Kind == cpu.InRegister && !inst.Effects().Writes.Has(place.Reg) {
 		return place
 	}
 	o := inst.Operation()
-	if place.Kind == x86.InMemory && (o.Op == x86.Compare || o.To.Kind != x86.InMemory || o.To.Mem != place.Mem) {
+	if place.Kind == cpu.InMemory && (o.Op == cpu.Compare || o.To.Kind != cpu.InMemory || o.To.Mem != place.Mem) {
 		return place
 	}
-	switch spilled := o.From.Mem.Index == x86.NoReg && (o.From.Mem.Base == x86.RSP || o.From.Mem.Base == x86.RBP); {
-	case o.Op == x86.LoadAddress && inst.RIPAt != 0:
-		return x86.Operand{Kind: x86.Constant, Value: int64(inst.RIPTarget())}
-	case o.Op != x86.Move:
-	case o.From.Kind == x86.Constant && o.Width >= 4, o.Width == 8 && (o.From.Kind == x86.InRegister || spilled):
+	switch spilled := o.From.Kind == cpu.InMemory && inst.CPU.InFrame(o.From.Mem); {
+	case o.Op == cpu.LoadAddress && inst.Traits&cpu.PCRelative != 0:
+		return cpu.Operand{Kind: cpu.Constant, Value: int64(inst.Operand)}
+	case o.Op != cpu.Move:
+	case o.From.Kind == cpu.Constant && o.Width >= 4, o.Width == 8 && (o.From.Kind == cpu.InRegister || spilled):
 		return o.From
 	}
-	return x86.Operand{}
+	return cpu.Operand{}
 }

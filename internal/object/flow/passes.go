@@ -5,7 +5,7 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // Before returns the blocks that a pass may have run by the end of one, that one included.
@@ -40,13 +40,13 @@ func (g *Graph) EndsPass(loop, block int) bool {
 }
 
 // Stores reports whether an instruction writes to memory outside the frame.
-func Stores(inst x86.Inst) bool {
-	o := inst.Operation()
-	return (o.Op != x86.Other && o.Op != x86.Compare && o.To.Kind == x86.InMemory || inst.IsVectorStore()) && !onStack(inst.Mem)
+func Stores(inst cpu.Inst) bool {
+	d := inst.Details()
+	return d.Stores && !inst.CPU.InFrame(d.Mem)
 }
 
 // Decider returns the instruction that sets the flags for the branch that ends a block, or else the branch.
-func (g *Graph) Decider(block int) x86.Inst {
+func (g *Graph) Decider(block int) cpu.Inst {
 	for _, inst := range slices.Backward(g.Code(block)) {
 		if inst.Effects().FlagsWritten != 0 && !inst.IsCall() {
 			return inst
@@ -59,8 +59,9 @@ func (g *Graph) Decider(block int) x86.Inst {
 // No compiler knows how such a test will come out.
 func (g *Graph) TestsData(block int) bool {
 	decider := g.Decider(block)
-	loads := func(inst x86.Inst) bool {
-		return inst.HasMem && !onStack(inst.Mem) && inst.Operation().Op != x86.LoadAddress && !inst.IsPadding()
+	loads := func(inst cpu.Inst) bool {
+		d := inst.Details()
+		return d.Touches && !inst.CPU.InFrame(d.Mem)
 	}
 	if loads(decider) {
 		return true
@@ -68,7 +69,7 @@ func (g *Graph) TestsData(block int) bool {
 	wanted := decider.Effects().Reads
 	for _, inst := range slices.Backward(g.Code(block)) {
 		if writes := inst.Effects().Writes; inst.Address < decider.Address && inst.IsCall() {
-			return wanted.Has(x86.RAX)
+			return wanted.Has(inst.CPU.Result)
 		} else if inst.Address < decider.Address && writes&wanted != 0 {
 			if loads(inst) {
 				return true

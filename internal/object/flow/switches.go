@@ -15,7 +15,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // Switch is a jump through a constant table. A copy of the code can use a copy of the table by adding the distance
@@ -37,7 +37,7 @@ func (b *builder) findSwitches() []Switch {
 	var tables []Addr
 	b.answers = map[question]answer{}
 	for block := range b.Blocks {
-		if b.last(block).Flow != x86.IndirectJump {
+		if b.last(block).Flow != cpu.IndirectJump {
 			continue
 		}
 		if s, ok := b.matchSwitch(b.Blocks[block].Limit - 1); ok && b.image.IsConstant(s.Table) && b.PartAt(s.Table) == nil {
@@ -60,18 +60,18 @@ func (b *builder) findSwitches() []Switch {
 
 func (b *builder) matchSwitch(jump int) (s Switch, ok bool) {
 	s = Switch{Load: jump, Jump: jump, EntrySize: 8}
-	if !b.Insts[jump].HasMem {
-		at, o := b.origin(jump, b.Insts[jump].RM)
+	if through := b.Insts[jump].Operation().From; through.Kind == cpu.InRegister {
+		at, o := b.origin(jump, through.Reg)
 		s.Load = at
 		if x, y, isSum := summands(o); isSum {
 			if !b.matchSum(&s, at, x, y) && !b.matchSum(&s, at, y, x) {
 				return s, false
 			}
-		} else if o.Op == x86.Add && o.From.Kind == x86.InMemory && o.Width == 8 {
+		} else if o.Op == cpu.Add && o.From.Kind == cpu.InMemory && o.Width == 8 {
 			if s.Base, ok = b.constant(at, o.To.Reg); !ok {
 				return s, false
 			}
-		} else if o.Op != x86.Move || o.From.Kind != x86.InMemory || o.Width != 8 {
+		} else if o.Op != cpu.Move || o.From.Kind != cpu.InMemory || o.Width != 8 {
 			return s, false
 		}
 	}
@@ -80,23 +80,23 @@ func (b *builder) matchSwitch(jump int) (s Switch, ok bool) {
 }
 
 // summands returns the two registers that an operation adds.
-func summands(o x86.Operation) (x, y x86.Reg, ok bool) {
-	if m := o.From.Mem; o.Op == x86.LoadAddress {
-		return m.Base, m.Index, o.Width == 8 && m.Base < x86.RIP && m.Index < x86.RIP && m.Scale == 1 && m.Disp == 0
+func summands(o cpu.Operation) (x, y cpu.Reg, ok bool) {
+	if m := o.From.Mem; o.Op == cpu.LoadAddress {
+		return m.Base, m.Index, o.Width == 8 && m.Base < cpu.PC && m.Index < cpu.PC && m.Scale == 1 && m.Disp == 0
 	}
-	return o.To.Reg, o.From.Reg, o.Op == x86.Add && o.Width == 8 && o.From.Kind == x86.InRegister
+	return o.To.Reg, o.From.Reg, o.Op == cpu.Add && o.Width == 8 && o.From.Kind == cpu.InRegister
 }
 
 // matchSum tries one way round of an addition of an entry and a base.
-func (b *builder) matchSum(s *Switch, at int, entry, base x86.Reg) (ok bool) {
+func (b *builder) matchSum(s *Switch, at int, entry, base cpu.Reg) (ok bool) {
 	load, o := b.origin(at, entry)
-	if o.Op == x86.SignExtend && o.From.Kind == x86.InRegister && o.From.Width == 4 { // gcc -O0 extends in a second step
-		if load, o = b.origin(load, o.From.Reg); o.Op == x86.Move && o.Width == 4 {
-			o.Op = x86.SignExtend
+	if o.Op == cpu.SignExtend && o.From.Kind == cpu.InRegister && o.From.Width == 4 { // gcc -O0 extends in a second step
+		if load, o = b.origin(load, o.From.Reg); o.Op == cpu.Move && o.Width == 4 {
+			o.Op = cpu.SignExtend
 		}
 	}
-	wide := o.Op == x86.Move && o.Width == 8
-	if o.From.Kind != x86.InMemory || !wide && (o.Op != x86.SignExtend || o.From.Width != 4) {
+	wide := o.Op == cpu.Move && o.Width == 8
+	if o.From.Kind != cpu.InMemory || !wide && (o.Op != cpu.SignExtend || o.From.Width != 4) {
 		return false
 	}
 	s.Load, s.EntrySize = load, int(o.From.Width)
@@ -105,30 +105,30 @@ func (b *builder) matchSum(s *Switch, at int, entry, base x86.Reg) (ok bool) {
 }
 
 // splitAddress parts the address that a switch loads from into a table, and an index as of some instruction.
-func (b *builder) splitAddress(s *Switch) (table Addr, index x86.Reg, at int, ok bool) {
-	m := b.Insts[s.Load].Mem
+func (b *builder) splitAddress(s *Switch) (table Addr, index cpu.Reg, at int, ok bool) {
+	m := b.Insts[s.Load].Details().Mem
 	table = Addr(m.Disp)
-	if m.Unusual || m.Base == x86.RIP {
+	if m.Unusual || m.Base == cpu.PC {
 		return 0, 0, 0, false
 	}
-	if int(m.Scale) == s.EntrySize && m.Index != x86.NoReg {
+	if int(m.Scale) == s.EntrySize && m.Index != cpu.NoReg {
 		base, ok := b.constant(s.Load, m.Base)
 		return table + base, m.Index, s.Load, ok
 	}
 	if m.Scale != 1 {
 		return 0, 0, 0, false
 	}
-	for _, pair := range [][2]x86.Reg{{m.Base, m.Index}, {m.Index, m.Base}} { // the index was scaled beforehand
+	for _, pair := range [][2]cpu.Reg{{m.Base, m.Index}, {m.Index, m.Base}} { // the index was scaled beforehand
 		at, o := b.origin(s.Load, pair[0])
 		offset := Addr(0)
-		if o.Op == x86.Add && o.From.Kind == x86.Constant {
+		if o.Op == cpu.Add && o.From.Kind == cpu.Constant {
 			offset = Addr(o.From.Value)
 			at, o = b.origin(at, o.To.Reg)
 		}
 		switch scaled := o.From.Mem; {
-		case o.Op == x86.LoadAddress && scaled.Base == x86.NoReg && scaled.Disp == 0 && int(scaled.Scale) == s.EntrySize:
+		case o.Op == cpu.LoadAddress && scaled.Base == cpu.NoReg && scaled.Disp == 0 && int(scaled.Scale) == s.EntrySize:
 			index = scaled.Index
-		case o.Op == x86.ShiftLeft && 1<<(o.From.Value&63) == s.EntrySize:
+		case o.Op == cpu.ShiftLeft && 1<<(o.From.Value&63) == s.EntrySize:
 			index = o.To.Reg
 		default:
 			continue

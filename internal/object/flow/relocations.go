@@ -1,19 +1,19 @@
 package flow
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"slices"
 
 	"pat/internal/elffile"
+	"pat/internal/object/cpu"
 )
 
 // Relocation is a word that the dynamic loader fills in.
 type Relocation struct {
 	Slot   Addr
-	Type   elf.R_X86_64
+	Kind   cpu.RelocationKind
 	Symbol string // empty for an address within the file
 	Target Addr   // where this file has it, or 0; for an IRELATIVE, the resolver
 }
@@ -65,7 +65,7 @@ func (m *Image) AddressTaken() []Addr { return m.taken() }
 func (m *Image) findAddressTaken() []Addr {
 	var taken []Addr
 	for _, r := range m.relocations() {
-		if r.Type != elf.R_X86_64_JMP_SLOT && r.Target != 0 && m.IsCode(r.Target) {
+		if r.Kind != cpu.JumpSlot && r.Target != 0 && m.IsCode(r.Target) {
 			taken = append(taken, r.Target)
 		}
 	}
@@ -74,24 +74,12 @@ func (m *Image) findAddressTaken() []Addr {
 
 // Stub returns the relocation of the GOT slot that a PLT stub at this address jumps through.
 func (m *Image) Stub(address Addr) (Relocation, bool) {
-	var (
-		endbr64     = []byte{0xf3, 0x0f, 0x1e, 0xfa}
-		moveToR11   = []byte{0x41, 0xbb} // mold passes the stub's index there
-		bndPrefix   = []byte{0xf2}
-		jumpThrough = []byte{0xff, 0x25}
-	)
-	whole := m.From(address)
-	code := bytes.TrimPrefix(whole, endbr64)
-	if bytes.HasPrefix(code, moveToR11) && len(code) >= 6 {
-		code = code[6:]
-	}
-	code, found := bytes.CutPrefix(bytes.TrimPrefix(code, bndPrefix), jumpThrough)
-	if !found || len(code) < 4 {
+	slot, isStub := m.CPU.Stub(m.From(address), address)
+	if !isStub {
 		return Relocation{}, false
 	}
-	next := address + Addr(len(whole)-len(code)+4)
-	r, found := m.RelocationAt(next + Addr(int32(binary.LittleEndian.Uint32(code))))
-	return r, found && (r.isGOT() || r.Type == elf.R_X86_64_IRELATIVE)
+	r, found := m.RelocationAt(slot)
+	return r, found && (r.isGOT() || r.Kind == cpu.Resolved)
 }
 
 func (m *Image) readRelocations() []Relocation {
@@ -144,11 +132,11 @@ func (m *Image) appendRELA(all []Relocation, data []byte) []Relocation {
 	all = slices.Grow(all, len(data)/size)
 	for ; len(data) >= size; data = data[size:] {
 		info, addend := binary.LittleEndian.Uint64(data[8:]), Addr(binary.LittleEndian.Uint64(data[16:]))
-		r := Relocation{Slot: Addr(binary.LittleEndian.Uint64(data)), Type: elf.R_X86_64(elf.R_TYPE64(info))}
-		switch r.Type {
-		case elf.R_X86_64_RELATIVE, elf.R_X86_64_IRELATIVE:
+		r := Relocation{Slot: Addr(binary.LittleEndian.Uint64(data)), Kind: m.CPU.Relocations[elf.R_TYPE64(info)]}
+		switch r.Kind {
+		case cpu.Relative, cpu.Resolved:
 			r.Target = addend
-		case elf.R_X86_64_64, elf.R_X86_64_GLOB_DAT, elf.R_X86_64_JMP_SLOT:
+		case cpu.Absolute, cpu.GlobalData, cpu.JumpSlot:
 			index := int(elf.R_SYM64(info)) - 1 // debug/elf leaves out the null symbol
 			if index < 0 || index >= len(symbols) {
 				break
@@ -157,7 +145,7 @@ func (m *Image) appendRELA(all []Relocation, data []byte) []Relocation {
 			if symbols[index].Section != elf.SHN_UNDEF {
 				r.Target = Addr(symbols[index].Value) + addend
 			}
-		case elf.R_X86_64_NONE:
+		case cpu.NoRelocation:
 			continue
 		}
 		all = append(all, r)
@@ -176,7 +164,7 @@ func (m *Image) appendRELR(all []Relocation, data []byte) []Relocation {
 		}
 		for slot := next; bitmap != 0; slot, bitmap = slot+8, bitmap>>1 {
 			if bitmap&1 != 0 {
-				all = append(all, Relocation{Slot: slot, Type: elf.R_X86_64_RELATIVE, Target: m.word(slot)})
+				all = append(all, Relocation{Slot: slot, Kind: cpu.Relative, Target: m.word(slot)})
 			}
 		}
 		next += 8 * span
@@ -185,5 +173,5 @@ func (m *Image) appendRELR(all []Relocation, data []byte) []Relocation {
 }
 
 func (r Relocation) isGOT() bool {
-	return r.Type == elf.R_X86_64_GLOB_DAT || r.Type == elf.R_X86_64_JMP_SLOT
+	return r.Kind == cpu.GlobalData || r.Kind == cpu.JumpSlot
 }

@@ -3,6 +3,8 @@ package object
 import (
 	"cmp"
 	"slices"
+
+	"pat/internal/elffile"
 )
 
 // Instruction is one line of a disassembly.
@@ -21,7 +23,7 @@ func (f *File) Disassemble(l *Loop) (listed []Instruction) {
 			if inst.IsPadding() {
 				continue
 			}
-			text := inst.Text(f.Image.Bytes(inst.Address, inst.End()))
+			text := inst.Text()
 			if inst.IsCall() {
 				if callee := f.Image.CalleeName(&inst); callee != "" {
 					text += " <" + DisplayName(callee) + ">"
@@ -32,4 +34,14 @@ func (f *File) Disassemble(l *Loop) (listed []Instruction) {
 	}
 	slices.SortFunc(listed, func(a, b Instruction) int { return cmp.Compare(a.Address, b.Address) })
 	return listed
+}
+
+// FollowsSystemCall says whether the instruction before an address enters the kernel.
+func (f *File) FollowsSystemCall(address Addr) (follows bool) {
+	_ = elffile.Contain(func() error { // a file that is overwritten meanwhile has no code
+		call := f.Image.CPU.SystemCall
+		follows = string(f.Image.Bytes(address-Addr(len(call)), address)) == call
+		return nil
+	})
+	return follows
 }

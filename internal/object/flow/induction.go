@@ -7,14 +7,14 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // Induction is a register that counts the trips of a loop. With entry read from Register on an entry edge, and
 // exit read as the exit edge's Reading says, the header has run (exit - Offset - entry)/Step + 1 times.
 // The subtraction wraps at Width.
 type Induction struct {
-	Register x86.Reg
+	Register cpu.Reg
 	Width    int // 4 or 8 bytes
 	Step     int64
 	Exits    []Reading       // one for each of Loop.Exits
@@ -23,18 +23,18 @@ type Induction struct {
 
 // Reading says that a register holds what the induction register held at the header in this trip, plus Offset.
 type Reading struct {
-	Register x86.Reg
+	Register cpu.Reg
 	Offset   int64
 }
 
 // term is the value of a register: what origin held at the header, plus offset, in its low width bytes.
 type term struct {
 	offset int64
-	origin x86.Reg
+	origin cpu.Reg
 	width  uint8 // 0 when the value is unknown
 }
 
-type terms [16]term
+type terms [cpu.PC]term
 
 func (t term) plus(amount int64, width uint8) term {
 	if t.width == 0 || width < 4 {
@@ -43,25 +43,25 @@ func (t term) plus(amount int64, width uint8) term {
 	return term{t.offset + amount, t.origin, min(t.width, width)}
 }
 
-func (t *terms) run(inst *x86.Inst) {
+func (t *terms) run(inst *cpu.Inst) {
 	writes := inst.Effects().Writes
 	if writes == 0 {
 		return
 	}
 	o, result := inst.Operation(), term{}
 	switch m := o.From.Mem; {
-	case o.To.Kind != x86.InRegister:
-	case (o.Op == x86.Move || o.Op == x86.SignExtend) && o.From.Kind == x86.InRegister:
+	case o.To.Kind != cpu.InRegister:
+	case (o.Op == cpu.Move || o.Op == cpu.SignExtend) && o.From.Kind == cpu.InRegister:
 		result = t[o.From.Reg].plus(0, o.From.Width)
-	case o.Op == x86.Add && o.From.Kind == x86.Constant:
+	case o.Op == cpu.Add && o.From.Kind == cpu.Constant:
 		result = t[o.To.Reg].plus(o.From.Value, o.Width)
-	case o.Op == x86.Subtract && o.From.Kind == x86.Constant:
+	case o.Op == cpu.Subtract && o.From.Kind == cpu.Constant:
 		result = t[o.To.Reg].plus(-o.From.Value, o.Width)
-	case o.Op == x86.LoadAddress && m.Base < x86.RIP && m.Index == x86.NoReg && !m.Unusual:
+	case o.Op == cpu.LoadAddress && m.Base < cpu.PC && m.Index == cpu.NoReg && !m.Unusual:
 		result = t[m.Base].plus(int64(m.Disp), o.Width)
 	}
 	for r := range t {
-		if writes.Has(x86.Reg(r)) {
+		if writes.Has(cpu.Reg(r)) {
 			t[r] = result
 		}
 	}
@@ -83,7 +83,7 @@ func (g *Graph) follow(index int) (starts, ends map[int]*terms, back terms) {
 	loop := &g.Loops[index]
 	starts, ends = map[int]*terms{loop.Header: {}}, map[int]*terms{}
 	for r := range starts[loop.Header] {
-		starts[loop.Header][r] = term{origin: x86.Reg(r), width: 8}
+		starts[loop.Header][r] = term{origin: cpu.Reg(r), width: 8}
 	}
 	for queue := []int{loop.Header}; len(queue) > 0; queue = queue[1:] {
 		state, code := *starts[queue[0]], g.Code(queue[0])
@@ -113,8 +113,8 @@ func (g *Graph) follow(index int) (starts, ends map[int]*terms, back terms) {
 }
 
 // step is what a register gains in every trip, or 0.
-func (t *terms) step(r x86.Reg) int64 {
-	if r >= x86.RIP || t[r].width == 0 || t[r].origin != r {
+func (t *terms) step(r cpu.Reg) int64 {
+	if r >= cpu.PC || t[r].width == 0 || t[r].origin != r {
 		return 0
 	}
 	return t[r].offset
@@ -127,9 +127,9 @@ func (g *Graph) Induction(index int) (best Induction, found bool) {
 		return best, false
 	}
 	_, ends, back := g.follow(index)
-	for r := x86.RAX; r <= x86.R15; r++ {
+	for r := range cpu.Reg(g.image.CPU.Registers) {
 		width := back[r].width
-		if r == x86.RSP || back.step(r) == 0 || int(width) <= best.Width {
+		if r == g.image.CPU.Stack || back.step(r) == 0 || int(width) <= best.Width {
 			continue
 		}
 		if width == 4 && !slices.ContainsFunc(loop.Exits, func(e Edge) bool { return g.tests(e.From, ends[e.From], r) }) {
@@ -154,9 +154,9 @@ func (g *Graph) Induction(index int) (best Induction, found bool) {
 }
 
 // reading finds a register that follows from the origin, preferring the origin itself.
-func (t *terms) reading(origin x86.Reg, width uint8) (Reading, bool) {
-	for n := range x86.Reg(len(t)) {
-		if r := (origin + n) % x86.Reg(len(t)); t[r].width >= width && t[r].origin == origin {
+func (t *terms) reading(origin cpu.Reg, width uint8) (Reading, bool) {
+	for n := range cpu.Reg(len(t)) {
+		if r := (origin + n) % cpu.Reg(len(t)); t[r].width >= width && t[r].origin == origin {
 			return Reading{r, t[r].offset}, true
 		}
 	}
@@ -164,14 +164,14 @@ func (t *terms) reading(origin x86.Reg, width uint8) (Reading, bool) {
 }
 
 // tests reports whether the branch that ends a block depends on a register that follows from the origin.
-func (g *Graph) tests(block int, state *terms, origin x86.Reg) bool {
-	if g.last(block).Flow != x86.Branch {
+func (g *Graph) tests(block int, state *terms, origin cpu.Reg) bool {
+	if g.last(block).Flow != cpu.Branch {
 		return false
 	}
 	for _, inst := range slices.Backward(g.Code(block)) {
 		if effects := inst.Effects(); effects.FlagsWritten != 0 {
 			for r, t := range state {
-				if t.width != 0 && t.origin == origin && effects.Reads.Has(x86.Reg(r)) && !inst.IsCall() {
+				if t.width != 0 && t.origin == origin && effects.Reads.Has(cpu.Reg(r)) && !inst.IsCall() {
 					return true
 				}
 			}
@@ -185,7 +185,7 @@ func (g *Graph) tests(block int, state *terms, origin x86.Reg) bool {
 func (g *Graph) followsOnlyEdges(loop *Loop) bool {
 	for _, block := range loop.Blocks {
 		code := g.Code(block)
-		if slices.ContainsFunc(code, func(inst x86.Inst) bool { return inst.IsCall() && ReturnsTwice(g.Callee(&inst)) }) {
+		if slices.ContainsFunc(code, func(inst cpu.Inst) bool { return inst.IsCall() && ReturnsTwice(g.Callee(&inst)) }) {
 			return false
 		}
 		if !g.last(block).IsCall() && slices.ContainsFunc(g.Blocks[block].Succs, func(e Edge) bool { return e.Kind == Exception }) {

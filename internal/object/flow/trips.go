@@ -7,7 +7,7 @@ package flow
 import (
 	"slices"
 
-	"pat/internal/object/x86"
+	"pat/internal/object/cpu"
 )
 
 // findTest returns the block in which a loop decides whether to make a trip, before it does any work, or None.
@@ -37,19 +37,17 @@ func (g *Graph) findTest(index int) int {
 	return None
 }
 
-func onStack(m x86.Mem) bool { return (m.Base == x86.RSP || m.Base == x86.RBP) && m.Index == x86.NoReg }
-
 // onlyCopies reports whether a block does no more than move values among registers and the frame.
 func (g *Graph) onlyCopies(block int) bool {
-	return !slices.ContainsFunc(g.Code(block), func(inst x86.Inst) bool {
-		op := inst.Operation().Op
-		copies := op == x86.Move || op == x86.SignExtend || op == x86.ZeroExtend || inst.IsVectorMove()
-		return !inst.IsPadding() && inst.Flow != x86.Jump && (!copies || inst.HasMem && !onStack(inst.Mem))
+	return !slices.ContainsFunc(g.Code(block), func(inst cpu.Inst) bool {
+		op, d := inst.Operation().Op, inst.Details()
+		copies := op == cpu.Move || op == cpu.SignExtend || op == cpu.ZeroExtend || d.MovesVector
+		return !inst.IsPadding() && inst.Flow != cpu.Jump && (!copies || d.Touches && !inst.CPU.InFrame(d.Mem))
 	})
 }
 
 // onlyTests reports whether code stores nothing outside the frame, and calls only to get something to test.
-func onlyTests(code []x86.Inst) bool {
+func onlyTests(code []cpu.Inst) bool {
 	calls, testsResult := false, false
 	for _, inst := range code {
 		effects := inst.Effects()
@@ -59,7 +57,7 @@ func onlyTests(code []x86.Inst) bool {
 		if inst.IsCall() {
 			calls, testsResult = true, false
 		} else if effects.FlagsWritten != 0 {
-			testsResult = effects.Reads.Has(x86.RAX) || inst.Work() == x86.Scalar
+			testsResult = effects.Reads.Has(inst.CPU.Result) || inst.Details().Work == cpu.Scalar
 		}
 	}
 	return !calls || testsResult
