@@ -1,7 +1,8 @@
 // Unwinding at every call would cost as much as a short MPI message does. But a program makes its
 // calls from few stacks, and a stack is the same as before if its return addresses are where they
 // were. So each stack is unwound once, and after that recognised with one load for each frame. Under Python all lines
-// have the same return addresses, so a digest of its frames must agree too.
+// have the same return addresses, so a digest of its frames must agree too. Generated code may be replaced under the
+// same addresses, so its stacks are filed apart, where only the slow path looks, and that checks the code.
 #include "callpath/call.h"
 
 #include "base/own_stack.h"
@@ -11,6 +12,7 @@
 #include "job/settings.h"
 #include "store/message.h"
 #include "store/metadata.h"
+#include "unwind/generated.h"
 
 static const uintptr_t *return_slot(uintptr_t cfa) {
     return (const uintptr_t *)cfa - 1;
@@ -39,11 +41,13 @@ const struct xf_node *call_around(const struct thread *thread, uintptr_t frame) 
     return is_inside_call(thread, frame) ? thread->callers.guard.node : NULL;
 }
 
+static const uint64_t in_generated_code = 0x5a17ed << 8;
+
 // All else that a call's path depends on.
 static inline __attribute__((always_inline)) uint64_t situation_of(const struct thread *thread, uint64_t python) {
     const struct trace_state *trace = &thread->trace;
     uint64_t innermost = trace_depth(trace) ? store_id(trace->open[trace_depth(trace) - 1].node) : 0;
-    return (innermost << 32 | thread->team) ^ (uint64_t)modules_generation << 58 ^ python;
+    return (innermost << 32 | thread->team) ^ modules_generation * 0x9e3779b97f4a7c15 ^ python;
 }
 
 // The slots of a stack that has changed may lie anywhere in the present frames.
@@ -59,6 +63,7 @@ __attribute__((no_sanitize_address)) static bool matches(const struct known_stac
 
 static void remember(struct thread *thread, const struct unwinder *unwinder, struct known_stack *known,
                      unsigned wrapper) {
+    bool may_change = false;
     known->frame_count = 0;
     for (unsigned i = wrapper; i + 1 < unwinder->frame_count && known->frame_count < CHECKED_FRAMES; i++) {
         uintptr_t cfa = unwinder->frames[i].cfa;
@@ -66,7 +71,9 @@ static void remember(struct thread *thread, const struct unwinder *unwinder, str
             break;
         known->returns[known->frame_count].slot = return_slot(cfa);
         known->returns[known->frame_count++].address = *return_slot(cfa);
+        may_change |= generated_may_change(*return_slot(cfa) - 1);
     }
+    known->situation ^= may_change ? in_generated_code : 0;
     // On a coroutine's stack nothing can be checked later.
     if (known->frame_count == 0)
         known->cfa = 0;
@@ -153,24 +160,42 @@ static void record_stack(void *argument) {
     new_stack->node = node;
 }
 
-static __attribute__((noinline)) struct xf_node *add_stack(struct thread *thread, struct wrapped *wrapped,
-                                                           uintptr_t cfa, uint64_t python) {
-    struct new_stack new_stack = {thread, wrapped, cfa, python, {0}, NULL};
-    registers_here(new_stack.registers);
-    on_own_stack(record_stack, &new_stack);
-    return new_stack.node;
+static inline __attribute__((always_inline)) const struct known_stack *find_known(const struct thread *thread,
+                                                                                  const struct wrapped *wrapped,
+                                                                                  uintptr_t cfa, uint64_t python,
+                                                                                  uint64_t filing) {
+    if (!thread->callers.set_count)
+        return NULL;
+    const struct known_stack *set = set_of(&thread->callers, cfa, python);
+    uint64_t situation = situation_of(thread, python) ^ filing;
+    for (const struct known_stack *known = set; known < set + KNOWN_WAYS && known->cfa; known++)
+        if (matches(known, wrapped, cfa, situation))
+            return known;
+    return NULL;
 }
 
 static inline __attribute__((always_inline)) struct xf_node *
 known_node(const struct thread *thread, const struct wrapped *wrapped, uintptr_t cfa, uint64_t python) {
-    if (!thread->callers.set_count)
-        return NULL;
-    const struct known_stack *set = set_of(&thread->callers, cfa, python);
-    uint64_t situation = situation_of(thread, python);
-    for (const struct known_stack *known = set; known < set + KNOWN_WAYS && known->cfa; known++)
-        if (matches(known, wrapped, cfa, situation))
-            return known->node;
-    return NULL;
+    const struct known_stack *known = find_known(thread, wrapped, cfa, python, 0);
+    return known ? known->node : NULL;
+}
+
+static bool has_same_code(const struct known_stack *known) {
+    for (unsigned i = 0; i < known->frame_count; i++)
+        if (generated_has_changed(known->returns[i].address - 1))
+            return false;
+    return true;
+}
+
+static __attribute__((noinline)) struct xf_node *add_stack(struct thread *thread, struct wrapped *wrapped,
+                                                           uintptr_t cfa, uint64_t python) {
+    const struct known_stack *known = find_known(thread, wrapped, cfa, python, in_generated_code);
+    if (known && has_same_code(known))
+        return known->node;
+    struct new_stack new_stack = {thread, wrapped, cfa, python, {0}, NULL};
+    registers_here(new_stack.registers);
+    on_own_stack(record_stack, &new_stack);
+    return new_stack.node;
 }
 
 // With nothing wrapped, it finds the node of the caller.

@@ -1,6 +1,7 @@
 // Generated code is freed, and its addresses are used again, so a name is looked up while the code is on the stack.
 // Each time that it is found there again, the name is checked: against a digest of the code and of what told of it, and
-// against the entries that the compiler has written since. Code that has changed with no new entry has no name.
+// against the entries that the compiler has written since. No entry says when its code goes, so each is read as it is
+// written, and holds only for the code that was there then.
 //
 // Some compilers write their entries late, or only at exit. Code that had no name when it was seen gets such a name if
 // it has not changed since. Where entries lag, a second name for unchanged code leaves it with neither.
@@ -31,7 +32,8 @@ struct piece {
     uintptr_t fde;
     xf_id record;
     uint64_t name_digest;  // 0 until it has had a name
-    uint64_t settled_from; // the reading of the files from which another name no longer puts its own in doubt
+    uint64_t settled_from; // the count of pieces from which another name no longer puts its own in doubt
+    bool is_registered;    // its compiler says when it goes
     bool is_retired;
     bool has_changed;
     bool outdates_entry; // what the files say of its addresses is no longer true
@@ -47,7 +49,6 @@ static struct {
     struct writer writer;
     size_t count;
     uintptr_t longest;
-    uint64_t readings;
     uint64_t label_digest; // of the latest label
     xf_id label;
 } seen;
@@ -69,14 +70,22 @@ static uint64_t digest_of(const struct jit_function *function) {
     return digest | 1;
 }
 
-// Returns the next piece that overlaps some code, from NULL on.
+static uint64_t digest_of_code(struct extent code) {
+    return digest_of(&(struct jit_function){.witnesses = {code}, .witness_count = 1});
+}
+
+static struct piece *first_in_chain(uintptr_t chain) {
+    return __atomic_load_n(&chains[chain % CHAINS], __ATOMIC_ACQUIRE);
+}
+
+// Returns the next piece that overlaps some code, from NULL on. This needs no lock.
 static struct piece *next_at(struct extent code, struct piece *piece) {
-    if (!seen.count)
+    if (!__atomic_load_n(&seen.count, __ATOMIC_ACQUIRE))
         return NULL;
     uintptr_t first = (code.start > seen.longest ? code.start - seen.longest : 0) / CHAIN_BYTES;
     uintptr_t span = (code.start + code.size) / CHAIN_BYTES - first;
     uintptr_t step = piece ? (piece->function.code.start / CHAIN_BYTES - first) % CHAINS : 0;
-    for (piece = piece ? piece->next : chains[first % CHAINS];; piece = chains[(first + step) % CHAINS]) {
+    for (piece = piece ? piece->next : first_in_chain(first);; piece = first_in_chain(first + step)) {
         for (; piece; piece = piece->next) {
             struct extent own = piece->function.code;
             if (own.start < code.start + code.size && code.start < own.start + own.size)
@@ -109,7 +118,9 @@ static void give_name(struct piece *piece) {
     store_name(piece, seen.label);
 }
 
-static void take_entry(const struct jit_entry *entry) {
+static void take_entry(struct jit_entry *entry) {
+    // A jitdump has a copy of the code instead.
+    entry->digest = entry->has_copy ? 0 : digest_of_code(entry->code);
     if (!next_at(entry->code, NULL) || !jit_entry_name(entry, name))
         return;
     bool was_reused = false;
@@ -118,23 +129,18 @@ static void take_entry(const struct jit_entry *entry) {
     for (struct piece *piece = NULL; (piece = next_at(entry->code, piece));) {
         piece->outdates_entry = false;
         retire(piece);
-        if (piece->has_changed || (piece->name_digest && seen.readings >= piece->settled_from))
+        if (piece->has_changed || (piece->name_digest && seen.count >= piece->settled_from))
             continue;
         // Code that has been unmapped cannot be compared.
         uint64_t digest = digest_of(&piece->function);
         piece->has_changed = digest ? digest != piece->digest : was_reused;
         if (!piece->has_changed && !piece->name_digest && piece->function.code.start >= entry->code.start) {
             give_name(piece);
-            piece->settled_from = entry->is_late ? UINT64_MAX : seen.readings + 1;
+            piece->settled_from = entry->is_late ? UINT64_MAX : seen.count + 1;
         } else if (!piece->has_changed && piece->name_digest != (text_hash(1, name) | 1)) {
             store_name(piece, 0);
         }
     }
-}
-
-static void read_files(bool is_last_time) {
-    seen.readings++;
-    jit_files_read(is_last_time, take_entry);
 }
 
 static bool is_search_due(void) {
@@ -148,7 +154,14 @@ static void search_for_files(void) {
     uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     jit_files_search();
     next_search_ns = clock_ns(CLOCK_MONOTONIC) + 1000 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-    read_files(false);
+}
+
+static void read_news(void *unused) {
+    (void)unused;
+    lock_take(&lock);
+    search_for_files();
+    jit_files_read(false, take_entry);
+    lock_release(&lock);
 }
 
 static bool is_outdated(uintptr_t address) {
@@ -158,13 +171,17 @@ static bool is_outdated(uintptr_t address) {
     return false;
 }
 
+static bool still_holds(const struct jit_entry *entry) {
+    return entry->has_copy ? jit_entry_matches(entry) : !entry->digest || entry->digest == digest_of_code(entry->code);
+}
+
 // Returns whether the code has a name.
 static bool describe(uintptr_t address, struct piece *piece) {
     struct jit_function *function = &piece->function;
     if (jit_objects_find(address, function, name))
         return true;
     const struct jit_entry *entry = is_outdated(address) ? NULL : jit_files_find(address);
-    if (!entry || !jit_entry_name(entry, name))
+    if (!entry || !still_holds(entry) || !jit_entry_name(entry, name))
         return false;
     *function = (struct jit_function){.code = entry->code, .table = jit_entry_table(entry)};
     piece->settled_from = entry->is_late ? UINT64_MAX : 0;
@@ -180,10 +197,11 @@ static void add_witness(struct jit_function *function, uintptr_t address, bool h
 }
 
 static void find_fde(struct piece *piece, uintptr_t address) {
-    struct jit_table *table = &piece->function.table;
+    struct jit_table *table = &piece->function.table, registered = jit_tables_find(address);
     struct extent covered;
+    piece->is_registered = registered.start != 0;
     if (!(piece->fde = jit_table_search(*table, address, &covered)))
-        piece->fde = jit_table_search(*table = jit_tables_find(address), address, &covered);
+        piece->fde = jit_table_search(*table = registered, address, &covered);
 }
 
 static struct piece *add_piece(uintptr_t address) {
@@ -211,9 +229,9 @@ static struct piece *add_piece(uintptr_t address) {
     piece->digest = digest_of(&piece->function);
     find_fde(piece, address);
     piece->next = chains[code->start / CHAIN_BYTES % CHAINS];
-    chains[code->start / CHAIN_BYTES % CHAINS] = piece;
+    __atomic_store_n(&chains[code->start / CHAIN_BYTES % CHAINS], piece, __ATOMIC_RELEASE);
     seen.longest = code->size > seen.longest ? code->size : seen.longest;
-    seen.count++;
+    __atomic_store_n(&seen.count, seen.count + 1, __ATOMIC_RELEASE);
     return piece;
 }
 
@@ -247,12 +265,8 @@ xf_code generated_look_up(struct unwinder *unwinder, struct cached_row *entry, u
         return 0;
     // Threads that find all as it was take no lock: their ticks come at the same moment.
     if (!unwinder->has_read_jit_files &&
-        (jit_files_have_changed() || (!(piece && piece->name_digest) && is_search_due()))) {
-        lock_take(&lock);
-        search_for_files();
-        read_files(false);
-        lock_release(&lock);
-    }
+        (jit_files_have_changed() || (!(piece && piece->name_digest) && is_search_due())))
+        read_news(NULL);
     unwinder->has_read_jit_files = true;
     bool has_row = piece && !piece->is_retired && digest_of(&piece->function) == piece->digest;
     if (!has_row) {
@@ -277,6 +291,26 @@ size_t generated_name(xf_code code, char *text, size_t size) {
            (text[length] = ((const struct xf_text *)store_at(id))->text[length]))
         length++;
     return length;
+}
+
+static const struct piece *watched_at(uintptr_t address) {
+    for (struct piece *piece = NULL; (piece = next_at((struct extent){address, 1}, piece));)
+        if (!piece->is_retired && piece->name_digest && !piece->is_registered)
+            return piece;
+    return NULL;
+}
+
+bool generated_may_change(uintptr_t address) {
+    return watched_at(address) != NULL;
+}
+
+bool generated_has_changed(uintptr_t address) {
+    const struct piece *piece = watched_at(address);
+    return piece && digest_of(&piece->function) != piece->digest;
+}
+
+void generated_names_written(void) {
+    on_own_stack(read_news, NULL);
 }
 
 static void add_table(void *table) {
@@ -319,6 +353,6 @@ void generated_finish(void) {
         return;
     lock_take(&lock);
     jit_files_search();
-    read_files(true);
+    jit_files_read(true, take_entry);
     lock_release(&lock);
 }

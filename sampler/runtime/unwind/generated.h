@@ -11,6 +11,13 @@ xf_code generated_look_up(struct unwinder *unwinder, struct cached_row *entry, u
 // Copies the name of a frame's code, and returns its length: 0 if it is not generated, or has none.
 size_t generated_name(xf_code code, char *text, size_t size);
 
+// Whether other code could come to an address unannounced, after it was named; and whether that has happened.
+bool generated_may_change(uintptr_t address);
+bool generated_has_changed(uintptr_t address);
+
+// To be called when the program has written to a file that jit_file_kind knows.
+void generated_names_written(void);
+
 // Tells of a table that the program gives to the C++ runtime, or takes back.
 void generated_register(const void *table);
 void generated_deregister(const void *table);

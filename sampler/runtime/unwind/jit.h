@@ -28,23 +28,30 @@ struct jit_entry {
     struct extent code;
     uint64_t name_at; // in the file
     uint64_t table_at;
+    uint64_t digest; // of the code, when the entry was read; or 0
     uint32_t table_size;
-    uint16_t file;
-    bool is_late; // its writer is known to hold entries back
+    bool has_copy; // of the code, after the name
+    bool is_late;  // its writer is known to hold entries back
 };
+
+enum jit_file_kind { PERF_MAP, JITDUMP, JIT_FILE_KINDS };
+// JIT_FILE_KINDS for any other file. This needs no lock.
+enum jit_file_kind jit_file_kind(const char *path);
 
 void jit_files_start(void);
 void jit_files_before_fork(void);
 void jit_files_after_fork(void);
-// Whether a file is not as it was read. This alone needs no lock.
+// Whether a file is not as it was read. This needs no lock.
 bool jit_files_have_changed(void);
 // Reads what has been added, and shows each new entry.
-void jit_files_read(bool is_last_time, void (*visit)(const struct jit_entry *entry));
+void jit_files_read(bool is_last_time, void (*visit)(struct jit_entry *entry));
 // Looks for a jitdump, if none is known.
 void jit_files_search(void);
 // The latest entry that covers the address, or NULL.
 const struct jit_entry *jit_files_find(uintptr_t address);
 bool jit_entry_name(const struct jit_entry *entry, char name[LONGEST_JIT_NAME]);
+// Whether the code is still that of the entry's copy.
+bool jit_entry_matches(const struct jit_entry *entry);
 struct jit_table jit_entry_table(const struct jit_entry *entry);
 
 // The tables that were given to __register_frame.

@@ -8,12 +8,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/peek.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "unwind/jit.h"
 
 enum { INHERITED_MAP, OWN_MAP, DUMP, FILE_COUNT };
-enum { AT_A_TIME = 64 << 10, MOST_ENTRIES = 1 << 21, MOST_TABLE_BYTES = 64 << 20, TAIL = 64 };
+enum { AT_A_TIME = 64 << 10, MOST_ENTRIES = 1 << 21, MOST_TABLE_BYTES = 64 << 20, TAIL = 64, STDIO_BLOCK = 4096 };
 
 static struct file {
     uint64_t state; // a digest of its status when it was last read; 0 when there was none
@@ -127,7 +128,6 @@ static struct jit_entry *entries_of(const struct file *file) {
 }
 
 static void add(struct file *file, struct jit_entry entry) {
-    entry.file = (uint16_t)(file - files);
     entry.is_late = file->is_late;
     if (entry.code.size && file->count < MOST_ENTRIES &&
         space_grow(&file->entries, (file->count + 1) * sizeof entry, MOST_ENTRIES * sizeof entry))
@@ -234,19 +234,21 @@ static void read_dump(struct file *file, long descriptor, uint64_t size) {
         } else if (record.type == CODE_LOAD) {
             next.code = (struct extent){record.load.address, record.load.size};
             next.name_at = file->done + sizeof record;
+            next.has_copy = record.size > sizeof record + record.load.size;
             if (is_own)
                 add(file, next);
             next = (struct jit_entry){0};
         } else if (moved && is_own) {
             next = *moved;
             next.code.start = record.move.to;
+            next.has_copy = false; // moving changes its relative addresses
             add(file, next);
             next = (struct jit_entry){0};
         }
     }
 }
 
-void jit_files_read(bool is_last_time, void (*visit)(const struct jit_entry *entry)) {
+void jit_files_read(bool is_last_time, void (*visit)(struct jit_entry *entry)) {
     for (struct file *file = files; file < files + FILE_COUNT; file++) {
         struct stat status = {0};
         bool is_new = has_changed(file, &status);
@@ -260,7 +262,7 @@ void jit_files_read(bool is_last_time, void (*visit)(const struct jit_entry *ent
         if (file->done && (size <= file->done || tail_before(descriptor, file->done) != file->tail))
             go_back(file, 0); // it was written anew
         // stdio writes whole blocks, and keeps the rest.
-        file->is_late |= size && size % MEMORY_PAGE == 0 && !file->end;
+        file->is_late |= size % STDIO_BLOCK == 0 && size - file->done >= STDIO_BLOCK && !file->end;
         size_t known = file->count;
         if (file == &files[DUMP])
             read_dump(file, descriptor, size);
@@ -273,6 +275,20 @@ void jit_files_read(bool is_last_time, void (*visit)(const struct jit_entry *ent
     }
 }
 
+// Returns the end of the first /jit-N.dump in a text, or NULL.
+static const char *after_dump_name(const char *text) {
+    while ((text = text_beyond(text, "/jit-"))) {
+        const char *at = text;
+        if (take_number(&at) && (at = text_after(at, ".dump")) && (!*at || *at == '\n'))
+            return at;
+    }
+    return NULL;
+}
+
+enum jit_file_kind jit_file_kind(const char *path) {
+    return text_equal(path, map_paths[OWN_MAP]) ? PERF_MAP : after_dump_name(path) ? JITDUMP : JIT_FILE_KINDS;
+}
+
 // A jitdump may be anywhere. Its writer maps it, so that perf will notice.
 void jit_files_search(void) {
     char *text = *dump_path ? NULL : space_grow(&buffer, AT_A_TIME, AT_A_TIME);
@@ -280,17 +296,13 @@ void jit_files_search(void) {
     // The kernel hands out whole lines.
     for (long length; maps >= 0 && !*dump_path && (length = SYSTEM(read, maps, text, AT_A_TIME - 1)) > 0;) {
         text[length] = '\0';
-        for (const char *at = text; (at = text_beyond(at, "/jit-"));) {
-            const char *start = at;
-            if (!take_number(&at) || !(at = text_after(at, ".dump\n"))) {
-                at = start;
-                continue;
-            }
-            while (start > text && start[-1] != '\n')
-                start--;
-            start = text_beyond(start, " /") ?: at;
-            FORMAT(dump_path, "/%.*s", (int)(at - 1 - start), start);
-        }
+        const char *end = after_dump_name(text), *start = end;
+        if (!end)
+            continue;
+        while (start > text && start[-1] != '\n')
+            start--;
+        start = text_beyond(start, " /") ?: end;
+        FORMAT(dump_path, "/%.*s", (int)(end - start), start);
     }
     SYSTEM(close, maps);
 }
@@ -300,7 +312,10 @@ const struct jit_entry *jit_files_find(uintptr_t address) {
 }
 
 static long read_at(const struct jit_entry *entry, uint64_t offset, void *to, size_t size) {
-    long descriptor = open_trusted(&files[entry->file]);
+    const struct file *file = files;
+    while (entry < entries_of(file) || entry >= entries_of(file) + file->count)
+        file++;
+    long descriptor = open_trusted(file);
     long length = SYSTEM(pread64, descriptor, to, size, offset);
     SYSTEM(close, descriptor);
     return length;
@@ -314,6 +329,22 @@ bool jit_entry_name(const struct jit_entry *entry, char name[LONGEST_JIT_NAME]) 
         end--;
     name[end] = '\0';
     return end > 0;
+}
+
+// LLVM copies code before it fills in the addresses, so the copy's zeros may have become anything.
+bool jit_entry_matches(const struct jit_entry *entry) {
+    enum { LONGEST_NAME = AT_A_TIME / 2, COMPARED = 1 << 10 };
+    char *text = buffer.start, *code = text + LONGEST_NAME + COMPARED;
+    size_t size = entry->code.size < COMPARED ? entry->code.size : COMPARED;
+    long length = read_at(entry, entry->name_at, text, LONGEST_NAME + size), copy = 0;
+    while (copy < length && text[copy++])
+        ;
+    if (length - copy < (long)size || !peek(code, entry->code.start, size))
+        return true;
+    for (size_t i = 0; i < size; i++)
+        if (text[copy + i] && text[copy + i] != code[i])
+            return false;
+    return true;
 }
 
 // perf puts the table after the code, at a multiple of 8 bytes, and its addresses count from there.

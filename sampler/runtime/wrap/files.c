@@ -15,6 +15,7 @@ enum { MAX_FILES = 1000, LABEL_SLOTS = 2048, MAX_DESCRIPTORS = 1 << 20, LONGEST_
 static const xf_id not_a_file = UINT32_MAX;
 
 struct lock files_lock;
+xf_id jit_file_labels[JIT_FILE_KINDS];
 static xf_id labels[LABEL_SLOTS];
 static unsigned label_count;
 static struct space table; // the label of each descriptor
@@ -54,7 +55,12 @@ static xf_id identify(int descriptor) {
     if (length < 0)
         return pat_file_label(link);
     path[length] = '\0';
-    return text_after(path, "/proc/") || text_after(path, "/sys/") ? not_a_file : pat_file_label(path);
+    if (text_after(path, "/proc/") || text_after(path, "/sys/"))
+        return not_a_file;
+    xf_id label = pat_file_label(path);
+    if (jit_file_kind(path) != JIT_FILE_KINDS)
+        jit_file_labels[jit_file_kind(path)] = label;
+    return label;
 }
 
 // NULL past the end of the table.

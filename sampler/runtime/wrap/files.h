@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "callpath/wait.h"
+#include "unwind/generated.h"
+#include "unwind/jit.h"
 
 // The label of a file's name. Past a bound, all further files share one. Zero when the raw file is full.
 EXPORT xf_id pat_file_label(const char *path);
@@ -24,6 +26,9 @@ void file_forget_descriptors(unsigned first, unsigned last);
 
 // A fork holds it.
 extern struct lock files_lock;
+
+// The files in which the program names the code that it makes.
+extern xf_id jit_file_labels[JIT_FILE_KINDS];
 
 struct file_call {
     struct call call;
@@ -73,6 +78,8 @@ static inline void file_call_end(struct file_call file_call, xf_id file, enum xf
         struct file_call file_call = file ? FILE_CALL_BEGIN(wrapped) : (struct file_call){0};                          \
         ssize_t moved = transfer;                                                                                      \
         file_call_end(file_call, file, direction, moved);                                                              \
+        if (file && (file == jit_file_labels[PERF_MAP] || file == jit_file_labels[JITDUMP]))                           \
+            generated_names_written();                                                                                 \
         moved;                                                                                                         \
     })
 
