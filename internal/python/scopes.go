@@ -14,7 +14,7 @@ type scope struct {
 	indent          int
 }
 
-var definition = regexp.MustCompile(`^(?:async\s+)?(def|class)\s+([\pL\pN_]+)`)
+var definition = regexp.MustCompile(`^(?:async\s+)?(def|class)\s+([^\s(:\[\\]+)`)
 
 // scopesOf lists them in the order of their starts.
 func scopesOf(lines []string) (scopes []scope) {

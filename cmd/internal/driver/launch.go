@@ -39,16 +39,14 @@ func (l Launch) Exec(ctx context.Context) error {
 	if err := l.export(); err != nil {
 		return err
 	}
-	if isOutside, err := l.isSampledFromOutside(ctx, program); err != nil {
-		return err
-	} else if isOutside {
-		return l.runOutside(ctx, program)
-	}
-	groups, err := l.chooseGroups()
+	runtime, err := l.runtimeFor(ctx, program)
 	if err != nil {
 		return err
 	}
-	runtime, err := sampler.Runtime(ctx)
+	if runtime == "" {
+		return l.runOutside(ctx, program)
+	}
+	groups, err := l.chooseGroups()
 	if err != nil {
 		return err
 	}

@@ -58,30 +58,33 @@ func conclude(ctx context.Context, directory string, err error) error {
 	return err
 }
 
-// isSampledFromOutside is true where the runtime cannot be loaded, and for Go, whose stacks it cannot walk.
-func (l Launch) isSampledFromOutside(ctx context.Context, program string) (bool, error) {
+// runtimeFor gives "" for a program to sample from outside: one that cannot load the runtime, or Go, whose stacks it cannot walk.
+func (l Launch) runtimeFor(ctx context.Context, program string) (string, error) {
 	file, err := elf.Open(program)
 	if err != nil {
-		return false, nil
+		return sampler.Runtime(ctx)
 	}
 	defer file.Close()
 	isStatic := elffile.Loader(file) == nil
 	isTraced := l.Trace || len(l.Groups) > 0
 	if isStatic && isTraced {
-		return false, fmt.Errorf("%s is statically linked, so it can be sampled but not traced; link it without -static", program)
+		return "", fmt.Errorf("%s is statically linked, so it can be sampled but not traced; link it without -static", program)
 	}
 	if isStatic || flow.IsGo(file) && !isTraced {
-		return true, nil
+		return "", nil
 	}
 	runtime, err := sampler.Runtime(ctx)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	lack := whatLibcLacks(file, runtime)
 	if lack != "" && isTraced {
-		return false, fmt.Errorf("%s can be sampled but not traced, since %s; leave out -w and -g", program, lack)
+		return "", fmt.Errorf("%s can be sampled but not traced, since %s; leave out -w and -g", program, lack)
 	}
-	return lack != "", nil
+	if lack != "" {
+		return "", nil
+	}
+	return runtime, nil
 }
 
 // whatLibcLacks says why a program's C library could not load the runtime, or is "" if nothing shows that.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -79,16 +80,21 @@ func refuseShared(folder string) error {
 }
 
 func stampOf(source fs.FS) (stamp string, err error) {
-	sum := crc32.NewIEEE()
+	// Each start of pat-run pays for this, and copies of the files would cost it milliseconds of page faults.
+	sum, buffer := crc32.NewIEEE(), make([]byte, 16<<10)
 	fmt.Fprintln(sum, compileFlags, linkFlags)
 	for _, files := range []fs.FS{source, tables.Files} {
 		err = errors.Join(err, fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err
 			}
-			text, err := fs.ReadFile(files, path)
-			fmt.Fprintln(sum, path, len(text))
-			sum.Write(text)
+			file, err := files.Open(path)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			size, err := io.CopyBuffer(sum, file, buffer)
+			fmt.Fprintln(sum, path, size)
 			return err
 		}))
 	}

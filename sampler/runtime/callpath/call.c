@@ -141,6 +141,7 @@ static void record_stack(void *argument) {
         return;
     const unsigned own_frames = 6;
     unsigned depth = settings.callers + own_frames;
+    unwinder->python.digested = &callers->python_pages;
     unwind(unwinder, new_stack->registers, thread->stack, depth < MAX_FRAMES ? depth : MAX_FRAMES - 1);
     unsigned wrapper = 0;
     while (wrapper < unwinder->frame_count && unwinder->frames[wrapper].cfa < new_stack->cfa)

@@ -16,15 +16,16 @@ struct python_frame {
     uint32_t host;   // the index of the native frame that runs it, or their count if that is not among them
 };
 
-struct python_stack {
-    unsigned count;
-    enum xf_cut cut;                               // 0 when the outermost frame was reached
-    struct python_frame frames[MAX_PYTHON_FRAMES]; // innermost first
-};
-
 // Pages that were found readable. It starts as zeros.
 struct readable_pages {
     uint32_t tags[256];
+};
+
+struct python_stack {
+    struct readable_pages *digested; // those of a digest that has just read the same frames, for one reading; or NULL
+    unsigned count;
+    enum xf_cut cut;                               // 0 when the outermost frame was reached
+    struct python_frame frames[MAX_PYTHON_FRAMES]; // innermost first
 };
 
 struct unwinder;
@@ -32,7 +33,7 @@ struct unwinder;
 // What the library offers. A signal handler may call all of it.
 struct python_reader {
     // Adds at most so many frames to a stack that has just been unwound. False if they are half built.
-    bool (*read)(struct unwinder *unwinder, unsigned most);
+    bool (*read)(struct unwinder *unwinder, unsigned most, struct readable_pages *known_or_null);
     // Changes with any of the thread's frames and their instructions. 0 when it has none.
     uint64_t (*digest)(struct readable_pages *pages);
     // Returns the size of the record of a frame's code, and fills in all but its header if it has so much room.

@@ -158,17 +158,18 @@ static bool follow(struct readable_pages *pages, struct link link, struct unwind
     return true;
 }
 
-static bool read_frames(struct unwinder *unwinder, unsigned most) {
-    struct readable_pages pages;
-    pages_forget(&pages);
-    struct link top = innermost_link(&pages);
+static bool read_frames(struct unwinder *unwinder, unsigned most, struct readable_pages *pages) {
+    struct readable_pages fresh;
+    if (!pages)
+        pages_forget(pages = &fresh);
+    struct link top = innermost_link(pages);
     // A _PyCFrame that is not yet filled in may hold a zero.
-    if ((top.frame || !top.cframe) && follow(&pages, top, unwinder, most))
+    if ((top.frame || !top.cframe) && follow(pages, top, unwinder, most))
         return true;
-    struct link caller = {field_of(&pages, top.frame, layout.caller), top.cframe};
-    struct link outer = link_at(&pages, field_of(&pages, top.cframe, layout.cframe_outer));
-    if ((caller.frame && follow(&pages, caller, unwinder, most)) ||
-        (outer.frame && follow(&pages, outer, unwinder, most)))
+    struct link caller = {field_of(pages, top.frame, layout.caller), top.cframe};
+    struct link outer = link_at(pages, field_of(pages, top.cframe, layout.cframe_outer));
+    if ((caller.frame && follow(pages, caller, unwinder, most)) ||
+        (outer.frame && follow(pages, outer, unwinder, most)))
         return true;
     unwinder->python.count = unwinder->python.cut = 0;
     return !top.frame;
