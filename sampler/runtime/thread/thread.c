@@ -10,7 +10,3 @@ bool thread_prepare_to_trace(struct thread *thread) {
     return space_grow(&thread->space, sizeof *thread, sizeof *thread);
 }
 
-bool threads_are_several(void) {
-    const struct thread *newest = __atomic_load_n(&threads, __ATOMIC_ACQUIRE);
-    return newest && newest->next;
-}

@@ -63,4 +63,7 @@ extern THREAD_LOCAL struct thread *current_thread;
 bool thread_prepare_to_trace(struct thread *thread);
 
 // Whether the process has ever created a thread.
-bool threads_are_several(void);
+static inline bool threads_are_several(void) {
+    const struct thread *newest = __atomic_load_n(&threads, __ATOMIC_ACQUIRE);
+    return newest && newest->next;
+}

@@ -82,7 +82,8 @@ static bool step(const struct cached_row *entry, uintptr_t registers[REGISTER_CO
     for (int i = 0; i < REGISTER_COUNT; i++) {
         uintptr_t value;
         // In an epilogue a rule may be stale. That matters only if a caller's frame rests on the register.
-        if (apply(entry->row.registers[i], entry->module, registers, *cfa, stack, &value))
+        struct rule rule = entry->row.registers[i];
+        if (rule.kind != RULE_SAME && apply(rule, entry->module, registers, *cfa, stack, &value))
             caller[i] = value;
         else if (i == REGISTER_PC)
             return false;
