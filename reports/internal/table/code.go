@@ -24,8 +24,8 @@ type code struct {
 
 	files, peers, bins, cuts, parallels, detached []int32 // the innermost of each context
 
-	pythonLines func() []experiment.PythonLine
-	imports     func() []string
+	pythonLines, ownLines func() []experiment.PythonLine
+	imports               func() []string
 }
 
 // site is where a context lies within its frame. Absent parts are none.
@@ -53,6 +53,7 @@ func newCode(original *experiment.Experiment, prune bool) *code {
 	c.files, c.peers, c.bins = e.Innermost(experiment.KindFile), e.Innermost(experiment.KindPeer), e.Innermost(experiment.KindSize)
 	c.cuts, c.detached = e.Innermost(experiment.KindCut), e.Innermost(experiment.KindDetached)
 	c.pythonLines, c.imports = sync.OnceValue(e.PythonLines), sync.OnceValue(e.Imports)
+	c.ownLines = sync.OnceValue(c.findOwnLines)
 	c.parallels = e.Innermost(experiment.KindParallel)
 	c.sites[experiment.Root] = site{line: none, loop: none, inline: none, region: none}
 	for id := int32(1); int(id) < len(e.Contexts); id++ {

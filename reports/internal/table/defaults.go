@@ -15,9 +15,9 @@ var defaults = []struct {
 }{
 	{"samp_profile", isSampled},
 	{"profile", func(e *experiment.Experiment) bool { return !isSampled(e) }},
-	{"python min_ti_pct=2", (*experiment.Experiment).UsesPython},
-	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && len(e.Lines) > 0 }},
-	{"profile+src min_ti_pct=2", func(e *experiment.Experiment) bool { return !isSampled(e) && len(e.Lines) > 0 }},
+	{"python_own min_ti_pct=2", (*experiment.Experiment).UsesPython},
+	{"samp_profile+src min_sa_pct=2", func(e *experiment.Experiment) bool { return isSampled(e) && hasNativeLines(e) }},
+	{"profile+src min_ti_pct=2", func(e *experiment.Experiment) bool { return !isSampled(e) && hasNativeLines(e) }},
 	{Accelerator + " " + BriefAccelerator, (*experiment.Experiment).UsesDevices},
 	{Devices + " dv=[mmm],pe=HIDE", (*experiment.Experiment).UsesDevices},
 	{DeviceIdle + " min_Ad_pct=5", (*experiment.Experiment).UsesDevices},

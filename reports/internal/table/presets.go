@@ -74,8 +74,10 @@ var presets = slices.Concat([]*Preset{
 		note: "Every function whose calls were counted and that ran."},
 
 	{names: "python", title: "Profile by Python Line", columns: "ti%@0.95,ti,imb_ti%,tI,tN", levels: "pf,pl,pe=HIDE",
-		also: "python_mpi python_io",
+		also: "python_own python_mpi python_io",
 		note: "A line takes in the native code that it calls, but not other Python functions. -b pf,pl,fu names that code."},
+	{names: "python_own", title: "Profile by Your Python Lines", columns: "ti%@0.95,ti,imb_ti%,tI,tN", levels: "po,pk,pe=HIDE",
+		note: "A line takes in the packages and native code that it calls. -O python has the lines of packages too."},
 	{names: "python_mpi", title: "MPI Time by Python Line", columns: "mt%@0.95,mt,imb_mt%,mn,mb", levels: "pf,pl,fu,pe=HIDE"},
 	{names: "python_io", title: "File Time by Python Line", columns: "ft%@0.95,ft,rb,wb", levels: "pf,pl,fi,pe=HIDE"},
 

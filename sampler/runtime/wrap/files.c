@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "store/metadata.h"
 #include "thread/thread.h"
+#include "unwind/python.h"
 
 enum { MAX_FILES = 1000, LABEL_SLOTS = 2048, MAX_DESCRIPTORS = 1 << 20, LONGEST_NAME = 1024, LONGEST_LINK = 40 };
 
@@ -40,6 +41,14 @@ xf_id pat_file_label(const char *path) {
     return label;
 }
 
+// A script may import more files than there are labels, before it opens any of its own.
+static bool is_of_import(const char *path) {
+    const char *name = base_name(path), *ending = "";
+    for (const char *at = name; *at; at++)
+        ending = *at == '.' && (at[1] < '0' || at[1] > '9') ? at : ending; // bytecode is written to NAME.pyc.NUMBER
+    return python_module && (text_equal(ending, ".py") || text_equal(ending, ".pyc") || text_after(ending, ".pyc."));
+}
+
 static xf_id identify(int descriptor) {
     static const char *const streams[] = {"stdin", "stdout", "stderr"};
     struct stat status = {0};
@@ -57,7 +66,7 @@ static xf_id identify(int descriptor) {
     path[length] = '\0';
     if (text_after(path, "/proc/") || text_after(path, "/sys/"))
         return not_a_file;
-    xf_id label = pat_file_label(path);
+    xf_id label = pat_file_label(is_of_import(path) ? "(Python modules)" : path);
     if (jit_file_kind(path) != JIT_FILE_KINDS)
         jit_file_labels[jit_file_kind(path)] = label;
     return label;
