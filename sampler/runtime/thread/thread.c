@@ -9,4 +9,3 @@ THREAD_LOCAL stack_t program_stack;
 bool thread_prepare_to_trace(struct thread *thread) {
     return space_grow(&thread->space, sizeof *thread, sizeof *thread);
 }
-
