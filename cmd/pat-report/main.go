@@ -22,12 +22,14 @@ func main() {
 			return err
 		}
 		if options.Finish == "" {
+			driver.SpareMemory()
 			return options.Run(ctx, operands, command.Warn)
 		}
 		os.Stderr = os.Stdout // the runtime discards descriptor 2, where Go would report its own failures
 		if monitor.IsSpooled(options.Finish) {
 			return monitor.Finish(ctx, options.Finish, os.Stderr)
 		}
+		driver.SpareMemory()
 		return driver.Finish(ctx, options.Finish, os.Stderr)
 	})
 }

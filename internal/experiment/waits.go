@@ -7,10 +7,7 @@ package experiment
 // Conversion writes each rank's values before it has seen the other ranks, perhaps in another task. So it
 // keeps only the quickest time of each collective, which merges in any order, and readers do the subtraction.
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // Rate is the least time that any PE spent in a collective, at one call site and among one set of ranks.
 // One on a KindTransfer context has the quickest calls of that, and no Size.
@@ -89,7 +86,12 @@ func (e *Experiment) sharedRates() []Rate {
 		calls            int64
 		site             ContextID
 	}
-	recorded := len(slices.CompactFunc(slices.Clone(e.Processes), func(a, b Process) bool { return a.PE == b.PE }))
+	recorded := 0
+	for i := range e.Processes {
+		if i == 0 || e.Processes[i].PE != e.Processes[i-1].PE {
+			recorded++
+		}
+	}
 	meetings := make([]meeting, len(e.Rates))
 	pooled := map[meeting]Rate{}
 	for i, rate := range e.Rates {

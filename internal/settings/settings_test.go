@@ -90,8 +90,8 @@ func TestTheRuntimeReadsTheSame(t *testing.T) {
 		for _, s := range All() {
 			if _, err := Check(s.Name, value); err == nil {
 				valid = append(valid, s.Name+"="+value)
-			} else if !refused[s.pattern] {
-				refused[s.pattern] = true
+			} else if !refused[s.pattern().String()] {
+				refused[s.pattern().String()] = true
 				if output, err := (&exec.Cmd{Path: program, Env: []string{s.Name + "=" + value}}).Output(); err == nil || len(output) > 0 {
 					t.Errorf("only the runtime takes %s=%q", s.Name, value)
 				}

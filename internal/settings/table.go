@@ -19,14 +19,16 @@ const spaces = " \t\n\v\f\r"
 
 // Setting is a row of settings.def. One with no help is for Pat's own use.
 type Setting struct {
-	Name, Help                                 string
-	kind, preset, monitored, pattern, expected string
+	Name, Help                        string
+	kind, preset, monitored, expected string
+	pattern                           func() *regexp.Regexp
 }
 
 // All lists the settings.
 var All = sync.OnceValue(func() (all []Setting) {
 	for _, row := range tables.Rows("settings.def", "SETTING") {
-		all = append(all, Setting{Prefix + row[0], row[6], row[1], row[2], row[3], row[4], row[5]})
+		pattern := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?is)^(` + row[4] + `)$`) })
+		all = append(all, Setting{Prefix + row[0], row[6], row[1], row[2], row[3], row[5], pattern})
 	}
 	return all
 })
@@ -54,7 +56,7 @@ func lookUp(name string) Setting {
 }
 
 func (s Setting) accepts(value string) bool {
-	return value == "" || regexp.MustCompile(`(?is)^(`+s.pattern+`)$`).MatchString(value)
+	return value == "" || s.pattern().MatchString(value)
 }
 
 // Check judges a setting as the runtime will: a malformed value is an error, and a name that it has no use for earns a warning.

@@ -92,6 +92,7 @@ func (d *Draft) Publish(path string) error {
 
 // PublishUnsynced does not wait for the disk, so a crash of the node may leave the name with a part of the content.
 func (d *Draft) PublishUnsynced(path string) error {
+	_ = unix.SyncFileRange(int(d.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // else the kernel starts later
 	if d.link(path) == nil {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"pat/internal/experiment"
 	"pat/internal/experiment/ap2"
@@ -79,6 +80,8 @@ func (j *joining) run(ctx context.Context, all Range, parts Parts) error {
 func (j *joining) makeParts(ctx context.Context, some Range, stored *Part, take func(*ap2.Part) error) error {
 	if stored != nil {
 		if part := j.readPart(*stored); part != nil {
+			// It is read no more, and the memory that caches it can go to the copy.
+			defer unix.Fadvise(int(stored.File.Fd()), 0, 0, unix.FADV_DONTNEED)
 			return take(part)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"pat/sampler/expdir"
@@ -95,6 +96,7 @@ func (n *nodeFile) readHead() error {
 			}
 			some = some[1:]
 		}
+		n.members = slices.Grow(n.members, len(some))
 		for i := range some {
 			if some[i].Name == 0 {
 				return nil
@@ -206,7 +208,7 @@ func Members(path string) (entries []Listed, err error) {
 		return nil, unreadable(err)
 	}
 	defer node.Close()
-	holder := filepath.Base(path)
+	holder, entries := filepath.Base(path), make([]Listed, 0, len(node.members))
 	for i := range node.members {
 		m := &node.members[i]
 		entries = append(entries, Listed{m.fileName(), holder, m.pe(), m.Name%(1<<(pidBits+imageBits)) != 0})

@@ -46,7 +46,7 @@ func (a *arrangement) link(t *tally) {
 	all := make([]row, len(t.keys))
 	for i, key := range t.keys {
 		n := &t.nodes[key.code]
-		all[i] = row{step: n.step, arrangement: a, key: key, path: n.path, level: n.level, stats: t.stats[i*t.width:][:t.width]}
+		all[i] = row{step: n.step, arrangement: a, key: key, path: n.path, level: n.level, stats: t.row(key)}
 		rows[key] = &all[i]
 	}
 	a.total = &all[0]

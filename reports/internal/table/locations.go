@@ -78,6 +78,18 @@ func (p *plan) locationOf(pe *machine.PE, thread, depth int) location {
 	return at
 }
 
+// populationOf shares the list where it can, since a report has dozens of tables.
+func (p *plan) populationOf(pes []*machine.PE) population {
+	some := population{pes: pes}
+	if p.filter != nil {
+		some.pes = slices.DeleteFunc(slices.Clone(pes), func(pe *machine.PE) bool { return !p.reads[pe.Index] })
+	}
+	for _, pe := range some.pes {
+		some.threads += pe.Active
+	}
+	return some
+}
+
 func (p *plan) population(at location) population {
 	switch {
 	case at.pe != none:

@@ -76,11 +76,11 @@ func newPlan(s *Spec, c *code, m *machine.Machine) *plan {
 	}
 	p.reads, p.nodes = make([]bool, len(m.PEs)), make([]population, len(m.Nodes))
 	for i, pe := range m.PEs {
-		if p.reads[i] = s.filter == nil || s.filter(pe.Number) != 0; p.reads[i] {
-			for _, group := range []*population{&p.all, &p.nodes[pe.Node.Index]} {
-				group.pes, group.threads = append(group.pes, pe), group.threads+pe.Active
-			}
-		}
+		p.reads[i] = s.filter == nil || s.filter(pe.Number) != 0
+	}
+	p.all = p.populationOf(m.PEs)
+	for i, node := range m.Nodes {
+		p.nodes[i] = p.populationOf(node.PEs)
 	}
 	return p
 }

@@ -6,14 +6,15 @@ import "pat/reports/internal/machine"
 // folded into the statistics of the rows and wiped, so memory follows the rows and not the PEs.
 type tally struct {
 	tree
-	keys    []rowKey
-	stats   []stat           // width for each row
-	width   int              // a stat over PEs for each quantity, and then perhaps one over threads
-	plain   []int32          // for each node, its row in no particular location, plus one
-	located map[rowKey]int32 // the other rows
-	pools   [][]float64      // for each pooled quantity that has values, its sum in each context
-	whole   sheet            // the PE at hand
-	partial sheet            // the thread at hand
+	keys      []rowKey
+	stats     []stat  // width for each row in no particular location
+	width     int     // a stat over PEs for each quantity, and then perhaps one over threads
+	plain     []int32 // for each node, that row, plus one
+	plainRows int32
+	located   map[rowKey][]stat // the other rows, which may be too many to move as they grow
+	pools     [][]float64       // for each pooled quantity that has values, its sum in each context
+	whole     sheet             // the PE at hand
+	partial   sheet             // the thread at hand
 }
 
 type rowKey struct {
@@ -22,7 +23,7 @@ type rowKey struct {
 }
 
 func newTally(p *plan) *tally {
-	t := &tally{tree: newTree(p), width: len(p.quantities), located: map[rowKey]int32{},
+	t := &tally{tree: newTree(p), width: len(p.quantities), located: map[rowKey][]stat{},
 		pools: make([][]float64, len(p.quantities))}
 	if p.overThreads {
 		t.width *= 2
@@ -104,22 +105,21 @@ func (t *tally) hasRow(n *node, pe *machine.PE, depth int) bool {
 }
 
 func (t *tally) row(key rowKey) []stat {
-	var index int32
 	if key.location != everywhere {
-		index = t.located[key]
-	} else if int(key.code) < len(t.plain) {
-		index = t.plain[key.code]
-	}
-	if index == 0 {
-		t.keys, t.stats = append(t.keys, key), append(t.stats, make([]stat, t.width)...)
-		if index = int32(len(t.keys)); key.location != everywhere {
-			t.located[key] = index
-		} else {
-			t.plain = append(t.plain, make([]int32, len(t.nodes)-len(t.plain))...)
-			t.plain[key.code] = index
+		stats := t.located[key]
+		if stats == nil {
+			stats = make([]stat, t.width)
+			t.keys, t.located[key] = append(t.keys, key), stats
 		}
+		return stats
 	}
-	return t.stats[int(index-1)*t.width:][:t.width]
+	if int(key.code) >= len(t.plain) || t.plain[key.code] == 0 {
+		t.keys, t.stats = append(t.keys, key), append(t.stats, make([]stat, t.width)...)
+		t.plain = append(t.plain, make([]int32, len(t.nodes)-len(t.plain))...)
+		t.plainRows++
+		t.plain[key.code] = t.plainRows
+	}
+	return t.stats[int(t.plain[key.code]-1)*t.width:][:t.width]
 }
 
 // merge takes in the tally of another reader.
@@ -129,10 +129,15 @@ func (t *tally) merge(other *tally) {
 	for n := 1; n < len(nodes); n++ {
 		nodes[n] = t.child(nodes[other.parents[n]], other.nodes[n].step, other.nodes[n].level)
 	}
-	for i, key := range other.keys {
-		stats := t.row(rowKey{nodes[key.code], key.location})
+	for _, key := range other.keys {
+		more := other.row(key)
+		if key.code = nodes[key.code]; key.location != everywhere && t.located[key] == nil {
+			t.keys, t.located[key] = append(t.keys, key), more
+			continue
+		}
+		stats := t.row(key)
 		for slot := range stats {
-			stats[slot].merge(other.stats[i*t.width+slot])
+			stats[slot].merge(more[slot])
 		}
 	}
 }
