@@ -93,7 +93,7 @@ func (s *Source) convert(ctx context.Context, team *team, indexErr error, option
 	defer team.gather()()
 	lead := func(w io.Writer) error { return team.lead(ctx, w) }
 	d, e, err := convertToDraft(s.Directory, 0o666, s.Index, lead)
-	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && len(team.parts.parts) > 0 {
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && len(team.parts.names) > 0 {
 		team.parts.removeAll() // they take as much room as the index
 		d, e, err = convertToDraft(s.Directory, 0o666, s.Index, lead)
 	}
