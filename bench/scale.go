@@ -30,12 +30,15 @@ func scale(b *bench) {
 	check(os.WriteFile(filepath.Join(b.folder, "wide.c"), []byte(source.String()+"int main(void) {}\n"), 0o666))
 	b.run("gcc", "-O2", "-g", "-Wl,--build-id", "wide.c", "-o", "wide")
 
-	s := b.scaleTo(100000, 500)
+	s := b.scaleTo(100000, 500, 0)
 	showTarget("conversion over gzip -1", float64(s.conversion)/float64(s.gzip), "x", 0.4)
 	showTarget("memory of conversion", s.conversionMiB, "MiB", 256)
 	showTarget("two workers over one", float64(s.twoWorkers)/float64(s.oneWorker), "x", 0.6)
-	few, many := b.scaleTo(5000, 500), b.scaleTo(5000, 5000)
+	few, many := b.scaleTo(5000, 500, 0), b.scaleTo(5000, 5000, 0)
 	showTarget("memory, with ten times the stacks", many.conversionMiB/few.conversionMiB, "x", 3)
+	// No two ranks share these stacks, so the index has ten times the contexts too.
+	few, many = b.scaleTo(200, 500, 60), b.scaleTo(200, 5000, 60)
+	show("memory, with ten times the deep stacks", many.conversionMiB/few.conversionMiB, "x")
 }
 
 // Each worker has one core.
@@ -43,9 +46,9 @@ const workers = `for task in $(seq 0 $(($0 - 1))); do
 	SLURM_JOB_ID=1 SLURM_STEP_ID=$$ SLURM_STEP_NUM_TASKS=$0 SLURM_PROCID=$task taskset -c $task pat-report --merge "$1" &
 done; wait`
 
-func (b *bench) scaleTo(ranks, contexts int) (s scaled) {
+func (b *bench) scaleTo(ranks, contexts, depth int) (s scaled) {
 	directory := fmt.Sprintf("wide+%d-0s", ranks)
-	b.run("./generate", "-ranks", fmt.Sprint(ranks), "-contexts", fmt.Sprint(contexts), "wide", directory)
+	b.run("./generate", "-ranks", fmt.Sprint(ranks), "-contexts", fmt.Sprint(contexts), "-depth", fmt.Sprint(depth), "wide", directory)
 	defer b.remove(directory)
 	// Generated files have no reserved space but for their heads, which gzip is spared.
 	s.gzip = b.run("sh", "-c", `tail -q -c +262145 "$0"/xf-files/*.xf | gzip -1 >/dev/null`, directory).wall

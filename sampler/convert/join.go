@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -21,7 +20,7 @@ type Range struct{ First, End int }
 type Part struct {
 	Range
 	File  *os.File // it stays open until the index is written
-	IsOld bool     // the raw files or the binaries may have changed since
+	IsOld bool     // the raw files may have grown since
 }
 
 // Parts returns the part that starts at a batch, or nil to have that batch converted. It is asked in order.
@@ -79,7 +78,7 @@ func (j *joining) run(ctx context.Context, all Range, parts Parts) error {
 // makeParts gives at least one part. A stored one that is damaged or stale is converted again.
 func (j *joining) makeParts(ctx context.Context, some Range, stored *Part, take func(*ap2.Part) error) error {
 	if stored != nil {
-		if part := j.readPart(*stored); part != nil {
+		if part := j.readPart(ctx, *stored); part != nil {
 			// It is read no more, and the memory that caches it can go to the copy.
 			defer unix.Fadvise(int(stored.File.Fd()), 0, 0, unix.FADV_DONTNEED)
 			return take(part)
@@ -97,29 +96,6 @@ func (j *joining) makeParts(ctx context.Context, some Range, stored *Part, take 
 		}
 	}
 	return nil
-}
-
-// readPart returns nil for one that is damaged or stale.
-func (c *Converter) readPart(stored Part) *ap2.Part {
-	part, err := ap2.ReadPart(stored.File)
-	if err != nil || stored.IsOld && c.isStale(part.Experiment, stored.Range) {
-		return nil
-	}
-	return part
-}
-
-// IsSound says whether a part of an earlier conversion is as good as a new one.
-func (c *Converter) IsSound(stored *Part) bool {
-	return c.readPart(Part{Range: stored.Range, File: stored.File, IsOld: true}) != nil
-}
-
-// isStale says whether converting again might give more.
-func (c *Converter) isStale(part *experiment.Experiment, of Range) bool {
-	same := *c.Files
-	same.files = c.filesOf(of)
-	return same.AreNewer(part.Origin) ||
-		slices.ContainsFunc(part.Processes, func(p experiment.Process) bool { return p.Ending == experiment.Running }) ||
-		slices.ContainsFunc(part.Notes, func(n experiment.Note) bool { return n.Kind == experiment.ChangedBinary })
 }
 
 func (j *joining) add(ctx context.Context, part *ap2.Part) error {

@@ -73,11 +73,28 @@ func TestAPartWithAChangedByteIsConvertedAgain(t *testing.T) {
 	c := testkit.Must(List(folder)).NewConverter(Options{})
 	defer c.Close()
 	part := partOf(t, c, c.Shares(0, 1, 1), nil)
-	if !c.IsSound(part) {
+	if !c.IsSound(t.Context(), *part) {
 		t.Error("a new part is not sound")
 	}
 	testkit.Must(part.File.WriteAt([]byte("in the first values"), 50))
-	if c.IsSound(part) || !bytes.Equal(indexOf(t, c, func(int) *Part { return part }), indexOf(t, c, nil)) {
+	if c.IsSound(t.Context(), *part) || !bytes.Equal(indexOf(t, c, func(int) *Part { return part }), indexOf(t, c, nil)) {
 		t.Error("a damaged part was taken")
+	}
+}
+
+func TestAPartWithNoNamesIsTakenOnlyWhileTheBinaryIsAway(t *testing.T) {
+	folder, _ := writeJob(t, newJob(t), 3)
+	files, program := testkit.Must(List(folder)), convertFolder(folder).Run.Program
+	testkit.Must(0, os.Rename(program, program+".away"))
+	blind, seeing := files.NewConverter(Options{}), files.NewConverter(Options{})
+	defer blind.Close()
+	defer seeing.Close()
+	part := partOf(t, blind, blind.Shares(0, 1, 1), nil)
+	if !blind.IsSound(t.Context(), *part) {
+		t.Error("the part is refused, though converting again gives no more")
+	}
+	testkit.Must(0, os.Rename(program+".away", program))
+	if !bytes.Equal(indexOf(t, seeing, func(int) *Part { return part }), indexOf(t, seeing, nil)) {
+		t.Error("the index lacks names that its task could see")
 	}
 }

@@ -95,7 +95,7 @@ func (t *team) lead(ctx context.Context, w io.Writer) error {
 func (t *team) work(ctx context.Context) {
 	_ = t.parts.list() // without it, more is converted
 	share, all := t.Shares(t.rank, t.rank+1, t.size), t.Shares(0, 1, 1)
-	t.parts.adopt(share, all, t.IsSound)
+	t.parts.adopt(share, all, func(old *sampler.Part) bool { return t.IsSound(ctx, *old) })
 	for _, gap := range t.parts.gaps(share, all) {
 		for first := gap.First; first < gap.End; first += batchesInPart {
 			if t.write(ctx, sampler.Range{First: first, End: min(first+batchesInPart, gap.End)}, nil) != nil {
