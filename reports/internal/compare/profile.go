@@ -44,11 +44,9 @@ type profile struct {
 	total     amount
 	functions map[string]amount
 	loops     map[string]amount
-	waits     map[string]amount // time off the CPU, by function and cause
-	kernels   map[string]amount // and copies, on devices
-	onDevices amount
+	waits     breakdown // time off the CPU, by function and cause
+	kernels   breakdown // and copies, on devices
 	limits    *document.Table
-	waited    amount
 	elapsed   float64 // of the slowest PE; the total where that is unknown
 	hasWall   bool    // elapsed is known
 	pes       int
