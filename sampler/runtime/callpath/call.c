@@ -92,19 +92,13 @@ static struct known_stack *set_of(const struct callers *callers, uintptr_t cfa, 
     return callers->known[mix(cfa + python, *return_slot(cfa)) & (callers->set_count - 1)];
 }
 
-static void forget_stacks(struct callers *callers) {
-    for (unsigned set = 0; set < callers->set_count; set++)
-        for (unsigned way = 0; way < KNOWN_WAYS; way++)
-            callers->known[set][way].cfa = 0;
-}
-
 static bool double_sets(struct callers *callers) {
     unsigned count = 2 * callers->set_count ?: FIRST_KNOWN_SETS;
     const size_t each = sizeof *callers->known;
     if (count > MOST_KNOWN_SETS || (callers->set_count && space_is_scarce()) ||
         !space_grow(&callers->space, count * each, MOST_KNOWN_SETS * each))
         return false;
-    forget_stacks(callers);
+    callers_forget_stacks(callers);
     callers->known = (void *)callers->space.start;
     callers->set_count = count;
     return true;
@@ -414,5 +408,5 @@ void callers_forget(struct callers *callers) {
         return;
     callers->tree.root = NULL;
     callers->guard = (struct guard){0};
-    forget_stacks(callers);
+    callers_forget_stacks(callers);
 }

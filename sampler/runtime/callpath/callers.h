@@ -25,6 +25,13 @@ bool frame_is_inside(const struct thread *thread, uintptr_t frame, uintptr_t cfa
 bool callers_hide(void *cfa);
 void callers_show(void);
 
+// Has each stack unwound again at its next call. Any thread may ask for that.
+static inline void callers_forget_stacks(struct callers *callers) {
+    for (unsigned set = __atomic_load_n(&callers->set_count, __ATOMIC_ACQUIRE); callers->known && set-- > 0;)
+        for (unsigned way = 0; way < KNOWN_WAYS; way++)
+            callers->known[set][way].cfa = 0;
+}
+
 // In a forked child: the nodes are the parent's.
 void callers_forget(struct callers *callers);
 

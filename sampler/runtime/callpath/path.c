@@ -78,6 +78,15 @@ static bool enters_region(struct descent *descent, unsigned frames_passed) {
     return true;
 }
 
+// It looks past the ranges that other threads have stopped.
+static const struct open_call *innermost_call(const struct thread *thread) {
+    const struct open_call *call = thread->trace.top;
+    for (unsigned i = thread->regions.timed;
+         i > 0 && call->node->kind == XF_REGION && region_is_stopped(&thread->regions, i - 1); i--)
+        call--;
+    return call;
+}
+
 // Passes through the open calls that belong to the frames passed, which are those at or above this stack address.
 static void descend_open_calls(struct descent *descent, unsigned frames_passed, uintptr_t lowest) {
     const struct trace_state *trace = &descent->thread->trace;
@@ -86,7 +95,8 @@ static void descend_open_calls(struct descent *descent, unsigned frames_passed, 
         bool is_region = call->node->kind == XF_REGION && descent->next_region < MAX_OPEN_REGIONS;
         if (is_region ? !enters_region(descent, frames_passed) : call->stack < lowest)
             return;
-        if (is_region || call == trace->top)
+        if (is_region ? !region_is_stopped(&descent->thread->regions, descent->next_region - 1)
+                      : call == innermost_call(descent->thread))
             descend(descent, XF_WITHIN, store_id(call->node));
     }
 }

@@ -7,7 +7,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "store/message.h"
+#include "device/kokkos_callbacks.h"
 #include "unwind/modules.h"
 
 // Looks in the segment that has the variable's name. The code that asks may be a traced copy, in another file.
@@ -78,14 +78,14 @@ static bool has_argument(const char *start) {
     return has;
 }
 
-// Kokkos takes one tool. It stops the program if two of these name different ones, and drops the program's own
-// callbacks.
+// Kokkos takes one tool. It stops the program if two of these name different ones.
 static bool has_other_tool(const char *name) {
-    bool (*has_callbacks)(void) = symbol_of(name, "_ZN6Kokkos5Tools20profileLibraryLoadedEv");
-    bool has = environment("KOKKOS_TOOLS_LIBS") || environment("KOKKOS_PROFILE_LIBRARY") ||
-               has_argument("-kokkos-tools-lib") || (has_callbacks && has_callbacks());
+    bool has =
+        environment("KOKKOS_TOOLS_LIBS") || environment("KOKKOS_PROFILE_LIBRARY") || has_argument("-kokkos-tools-lib");
     if (has)
-        warn_from_first_rank("Kokkos has another tool, so Pat measures neither its kernels nor its regions");
+        kokkos_warn_of_other_tool();
+    else
+        kokkos_remember_callbacks(name);
     return has;
 }
 
@@ -100,11 +100,26 @@ bool early_kokkos_suits(const char *name) {
     return !holds(name, "KOKKOS_TOOLS_LIBS") && holds(name, "--kokkos-tools-library") && kokkos_suits(name);
 }
 
+static THREAD_LOCAL enum { HAS_NO_TOOL, MAY_HAVE_TOOL, LOOKS_FOR_TOOL } nvtx;
+
 // Others read the variable to learn whether a profiler of NVIDIA's is there. NVTX prefers it to a tool that is linked
 // in.
 bool nvtx_suits(const char *name) {
-    if (!holds(name, "InitializeInjectionNvtx2"))
+    if (nvtx == LOOKS_FOR_TOOL || !holds(name, "InitializeInjectionNvtx2"))
         return false;
     void **linked_tool = symbol_of(name, "InitializeInjectionNvtx2_fnptr");
+    nvtx = linked_tool ? HAS_NO_TOOL : MAY_HAVE_TOOL;
     return !linked_tool || !*linked_tool;
+}
+
+bool pat_nvtx_start_alone(unsigned *state, void (*start)(const void *reserved)) {
+    enum { FRESH, STARTED };
+    if (nvtx != MAY_HAVE_TOOL || __atomic_load_n(state, __ATOMIC_RELAXED) != STARTED)
+        return false;
+    nvtx = LOOKS_FOR_TOOL;
+    __atomic_store_n(state, FRESH, __ATOMIC_RELEASE);
+    start(NULL);
+    __atomic_store_n(state, STARTED, __ATOMIC_RELEASE); // other threads wait until Pat has chosen
+    nvtx = HAS_NO_TOOL;
+    return true;
 }

@@ -85,7 +85,7 @@ struct burst {
 struct trace_state {
     struct open_call *top; // the innermost open call, or base; NULL until the thread is traced
     uintptr_t guard;       // the frame of the probe that is changing this state, else always_in_c
-    uintptr_t always_in_c; // 1 keeps every timed call off the fast paths
+    uintptr_t always_in_c; // any but 0 keeps every timed call off the fast paths
 
     uint64_t first_ticks;
     uint64_t spent; // on timing, in ticks times XF_COST_SCALE
@@ -122,10 +122,28 @@ struct region {
 // It starts as zeros.
 struct regions {
     unsigned depth;
-    unsigned timed;  // how many of them are on the shadow stack
-    unsigned excess; // begun beyond the limit, and not yet ended
+    unsigned timed;   // how many of them are on the shadow stack
+    unsigned excess;  // begun beyond the limit, and not yet ended
+    uint32_t started; // ranges with an id
+    // Those of them that other threads have stopped, in a ring. They stay open until this thread takes note.
+    unsigned stops_posted, stops_taken;
     struct region open[MAX_OPEN_REGIONS];
+    struct range_stop {
+        uint64_t key;
+        int64_t clock; // the window's
+    } stops[MAX_OPEN_REGIONS];
 };
+
+static inline bool regions_have_stops(const struct regions *regions) {
+    return __atomic_load_n(&regions->stops_posted, __ATOMIC_ACQUIRE) != regions->stops_taken;
+}
+
+static inline bool region_is_stopped(const struct regions *regions, unsigned index) {
+    for (unsigned i = regions->stops_taken; i != __atomic_load_n(&regions->stops_posted, __ATOMIC_ACQUIRE); i++)
+        if (regions->stops[i % MAX_OPEN_REGIONS].key == regions->open[index].key)
+            return true;
+    return false;
+}
 
 // For callpath/log.c.
 struct log {

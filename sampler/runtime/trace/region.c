@@ -111,10 +111,13 @@ static bool is_range(const struct region *region) {
     return !region->is_pushed && region->key & RANGE;
 }
 
+// With no cfa, it keeps the stack that it had.
 static void open_region(struct thread *thread, struct region region, uintptr_t cfa) {
     struct regions *regions = &thread->regions;
-    region.cfa = cfa;
-    region.site = call_site(thread, cfa, 0, 0, 0);
+    if (cfa) {
+        region.cfa = cfa;
+        region.site = call_site(thread, cfa, 0, 0, 0);
+    }
     regions->open[regions->depth] = region;
     keep_order();
     regions->depth++;
@@ -156,9 +159,31 @@ bool region_push(const char *text, size_t length, void *frame) {
     return begin((struct region){.key = hash_of(label), .is_pushed = true, .cfa = (uintptr_t)frame}, label);
 }
 
-void pat_range_begin(const void *owner, uint64_t id, const char *text, void *frame) {
-    struct region range = {.key = mix(mix(1, (uintptr_t)owner), id) | RANGE, .cfa = (uintptr_t)frame};
-    begin(range, trimmed(text, text_length(text)));
+static uint64_t range_key(const void *owner, uint64_t id) {
+    return mix(mix(1, (uintptr_t)owner), id) | RANGE;
+}
+
+void pat_range_begin(const void *owner, const char *text, void *frame) {
+    begin((struct region){.key = range_key(owner, 0), .cfa = (uintptr_t)frame}, trimmed(text, text_length(text)));
+}
+
+static void catch_up(struct thread *thread, uintptr_t frame) {
+    if (regions_have_stops(&thread->regions) && trace_take_guard(thread, frame))
+        trace_drop_guard(thread);
+}
+
+// The upper half of an id tells the thread.
+uint64_t pat_range_start(const char *text, void *frame) {
+    struct thread *thread = current_thread;
+    if (!thread)
+        return 0;
+    catch_up(thread, (uintptr_t)frame);
+    uint64_t id = (uint64_t)store_id(thread->record) << 32 | ++thread->regions.started;
+    unsigned excess = thread->regions.excess;
+    bool has_begun =
+        begin((struct region){.key = range_key(NULL, id), .cfa = (uintptr_t)frame}, trimmed(text, text_length(text)));
+    thread->regions.excess = excess; // its end is known by the id
+    return has_begun ? id : 0;
 }
 
 // Ends one region. Those inside it go on, below the ones around it; but of the API's, a mismatch ends those too.
@@ -180,31 +205,94 @@ static bool close_region(struct thread *thread, unsigned index, uintptr_t cfa) {
     return is_nested;
 }
 
+// Above the innermost match, or 0.
+static unsigned depth_of(const struct regions *regions, bool is_pushed, bool is_any, uint64_t key) {
+    unsigned depth = regions->depth;
+    while (depth > 0 &&
+           !(regions->open[depth - 1].is_pushed == is_pushed && (is_any || regions->open[depth - 1].key == key)))
+        depth--;
+    return depth;
+}
+
 enum outcome { ENDED, ENDED_WITH_OTHERS, NOT_OPEN };
+
+static enum outcome end_open(struct thread *thread, bool is_pushed, bool is_any, uint64_t key, uintptr_t cfa) {
+    if (!thread->regions.depth || !trace_take_guard(thread, cfa))
+        return NOT_OPEN;
+    enum outcome outcome = NOT_OPEN;
+    unsigned depth = depth_of(&thread->regions, is_pushed, is_any, key);
+    if (depth > 0) {
+        close_calls_below(thread, cfa);
+        outcome = close_region(thread, depth - 1, cfa) ? ENDED : ENDED_WITH_OTHERS;
+    }
+    trace_drop_guard(thread);
+    return outcome;
+}
 
 static enum outcome end(bool is_pushed, bool is_any, uint64_t key, uintptr_t cfa) {
     struct thread *thread = current_thread;
     if (!thread)
         return ENDED;
-    struct regions *regions = &thread->regions;
-    if (regions->excess) {
-        regions->excess--;
-        return ENDED;
-    }
-    unsigned depth = regions->depth;
-    while (depth > 0 &&
-           !(regions->open[depth - 1].is_pushed == is_pushed && (is_any || regions->open[depth - 1].key == key)))
-        depth--;
-    if (depth == 0 || !trace_take_guard(thread, cfa))
-        return NOT_OPEN;
-    close_calls_below(thread, cfa);
-    bool is_nested = close_region(thread, depth - 1, cfa);
-    trace_drop_guard(thread);
-    return is_nested ? ENDED : ENDED_WITH_OTHERS;
+    if (!thread->regions.excess)
+        return end_open(thread, is_pushed, is_any, key, cfa);
+    thread->regions.excess--;
+    return ENDED;
 }
 
-void pat_range_end(const void *owner, uint64_t id, void *frame) {
-    end(false, false, mix(mix(1, (uintptr_t)owner), id) | RANGE, (uintptr_t)frame);
+void pat_range_end(const void *owner, void *frame) {
+    end(false, false, range_key(owner, 0), (uintptr_t)frame);
+}
+
+enum { FOR_STOPS = 2 }; // a reason to be always_in_c
+
+// Only a thread itself may change its shadow stack. So it is left a note, and kept from every short cut until it has
+// read that: its probes come to trace_take_guard, and its wrapped calls look at their stacks anew.
+static void post_stop(struct thread *owner, uint64_t key) {
+    struct regions *regions = &owner->regions;
+    lock_take(&regions_lock);
+    if (regions->stops_posted - __atomic_load_n(&regions->stops_taken, __ATOMIC_ACQUIRE) < MAX_OPEN_REGIONS) {
+        regions->stops[regions->stops_posted % MAX_OPEN_REGIONS] = (struct range_stop){key, window_clock()};
+        __atomic_store_n(&regions->stops_posted, regions->stops_posted + 1, __ATOMIC_RELEASE);
+    }
+    lock_release(&regions_lock);
+    uintptr_t reasons = __atomic_or_fetch(&owner->trace.always_in_c, FOR_STOPS, __ATOMIC_SEQ_CST);
+    __atomic_compare_exchange_n(&owner->trace.guard, &(uintptr_t){0}, reasons, false, __ATOMIC_SEQ_CST,
+                                __ATOMIC_RELAXED);
+    callers_forget_stacks(&owner->callers);
+}
+
+void pat_range_stop(uint64_t id, void *frame) {
+    struct thread *owner = current_thread;
+    if (owner && store_id(owner->record) == id >> 32) {
+        end_open(owner, false, false, range_key(NULL, id), (uintptr_t)frame);
+        return;
+    }
+    for (owner = id && process_is_measured ? __atomic_load_n(&threads, __ATOMIC_ACQUIRE) : NULL; owner;
+         owner = owner->next)
+        if (owner->record && store_id(owner->record) == id >> 32)
+            post_stop(owner, range_key(NULL, id));
+}
+
+static void shift_open_calls(struct trace_state *trace, int64_t ticks) {
+    for (unsigned i = 0; i < trace_depth(trace); i++)
+        trace->open[i].node->values[XF_TICKS] += ticks;
+}
+
+// What was open inside a range goes on outside it, from the moment at which that was stopped.
+void take_stops(struct thread *thread) {
+    struct regions *regions = &thread->regions;
+    __atomic_and_fetch(&thread->trace.always_in_c, ~(uintptr_t)FOR_STOPS, __ATOMIC_SEQ_CST);
+    while (regions_have_stops(regions)) {
+        struct range_stop stop = regions->stops[regions->stops_taken % MAX_OPEN_REGIONS];
+        unsigned depth = depth_of(regions, false, false, stop.key);
+        if (depth > 0) {
+            int64_t lag = window_clock() - stop.clock;
+            shift_open_calls(&thread->trace, -lag);
+            close_region(thread, depth - 1, 0);
+            shift_open_calls(&thread->trace, lag);
+        }
+        __atomic_store_n(&regions->stops_taken, regions->stops_taken + 1, __ATOMIC_RELEASE);
+    }
 }
 
 bool region_end(int id, void *frame) {
@@ -223,7 +311,9 @@ bool region_pop(const char *text, size_t length, void *frame) {
     return outcome == ENDED;
 }
 
-void regions_check_closed(const struct thread *thread) {
+void regions_check_closed(struct thread *thread) {
+    if (thread && thread == current_thread)
+        catch_up(thread, (uintptr_t)__builtin_frame_address(0));
     // A forked child may well leave from inside its parent's regions.
     for (unsigned i = thread && process_is_first() ? thread->regions.depth : 0; i-- > 0;)
         if (!is_range(&thread->regions.open[i]))

@@ -58,6 +58,9 @@ void close_regions(struct thread *thread, unsigned kept);
 bool trace_take_guard(struct thread *thread, uintptr_t frame);
 void trace_drop_guard(struct thread *thread);
 
+// region.c: ends the ranges that other threads have stopped. The caller holds the guard.
+void take_stops(struct thread *thread);
+
 // trace_gaps.c: the callers that are not timed. The parent is the node that the call will lie below.
 const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
                            bool is_recursive);

@@ -236,6 +236,8 @@ bool trace_take_guard(struct thread *thread, uintptr_t frame) {
         return false;
     thread->trace.guard = frame;
     keep_order();
+    if (regions_have_stops(&thread->regions))
+        take_stops(thread);
     return true;
 }
 

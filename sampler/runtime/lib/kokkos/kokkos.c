@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/construct.h"
+#include "device/kokkos_callbacks.h"
 #include "trace/region.h"
 
 // The top byte of a kernel's device.
@@ -116,13 +117,19 @@ EXPORT void kokkosp_end_deep_copy(void) {
 static const char regions; // it owns them
 
 EXPORT void kokkosp_push_profile_region(const char *name) {
-    pat_range_begin(&regions, 0, name, __builtin_dwarf_cfa());
+    pat_range_begin(&regions, name, __builtin_dwarf_cfa());
     __asm__ volatile("");
 }
 
 EXPORT void kokkosp_pop_profile_region(void) {
-    pat_range_end(&regions, 0, __builtin_dwarf_cfa());
+    pat_range_end(&regions, __builtin_dwarf_cfa());
     __asm__ volatile("");
+}
+
+EXPORT void kokkosp_init_library(int order, uint64_t version, uint32_t device_count, void *devices) {
+    __typeof__(&kokkosp_init_library) other = pat_kokkos_restore_callbacks(kokkosp_init_library);
+    if (other)
+        other(order, version, device_count, devices);
 }
 
 EXPORT void kokkosp_request_tool_settings(uint32_t count, bool *needs_fences) {

@@ -4,10 +4,12 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "device/device.h"
+#include "device/askers.h"
 #include "trace/region.h"
 
-enum { CALLBACKS = 1, CORE = 1, DOMAINS = 5 };
+enum { CALLBACKS = 1, VERSION = 3 };
+enum { CORE = 1, DOMAINS = 5, LAST_MODULE };
+enum { INITIALIZE = 15 }; // among the DOMAINS
 enum { NARROW = 1, WIDE, REGISTERED };
 enum { NO_LEVEL = -2 }; // what a push and a pop return to a program that has no tool
 enum { LONGEST = 256, MAX_STRINGS = 8192 };
@@ -70,35 +72,26 @@ static const char *register_wide_string(const char *domain, const wchar_t *text)
     return keep_wide(text);
 }
 
-// A range that was started has an id, which tells its thread too. One that was pushed has 0.
-static void begin(const char *domain, uint64_t id, int type, const void *message, void *cfa) {
-    char own[LONGEST], whole[2 * LONGEST];
-    const char *text = type == WIDE ? narrow(message, own) : type == NARROW || type == REGISTERED ? message : NULL;
+static const char *label_of(const char *domain, int type, const void *message, char room[2 * LONGEST]) {
+    char own[LONGEST];
+    const char *text = type == WIDE                           ? narrow(message, domain ? own : room)
+                       : type == NARROW || type == REGISTERED ? message
+                                                              : NULL;
     text = text && *text ? text : "(unnamed range)";
-    if (domain)
-        snprintf(whole, sizeof whole, "%.200s:%.255s", domain, text);
-    pat_range_begin(id ? NULL : domain, id, domain ? whole : text, cfa);
+    if (!domain)
+        return text;
+    snprintf(room, 2 * LONGEST, "%.200s:%.255s", domain, text);
+    return room;
 }
 
-enum { THREAD_SHIFT = 40 };
-static __thread uint64_t last_id;
-static bool ranges_change_threads;
+static void push(const char *domain, int type, const void *message, void *cfa) {
+    char room[2 * LONGEST];
+    pat_range_begin(domain, label_of(domain, type, message, room), cfa);
+}
 
 static uint64_t start(const char *domain, int type, const void *message, void *cfa) {
-    static uint64_t threads;
-    if (ranges_change_threads)
-        return 0;
-    last_id = (last_id ?: __atomic_add_fetch(&threads, 1, __ATOMIC_RELAXED) << THREAD_SHIFT) + 1;
-    begin(domain, last_id, type, message, cfa);
-    return last_id;
-}
-
-static void end(uint64_t id, void *cfa) {
-    if (id && id >> THREAD_SHIFT == last_id >> THREAD_SHIFT)
-        pat_range_end(NULL, id, cfa);
-    else if (id && !__atomic_test_and_set(&ranges_change_threads, __ATOMIC_RELAXED))
-        pat_device_warn("an NVTX range was ended by another thread than started it, so its region lasts until that "
-                        "thread's end, and from now on only ranges that are pushed and popped are measured");
+    char room[2 * LONGEST];
+    return pat_range_start(label_of(domain, type, message, room), cfa);
 }
 
 // Each way to name a range has a function that pushes one, and a function that starts one.
@@ -113,10 +106,6 @@ static void end(uint64_t id, void *cfa) {
         return id;                                                                                                     \
     }
 
-static void push(const char *domain, int type, const void *message, void *cfa) {
-    begin(domain, 0, type, message, cfa);
-}
-
 #define MESSAGE(event) event ? event->message_type : 0, event ? event->message : NULL
 BEGIN(text, (const char *text), NULL, NARROW, text)
 BEGIN(wide_text, (const wchar_t *text), NULL, WIDE, text)
@@ -124,23 +113,23 @@ BEGIN(event, (const struct attributes *event), NULL, MESSAGE(event))
 BEGIN(in_domain, (const char *domain, const struct attributes *event), domain, MESSAGE(event))
 
 static int pop(void) {
-    pat_range_end(NULL, 0, __builtin_dwarf_cfa());
+    pat_range_end(NULL, __builtin_dwarf_cfa());
     return NO_LEVEL;
 }
 
 static int pop_in_domain(const char *domain) {
-    pat_range_end(domain, 0, __builtin_dwarf_cfa());
+    pat_range_end(domain, __builtin_dwarf_cfa());
     return NO_LEVEL;
 }
 
 static void end_range(uint64_t id) {
-    end(id, __builtin_dwarf_cfa());
+    pat_range_stop(id, __builtin_dwarf_cfa());
     KEEP_FRAME();
 }
 
 static void end_in_domain(const char *domain, uint64_t id) {
     (void)domain;
-    end(id, __builtin_dwarf_cfa());
+    pat_range_stop(id, __builtin_dwarf_cfa());
     KEEP_FRAME();
 }
 
@@ -164,6 +153,40 @@ static void fill(const struct callbacks *callbacks, int module, void *const *fun
             *table[i] = functions[i];
 }
 
+// How the variables of NVTX 3 begin, in each file that has it.
+struct globals {
+    unsigned state;
+    struct callbacks callbacks;
+    struct version {
+        size_t size;
+        uint32_t number;
+    } version;
+};
+
+static bool is_filled(const struct callbacks *callbacks, int module) {
+    void ***table;
+    unsigned size;
+    if (callbacks->table_of(module, &table, &size))
+        for (unsigned i = 0; i < size; i++)
+            if (table[i] && *table[i])
+                return true;
+    return false;
+}
+
+// A start that finds no tool leaves every table empty.
+static bool starts_linked_tool(const struct callbacks *callbacks, const struct version *version) {
+    struct globals *globals = (void *)((char *)callbacks - offsetof(struct globals, callbacks));
+    void ***table;
+    unsigned size;
+    if (version != &globals->version || version->number != 3 || !callbacks->table_of(DOMAINS, &table, &size) ||
+        !pat_nvtx_start_alone(&globals->state, *table[INITIALIZE]))
+        return false;
+    for (int module = CORE; module <= LAST_MODULE; module++)
+        if (is_filled(callbacks, module))
+            return true;
+    return false;
+}
+
 // Each file that was built with NVTX calls this once. It would otherwise have looked for a tool that was preloaded.
 EXPORT int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id)) {
     __typeof__(&InitializeInjectionNvtx2) other = dlsym(RTLD_DEFAULT, "InitializeInjectionNvtx2Preinject");
@@ -173,6 +196,8 @@ EXPORT int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id)) {
     const struct callbacks *callbacks = export_table(CALLBACKS);
     if (!callbacks)
         return false;
+    if (starts_linked_tool(callbacks, export_table(VERSION)))
+        return true;
     fill(callbacks, CORE, core, COUNT_OF(core));
     fill(callbacks, DOMAINS, domains, COUNT_OF(domains));
     return true;
