@@ -21,17 +21,18 @@ void spans_add_sample(struct thread *thread, const struct xf_node *node, uint64_
         spans_add(&thread->driver->samples, (struct span){now_ns, now_ns, busy, .taken = samples});
 }
 
-void spans_begin_sleep(struct thread *thread, const struct xf_node *wait) {
+void spans_begin_sleep(struct thread *thread, int64_t clock, const struct xf_node *wait) {
     struct xf_node *busy = wait_node(thread, (enum xf_kind)XF_BUSY, store_id(wait), 0);
+    uint64_t now_ns = pace_ns(&thread->driver->pace, window_ticks_at(clock));
     if (busy)
-        spans_add(&thread->driver->sleeps, (struct span){device_clock(), NEVER, busy, .taken = 0});
+        spans_add(&thread->driver->sleeps, (struct span){now_ns, NEVER, busy, .taken = 0});
 }
 
 // A call that seldom blocks is noted only once it has, so the start is set here too.
-void spans_end_sleep(struct thread *thread, uint64_t length_ns) {
+void spans_end_sleep(struct thread *thread, int64_t clock, uint64_t length_ns) {
     struct span *open = open_span(&thread->driver->sleeps);
     if (open) {
-        uint64_t now_ns = device_clock();
+        uint64_t now_ns = pace_ns(&thread->driver->pace, window_ticks_at(clock));
         open->start_ns = now_ns - length_ns;
         open->end_ns = now_ns;
     }

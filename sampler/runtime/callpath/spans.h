@@ -8,5 +8,6 @@
 void spans_add(struct spans *spans, struct span span);
 
 void spans_add_sample(struct thread *thread, const struct xf_node *node, uint64_t samples, uint64_t now_ns);
-void spans_begin_sleep(struct thread *thread, const struct xf_node *wait);
-void spans_end_sleep(struct thread *thread, uint64_t length_ns);
+// The clock is the window's, and was read just now.
+void spans_begin_sleep(struct thread *thread, int64_t clock, const struct xf_node *wait);
+void spans_end_sleep(struct thread *thread, int64_t clock, uint64_t length_ns);

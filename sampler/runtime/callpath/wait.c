@@ -27,6 +27,7 @@ enum {
     LONGEST_FAULT_NS = 50 * MILLISECOND,
     CHILD_WORTH_A_FILE_NS = 100 * MILLISECOND,
     DESCRIPTORS_KEPT_APART = 64,
+    FREQUENT_WAIT_TICKS = 128 * BRIEF_WAIT_TICKS, // the kernel is asked once about so much of frequent calls
 };
 
 bool waits_are_wanted;
@@ -168,7 +169,19 @@ static void end_brief_call(struct waits *waits, uint64_t length, int64_t clock) 
         waits->brief = waits->node;
 }
 
-static void end_call(struct thread *thread) {
+// A thread that does little else takes too few samples to place these.
+static void claim_for_brief_calls(struct thread *thread) {
+    struct waits *waits = &thread->waits;
+    if (!times_renew(thread, usage_renew(), pat_window.is_open))
+        return;
+    take_note(waits, times_switches());
+    if (waits->unplaced.sleeps > 0)
+        claim(thread, waits->brief, ns_of((int64_t)waits->brief_ticks), waits->unplaced.sleeps, 0);
+    waits->brief_ticks = 0;
+    waits->brief = NULL;
+}
+
+static void end_call(struct thread *thread, bool is_frequent) {
     struct waits *waits = &thread->waits;
     waits->is_claiming = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -177,12 +190,14 @@ static void end_call(struct thread *thread) {
     if (waits->node && process_is_measured && store->ending == XF_UNFINISHED) {
         int64_t clock = window_clock();
         int64_t length = clock > waits->began ? clock - waits->began : 0;
-        if (length >= BRIEF_WAIT_TICKS)
+        if (length >= (is_frequent ? FREQUENT_WAIT_TICKS : BRIEF_WAIT_TICKS))
             end_long_call(thread, clock);
         else
             end_brief_call(waits, (uint64_t)length, clock);
+        if (is_frequent && waits->brief_ticks >= FREQUENT_WAIT_TICKS)
+            claim_for_brief_calls(thread);
         if (thread->driver)
-            spans_end_sleep(thread, (uint64_t)ns_of(length));
+            spans_end_sleep(thread, clock, (uint64_t)ns_of(length));
         waits->node->values[XF_WAIT_TICKS] += length;
         waits->node->values[XF_WAIT_SINCE] = 0;
     }
@@ -193,12 +208,17 @@ static void end_call(struct thread *thread) {
 
 void wait_end(void) {
     if (current_thread)
-        end_call(current_thread);
+        end_call(current_thread, false);
+}
+
+void wait_end_frequent(void) {
+    if (current_thread)
+        end_call(current_thread, !settings.logs_calls);
 }
 
 void waits_abandon(struct thread *thread) {
     if (thread->waits.cfa)
-        end_call(thread);
+        end_call(thread, false);
 }
 
 void waits_finish(struct thread *thread) {
@@ -244,7 +264,7 @@ bool wait_begin(struct wrapped *routine, unsigned cause, uintptr_t object, void 
     node->values[XF_WAIT_GROUP] = routine->group_label;
     node->values[XF_WAIT_SINCE] = waits->began = window_clock();
     if (thread->driver)
-        spans_begin_sleep(thread, node);
+        spans_begin_sleep(thread, waits->began, node);
     __atomic_store_n(&waits->node, node, __ATOMIC_RELEASE);
     if (object && cause != CAUSE_OF_DESCRIPTOR)
         queue_join(waits, (const void *)object);
@@ -266,14 +286,14 @@ void wait_ended(struct wrapped *routine, enum xf_cause cause, int64_t began, con
         if (holder)
             holder_name(thread, waits->node, holder, length);
     }
-    end_call(thread);
+    end_call(thread, false);
 }
 
 void waits_sample(struct thread *thread, struct xf_node *node, uintptr_t stack_pointer) {
     struct waits *waits = &thread->waits;
     waits->last_sample = node;
     if (waits->cfa && !is_in_call(thread, stack_pointer))
-        end_call(thread);
+        end_call(thread, false);
     if (!waits_are_recorded() || waits->is_claiming || unclaimed_ns(thread) < LEAST_NS)
         return;
     struct switches now = times_switches();

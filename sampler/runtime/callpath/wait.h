@@ -25,6 +25,9 @@ enum { CAUSE_OF_DESCRIPTOR = XF_CAUSES };
 bool wait_begin(struct wrapped *routine, unsigned cause, uintptr_t object, void *cfa);
 void wait_end(void);
 
+// In the place of wait_end, for a call that may come every few microseconds and sleep each time.
+void wait_end_frequent(void);
+
 #define WAITING(routine, cause, object, call)                                                                          \
     ({                                                                                                                 \
         bool is_waiting = wait_begin(routine, cause, (uintptr_t)(object), __builtin_dwarf_cfa());                      \

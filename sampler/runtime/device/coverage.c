@@ -82,7 +82,15 @@ static unsigned find(const struct coverage *coverage, uint64_t ns) {
     return low;
 }
 
-uint64_t coverage_add(struct coverage *coverage, struct interval added, void (*visit)(struct interval part)) {
+static void find_last_bin(struct coverage *coverage) {
+    uint64_t index = usage_age_ns(coverage->intervals[coverage->count - 1].end_ns) / bin_width(coverage);
+    bool is_reached = coverage->record && index < XF_BINS;
+    coverage->origin_ns = usage_started_ns();
+    coverage->edge_ns = is_reached ? coverage->origin_ns + (index + 1) * bin_width(coverage) : 0;
+    coverage->bin = is_reached ? &coverage->record->bins[index] : NULL;
+}
+
+uint64_t coverage_insert(struct coverage *coverage, struct interval added, void (*visit)(struct interval part)) {
     if (coverage->count == INTERVALS_KEPT)
         forget_older_half(coverage);
     uint64_t horizon_ns = coverage->horizon_ns, idle_since_ns = added.start_ns;
@@ -111,5 +119,6 @@ uint64_t coverage_add(struct coverage *coverage, struct interval added, void (*v
     memmove(intervals + first + 1, intervals + last, (coverage->count - last) * sizeof *intervals);
     coverage->count = coverage->count + 1 - (last - first);
     intervals[first] = added;
+    find_last_bin(coverage);
     return idle_since_ns;
 }

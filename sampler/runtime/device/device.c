@@ -29,7 +29,11 @@ static void notice_other_calls(struct thread *thread) {
 struct call pat_device_enter(struct wrapped *wrapped, void *cfa) {
     struct thread *thread = current_thread;
     notice_other_calls(thread);
-    struct call call = call_begin(wrapped, cfa);
+    struct call call = pat_call_enter(wrapped, cfa);
+    if (call.node && !call.guard->is_logged)
+        call.guard->began = window_clock();
+    if (call.node)
+        call.node->values[XF_TICKS] -= call.guard->began;
     if (thread && thread->driver)
         thread->driver->last_call = thread->callers.guard.node;
     return call;
@@ -51,32 +55,55 @@ static void judge_last_sync(struct driver *driver, struct request *request) {
         driver->launched_on = last.queues;
 }
 
+static uint64_t ns_at(struct driver *driver, int64_t clock) {
+    return driver ? pace_ns(&driver->pace, window_ticks_at(clock)) : device_clock();
+}
+
+// Only this part of a request's beginning needs the ledger. The counts of a place are written by its own thread alone.
+static bool enrol(struct thread *thread, struct request *request, xf_id place, const struct wrapped *call) {
+    if (!ledger_lock())
+        return false;
+    if (!thread->driver)
+        driver_of(thread);
+    if (request->flags & REQUEST_WAITS)
+        request->sync = ledger_sync(place, call);
+    if (request->sync && !(request->flags & REQUEST_LAUNCHES))
+        request->sync->values[XF_SYNCS]++;
+    ledger_unlock();
+    return true;
+}
+
 void pat_device_begin(struct request *request, unsigned flags, queue_set queues, struct wrapped *call, void *cfa) {
-    *request = (struct request){.flags = flags, .queues = queues, .generation = ledger_generation};
+    // Without vector registers, clearing the whole takes as long as reading the clock.
+    request->place = request->kernel_label = 0;
+    request->sync = request->needless = request->shape = NULL;
+    request->is_owed = false;
+    request->ended_ns = 0;
+    request->flags = flags;
+    request->queues = queues;
+    request->generation = ledger_generation;
     struct thread *thread = current_thread;
     if (!process_is_measured || is_sharing_clone() || !window_is_recording())
         return;
     notice_other_calls(thread);
-    const struct xf_node *place = thread ? call_place(thread, (uintptr_t)cfa) : NULL;
-    if (!place || (call && !wrapped_label(call)) || !ledger_lock()) {
+    const struct guard *guard = thread ? &thread->callers.guard : NULL;
+    request->is_call = guard && !call && guard->cfa == (uintptr_t)cfa;
+    const struct xf_node *place = request->is_call ? guard->node : thread ? call_place(thread, (uintptr_t)cfa) : NULL;
+    if (!place || (call && !wrapped_label(call)) ||
+        ((!thread->driver || flags & REQUEST_WAITS) && !enrol(thread, request, store_id(place), call))) {
         owe(flags & REQUEST_LAUNCHES ? 1 : 0);
         return;
     }
     request->place = store_id(place);
     request->call_label = call ? call->name_label : 0;
-    struct driver *driver = thread->driver ?: driver_of(thread);
-    if (driver) {
-        driver->last_call = thread->callers.guard.node;
-        request->kernel_label = driver->kernel_label;
-        judge_last_sync(driver, request);
-    }
-    if (flags & REQUEST_WAITS)
-        request->sync = ledger_sync(request->place, call);
-    if (request->sync && !(flags & REQUEST_LAUNCHES))
-        request->sync->values[XF_SYNCS]++;
-    ledger_unlock();
-    request->began_ns = device_clock();
-    if (driver && request->sync)
+    struct driver *driver = thread->driver;
+    request->began_ns = ns_at(driver, request->is_call ? guard->began : window_clock());
+    if (!driver)
+        return;
+    driver->last_call = guard->node;
+    request->kernel_label = driver->kernel_label;
+    judge_last_sync(driver, request);
+    if (request->sync)
         spans_add(&driver->syncs, (struct span){request->began_ns, NEVER, request->sync, queues, 0});
 }
 
@@ -96,11 +123,21 @@ static void end_wait(struct driver *driver, const struct request *request) {
     driver->has_used_host = driver->has_used_host && driver->launched_on;
 }
 
+static void stop_call(struct guard *guard, int64_t clock) {
+    if (guard->node && guard->node->values[XF_TICKS] < 0)
+        stop_clock(&guard->node->values[XF_TICKS], guard->ended = clock);
+}
+
 void pat_device_end(struct request *request, bool has_succeeded) {
     if (!is_recorded(request))
         return;
-    request->ended_ns = device_clock();
-    struct driver *driver = current_thread ? current_thread->driver : NULL;
+    struct thread *thread = current_thread;
+    struct driver *driver = thread ? thread->driver : NULL;
+    int64_t clock = window_clock();
+    if (request->is_call && thread)
+        stop_call(&thread->callers.guard, clock);
+    uint64_t ended_ns = ns_at(driver, clock);
+    request->ended_ns = ended_ns > request->began_ns ? ended_ns : request->began_ns;
     bool has_launched = has_succeeded && request->flags & REQUEST_LAUNCHES;
     request->is_owed = has_launched && !request->shape; // another thread may have heard of it already
     if (request->is_owed)
@@ -118,26 +155,66 @@ void pat_device_end(struct request *request, bool has_succeeded) {
         request->place = 0;
 }
 
-void pat_device_count(struct request *request, const struct operation *operation) {
-    bool is_first = !request->shape;
-    request->shape = NULL;
-    if (!is_recorded(request) || !ledger_lock())
-        return;
-    struct xf_node *shape = request->shape = ledger_shape(request, operation);
-    request->device = operation->device;
-    request->stream = operation->stream;
-    request->is_kernel = operation->sort == XF_KERNEL;
+static bool is_same_launch(const struct known_launch *known, const struct request *request,
+                           const struct operation *kernel) {
+    uint64_t difference = (known->place ^ request->place) | (known->label ^ (request->kernel_label ?: kernel->label)) |
+                          (unsigned)(known->device ^ kernel->device);
+    for (unsigned i = 0; i < 3; i++)
+        difference |= (known->grid[i] ^ kernel->grid[i]) | (known->block[i] ^ kernel->block[i]);
+    return !difference;
+}
+
+static struct xf_node *add_up(struct xf_node *shape, const struct request *request, bool is_first) {
     if (shape) {
         shape->values[XF_LAUNCHES]++;
         shape->values[XF_HOST_NS] +=
             is_first ? (int64_t)((request->ended_ns ?: device_clock()) - request->began_ns) : 0;
-        shape->values[XF_BYTES] += (int64_t)operation->bytes;
     }
+    return shape;
+}
+
+static struct xf_node *count_in_ledger(const struct request *request, const struct operation *operation,
+                                       bool is_first) {
+    if (!ledger_lock())
+        return NULL;
+    struct xf_node *shape = add_up(ledger_shape(request, operation), request, is_first);
+    if (shape)
+        shape->values[XF_BYTES] += (int64_t)operation->bytes;
     if (shape && operation->host && ledger_is_repeat(operation)) {
         shape->values[XF_REPEATS]++;
         shape->values[XF_REPEATED_BYTES] += (int64_t)operation->bytes;
     }
     ledger_unlock();
+    return shape;
+}
+
+// Only the thread that launched such a kernel counts it, so the next launch of the same needs no lock.
+static struct xf_node *count_labelled(struct driver *driver, const struct request *request,
+                                      const struct operation *kernel) {
+    xf_id label = request->kernel_label ?: kernel->label;
+    struct known_launch *known = &driver->launches[mix(request->place, label) % KNOWN_LAUNCHES];
+    if (known->shape && is_same_launch(known, request, kernel))
+        return add_up(known->shape, request, true);
+    *known = (struct known_launch){request->place,
+                                   label,
+                                   kernel->device,
+                                   {kernel->grid[0], kernel->grid[1], kernel->grid[2]},
+                                   {kernel->block[0], kernel->block[1], kernel->block[2]},
+                                   count_in_ledger(request, kernel, true)};
+    return known->shape;
+}
+
+void pat_device_count(struct request *request, const struct operation *operation) {
+    bool is_first = !request->shape;
+    request->shape = NULL;
+    if (!is_recorded(request))
+        return;
+    struct driver *driver = operation->label && current_thread ? current_thread->driver : NULL;
+    request->shape =
+        driver ? count_labelled(driver, request, operation) : count_in_ledger(request, operation, is_first);
+    request->device = operation->device;
+    request->stream = operation->stream;
+    request->is_kernel = operation->sort == XF_KERNEL;
 }
 
 // Whatever its clock says, an operation ran after it was asked for and before it was reported. Its length is kept.
@@ -150,9 +227,8 @@ static struct interval within_reason(const struct request *request, uint64_t sta
     return (struct interval){end_ns - length, end_ns};
 }
 
-static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns, bool is_here) {
-    uint64_t now_ns = device_clock();
-    if (!is_recorded(request) || !request->shape || end_ns - start_ns > usage_age_ns(now_ns) || !ledger_lock())
+static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns, uint64_t now_ns, bool is_here) {
+    if (!is_recorded(request) || !request->shape || end_ns - start_ns > usage_age_ns(now_ns))
         return;
     struct interval run = within_reason(request, start_ns, end_ns, now_ns);
     int64_t *values = request->shape->values, length = (int64_t)(end_ns - start_ns);
@@ -171,21 +247,39 @@ static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns,
     if (request->needless && run.start_ns > request->needless_end_ns)
         request->needless->values[XF_SYNC_GAP_NS] += (int64_t)(run.start_ns - request->needless_end_ns);
     request->needless = NULL;
-    if (request->is_owed)
-        owe(-1);
     request->is_owed = false;
+}
+
+static void add_runs(const struct run *runs, unsigned count, uint64_t now_ns, bool are_here) {
+    if (!ledger_lock())
+        return;
+    int64_t paid = 0;
+    for (const struct run *run = runs; run < runs + count; run++) {
+        paid += run->request->is_owed;
+        add_run(run->request, run->start_ns, run->end_ns, now_ns, are_here);
+        paid -= run->request->is_owed;
+    }
+    owe(-paid);
     ledger_unlock();
 }
 
-void pat_device_ran(struct request *request, uint64_t start_ns, uint64_t end_ns) {
-    add_run(request, start_ns, end_ns, false);
+void pat_device_ran(const struct run *runs, unsigned count) {
+    add_runs(runs, count, device_clock(), false);
 }
 
 void pat_device_ran_here(struct request *request, const struct operation *operation) {
     request->queues = 0; // it leaves nothing to wait for
     pat_device_end(request, true);
     pat_device_count(request, operation);
-    add_run(request, request->began_ns, request->ended_ns, true);
+    add_runs(&(struct run){request, request->began_ns, request->ended_ns}, 1, request->ended_ns, true);
+}
+
+xf_id pat_device_label(const char *name) {
+    if (!ledger_lock())
+        return 0;
+    xf_id label = ledger_label(name);
+    ledger_unlock();
+    return label;
 }
 
 void pat_device_label_kernels(const char *label) {

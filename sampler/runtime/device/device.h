@@ -6,7 +6,7 @@
 //     pat_device_end(&request, true);
 //     pat_device_count(&request, &operation);
 //     ... later, in any thread, with a copy of the request ...
-//     pat_device_ran(&request, start_ns, end_ns);
+//     pat_device_ran(&(struct run){&request, start_ns, end_ns}, 1);
 //
 // Only the first two need the thread that asks. A source that learns what ran only afterwards counts it then, and may
 // count and time any number of operations for one request. Times are those of device_clock.
@@ -48,6 +48,7 @@ struct request {
     xf_id kernel_label;
     unsigned flags;
     unsigned generation;
+    bool is_call; // it is the whole of a wrapped call, and shares that one's readings of the clock
     bool is_owed; // it has launched, and no time has been reported yet
     queue_set queues;
     uint64_t began_ns;
@@ -67,12 +68,23 @@ struct operation {
     int device;
     unsigned stream;  // the interface's number for it, or any that tells it apart
     const char *name; // of a kernel, as its compiler has it; copied; NULL leaves it to be named after its place
+    xf_id label;      // in the place of the name, from pat_device_label
     uint64_t grid[3]; // 0 where unknown
     uint64_t block[3];
     uint64_t bytes;
     uintptr_t host; // the address that a copy has there, or 0
     enum xf_memory memory;
 };
+
+// When the operation ran that was counted last for a request.
+struct run {
+    struct request *request;
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+// For a source that knows its kernels again, and counts each in the thread that launched it. It may give 0.
+EXPORT xf_id pat_device_label(const char *name);
 
 // In the place of call_begin, for a wrapper of an interface's routine. call_end ends it.
 EXPORT struct call pat_device_enter(struct wrapped *wrapped, void *cfa);
@@ -83,7 +95,7 @@ EXPORT void pat_device_begin(struct request *request, unsigned flags, queue_set 
                              void *cfa);
 EXPORT void pat_device_end(struct request *request, bool has_succeeded);
 EXPORT void pat_device_count(struct request *request, const struct operation *operation);
-EXPORT void pat_device_ran(struct request *request, uint64_t start_ns, uint64_t end_ns);
+EXPORT void pat_device_ran(const struct run *runs, unsigned count);
 
 // In the place of those three, for an operation that ran from the request's beginning until now, while the thread
 // waited for it or ran it itself. Such requests have the flag REQUEST_LAUNCHES alone, and may nest.

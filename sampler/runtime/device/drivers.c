@@ -29,10 +29,12 @@ static uint64_t oldest_of(uint64_t count) {
 }
 
 // The index after the last span that starts before this time. It also gives that of the oldest one kept.
-static uint64_t find(struct spans *spans, uint64_t ns, uint64_t *oldest) {
+static inline uint64_t find(struct spans *spans, uint64_t ns, uint64_t *oldest) {
     uint64_t high = __atomic_load_n(&spans->count, __ATOMIC_ACQUIRE), low = *oldest = oldest_of(high);
-    if (high && span_at(spans, high - 1)->start_ns < ns)
-        return high;
+    enum { LIKELY = 4 };
+    for (unsigned i = 0; i < LIKELY && low < high; i++, high--)
+        if (span_at(spans, high - 1)->start_ns < ns)
+            return high;
     while (low < high) {
         uint64_t middle = (low + high) / 2;
         if (span_at(spans, middle)->start_ns < ns)
@@ -44,7 +46,7 @@ static uint64_t find(struct spans *spans, uint64_t ns, uint64_t *oldest) {
 }
 
 // No span gives more than its length, however many operations run at once.
-static uint64_t take_overlap(struct span *span, struct interval interval) {
+static inline uint64_t take_overlap(struct span *span, struct interval interval) {
     uint64_t span_end = span->end_ns == NEVER ? device_clock() : span->end_ns;
     uint64_t start = interval.start_ns > span->start_ns ? interval.start_ns : span->start_ns;
     uint64_t end = interval.end_ns < span_end ? interval.end_ns : span_end;

@@ -149,7 +149,7 @@ struct xf_node *ledger_shape(const struct request *request, const struct operati
         return NULL;
     xf_id name = 0;
     if (operation->sort == XF_KERNEL)
-        name = request->kernel_label ?: operation->name ? ledger_label(operation->name) : 0;
+        name = request->kernel_label ?: operation->label ?: operation->name ? ledger_label(operation->name) : 0;
     uint64_t detail = (uint64_t)request->call_label << 32 | (unsigned)operation->device << 8 | operation->sort;
     struct xf_node *node = below_root(XF_OPERATION, (uint64_t)request->place << 32 | name, detail, 1);
     return node ? shape_below(node, operation) : NULL;

@@ -2,15 +2,8 @@
 // over these. Only the thread writes them; any thread may read them.
 #pragma once
 
-#include "base/system.h"
 #include "store/xf_devices.h"
-
-// Unlike clock_ns, it makes no system call.
-static inline uint64_t device_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return timespec_ns(now);
-}
+#include "thread/pace.h"
 
 struct span {
     uint64_t start_ns;
@@ -39,15 +32,27 @@ struct last_sync {
     uint64_t queues; // those that it had to wait for
 };
 
+enum { KNOWN_LAUNCHES = 256 };
+
+// A kernel that was launched before, and its XF_SHAPE.
+struct known_launch {
+    xf_id place, label;
+    int device;
+    uint64_t grid[3], block[3];
+    struct xf_node *shape;
+};
+
 struct driver {
     struct thread *thread;
     struct driver *next;
+    struct pace pace;
     xf_id kernel_label;
     uint64_t launched_on; // since its last wait
     bool has_used_host;
     struct last_sync last_sync;
     const struct xf_node *last_call; // what its guard held after its last request
-    struct spans samples;            // their nodes are XF_BUSY
-    struct spans sleeps;             // and so are these
-    struct spans syncs;              // XF_SYNC
+    struct known_launch launches[KNOWN_LAUNCHES];
+    struct spans samples; // their nodes are XF_BUSY
+    struct spans sleeps;  // and so are these
+    struct spans syncs;   // XF_SYNC
 };

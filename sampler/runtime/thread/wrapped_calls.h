@@ -28,7 +28,7 @@ struct guard {
     struct xf_node *node;
     bool is_untimed;
     bool is_logged;                     // its beginning is in the log
-    bool is_poll;                       // these three are set only then
+    bool is_poll;                       // these three are set only then, and for a request to a device
     int64_t began, ended;               // on the window's clock; ended is 0 until that has been stopped
     bool is_over_limit[FREQUENT_SORTS]; // until a later sample
     uint64_t timed_calls[FREQUENT_SORTS];

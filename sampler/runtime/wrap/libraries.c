@@ -79,9 +79,9 @@ static void redirect_calls_of(struct module *module) {
     if (module->has_redirected_calls)
         return;
     module->has_redirected_calls = true;
-    imports_each(module, sources_follow);
-    if (name_starts_as_any(module->record->path,
-                           "libpocl libcuda. libnvidia-opencl. libamdocl64. libigdrcl. libintelocl."))
+    if (!is_named(module, OPENCL_DRIVERS)) // they ask for no tool, but may read variables at each launch
+        imports_each(module, sources_follow);
+    if (is_named(module, CUDA_DRIVERS " " OPENCL_DRIVERS))
         imports_each(module, locks_spare_driver);
     if (is_named(module, MPI_LIBRARIES " " OPENMP_RUNTIMES " " OTHER_RUNTIMES))
         return;

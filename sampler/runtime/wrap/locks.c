@@ -69,14 +69,6 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *lock) {
     return ((__typeof__(&pthread_mutex_unlock))(next_unlock.address ?: (void *)libc_mutex_unlock))(lock);
 }
 
-void locks_spare_driver(const struct module *module, const struct import *import) {
-    void *own = text_equal(import->name, "pthread_mutex_lock")     ? (void *)libc_mutex_lock
-                : text_equal(import->name, "pthread_mutex_unlock") ? (void *)libc_mutex_unlock
-                                                                   : NULL;
-    if (own && is_libc_next() && is_own_code(import_resolve(module, import)))
-        module_replace_pointers(&module->info, &(struct replacement){import->slot, own}, 1);
-}
-
 #define TRIED_LOCK(function, try, busy, type)                                                                          \
     EXPORT int function(type *lock) {                                                                                  \
         if (!waits_are_recorded())                                                                                     \
@@ -175,3 +167,33 @@ CONDITION(pthread_cond_clockwait, (pthread_cond_t *condition, pthread_mutex_t *l
 SEMAPHORE(sem_clockwait, (sem_t *semaphore, clockid_t clock, deadline until), (semaphore, clock, until))
 #endif
 // clang-format on
+
+#define DRIVER_CONDITION(function, parameters, arguments)                                                              \
+    static int function##_of_driver parameters {                                                                       \
+        static struct wrapped of_libc = {.name = #function};                                                           \
+        bool is_waiting = wait_begin(&of_libc, XF_CAUSE_CONDITION, 0, __builtin_dwarf_cfa());                          \
+        int result = NEXT(function) arguments;                                                                         \
+        if (is_waiting)                                                                                                \
+            wait_end_frequent();                                                                                       \
+        return result;                                                                                                 \
+    }
+
+// clang-format off
+DRIVER_CONDITION(pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *lock), (condition, lock))
+DRIVER_CONDITION(pthread_cond_timedwait, (pthread_cond_t *condition, pthread_mutex_t *lock, deadline until), (condition, lock, until))
+// clang-format on
+
+void locks_spare_driver(const struct module *module, const struct import *import) {
+    static const struct {
+        const char *name;
+        void *function;
+    } spared[] = {{"pthread_mutex_lock", libc_mutex_lock},
+                  {"pthread_mutex_unlock", libc_mutex_unlock},
+                  {"pthread_cond_wait", pthread_cond_wait_of_driver},
+                  {"pthread_cond_timedwait", pthread_cond_timedwait_of_driver}};
+    for (unsigned i = 0; i < COUNT_OF(spared) && is_libc_next(); i++) {
+        void *usual = text_equal(import->name, spared[i].name) ? import_resolve(module, import) : NULL;
+        if (is_own_code(usual) && usual == dlsym(RTLD_DEFAULT, import->name)) // and so of the newest version
+            module_replace_pointers(&module->info, &(struct replacement){import->slot, spared[i].function}, 1);
+    }
+}

@@ -79,7 +79,7 @@ static void report(struct launch *launch, struct operation *operation, uint64_t 
                                                               : 0;
         pat_device_count(request, operation);
         if (start_ns)
-            pat_device_ran(request, start_ns, end_ns);
+            pat_device_ran(&(struct run){request, start_ns, end_ns}, 1);
     } else if (request->is_owed) {
         request->is_owed = false;
         pat_device_count_dropped(-1);

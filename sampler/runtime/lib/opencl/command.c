@@ -15,12 +15,13 @@ void enqueuing_begin(struct enqueuing *enqueuing, struct wrapped *wrapped, void 
                      EVENTS) {
     enqueuing->call = pat_device_enter(wrapped, cfa);
     struct queue *queue = enqueuing->queue = queue_of(id);
-    enqueuing->request = (struct request){0};
     enqueuing->own_event = NULL;
     note_awaited(queue, awaited_count, awaited);
     if (queue && queue->device && flags) {
         queue_set queues = flags & REQUEST_WAITS ? all_before(queue) : QUEUE_BIT(queue->number);
         pat_device_begin(&enqueuing->request, flags | (queue->is_in_order ? 0 : REQUEST_UNORDERED), queues, NULL, cfa);
+    } else {
+        enqueuing->request = (struct request){0};
     }
     enqueuing->event = event ?: enqueuing->request.place && flags & REQUEST_LAUNCHES ? &enqueuing->own_event : NULL;
 }
@@ -30,10 +31,10 @@ bool enqueuing_return(struct enqueuing *enqueuing, cl_int error) {
     return enqueuing->request.is_owed;
 }
 
-void enqueuing_count(struct enqueuing *enqueuing, struct operation operation) {
-    operation.device = enqueuing->queue->device->number;
-    operation.stream = enqueuing->queue->number;
-    pat_device_count(&enqueuing->request, &operation);
+void enqueuing_count(struct enqueuing *enqueuing, struct operation *operation) {
+    operation->device = enqueuing->queue->device->number;
+    operation->stream = enqueuing->queue->number;
+    pat_device_count(&enqueuing->request, operation);
     if (enqueuing->own_event || next.clRetainEvent(*enqueuing->event) == CL_SUCCESS)
         pending_add(enqueuing->queue, *enqueuing->event, &enqueuing->request);
 }

@@ -22,7 +22,7 @@ void enqueuing_begin(struct enqueuing *enqueuing, struct wrapped *wrapped, void 
                      EVENTS);
 // True if the command was taken and is recorded. Then enqueuing_count comes next.
 bool enqueuing_return(struct enqueuing *enqueuing, cl_int error);
-void enqueuing_count(struct enqueuing *enqueuing, struct operation operation);
+void enqueuing_count(struct enqueuing *enqueuing, struct operation *operation);
 void enqueuing_end(struct enqueuing *enqueuing);
 
 // The body of a wrapper whose parameters have a queue and the EVENTS. The call passes them on as NEW_EVENTS, and gives
@@ -33,8 +33,10 @@ void enqueuing_end(struct enqueuing *enqueuing);
         struct enqueuing enqueuing;                                                                                    \
         enqueuing_begin(&enqueuing, WRAPPER, __builtin_dwarf_cfa(), queue, flags, awaited_count, awaited, event);      \
         cl_int outcome = call;                                                                                         \
-        if (enqueuing_return(&enqueuing, outcome))                                                                     \
-            enqueuing_count(&enqueuing, __VA_ARGS__);                                                                  \
+        if (enqueuing_return(&enqueuing, outcome)) {                                                                   \
+            struct operation operation = __VA_ARGS__;                                                                  \
+            enqueuing_count(&enqueuing, &operation);                                                                   \
+        }                                                                                                              \
         enqueuing_end(&enqueuing);                                                                                     \
         outcome;                                                                                                       \
     })

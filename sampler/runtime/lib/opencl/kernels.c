@@ -26,36 +26,64 @@ handle wrap_clLinkProgram(handle context, cl_uint count, const handle *devices, 
     return TIMED(next.clLinkProgram(context, count, devices, options, input_count, inputs, notify, data, error));
 }
 
-enum { NAME_SIZE = 1024 };
+// The labels of the kernels that were launched lately, each below the upper half of a hash of its handle.
+static uint64_t labels[1024];
+
+static uint64_t hash_of(handle kernel) {
+    return mix(0, (uintptr_t)kernel);
+}
+
+static xf_id label_of(handle kernel) {
+    uint64_t hash = hash_of(kernel), *slot = &labels[hash % COUNT_OF(labels)];
+    uint64_t known = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if ((xf_id)known && known >> 32 == hash >> 32)
+        return (xf_id)known;
+    char name[1024];
+    bool is_named = next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS;
+    xf_id label = is_named ? pat_device_label(name) : 0;
+    __atomic_store_n(slot, hash >> 32 << 32 | label, __ATOMIC_RELAXED);
+    return label;
+}
+
+// Another kernel may get its handle.
+cl_int wrap_clReleaseKernel(handle kernel) {
+    __atomic_store_n(&labels[hash_of(kernel) % COUNT_OF(labels)], 0, __ATOMIC_RELAXED);
+    return next.clReleaseKernel(kernel);
+}
 
 // The host may read shared virtual memory with no command at all.
 static unsigned launching(void) {
     return REQUEST_LAUNCHES | (ranges_are_empty(&shared_memory) ? 0 : REQUEST_USES_HOST);
 }
 
-static struct operation kernel_of(handle kernel, char name[NAME_SIZE], cl_uint dimensions, const size_t *global,
-                                  const size_t *local) {
-    bool is_named = next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, NAME_SIZE, name, NULL) == CL_SUCCESS;
-    struct operation operation = {.sort = XF_KERNEL, .name = is_named ? name : NULL};
-    for (cl_uint i = 0; i < dimensions && i < COUNT_OF(operation.grid); i++) {
-        operation.grid[i] = global ? global[i] : 0;
-        operation.block[i] = local ? local[i] : 0;
-    }
-    return operation;
+static inline uint64_t size_at(const size_t *sizes, cl_uint dimensions, cl_uint i) {
+    return sizes && i < dimensions ? sizes[i] : 0;
+}
+
+// It names every field, or the whole would be cleared first.
+static inline struct operation kernel_of(handle kernel, cl_uint count, const size_t *global, const size_t *local) {
+    return (struct operation){.sort = XF_KERNEL,
+                              .device = 0,
+                              .stream = 0,
+                              .name = NULL,
+                              .label = label_of(kernel),
+                              .grid = {size_at(global, count, 0), size_at(global, count, 1), size_at(global, count, 2)},
+                              .block = {size_at(local, count, 0), size_at(local, count, 1), size_at(local, count, 2)},
+                              .bytes = 0,
+                              .host = 0,
+                              .memory = XF_UNKNOWN_MEMORY};
 }
 
 cl_int wrap_clEnqueueNDRangeKernel(handle queue, handle kernel, cl_uint dimensions, const size_t *offset,
                                    const size_t *global, const size_t *local, EVENTS) {
-    char name[NAME_SIZE];
     return ENQUEUE(launching(),
                    next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, NEW_EVENTS),
-                   kernel_of(kernel, name, dimensions, global, local));
+                   kernel_of(kernel, dimensions, global, local));
 }
 
 cl_int wrap_clEnqueueTask(handle queue, handle kernel, EVENTS) {
-    char name[NAME_SIZE];
     const size_t one = 1;
-    return ENQUEUE(launching(), next.clEnqueueTask(queue, kernel, NEW_EVENTS), kernel_of(kernel, name, 1, &one, &one));
+    return ENQUEUE(launching(), next.clEnqueueTask(queue, kernel, NEW_EVENTS), kernel_of(kernel, 1, &one, &one));
 }
 
 cl_int wrap_clEnqueueNativeKernel(handle queue, void *function, void *arguments, size_t size, cl_uint buffer_count,

@@ -12,6 +12,8 @@ struct command {
     handle event;
     struct device *device;
     bool is_in_order;
+    bool has_ended;
+    unsigned turn; // that of its lane in which it last went to the back
     struct request request;
     struct command *next;
 };
@@ -23,6 +25,7 @@ static struct lane {
     struct command *first;
     struct command *last;
     bool is_collected;
+    unsigned turn;   // how often it was
     uint64_t due_ns; // until then, a launch does not look at them
 } lanes[LANES];
 
@@ -33,70 +36,103 @@ static unsigned fork_count;
 
 static void append(struct lane *lane, struct command *command) {
     command->next = NULL;
-    *(lane->first ? &lane->last->next : &lane->first) = command;
+    __atomic_store_n(lane->first ? &lane->last->next : &lane->first, command, __ATOMIC_RELEASE);
     lane->last = command;
     filled_lanes |= QUEUE_BIT(lane - lanes);
 }
 
-static void remove_first(struct lane *lane) {
-    if (!(lane->first = lane->first->next))
+static void remove_up_to(struct lane *lane, const struct command *last) {
+    if (!(lane->first = last->next))
         filled_lanes &= ~QUEUE_BIT(lane - lanes);
-}
-
-// A device has a clock of its own, and need not tell the host's. But a command is queued while the call that asks for
-// it lasts, so each one bounds the offset between the two, and that follows any drift.
-static uint64_t offset_of(const struct command *command, uint64_t queued_ns) {
-    struct device *device = command->device;
-    int64_t least = (int64_t)(command->request.began_ns - queued_ns);
-    int64_t most = (int64_t)(command->request.ended_ns - queued_ns);
-    int64_t offset = device->has_offset && device->offset_ns > least ? device->offset_ns : least;
-    device->offset_ns = offset = offset < most ? offset : most;
-    device->has_offset = true;
-    return (uint64_t)offset;
 }
 
 static bool read_time(handle event, cl_uint which, cl_ulong *ns) {
     return next.clGetEventProfilingInfo(event, which, sizeof *ns, ns, NULL) == CL_SUCCESS;
 }
 
-// False while it has not ended. One that failed, or has no times, stays among the unreported.
-static bool report(struct command *command) {
-    cl_int status = -1;
-    next.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
-    cl_ulong queued_ns = 0, start_ns, end_ns;
-    if (status == CL_COMPLETE && read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns) &&
-        read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns)) {
-        read_time(command->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
-        uint64_t offset = offset_of(command, queued_ns && queued_ns < start_ns ? queued_ns : start_ns);
-        pat_device_ran(&command->request, start_ns + offset, end_ns + offset);
+// A device has a clock of its own, and need not tell the host's. But a command is queued while the call that asks for
+// it lasts, so each one bounds the offset between the two, and that follows any drift.
+static void renew_offset(const struct command *command, uint64_t start_ns) {
+    cl_ulong queued_ns = 0;
+    read_time(command->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
+    queued_ns = queued_ns && queued_ns < start_ns ? queued_ns : start_ns;
+    struct device *device = command->device;
+    int64_t least = (int64_t)(command->request.began_ns - queued_ns);
+    int64_t most = (int64_t)(command->request.ended_ns - queued_ns);
+    int64_t offset = device->has_offset && device->offset_ns > least ? device->offset_ns : least;
+    device->offset_ns = offset < most ? offset : most;
+    device->has_offset = true;
+}
+
+// Commands are reported many at a time, since each report takes locks and reads the clock.
+enum { HARVEST = 32 };
+
+struct harvest {
+    unsigned count;
+    handle events[HARVEST];
+    unsigned run_count;
+    struct run runs[HARVEST];
+    const struct device *device; // whose offset was renewed last
+};
+
+// False while it has not ended; only then has it times. One that failed, or has none, stays among the unreported.
+static bool reap(struct harvest *harvest, struct command *command) {
+    cl_ulong start_ns, end_ns;
+    if (read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns) && end_ns &&
+        read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns)) {
+        if (harvest->device != command->device)
+            renew_offset(command, start_ns);
+        harvest->device = command->device;
+        uint64_t offset = (uint64_t)command->device->offset_ns;
+        harvest->runs[harvest->run_count++] = (struct run){&command->request, start_ns + offset, end_ns + offset};
+    } else if (!command->has_ended) {
+        cl_int status = -1;
+        next.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+        command->has_ended = status <= CL_COMPLETE;
+        return command->has_ended && reap(harvest, command); // it may have done so between the two questions
     }
-    return status <= CL_COMPLETE;
+    harvest->events[harvest->count++] = command->event;
+    return true;
+}
+
+// Reports the oldest, up to the first that has not ended. False if that is the first.
+static bool collect_oldest(struct lane *lane, struct command *first) {
+    struct harvest harvest;
+    harvest.count = harvest.run_count = 0;
+    harvest.device = NULL;
+    struct command *last = NULL;
+    for (struct command *command = first; command && harvest.count < HARVEST && reap(&harvest, command);
+         command = __atomic_load_n(&command->next, __ATOMIC_ACQUIRE))
+        last = command;
+    if (!last)
+        return false;
+    pat_device_ran(harvest.runs, harvest.run_count);
+    brief_lock_take(&lock);
+    remove_up_to(lane, last);
+    last->next = spare;
+    spare = first;
+    brief_lock_release(&lock);
+    for (unsigned i = 0; i < harvest.count; i++)
+        next.clReleaseEvent(harvest.events[i]);
+    return true;
 }
 
 // One that may be overtaken goes to the back, so that it holds up no others for long.
 static void collect_lane(struct lane *lane, bool tries_all) {
     if (__atomic_test_and_set(&lane->is_collected, __ATOMIC_ACQUIRE))
         return;
-    const struct command *first_unended = NULL;
-    for (struct command *command; (command = __atomic_load_n(&lane->first, __ATOMIC_ACQUIRE)) != first_unended;) {
-        bool has_ended = report(command);
-        if (!has_ended && command->is_in_order && queue_count <= LANES)
+    unsigned turn = ++lane->turn;
+    for (struct command *first; (first = __atomic_load_n(&lane->first, __ATOMIC_ACQUIRE)) && first->turn != turn;) {
+        if (collect_oldest(lane, first))
+            continue;
+        if (first->is_in_order && queue_count <= LANES)
             break;
-        handle event = command->event;
+        first->turn = turn;
         brief_lock_take(&lock);
-        remove_first(lane);
-        if (has_ended) {
-            command->next = spare;
-            spare = command;
-        } else {
-            append(lane, command);
-        }
+        remove_up_to(lane, first);
+        append(lane, first);
         brief_lock_release(&lock);
-        if (has_ended)
-            next.clReleaseEvent(event);
-        else if (tries_all)
-            first_unended = first_unended ?: command;
-        else
+        if (!tries_all)
             break;
     }
     __atomic_clear(&lane->is_collected, __ATOMIC_RELEASE);
@@ -136,7 +172,12 @@ void pending_add(struct queue *queue, handle event, const struct request *reques
     struct command *command = spare ?: calloc(1, sizeof *command);
     if (command) {
         spare = command->next;
-        *command = (struct command){event, queue->device, queue->is_in_order, *request, NULL};
+        command->event = event;
+        command->device = queue->device;
+        command->is_in_order = queue->is_in_order;
+        command->has_ended = false;
+        command->turn = 0;
+        command->request = *request;
         append(lane, command);
     }
     brief_lock_release(&lock);
