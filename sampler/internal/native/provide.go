@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"pat/internal/cc"
 	"pat/internal/tables"
@@ -121,7 +122,8 @@ func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
 	if err != nil {
 		return err
 	}
-	for _, library := range libraries {
+	// The core comes first in the list. A program that finds it must find the others too.
+	for _, library := range slices.Backward(libraries) {
 		// The linker leaves it as writable as the umask allows.
 		if err := os.Chmod(filepath.Join(workshop, library), 0o755); err != nil {
 			return err
