@@ -66,6 +66,7 @@ func (b *Builder) Module(m Module) int {
 	kept.Executable = kept.Executable || m.Executable
 	kept.DebugInfo = kept.DebugInfo || m.DebugInfo
 	kept.Python = cmp.Or(kept.Python, m.Python)
+	kept.Serves = cmp.Or(kept.Serves, m.Serves)
 	kept.Static = max(kept.Static, m.Static)
 	return index
 }

@@ -9,6 +9,7 @@ type Module struct {
 	Static     int64  `json:"Static,omitempty"` // the bytes of its variables that start as zeros
 
 	Python PythonRole `json:"Python,omitempty"`
+	Serves string     `json:"Serves,omitempty"` // the group of the driver whose compiler it is
 }
 
 // Function is one row of a profile: a function together with its cold part, its clones and its

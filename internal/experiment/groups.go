@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -50,8 +51,9 @@ var SystemLibraries = withTraceGroups([]Libraries{
 		libevent_core-* libevent_pthreads-* libucp libucs libucs_* libuct libuct_* libucm libucm_* libucc libucc_* libhcoll
 		libfabric lib*-fi libpsm2 libpsm_infinipath libibverbs lib*-rdmav* librdmacm libmlx[45] libefa libcxi
 		libxpmem libugni libudev libnl-* libpciaccess libmunge`))},
-	{GroupCUDA, strings.Fields(`libcuda libcudart libcudart-* libcupti libnvidia-ptxjitcompiler libnvidia-nvvm libnvidia-gpucomp`)},
-	{GroupOpenCL, strings.Fields(`libOpenCL libpocl* libnvidia-opencl libamdocl64 libigdrcl libintelocl libMesaOpenCL libRusticlOpenCL`)},
+	{GroupCUDA, append(startingAs(tables.List("CUDA_DRIVERS")),
+		strings.Fields(`libcudart libcudart-* libcupti libnvidia-ptxjitcompiler libnvidia-nvvm libnvidia-gpucomp`)...)},
+	{GroupOpenCL, startingAs(slices.Concat(tables.List("OPENCL_LOADERS"), tables.List("OPENCL_DRIVERS")))},
 	{GroupTarget, strings.Fields(`libomptarget* libgomp-plugin-*`)},
 	{GroupOpenACC, strings.Fields(`libacchost libaccdev* libcrayacc*`)},
 	{GroupHIP, strings.Fields(`libamdhip64 libhsa-runtime64 libhsakmt`)},
@@ -157,7 +159,7 @@ func (e *Experiment) Groups() []string {
 		if module.Python == PythonInterpreter {
 			modules[i] = GroupPython
 		} else if !module.Executable && module.Python != PythonSource {
-			modules[i] = LibraryGroup(module.Path)
+			modules[i] = cmp.Or(module.Serves, LibraryGroup(module.Path))
 		}
 	}
 	groups := make([]string, len(e.Functions))

@@ -44,6 +44,7 @@ type identity struct {
 	plan          uint64
 	isExecutable  bool
 	python        experiment.PythonRole
+	serves        string
 }
 
 // binary is one file. Nothing is read of it until open is called.
@@ -83,8 +84,8 @@ func newBinaries(folder string, options Options) *binaries {
 	}
 }
 
-func (all *binaries) of(m *xf.Module, role experiment.PythonRole) *binary {
-	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1, role}
+func (all *binaries) of(m *xf.Module, role experiment.PythonRole, serves string) *binary {
+	id := identity{m.Path, m.BuildID, m.BuildIDSize, m.Size, m.MtimeNs, m.Plan, m.Number == 1, role, serves}
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	b := all.all[id]
@@ -94,7 +95,7 @@ func (all *binaries) of(m *xf.Module, role experiment.PythonRole) *binary {
 		if role == experiment.PythonInterpreter {
 			b.group = experiment.GroupPython
 		} else if !id.isExecutable {
-			b.group = experiment.LibraryGroup(id.path)
+			b.group = cmp.Or(serves, experiment.LibraryGroup(id.path))
 			b.isOwn = strings.HasPrefix(name, "libpat.so") || strings.HasPrefix(name, "libpat-")
 			b.tracksHeap = strings.HasPrefix(name, "libpat-heap.so")
 			b.isMPI = b.group == experiment.GroupMPI && tables.IsMPILibrary(name)
@@ -139,7 +140,7 @@ func (all *binaries) noteDebugProblems(whole *experiment.Builder) {
 
 func (b *binary) load(folder, program string) {
 	b.module = experiment.Module{
-		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable, Python: b.python,
+		Path: b.path, BuildID: hex.EncodeToString(b.buildID[:b.buildIDSize]), Executable: b.isExecutable, Python: b.python, Serves: b.serves,
 	}
 	if b.isOwn {
 		return
@@ -223,5 +224,5 @@ func (b *binary) openFile(path, name string) error {
 
 // hasLines is false for the C library and its like, whose lines would take longer to read than all the rest.
 func (b *binary) hasLines() bool {
-	return b.group != experiment.GroupOther && b.group != experiment.GroupPython && !b.namesOnly
+	return b.group != experiment.GroupOther && b.group != experiment.GroupPython && b.serves == "" && !b.namesOnly
 }

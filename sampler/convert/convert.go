@@ -148,6 +148,7 @@ func (c *Converter) WriteIndex(ctx context.Context, w io.Writer, parts Parts) er
 	if err = cmp.Or(err, j.writer.AddTotals(totals)); err != nil {
 		return err
 	}
+	labelKokkosFunctions(whole.Experiment)
 	keepHotAssemblies(whole.Loops, samples)
 	whole.Sources = keepSources(whole.Experiment, samples, c.owner())
 	return j.writer.Finish(whole.Experiment)

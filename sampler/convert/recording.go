@@ -41,7 +41,7 @@ func (b *batch) newRecording(raw *xf.File, pe int) *recording {
 		// After damage some numbers are lost, and those that remain are higher than their count.
 		if m := &raw.Modules[i]; m.Number > 0 && m.Number <= xf.Code(1<<64-1).Module() {
 			r.modules = append(r.modules, make([]*binary, max(int(m.Number)+1-len(r.modules), 0))...)
-			r.modules[m.Number] = b.binaries.of(m, pythonRoleOf(m, raw.Interpreter))
+			r.modules[m.Number] = b.binaries.of(m, pythonRoleOf(m, raw.Interpreter), driverServedBy(m, raw.Modules[:i]))
 		}
 	}
 	r.adoptPython()

@@ -13,6 +13,7 @@ import (
 
 	"pat/internal/experiment"
 	"pat/internal/object"
+	"pat/internal/object/names"
 	"pat/sampler/xf"
 )
 
@@ -171,6 +172,8 @@ func (b *batch) enter(above *stack, p *instruction, in *binary) *stack {
 	case above == b.cuts[experiment.CutAtThreadEnd] && (in.group == experiment.GroupOther || in.group == experiment.GroupPython):
 		// Every std::thread starts in one nameless routine of the library, which did none of the work. So does each of Python's.
 		return stackAt(b.belowFunction(above.callee, in.namedFunction("(threads that ended between samples)", "", 0)), nil)
+	case above == b.cuts[cutReasons[xf.CutNoTable]] && names.IsPoCLKernel(p.function.Symbol):
+		above = stackAt(experiment.Root, nil) // only the driver's thread lies above it
 	case above.isStarting && isStartUp(p.function, above.isOutermost):
 		context := b.belowFunction(above.callee, p.function)
 		return &stack{context: context, callee: above.callee, caller: above.caller, isStarting: true}

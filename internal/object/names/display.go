@@ -23,6 +23,9 @@ func Display(symbol string) string {
 	if target, isStub := strings.CutSuffix(symbol, "@plt"); isStub {
 		return Display(target) + "@plt"
 	}
+	if name := kernel(symbol); name != "" {
+		return name
+	}
 	if !IsMangled(symbol) {
 		return fortran(symbol)
 	}

@@ -36,11 +36,13 @@ func TestParse(t *testing.T) {
 func TestDisplay(t *testing.T) {
 	for symbol, want := range map[string]string{
 		"f": "f", "_Zero": "_Zero", "_Rb": "_Rb", "get_mp_count": "get_mp_count", "dgemm_": "dgemm_",
-		"_ZN4grid5relaxIdEEvT_":                     "grid::relax<>",
-		"_ZNSt6vectorIdSaIdEEC2Ev":                  "std::vector<>::vector",
-		"_ZNK1AltERKS_":                             "A::operator<",
-		"_Z4nameB5cxx11v":                           "name",
-		"_ZZ4mainENKUlT_E_clIiEEDaS_":               "main::{lambda(auto:1)#1}::operator()<>",
+		"_ZN4grid5relaxIdEEvT_":       "grid::relax<>",
+		"_ZNSt6vectorIdSaIdEEC2Ev":    "std::vector<>::vector",
+		"_ZNK1AltERKS_":               "A::operator<",
+		"_Z4nameB5cxx11v":             "name",
+		"_ZZ4mainENKUlT_E_clIiEEDaS_": "main::{lambda(auto:1)#1}::operator()<>",
+		"_pocl_kernel_dot_workgroup":  "dot.KERNEL",
+		"__omp_offloading_fe00_98a142__ZN4grid5relaxIdEEvT__l177_debug__": "grid::relax<>.KERNEL@li.177",
 		"_Znwm@plt":                                 "operator new@plt",
 		"_ZN4core3fmt5write17h0123456789abcdefE":    "core::fmt::write",
 		"_RINvNtCs1234_4core3mem4swapdECs5678_3app": "core::mem::swap<>",

@@ -102,9 +102,10 @@ func (r *run) sumUp(hasFindings bool) []document.Finding {
 		f.Title = "Not all could be judged"
 	}
 	r.explainUnjudged(&f, open)
-	if kernels := r.workBy(kernelTime); len(kernels) > 0 && r.ofQuiet(r.mean.device) >= mostCode {
-		f.Table, f.Text = table.Accelerator, sentences(sprintf("The host waits for its device for %s of the run, most of all in %s. "+
-			"What limits a kernel is for the profiler of the device's maker to say.", r.ofRun(r.mean.device), kernels[0].name), f.Text)
+	kernels, awaited := r.workBy(kernelTime), min(sum(r.work, func(w work) float64 { return w.wait }), r.mean.device)
+	if len(kernels) > 0 && r.ofQuiet(awaited) >= mostCode {
+		f.Table, f.Text = table.Accelerator, sentences(sprintf("The host waits for its device for %s of the run, most of all for %s. "+
+			"What limits a kernel is for the profiler of the device's maker to say.", r.ofRun(awaited), kernels[0].name), f.Text)
 	}
 	if r.ofQuiet(inLibraries) >= hotCode && !hasFindings {
 		f.Text = sentences(f.Text, sprintf("Libraries take %s of the run, and their loops are not logged.", percent(r.ofQuiet(inLibraries))))
