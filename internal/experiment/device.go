@@ -29,6 +29,9 @@ var (
 	KindShape  = NewKind(21, KindInfo{Table: LabelTable}) // a kernel's grid, in its interface's words; a copy's host memory
 )
 
+// KernelSuffix follows the name of a kernel in that of the function in which the host runs it.
+const KernelSuffix = ".KERNEL"
+
 // Labels of a KindCopy, and of its KindShape. They are stored, and readers compare them.
 const (
 	CopyToDevice   = "(copy to device)"

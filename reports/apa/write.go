@@ -120,7 +120,7 @@ func (p *Plan) writeFunctions(out *page) {
 			loop := p.e.Loops[c.index]
 			indent := strings.Repeat("  ", len(p.nesting(c.index)))
 			out.comment("%5.1f%%  %s%s", c.percent, indent, describeLoop(loop))
-			writeChoice(out, c, "        "+indent, "-L", loop.Name)
+			writeChoice(out, c, "        "+indent, "-L", p.loopName(loop))
 		}
 	}
 	if len(p.functions) == 0 && p.e.UsesPython() {
@@ -157,6 +157,15 @@ func (p *Plan) nesting(loop int) (path []int) {
 }
 
 // writeMayStop tells Pat's own choices from those that the user makes by editing the file.
+// loopName is what pat-build knows a loop by. A function that is named after a kernel has no such name in its file.
+func (p *Plan) loopName(loop experiment.Loop) string {
+	f := p.e.Functions[loop.Function]
+	if rest, isAfter := strings.CutPrefix(loop.Name, f.Name); isAfter && strings.HasSuffix(f.Name, experiment.KernelSuffix) {
+		return f.Symbol + rest
+	}
+	return loop.Name
+}
+
 func (p *Plan) writeMayStop(out *page) {
 	if len(p.isTraced) == 0 {
 		return
@@ -171,7 +180,7 @@ func (p *Plan) writeMayStop(out *page) {
 		}
 		for _, loop := range p.loops[c.index] {
 			if loop.reason == "" {
-				out.option(true, "", "-D", "may-stop="+p.e.Loops[loop.index].Name)
+				out.option(true, "", "-D", "may-stop="+p.loopName(p.e.Loops[loop.index]))
 			}
 		}
 	}

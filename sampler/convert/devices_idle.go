@@ -31,7 +31,7 @@ func (r *recording) addDeviceIdle(shapes []shape) {
 	}
 	// Where many operations have no time, the devices may have worked all along.
 	worked := amount(r.raw.Coverage(0, xf.ByAnyDevice).TotalNs)
-	if worked == 0 || amount(r.raw.Losses[xf.LossUnreported]) > slices.Max(launches)/10 {
+	if worked == 0 || amount(r.raw.UntimedOperations()) > slices.Max(launches)/10 {
 		return
 	}
 	busy := map[int32]float64{}

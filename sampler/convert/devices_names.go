@@ -2,6 +2,7 @@ package convert
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -28,7 +29,7 @@ func driverServedBy(m *xf.Module, earlier []xf.Module) string {
 var kokkosPattern = regexp.MustCompile(`^Kokkos::(Impl::)?[Pp]arallel_?([Ff]or|[Rr]educe|[Ss]can)`)
 
 // labelKokkosFunctions names each instance of Kokkos's templates after the kernel whose loops it holds. That is the one
-// which was launched where the program called the instance, if there is just one.
+// which was launched where the program called the instance, if there is just one. That line also stands for Kokkos's own.
 func labelKokkosFunctions(e *experiment.Experiment) {
 	if !e.UsesDevices() {
 		return
@@ -53,18 +54,26 @@ func labelKokkosFunctions(e *experiment.Experiment) {
 			note(ofSite, sites[id], c.Ref)
 		}
 	}
-	ofFunction := map[int32]int32{}
+	ofFunction, lines := map[int32]int32{}, map[int32]int{}
 	for id, c := range e.Contexts {
 		if label, found := ofSite[sites[id]]; found && c.Kind == experiment.KindFunction &&
 			e.Functions[c.Ref].Shape.Loops > 0 && kokkosPattern.MatchString(e.Name(c)) {
 			note(ofFunction, c.Ref, label)
+			if site := e.Contexts[sites[id]]; site.Kind == experiment.KindLine {
+				lines[c.Ref] = int(site.Ref)
+			}
 		}
 	}
 	maps.DeleteFunc(ofFunction, func(_, label int32) bool { return label == several })
-	nameOf := func(function int32) string { return e.Labels[ofFunction[function]] + ".KERNEL" }
-	for i, loop := range e.Loops {
-		if _, found := ofFunction[int32(loop.Function)]; found {
-			e.Loops[i].Name = strings.Replace(loop.Name, e.Functions[loop.Function].Name, nameOf(int32(loop.Function)), 1)
+	nameOf := func(function int32) string { return e.Labels[ofFunction[function]] + experiment.KernelSuffix }
+	for i := range e.Loops {
+		loop, function := &e.Loops[i], int32(e.Loops[i].Function)
+		if _, found := ofFunction[function]; !found {
+			continue
+		}
+		loop.Name = strings.Replace(loop.Name, e.Functions[function].Name, nameOf(function), 1)
+		if line, found := lines[function]; found && loop.Line != experiment.None && strings.HasPrefix(filepath.Base(e.Lines[loop.Line].File), "Kokkos_") {
+			loop.Line = line
 		}
 	}
 	for function := range ofFunction {

@@ -51,7 +51,9 @@ func describeProcess(raw *xf.File) experiment.Process {
 	if !p.Child {
 		p.PackageEnergy, p.MemoryEnergy = amount(raw.PackageMicrojoules), amount(raw.MemoryMicrojoules)
 	}
-	for i, count := range raw.Losses {
+	losses := raw.Losses
+	losses[xf.LossUnreported] = raw.UntimedOperations()
+	for i, count := range losses {
 		if count == 0 {
 			continue
 		}

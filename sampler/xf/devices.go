@@ -86,6 +86,7 @@ const (
 	Memory
 	Grid
 	Block = Grid + 3
+	Timed = Block + 3
 )
 
 // Indexes into the values of a KindSync node.
@@ -138,4 +139,15 @@ func (d *DeviceRecords) Coverage(device uint32, covered Covered) *Coverage {
 		}
 	}
 	return new(Coverage)
+}
+
+// UntimedOperations counts the kernels and copies that have no time, whether or not they are among the launches.
+func (f *File) UntimedOperations() uint64 {
+	count := f.Losses[LossUnreported]
+	for i := 0; len(f.Devices) > 0 && i < len(f.Nodes); i++ {
+		if n := &f.Nodes[i]; n.Kind == KindShape {
+			count += uint64(max(n.Value(Launches)-n.Value(Timed), 0))
+		}
+	}
+	return count
 }

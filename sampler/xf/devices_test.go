@@ -21,7 +21,7 @@ func TestDevicesAgreeWithTheRuntime(t *testing.T) {
 		"KERNEL": Kernel, "TO_DEVICE": ToDevice, "FROM_DEVICE": FromDevice, "ON_DEVICE": OnDevice, "FILL": Fill,
 		"PAGEABLE": Pageable, "PINNED": Pinned, "LAUNCHES": Launches, "DEVICE_NS": DeviceNs, "HOST_NS": HostNs,
 		"AWAITED_NS": AwaitedNs, "BYTES": Bytes, "REPEATS": Repeats, "REPEATED_BYTES": RepeatedBytes, "MEMORY": Memory,
-		"GRID": Grid, "BLOCK": Block, "SYNC_AWAITED_NS": SyncAwaitedNs, "SYNCS": Syncs, "NEEDLESS_SYNCS": NeedlessSyncs,
+		"GRID": Grid, "BLOCK": Block, "TIMED": Timed, "SYNC_AWAITED_NS": SyncAwaitedNs, "SYNCS": Syncs, "NEEDLESS_SYNCS": NeedlessSyncs,
 		"SYNC_GAP_NS": SyncGapNs,
 	} {
 		source = fmt.Appendf(source, "_Static_assert(XF_%s == %d, %[1]q);\n", name, value)

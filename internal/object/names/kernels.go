@@ -11,13 +11,15 @@ var (
 	targetKernel = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(\w+)_l(\d+)(?:_\d+)?(?:_debug__)?$`)
 )
 
-// IsPoCLKernel reports whether a link name is of the code that PoCL compiles for a kernel.
-func IsPoCLKernel(symbol string) bool { return poclKernel.MatchString(symbol) }
+// IsPoCLKernel reports whether a link name is of the code that PoCL compiles for a kernel, or of a routine that it adds.
+func IsPoCLKernel(symbol string) bool {
+	return strings.HasPrefix(symbol, "_pocl_kernel_") || strings.HasPrefix(symbol, "__pocl_") || strings.HasPrefix(symbol, "_cl_")
+}
 
 // kernel returns the name for people of such code, or "".
 func kernel(symbol string) string {
 	switch {
-	case IsPoCLKernel(symbol):
+	case strings.HasPrefix(symbol, "_pocl_kernel_"):
 		return poclKernel.ReplaceAllString(symbol, "$1.KERNEL")
 	case strings.HasPrefix(symbol, "__omp_offloading_"):
 		if parts := targetKernel.FindStringSubmatch(symbol); parts != nil {

@@ -89,11 +89,22 @@ func (r *run) describeCopy(w work) string {
 // bySource gives the words that suit the interface which the run used.
 func (r *run) bySource(words map[string]string) string { return words[r.cards[0].Source] }
 
+// idleForAll is the share of the time in which a rank gave its devices no work that other ranks did not fill.
+func (r *run) idleForAll() float64 {
+	var forAll, forOne float64
+	for _, d := range r.cards {
+		idle := (d.Elapsed() - d.BusyTime()).Seconds()
+		forAll += idle * float64(len(d.Uses))
+		forOne += sum(d.Uses, func(u machine.Use) float64 { return (d.Elapsed() - u.Busy).Seconds() })
+	}
+	return ratio(forAll, forOne)
+}
+
 func idleDevice(r *run) *document.Finding {
 	blamed := func(w work) float64 {
 		return when(w.activity != experiment.InDevice && w.activity != experiment.InMPIStart && w.place.Function != none, w.idle)
 	}
-	idle := sum(r.work, blamed)
+	idle := sum(r.work, blamed) * r.idleForAll()
 	if idle < 5*leastSeconds {
 		return nil
 	}

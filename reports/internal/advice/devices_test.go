@@ -40,6 +40,13 @@ var devicePlants = []plant{
 		j.offload(either(faulty, 4, 9.5), 0)
 		j.idles(either(faulty, 6, 0.5))
 	}},
+	{"device-idle", 2, 1, 6, "6.00 s in pack, work.c:7", func(j job, faulty bool) { // the twin's ranks fill one device in turns
+		j.offload(either(faulty, 4., 5), 0)
+		j.idles(either(faulty, 6., 5))
+		if !faulty {
+			j.each(func(p *x.Process) { p.Devices[0].ID, p.Devices[0].OnNode = "one", 1 })
+		}
+	}},
 	{"device-copies", 1, 1, 7, "clEnqueueWriteBuffer (step, step.c:6)", func(j job, faulty bool) {
 		j.offload(either(faulty, 3., 7), either(faulty, 7., 3))
 		j.copies(copyIn, either(faulty, 7., 3), 1<<30)

@@ -11,7 +11,6 @@
 #include "device/ledger.h"
 #include "store/message.h"
 
-// It rises at a launch and falls at the report, so it is right after a kill too.
 static void owe(int64_t operations) {
     __atomic_fetch_add(&store->losses[XF_LOSS_UNREPORTED], (uint64_t)operations, __ATOMIC_RELAXED);
 }
@@ -140,8 +139,6 @@ void pat_device_end(struct request *request, bool has_succeeded) {
     request->ended_ns = ended_ns > request->began_ns ? ended_ns : request->began_ns;
     bool has_launched = has_succeeded && request->flags & REQUEST_LAUNCHES;
     request->is_owed = has_launched && !request->shape; // another thread may have heard of it already
-    if (request->is_owed)
-        owe(1);
     if (has_launched && driver) {
         driver->launched_on |= request->queues;
         driver->has_used_host |= (request->flags & REQUEST_USES_HOST) != 0;
@@ -207,11 +204,14 @@ static struct xf_node *count_labelled(struct driver *driver, const struct reques
 void pat_device_count(struct request *request, const struct operation *operation) {
     bool is_first = !request->shape;
     request->shape = NULL;
+    request->is_owed = false;
     if (!is_recorded(request))
         return;
     struct driver *driver = operation->label && current_thread ? current_thread->driver : NULL;
     request->shape =
         driver ? count_labelled(driver, request, operation) : count_in_ledger(request, operation, is_first);
+    if (!request->shape)
+        owe(1);
     request->device = operation->device;
     request->stream = operation->stream;
     request->is_kernel = operation->sort == XF_KERNEL;
@@ -233,6 +233,7 @@ static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns,
     struct interval run = within_reason(request, start_ns, end_ns, now_ns);
     int64_t *values = request->shape->values, length = (int64_t)(end_ns - start_ns);
     values[XF_DEVICE_NS] += length;
+    values[XF_TIMED]++;
     if (pat_log_is_asked)
         log_run(request->shape, request->stream, run.start_ns, run.end_ns);
     // Its turn takes in the time that an idle device took to start it.
@@ -247,19 +248,13 @@ static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns,
     if (request->needless && run.start_ns > request->needless_end_ns)
         request->needless->values[XF_SYNC_GAP_NS] += (int64_t)(run.start_ns - request->needless_end_ns);
     request->needless = NULL;
-    request->is_owed = false;
 }
 
 static void add_runs(const struct run *runs, unsigned count, uint64_t now_ns, bool are_here) {
     if (!ledger_lock())
         return;
-    int64_t paid = 0;
-    for (const struct run *run = runs; run < runs + count; run++) {
-        paid += run->request->is_owed;
+    for (const struct run *run = runs; run < runs + count; run++)
         add_run(run->request, run->start_ns, run->end_ns, now_ns, are_here);
-        paid -= run->request->is_owed;
-    }
-    owe(-paid);
     ledger_unlock();
 }
 

@@ -49,7 +49,7 @@ struct request {
     unsigned flags;
     unsigned generation;
     bool is_call; // it is the whole of a wrapped call, and shares that one's readings of the clock
-    bool is_owed; // it has launched, and no time has been reported yet
+    bool is_owed; // it has launched, and no operation has been counted yet
     queue_set queues;
     uint64_t began_ns;
     uint64_t ended_ns;
@@ -104,7 +104,7 @@ EXPORT void pat_device_ran_here(struct request *request, const struct operation 
 // Names the kernels that this thread launches from now on, through any source. NULL ends that.
 EXPORT void pat_device_label_kernels(const char *label);
 
-// Corrects the count of operations with no time, which goes by the requests alone.
+// Changes the count of the operations that a source has yet to count, or never will.
 EXPORT void pat_device_count_dropped(int64_t count);
 
 // For a source that cannot measure. It says what the user may do, once for the job.

@@ -6,7 +6,7 @@
 enum xf_device_type { XF_DEVICE = 40, XF_COVERAGE };
 
 enum xf_device_loss {
-    XF_LOSS_UNREPORTED = 14, // operations with no time: still on their way, or dropped
+    XF_LOSS_UNREPORTED = 14, // operations that no XF_SHAPE counts: still on their way, or dropped
     XF_LOSS_LATE,            // operations reported so late that what they overlapped was partly forgotten
 };
 
@@ -72,7 +72,8 @@ enum xf_shape_value {
     XF_MEMORY,
     XF_GRID,
     XF_BLOCK = XF_GRID + 3,
-    XF_SHAPE_VALUES = XF_BLOCK + 3,
+    XF_TIMED = XF_BLOCK + 3, // how many of the launches have their time
+    XF_SHAPE_VALUES,
 };
 
 enum xf_sync_value {

@@ -19,8 +19,15 @@ static uint64_t newest[KEPT];
 
 static struct brief_lock lock;
 
-// What was dropped mostly belongs to launches that the layer counts as unreported already.
-static int64_t unreported, dropped, dropped_beyond;
+static int64_t unreported, dropped;
+
+// What was dropped mostly belongs to launches that have had no record.
+static void settle_dropped(void) {
+    static int64_t told;
+    int64_t missing = dropped > unreported ? dropped : unreported;
+    pat_device_count_dropped(missing - told);
+    told = missing;
+}
 
 static struct launch *launch_at(uint64_t serial) {
     return serial && ring[serial % KEPT].serial == serial ? &ring[serial % KEPT] : NULL;
@@ -60,14 +67,8 @@ void launches_close(const struct launch *launch, bool has_succeeded) {
     struct request *request = &(launch_at(launch->serial) ?: &forgotten)->request;
     pat_device_end(request, has_succeeded);
     unreported += request->is_owed;
+    settle_dropped();
     brief_lock_release(&lock);
-}
-
-static void settle_dropped(void) {
-    int64_t beyond = dropped > unreported ? dropped - unreported : 0;
-    if (beyond != dropped_beyond)
-        pat_device_count_dropped(beyond - dropped_beyond);
-    dropped_beyond = beyond;
 }
 
 static void report(struct launch *launch, struct operation *operation, uint64_t start_ns, uint64_t end_ns) {
@@ -80,11 +81,8 @@ static void report(struct launch *launch, struct operation *operation, uint64_t 
         pat_device_count(request, operation);
         if (start_ns)
             pat_device_ran(&(struct run){request, start_ns, end_ns}, 1);
-    } else if (request->is_owed) {
-        request->is_owed = false;
-        pat_device_count_dropped(-1);
     }
-    unreported += request->is_owed;
+    request->is_owed = false;
 }
 
 void launches_report(uint32_t number, struct operation *operation, uint64_t start_ns, uint64_t end_ns) {

@@ -1,6 +1,7 @@
 // OpenACC, through its profiling interface. The types and numbers are those of the specification, version 2.6.
 #include "device/construct.h"
 #include "device/openacc.h"
+#include "queued.h"
 
 enum event {
     ENTER_DATA_START = 10,
@@ -17,6 +18,8 @@ enum event {
     UPLOAD_END,
     DOWNLOAD_START,
     DOWNLOAD_END,
+    WAIT_START,
+    WAIT_END,
 };
 
 enum { DEVICE_HOST = 2, MAX_DEVICES = 64, SYNCHRONOUS = -2 };
@@ -58,19 +61,14 @@ static int device_of(const struct profile *profile) {
     return DEVICE_ONCE(&gpus[number], construct_add_gpu("OACC", "GPU", number, 0));
 }
 
-// Nothing tells when an operation on a queue ran, so that is counted among those with no time.
 static void launch(const struct profile *profile, struct operation operation, void *cfa) {
     struct wrapped *call = computes ? &compute : &data;
     if ((operation.device = device_of(profile)) == NO_DEVICE)
         return;
-    if (profile->device_type == DEVICE_HOST || profile->queue == SYNCHRONOUS) {
+    if (profile->device_type == DEVICE_HOST || profile->queue == SYNCHRONOUS)
         construct_launch(&construct, call, operation, cfa);
-        return;
-    }
-    struct request request;
-    pat_device_begin(&request, REQUEST_LAUNCHES, ANY_QUEUE, call, cfa);
-    pat_device_end(&request, true);
-    pat_device_count(&request, &operation);
+    else
+        queued_launch(profile->queue, call, &operation, cfa);
 }
 
 // On the host nothing is launched or copied, and a compute construct is its kernel.
@@ -111,6 +109,19 @@ static void on_enqueued(void) {
         construct_finish(&construct);
 }
 
+// A wait inside a directive is a part of that. One that is of no queue is for them all.
+EXPORT void pat_oacc_wait(bool begins, long queue, void *cfa) {
+    if (depth == 0 && begins)
+        queued_begin_wait(queue == SYNCHRONOUS ? EVERY_QUEUE : queue, cfa);
+    else if (depth == 0)
+        queued_end_wait(cfa);
+}
+
+static void on_wait(const struct profile *profile) {
+    pat_oacc_wait(profile->event == WAIT_START, profile->queue, __builtin_dwarf_cfa());
+    __asm__ volatile("");
+}
+
 EXPORT void acc_register_library(void (*subscribe)(enum event, void *callback, int toggles), void *unsubscribe,
                                  void *look_up) {
     (void)unsubscribe;
@@ -119,4 +130,6 @@ EXPORT void acc_register_library(void (*subscribe)(enum event, void *callback, i
         subscribe(start, start < LAUNCH_START ? (void *)on_start : (void *)on_enqueue, 0);
         subscribe(start + 1, start < LAUNCH_START ? (void *)on_end : (void *)on_enqueued, 0);
     }
+    subscribe(WAIT_START, on_wait, 0);
+    subscribe(WAIT_END, on_wait, 0);
 }
