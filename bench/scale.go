@@ -46,6 +46,11 @@ const workers = `for task in $(seq 0 $(($0 - 1))); do
 	SLURM_JOB_ID=1 SLURM_STEP_ID=$$ SLURM_STEP_NUM_TASKS=$0 SLURM_PROCID=$task taskset -c $task pat-report --merge "$1" &
 done; wait`
 
+// The second tasks of ever larger launches leave the parts of all but the first batch.
+const allParts = `for tasks in 2 4 8 16 32 64 128 256; do
+	SLURM_JOB_ID=1 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=$tasks SLURM_PROCID=1 pat-report --merge "$0"
+done`
+
 func (b *bench) scaleTo(ranks, contexts, depth int) (s scaled) {
 	directory := fmt.Sprintf("wide+%d-0s", ranks)
 	b.run("./generate", "-ranks", fmt.Sprint(ranks), "-contexts", fmt.Sprint(contexts), "-depth", fmt.Sprint(depth), "wide", directory)
@@ -56,6 +61,9 @@ func (b *bench) scaleTo(ranks, contexts, depth int) (s scaled) {
 		*wall = b.run("sh", "-c", workers, tasks, directory).wall
 		b.remove(directory + "/*.*")
 	}
+	b.run("sh", "-c", allParts, directory)
+	lastJoin := b.run("sh", "-c", workers, "1", directory).wall
+	b.remove(directory + "/*.*")
 	conversion, report := b.run("pat-report", "--finish", directory), b.run("pat-report", directory)
 	s.conversion, s.conversionMiB = conversion.wall, conversion.peakMiB
 	show(fmt.Sprintf("%d ranks of %d contexts: index.ap2", ranks, contexts), b.number("stat", "-c", "%s", directory+"/index.ap2")/(1<<20), "MiB")
@@ -64,6 +72,7 @@ func (b *bench) scaleTo(ranks, contexts, depth int) (s scaled) {
 	show("    its memory", s.conversionMiB, "MiB")
 	show("  one worker", milliseconds(s.oneWorker), "ms")
 	show("  two workers", milliseconds(s.twoWorkers), "ms")
+	show("  what task 0 does alone", milliseconds(lastJoin), "ms")
 	show("  a later default report", milliseconds(report.wall), "ms")
 	show("    its memory", report.peakMiB, "MiB")
 	return s

@@ -36,16 +36,20 @@ func (e *Experiment) Info() Info {
 		UsesMPI: run.UsesMPI, Traced: run.Mode == experiment.Traced, Settings: run.Settings, Origin: data.Origin,
 		LacksNames: slices.ContainsFunc(data.Notes, func(n experiment.Note) bool { return n.Kind == experiment.ChangedBinary }),
 		HasSource:  data.HasText()}
-	cpu := map[int]time.Duration{}
-	for _, p := range data.Processes {
-		cpu[p.PE] += p.User + p.System
-		info.Running, info.MostCPU = info.Running || p.Ending == experiment.Running, max(info.MostCPU, cpu[p.PE])
+	pes, cpu := 0, time.Duration(0)
+	for i := range data.Processes {
+		p := &data.Processes[i]
+		if i == 0 || p.PE != data.Processes[i-1].PE {
+			pes, cpu = pes+1, 0
+		}
+		cpu += p.User + p.System
+		info.Running, info.MostCPU = info.Running || p.Ending == experiment.Running, max(info.MostCPU, cpu)
 		if !p.Child {
 			info.Status = cmp.Or(info.Status, p.Status)
 		}
 	}
 	info.CPU, info.Ceilings = run.CPU, run.Ceilings
-	info.HasEnded = len(cpu) == run.PEs && !slices.ContainsFunc(data.Processes, func(p experiment.Process) bool {
+	info.HasEnded = pes == run.PEs && !slices.ContainsFunc(data.Processes, func(p experiment.Process) bool {
 		return p.Ending == experiment.Running || p.Ending == experiment.CutShort && !p.Child
 	})
 	isSeen := map[int]bool{experiment.None: true}
