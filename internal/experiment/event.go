@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -36,6 +37,10 @@ type Envelope struct {
 	Operation    Operation
 }
 
+// SignalTag marks what is no message, but only says that one rank's call may need another's: in a neighborhood collective, or
+// in an epoch of one-sided calls.
+const SignalTag = math.MinInt32
+
 // EventKind is stored.
 type EventKind uint8
 
@@ -47,7 +52,8 @@ const (
 	TeamPart                  // a worker's work in one
 	TeamHalt                  // a wait in either
 
-	Sample // Amount is the nanoseconds up to here that it stands for, on the CPU or asleep
+	Sample // Amount is the nanoseconds up to here that it stands for, on the CPU or off it
+	Sleep  // the same, for a call that did nothing but sleep
 	Pause  // Amount is those for which recording has been paused since the event before
 
 	FileRead // the context of these two is the file's
@@ -104,6 +110,9 @@ const (
 	ReduceScatterBlock
 	CreateCommunicator
 	Finalize
+	Fence // of a window, which stands as a communicator
+
+	LastOperation = Fence
 )
 
 // End is when the event ended.
@@ -184,7 +193,7 @@ func (e *Experiment) CheckEvents(events []Event) error {
 	for i := range events {
 		event := &events[i]
 		if min(event.Start, event.Length) < 0 || max(event.Start, event.Length) > latest || !within(event.Context, len(e.Contexts)) ||
-			event.Kind >= eventKinds || event.Amount < 0 || event.Amount > latest || event.Operation > Finalize ||
+			event.Kind >= eventKinds || event.Amount < 0 || event.Amount > latest || event.Operation > LastOperation ||
 			!within(event.Peer+1, MaxPEs+1) {
 			return fmt.Errorf("it holds the impossible event %+v", *event)
 		}

@@ -21,6 +21,12 @@ func MPIName(name string) string {
 	return name
 }
 
+// IsMPIPoll knows the routines that return at once, whether they have found anything or not.
+func IsMPIPoll(name string) bool {
+	return strings.HasPrefix(name, "MPI_Test") || strings.HasPrefix(name, "MPI_Request_get_status") ||
+		name == "MPI_Iprobe" || name == "MPI_Improbe" || name == "MPI_Parrived" || name == "MPI_Win_test"
+}
+
 // IsCoarrayRoutine knows the functions of gfortran's interface to coarrays, and those of OpenCoarrays that they may end by jumping to.
 func IsCoarrayRoutine(name string) bool {
 	return strings.HasPrefix(name, "_gfortran_caf_") || name == "internal_co_reduce" || name == "finalize_internal"

@@ -9,10 +9,10 @@ import (
 )
 
 // Replaying the logs gives these. The waits lie on the call that waited, below the peer that it waited for, and are part of
-// its Time.
+// its Time, but for the sleeps between polls.
 var (
 	LateSenderTime   = newReplayed(185, "exact_late_sender", "The time in which a receive waited for its send to begin")
-	LateReceiverTime = newReplayed(186, "exact_late_receiver", "The time in which a send waited for its receive to be posted")
+	LateReceiverTime = newReplayed(186, "exact_late_receiver", "The time in which a send waited for its receiver")
 	LateMemberTime   = newReplayed(187, "exact_late_member", "The time in which a collective waited for a rank to enter it")
 	// Each moment of the run lies on one thread of one process.
 	CriticalTime = newReplayed(188, "critical_path", "The time on the critical path")

@@ -69,6 +69,7 @@ type meaning struct {
 	thread  int32
 	kind    xf.Kind // 0 for a node that is not there
 	isLoop  bool
+	sample  experiment.EventKind // what a sample of it is
 }
 
 func (r *recording) meaningOf(id uint32) meaning {
@@ -77,7 +78,7 @@ func (r *recording) meaningOf(id uint32) meaning {
 		return meaning{}
 	}
 	n := &r.raw.Nodes[node]
-	m := meaning{kind: n.Kind, thread: n.Thread, body: experiment.None}
+	m := meaning{kind: n.Kind, thread: n.Thread, body: experiment.None, sample: experiment.Sample}
 	switch n.Kind {
 	case xf.KindParallel:
 		m.context = r.regionContext(n)
@@ -87,7 +88,9 @@ func (r *recording) meaningOf(id uint32) meaning {
 			m.context = r.belowFunction(r.regionContext(&r.raw.Nodes[region]), wait)
 		}
 	case xf.KindWait:
-		m.context = r.placeContext(r.raw.NodeAt(n.Key))
+		if m.context = r.placeContext(r.raw.NodeAt(n.Key)); n.Value(xf.WaitCause) == int64(xf.CauseSleep) {
+			m.sample = experiment.Sleep
+		}
 	default:
 		m.context = r.contextOf(node)
 	}
@@ -181,7 +184,7 @@ func (p *pairer) take(entry *xf.Entry) {
 		}
 	case kind == xf.EntrySample:
 		if m := p.meaningOf(entry.Subject); m.kind != 0 {
-			p.events = append(p.events, experiment.Event{Kind: experiment.Sample, Start: p.now, Context: m.context, Amount: amount})
+			p.events = append(p.events, experiment.Event{Kind: m.sample, Start: p.now, Context: m.context, Amount: amount})
 		}
 	case kind == xf.EntryPause:
 		p.events = append(p.events, experiment.Event{Kind: experiment.Pause, Start: p.now, Amount: int64(p.duration(amount))})
@@ -205,7 +208,7 @@ func (p *pairer) detailOf(entry *xf.Entry) experiment.Event {
 		Communicator: entry.Operands[1], Request: entry.Operands[2]}
 	if e.Kind == experiment.Collective {
 		e.Tag, e.Size, e.Rank = 0, max(e.Tag, 1), int32(min(entry.Operands[4], math.MaxInt32))
-		e.Operation = experiment.Operation(min(entry.Operands[3], uint64(experiment.Finalize)))
+		e.Operation = experiment.Operation(min(entry.Operands[3], uint64(experiment.LastOperation)))
 	}
 	return e
 }

@@ -38,7 +38,7 @@ const (
 	toRoot
 )
 
-var flows = [experiment.Finalize + 1]flow{
+var flows = [experiment.LastOperation + 1]flow{
 	experiment.Barrier: allToAll, experiment.Finalize: allToAll, experiment.Allreduce: allToAll, experiment.Allgather: allToAll,
 	experiment.Alltoall: allToAll, experiment.ReduceScatterBlock: allToAll,
 	experiment.Bcast: fromRoot, experiment.Scatter: fromRoot, experiment.Scatterv: fromRoot,
@@ -103,7 +103,7 @@ func (r *replay) part(m *meeting, c *call) {
 	if flow == unsure || m.isEmpty {
 		inTime, _ := slices.BinarySearchFunc(needed, c.End, func(c *call, t time.Duration) int { return cmp.Compare(c.Start, t) })
 		if inTime > 0 {
-			c.waitFor(needed[inTime-1], experiment.LateMemberTime)
+			c.waitFor(needed[inTime-1], needed[inTime-1].Start, experiment.LateMemberTime)
 		}
 		return
 	}

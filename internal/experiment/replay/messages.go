@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"pat/internal/experiment"
 )
@@ -18,8 +19,13 @@ type channelKey struct {
 }
 
 func (k *rank) keyFrom(e experiment.Envelope) channelKey {
-	return channelKey{e.Communicator, e.Peer, k.pe, max(e.Tag, experiment.None)}
+	if e.Tag != experiment.SignalTag {
+		e.Tag = max(e.Tag, experiment.None)
+	}
+	return channelKey{e.Communicator, e.Peer, k.pe, e.Tag}
 }
+
+func (key channelKey) isSignal() bool { return key.tag == experiment.SignalTag }
 
 // channel holds the sends or else the receives, whichever are ahead.
 type channel struct {
@@ -37,6 +43,11 @@ type send struct {
 	ender    *call // that ended it
 	receiver *call // that posted its receive
 	isKnown  bool  // the receiver, or that there is none
+
+	ready time.Duration // when both ends had been posted
+	// The calls that completed the requests of its two ends, and one that took it while the first was not known.
+	completer, taker, doubter *call
+	isUnderWay                bool // it has a request that is not complete
 }
 
 type receipt struct {
@@ -44,6 +55,7 @@ type receipt struct {
 	took    experiment.Envelope
 
 	poster, takenBy *call
+	ender           *call      // of its request, which may be known before it is reached
 	serial          uint64     // rises with posting
 	key             channelKey // has wildcards until it has a place
 	place           int64
@@ -82,10 +94,10 @@ func (r *replay) tidy(key channelKey, ch *channel) {
 func (r *replay) isRunning(pe int32) bool { return r.running[pe] > 0 }
 
 func (r *replay) send(k *rank, c *call, d *detail) {
-	s := &send{call: c, key: channelKey{d.Communicator, k.pe, d.Peer, d.Tag}, bytes: d.Amount}
+	s := &send{call: c, key: channelKey{d.Communicator, k.pe, d.Peer, d.Tag}, bytes: d.Amount, isUnderWay: d.Request != 0}
 	if k.underWay++; d.Request != 0 {
 		k.sends[d.Request] = s
-	} else {
+	} else if !s.key.isSignal() {
 		s.endIn(c)
 	}
 	ch := r.channel(s.key)
@@ -132,8 +144,8 @@ func (r *replay) deliver(s *send, receipt *receipt) {
 		r.wake(k)
 	}
 	if s.isKnown = true; receipt != nil {
-		s.receiver = receipt.poster
-	} else {
+		s.receiver, s.taker, s.ready = receipt.poster, receipt.ender, max(s.call.Start, receipt.poster.Start)
+	} else if !s.key.isSignal() {
 		r.unmatched++
 	}
 	if s.ender != nil {
@@ -147,7 +159,27 @@ func (s *send) endIn(c *call) {
 		s.ender = c
 		c.doubts++
 	} else if s.ender = nil; s.receiver != nil {
-		c.waitFor(s.receiver, experiment.LateReceiverTime)
+		c.mayWaitFor(s.receiver, s.receiver.Start, experiment.LateReceiverTime)
+		if s.taker != nil {
+			c.waitForProgress(s.taker, s, experiment.LateReceiverTime)
+		}
+	}
+}
+
+// complete and arriveIn, in either order, find whether a receive waited for the sender to complete its request.
+func (s *send) complete(c *call) {
+	if s.completer, s.isUnderWay = c, false; s.doubter != nil {
+		s.doubter.doubts--
+		s.arriveIn(s.doubter)
+	}
+}
+
+func (s *send) arriveIn(c *call) {
+	if s.completer != nil {
+		c.waitForProgress(s.completer, s, experiment.LateSenderTime)
+	} else if s.isUnderWay && s.bytes > surelyEager {
+		s.doubter = c
+		c.doubts++
 	}
 }
 
@@ -156,7 +188,7 @@ func (r *replay) answer(receipt *receipt, s *send) {
 	if receipt.isKnown {
 		return
 	}
-	if receipt.send, receipt.isKnown = s, true; s == nil {
+	if receipt.send, receipt.isKnown = s, true; s == nil && !receipt.key.isSignal() {
 		r.unmatched++
 	}
 	if c := receipt.waiter; c != nil {

@@ -194,7 +194,7 @@ func (a *analysis) charge(l experiment.Log, owners *experiment.Attribution) erro
 			endCalls(e.Start)
 			endGap(e.Start, e.Context)
 			open = append(open, *e)
-		case e.Kind == experiment.Sample:
+		case e.Kind == experiment.Sample || e.Kind == experiment.Sleep:
 			endCalls(e.Start - 1)
 			if pass(e.Start - 1); pass(e.Start) > 0 {
 				present.samples[e.Context] += e.Amount

@@ -52,11 +52,12 @@ type call struct {
 	details []detail
 	first   [1]detail     // saves most calls an allocation
 	polled  time.Duration // in the polls that found nothing, just before it
+	inside  time.Duration // for which the thread had been in MPI with no break, as it began
 
 	receipts []*receipt
 	meetings []*meeting
 	lacks    int // those of the two that are not there yet
-	doubts   int // its sends whose receives are not known yet
+	doubts   int // its messages whose other ends are not known yet
 
 	waits [2]wait // for a sender or a member; for a receiver
 }
@@ -79,6 +80,28 @@ type action struct {
 type lane struct {
 	*cursor
 	action
+	isPoll []bool // by context
+
+	entered, left time.Duration // the latest stretch of calls with no break
+}
+
+// pause is the least time between two calls that is work, or a break.
+const pause = 500 * time.Nanosecond
+
+// polling is a loop that has found nothing yet.
+type polling struct{ start, end, waited time.Duration }
+
+// add takes in a poll, and returns the waiting before it. A loop that mostly works is not one that waits.
+func (p *polling) add(e *experiment.Event) (before time.Duration) {
+	if gap := e.Start - p.end; p.waited > 0 && gap < pause {
+		p.waited += gap
+	}
+	if p.waited < (e.Start-p.start)/4 {
+		p.start, p.waited = e.Start, 0
+	}
+	before = min(p.waited, e.Start-p.start)
+	p.end, p.waited = e.End(), before+e.Length
+	return before
 }
 
 func (l *lane) advance() {
@@ -87,19 +110,19 @@ func (l *lane) advance() {
 		return
 	}
 	var c *call
+	var loop polling
 	var polled time.Duration
-	var poll experiment.ContextID
 	for e := l.peek(); e != nil; e = l.peek() {
 		if c != nil && (!e.Kind.HasEnvelope() || e.Start != c.Start) {
 			break
 		}
 		switch {
-		case e.Kind == experiment.Polls:
-			poll, polled = e.Context, polled+e.Length
 		case e.Kind.IsStretch():
-			if e.Context != poll {
-				polled = 0
+			if polled = 0; int(e.Context) < len(l.isPoll) && l.isPoll[e.Context] {
+				polled = loop.add(e)
 			}
+		case e.Kind == experiment.Sleep && loop.waited > 0:
+			loop.waited += time.Duration(e.Amount)
 		case e.Kind.HasEnvelope():
 			if c == nil {
 				c = &call{Call: Call{e.Start, e.End(), l.log.Process, l.log.Thread, e.Context}, polled: polled}
@@ -110,8 +133,20 @@ func (l *lane) advance() {
 		l.skip()
 	}
 	if l.action = (action{call: c}); c != nil {
-		l.time = c.Start
+		if c.since()-l.left > 10*pause {
+			l.entered = c.since()
+		}
+		l.time, l.left, c.inside = c.Start, c.End, c.Start-l.entered
 	}
+}
+
+// pollsOf says which contexts are calls that return at once, whether they have found anything or not.
+func pollsOf(e *experiment.Experiment) []bool {
+	isPoll := make([]bool, len(e.Contexts))
+	for id, c := range e.Contexts {
+		isPoll[id] = c.Kind.IsFunction() && experiment.IsMPIPoll(e.Functions[c.Ref].Name)
+	}
+	return isPoll
 }
 
 // earliest is a heap of things that happen.
@@ -137,8 +172,8 @@ type reader struct {
 	err    error
 }
 
-func (r *reader) add(c *cursor) {
-	l := &lane{cursor: c}
+func (r *reader) add(c *cursor, isPoll []bool) {
+	l := &lane{cursor: c, isPoll: isPoll}
 	if l.advance(); l.call != nil {
 		heap.Push(&r.lanes, l)
 	} else if l.err != nil {
@@ -175,13 +210,13 @@ func (r *reader) read() action {
 		r.err = l.err
 	}
 	for i := range a.call.details {
-		r.tie(&a.call.details[i], a.isEnd)
+		r.tie(&a.call.details[i], a)
 	}
 	return a
 }
 
-func (r *reader) tie(d *detail, isEnd bool) {
-	switch kind := d.Kind; {
+func (r *reader) tie(d *detail, a action) {
+	switch kind, isEnd := d.Kind, a.isEnd; {
 	case !isEnd && kind == experiment.Post:
 		if d.receipt = new(receipt); r.posted == nil {
 			r.posted = map[uint64]*receipt{}
@@ -200,6 +235,7 @@ func (r *reader) tie(d *detail, isEnd bool) {
 			d.receipt.outcome = void
 		}
 		if kind != experiment.Probe {
+			d.receipt.ender = a.call
 			delete(r.posted, d.Request)
 		}
 	}

@@ -86,6 +86,7 @@ type rank struct {
 
 func (r *replay) run(ctx context.Context, logs []experiment.Log) error {
 	r.running, r.channels, r.meetings = map[int32]int{}, map[channelKey]*channel{}, map[meetingKey]*meeting{}
+	isPoll := pollsOf(r.e)
 	for _, l := range logs {
 		if len(r.ranks) == 0 || r.ranks[len(r.ranks)-1].process != l.Process {
 			r.addRank(l.Process)
@@ -93,7 +94,7 @@ func (r *replay) run(ctx context.Context, logs []experiment.Log) error {
 		if int(l.Thread) < len(r.e.Processes[l.Process].Threads) {
 			c := newCursor(r.e.Aligned(l))
 			defer c.stop()
-			r.ranks[len(r.ranks)-1].add(c)
+			r.ranks[len(r.ranks)-1].add(c, isPoll)
 		}
 	}
 	for turns := 0; len(r.ready) > 0 || r.unblock(); turns++ {
@@ -218,6 +219,7 @@ func (r *replay) await(k *rank, c *call) {
 		case experiment.Complete:
 			if s := k.sends[d.Request]; s != nil {
 				s.endIn(c)
+				s.complete(c)
 			} else if m := k.parts[d.Request]; m != nil {
 				m.endIn(c)
 			}
@@ -232,7 +234,9 @@ func (r *replay) await(k *rank, c *call) {
 func (r *replay) leave(k *rank, c *call) {
 	c.End += k.shift
 	for _, receipt := range c.receipts {
-		if s := receipt.send; s != nil {
+		if s := receipt.send; s != nil && s.key.isSignal() {
+			c.mayWaitFor(s.call, s.call.Start, experiment.LateMemberTime)
+		} else if s != nil {
 			r.follow(c, s.call, experiment.LateSenderTime)
 			r.bounds.add(s.call, c)
 		}
@@ -241,13 +245,14 @@ func (r *replay) leave(k *rank, c *call) {
 		r.part(m, c)
 	}
 	for _, receipt := range c.receipts {
-		if s := receipt.send; s != nil && receipt.takenBy == c {
+		if s := receipt.send; s != nil && receipt.takenBy == c && !s.key.isSignal() {
+			s.arriveIn(c)
 			if r.matched++; r.onMessage != nil {
 				r.onMessage(Message{s.call.Call, c.Call, s.bytes, receipt.key.tag})
 			}
 		}
 	}
-	c.receipts, c.meetings, c.details = nil, nil, nil // or each call would keep all before it alive
+	c.receipts, c.meetings, c.details, c.first = nil, nil, nil, [1]detail{} // or each call would keep all before it alive
 	if r.onWaits != nil {
 		k.doubtful = append(k.doubtful, c)
 		const most = 1 << 14
@@ -266,7 +271,7 @@ func (r *replay) follow(c, cause *call, metric experiment.Metric) {
 			k.shift, c.End = k.shift+early+room, c.End+early+room
 		}
 	}
-	c.waitFor(cause, metric)
+	c.waitFor(cause, cause.Start, metric)
 }
 
 // settle passes on the calls whose waits are known, and enough others to leave only so many.

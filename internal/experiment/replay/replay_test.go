@@ -116,6 +116,42 @@ func TestWaitsAndPathOfKnownCalls(t *testing.T) {
 	})
 }
 
+// A loop of polls waits, with its sleeps, unless it mostly works.
+func TestPollingLoops(t *testing.T) {
+	for between, want := range map[experiment.EventKind]time.Duration{experiment.Sleep: 50 * ms, experiment.Sample: 0} {
+		j := newJob(2, 1)
+		for i := range time.Duration(6) {
+			j.call(0, "MPI_Test", 10*i*ms, 10*i*ms+µs)
+			j.events[[2]int{}] = append(j.events[[2]int{}],
+				experiment.Event{Kind: between, Start: 10 * (i + 1) * ms, Amount: int64(10*ms - µs), Context: j.context("loop")})
+		}
+		j.call(0, "MPI_Test", 60*ms, 61*ms, message(experiment.Receive, 1, 0, 8))
+		j.call(1, "slow", 0, 50*ms)
+		j.call(1, "Send", 50*ms, 51*ms, message(experiment.Send, 0, 0, 8))
+		if sums := j.analyse(t); sums["exact_late_sender MPI_Test"] != want || sums["critical_path slow"] != want {
+			t.Errorf("with events of kind %d between the polls: %v", between, sums)
+		}
+	}
+}
+
+// Both ends are posted at once, but a large message moves only when the second rank is back in MPI.
+func TestWaitsForProgress(t *testing.T) {
+	for bytes, want := range map[int64]time.Duration{8: 0, 1 << 20: 29 * ms, 1 << 30: 0} {
+		for away, metric := range []string{"exact_late_sender", "exact_late_receiver"} {
+			j := newJob(2, 1)
+			ends := []experiment.Event{message(experiment.Complete, 1, 1, bytes), message(experiment.Receive, 0, 1, bytes)}
+			j.call(0, "Isend", 0, ms, message(experiment.Send, 1, 1, bytes))
+			j.call(1, "Irecv", 0, ms, message(experiment.Post, 0, 1, 0))
+			j.call(away, "work", ms, 30*ms)
+			j.call(away, "Late", 30*ms, 31*ms, ends[away])
+			j.call(1-away, "Wait", ms, 32*ms, ends[1-away])
+			if sums := j.analyse(t); sums[metric+" Wait"] != want || sums["critical_path work"] != want {
+				t.Errorf("with %d bytes, and rank %d away: %v", bytes, away, sums)
+			}
+		}
+	}
+}
+
 func TestPathGoesThroughTheSlowestWorker(t *testing.T) {
 	j := newJob(1, 3)
 	j.Processes[0].Threads[1].Worker = true

@@ -17,17 +17,34 @@ type wait struct {
 // since is when the call began to wait.
 func (c *call) since() time.Duration { return c.Start - c.polled }
 
-func (c *call) waitFor(cause *call, metric experiment.Metric) {
+// waitFor takes note that a call could not end before a moment in another's thread.
+func (c *call) waitFor(cause *call, until time.Duration, metric experiment.Metric) {
 	w := &c.waits[0]
 	if metric == experiment.LateReceiverTime {
-		// A send that ended before its receive was posted did not need it.
-		if w = &c.waits[1]; cause.Start >= c.End {
-			return
-		}
+		w = &c.waits[1]
 	}
 	isOwn := cause.rank == c.rank && cause.Thread == c.Thread
-	if !isOwn && cause.Start > max(c.since(), w.until) {
-		*w = wait{cause.Start, cause.Process, cause.Thread, metric}
+	if !isOwn && until > max(c.since(), w.until) {
+		*w = wait{until, cause.Process, cause.Thread, metric}
+	}
+}
+
+// mayWaitFor is for what a call did not need if it ended sooner, as a send may before its receive is posted.
+func (c *call) mayWaitFor(cause *call, until time.Duration, metric experiment.Metric) {
+	if until < c.End {
+		c.waitFor(cause, until, metric)
+	}
+}
+
+// No MPI needs both ranks to move so few bytes.
+const surelyEager = 4000
+
+// waitForProgress is for a large message, which many MPIs move only while both ranks are in a call. It has waited for the other
+// to come back into MPI if it lay ready for longer than the slowest copy takes.
+func (c *call) waitForProgress(other *call, s *send, metric experiment.Metric) {
+	const perByte = time.Nanosecond
+	if back := other.Start - other.inside; s.bytes > surelyEager && back-s.ready > time.Duration(s.bytes)*perByte {
+		c.mayWaitFor(other, back, metric)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"container/heap"
 	"math"
 	"slices"
+	"strings"
 
 	"pat/internal/experiment"
 )
@@ -57,10 +58,16 @@ func (r *run) effortOf(p *pe, process int, v experiment.Value) (e effort) {
 	case int(v.Thread) >= len(threads) || s.activity.IsMPI():
 	case v.Metric == experiment.Samples:
 		e.sampled = float32(float64(v.Amount) * p.worth(s, &threads[v.Thread]))
-	case v.Metric.IsCause() && v.Metric != experiment.CoreWait && v.Thread == p.thread:
+	case v.Metric.IsCause() && v.Thread == p.thread && (v.Metric != experiment.CoreWait || r.isSleep(v.Context)):
 		e.asleep = float32(v.Amount) * 1e-9
 	}
 	return e
+}
+
+// isSleep knows the calls whose length is measured, while its division between sleep and the wait for a core is not.
+func (r *run) isSleep(id experiment.ContextID) bool {
+	c := r.Contexts[id]
+	return c.Kind == experiment.KindFunction && r.sites[id].function != c.Ref && strings.HasSuffix(r.Functions[c.Ref].Name, "sleep")
 }
 
 func (e effort) plus(other effort) effort {

@@ -29,17 +29,22 @@ func (r *run) findCulprits(ctx context.Context) error {
 		if c.seconds() < r.causes[0].seconds()/100 {
 			break
 		}
-		own, err := r.wallProfile(ctx, c.pe)
+		found, err := r.findCulprit(ctx, c)
 		if err != nil {
 			return err
 		}
-		theirs, err := r.wallProfile(ctx, c.nearest)
-		if err != nil {
-			return err
-		}
-		r.culprits = append(r.culprits, r.culpritOf(c, own, theirs))
+		r.culprits = append(r.culprits, found)
 	}
 	return nil
+}
+
+func (r *run) findCulprit(ctx context.Context, c *cause) (culprit, error) {
+	own, err := r.wallProfile(ctx, c.pe)
+	if err != nil {
+		return culprit{}, err
+	}
+	theirs, err := r.wallProfile(ctx, c.nearest)
+	return r.culpritOf(c, own, theirs), err
 }
 
 // wallProfile reads a PE again, for its seconds in each context outside MPI.

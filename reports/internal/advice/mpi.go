@@ -3,6 +3,7 @@ package advice
 import (
 	"pat/internal/experiment"
 	"pat/reports/internal/document"
+	"pat/reports/internal/table"
 )
 
 func isCollective(c call) bool   { return c.isCollective }
@@ -58,6 +59,7 @@ func smallMessages(r *run) *document.Finding {
 
 func collectives(r *run) *document.Finding {
 	const slowCall, littleData = 1e-3, 64 << 10
+	const takesTurns = "Most of that is waiting, for a rank that changes from call to call. Even out the work between calls."
 	calls := filter(r.calls, isCollective)
 	worst := largest(calls, timeAndWait)
 	if worst.calls == 0 || r.areTurns(r.collectiveTime()) {
@@ -71,11 +73,15 @@ func collectives(r *run) *document.Finding {
 		Advice:  "Send less data, or overlap it with work through the non-blocking form.",
 		Command: r.report("-O mpi_coll_callers")}
 	switch {
+	case !table.IsCollective(worst.name) && worst.waiting <= worst.seconds: // a fence, or the wait for a non-blocking one
+		f.Advice, f.Command = "Start the transfer sooner, do more work before this call, or make it less often.", r.report("-O mpi_time")
+	case !table.IsCollective(worst.name):
+		f.Advice, f.Command = takesTurns, r.report("-O mpi_time")
 	case bytes >= littleData:
 	case each < slowCall:
 		f.Advice = "Call it less often, combine several calls in one, or overlap it with work through the non-blocking form."
 	case worst.waiting > worst.seconds:
-		f.Advice = "Most of that is waiting, for a rank that changes from call to call. Even out the work between calls."
+		f.Advice = takesTurns
 	case !r.Run.Settings.Flag("PAT_RT_MPI_SYNC"):
 		f.Advice = "That is long for so little data, so the ranks may arrive at different times. Measure their wait."
 		f.Command = "export PAT_RT_MPI_SYNC=1"

@@ -16,6 +16,7 @@ type laggard struct {
 	pes     []*pe
 	nodes   []*node
 	seconds []float64 // their mean in each context
+	culprit culprit   // of one PE: by wall time, against the PE with the least work
 }
 
 func works(s *site) bool {
@@ -41,7 +42,14 @@ func (r *run) findLaggards(ctx context.Context) (err error) {
 		}
 	}
 	r.slowest.pes = []*pe{largest(r.onSoundNodes(), func(p *pe) float64 { return p.work() })}
-	r.slowest.seconds, err = r.profile(ctx, r.slowest.pes)
+	if r.slowest.seconds, err = r.profile(ctx, r.slowest.pes); err != nil {
+		return err
+	}
+	slowest, quickest := r.slowest.pes[0], largest(r.onSoundNodes(), func(p *pe) float64 { return 1 / (1 + p.work()) })
+	r.slowest.culprit.function = none
+	if slowest.allEfforts.asleep > 0 && slowest != quickest { // which samples miss
+		r.slowest.culprit, err = r.findCulprit(ctx, &cause{pe: slowest, nearest: quickest, nearestWait: slowest.work() - quickest.work()})
+	}
 	return err
 }
 
@@ -138,6 +146,10 @@ func unevenRanks(r *run) *document.Finding {
 	} else if onDevice := slowest.device - r.mean.device; onDevice >= excess/2 {
 		f.Title, f.Table, f.Command = "Rank imbalance on the devices", "acc_balance", r.report("-O acc_balance")
 		f.Text += sprintf(" It waits %s for its device, against a mean of %s.", duration(slowest.device), duration(r.mean.device))
+	} else if c := r.slowest.culprit; c.function != none {
+		f.Title, f.Place, f.Command = "Rank imbalance in "+r.name(c.function), r.place(c.spot), r.report("-O blocked")
+		f.Text += sprintf(" It spends %s in %s, asleep or not, against %s on PE %d.", duration(c.own), r.name(c.function),
+			duration(c.theirs), c.nearest.number)
 	} else {
 		f.Text += " No one function holds a quarter of the excess."
 	}

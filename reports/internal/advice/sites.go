@@ -141,6 +141,9 @@ func (r *run) callAt(s site, known map[callKey]int32) int32 {
 		c.isCollective = c.activity == experiment.InMPI && table.IsCollective(key.name)
 		index, known[key], r.calls = int32(len(r.calls)), int32(len(r.calls)), append(r.calls, c)
 	}
+	if c := &r.calls[index]; c.activity == experiment.InMPI && key.name != r.Functions[s.routine].Name {
+		c.isCollective = true // as a wait for a non-blocking one is
+	}
 	return index
 }
 

@@ -25,6 +25,7 @@ type definitions struct {
 	regionsAt     map[experiment.ContextID]uint64
 	communicators []*communicator
 	byIdentity    map[uint64]*communicator
+	teamsAt       map[experiment.ContextID]*team // of the process at hand
 	files         []string
 	fileNumbers   map[string]int
 
@@ -50,6 +51,7 @@ type communicator struct {
 	number  uint64
 	isWorld bool
 	members map[int32]int32 // the rank of each PE in it, or None where no collective has told
+	threads []uint64        // the locations, in place of those, of an OpenMP team
 }
 
 // The parameter that says how many polls an event stands for.
@@ -136,7 +138,7 @@ func (d *definitions) handleOf(file experiment.ContextID) uint64 {
 func (d *definitions) communicatorOf(identity uint64) *communicator {
 	c := d.byIdentity[identity]
 	if c == nil {
-		c = &communicator{uint64(len(d.communicators)), identity == 0, map[int32]int32{}}
+		c = &communicator{number: uint64(len(d.communicators)), isWorld: identity == 0, members: map[int32]int32{}}
 		d.byIdentity[identity], d.communicators = c, append(d.communicators, c)
 	}
 	return c
@@ -228,25 +230,42 @@ func (d *definitions) definePlaces(r *records) {
 	*r = slices.Concat(*r, groupRecords, locationRecords)
 }
 
-// The first group lists the location of each rank. That of a communicator lists ranks, and says that events name them so too.
+// A paradigm's first group lists its locations, which for MPI are those of the ranks. That of a communicator lists places in
+// the first, and MPI's say that events name ranks so too.
 func (d *definitions) defineCommunicators(r *records) {
-	if len(d.communicators) == 0 {
-		return
-	}
-	const processes, noFlags, worldRanks = 0, 0, 1
+	const processes, forkJoin, noFlags, worldRanks = 0, 1, 0, 1
 	const ofLocations, formerOfLocations, ofRanks, formerOfRanks = 4, 6, 5, 0
-	r.add(defParadigm, fields{byMPI}.numbers(d.text("MPI")).bytes(processes))
-	var locations, everyone []uint64
-	for pe := range d.e.Run.PEs {
-		locations, everyone = append(locations, uint64(d.ranks[pe])), append(everyone, uint64(pe))
-	}
-	r.add(defGroup, numbers(0, d.text("ranks")).bytes(formerOfLocations).numbers(uint64(len(locations))).numbers(locations...).
-		bytes(ofLocations, byMPI).numbers(noFlags))
-	var communicators records
 	groups := map[string]uint64{}
+	group := func(former, kind, paradigm byte, flags uint64, members []uint64) uint64 {
+		content := fields{former}.numbers(uint64(len(members))).numbers(members...).bytes(kind, paradigm).numbers(flags)
+		if _, isKnown := groups[string(content)]; !isKnown {
+			groups[string(content)] = uint64(len(groups))
+			r.add(defGroup, numbers(groups[string(content)], d.text("")).bytes(content...))
+		}
+		return groups[string(content)]
+	}
+	var everyone, locations []uint64
+	if len(d.byIdentity) > 0 {
+		for pe := range d.e.Run.PEs {
+			everyone, locations = append(everyone, uint64(pe)), append(locations, uint64(d.ranks[pe]))
+		}
+		r.add(defParadigm, fields{byMPI}.numbers(d.text("MPI")).bytes(processes))
+		group(formerOfLocations, ofLocations, byMPI, noFlags, locations)
+	}
+	if len(d.communicators) > len(d.byIdentity) {
+		locations = make([]uint64, len(d.locations))
+		for i := range locations {
+			locations[i] = uint64(i)
+		}
+		r.add(defParadigm, fields{byOpenMP}.numbers(d.text("OpenMP")).bytes(forkJoin))
+		group(formerOfLocations, ofLocations, byOpenMP, noFlags, locations)
+	}
+	var communicators records
 	for _, c := range d.communicators {
-		name, members := "MPI_COMM_WORLD", everyone
-		if !c.isWorld {
+		name, members, paradigm, flags := "MPI_COMM_WORLD", everyone, byte(byMPI), uint64(worldRanks)
+		if c.threads != nil {
+			name, members, paradigm, flags = fmt.Sprint("team ", c.number), c.threads, byOpenMP, noFlags
+		} else if !c.isWorld {
 			name, members = fmt.Sprint("communicator ", c.number), nil
 			for _, pe := range slices.SortedFunc(maps.Keys(c.members), func(a, b int32) int {
 				return cmp.Or(cmp.Compare(c.members[a], c.members[b]), cmp.Compare(a, b))
@@ -254,12 +273,7 @@ func (d *definitions) defineCommunicators(r *records) {
 				members = append(members, uint64(pe))
 			}
 		}
-		list := numbers(uint64(len(members))).numbers(members...)
-		if groups[string(list)] == 0 {
-			groups[string(list)] = uint64(len(groups) + 1)
-			r.add(defGroup, numbers(groups[string(list)], d.text("")).bytes(formerOfRanks).bytes(list...).bytes(ofRanks, byMPI).numbers(worldRanks))
-		}
-		communicators.add(defCommunicator, numbers(c.number, d.text(name), groups[string(list)], undefined, noFlags))
+		communicators.add(defCommunicator, numbers(c.number, d.text(name), group(formerOfRanks, ofRanks, paradigm, flags, members), undefined, noFlags))
 	}
 	*r = append(*r, communicators...)
 }

@@ -18,6 +18,8 @@ type eventWriter struct {
 type openCall struct {
 	end, region uint64
 	details     int
+	kind        experiment.EventKind
+	team        *team
 }
 
 func (w *eventWriter) put(kind byte, f fields) {
@@ -30,7 +32,7 @@ func (w *eventWriter) add(e *experiment.Event) {
 	case e.Kind.IsStretch():
 		w.leaveUntil(uint64(e.Start))
 		w.now = max(w.now, uint64(e.Start))
-		w.open = append(w.open, openCall{uint64(e.End()), w.regionOf(e), len(w.details)})
+		w.open = append(w.open, openCall{uint64(e.End()), w.regionOf(e), len(w.details), e.Kind, w.beginTeam(e)})
 		if w.put(enter, w.scratch.numbers(w.open[len(w.open)-1].region)); e.Kind == experiment.Polls {
 			w.put(unsignedParameter, w.scratch.numbers(callsParameter, uint64(e.Amount)))
 		}
@@ -49,6 +51,7 @@ func (w *eventWriter) leaveUntil(time uint64) {
 		}
 		w.details = w.details[:c.details]
 		w.put(leave, w.scratch.numbers(c.region))
+		w.endTeam(c)
 	}
 }
 
@@ -100,9 +103,9 @@ func (w *eventWriter) end(e *experiment.Event) {
 
 func (w *eventWriter) isRank(peer int32) bool { return peer >= 0 && int(peer) < w.e.Run.PEs }
 
-// message leaves out one whose peer is of another job.
+// message leaves out a signal, and one whose peer is of another job.
 func (w *eventWriter) message(e *experiment.Event, blocking, immediate byte) {
-	if !w.isRank(e.Peer) {
+	if !w.isRank(e.Peer) || e.Tag == experiment.SignalTag {
 		return
 	}
 	c := w.communicatorOf(e.Communicator)
@@ -115,7 +118,7 @@ func (w *eventWriter) message(e *experiment.Event, blocking, immediate byte) {
 	}
 }
 
-// OTF2 numbers the operations as the model does, but for MPI_Finalize.
+// OTF2 numbers the operations as the model does, but for the last two.
 func (w *eventWriter) collective(e *experiment.Event) fields {
 	const destroyHandle, unknownSize = 18, 0
 	c, operation, root := w.communicatorOf(e.Communicator), byte(e.Operation), uint64(undefined)
@@ -123,8 +126,11 @@ func (w *eventWriter) collective(e *experiment.Event) fields {
 		c.add(e.Peer, experiment.None)
 		root = uint64(e.Peer)
 	}
-	if e.Operation == experiment.Finalize {
+	switch e.Operation {
+	case experiment.Finalize:
 		operation = destroyHandle
+	case experiment.Fence:
+		operation = byte(experiment.Barrier)
 	}
 	return w.scratch.bytes(operation).numbers(c.number, root, uint64(e.Amount), unknownSize)
 }

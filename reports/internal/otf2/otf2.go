@@ -35,12 +35,21 @@ func Write(ctx context.Context, create Create, e *experiment.Experiment, progres
 		if progress != nil {
 			progress("Writing the trace", i, len(logs))
 		}
+		if i == 0 || l.Process != logs[i-1].Process {
+			end := i + 1
+			for end < len(logs) && logs[end].Process == l.Process {
+				end++
+			}
+			if err := a.findTeams(ctx, logs[i:end]); err != nil {
+				return err
+			}
+		}
 		if err := a.addLocation(ctx, l); err != nil {
 			return err
 		}
 	}
 	// Each rank must have a location, though it recorded nothing.
-	for pe := 0; len(a.communicators) > 0 && pe < e.Run.PEs; pe++ {
+	for pe := 0; len(a.byIdentity) > 0 && pe < e.Run.PEs; pe++ {
 		if _, isThere := a.ranks[pe]; !isThere {
 			a.ranks[pe] = len(a.locations)
 			if err := a.writeLocation(location{process: experiment.None, pe: pe, name: "thread 0"}, func(*chunks) error { return nil }); err != nil {

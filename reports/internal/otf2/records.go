@@ -22,6 +22,10 @@ const (
 	mpiCollectiveBegin = 22
 	mpiCollectiveEnd   = 23
 	unsignedParameter  = 34
+	threadFork         = 53
+	threadJoin         = 54
+	teamBegin          = 55
+	teamEnd            = 56
 	ioBegin            = 75
 	ioComplete         = 78
 	collectiveRequest  = 85

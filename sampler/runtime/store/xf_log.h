@@ -64,6 +64,9 @@ enum { XF_LENGTH_BITS = 16, XF_GAP_BITS = XF_NUMBER_BITS - XF_LENGTH_BITS };
 
 enum { XF_MOST_OPERANDS = 5 };
 
+// The tag of what is no message, but only says that one rank's call may need another's.
+enum { XF_SIGNAL = INT32_MIN };
+
 // Named as in MPI, so that a row of functions.def can make the name.
 // clang-format off
 enum xf_operation {
@@ -71,6 +74,7 @@ enum xf_operation {
     XF_Alltoallv, XF_Alltoallw, XF_Allreduce, XF_Reduce, XF_Reduce_scatter, XF_Scan, XF_Exscan, XF_Reduce_scatter_block,
     XF_Create, // of a communicator
     XF_Finalize,
+    XF_Fence,
 };
 // clang-format on
 

@@ -33,7 +33,12 @@ def main(anchor: str) -> None:
             elif kind == "ParameterUnsignedInt":
                 calls[stack[-1][0]] += event.value - 1
             else:
-                others[f"{kind} in {stack[-1][0]}"] += 1
+                if kind == "ThreadFork":
+                    kind += f" of {event.number_of_requested_threads}"
+                elif kind.startswith("ThreadTeam"):
+                    assert place in event.thread_team.group.members, event
+                    kind += f" of {len(event.thread_team.group.members)}"
+                others[f"{kind} in {stack[-1][0] if stack else 'nothing'}"] += 1
             if kind == "MpiIrecvRequest":
                 posted[place.group, event.request_id] = number
             elif kind in ("MpiSend", "MpiIsend"):

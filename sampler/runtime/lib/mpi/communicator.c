@@ -3,6 +3,7 @@
 #include "communicator.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct communicator *world;
 static bool has_world_ended;
@@ -26,6 +27,7 @@ static struct communicator *describe(enum handle_kind kind, word handle) {
     if (kind == WINDOW) {
         word group = peer_group(kind, handle, false);
         mpi.Group_size(group, &head.size);
+        mpi.Group_rank(group, &head.rank);
         mpi.Group_free(&group);
     } else {
         int is_inter = 0;
@@ -38,7 +40,10 @@ static struct communicator *describe(enum handle_kind kind, word handle) {
     head.peer_count = head.size;
     if (head.is_inter)
         mpi.Comm_remote_size(handle, &head.peer_count);
-    return keep(head);
+    struct communicator *comm = keep(head);
+    if (comm && kind == WINDOW && pat_log_is_asked) // the windows of one group count as one
+        comm->identity = mix(WINDOW, communicator_digest(comm));
+    return comm;
 }
 
 void communicator_start(void) {
@@ -125,39 +130,41 @@ bool communicator_is_within_world(struct communicator *comm) {
     return comm->span == WITHIN_WORLD;
 }
 
-static int *make_room(struct communicator *comm, int neighbor_count, int scratch) {
-    int *neighbors = comm->entry.annex = calloc((size_t)neighbor_count + (size_t)scratch + 1, sizeof *neighbors);
-    comm->neighbor_count = neighbors ? neighbor_count : 0;
-    return neighbors;
+// The destinations; the same again and then the sources, as world ranks; and room for their weights.
+static int *make_room(int destinations, int sources) {
+    return calloc(3 * (size_t)destinations + 2 * (size_t)sources + 1, sizeof(int));
 }
 
 const int *communicator_neighbors(struct communicator *comm) {
     if (comm->entry.annex)
         return comm->entry.annex;
     word communicator = comm->entry.handle;
-    int topology = 0;
-    int count = 0;
+    int topology = 0, count = 0, sources = 0, is_weighted = 0;
     mpi.Topo_test(communicator, &topology);
-    if (topology == mpi.abi.cartesian) {
-        mpi.Cartdim_get(communicator, &count);
-        int *neighbors = make_room(comm, 2 * count, 0);
-        for (int dimension = 0; neighbors && dimension < count; dimension++)
-            mpi.Cart_shift(communicator, dimension, 1, &neighbors[2 * dimension], &neighbors[2 * dimension + 1]);
-    } else if (topology == mpi.abi.graph) {
-        mpi.Graph_neighbors_count(communicator, comm->rank, &count);
-        int *neighbors = make_room(comm, count, 0);
-        if (neighbors)
-            mpi.Graph_neighbors(communicator, comm->rank, count, neighbors);
-    } else {
-        int sources = 0;
-        int is_weighted = 0;
+    bool is_directed = topology != mpi.abi.cartesian && topology != mpi.abi.graph;
+    if (is_directed)
         mpi.Dist_graph_neighbors_count(communicator, &sources, &count, &is_weighted);
-        int *neighbors = make_room(comm, count, count + 2 * sources);
-        if (neighbors) {
-            int *unused = neighbors + count;
-            mpi.Dist_graph_neighbors(communicator, sources, unused, unused + sources, count, neighbors,
-                                     unused + 2 * sources);
-        }
-    }
-    return comm->entry.annex;
+    else if (topology == mpi.abi.graph)
+        mpi.Graph_neighbors_count(communicator, comm->rank, &count);
+    else if (mpi.Cartdim_get(communicator, &count) == 0)
+        count *= 2;
+    sources = is_directed ? sources : count;
+    int *neighbors = make_room(count, sources);
+    if (!neighbors)
+        return NULL;
+    int *in_world = neighbors + count, *from = in_world + count, *weights = from + sources;
+    if (is_directed)
+        mpi.Dist_graph_neighbors(communicator, sources, from, weights, count, neighbors, weights + sources);
+    else if (topology == mpi.abi.graph)
+        mpi.Graph_neighbors(communicator, comm->rank, count, neighbors);
+    for (int i = 0; topology == mpi.abi.cartesian && i < count; i += 2)
+        mpi.Cart_shift(communicator, i / 2, 1, &neighbors[i], &neighbors[i + 1]);
+    memcpy(in_world, neighbors, (size_t)count * sizeof *neighbors);
+    if (!is_directed)
+        memcpy(from, neighbors, (size_t)count * sizeof *neighbors);
+    for (int i = 0; i < count + sources; i++)
+        in_world[i] = communicator_world_rank(comm, in_world[i]);
+    comm->neighbor_count = count;
+    comm->source_count = sources;
+    return comm->entry.annex = neighbors;
 }

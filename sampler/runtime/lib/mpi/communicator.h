@@ -10,7 +10,7 @@ struct communicator {
     int rank;
     int size;
     int peer_count; // the size of the remote group, in an inter-communicator
-    int neighbor_count;
+    int neighbor_count, source_count;
     bool is_inter;
     enum { SPAN_UNKNOWN, WITHIN_WORLD, BEYOND_WORLD } span;
     uint64_t digest;
@@ -51,5 +51,6 @@ static inline uint64_t communicator_identity(struct communicator *comm) {
 
 bool communicator_is_within_world(struct communicator *comm);
 
-// Those that a neighborhood collective sends to, in the order of its arguments.
+// Those that a neighborhood collective sends to, in the order of its arguments. They follow again as world ranks, and
+// so then do those that it receives from.
 const int *communicator_neighbors(struct communicator *comm);

@@ -1,12 +1,8 @@
 // MPI_Wait, MPI_Test and their kin.
-//
-// MPI_Waitall does not tell which request kept it. The standard defines it as waits in any order, so it is called for
-// the requests of one partner after another, and the last part that took long names the partner. Only a request that
-// fails could tell the difference, or another tool. So that is done only while errors end the job and no tool follows
-// us; otherwise the partners share the call.
 #include <stdlib.h>
 
-#include "transfers.h"
+#include "arrivals.h"
+#include "collectives.h"
 
 enum { FEW = 8 };
 
@@ -16,7 +12,7 @@ struct completion {
     int count;
     word *handles; // as they were before
     struct transfer *transfers;
-    int latest; // the request that the call waited for, or -1
+    struct arrivals arrivals;
 };
 
 static void *status_at(const struct completion *completion, int index) {
@@ -24,69 +20,21 @@ static void *status_at(const struct completion *completion, int index) {
     return (char *)argument(invocation, invocation->function->status) + (size_t)index * mpi.abi.status_size;
 }
 
-static bool is_same_partner(const struct transfer *a, const struct transfer *b) {
-    return a->direction == b->direction && a->envelope.peer == b->envelope.peer && a->envelope.rank >= 0;
-}
-
-// Where the part that starts at a request ends. first becomes its first request that has a partner.
-static int end_of_part(const struct completion *completion, int *first) {
-    const struct transfer *transfers = completion->transfers;
-    while (*first + 1 < completion->count && !transfer_has_partner(&transfers[*first]))
-        ++*first;
-    int end = *first + 1;
-    while (end < completion->count &&
-           (!transfer_has_partner(&transfers[end]) || is_same_partner(&transfers[*first], &transfers[end])))
-        end++;
-    return end;
-}
-
-static bool can_wait_in_parts(const struct completion *completion) {
-    const struct function *function = completion->invocation->function;
-    struct call call = completion->timing.call;
-    if (function->requests != 2 || function->flag || function->index || function->indices || !call.node ||
-        call.guard->is_untimed || mpi.handles_errors || mpi.has_other_tool)
-        return false;
-    // A generalized request may advance only while it is being waited for.
-    for (int i = 0; i < completion->count; i++)
-        if (completion->transfers[i].direction == NOT_A_MESSAGE)
-            return false;
-    return end_of_part(completion, &(int){0}) < completion->count;
-}
-
-// The receives go first: a partner that is late for both is a late sender.
-static int wait_in_parts(struct completion *completion) {
-    enum { NOTABLE_PART = 4 };
-    int (*wait_all)(int, void *, void *) = completion->invocation->next;
-    char *requests = (char *)argument(completion->invocation, 2);
-    uint64_t longest = 0;
-    uint64_t before = ticks();
-    int error = 0;
-    for (enum direction direction = RECEIVES; direction >= SENDS; direction--) {
-        for (int start = 0, end; start < completion->count; start = end) {
-            int first = start;
-            end = end_of_part(completion, &first);
-            if (completion->transfers[first].direction != direction)
-                continue;
-            int part_error =
-                wait_all(end - start, requests + (size_t)start * mpi.abi.handle_size, status_at(completion, start));
-            error = error ?: part_error;
-            uint64_t now = ticks();
-            longest = now - before > longest ? now - before : longest;
-            if (now - before >= longest / NOTABLE_PART)
-                completion->latest = first;
-            before = now;
-            completion->timing.call.guard->timed_calls[FREQUENT_MESSAGE]++;
-        }
-    }
-    return error;
-}
-
-// Gives the call to the partners of its receives or, with none, of its sends.
+// Gives the call to the partners of its receives; with none, of its sends; or else to its collective.
 static void share(const struct completion *completion, struct exchange whole) {
     int parts[RECEIVES + 1] = {0};
-    for (int i = 0; i < completion->count; i++)
-        parts[completion->transfers[i].direction] += completion->transfers[i].is_active;
+    const struct transfer *collective = NULL;
+    for (const struct transfer *t = completion->transfers; t < completion->transfers + completion->count; t++) {
+        parts[t->direction] += t->is_active;
+        collective = t->is_active && t->meeting ? t : collective;
+    }
     enum direction direction = parts[RECEIVES] ? RECEIVES : SENDS;
+    if (!parts[direction] && collective) {
+        collective_took(&completion->timing, collective, whole.flags & (XF_READY | XF_UNREADY));
+        return;
+    }
+    if (!timing_counts(&completion->timing))
+        return;
     if (!parts[direction]) {
         record_exchange(&completion->timing, (struct exchange){NO_PEER, XF_NO_MESSAGE, 0}, 1);
         return;
@@ -133,6 +81,8 @@ static void complete(struct completion *completion, int index, const void *statu
     struct call call = completion->timing.call;
     if (completion->invocation->function->status && (timing_counts(&completion->timing) || is_traced(call)))
         transfer_resolve(transfer, status);
+    if (completion->timing.sort == FREQUENT_POLL && transfer_has_partner(transfer))
+        polls_were_for(call, exchange_of(transfer, 0));
     if (completion->invocation->function->only_looks)
         return;
     // A send whose handle has gone to another has been logged as complete by that one.
@@ -144,8 +94,8 @@ static void complete(struct completion *completion, int index, const void *statu
             mpi.Test_cancelled((word)status, &is_cancelled);
         enum passage passage = transfer->direction == SENDS ? SEND_COMPLETED : RECEIVED;
         log_message(call, is_cancelled ? CANCELLED : passage, &transfer->envelope);
-    } else if (is_news && transfer->envelope.operation) {
-        message_passes(call, SEND_COMPLETED, &transfer->envelope);
+    } else if (is_news && transfer->meeting) {
+        collective_ends(call, transfer);
     }
 }
 
@@ -165,15 +115,12 @@ static void conclude(struct completion *completion) {
             whole.bytes += transfer->envelope.bytes;
             whole.flags |= transfer->is_scattered ? XF_SCATTERED : 0;
         }
-        if (indexes && i == 0)
-            completion->latest = index;
     }
-    if (!timing_counts(&completion->timing))
-        return;
-    if (completion->latest >= 0) {
-        completion->transfers += completion->latest;
+    if (indexes && count && (unsigned)indexes[0] < (unsigned)completion->count) {
+        completion->transfers += indexes[0];
         completion->count = 1;
     }
+    arrivals_keep_late(&completion->arrivals);
     share(completion, whole);
 }
 
@@ -189,7 +136,7 @@ int run_completion(struct invocation *invocation) {
     } few[FEW];
     bool is_followed = mpi.is_understood && requests && count > 0;
     struct room *room = !is_followed ? NULL : count <= FEW ? few : malloc((size_t)count * sizeof *room);
-    struct completion completion = {.invocation = invocation, .count = count, .latest = -1};
+    struct completion completion = {.invocation = invocation, .count = count};
     if (room) {
         completion.transfers = (struct transfer *)room;
         completion.handles = (word *)(completion.transfers + count);
@@ -200,7 +147,12 @@ int run_completion(struct invocation *invocation) {
     }
 
     completion.timing = timing_begin(&function->wrapped, invocation->cfa, sort_of(function));
-    int error = room && can_wait_in_parts(&completion) ? wait_in_parts(&completion) : proceed(invocation);
+    int error = 0;
+    if (room && count > 1 && !function->flag && !function->index && !function->indices) {
+        completion.arrivals = (struct arrivals){.count = count, completion.handles, completion.transfers};
+        error = arrivals_watch(&completion.arrivals, &completion.timing);
+    }
+    error = error ?: proceed(invocation);
     call_stop_clock(completion.timing.call);
     allow_repeats(invocation, completion.timing.call);
     if (room && !error && !is_hidden(completion.timing.call))

@@ -27,6 +27,24 @@ static void keep_if_quick(int64_t *values, int64_t ticks, int64_t bytes) {
     values[XF_QUICK_BYTES] += bytes;
 }
 
+static struct xf_node *node_of(struct xf_node *call, unsigned flags, uint64_t bits, int peer) {
+    uint64_t key = (uint64_t)flags << 40 | bits << 32 | (uint32_t)(peer + 1);
+    return pat_call_detail(call, (enum xf_kind)XF_EXCHANGE, key, XF_EXCHANGE_VALUES);
+}
+
+THREAD_LOCAL struct vague_polls vague_polls;
+
+void polls_were_for(struct call call, struct exchange found) {
+    if (!vague_polls.call || !call.node || found.peer < 0 || (found.flags ^ vague_polls.flags) & XF_SENDING)
+        return;
+    struct xf_node *node = node_of(vague_polls.call, vague_polls.flags & ~(unsigned)XF_SHARED, 0, found.peer);
+    for (unsigned i = XF_EXCHANGE_CALLS; node && i <= XF_EXCHANGE_UNTIMED; i++) {
+        node->values[i] += vague_polls.node->values[i];
+        vague_polls.node->values[i] = 0;
+    }
+    vague_polls.call = NULL;
+}
+
 void record_exchange(const struct timing *timing, struct exchange exchange, int parts) {
     int64_t ticks = larger(timing_ticks(timing), 0) / parts;
     int64_t bytes = exchange.bytes / parts;
@@ -38,10 +56,11 @@ void record_exchange(const struct timing *timing, struct exchange exchange, int 
         is_mixed = false;
     }
     uint64_t bits = is_mixed && bytes > 0 ? 64 - (uint64_t)__builtin_clzll((uint64_t)bytes) : 0;
-    uint64_t key = (uint64_t)flags << 40 | bits << 32 | (uint32_t)(exchange.peer + 1);
-    struct xf_node *node = pat_call_detail(timing->call.node, (enum xf_kind)XF_EXCHANGE, key, XF_EXCHANGE_VALUES);
+    struct xf_node *node = node_of(timing->call.node, flags, bits, exchange.peer);
     if (!node)
         return;
+    if (exchange.peer < 0 && (flags & (XF_UNREADY | XF_COLLECTIVE)) == XF_UNREADY)
+        vague_polls = (struct vague_polls){timing->call.node, node, flags};
     if (!is_timed) {
         enum { WEIGHT_OF_A_POLL = 1 << 16 };
         node->values[XF_EXCHANGE_UNTIMED] += timing->sort == FREQUENT_POLL ? WEIGHT_OF_A_POLL / parts : ticks;

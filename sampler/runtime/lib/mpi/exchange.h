@@ -4,6 +4,8 @@
 #include "callpath/call.h"
 #include "store/xf_exchanges.h"
 
+enum { MANY_CALLS = 1024 };
+
 // A call under way, with the ticks that its node had before.
 struct timing {
     struct call call;
@@ -26,7 +28,6 @@ static inline int64_t timing_ticks(const struct timing *timing) {
 // Most calls that are not timed meet no sample, and so have nothing to record. Nor is there news in a brief call
 // from a place that has made many: conversion takes what no partner has for transfer.
 static inline bool timing_counts(const struct timing *timing) {
-    enum { MANY_CALLS = 1024 };
     const struct xf_node *node = timing->call.node;
     if (!node || timing->sort == FREQUENT_POLL)
         return node;
@@ -41,3 +42,12 @@ struct exchange {
 
 // Records one of so many equal parts of a call. Only if timing_counts.
 void record_exchange(const struct timing *timing, struct exchange exchange, int parts);
+
+// The thread's latest polls that found nothing, if they had no one partner.
+extern THREAD_LOCAL struct vague_polls {
+    struct xf_node *call, *node;
+    unsigned flags;
+} vague_polls;
+
+// Gives those to the partner whose message has ended them.
+void polls_were_for(struct call call, struct exchange found);

@@ -52,6 +52,7 @@ struct function {
     bool only_looks; // it leaves the requests active
     bool is_buffered;
     enum handle_kind frees;
+    enum handle_kind epoch; // that it opens or ends
     struct wrapped wrapped;
     struct wrapped *wait; // the row of the barrier before a blocking collective
 };
@@ -66,6 +67,10 @@ struct invocation {
 
 static inline word argument(const struct invocation *invocation, unsigned position) {
     return invocation->arguments[position - 1];
+}
+
+static inline word handle_in(const struct invocation *invocation, unsigned position) {
+    return handle_at((const void *)argument(invocation, position), 0);
 }
 
 // Calls the real function. Zero is MPI_SUCCESS everywhere.
@@ -88,6 +93,6 @@ static inline struct call begin_message(struct wrapped *wrapped, void *cfa) {
 // Lets a poll that was not timed be repeated with no check of its callers.
 void allow_repeats(const struct invocation *invocation, struct call call);
 
-runner run_transfer, run_matched, run_completion, run_begin_session, run_plain, run_abort, run_wait, run_poll, run_free,
-    run_send, run_plan, run_start, run_init, run_finalize, run_end_session, run_collective, run_create, run_open,
-    run_read, run_write;
+runner run_transfer, run_matched, run_completion, run_begin_session, run_plain, run_abort, run_one_sided, run_passive,
+    run_epoch, run_poll, run_free, run_send, run_plan, run_start, run_init, run_finalize, run_end_session,
+    run_collective, run_create, run_open, run_read, run_write;

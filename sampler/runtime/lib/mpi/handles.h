@@ -13,7 +13,8 @@ static inline void spin_unlock(bool *is_locked) {
     __atomic_clear(is_locked, __ATOMIC_RELEASE);
 }
 
-enum handle_kind { COMMUNICATOR = 1, WINDOW, REQUEST, OPEN_FILE, DATATYPE, LINEAGE };
+// The last two are the epochs of a window.
+enum handle_kind { COMMUNICATOR = 1, WINDOW, REQUEST, OPEN_FILE, DATATYPE, LINEAGE, GROUP, ACCESS, EXPOSURE };
 
 // The start of a record, which is one block from malloc.
 struct entry {

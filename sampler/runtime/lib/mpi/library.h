@@ -36,6 +36,12 @@ enum { SOME_ERROR = 16 };
     each(Graph_neighbors, word communicator, int rank, int count, int *neighbors)                                      \
     each(Dist_graph_neighbors_count, word communicator, int *sources, int *destinations, int *is_weighted)             \
     each(Dist_graph_neighbors, word communicator, int, int *sources, int *weights, int, int *destinations, int *)      \
+    each(Group_rank, word group, int *rank)                                                                            \
+    each(Request_get_status, word request, int *is_complete, word status)                                              \
+    each(Comm_get_errhandler, word communicator, word *handler)                                                        \
+    each(Comm_set_errhandler, word communicator, word handler)                                                         \
+    each(Comm_call_errhandler, word communicator, int error)                                                           \
+    each(Errhandler_free, word *handler)                                                                               \
     each(Barrier, word communicator)
 // clang-format on
 
@@ -45,6 +51,7 @@ struct abi {
     word byte;
     word request_null;
     word comm_null;
+    word self, errors_return; // only where MPI_Request_get_status may raise the error of a request
     word in_place;
     word status_ignore; // for an array too
     size_t status_size;
@@ -62,7 +69,6 @@ extern struct mpi {
     bool has_other_tool; // between the wrappers and MPI
     bool is_serial;      // one thread calls at a time
     bool has_sessions;
-    bool handles_errors; // the program may have asked to outlive them
 #define MEMBER(name, ...) int (*name)(__VA_ARGS__);
     QUERIES(MEMBER)
 #undef MEMBER

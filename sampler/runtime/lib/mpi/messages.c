@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-#include "transfers.h"
-
 static void post(struct outbox *outbox, int64_t bytes, int peer) {
     outbox->bytes += bytes;
     if (outbox->call) {
@@ -134,23 +132,4 @@ void post_messages(const struct invocation *invocation, struct outbox *outbox) {
     outbox->comm = mpi.is_understood ? communicator_of(invocation) : NULL;
     if (outbox->comm && invocation->function->rule)
         invocation->function->rule(invocation, outbox);
-}
-
-int run_send(struct invocation *invocation) {
-    struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
-    int error = proceed(invocation);
-    call_stop_clock(call);
-    struct outbox outbox = {.call = call.node};
-    if (call.node && !error)
-        post_messages(invocation, &outbox);
-    if (invocation->function->request && mpi.is_understood && !error && !is_hidden(call)) {
-        word request = handle_at((const void *)argument(invocation, invocation->function->request), 0);
-        struct transfer collective = {.envelope = collective_of_call(invocation, outbox.bytes), .is_active = true};
-        if (collective.envelope.operation)
-            transfer_post(call, request, &collective);
-        else
-            pending_end(request, 0);
-    }
-    call_leave(call);
-    return error;
 }

@@ -5,13 +5,19 @@
 
 enum direction { NOT_A_MESSAGE, NOWHERE, SENDS, RECEIVES };
 
+// The sorts of collective.
+enum meeting { NO_MEETING, OF_ALL, WITH_ROOT, OF_NEIGHBORS };
+
 // It starts as zeros, which describe a request of another sort.
 struct transfer {
     struct envelope envelope;
     struct communicator *comm; // may have been freed, if its handle has been since frees
     word comm_handle;
     unsigned frees;
+    int round; // for arrivals.c
     uint8_t direction;
+    uint8_t meeting;
+    bool has_barrier; // before it, which has measured its wait
     bool is_scattered;
     bool is_partitioned;
     bool is_persistent;

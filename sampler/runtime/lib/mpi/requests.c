@@ -1,7 +1,7 @@
 // A persistent request is described once and sent at each start, so its messages count under MPI_Start.
 #include <stdlib.h>
 
-#include "transfers.h"
+#include "collectives.h"
 
 struct plan {
     struct entry entry; // its annex is the list of messages
@@ -20,8 +20,8 @@ int run_plan(struct invocation *invocation) {
     if (!error && mpi.is_understood) {
         request = handle_at((const void *)argument(invocation, invocation->function->arity), 0);
         struct transfer transfer = transfer_of(invocation, invocation->function->source ? RECEIVES : SENDS);
-        if (invocation->function->operation)
-            transfer.envelope = collective_of_call(invocation, outbox.bytes);
+        if (transfer.direction == NOT_A_MESSAGE)
+            transfer = collective_of_outbox(invocation, &outbox);
         transfer.is_persistent = true;
         transfer.is_active = false;
         pending_put(call, request, &transfer);

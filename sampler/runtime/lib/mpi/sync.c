@@ -3,13 +3,11 @@
 #include <errno.h>
 
 #include "envelope.h"
-#include "exchange.h"
-#include "messages.h"
 #include "process/rank.h"
 #include "signal/signals.h"
 
 bool sync_is_asked;
-static bool is_agreed;
+bool sync_is_agreed;
 
 // Every rank must add the same barriers, whether it is recording at the moment or not. So this does
 // not rely on the recorder's guard to tell the program's calls from those that MPI makes itself.
@@ -26,7 +24,7 @@ int run_with_barrier(struct invocation *invocation) {
         return function->run(invocation);
     outermost.cfa = cfa;
     outermost.return_address = cfa[-1];
-    struct communicator *comm = is_agreed && function->wait ? communicator_of(invocation) : NULL;
+    struct communicator *comm = sync_is_agreed && function->wait ? communicator_of(invocation) : NULL;
     if (comm && !comm->is_inter && communicator_is_within_world(comm)) {
         struct call wait = call_begin(function->wait, invocation->cfa);
         mpi.Barrier(comm->entry.handle);
@@ -38,36 +36,6 @@ int run_with_barrier(struct invocation *invocation) {
     }
     int error = function->run(invocation);
     outermost.cfa = NULL;
-    return error;
-}
-
-// Without barriers, the converter finds the wait by comparing the times of a communicator's ranks.
-int run_collective(struct invocation *invocation) {
-    struct call call = pat_call_enter(&invocation->function->wrapped, invocation->cfa);
-    int64_t ticks_before = call.node ? call.node->values[XF_TICKS] : 0;
-    call_start_clock(call);
-    int error = proceed(invocation);
-    call_stop_clock(call);
-    struct outbox outbox = {.call = call.node};
-    if (call.node && !error)
-        post_messages(invocation, &outbox);
-    if (is_traced(call) && !error) {
-        struct envelope envelope = collective_of_call(invocation, outbox.bytes);
-        log_collective(call, &envelope);
-    }
-    struct communicator *comm = outbox.comm;
-    if (comm && world && !is_agreed && !comm->is_inter && comm->size > 1) {
-        struct xf_node *node = pat_call_detail(call.node, XF_COMMUNICATOR, communicator_digest(comm), XF_CALL_VALUES);
-        if (node) {
-            node->values[XF_CALLS]++;
-            node->values[XF_TICKS] += call.node->values[XF_TICKS] - ticks_before;
-        }
-    }
-    // With a root, a rank neither knows how much is moved nor has to wait for all the others.
-    if (comm && invocation->function->communicator && !invocation->function->root)
-        record_exchange(&(struct timing){call, ticks_before, FREQUENT_MESSAGE},
-                        (struct exchange){NO_PEER, XF_COLLECTIVE, outbox.bytes}, 1);
-    call_leave(call);
     return error;
 }
 
@@ -97,7 +65,7 @@ int run_init(struct invocation *invocation) {
         int level = mpi.abi.thread_multiple;
         mpi.Query_thread(&level);
         mpi.is_serial = level != mpi.abi.thread_multiple && !mpi.has_sessions;
-        is_agreed = world && pat_rank_join((unsigned)world->rank, (unsigned)world->size);
+        sync_is_agreed = world && pat_rank_join((unsigned)world->rank, (unsigned)world->size);
     }
     errno = saved_errno;
     call_end(call);
@@ -110,9 +78,9 @@ int run_finalize(struct invocation *invocation) {
     return error;
 }
 
-// A session has a level of threads and an error handler of its own.
+// A session has a level of threads of its own.
 int run_begin_session(struct invocation *invocation) {
-    mpi.has_sessions = mpi.handles_errors = true;
+    mpi.has_sessions = true;
     mpi.is_serial = false;
     return run_plain(invocation);
 }

@@ -5,5 +5,6 @@
 
 // Whether this rank was asked for barriers before collectives. If so, every call goes through run_with_barrier.
 extern bool sync_is_asked;
+extern bool sync_is_agreed; // by all ranks
 
 runner run_with_barrier;

@@ -1,5 +1,7 @@
 #include "transfers.h"
 
+#include "collectives.h"
+
 struct transfer transfer_of(const struct invocation *invocation, enum direction direction) {
     const struct function *function = invocation->function;
     unsigned position = direction == SENDS ? function->peer : function->source;
@@ -52,12 +54,8 @@ void transfer_post(struct call call, word request, struct transfer *transfer) {
     pending_put(call, request, transfer);
     if (transfer_has_partner(transfer))
         message_passes(call, transfer->direction == SENDS ? SENT : RECEIVE_POSTED, &transfer->envelope);
-    else
-        log_collective(call, &transfer->envelope);
-}
-
-static word handle_in(const struct invocation *invocation, unsigned position) {
-    return handle_at((const void *)argument(invocation, position), 0);
+    else if (transfer->meeting)
+        collective_begins(call, transfer);
 }
 
 static void record_alone(const struct timing *timing, const struct transfer *transfer, unsigned flags) {
@@ -87,6 +85,8 @@ static void record_probe(const struct invocation *invocation, const struct timin
         transfer_post(timing->call, handle_in(invocation, function->matched), receive);
     if (has_found && transfer_has_partner(receive))
         message_passes(timing->call, PROBED, &receive->envelope);
+    if (has_found && transfer_has_partner(receive))
+        polls_were_for(timing->call, exchange_of(receive, 0));
     receive->envelope.bytes = 0;
     record_alone(timing, receive, !function->flag ? 0 : has_found ? XF_READY : XF_UNREADY);
 }
@@ -97,7 +97,7 @@ void transfers_record(const struct invocation *invocation, struct timing ended) 
     if (!mpi.is_understood || is_hidden(timing->call))
         return;
     bool is_plain = !function->request && !function->peer != !function->received.type;
-    if (is_plain && is_traced(timing->call) && !timing_counts(timing)) {
+    if (is_plain && is_traced(timing->call) && !timing_counts(timing) && !ends_polls(function)) {
         log_blocking(invocation, timing->call);
         return;
     }
@@ -107,6 +107,8 @@ void transfers_record(const struct invocation *invocation, struct timing ended) 
         record_probe(invocation, timing, &receive);
         return;
     }
+    if (transfer_has_partner(&receive))
+        polls_were_for(timing->call, exchange_of(&receive, 0));
     struct transfer *chief = transfer_has_partner(&receive) || !function->peer ? &receive : &send;
     if (transfer_has_partner(&send) && (!function->request || chief != &send))
         message_passes(timing->call, SENT, &send.envelope);

@@ -36,9 +36,15 @@ static inline void provide_status(struct invocation *invocation, unsigned positi
         invocation->arguments[position - 1] = status_or(argument(invocation, position), room);
 }
 
+// A probe that is repeated finds its message unseen, and then the receive tells whose it was.
+static inline bool ends_polls(const struct function *function) {
+    return function->source && vague_polls.call;
+}
+
 // Whether a call that has ended needs more than its count and its bytes.
 static inline bool has_transfers(const struct function *function, struct timing timing) {
-    return function->request || function->matched || timing_counts(&timing) || is_traced(timing.call);
+    return function->request || function->matched || timing_counts(&timing) || is_traced(timing.call) ||
+           ends_polls(function);
 }
 
 // Records those, for a call of run_transfer that has succeeded.

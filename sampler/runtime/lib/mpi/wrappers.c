@@ -5,6 +5,7 @@
 // wrapped. Each goes on to the next definition of its own name, which may be another tool's.
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "process/rank.h"
 #include "signal/crash.h"
@@ -57,13 +58,6 @@ int run_abort(struct invocation *invocation) {
 
 static THREAD_LOCAL struct guard *own_guard;
 
-int run_wait(struct invocation *invocation) {
-    struct call call = begin_message(&invocation->function->wrapped, invocation->cfa);
-    int error = proceed(invocation);
-    call_end(call);
-    return error;
-}
-
 void allow_repeats(const struct invocation *invocation, struct call call) {
     if (invocation->function->is_poll && call.node && call.guard->is_untimed) {
         own_guard = call.guard;
@@ -86,6 +80,10 @@ int run_free(struct invocation *invocation) {
     const void *handle = (const void *)argument(invocation, 1);
     if (mpi.is_understood && handle)
         handles_forget(kind, kind == OPEN_FILE ? *(const word *)handle : handle_at(handle, 0));
+    if (mpi.is_understood && handle && kind == WINDOW) {
+        free(handles_remove(ACCESS, handle_at(handle, 0)));
+        free(handles_remove(EXPOSURE, handle_at(handle, 0)));
+    }
     if (mpi.is_understood && handle && kind == REQUEST)
         pending_end(handle_at(handle, 0), 0);
     return run_plain(invocation);
