@@ -213,8 +213,10 @@ void pat_call_log_end(void) {
 void callers_abandon(struct callers *callers) {
     if (!__atomic_exchange_n(&callers->guard.cfa, 0, __ATOMIC_ACQUIRE))
         return;
-    if (current_thread && callers == &current_thread->callers && callers->guard.is_logged)
+    if (current_thread && callers == &current_thread->callers && callers->guard.is_logged) {
+        pat_log_expect_nothing();
         pat_call_log_end();
+    }
     struct xf_node *node = callers->guard.node;
     if (node && node->values[XF_TICKS] < 0) {
         stop_clock(&node->values[XF_TICKS], window_clock());
@@ -245,6 +247,20 @@ static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
     return true;
 }
 
+static __attribute__((noinline)) struct call enter_in_log(struct thread *thread, struct xf_node *node) {
+    struct guard *guard = &thread->callers.guard;
+    guard->is_poll = false;
+    guard->ended = 0;
+    guard->began = window_clock();
+    guard->is_logged = log_begin(thread, node, window_ticks_at(guard->began));
+    return (struct call){node, guard};
+}
+
+static inline struct call enter(struct thread *thread, struct xf_node *node) {
+    node->values[XF_CALLS]++;
+    return settings.logs_calls ? enter_in_log(thread, node) : (struct call){node, &thread->callers.guard};
+}
+
 static __attribute__((noinline)) struct call enter_with_care(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
     uintptr_t cfa = (uintptr_t)frame;
@@ -256,25 +272,17 @@ static __attribute__((noinline)) struct call enter_with_care(struct wrapped *wra
     if (!take_guard(thread, cfa))
         return (struct call){0};
     struct xf_node *node = guard->node = find_node(thread, wrapped, cfa);
-    if (node) {
-        node->values[XF_CALLS]++;
-        if (__builtin_expect(settings.logs_calls, false)) {
-            guard->is_poll = false;
-            guard->ended = 0;
-            guard->began = window_clock();
-            guard->is_logged = log_begin(thread, node, window_ticks_at(guard->began));
-        }
-    } else {
-        guard->cfa = 0;
-        store_count_loss(XF_LOSS_NO_SPACE);
-    }
-    return (struct call){node, guard};
+    if (node)
+        return enter(thread, node);
+    guard->cfa = 0;
+    store_count_loss(XF_LOSS_NO_SPACE);
+    return (struct call){NULL, guard};
 }
 
 // The usual case calls nothing, and so saves few registers. That shows in the time of a short message.
 struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
     struct thread *thread = current_thread;
-    if (!thread || thread->callers.guard.cfa || own_stack_user || python_reader || settings.logs_calls ||
+    if (!thread || thread->callers.guard.cfa || own_stack_user || python_reader ||
         *pat_window.commands != pat_window.plain || pat_window.due_ticks != NEVER || !store_is_recording())
         return enter_with_care(wrapped, frame);
     struct guard *guard = &thread->callers.guard;
@@ -284,8 +292,7 @@ struct call pat_call_enter(struct wrapped *wrapped, void *frame) {
         __atomic_store_n(&guard->cfa, 0, __ATOMIC_RELEASE);
         return enter_with_care(wrapped, frame);
     }
-    node->values[XF_CALLS]++;
-    return (struct call){node, guard};
+    return enter(thread, node);
 }
 
 void pat_call_allow_repeats(const struct wrapped *wrapped) {

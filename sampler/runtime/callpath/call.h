@@ -57,6 +57,27 @@ static inline bool call_repeat(struct guard *guard, const struct wrapped *wrappe
     return true;
 }
 
+// A look-up delays a message before it is sent, but not afterwards. So an untimed call from the instruction and depth
+// of a precedent is made under that one's node, and entered once it has returned. This gives that node, or NULL.
+static inline struct xf_node *call_presume(struct guard *guard, const uintptr_t *cfa) {
+    if (!guard || guard->precedent.cfa != (uintptr_t)cfa || guard->precedent.return_address != cfa[-1] || guard->cfa ||
+        !guard->is_over_limit[FREQUENT_MESSAGE])
+        return NULL;
+    guard->return_address = cfa[-1];
+    guard->node = guard->precedent.node;
+    guard->is_untimed = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    guard->cfa = (uintptr_t)cfa;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return guard->precedent.node;
+}
+
+// For a call that has been entered.
+static inline void call_set_precedent(struct call call) {
+    if (call.node && call.guard->is_untimed)
+        call.guard->precedent = (struct precedent){call.guard->cfa, call.guard->return_address, call.node};
+}
+
 // Puts the end of the thread's wrapped call in the log.
 EXPORT void pat_call_log_end(void);
 

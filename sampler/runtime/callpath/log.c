@@ -207,24 +207,53 @@ static inline struct known_detail *known_of(struct log *log, const struct xf_nod
     return &log->known[log->replaced++ % COUNT_OF(log->known)];
 }
 
+static inline bool is_brief(const struct log *log, const struct xf_node *node) {
+    return log->begun.node == node && is_present(log, log->begun.turn);
+}
+
+static inline bool is_short(const uint64_t operands[XF_MOST_OPERANDS]) {
+    return !(operands[3] | operands[4]);
+}
+
+// Holds the first detail of a call back, if it is the same as last time.
+static inline bool hold(struct log *log, const struct xf_node *node, struct known_detail *known, uint64_t word,
+                        const uint64_t operands[XF_MOST_OPERANDS]) {
+    if (!is_brief(log, node) || log->begun.has_details || !is_short(operands) || known->node != node ||
+        known->word != word || known->operands[0] != operands[0] || known->operands[1] != operands[1] ||
+        known->operands[2] != operands[2])
+        return false;
+    log->begun.has_details = true;
+    log->held = known;
+    return true;
+}
+
+bool pat_log_expect(enum xf_entry kind, uint32_t subject, uint32_t number, const uint64_t operands[XF_MOST_OPERANDS]) {
+    struct log *log = &current_thread->log;
+    const struct xf_node *node = current_thread->callers.guard.node;
+    return hold(log, node, known_of(log, node), word_of(kind, subject, number), operands);
+}
+
+void pat_log_expect_nothing(void) {
+    struct log *log = &current_thread->log;
+    if (is_holding(log, current_thread->callers.guard.node)) {
+        log->held = NULL;
+        log->begun.has_details = false;
+    }
+}
+
 void pat_log_detail(enum xf_entry kind, uint32_t subject, uint32_t number, const uint64_t operands[XF_MOST_OPERANDS]) {
     struct log *log = &current_thread->log;
     const struct xf_node *node = current_thread->callers.guard.node;
     struct known_detail *known = known_of(log, node);
     uint64_t word = word_of(kind, subject, number), turn = log->begun.turn;
-    bool is_short = !(operands[3] | operands[4]), is_brief = log->begun.node == node && is_present(log, turn);
-    bool is_first = !log->begun.has_details;
-    log->begun.has_details = true;
-    if (is_holding(log, node)) {
+    bool was_brief = is_brief(log, node);
+    if (is_holding(log, node))
         write_held(log);
-    } else if (is_brief && is_first && is_short && known->node == node && known->word == word &&
-               known->operands[0] == operands[0] && known->operands[1] == operands[1] &&
-               known->operands[2] == operands[2]) {
-        log->held = known;
+    else if (hold(log, node, known, word, operands))
         return;
-    }
+    log->begun.has_details = true;
     add(log, word, operands, without_zeros(operands, XF_MOST_OPERANDS));
-    bool is_known = is_brief && is_short && is_present(log, turn);
+    bool is_known = was_brief && is_short(operands) && is_present(log, turn);
     *known = (struct known_detail){is_known ? node : NULL, word, {operands[0], operands[1], operands[2]}};
 }
 

@@ -28,4 +28,8 @@ void log_run(const struct xf_node *shape, unsigned stream, uint64_t start_ns, ui
 // These tell of the wrapped call that the thread is in, which must be in the log.
 EXPORT void pat_log_detail(enum xf_entry kind, uint32_t subject, uint32_t number,
                            const uint64_t operands[XF_MOST_OPERANDS]);
+// Before a call waits: takes this for its one detail, if that needs no entry. It holds unless the other is called.
+EXPORT bool pat_log_expect(enum xf_entry kind, uint32_t subject, uint32_t number,
+                           const uint64_t operands[XF_MOST_OPERANDS]);
+EXPORT void pat_log_expect_nothing(void);
 EXPORT void pat_log_transfer(enum xf_entry kind, const struct xf_node *file, int64_t size);

@@ -21,6 +21,13 @@ struct repeat {
     const struct xf_node *holder;
 };
 
+// An untimed call, whose like may be made before its callers are looked up.
+struct precedent {
+    uintptr_t cfa;
+    uintptr_t return_address;
+    struct xf_node *node;
+};
+
 // The wrapped call that a thread is in. The sampling handler reads and writes this too.
 struct guard {
     uintptr_t cfa; // the wrapper's, or 0 outside any call
@@ -35,6 +42,7 @@ struct guard {
     bool has_hidden_call; // one was made from inside this one
     int repeats_left;
     struct repeat repeat;
+    struct precedent precedent;
 };
 
 enum { CHECKED_FRAMES = 40, FIRST_KNOWN_SETS = 2, MOST_KNOWN_SETS = 64, KNOWN_WAYS = 4 };

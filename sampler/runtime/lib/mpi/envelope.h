@@ -43,6 +43,23 @@ static inline void message_passes(struct call call, enum passage passage, const 
 // For MPI_Recv, MPI_Send or another mode of it, where nothing else is to be recorded.
 void log_blocking(const struct invocation *invocation, struct call call);
 
+// A status of any MPI, which has at least five ints.
+struct status {
+    uint32_t ints[8];
+};
+
+static inline bool is_same_status(const struct status *known, const uint32_t *ints) {
+    uint32_t differs = (known->ints[0] ^ ints[0]) | (known->ints[1] ^ ints[1]) | (known->ints[2] ^ ints[2]) |
+                       (known->ints[3] ^ ints[3]) | (known->ints[4] ^ ints[4]);
+    for (size_t i = 5; i < mpi.abi.status_size / sizeof *ints; i++)
+        differs |= known->ints[i] ^ ints[i];
+    return !differs;
+}
+
+// Before a logged MPI_Recv waits, logs it as one like the last, and returns the status that it must then have; or NULL.
+// If it has another, pat_log_expect_nothing takes that back.
+const struct status *log_expect_receive(const struct invocation *invocation);
+
 // These have no operation unless a trace follows the collective. Then the peer is its root, and the tag its size.
 struct envelope collective_of(struct communicator *comm, enum xf_operation operation);
 struct envelope collective_of_call(const struct invocation *invocation, int64_t bytes);

@@ -13,10 +13,29 @@ struct timing {
     enum frequent sort;
 };
 
-static inline struct timing timing_begin(struct wrapped *wrapped, void *cfa, enum frequent sort) {
+static inline __attribute__((always_inline)) struct timing timing_begin(struct wrapped *wrapped, void *cfa,
+                                                                        enum frequent sort) {
     struct call call = pat_call_enter(wrapped, cfa);
     struct timing timing = {call, call.node ? call.node->values[XF_TICKS] : 0, sort};
     call_start_frequent_clock(call, sort);
+    return timing;
+}
+
+// Enters a call that call_presume has let go ahead. The samples that fell in it move to its true callers.
+static inline struct timing timing_confirm(struct guard *guard, int64_t ticks_before, struct wrapped *wrapped,
+                                           void *cfa) {
+    struct xf_node *presumed = guard->precedent.node;
+    __atomic_store_n(&guard->cfa, 0, __ATOMIC_RELEASE);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    int64_t sampled = presumed->values[XF_TICKS] - ticks_before;
+    presumed->values[XF_TICKS] = ticks_before;
+    struct call call = pat_call_enter(wrapped, cfa);
+    struct timing timing = {call, call.node ? call.node->values[XF_TICKS] : 0, FREQUENT_MESSAGE};
+    if (call.node) {
+        call.node->values[XF_UNTIMED]++;
+        call.node->values[XF_TICKS] += sampled;
+        guard->is_untimed = true;
+    }
     return timing;
 }
 

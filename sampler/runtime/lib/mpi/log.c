@@ -88,28 +88,30 @@ void log_message(struct call call, enum passage passage, const struct envelope *
 }
 
 // All that is done after a receive delays the answer to it. So a message like the last is not looked into again.
-void log_blocking(const struct invocation *invocation, struct call call) {
-    enum { COUNT_AT = 2, COMMUNICATOR_AT = 6 };
-    static THREAD_LOCAL struct last {
-        word arguments[COMMUNICATOR_AT + 1];
-        uint32_t status[sizeof(status_room) / (sizeof(uint32_t))];
-        const struct function *function;
-        unsigned frees;
-        struct transfer transfer;
-    } lasts[2];
-    const struct function *function = invocation->function;
-    struct last *last = &lasts[function->peer != 0];
-    const uint32_t *status = function->peer ? NULL : (const uint32_t *)argument(invocation, function->status);
-    size_t ints = status ? mpi.abi.status_size / sizeof *status : 0;
-    bool is_same = function == last->function && invocation->frees == last->frees;
+enum { COUNT_AT = 2, COMMUNICATOR_AT = 6 };
+static THREAD_LOCAL struct last {
+    word arguments[COMMUNICATOR_AT + 1];
+    struct status status;
+    const struct function *function;
+    unsigned frees;
+    struct transfer transfer;
+} lasts[2];
+
+static bool has_same_arguments(const struct last *last, const struct invocation *invocation) {
+    bool is_same = invocation->function == last->function && invocation->frees == last->frees;
     for (unsigned i = COUNT_AT; i <= COMMUNICATOR_AT; i++)
         is_same &= argument(invocation, i) == last->arguments[i];
-    for (size_t i = 0; i < ints; i++)
-        is_same &= status[i] == last->status[i];
-    if (!is_same) {
+    return is_same;
+}
+
+void log_blocking(const struct invocation *invocation, struct call call) {
+    const struct function *function = invocation->function;
+    struct last *last = &lasts[function->peer != 0];
+    const void *status = function->peer ? NULL : (const void *)argument(invocation, function->status);
+    if (!has_same_arguments(last, invocation) || (status && !is_same_status(&last->status, status))) {
         memcpy(&last->arguments[1], invocation->arguments, COMMUNICATOR_AT * sizeof(word));
-        for (size_t i = 0; i < ints; i++)
-            last->status[i] = status[i];
+        if (status)
+            memcpy(&last->status, status, mpi.abi.status_size);
         last->function = function;
         last->frees = invocation->frees;
         last->transfer = transfer_of(invocation, function->peer ? SENDS : RECEIVES);
@@ -117,6 +119,16 @@ void log_blocking(const struct invocation *invocation, struct call call) {
     }
     if (transfer_has_partner(&last->transfer))
         log_message(call, function->peer ? SENT : RECEIVED, &last->transfer.envelope);
+}
+
+const struct status *log_expect_receive(const struct invocation *invocation) {
+    const struct last *last = &lasts[0];
+    const struct envelope *envelope = &last->transfer.envelope;
+    bool is_expected = has_same_arguments(last, invocation) && transfer_has_partner(&last->transfer) &&
+                       !vague_polls.call && !__atomic_load_n(&used_count, __ATOMIC_RELAXED) &&
+                       pat_log_expect(XF_LOG_RECEIVE, (uint32_t)(envelope->peer + 1), (uint32_t)envelope->tag,
+                                      (uint64_t[XF_MOST_OPERANDS]){(uint64_t)envelope->bytes, envelope->communicator});
+    return is_expected ? &last->status : NULL;
 }
 
 void log_collective(struct call call, const struct envelope *envelope) {

@@ -154,30 +154,60 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
 
 #define INVOCATION(function, arity) (&(struct invocation){&function, next, (word[]){WORDS_##arity(VALUE)}, cfa, frees})
 
-// What run_transfer does, with few stores on the way: they would queue behind MPI's own, which miss the cache.
-#define DIRECT_WRAPPER(symbol, function, name, arity)                                                                  \
+// These two do what run_transfer does, with little between a message's arrival and the sending of the next.
+#define SEND_WRAPPER(symbol, function, name, arity)                                                                    \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
         void *cfa = __builtin_dwarf_cfa();                                                                             \
         int (*next)(WORDS_##arity(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);               \
         if (!next || sync_is_asked)                                                                                    \
             return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
         unsigned frees = handles_frees();                                                                              \
-        status_room status;                                                                                            \
-        if (function.status)                                                                                           \
-            LAST_OF_##arity = status_or(LAST_OF_##arity, status);                                                      \
-        struct timing timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                 \
-        int error = next(WORDS_##arity(VALUE));                                                                        \
-        call_stop_clock(timing.call);                                                                                  \
-        if (!error && function.rule && timing.call.node &&                                                             \
-            !send_again(timing.call.node, word1, word2, word3, word5, frees))                                          \
+        struct xf_node *presumed = call_presume(own_guard, cfa);                                                       \
+        struct timing timing;                                                                                          \
+        int error;                                                                                                     \
+        if (presumed) {                                                                                                \
+            int64_t ticks_before = presumed->values[XF_TICKS];                                                         \
+            error = next(WORDS_##arity(VALUE));                                                                        \
+            timing = timing_confirm(own_guard, ticks_before, &function.wrapped, cfa);                                  \
+        } else {                                                                                                       \
+            timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                           \
+            error = next(WORDS_##arity(VALUE));                                                                        \
+            call_stop_clock(timing.call);                                                                              \
+        }                                                                                                              \
+        own_guard = timing.call.guard ?: own_guard;                                                                    \
+        call_set_precedent(timing.call);                                                                               \
+        if (!error && timing.call.node && !send_again(timing.call.node, word1, word2, word3, word5, frees))            \
             send_anew(INVOCATION(function, arity), timing.call.node);                                                  \
         if (!error && has_transfers(&function, timing))                                                                \
             transfers_record(INVOCATION(function, arity), timing);                                                     \
         call_leave(timing.call);                                                                                       \
         return error;                                                                                                  \
     }
-#define LAST_OF_6 word5
-#define LAST_OF_7 word6
+
+#define RECEIVE_WRAPPER(symbol, function, name, arity)                                                                 \
+    EXPORT int symbol(WORDS_7(PARAMETER)) {                                                                            \
+        void *cfa = __builtin_dwarf_cfa();                                                                             \
+        int (*next)(WORDS_7(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);                     \
+        if (!next || sync_is_asked)                                                                                    \
+            return measure(&function, name, (word[]){WORDS_7(VALUE)}, cfa);                                            \
+        unsigned frees = handles_frees();                                                                              \
+        status_room status;                                                                                            \
+        word6 = function.status ? status_or(word6, status) : word6;                                                    \
+        const struct invocation *invocation = INVOCATION(function, 7);                                                 \
+        struct timing timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                 \
+        bool is_logged = timing.call.node && timing.call.guard->is_logged;                                             \
+        const struct status *expected = is_logged ? log_expect_receive(invocation) : NULL;                             \
+        int error = next(WORDS_7(VALUE));                                                                              \
+        call_stop_clock(timing.call);                                                                                  \
+        if (expected && (error || timing_counts(&timing) || !is_same_status(expected, (const void *)word6))) {         \
+            pat_log_expect_nothing();                                                                                  \
+            expected = NULL;                                                                                           \
+        }                                                                                                              \
+        if (!error && !expected && has_transfers(&function, timing))                                                   \
+            transfers_record(invocation, timing);                                                                      \
+        call_leave(timing.call);                                                                                       \
+        return error;                                                                                                  \
+    }
 
 // A loop that polls between cache misses overlaps them only while few instructions lie between, so a repeat has no
 // frame. The other way must not return here either, as the caller's frame is what it checks.
@@ -201,8 +231,8 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
 
 #define TWO(name, arity, ...) ONE(name, arity, __VA_ARGS__) ONE(name##_c, arity, .is_large = true, __VA_ARGS__)
 
-#define HOT_TWO(name, arity, ...)                                                                                      \
-    DEFINE(DIRECT_WRAPPER, name, arity, .run = run_transfer, __VA_ARGS__)                                              \
+#define HOT_TWO(wrapper, name, arity, ...)                                                                             \
+    DEFINE(wrapper##_WRAPPER, name, arity, .run = run_transfer, __VA_ARGS__)                                           \
     ONE(name##_c, arity, .run = run_transfer, .is_large = true, __VA_ARGS__)
 
 #define TO_PEER(position) .rule = to_peer, .sent = {2, 3}, .peer = 4, .communicator = position
