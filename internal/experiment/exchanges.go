@@ -25,6 +25,10 @@ var (
 var CollectiveExcess = NewMetric(174, MetricInfo{Name: "collective_excess", Unit: Nanoseconds, Clock: WallClock,
 	About: "The time of a PE's collectives beyond that of its quickest ones"})
 
+// PollSleep lies on a poll. It is in the waits, but not in the call's Time.
+var PollSleep = NewMetric(175, MetricInfo{Name: "poll_sleep", Unit: Nanoseconds, Clock: WallClock,
+	About: "The time asleep between polls that found nothing"})
+
 // Of the call above: the rank that it exchanged messages with, if that is known; and then a Transfer. The rank is counted
 // from the process's own, so that the ranks of a regular decomposition share their contexts.
 var (

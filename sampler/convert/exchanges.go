@@ -24,7 +24,7 @@ func (x exchange) weight() float64 { return float64(max(x.Value(xf.ExchangeUntim
 func timedExchange(n *xf.Node) exchange {
 	ticks := float64(max(n.Value(xf.ExchangeTicks), 0))
 	x := exchange{Node: n, calls: float64(max(n.Value(xf.ExchangeCalls), 0)), transfer: ticks}
-	if n.HasExchangeFlag(xf.ExchangeUnready) {
+	if n.HasExchangeFlag(xf.ExchangeUnready | xf.ExchangeAsleep) {
 		x.transfer = 0
 	} else if quick := n.Value(xf.QuickCalls); quick > 0 {
 		x.transfer = min(x.calls*float64(max(n.Value(xf.QuickTicks), 0))/float64(quick), ticks)
@@ -39,6 +39,10 @@ func (r *recording) addExchanges() {
 	parts := map[int32][]exchange{}
 	for i := range r.raw.Nodes {
 		if n := &r.raw.Nodes[i]; n.Kind == xf.KindExchange && r.isKind(n.Parent, xf.KindCall) {
+			if n.HasExchangeFlag(xf.ExchangeAsleep) {
+				r.addExchange(r.contextOf(n.Parent), timedExchange(n))
+				continue
+			}
 			if parts[n.Parent] = append(parts[n.Parent], timedExchange(n)); len(parts[n.Parent]) == 1 {
 				calls = append(calls, n.Parent)
 			}
@@ -89,9 +93,13 @@ func (r *recording) addExchange(context experiment.ContextID, x exchange) {
 	estimate := func(metric experiment.Metric, ticks float64) experiment.Value {
 		return experiment.Value{Amount: int64(r.duration(ticks)), Context: context, Thread: x.Thread, Metric: metric, Estimated: true}
 	}
-	switch partner := x.ExchangePartner(); {
-	case x.HasExchangeFlag(xf.ExchangeNoMessage):
+	if x.HasExchangeFlag(xf.ExchangeNoMessage) {
 		return
+	}
+	if x.HasExchangeFlag(xf.ExchangeAsleep) {
+		r.addValue(estimate(experiment.PollSleep, x.wait))
+	}
+	switch partner := x.ExchangePartner(); {
 	case x.HasExchangeFlag(xf.ExchangeCollective):
 		r.addValue(estimate(experiment.CollectiveExcess, x.wait))
 		return

@@ -15,6 +15,7 @@ const (
 	ExchangeUnready
 	ExchangeNoMessage
 	ExchangeCollective
+	ExchangeAsleep
 )
 
 // Indexes into its values.

@@ -24,6 +24,7 @@ func TestWaitsAgreeWithTheRuntime(t *testing.T) {
 		"WAIT_PREEMPTIONS": WaitPreemptions, "WAIT_TICKS": WaitTicks, "WAIT_SINCE": WaitSince,
 		"EXCHANGE": KindExchange, "SENDING": ExchangeSending, "SCATTERED": ExchangeScattered, "SHARED": ExchangeShared,
 		"READY": ExchangeReady, "UNREADY": ExchangeUnready, "NO_MESSAGE": ExchangeNoMessage, "COLLECTIVE": ExchangeCollective,
+		"ASLEEP":         ExchangeAsleep,
 		"EXCHANGE_CALLS": ExchangeCalls, "EXCHANGE_TICKS": ExchangeTicks, "EXCHANGE_UNTIMED": ExchangeUntimed,
 		"LATENCY_TICKS": LatencyTicks, "LEAST_TICKS": LeastTicks, "QUICK_CALLS": QuickCalls, "QUICK_TICKS": QuickTicks, "QUICK_BYTES": QuickBytes,
 	} {

@@ -89,13 +89,24 @@ type lane struct {
 const pause = 500 * time.Nanosecond
 
 // polling is a loop that has found nothing yet.
-type polling struct{ start, end, waited time.Duration }
+type polling struct {
+	start, end, waited time.Duration
+	spins              int64 // the latest polls, with no pause
+	signs              int   // of work since the last: one for a sample, and two for a call
+}
 
-// add takes in a poll, and returns the waiting before it. A loop that mostly works is not one that waits.
+// add takes in a poll, and returns the waiting before it. A loop that mostly works is not one that waits. But one that spins,
+// and then stands still with no sure sign of work, has only lost its core.
 func (p *polling) add(e *experiment.Event) (before time.Duration) {
-	if gap := e.Start - p.end; p.waited > 0 && gap < pause {
+	const manySpins = 16
+	gap := e.Start - p.end
+	if p.waited > 0 && (gap < pause || p.spins >= manySpins && p.signs < 2) {
 		p.waited += gap
 	}
+	if p.signs = 0; gap >= pause {
+		p.spins = 0
+	}
+	p.spins += max(e.Amount, 1)
 	if p.waited < (e.Start-p.start)/4 {
 		p.start, p.waited = e.Start, 0
 	}
@@ -120,7 +131,11 @@ func (l *lane) advance() {
 		case e.Kind.IsStretch():
 			if polled = 0; int(e.Context) < len(l.isPoll) && l.isPoll[e.Context] {
 				polled = loop.add(e)
+			} else {
+				loop.signs += 2
 			}
+		case e.Kind == experiment.Sample:
+			loop.signs++
 		case e.Kind == experiment.Sleep && loop.waited > 0:
 			loop.waited += time.Duration(e.Amount)
 		case e.Kind.HasEnvelope():

@@ -55,6 +55,8 @@ func (r *run) hasExchanges() bool {
 func (r *run) effortOf(p *pe, process int, v experiment.Value) (e effort) {
 	s, threads := &r.sites[v.Context], r.Processes[process].Threads
 	switch {
+	case v.Metric == experiment.PollSleep && v.Thread == p.thread: // which counts among the sleeps too
+		e.asleep = -float32(v.Amount) * 1e-9
 	case int(v.Thread) >= len(threads) || s.activity.IsMPI():
 	case v.Metric == experiment.Samples:
 		e.sampled = float32(float64(v.Amount) * p.worth(s, &threads[v.Thread]))
@@ -94,9 +96,9 @@ func (rd *delayReader) Take(_, process int, values []experiment.Value) {
 			p.collectiveExcess += seconds
 		case (v.Metric == experiment.LateSender || v.Metric == experiment.LateReceiver) && v.Thread == p.thread:
 			rd.takeWait(p, v.Context, seconds)
-		case v.Metric == experiment.Samples || v.Metric.IsCause():
+		case v.Metric == experiment.Samples || v.Metric.IsCause() || v.Metric == experiment.PollSleep:
 			e := r.effortOf(p, process, v)
-			if e.function = r.sites[v.Context].function; e.sampled+e.asleep > 0 {
+			if e.function = r.sites[v.Context].function; e.sampled+e.asleep != 0 {
 				rd.efforts[e.function], p.allEfforts = e.plus(rd.efforts[e.function]), p.allEfforts.plus(e)
 			}
 		}

@@ -52,7 +52,7 @@ func (r *run) wallProfile(ctx context.Context, p *pe) (map[experiment.ContextID]
 	seconds := map[experiment.ContextID]float64{}
 	return seconds, cmp.Or(ctx.Err(), r.Blocks[p.block].Values(func(process int, values []experiment.Value) error {
 		for i := 0; process == p.process && i < len(values); i++ {
-			if wall := p.wall(r.effortOf(p, process, values[i])); wall > 0 {
+			if wall := p.wall(r.effortOf(p, process, values[i])); wall != 0 {
 				seconds[values[i].Context] += wall
 			}
 		}
@@ -89,7 +89,7 @@ func (r *run) culpritOf(c *cause, own, theirs map[experiment.ContextID]float64) 
 	inclusive := [2]map[int32]float64{{}, {}}
 	for side, seconds := range [...]map[experiment.ContextID]float64{own, theirs} {
 		for id := range experiment.ContextID(len(more)) {
-			if amount := seconds[id]; amount > 0 {
+			if amount := seconds[id]; amount != 0 {
 				more[id] += amount * [...]float64{1, -1}[side]
 				for _, function := range r.userCallers(id) {
 					inclusive[side][function] += amount

@@ -58,7 +58,7 @@ func (rd *reader) takeCall(p *pe, s *site, metric experiment.Metric, amount, sec
 	case metric == experiment.Time && s.activity == experiment.InMPIWait:
 		c.waiting += seconds
 		p.timed[s.activity] += seconds
-	case metric == experiment.Time || metric == experiment.LaunchWait:
+	case metric == experiment.Time || metric == experiment.LaunchWait || metric == experiment.PollSleep:
 		c.seconds += seconds
 		p.timed[s.activity] += seconds
 	case metric == experiment.Calls && s.activity != experiment.InMPIWait:

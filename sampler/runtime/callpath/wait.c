@@ -198,6 +198,8 @@ static void end_call(struct thread *thread, bool is_frequent) {
             claim_for_brief_calls(thread);
         if (thread->driver)
             spans_end_sleep(thread, clock, (uint64_t)ns_of(length));
+        if (waits->node->values[XF_WAIT_CAUSE] == XF_CAUSE_SLEEP && !thread->callers.guard.cfa)
+            thread->callers.guard.slept += length;
         waits->node->values[XF_WAIT_TICKS] += length;
         waits->node->values[XF_WAIT_SINCE] = 0;
     }

@@ -16,6 +16,7 @@ enum xf_exchange_flag {
     XF_UNREADY = 16,    // it did nothing else, being a poll that failed
     XF_NO_MESSAGE = 32, // its requests were of other sorts
     XF_COLLECTIVE = 64,
+    XF_ASLEEP = 128, // its ticks are of sleeps between polls, and so are not the call's
 };
 
 enum xf_exchange_value {

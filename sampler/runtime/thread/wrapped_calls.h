@@ -43,6 +43,7 @@ struct guard {
     int repeats_left;
     struct repeat repeat;
     struct precedent precedent;
+    int64_t slept; // the ticks of all the sleeps outside such calls
 };
 
 enum { CHECKED_FRAMES = 40, FIRST_KNOWN_SETS = 2, MOST_KNOWN_SETS = 64, KNOWN_WAYS = 4 };

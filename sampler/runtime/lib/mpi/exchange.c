@@ -45,11 +45,46 @@ void polls_were_for(struct call call, struct exchange found) {
     vague_polls.call = NULL;
 }
 
+// Sleeps are waiting too if they lie between polls that found nothing, and the last of those is followed by one that
+// finds. Returns their ticks, for that one.
+static int64_t follow_polls(const struct timing *timing, unsigned flags) {
+    static THREAD_LOCAL struct {
+        const struct xf_node *call; // the latest poll
+        int64_t calls, slept;       // as of then
+        int64_t naps;
+        bool was_in_vain;
+    } loop;
+    const struct xf_node *call = timing->call.node;
+    if (timing->sort != FREQUENT_POLL) {
+        loop.call = NULL;
+        return 0;
+    }
+    if (call != loop.call || call->values[XF_CALLS] != loop.calls) { // or it is another part of the same
+        // One that was repeated unseen may have found something.
+        bool goes_on = loop.call && loop.was_in_vain && loop.call->values[XF_CALLS] == loop.calls + (call == loop.call);
+        loop.naps = goes_on ? loop.naps + timing->call.guard->slept - loop.slept : 0;
+        loop.call = call;
+        loop.calls = call->values[XF_CALLS];
+        loop.slept = timing->call.guard->slept;
+        loop.was_in_vain = flags & XF_UNREADY;
+    }
+    return loop.was_in_vain ? 0 : loop.naps;
+}
+
+static void record_naps(const struct timing *timing, int peer, unsigned flags, int parts) {
+    int64_t naps = follow_polls(timing, flags);
+    flags = (flags & (XF_SENDING | XF_SHARED | XF_COLLECTIVE | XF_NO_MESSAGE)) | XF_ASLEEP;
+    struct xf_node *node = naps > 0 ? node_of(timing->call.node, flags, 0, peer) : NULL;
+    if (node)
+        node->values[XF_EXCHANGE_TICKS] += naps / parts;
+}
+
 void record_exchange(const struct timing *timing, struct exchange exchange, int parts) {
     int64_t ticks = larger(timing_ticks(timing), 0) / parts;
     int64_t bytes = exchange.bytes / parts;
     bool is_timed = !timing->call.guard->is_untimed;
     unsigned flags = exchange.flags | (parts > 1 ? XF_SHARED : 0);
+    record_naps(timing, exchange.peer, flags, parts);
     bool is_mixed = !(flags & (XF_READY | XF_UNREADY | XF_NO_MESSAGE));
     if (is_mixed && ticks < bytes / FASTEST_BYTES_PER_TICK) {
         flags |= XF_READY;
