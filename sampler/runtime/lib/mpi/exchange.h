@@ -22,9 +22,8 @@ static inline __attribute__((always_inline)) struct timing timing_begin(struct w
 }
 
 // Enters a call that call_presume has let go ahead. The samples that fell in it move to its true callers.
-static inline struct timing timing_confirm(struct guard *guard, int64_t ticks_before, struct wrapped *wrapped,
-                                           void *cfa) {
-    struct xf_node *presumed = guard->precedent.node;
+static inline struct timing timing_confirm(struct guard *guard, struct xf_node *presumed, int64_t ticks_before,
+                                           struct wrapped *wrapped, void *cfa) {
     __atomic_store_n(&guard->cfa, 0, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     int64_t sampled = presumed->values[XF_TICKS] - ticks_before;
@@ -34,7 +33,7 @@ static inline struct timing timing_confirm(struct guard *guard, int64_t ticks_be
     if (call.node) {
         call.node->values[XF_UNTIMED]++;
         call.node->values[XF_TICKS] += sampled;
-        guard->is_untimed = true;
+        call.guard->is_untimed = true;
     }
     return timing;
 }

@@ -162,13 +162,14 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
         if (!next || sync_is_asked)                                                                                    \
             return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
         unsigned frees = handles_frees();                                                                              \
-        struct xf_node *presumed = call_presume(own_guard, cfa);                                                       \
+        struct guard *guard = own_guard;                                                                               \
+        struct xf_node *presumed = call_presume(guard, cfa);                                                           \
         struct timing timing;                                                                                          \
         int error;                                                                                                     \
         if (presumed) {                                                                                                \
             int64_t ticks_before = presumed->values[XF_TICKS];                                                         \
             error = next(WORDS_##arity(VALUE));                                                                        \
-            timing = timing_confirm(own_guard, ticks_before, &function.wrapped, cfa);                                  \
+            timing = timing_confirm(guard, presumed, ticks_before, &function.wrapped, cfa);                            \
         } else {                                                                                                       \
             timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                           \
             error = next(WORDS_##arity(VALUE));                                                                        \
