@@ -21,6 +21,7 @@ type pythonSite struct {
 	importing   string // the package, as Imports gives it
 	evaluates   bool   // the innermost frame runs bytecode, and no built-in function
 	inNumpy     bool
+	inPandas    bool // the innermost Python frame is of what pandas does around any operation
 	isRepeated  bool // in or below a loop of native code
 	onElements  bool // in a loop that computes, or calls nothing
 	inMPI4py    bool
@@ -48,6 +49,7 @@ func (r *run) locatePython() {
 		case !c.Kind.IsFunction():
 		case r.IsPython(c.Ref):
 			s.evaluates, s.inNumpy, s.isRepeated, s.onElements = true, r.packageOf(c.Ref) == "numpy", false, false
+			s.inPandas = strings.HasPrefix(r.name(c.Ref), "pandas.core.") && !strings.HasPrefix(r.name(c.Ref), "pandas.core.strings.")
 			s.inMPI4py = s.inMPI4py && r.isPackaged(c.Ref)
 		default:
 			s.evaluates, s.onElements = evaluator.MatchString(r.name(c.Ref)), false
@@ -68,6 +70,7 @@ type scriptLine struct {
 	numpy       float64 // with its functions in Python
 	overhead    float64 // all but the work on an array's elements
 	perCall     float64 // the part of that which no loop of native code repeats
+	pandas      float64 // the part of the interpreter's time
 	converting  float64 // in mpi4py, and not in MPI
 	namesPickle bool
 }
@@ -101,6 +104,7 @@ func (r *run) scriptLines(spotOf func(id int) spot) []*scriptLine {
 		add(&l.interpreter, !p.IsNative && !p.inMPI4py)
 		add(&l.evaluating, !p.IsNative && p.evaluates)
 		add(&l.numpy, p.inNumpy)
+		add(&l.pandas, !p.IsNative && p.inPandas)
 		add(&l.converting, p.inMPI4py)
 		l.namesPickle = l.namesPickle || p.namesPickle
 		if !p.IsNative || !r.isArithmetic(id) {
@@ -173,7 +177,23 @@ func tinyNumpyCalls(r *run) *lead {
 			"The saving is that time.", percent(overhead/all), list),
 		Advice: "Call numpy once on the whole array, with the loop's index as one more axis. Where each trip needs the last, " +
 			"compile the function with numba.njit.",
-		Command: r.report("-O python")}}
+		Command: r.report("-O python_own")}}
+}
+
+// pandasRows finds what the rule for loops cannot: the time is spread over hundreds of functions.
+func pandasRows(r *run) *lead {
+	lines := filter(r.ownLines(), func(l *scriptLine) bool { return l.pandas >= mostlyOverhead*l.all && !l.hasTinyCalls() })
+	seconds := sum(lines, overheadOf)
+	if !r.isSure(seconds) || r.ofQuiet(seconds) < hotPython {
+		return nil
+	}
+	list := r.listLines(lines, overheadOf)
+	return &lead{Finding: document.Finding{Title: "pandas works in small pieces", Seconds: seconds, Place: r.place(lines[0].spot),
+		Text: sprintf("These lines spend most of their time in pandas' own Python, as when it is called for each row or group: %s. "+
+			"The saving is their time outside native loops.", list),
+		Advice: "Work on whole columns, as in df.a * df.b, and not with iterrows, apply or loc in a loop. For groups, use the " +
+			"built-in sum, mean or transform. Where a loop must stay, run it over itertuples() or to_numpy().",
+		Command: r.report("-O python_own")}}
 }
 
 // interpretedLines leaves out the lines whose time is in built-in functions, such as sorted, and those of the other rules.
@@ -186,7 +206,7 @@ func (r *run) interpretedLines() []*scriptLine {
 	}
 	return filter(r.scriptLines(func(id int) spot {
 		p := &r.python[id]
-		if tiny[r.sites[id].spot] || p.inNumpy || python.IsStandard(r.Modules[r.Functions[p.Function].Module].Path) {
+		if tiny[r.sites[id].spot] || p.inNumpy || p.inPandas || python.IsStandard(r.Modules[r.Functions[p.Function].Module].Path) {
 			return spot{none, none, none}
 		}
 		return spot{p.Function, p.Function, p.Line}

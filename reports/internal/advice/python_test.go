@@ -96,6 +96,13 @@ func TestAScriptSavesWhatItsLinesSpendOutsideLoops(t *testing.T) {
 	wantSaving(t, j.asPython().first(t, "tiny-numpy-calls", "app.py:3 (50%)"), 5)
 
 	j = newJob(1, 1)
+	j.inLoops(4)
+	for _, function := range []string{"core.Series.__init__", "core.Series.__getitem__", "core.new_block", "io.to_html"} {
+		j.Add(script+" > in site-packages/pandas/frame.py pandas."+function+bytecode, x.Samples, 150)
+	}
+	wantSaving(t, j.asPython().first(t, "pandas-rows", "app.py:3 (60%)", "whole columns"), 6)
+
+	j = newJob(1, 1)
 	j.inLoops(7)
 	j.Add(script+" > in site-packages/mpi4py/MPI.so PyMPI_bcast > in python3 PyBytes_FromString", x.Samples, 300)
 	wantSaving(t, j.asPython().first(t, "pickled-messages", "Bcast"), 3)
