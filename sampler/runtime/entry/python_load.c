@@ -19,6 +19,7 @@
 #include "unwind/imports.h"
 #include "unwind/python.h"
 #include "wrap/libraries.h"
+#include "wrap/locks.h"
 
 static bool may_load;
 static const struct module *interpreter;
@@ -83,6 +84,8 @@ static void search(struct module *module) {
     if (!get_version)
         return;
     interpreter = module;
+    if (name_starts_as_any(module->record->path, "python3 libpython3")) // and not a program that has it linked in
+        imports_each(module, locks_spare_mutexes);
     start_reading(get_version());
     record_interpreter(get_version());
 }

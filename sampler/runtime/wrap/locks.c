@@ -69,6 +69,14 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *lock) {
     return ((__typeof__(&pthread_mutex_unlock))(next_unlock.address ?: (void *)libc_mutex_unlock))(lock);
 }
 
+void locks_spare_mutexes(const struct module *module, const struct import *import) {
+    void *own = text_equal(import->name, "pthread_mutex_lock")     ? (void *)libc_mutex_lock
+                : text_equal(import->name, "pthread_mutex_unlock") ? (void *)libc_mutex_unlock
+                                                                   : NULL;
+    if (own && is_libc_next() && is_own_code(dlsym(RTLD_DEFAULT, import->name)))
+        module_replace_pointers(&module->info, &(struct replacement){import->slot, own}, 1);
+}
+
 #define TRIED_LOCK(function, try, busy, type)                                                                          \
     EXPORT int function(type *lock) {                                                                                  \
         if (!waits_are_recorded())                                                                                     \
@@ -187,10 +195,9 @@ void locks_spare_driver(const struct module *module, const struct import *import
     static const struct {
         const char *name;
         void *function;
-    } spared[] = {{"pthread_mutex_lock", libc_mutex_lock},
-                  {"pthread_mutex_unlock", libc_mutex_unlock},
-                  {"pthread_cond_wait", pthread_cond_wait_of_driver},
+    } spared[] = {{"pthread_cond_wait", pthread_cond_wait_of_driver},
                   {"pthread_cond_timedwait", pthread_cond_timedwait_of_driver}};
+    locks_spare_mutexes(module, import);
     for (unsigned i = 0; i < COUNT_OF(spared) && is_libc_next(); i++) {
         void *usual = text_equal(import->name, spared[i].name) ? import_resolve(module, import) : NULL;
         if (is_own_code(usual) && usual == dlsym(RTLD_DEFAULT, import->name)) // and so of the newest version
