@@ -31,6 +31,11 @@ func (r *recording) addDeviceIdle(shapes []shape) {
 	}
 	// Where many operations have no time, the devices may have worked all along.
 	worked := amount(r.raw.Coverage(0, xf.ByAnyDevice).TotalNs)
+	for _, d := range r.process.Devices {
+		if !d.IsHost {
+			worked = max(worked, int64(d.Busy)) // a sole device has no such record
+		}
+	}
 	if worked == 0 || amount(r.raw.UntimedOperations()) > slices.Max(launches)/10 {
 		return
 	}

@@ -22,7 +22,8 @@ void spans_add_sample(struct thread *thread, const struct xf_node *node, uint64_
 }
 
 void spans_begin_sleep(struct thread *thread, int64_t clock, const struct xf_node *wait) {
-    struct xf_node *busy = wait_node(thread, (enum xf_kind)XF_BUSY, store_id(wait), 0);
+    struct xf_node *busy = spans_last_node(&thread->driver->sleeps, store_id(wait))
+                               ?: wait_node(thread, (enum xf_kind)XF_BUSY, store_id(wait), 0);
     uint64_t now_ns = pace_ns(&thread->driver->pace, window_ticks_at(clock));
     if (busy)
         spans_add(&thread->driver->sleeps, (struct span){now_ns, NEVER, busy, .taken = 0});

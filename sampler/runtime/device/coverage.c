@@ -83,11 +83,29 @@ static unsigned find(const struct coverage *coverage, uint64_t ns) {
 }
 
 static void find_last_bin(struct coverage *coverage) {
-    uint64_t index = usage_age_ns(coverage->intervals[coverage->count - 1].end_ns) / bin_width(coverage);
+    coverage->latest_ns = coverage->intervals[coverage->count - 1].end_ns;
+    uint64_t index = usage_age_ns(coverage->latest_ns) / bin_width(coverage);
     bool is_reached = coverage->record && index < XF_BINS;
     coverage->origin_ns = usage_started_ns();
     coverage->edge_ns = is_reached ? coverage->origin_ns + (index + 1) * bin_width(coverage) : 0;
     coverage->bin = is_reached ? &coverage->record->bins[index] : NULL;
+}
+
+void coverage_copy(struct coverage *copy, const struct coverage *original, enum xf_covered covered) {
+    *copy = *original;
+    copy->device = 0;
+    copy->covered = covered;
+    copy->edge_ns = 0;
+    struct writer writer = {0};
+    copy->record = original->record ? store_reserve(&writer, (enum xf_type)XF_COVERAGE, sizeof *copy->record) : NULL;
+    if (!copy->record)
+        return;
+    struct xf_record head = copy->record->record;
+    *copy->record = *original->record;
+    copy->record->record = head;
+    copy->record->device = 0;
+    copy->record->covered = covered;
+    store_commit(&writer, &copy->record->record);
 }
 
 uint64_t coverage_insert(struct coverage *coverage, struct interval added, void (*visit)(struct interval part)) {

@@ -54,21 +54,24 @@ static void judge_last_sync(struct driver *driver, struct request *request) {
         driver->launched_on = last.queues;
 }
 
-static uint64_t ns_at(struct driver *driver, int64_t clock) {
+static inline uint64_t ns_at(struct driver *driver, int64_t clock) {
     return driver ? pace_ns(&driver->pace, window_ticks_at(clock)) : device_clock();
 }
 
-// Only this part of a request's beginning needs the ledger. The counts of a place are written by its own thread alone.
+// The counts of a place are written by its own thread alone, so only what is new needs the ledger.
 static bool enrol(struct thread *thread, struct request *request, xf_id place, const struct wrapped *call) {
-    if (!ledger_lock())
-        return false;
-    if (!thread->driver)
+    bool waits = request->flags & REQUEST_WAITS;
+    if (waits && thread->driver && !call)
+        request->sync = spans_last_node(&thread->driver->syncs, place);
+    if (!thread->driver || (waits && !request->sync)) {
+        if (!ledger_lock())
+            return false;
         driver_of(thread);
-    if (request->flags & REQUEST_WAITS)
-        request->sync = ledger_sync(place, call);
+        request->sync = waits ? ledger_sync(place, call) : NULL;
+        ledger_unlock();
+    }
     if (request->sync && !(request->flags & REQUEST_LAUNCHES))
         request->sync->values[XF_SYNCS]++;
-    ledger_unlock();
     return true;
 }
 
@@ -82,14 +85,14 @@ void pat_device_begin(struct request *request, unsigned flags, queue_set queues,
     request->queues = queues;
     request->generation = ledger_generation;
     struct thread *thread = current_thread;
-    if (!process_is_measured || is_sharing_clone() || !window_is_recording())
-        return;
-    notice_other_calls(thread);
     const struct guard *guard = thread ? &thread->callers.guard : NULL;
-    request->is_call = guard && !call && guard->cfa == (uintptr_t)cfa;
+    request->is_call = guard && !call && guard->cfa == (uintptr_t)cfa && !is_sharing_clone();
+    if (!request->is_call && (!process_is_measured || is_sharing_clone() || !window_is_recording()))
+        return;
+    if (!request->is_call)
+        notice_other_calls(thread);
     const struct xf_node *place = request->is_call ? guard->node : thread ? call_place(thread, (uintptr_t)cfa) : NULL;
-    if (!place || (call && !wrapped_label(call)) ||
-        ((!thread->driver || flags & REQUEST_WAITS) && !enrol(thread, request, store_id(place), call))) {
+    if (!place || (call && !wrapped_label(call)) || !enrol(thread, request, store_id(place), call)) {
         owe(flags & REQUEST_LAUNCHES ? 1 : 0);
         return;
     }
@@ -146,8 +149,8 @@ void pat_device_end(struct request *request, bool has_succeeded) {
     if (request->sync && driver)
         end_wait(driver, request);
     // A host that only launches and waits takes few samples, and a kill must find the file's clock near the device's.
-    if (usage_age_ns(request->ended_ns) > store->elapsed_ns + 20 * MILLISECOND)
-        usage_renew();
+    if (driver && request->ended_ns > driver->renewed_ns + 20 * MILLISECOND)
+        driver->renewed_ns = usage_renew();
     if (!has_succeeded)
         request->place = 0;
 }
@@ -218,48 +221,61 @@ void pat_device_count(struct request *request, const struct operation *operation
 }
 
 // Whatever its clock says, an operation ran after it was asked for and before it was reported. Its length is kept.
-static struct interval within_reason(const struct request *request, uint64_t start_ns, uint64_t end_ns,
-                                     uint64_t now_ns) {
-    uint64_t length = end_ns - start_ns;
-    if (start_ns < request->began_ns)
-        end_ns = request->began_ns + length;
+static struct run within_reason(struct run run, uint64_t now_ns) {
+    uint64_t length = run.end_ns - run.start_ns;
+    uint64_t end_ns = run.start_ns < run.request->began_ns ? run.request->began_ns + length : run.end_ns;
     end_ns = end_ns < now_ns ? end_ns : now_ns;
-    return (struct interval){end_ns - length, end_ns};
+    return (struct run){run.request, end_ns - length, end_ns};
 }
 
-static void add_run(struct request *request, uint64_t start_ns, uint64_t end_ns, uint64_t now_ns, bool is_here) {
-    if (!is_recorded(request) || !request->shape || end_ns - start_ns > usage_age_ns(now_ns))
-        return;
-    struct interval run = within_reason(request, start_ns, end_ns, now_ns);
-    int64_t *values = request->shape->values, length = (int64_t)(end_ns - start_ns);
-    values[XF_DEVICE_NS] += length;
-    values[XF_TIMED]++;
+static void add_time(const struct run *run) {
+    struct request *request = run->request;
+    request->shape->values[XF_DEVICE_NS] += (int64_t)(run->end_ns - run->start_ns);
+    request->shape->values[XF_TIMED]++;
     if (pat_log_is_asked)
-        log_run(request->shape, request->stream, run.start_ns, run.end_ns);
-    // Its turn takes in the time that an idle device took to start it.
-    uint64_t idle_since_ns = ledger_add_run(request, run);
-    struct interval turn = {idle_since_ns > request->began_ns ? idle_since_ns : request->began_ns, run.end_ns};
-    if (is_here) {
-        values[XF_AWAITED_NS] += length;
-        values[XF_HOST_NS] -= length;
-    } else {
-        values[XF_AWAITED_NS] += (int64_t)drivers_charge_waits(turn, request->queues);
-    }
-    if (request->needless && run.start_ns > request->needless_end_ns)
-        request->needless->values[XF_SYNC_GAP_NS] += (int64_t)(run.start_ns - request->needless_end_ns);
+        log_run(request->shape, request->stream, run->start_ns, run->end_ns);
+    if (request->needless && run->start_ns > request->needless_end_ns)
+        request->needless->values[XF_SYNC_GAP_NS] += (int64_t)(run->start_ns - request->needless_end_ns);
     request->needless = NULL;
 }
 
-static void add_runs(const struct run *runs, unsigned count, uint64_t now_ns, bool are_here) {
+// An operation's turn takes in the time that an idle device took to start it.
+static void add_waits(const struct run *idled, unsigned count) {
+    struct turn turns[MOST_RUNS];
+    for (unsigned i = 0; i < count; i++) {
+        const struct request *request = idled[i].request;
+        uint64_t start_ns = idled[i].start_ns > request->began_ns ? idled[i].start_ns : request->began_ns;
+        turns[i] = (struct turn){{start_ns, idled[i].end_ns}, request->queues, 0};
+    }
+    drivers_charge_waits(turns, count);
+    for (unsigned i = 0; i < count; i++)
+        idled[i].request->shape->values[XF_AWAITED_NS] += (int64_t)turns[i].awaited_ns;
+}
+
+static void add_runs(const struct run *told, unsigned told_count, uint64_t now_ns, bool are_here) {
     if (!ledger_lock())
         return;
-    for (const struct run *run = runs; run < runs + count; run++)
-        add_run(run->request, run->start_ns, run->end_ns, now_ns, are_here);
+    struct run runs[MOST_RUNS];
+    unsigned count = 0;
+    uint64_t age_ns = usage_age_ns(now_ns);
+    for (const struct run *run = told; run < told + told_count && count < MOST_RUNS; run++) {
+        if (is_recorded(run->request) && run->request->shape && run->end_ns - run->start_ns <= age_ns) {
+            runs[count] = within_reason(*run, now_ns);
+            add_time(&runs[count++]);
+        }
+    }
+    for (const struct run *run = runs; are_here && run < runs + count; run++) {
+        run->request->shape->values[XF_AWAITED_NS] += (int64_t)(run->end_ns - run->start_ns);
+        run->request->shape->values[XF_HOST_NS] -= (int64_t)(run->end_ns - run->start_ns);
+    }
+    ledger_add_runs(runs, count);
+    if (!are_here)
+        add_waits(runs, count);
     ledger_unlock();
 }
 
 void pat_device_ran(const struct run *runs, unsigned count) {
-    add_runs(runs, count, device_clock(), false);
+    add_runs(runs, count, ns_at(current_thread ? current_thread->driver : NULL, window_clock()), false);
 }
 
 void pat_device_ran_here(struct request *request, const struct operation *operation) {

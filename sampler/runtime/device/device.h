@@ -76,6 +76,8 @@ struct operation {
     enum xf_memory memory;
 };
 
+enum { MOST_RUNS = 32 }; // in one report, which takes a lock and reads the clock
+
 // When the operation ran that was counted last for a request.
 struct run {
     struct request *request;

@@ -45,53 +45,94 @@ static inline uint64_t find(struct spans *spans, uint64_t ns, uint64_t *oldest) 
     return low;
 }
 
+static inline uint64_t overlap_of(struct interval a, struct interval b) {
+    uint64_t start = a.start_ns > b.start_ns ? a.start_ns : b.start_ns, end = a.end_ns < b.end_ns ? a.end_ns : b.end_ns;
+    return start < end ? end - start : 0;
+}
+
+static struct interval interval_of(const struct span *span) {
+    return (struct interval){span->start_ns, span->end_ns == NEVER ? device_clock() : span->end_ns};
+}
+
 // No span gives more than its length, however many operations run at once.
-static inline uint64_t take_overlap(struct span *span, struct interval interval) {
-    uint64_t span_end = span->end_ns == NEVER ? device_clock() : span->end_ns;
-    uint64_t start = interval.start_ns > span->start_ns ? interval.start_ns : span->start_ns;
-    uint64_t end = interval.end_ns < span_end ? interval.end_ns : span_end;
-    if (start >= end || span->taken >= span_end - span->start_ns)
-        return 0;
-    uint64_t left = span_end - span->start_ns - span->taken, overlap = end - start < left ? end - start : left;
-    span->taken += overlap;
-    span->node->values[0] += (int64_t)overlap;
-    return overlap;
+static uint64_t left_of(const struct span *span, struct interval whole) {
+    uint64_t length = overlap_of(whole, whole);
+    return length > span->taken ? length - span->taken : 0;
 }
 
-static void take_sample(struct span *sample) {
-    sample->node->values[0] += (int64_t)sample->taken;
-    sample->taken = 0;
+static void take(struct span *span, uint64_t ns) {
+    span->taken += ns;
+    span->node->values[0] += (int64_t)ns;
 }
 
-void drivers_mark_busy(struct interval busy) {
-    for (struct driver *driver = drivers; driver; driver = driver->next) {
-        uint64_t oldest;
+static void mark_sleep(struct span *sleep, const struct interval *busy, unsigned count) {
+    struct interval whole = interval_of(sleep);
+    uint64_t ns = 0, left = left_of(sleep, whole);
+    for (unsigned i = 0; i < count; i++)
+        ns += overlap_of(whole, busy[i]);
+    take(sleep, ns < left ? ns : left);
+}
+
+static void mark_sample(struct span *sample, const struct interval *busy, unsigned count) {
+    for (unsigned i = 0; i < count; i++) {
+        if (sample->start_ns >= busy[i].start_ns && sample->start_ns < busy[i].end_ns) {
+            sample->node->values[0] += (int64_t)sample->taken;
+            sample->taken = 0;
+        }
+    }
+}
+
+void drivers_mark_busy(const struct interval *busy, unsigned count) {
+    uint64_t from_ns = NEVER, to_ns = 0, oldest;
+    for (unsigned i = 0; i < count; i++) {
+        from_ns = busy[i].start_ns < from_ns ? busy[i].start_ns : from_ns;
+        to_ns = busy[i].end_ns > to_ns ? busy[i].end_ns : to_ns;
+    }
+    for (struct driver *driver = count ? drivers : NULL; driver; driver = driver->next) {
         struct spans *samples = &driver->samples, *sleeps = &driver->sleeps;
-        for (uint64_t i = find(samples, busy.end_ns, &oldest);
-             i-- > oldest && span_at(samples, i)->end_ns >= busy.start_ns;)
-            take_sample(span_at(samples, i));
-        for (uint64_t i = find(sleeps, busy.end_ns, &oldest);
-             i-- > oldest && span_at(sleeps, i)->end_ns > busy.start_ns;)
-            take_overlap(span_at(sleeps, i), busy);
+        for (uint64_t i = find(samples, to_ns, &oldest); i-- > oldest && span_at(samples, i)->end_ns >= from_ns;)
+            mark_sample(span_at(samples, i), busy, count);
+        for (uint64_t i = find(sleeps, to_ns, &oldest); i-- > oldest && span_at(sleeps, i)->end_ns > from_ns;)
+            mark_sleep(span_at(sleeps, i), busy, count);
     }
 }
 
-// A request that returned before an operation ended did not wait for that.
-uint64_t drivers_charge_waits(struct interval turn, queue_set queues) {
-    _Static_assert(XF_SYNC_AWAITED_NS == 0, "take_overlap adds to a node's first value");
-    uint64_t total = 0;
-    for (struct driver *driver = drivers; driver; driver = driver->next) {
-        uint64_t oldest, after = find(&driver->syncs, turn.end_ns, &oldest);
-        struct span *sync = span_at(&driver->syncs, after - 1);
-        if (after > oldest && sync->queues & queues && sync->end_ns >= turn.end_ns - CLOCK_SLACK_NS)
-            total += take_overlap(sync, turn);
-    }
-    return total;
+// Charges the request that had begun last as the first turn ended, for that turn and for those that follow while it is
+// the last. A request that returned before an operation ended did not wait for that. Returns the next turn.
+static struct turn *charge_wait(struct spans *syncs, struct turn *turn, const struct turn *end) {
+    _Static_assert(XF_SYNC_AWAITED_NS == 0, "take adds to a node's first value");
+    uint64_t oldest, after = find(syncs, turn->interval.end_ns, &oldest);
+    if (after == oldest)
+        return turn + 1;
+    struct span *sync = span_at(syncs, after - 1);
+    uint64_t next_ns =
+        after < __atomic_load_n(&syncs->count, __ATOMIC_ACQUIRE) ? span_at(syncs, after)->start_ns : NEVER;
+    struct interval whole = interval_of(sync);
+    uint64_t ns = 0, left = left_of(sync, whole);
+    do {
+        if (sync->queues & turn->queues && whole.end_ns + CLOCK_SLACK_NS >= turn->interval.end_ns) {
+            uint64_t overlap = overlap_of(whole, turn->interval);
+            overlap = overlap < left - ns ? overlap : left - ns;
+            turn->awaited_ns += overlap;
+            ns += overlap;
+        }
+    } while (++turn < end && turn->interval.end_ns > whole.start_ns && turn->interval.end_ns <= next_ns);
+    take(sync, ns);
+    return turn;
 }
 
+void drivers_charge_waits(struct turn *turns, unsigned count) {
+    for (struct driver *driver = drivers; driver; driver = driver->next)
+        for (struct turn *turn = turns; turn < turns + count;)
+            turn = charge_wait(&driver->syncs, turn, turns + count);
+}
+
+// The oldest span is far from the cache, and a recent one mostly tells.
 static bool has_forgotten(struct spans *spans, uint64_t ns) {
+    enum { RECENT = 4 };
     uint64_t count = __atomic_load_n(&spans->count, __ATOMIC_ACQUIRE);
-    return count > SPANS_KEPT && span_at(spans, count + 1)->start_ns > ns;
+    return count > SPANS_KEPT && span_at(spans, count - RECENT)->start_ns > ns &&
+           span_at(spans, count + 1)->start_ns > ns;
 }
 
 bool drivers_have_forgotten(uint64_t ns) {

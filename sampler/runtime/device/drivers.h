@@ -8,11 +8,18 @@
 // Makes the thread a driver, and with it the process's first. NULL when there is no memory.
 struct driver *driver_of(struct thread *thread);
 
-// Marks the samples and the sleeps that fell in a time when some device worked.
-void drivers_mark_busy(struct interval busy);
+// Marks the samples and the sleeps that fell in some times when a device worked. Those do not overlap.
+void drivers_mark_busy(const struct interval *busy, unsigned count);
 
-// Charges the requests that waited on these queues for an operation whose turn this was. Returns their time.
-uint64_t drivers_charge_waits(struct interval turn, queue_set queues);
+// The time that an operation had to itself on some queues, and how long requests waited for it.
+struct turn {
+    struct interval interval;
+    queue_set queues;
+    uint64_t awaited_ns;
+};
+
+// Charges the requests that waited on those queues, and adds their times to the turns.
+void drivers_charge_waits(struct turn *turns, unsigned count);
 
 // Whether some thread has forgotten what it did at that time.
 bool drivers_have_forgotten(uint64_t ns);

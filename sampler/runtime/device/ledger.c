@@ -25,7 +25,12 @@ static struct ledger {
         struct coverage kernels;
     } * activities[MOST_DEVICES];
     uint64_t copies[COPIES_KEPT];
+    // Until a second device is used, the first one's operations serve for this.
     struct coverage any_device;
+    struct activity *first_device;
+    bool has_several;
+    unsigned unmarked_count;
+    struct interval unmarked[MOST_RUNS]; // times in which some device worked
 } * ledger;
 
 unsigned ledger_generation;
@@ -37,8 +42,7 @@ bool ledger_lock(void) {
         return false;
     brief_lock_take(&lock);
     known = known ?: map_memory(sizeof *known);
-    if (!ledger && (ledger = map_memory(sizeof *ledger)))
-        ledger->any_device.covered = XF_BY_ANY_DEVICE;
+    ledger = ledger ?: map_memory(sizeof *ledger);
     if (known && ledger)
         return true;
     ledger_unlock();
@@ -110,6 +114,12 @@ static bool put_to_use(int device) {
     activity->operations.device = activity->kernels.device = (unsigned)device;
     activity->kernels.covered = XF_BY_KERNELS;
     ledger->activities[device] = activity;
+    if (known->devices[device].flags & XF_IS_HOST)
+        return true;
+    if (ledger->first_device && !ledger->has_several)
+        coverage_copy(&ledger->any_device, &ledger->first_device->operations, XF_BY_ANY_DEVICE);
+    ledger->has_several = ledger->first_device != NULL;
+    ledger->first_device = ledger->first_device ?: activity;
     return true;
 }
 
@@ -165,13 +175,32 @@ bool ledger_is_repeat(const struct operation *copy) {
     return false;
 }
 
-uint64_t ledger_add_run(const struct request *request, struct interval run) {
-    struct activity *activity = ledger->activities[request->device];
-    if (run.start_ns < activity->operations.horizon_ns || drivers_have_forgotten(run.start_ns))
-        store_count_loss((enum xf_loss)XF_LOSS_LATE);
-    if (request->is_kernel)
-        coverage_add(&activity->kernels, run, NULL);
-    if (!(known->devices[request->device].flags & XF_IS_HOST))
-        coverage_add(&ledger->any_device, run, drivers_mark_busy);
-    return coverage_add(&activity->operations, run, NULL);
+static void mark_busy(void) {
+    drivers_mark_busy(ledger->unmarked, ledger->unmarked_count);
+    ledger->unmarked_count = 0;
+}
+
+static inline void note_busy(struct interval part) {
+    if (ledger->unmarked_count == COUNT_OF(ledger->unmarked))
+        mark_busy();
+    ledger->unmarked[ledger->unmarked_count++] = part;
+}
+
+void ledger_add_runs(struct run *runs, unsigned count) {
+    uint64_t known_ns = NEVER; // the drivers know what they did since
+    for (struct run *run = runs; run < runs + count; run++) {
+        struct activity *activity = ledger->activities[run->request->device];
+        struct interval ran = {run->start_ns, run->end_ns};
+        if (ran.start_ns < known_ns && !drivers_have_forgotten(ran.start_ns))
+            known_ns = ran.start_ns;
+        if (ran.start_ns < activity->operations.horizon_ns || ran.start_ns < known_ns)
+            store_count_loss((enum xf_loss)XF_LOSS_LATE);
+        if (run->request->is_kernel)
+            coverage_add(&activity->kernels, ran, NULL);
+        if (ledger->has_several && !(known->devices[run->request->device].flags & XF_IS_HOST))
+            coverage_add(&ledger->any_device, ran, note_busy);
+        bool is_sole = activity == ledger->first_device && !ledger->has_several;
+        run->start_ns = coverage_add(&activity->operations, ran, is_sole ? note_busy : NULL);
+    }
+    mark_busy();
 }

@@ -21,5 +21,6 @@ struct xf_node *ledger_shape(const struct request *request, const struct operati
 // Whether a copy like this one has been counted before.
 bool ledger_is_repeat(const struct operation *copy);
 
-// Adds a request's last operation to its device's busy time. Returns since when that had idled.
-uint64_t ledger_add_run(const struct request *request, struct interval run);
+// Adds the last operations of some requests to the busy times of their devices. Each one's start becomes the time
+// since when its device had idled.
+void ledger_add_runs(struct run *runs, unsigned count);

@@ -30,7 +30,7 @@ enum { XF_BINS = 512, XF_FIRST_BIN_NS = 10000000 };
 // The time in which at least one operation ran. When the bins no longer reach, a new record with wider ones follows.
 struct xf_coverage {
     struct xf_record record;
-    uint32_t device; // 0 with XF_BY_ANY_DEVICE
+    uint32_t device; // 0 with XF_BY_ANY_DEVICE, which a process has only once it uses two
     uint32_t covered;
     uint32_t level; // a bin is XF_FIRST_BIN_NS << level wide, and counts in units of 1 << level
     uint64_t total_ns;

@@ -25,6 +25,12 @@ static inline struct span *span_at(struct spans *spans, uint64_t index) {
     return &spans->ring[index % SPANS_KEPT];
 }
 
+// The node of the last span, if it has this key. The next span mostly has the same.
+static inline struct xf_node *spans_last_node(struct spans *spans, uint64_t key) {
+    struct xf_node *node = span_at(spans, spans->count - 1)->node;
+    return node && node->key == key ? node : NULL;
+}
+
 // The wait for a device that came last, and may yet prove needless.
 struct last_sync {
     struct xf_node *node;
@@ -46,6 +52,7 @@ struct driver {
     struct thread *thread;
     struct driver *next;
     struct pace pace;
+    uint64_t renewed_ns; // when it last set the file's clock
     xf_id kernel_label;
     uint64_t launched_on; // since its last wait
     bool has_used_host;

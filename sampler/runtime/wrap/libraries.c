@@ -79,7 +79,8 @@ static void redirect_calls_of(struct module *module) {
     if (module->has_redirected_calls)
         return;
     module->has_redirected_calls = true;
-    if (!is_named(module, OPENCL_DRIVERS)) // they ask for no tool, but may read variables at each launch
+    // These ask for no tool, but have many imports, or read variables at each launch.
+    if (!is_named(module, OPENCL_DRIVERS " " KERNEL_COMPILERS))
         imports_each(module, sources_follow);
     if (is_named(module, CUDA_DRIVERS " " OPENCL_DRIVERS))
         imports_each(module, locks_spare_driver);
@@ -87,12 +88,12 @@ static void redirect_calls_of(struct module *module) {
         return;
     if (!is_named(module, TRANSPORTS))
         imports_each(module, follow);
-    bool is_any_chosen = false, is_program = true;
-    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
+    bool is_traced = setting_text(SETTING_GROUPS) != NULL, is_any_chosen = false;
+    for (const struct library *library = libraries; is_traced && library < libraries + COUNT_OF(libraries); library++) {
         is_any_chosen = is_any_chosen || is_chosen(library);
-        is_program = is_program && !is_named(module, library->files);
+        is_traced = !is_named(module, library->files);
     }
-    if (is_any_chosen && is_program)
+    if (is_any_chosen && is_traced)
         imports_each(module, redirect_if_chosen);
 }
 

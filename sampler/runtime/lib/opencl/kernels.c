@@ -33,16 +33,17 @@ static uint64_t hash_of(handle kernel) {
     return mix(0, (uintptr_t)kernel);
 }
 
-static xf_id label_of(handle kernel) {
-    uint64_t hash = hash_of(kernel), *slot = &labels[hash % COUNT_OF(labels)];
-    uint64_t known = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    if ((xf_id)known && known >> 32 == hash >> 32)
-        return (xf_id)known;
+static uint64_t learn_label(handle kernel, uint64_t hash) {
     char name[1024];
     bool is_named = next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS;
-    xf_id label = is_named ? pat_device_label(name) : 0;
-    __atomic_store_n(slot, hash >> 32 << 32 | label, __ATOMIC_RELAXED);
-    return label;
+    uint64_t known = hash >> 32 << 32 | (is_named ? pat_device_label(name) : 0);
+    __atomic_store_n(&labels[hash % COUNT_OF(labels)], known, __ATOMIC_RELAXED);
+    return known;
+}
+
+static inline xf_id label_of(handle kernel) {
+    uint64_t hash = hash_of(kernel), known = __atomic_load_n(&labels[hash % COUNT_OF(labels)], __ATOMIC_RELAXED);
+    return (xf_id)((xf_id)known && known >> 32 == hash >> 32 ? known : learn_label(kernel, hash));
 }
 
 // Another kernel may get its handle.

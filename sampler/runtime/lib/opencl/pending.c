@@ -3,50 +3,48 @@
 // is held meanwhile, since the program's own callbacks may come here with the driver's held.
 #include "pending.h"
 
-#include <stdlib.h>
-
 #include "device/brief_lock.h"
+#include "lane.h"
 #include "process/forks.h"
 
-struct command {
-    handle event;
-    struct device *device;
-    bool is_in_order;
-    bool has_ended;
-    unsigned turn; // that of its lane in which it last went to the back
-    struct request request;
-    struct command *next;
-};
+enum { ROADS = 64 };
 
-enum { LANES = 64 };
-
-// Those of the queues that share a bit, oldest first. Only the thread that collects takes any out.
-static struct lane {
-    struct command *first;
-    struct command *last;
+// The commands of the queues that share a bit. One thread at a time collects them.
+static struct road {
+    pthread_t owner;    // the first to add any
+    struct lane own;    // only that one adds here
+    struct lane shared; // all others do here, under the lock
     bool is_collected;
-    unsigned turn;   // how often it was
     uint64_t due_ns; // until then, a launch does not look at them
-} lanes[LANES];
+} roads[ROADS];
 
-static struct command *spare;
-static queue_set filled_lanes;
+static queue_set used_roads;
 static struct brief_lock lock;
 static unsigned fork_count;
 
-static void append(struct lane *lane, struct command *command) {
-    command->next = NULL;
-    __atomic_store_n(lane->first ? &lane->last->next : &lane->first, command, __ATOMIC_RELEASE);
-    lane->last = command;
-    filled_lanes |= QUEUE_BIT(lane - lanes);
+// It returns NULL for want of memory.
+static inline struct command *add(struct lane *lane, handle event, struct device *device, bool is_in_order,
+                                  const struct request *request) {
+    struct command *command = lane_make_room(lane);
+    if (command) {
+        command->event = event;
+        command->device = device;
+        command->is_in_order = is_in_order;
+        command->request = *request;
+        lane_add(lane, command);
+    }
+    return command;
 }
 
-static void remove_up_to(struct lane *lane, const struct command *last) {
-    if (!(lane->first = last->next))
-        filled_lanes &= ~QUEUE_BIT(lane - lanes);
+static struct command *add_shared(struct road *road, handle event, struct device *device, bool is_in_order,
+                                  const struct request *request) {
+    brief_lock_take(&lock);
+    struct command *command = add(&road->shared, event, device, is_in_order, request);
+    brief_lock_release(&lock);
+    return command;
 }
 
-static bool read_time(handle event, cl_uint which, cl_ulong *ns) {
+static inline bool read_time(handle event, cl_uint which, cl_ulong *ns) {
     return next.clGetEventProfilingInfo(event, which, sizeof *ns, ns, NULL) == CL_SUCCESS;
 }
 
@@ -64,32 +62,35 @@ static void renew_offset(const struct command *command, uint64_t start_ns) {
     device->has_offset = true;
 }
 
-// Commands are reported many at a time, since each report takes locks and reads the clock.
-enum { HARVEST = 32 };
-
 struct harvest {
     unsigned count;
-    handle events[HARVEST];
+    handle events[MOST_RUNS];
     unsigned run_count;
-    struct run runs[HARVEST];
+    struct run runs[MOST_RUNS];
     const struct device *device; // whose offset was renewed last
 };
 
-// False while it has not ended; only then has it times. One that failed, or has none, stays among the unreported.
-static bool reap(struct harvest *harvest, struct command *command) {
+static inline bool read_times(struct harvest *harvest, struct command *command) {
     cl_ulong start_ns, end_ns;
-    if (read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns) && end_ns &&
-        read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns)) {
-        if (harvest->device != command->device)
-            renew_offset(command, start_ns);
-        harvest->device = command->device;
-        uint64_t offset = (uint64_t)command->device->offset_ns;
-        harvest->runs[harvest->run_count++] = (struct run){&command->request, start_ns + offset, end_ns + offset};
-    } else if (!command->has_ended) {
+    if (!read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns) || !end_ns ||
+        !read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns))
+        return false;
+    if (harvest->device != command->device)
+        renew_offset(command, start_ns);
+    harvest->device = command->device;
+    uint64_t offset = (uint64_t)command->device->offset_ns;
+    harvest->runs[harvest->run_count++] = (struct run){&command->request, start_ns + offset, end_ns + offset};
+    return true;
+}
+
+// False while it has not ended; only then has it times. One that failed, or has none, stays among the unreported.
+static inline bool reap(struct harvest *harvest, struct command *command) {
+    if (!read_times(harvest, command)) {
         cl_int status = -1;
         next.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
-        command->has_ended = status <= CL_COMPLETE;
-        return command->has_ended && reap(harvest, command); // it may have done so between the two questions
+        if (status > CL_COMPLETE)
+            return false;
+        read_times(harvest, command); // it may have ended between the two questions
     }
     harvest->events[harvest->count++] = command->event;
     return true;
@@ -101,51 +102,51 @@ static bool collect_oldest(struct lane *lane, struct command *first) {
     harvest.count = harvest.run_count = 0;
     harvest.device = NULL;
     struct command *last = NULL;
-    for (struct command *command = first; command && harvest.count < HARVEST && reap(&harvest, command);
-         command = __atomic_load_n(&command->next, __ATOMIC_ACQUIRE))
+    for (struct command *command = first; command && harvest.count < MOST_RUNS && reap(&harvest, command);
+         command = command_after(command))
         last = command;
     if (!last)
         return false;
     pat_device_ran(harvest.runs, harvest.run_count);
-    brief_lock_take(&lock);
-    remove_up_to(lane, last);
-    last->next = spare;
-    spare = first;
-    brief_lock_release(&lock);
+    lane_take_up_to(lane, last);
     for (unsigned i = 0; i < harvest.count; i++)
         next.clReleaseEvent(harvest.events[i]);
     return true;
 }
 
-// One that may be overtaken goes to the back, so that it holds up no others for long.
-static void collect_lane(struct lane *lane, bool tries_all) {
-    if (__atomic_test_and_set(&lane->is_collected, __ATOMIC_ACQUIRE))
-        return;
-    unsigned turn = ++lane->turn;
-    for (struct command *first; (first = __atomic_load_n(&lane->first, __ATOMIC_ACQUIRE)) && first->turn != turn;) {
+// One that may be overtaken goes to the back of the shared lane, so that it holds up no others for long.
+static void collect_lane(struct road *road, struct lane *lane, bool tries_all) {
+    size_t left = 1;
+    for (const struct command *command = lane_first(lane); tries_all && command; command = command_after(command))
+        left++;
+    for (struct command *first; left > 0 && (first = lane_first(lane));) {
         if (collect_oldest(lane, first))
             continue;
-        if (first->is_in_order && queue_count <= LANES)
+        if ((first->is_in_order && queue_count <= ROADS) ||
+            !add_shared(road, first->event, first->device, first->is_in_order, &first->request))
             break;
-        first->turn = turn;
-        brief_lock_take(&lock);
-        remove_up_to(lane, first);
-        append(lane, first);
-        brief_lock_release(&lock);
-        if (!tries_all)
-            break;
+        lane_take_up_to(lane, first);
+        left--;
     }
-    __atomic_clear(&lane->is_collected, __ATOMIC_RELEASE);
+}
+
+static void collect_road(struct road *road, bool tries_all) {
+    if ((!lane_first(&road->own) && !lane_first(&road->shared)) ||
+        __atomic_test_and_set(&road->is_collected, __ATOMIC_ACQUIRE))
+        return;
+    collect_lane(road, &road->shared, tries_all);
+    collect_lane(road, &road->own, tries_all);
+    __atomic_clear(&road->is_collected, __ATOMIC_RELEASE);
 }
 
 // A forked child has none of the driver's threads.
 static bool is_usable(void) {
-    return filled_lanes && fork_count == pat_fork_count && !brief_lock_is_own(&lock);
+    return fork_count == pat_fork_count && !brief_lock_is_own(&lock);
 }
 
 static void collect(queue_set queues, bool tries_all) {
-    for (queue_set left = is_usable() ? queues & filled_lanes : 0; left; left &= left - 1)
-        collect_lane(&lanes[__builtin_ctzll(left)], tries_all);
+    for (queue_set left = is_usable() ? queues & used_roads : 0; left; left &= left - 1)
+        collect_road(&roads[__builtin_ctzll(left)], tries_all);
 }
 
 void pending_collect(queue_set queues) {
@@ -167,38 +168,32 @@ void pending_add(struct queue *queue, handle event, const struct request *reques
         next.clReleaseEvent(event);
         return;
     }
-    struct lane *lane = &lanes[queue->number % LANES];
-    brief_lock_take(&lock);
-    struct command *command = spare ?: calloc(1, sizeof *command);
-    if (command) {
-        spare = command->next;
-        command->event = event;
-        command->device = queue->device;
-        command->is_in_order = queue->is_in_order;
-        command->has_ended = false;
-        command->turn = 0;
-        command->request = *request;
-        append(lane, command);
-    }
-    brief_lock_release(&lock);
-    if (!command)
+    struct road *road = &roads[queue->number % ROADS];
+    pthread_t self = pthread_self();
+    if (!road->owner &&
+        __atomic_compare_exchange_n(&road->owner, &(pthread_t){0}, self, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        __atomic_fetch_or(&used_roads, QUEUE_BIT(queue->number), __ATOMIC_RELAXED);
+    if (road->owner == self ? !add(&road->own, event, queue->device, queue->is_in_order, request)
+                            : !add_shared(road, event, queue->device, queue->is_in_order, request))
         next.clReleaseEvent(event);
-    if (request->ended_ns >= lane->due_ns) {
-        lane->due_ns = request->ended_ns + MILLISECOND;
-        collect_lane(lane, false);
+    if (request->ended_ns >= road->due_ns) {
+        road->due_ns = request->ended_ns + MILLISECOND;
+        collect_road(road, false);
     }
 }
 
-static bool is_held(handle event) {
-    if (!is_usable())
-        return false;
-    const struct command *command = NULL;
-    brief_lock_take(&lock);
-    for (const struct lane *lane = lanes; lane < lanes + LANES && !command; lane++)
-        for (command = lane->first; command && command->event != event;)
-            command = command->next;
-    brief_lock_release(&lock);
+static bool is_in(const struct lane *lane, handle event) {
+    const struct command *command = lane_first(lane);
+    while (command && command->event != event)
+        command = command_after(command);
     return command != NULL;
+}
+
+static bool is_held(handle event) {
+    for (const struct road *road = roads; road < roads + ROADS && is_usable(); road++)
+        if (is_in(&road->own, event) || is_in(&road->shared, event))
+            return true;
+    return false;
 }
 
 cl_int wrap_clGetEventInfo(handle event, ANSWER) {
