@@ -206,6 +206,11 @@ func (f *File) nameMain(pieces []piece) {
 	}
 	var main *piece
 	for _, target := range f.Image.CPU.References(f.Image.Bytes(entry, pieces[i].end), entry, false) {
+		if !f.Image.IsCode(target) {
+			target = f.Image.Pointer(target)
+		} else if far, isJump := f.Image.OnlyJumps(target, pieces[i].end); isJump { // AArch64's has a way to a main that is far off
+			target = far
+		}
 		if j := pieceAt(pieces, target); j >= 0 && pieces[j].start == target {
 			main = &pieces[j]
 		}

@@ -15,8 +15,11 @@ type operand struct {
 	isInFile bool
 }
 
-func operandOf(i *cpu.Inst) operand {
+func operandOf(i *cpu.Inst, vectorBits int) operand {
 	d := i.Details()
+	if d.DispScales {
+		d.Mem.Disp *= int32(cpu.Granules(vectorBits))
+	}
 	if address, isRelative := i.Relative(); isRelative && d.Touches {
 		return operand{uint64(address), true}
 	}

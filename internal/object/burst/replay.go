@@ -7,9 +7,10 @@ import (
 
 // A Replayer fills in the instructions between the events of one file.
 type Replayer struct {
-	File    *object.File
-	decoded map[object.Addr]*instruction
-	steps   []Step
+	File       *object.File
+	VectorBits int // of the core, on which scalable instructions depend
+	decoded    map[object.Addr]*instruction
+	steps      []Step
 }
 
 type instruction struct {
@@ -26,7 +27,7 @@ func (r *Replayer) at(address object.Addr) *instruction {
 		return i
 	}
 	if inst, err := r.File.Image.CPU.Decode(r.File.Image.From(address), address); err == nil {
-		i = &instruction{Inst: inst, isLogged: IsLogged(&inst), operand: operandOf(&inst)}
+		i = &instruction{Inst: inst, isLogged: IsLogged(&inst), operand: operandOf(&inst, r.VectorBits)}
 	}
 	if r.decoded == nil {
 		r.decoded = map[object.Addr]*instruction{}

@@ -27,6 +27,8 @@ type CPU struct {
 	JumpSize    Addr                      // of the jump to a copy
 	SystemCall  string                    // the bytes of that instruction
 	StackLimit  string                    // those with which -fsplit-stack sets a thread's limit, where it can
+	HasPools    bool                      // compilers put constants among the instructions
+	HasDetours  bool                      // linkers move an instruction out of line, to avoid a core's errata
 	Relocations map[uint32]RelocationKind // by type
 }
 
@@ -37,11 +39,16 @@ type Reader interface {
 	Effects(*Inst) Effects
 	Operation(*Inst) Operation
 	Details(*Inst) Details
-	Dataflow(*Inst) dataflow.Op
+	Dataflow(i *Inst, vectorBits int) dataflow.Op
 	Text(*Inst) string
 
 	// Stub returns the slot that a PLT stub at the start of some code jumps through.
 	Stub(code []byte, start Addr) (slot Addr, isStub bool)
+	// Veneer returns where a linker's extension of a branch leads, if the code starts with one.
+	Veneer(code []byte, start Addr) (target Addr, isVeneer bool)
+	// Refers returns the address that an instruction takes or loads from, or the slot that it jumps through.
+	// The code before it may hold a part of that.
+	Refers(before []byte, i *Inst) (Addr, bool)
 	// References yields where code may take an address, and that address; with calls, also where it may call or jump.
 	// It is quick and loose, so only a target that is known to be the start of a function means anything.
 	References(code []byte, start Addr, calls bool) iter.Seq2[Addr, Addr]
@@ -58,6 +65,9 @@ func (c *CPU) AtEntry(cfa unwind.CFA) bool {
 func (c *CPU) InFrame(m Mem) bool {
 	return (m.Base == c.Stack || m.Base == c.Frame) && m.Index == NoReg
 }
+
+// Granules is the length of a scalable vector, as a multiple of the shortest.
+func Granules(vectorBits int) int { return min(max(vectorBits/128, 1), 16) }
 
 // RelocationKind is what the loader puts in a word.
 type RelocationKind uint8

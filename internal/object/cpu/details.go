@@ -5,16 +5,19 @@ type Details struct {
 	Opcode        uint32 // the same for instructions that differ only in their operands
 	Work          Work
 	Vector        uint8 // bytes, where the work is packed
+	IsScalable    bool  // its vectors are as long as the core's, and the sizes here are for one granule
 	Divides       bool
 	MovesVector   bool // it copies all or part of a vector register, to or from anywhere
 	ReleasesStack bool // it is what an epilogue is made of
 	Condition     Condition
 
-	Touches    bool // it uses the memory at Mem
-	Mem        Mem  // with Disp in bytes
-	Stores     bool // surely
-	Prefetches bool
-	Gathers    bool // or scatters
+	Touches        bool  // it uses the memory at Mem
+	Mem            Mem   // with Disp in bytes
+	DispScales     bool  // with the vector
+	Bytes, Repeats uint8 // where a CPU moves several registers at once: the size of one, and how many more follow it
+	Stores         bool  // surely
+	Prefetches     bool
+	Gathers        bool // or scatters
 }
 
 // Work is the kind of numeric work that an instruction does.

@@ -1,5 +1,10 @@
 package cpu
 
+import (
+	"iter"
+	"math/bits"
+)
+
 // Reg is a general register, numbered as in instructions.
 type Reg uint8
 
@@ -17,6 +22,14 @@ func (r Reg) Set() RegSet { return 1 << r }
 
 // Has reports whether the set holds a register.
 func (s RegSet) Has(r Reg) bool { return s&r.Set() != 0 }
+
+// All yields the registers.
+func (s RegSet) All() iter.Seq[Reg] {
+	return func(yield func(Reg) bool) {
+		for rest := uint32(s); rest != 0 && yield(Reg(bits.TrailingZeros32(rest))); rest &= rest - 1 {
+		}
+	}
+}
 
 // Flags is a set of the status flags.
 type Flags uint8

@@ -117,8 +117,8 @@ func (i *Inst) Operation() Operation { return i.CPU.Operation(i) }
 // Details returns what kind of work it does, and on what memory.
 func (i *Inst) Details() Details { return i.CPU.Details(i) }
 
-// Dataflow describes it for a model of the core.
-func (i *Inst) Dataflow() dataflow.Op { return i.CPU.Dataflow(i) }
+// Dataflow describes it for a model of a core whose widest vectors have so many bits.
+func (i *Inst) Dataflow(vectorBits int) dataflow.Op { return i.CPU.Dataflow(i, vectorBits) }
 
 // Text gives it in the GNU assembler's syntax.
 func (i *Inst) Text() string { return i.CPU.Text(i) }

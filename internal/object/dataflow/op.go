@@ -17,15 +17,15 @@ type Op struct {
 
 	Unit        Unit
 	Combines    bool   // it is an integer sum, or the like, whose order does not matter
-	Flops       uint8  // an FMA counts two for each lane, and a comparison or conversion none
+	Flops       uint16 // an FMA counts two for each lane, and a comparison or conversion none
 	VectorBits  uint16 // 0 unless it works on, or moves, a whole vector
 	ElementBits uint8  // 0 where that does not show
 
-	Loaded, Stored uint8 // bytes, of all its Elements
-	Elements       uint8 // of a gather or scatter, which has an address for each
-	OnStack        bool  // it pushes or pops, and names no address
-	Bypasses       bool  // it stores without fetching the line
-	Masked         bool  // some lanes may be idle
+	Loaded, Stored uint16 // bytes, of all its Elements
+	Elements       uint8  // of a gather or scatter, which has an address for each
+	OnStack        bool   // it pushes or pops, and names no address
+	Bypasses       bool   // it stores without fetching the line
+	Masked         bool   // some lanes may be idle
 
 	Transfer Transfer
 

@@ -43,11 +43,17 @@ func (m *Image) analyse(entry Addr, linkedFrom map[Addr][]Addr) (*Graph, error) 
 		b.settleSwitches()
 		seeds = sorted(append(seeds, b.coldCases()...))
 	}
+	b.dropBases()
 	b.resumeAfterCalls()
 	b.guessComputedJumps()
 	for _, label := range b.Labels {
 		if block := b.BlockAt(label); !b.Blocks[block].Reachable && !b.isPadding(block) {
 			return nil, dataError(label)
+		}
+	}
+	for _, block := range b.Blocks {
+		if block.Reachable && b.Insts[block.First].IsData() {
+			return nil, dataError(block.Start)
 		}
 	}
 	if err := b.findLoops(); err != nil {
@@ -77,7 +83,7 @@ func (b *builder) survey() error {
 		}
 	}
 	b.Entries = sorted(b.Entries)
-	b.Labels = slices.DeleteFunc(sorted(b.Labels), func(a Addr) bool { return has(b.Entries, a) })
+	b.Labels = slices.DeleteFunc(sorted(b.Labels), func(a Addr) bool { return has(b.Entries, a) || b.isData(a) })
 	for _, address := range slices.Concat(b.Entries, b.LandingPads, b.Labels) {
 		i := b.InstAt(address)
 		if i == None {
@@ -86,6 +92,11 @@ func (b *builder) survey() error {
 		b.facts[i].leads = true
 	}
 	return nil
+}
+
+func (b *builder) isData(address Addr) bool {
+	i := b.InstAt(address)
+	return i != None && b.Insts[i].IsData()
 }
 
 func sorted(addresses []Addr) []Addr {
@@ -147,10 +158,12 @@ func (b *builder) surveyInst(i int) error {
 			facts.target, b.facts[target].leads = int32(target), true
 		}
 	case inst.Traits&(cpu.PCRelative|cpu.Paged) == cpu.PCRelative && b.PartAt(inst.Operand) != nil:
-		if inst.Operation().Op != cpu.LoadAddress {
+		if inst.Operation().Op != cpu.LoadAddress && !b.isData(inst.Operand) {
 			return dataError(inst.Operand)
 		}
 		b.Labels = append(b.Labels, inst.Operand)
+	case inst.Traits&cpu.Paged != 0:
+		b.surveyPage(i)
 	case b.image.File.Type == elf.ET_EXEC && inst.Flow == cpu.Next && inst.Len > 4: // long enough to hold an address
 		o := inst.Operation()
 		if number := Addr(o.From.Value); o.Op == cpu.Move && number >= b.Parts[0].Start {
@@ -165,14 +178,31 @@ func (b *builder) surveyInst(i int) error {
 	if ends := inst.Flow != cpu.Next && !inst.IsCall() || facts.stops || facts.pad != None; ends && i+1 < len(b.Insts) {
 		b.facts[i+1].leads = true
 	}
+	facts.leads = facts.leads || inst.IsData()
 	return nil
+}
+
+// surveyPage finds the labels whose address is made from a page of the function's own.
+func (b *builder) surveyPage(at int) {
+	const size, reach = 4096, 24
+	page := b.Insts[at].Operand
+	if !slices.ContainsFunc(b.Parts, func(p Part) bool { return p.Start < page+size && page < p.End }) {
+		return
+	}
+	for i := at + 1; i < min(at+reach, len(b.Insts)); i++ {
+		if op := b.Insts[i].Operation().Op; op == cpu.Add || op == cpu.LoadAddress {
+			if label, found := b.image.Refers(&b.Insts[i]); found && b.PartAt(label) != nil {
+				b.Labels = append(b.Labels, label)
+			}
+		}
+	}
 }
 
 // nothingFollows reports whether a call is the last of its part, or comes just before a landing pad.
 func (b *builder) nothingFollows(call int) bool {
 	end := b.PartAt(b.Insts[call].Address).End
 	for i := call; b.Insts[i].End() != end; i++ {
-		if has(b.LandingPads, b.Insts[i].End()) {
+		if has(b.LandingPads, b.Insts[i].End()) || b.Insts[i+1].IsData() {
 			return true
 		}
 		if !b.Insts[i+1].IsPadding() {

@@ -73,7 +73,7 @@ func (m *Image) tailCallsOf(part Part) (jumps []cpu.Inst) {
 		return known.([]cpu.Inst)
 	}
 	m.each(part, func(inst *cpu.Inst) bool {
-		if leaves(part, inst) || inst.Flow == cpu.IndirectJump && inst.Traits&cpu.PCRelative != 0 {
+		if leaves(part, inst) || inst.Flow == cpu.IndirectJump && m.slotOf(inst) != 0 {
 			jumps = append(jumps, *inst)
 		}
 		return true
@@ -90,7 +90,7 @@ func (m *Image) OnlyJumps(start, end Addr) (target Addr, isJump bool) {
 			target = inst.Target()
 			return true
 		}
-		return inst.IsLanding()
+		return inst.IsLanding() || inst.IsPadding()
 	})
 	return target, isJump && target != 0
 }
@@ -111,12 +111,13 @@ func (m *Image) callee(inst *cpu.Inst) (string, Addr) {
 	var r Relocation
 	switch {
 	case inst.IsDirect():
+		target := m.PastVeneer(inst.Target())
 		var isStub bool
-		if r, isStub = m.Stub(inst.Target()); !isStub {
-			r = Relocation{Target: inst.Target()}
+		if r, isStub = m.Stub(target); !isStub {
+			r = Relocation{Target: target}
 		}
-	case inst.Traits&cpu.PCRelative != 0 && (inst.Flow == cpu.IndirectCall || inst.Flow == cpu.IndirectJump):
-		if r, _ = m.RelocationAt(inst.Operand); !r.isGOT() && !m.IsConstant(r.Slot) {
+	case (inst.Flow == cpu.IndirectCall || inst.Flow == cpu.IndirectJump) && m.slotOf(inst) != 0:
+		if r, _ = m.RelocationAt(m.slotOf(inst)); !r.isGOT() && !m.IsConstant(r.Slot) {
 			return "", 0
 		}
 	}
@@ -124,6 +125,22 @@ func (m *Image) callee(inst *cpu.Inst) (string, Addr) {
 		return symbols[0].Name, r.Target
 	}
 	return r.Symbol, r.Target
+}
+
+// slotOf returns the word that an indirect call or jump goes through, or 0.
+func (m *Image) slotOf(inst *cpu.Inst) Addr {
+	if slot, found := m.Refers(inst); found {
+		return slot
+	}
+	return 0
+}
+
+// PastVeneer returns where a branch really leads, if the linker had to extend its reach.
+func (m *Image) PastVeneer(target Addr) Addr {
+	if far, isVeneer := m.CPU.Veneer(m.From(target), target); isVeneer && m.IsCode(far) {
+		return far
+	}
+	return target
 }
 
 // callReturns reports whether control may come back from a call.
@@ -157,7 +174,7 @@ func (m *Image) comesBack(inst *cpu.Inst, seen map[Addr]bool) bool {
 	seen[part.Start] = true
 	last := cpu.Next
 	noReturn := m.each(part, func(inst *cpu.Inst) bool {
-		if !inst.IsPadding() {
+		if !inst.IsPadding() && !inst.IsData() {
 			last = inst.Flow
 		}
 		return inst.Flow != cpu.Return && inst.Flow != cpu.IndirectJump

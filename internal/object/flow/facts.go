@@ -13,6 +13,7 @@ import (
 type Facts struct {
 	Instructions int
 	VectorBits   int  // width of its packed arithmetic; 0 when most of its arithmetic is scalar
+	IsScalable   bool // its vectors are as long as the core's, of which VectorBits is the least
 	Unrolled     bool // judged by its accesses to memory
 	HasCalls     bool
 	HasDivisions bool
@@ -41,6 +42,7 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 		d := inst.Details()
 		facts.HasDivisions = facts.HasDivisions || d.Divides
 		count[d.Work]++
+		facts.IsScalable = facts.IsScalable || d.IsScalable && d.Work >= cpu.Packed
 		width[d.Work] = max(width[d.Work], 8*int(d.Vector))
 	}
 	facts.Instructions = len(code)
@@ -50,6 +52,7 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 	} else if onlyCopies := count[cpu.Scalar] == 0 && 4*count[cpu.PackedMove] >= len(code); onlyCopies && !facts.HasCalls {
 		facts.VectorBits = width[cpu.PackedMove]
 	}
+	facts.IsScalable = facts.IsScalable && facts.VectorBits > 0
 	if len(code) <= longestUnrolled {
 		streams := g.streams(loop)
 		facts.Unrolled, facts.LongStride = isUnrolled(streams), longStride(streams)
@@ -70,12 +73,12 @@ type stream struct {
 // streams returns the offsets, within one trip, of a loop's streams.
 func (g *Graph) streams(loop int) map[stream][]int64 {
 	streams := map[stream][]int64{}
-	starts, _, back := g.follow(loop)
+	f := g.follow(loop)
 	for _, block := range g.Loops[loop].Blocks {
 		if g.Blocks[block].Loop != loop {
 			continue
 		}
-		state := *starts[block]
+		state := *f.starts[block]
 		value := func(r cpu.Reg) term {
 			if r >= cpu.PC || state[r].width == 0 {
 				return term{origin: cpu.NoReg}
@@ -85,13 +88,14 @@ func (g *Graph) streams(loop int) map[stream][]int64 {
 		for _, inst := range g.Code(block) {
 			if d := inst.Details(); d.Touches && !d.Prefetches {
 				base, index, scale := value(d.Mem.Base), value(d.Mem.Index), int64(d.Mem.Scale)
-				stride := back.step(base.origin) + back.step(index.origin)*scale
+				stride := f.back.step(base.origin).least() + f.back.step(index.origin).least()*scale
 				s := stream{d.Opcode, base.origin, index.origin, scale, stride, d.Work >= cpu.Packed}
-				if stride != 0 {
-					streams[s] = append(streams[s], int64(d.Mem.Disp)+base.offset+index.offset*scale)
+				offset := int64(d.Mem.Disp) + base.offset.least() + index.offset.least()*scale
+				for k := int64(0); stride != 0 && k <= int64(d.Repeats); k++ {
+					streams[s] = append(streams[s], offset+k*int64(d.Bytes))
 				}
 			}
-			state.run(&inst)
+			f.run(&state, &inst)
 		}
 	}
 	return streams

@@ -32,6 +32,7 @@ type Part struct {
 	FDE        *unwind.FDE  // or nil
 	LSDA       *unwind.LSDA // or nil
 	Cold       bool         // reached by jumps alone
+	Patches    Addr         // for a linker's detour, where its instruction belongs; else 0
 }
 
 func (p Part) holds(address Addr) bool { return address >= p.Start && address < p.End }

@@ -12,6 +12,7 @@ import (
 	"sort"
 	"sync"
 
+	"pat/internal/object/arm64"
 	"pat/internal/object/cpu"
 	"pat/internal/object/unwind"
 	"pat/internal/object/x86"
@@ -32,6 +33,8 @@ type Image struct {
 	dynamic     func() []elf.Symbol
 	relocations func() []Relocation
 	taken       func() []Addr
+	referenced  func() []Addr
+	marks       func() []mark
 	recordOrder func() []int
 	linkedFrom  func() map[Addr][]Addr
 	returning   sync.Map // Addr to bool
@@ -45,19 +48,21 @@ type Symbol struct {
 	Size    uint64
 }
 
-var cpus = []*cpu.CPU{x86.CPU}
+var cpus = []*cpu.CPU{x86.CPU, arm64.CPU}
 
 // NewImage makes a view of a file, given all of its bytes.
 func NewImage(file *elf.File, data []byte) (*Image, error) {
 	known := slices.IndexFunc(cpus, func(c *cpu.CPU) bool { return c.Machine == file.Machine })
 	if file.Class != elf.ELFCLASS64 || known < 0 || file.Data != elf.ELFDATA2LSB {
-		return nil, fmt.Errorf("it holds code for %v (%v), not for x86-64", file.Machine, file.Class)
+		return nil, fmt.Errorf("it holds code for %v (%v), not for x86-64 or AArch64", file.Machine, file.Class)
 	}
 	m := &Image{File: file, Data: data, CPU: cpus[known]}
 	m.frames = sync.OnceValues(m.readSoundFrames)
 	m.symbols = sync.OnceValue(m.readSymbols)
 	m.relocations = sync.OnceValue(m.readRelocations)
 	m.taken = sync.OnceValue(m.findAddressTaken)
+	m.referenced = sync.OnceValue(m.scanReferences)
+	m.marks = sync.OnceValue(m.readMarks)
 	m.recordOrder = sync.OnceValue(m.sortRecords)
 	m.linkedFrom = sync.OnceValue(m.scanLinks)
 	m.dynamic = sync.OnceValue(func() []elf.Symbol {

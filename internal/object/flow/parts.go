@@ -33,6 +33,9 @@ func (m *Image) owner(address Addr) Addr {
 	if !found {
 		return address
 	}
+	if part.Patches != 0 {
+		return m.owner(part.Patches)
+	}
 	if !m.isCold(part) && len(m.SymbolsAt(part.Start)) > 0 {
 		return part.Start
 	}
@@ -74,6 +77,9 @@ func (m *Image) partAt(address Addr) (Part, bool) {
 	if i := table.Find(address); i != None {
 		return Part{Start: table[i].Start, End: table[i].End, FDE: &table[i]}, true
 	}
+	if detour, found := m.detourAt(address); found {
+		return detour, true
+	}
 	symbols := m.Symbols()
 	i := sort.Search(len(symbols), func(i int) bool { return symbols[i].Address > address })
 	if i > 0 {
@@ -88,6 +94,9 @@ func (m *Image) partAt(address Addr) (Part, bool) {
 
 // isCold reports whether a part is plainly not a function, by its name or by its frame.
 func (m *Image) isCold(part Part) bool {
+	if part.Patches != 0 {
+		return true
+	}
 	if symbols := m.SymbolsAt(part.Start); len(symbols) > 0 {
 		name := symbols[0].Name
 		if strings.HasSuffix(name, ".cold") || strings.HasSuffix(name, ".eh") || strings.Contains(name, ".__part.") {
@@ -136,21 +145,6 @@ func (m *Image) isSplit(from Part, jump *cpu.Inst, to Part) bool {
 
 func (m *Image) jumpsInside(from, to Part) bool {
 	return slices.ContainsFunc(m.jumpsOut(from), func(j cpu.Inst) bool { return to.holds(j.Target()) && j.Target() != to.Start })
-}
-
-// each visits the instructions of a part until visit returns false. It reports whether it came to the end.
-func (m *Image) each(part Part, visit func(*cpu.Inst) bool) bool {
-	var inst cpu.Inst
-	code := m.From(part.Start)
-	if uint64(part.End-part.Start) > uint64(len(code)) {
-		return false
-	}
-	for address := part.Start; address < part.End; address = inst.End() {
-		if m.CPU.DecodeTo(&inst, code[address-part.Start:], address) != nil || !visit(&inst) {
-			return false
-		}
-	}
-	return true
 }
 
 func leaves(part Part, inst *cpu.Inst) bool {
@@ -225,7 +219,11 @@ func (g *Graph) gather(seeds []Addr, linkedFrom map[Addr][]Addr) error {
 		if !found || bytes == nil || !m.IsCode(part.Start) {
 			return fmt.Errorf("no unwind record or symbol gives the bounds of code at %v", queue[0])
 		}
-		insts, err := m.CPU.DecodeAll(make([]cpu.Inst, 0, len(bytes)/4+4), bytes, part.Start)
+		insts := make([]cpu.Inst, 0, len(bytes)/4+4)
+		err := m.decode(part, func(inst *cpu.Inst) bool {
+			insts = append(insts, *inst)
+			return true
+		})
 		if err == nil && part.FDE != nil {
 			part.LSDA, err = m.LSDA(part.FDE)
 		}

@@ -47,12 +47,20 @@ func Stores(inst cpu.Inst) bool {
 
 // Decider returns the instruction that sets the flags for the branch that ends a block, or else the branch.
 func (g *Graph) Decider(block int) cpu.Inst {
+	if testsRegister(g.last(block)) {
+		return *g.last(block)
+	}
 	for _, inst := range slices.Backward(g.Code(block)) {
 		if inst.Effects().FlagsWritten != 0 && !inst.IsCall() {
 			return inst
 		}
 	}
 	return *g.last(block)
+}
+
+// testsRegister reports whether an instruction is a branch that needs no flags.
+func testsRegister(inst *cpu.Inst) bool {
+	return inst.Flow == cpu.Branch && inst.Effects().FlagsRead == 0
 }
 
 // TestsData reports whether the branch that ends a block goes by what the block has loaded or been returned.

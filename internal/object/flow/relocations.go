@@ -41,8 +41,8 @@ func (m *Image) relocationIn(start, end Addr) (Relocation, bool) {
 	return all[i], true
 }
 
-// pointer returns the address within this file that a word holds once the file is loaded, or 0.
-func (m *Image) pointer(slot Addr) Addr {
+// Pointer returns the address within this file that a word holds once the file is loaded, or 0.
+func (m *Image) Pointer(slot Addr) Addr {
 	if r, found := m.RelocationAt(slot); found {
 		return r.Target
 	}

@@ -7,6 +7,13 @@ package flow
 //	add    entry, base
 //	jmp    entry
 //
+// On AArch64 an entry is as short as will do, and mostly counts instructions from a label of the function:
+//
+//	ldrb entry, [table, index]
+//	adr  base, label
+//	add  target, base, entry, sxtb #2
+//	br   target
+//
 // We follow the jump's register backwards to the load, and the load's registers to constants, which may have been
 // set outside a loop. The length of the table comes from the check on the index. Where the compiler left that out,
 // it ends at the next table, or at the first entry that is not an instruction of this function.
@@ -23,8 +30,11 @@ import (
 type Switch struct {
 	Load, Jump int // the instruction that reads an entry, and the jump; they may be the same
 	Table      Addr
-	EntrySize  int    // 4 or 8
-	Base       Addr   // a target is Base plus its entry
+	Sum        int  // the instruction that adds Base, or None
+	EntrySize  int  // 1, 2, 4 or 8
+	Base       Addr // a target is Base plus Scale times its entry
+	Scale      int
+	Signed     bool   // the entries are
 	Relocated  bool   // the entries are filled in by the dynamic loader
 	Bounded    bool   // a check on the index proves the length
 	Targets    []Addr // one for each entry; those outside the graph cannot occur
@@ -59,15 +69,17 @@ func (b *builder) findSwitches() []Switch {
 }
 
 func (b *builder) matchSwitch(jump int) (s Switch, ok bool) {
-	s = Switch{Load: jump, Jump: jump, EntrySize: 8}
+	s = Switch{Load: jump, Jump: jump, Sum: None, EntrySize: 8, Scale: 1}
 	if through := b.Insts[jump].Operation().From; through.Kind == cpu.InRegister {
 		at, o := b.origin(jump, through.Reg)
 		s.Load = at
-		if x, y, isSum := summands(o); isSum {
-			if !b.matchSum(&s, at, x, y) && !b.matchSum(&s, at, y, x) {
+		if sum, isSum := summands(o); isSum {
+			swapped := cpu.Mem{Base: sum.Index, Index: sum.Base, Scale: 1}
+			if isPlain := sum.Scale == 1 && sum.IndexBytes == 0; !(isPlain && b.matchSum(&s, at, swapped)) && !b.matchSum(&s, at, sum) {
 				return s, false
 			}
 		} else if o.Op == cpu.Add && o.From.Kind == cpu.InMemory && o.Width == 8 {
+			s.Sum = at
 			if s.Base, ok = b.constant(at, o.To.Reg); !ok {
 				return s, false
 			}
@@ -80,27 +92,32 @@ func (b *builder) matchSwitch(jump int) (s Switch, ok bool) {
 }
 
 // summands returns the two registers that an operation adds.
-func summands(o cpu.Operation) (x, y cpu.Reg, ok bool) {
+func summands(o cpu.Operation) (sum cpu.Mem, ok bool) {
 	if m := o.From.Mem; o.Op == cpu.LoadAddress {
-		return m.Base, m.Index, o.Width == 8 && m.Base < cpu.PC && m.Index < cpu.PC && m.Scale == 1 && m.Disp == 0
+		return m, o.Width == 8 && m.Base < cpu.PC && m.Index < cpu.PC && m.Disp == 0
 	}
-	return o.To.Reg, o.From.Reg, o.Op == cpu.Add && o.Width == 8 && o.From.Kind == cpu.InRegister
+	return cpu.Mem{Base: o.To.Reg, Index: o.From.Reg, Scale: 1}, o.Op == cpu.Add && o.Width == 8 && o.From.Kind == cpu.InRegister
 }
 
-// matchSum tries one way round of an addition of an entry and a base.
-func (b *builder) matchSum(s *Switch, at int, entry, base cpu.Reg) (ok bool) {
-	load, o := b.origin(at, entry)
+// matchSum tries the index of an addition as the entry.
+func (b *builder) matchSum(s *Switch, at int, sum cpu.Mem) (ok bool) {
+	load, o := b.origin(at, sum.Index)
 	if o.Op == cpu.SignExtend && o.From.Kind == cpu.InRegister && o.From.Width == 4 { // gcc -O0 extends in a second step
 		if load, o = b.origin(load, o.From.Reg); o.Op == cpu.Move && o.Width == 4 {
 			o.Op = cpu.SignExtend
 		}
 	}
-	wide := o.Op == cpu.Move && o.Width == 8
-	if o.From.Kind != cpu.InMemory || !wide && (o.Op != cpu.SignExtend || o.From.Width != 4) {
+	s.Signed = o.Op == cpu.SignExtend || sum.IndexIsSigned && sum.IndexBytes == o.From.Width
+	switch size := o.From.Width; {
+	case o.From.Kind != cpu.InMemory || o.Op != cpu.Move && o.Op != cpu.SignExtend && o.Op != cpu.ZeroExtend:
+		return false
+	case sum.IndexBytes != 0 && sum.IndexBytes < size:
+		return false
+	case Addr(sum.Scale) != b.image.CPU.JumpSize && (sum.Scale != 1 || size != 8 && (size != 4 || !s.Signed)):
 		return false
 	}
-	s.Load, s.EntrySize = load, int(o.From.Width)
-	s.Base, ok = b.constant(at, base)
+	s.Load, s.Sum, s.EntrySize, s.Scale = load, at, int(o.From.Width), int(sum.Scale)
+	s.Base, ok = b.constant(at, sum.Base)
 	return ok
 }
 
@@ -149,6 +166,12 @@ func (b *builder) readTable(s *Switch, room int) {
 	} else if bound > 0 {
 		room = min(room, bound)
 	}
+	if !exact && s.Scale > 1 { // nearly any entry leads to an instruction, so only other data can end the table
+		taken := b.image.referenced()
+		if next, _ := slices.BinarySearch(taken, s.Table+1); next < len(taken) {
+			room = min(room, int(taken[next]-s.Table)/s.EntrySize)
+		}
+	}
 	for n := range room {
 		target, ok := b.entry(s, s.Table+Addr(n*s.EntrySize))
 		inside := b.PartAt(target) != nil
@@ -181,6 +204,13 @@ func (b *builder) isOwnColdPart(part Part) bool {
 	return b.image.isCold(part) || nameless && (part.Start < before.Start || b.image.jumpsInside(part, *b.PartAt(before.Start)))
 }
 
+// dropBases takes the labels that tables count from for no labels at all.
+func (b *builder) dropBases() {
+	b.Labels = slices.DeleteFunc(b.Labels, func(label Addr) bool {
+		return !has(b.image.AddressTaken(), label) && slices.ContainsFunc(b.Switches, func(s Switch) bool { return s.Base == label })
+	})
+}
+
 // coldCases returns the cases that lie in cold parts which are not yet in the graph.
 func (b *builder) coldCases() (cases []Addr) {
 	for _, s := range b.Switches {
@@ -201,13 +231,19 @@ func (b *builder) entry(s *Switch, slot Addr) (target Addr, ok bool) {
 	switch {
 	case data == nil:
 		return 0, false
-	case s.EntrySize == 4:
-		return s.Base + Addr(int32(binary.LittleEndian.Uint32(data))), true
+	case s.EntrySize < 8:
+		var word [8]byte
+		unused := 8 * (8 - copy(word[:], data))
+		value := binary.LittleEndian.Uint64(word[:])
+		if s.Signed {
+			value = uint64(int64(value) << unused >> unused)
+		}
+		return s.Base + Addr(value)*Addr(s.Scale), true
 	case s.Base != 0:
 		return s.Base + Addr(binary.LittleEndian.Uint64(data)), true
 	}
 	if _, found := b.image.RelocationAt(slot); found {
 		s.Relocated = true
 	}
-	return b.image.pointer(slot), true
+	return b.image.Pointer(slot), true
 }

@@ -56,7 +56,7 @@ func onlyTests(code []cpu.Inst) bool {
 		}
 		if inst.IsCall() {
 			calls, testsResult = true, false
-		} else if effects.FlagsWritten != 0 {
+		} else if effects.FlagsWritten != 0 || testsRegister(&inst) {
 			testsResult = effects.Reads.Has(inst.CPU.Result) || inst.Details().Work == cpu.Scalar
 		}
 	}

@@ -36,7 +36,7 @@ func (b *builder) origin(at int, r cpu.Reg) (int, cpu.Operation) {
 		if !b.Insts[at].Effects().Writes.Has(r) {
 			continue
 		}
-		o := b.Insts[at].Operation()
+		o := b.Insts[at].Operation().On(r)
 		if o.Op != cpu.Move || o.Width != 8 || o.From.Kind != cpu.InRegister {
 			return at, o
 		}
@@ -56,18 +56,26 @@ func (b *builder) constant(at int, r cpu.Reg) (Addr, bool) {
 	if r == cpu.NoReg {
 		return 0, true
 	}
-	start := place{at, cpu.Operand{Kind: cpu.InRegister, Reg: r, Width: 8}}
-	if value, ok := b.reachingConstant(start, false); ok {
-		return value, true
-	}
-	return b.reachingConstant(start, true)
+	return b.ask(at, r, false)
 }
 
-// A question asks which constant reaches a place. With doubtCalls, it leaves out the paths from a call straight
-// into a join, since they are false if the call never returns.
+func (b *builder) ask(at int, r cpu.Reg, wantsPage bool) (Addr, bool) {
+	start := place{at, cpu.Operand{Kind: cpu.InRegister, Reg: r, Width: 8}}
+	if value, ok := b.reachingConstant(start, manner{false, wantsPage}); ok {
+		return value, true
+	}
+	return b.reachingConstant(start, manner{true, wantsPage})
+}
+
+// A question asks which constant reaches a place.
 type question struct {
 	place
-	doubtCalls bool
+	manner
+}
+
+type manner struct {
+	doubtCalls bool // leave out the paths from a call straight into a join, since they are false if the call never returns
+	wantsPage  bool // the asker adds the rest of the address
 }
 
 type answer struct {
@@ -77,7 +85,7 @@ type answer struct {
 
 // reachingConstant searches backwards from a place. It remembers what it learns of the places on the way,
 // since an interpreter has hundreds of jumps whose searches would each cover the whole function.
-func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok bool) {
+func (b *builder) reachingConstant(start place, how manner) (value Addr, ok bool) {
 	type visit struct {
 		place
 		from int // the visit that led here
@@ -85,20 +93,20 @@ func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok
 	visits, seen := []visit{{start, None}}, map[place]bool{}
 	fail := func(n int) (Addr, bool) {
 		for ; n != None; n = visits[n].from {
-			b.answers[question{visits[n].place, doubtCalls}] = answer{}
+			b.answers[question{visits[n].place, how}] = answer{}
 		}
 		return 0, false
 	}
 	for n := 0; n < len(visits); n++ {
 		p := visits[n].place
 		block := &b.Blocks[b.facts[p.at].block]
-		if known, found := b.answers[question{p, doubtCalls}]; found && !known.ok {
+		if known, found := b.answers[question{p, how}]; found && !known.ok {
 			return fail(n)
 		} else if found {
 			p.operand = cpu.Operand{Kind: cpu.Constant, Value: int64(known.value)}
 		}
 		for ; p.at > block.First && p.operand.Kind != cpu.Constant; p.at-- {
-			if p.operand = source(&b.Insts[p.at-1], p.operand); p.operand.Kind == 0 {
+			if p.operand = b.source(p.at-1, p.operand, how); p.operand.Kind == 0 {
 				return fail(n)
 			}
 		}
@@ -113,10 +121,10 @@ func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok
 			return fail(n)
 		}
 		for _, edge := range block.Preds {
-			if doubtCalls && edge.Kind == Fall && len(block.Preds) > 1 && b.endsInCall(edge.From) {
+			if how.doubtCalls && edge.Kind == Fall && len(block.Preds) > 1 && b.endsInCall(edge.From) {
 				continue
 			}
-			next := place{b.Blocks[edge.From].Limit - 1, source(b.last(edge.From), p.operand)}
+			next := place{b.Blocks[edge.From].Limit - 1, b.source(b.Blocks[edge.From].Limit-1, p.operand, how)}
 			if next.operand.Kind == 0 {
 				return fail(n)
 			}
@@ -127,7 +135,7 @@ func (b *builder) reachingConstant(start place, doubtCalls bool) (value Addr, ok
 	}
 	for _, v := range visits {
 		if ok && b.Blocks[b.facts[v.at].block].Reachable { // elsewhere, no value at all may arrive
-			b.answers[question{v.place, doubtCalls}] = answer{value, true}
+			b.answers[question{v.place, how}] = answer{value, true}
 		}
 	}
 	return value, ok
@@ -143,7 +151,8 @@ func (b *builder) endsInCall(block int) bool {
 }
 
 // source returns where the value that is in some place after an instruction was before it. Its Kind is 0 if unknown.
-func source(inst *cpu.Inst, place cpu.Operand) cpu.Operand {
+func (b *builder) source(at int, place cpu.Operand, how manner) cpu.Operand {
+	inst := &b.Insts[at]
 	if inst.IsCall() && !place.Is(inst.CPU.Result) {
 		return place // compilers know which registers a local function keeps, and would use no others
 	}
@@ -151,15 +160,31 @@ func source(inst *cpu.Inst, place cpu.Operand) cpu.Operand {
 		return place
 	}
 	o := inst.Operation()
+	if place.Kind == cpu.InRegister {
+		o = o.On(place.Reg)
+	} else if o.IsPair && o.To.Mem != place.Mem {
+		o = o.Other()
+	}
 	if place.Kind == cpu.InMemory && (o.Op == cpu.Compare || o.To.Kind != cpu.InMemory || o.To.Mem != place.Mem) {
 		return place
 	}
 	switch spilled := o.From.Kind == cpu.InMemory && inst.CPU.InFrame(o.From.Mem); {
 	case o.Op == cpu.LoadAddress && inst.Traits&cpu.PCRelative != 0:
 		return cpu.Operand{Kind: cpu.Constant, Value: int64(inst.Operand)}
+	case o.Op == cpu.Add && o.From.Kind == cpu.Constant && !how.wantsPage:
+		return b.withinPage(at, o.To.Reg, o.From.Value)
+	case o.Op == cpu.LoadAddress && o.From.Mem.Index == cpu.NoReg && !how.wantsPage:
+		return b.withinPage(at, o.From.Mem.Base, int64(o.From.Mem.Disp))
 	case o.Op != cpu.Move:
 	case o.From.Kind == cpu.Constant && o.Width >= 4, o.Width == 8 && (o.From.Kind == cpu.InRegister || spilled):
 		return o.From
+	}
+	return cpu.Operand{}
+}
+
+func (b *builder) withinPage(at int, r cpu.Reg, offset int64) cpu.Operand {
+	if page, ok := b.ask(at, r, true); ok {
+		return cpu.Operand{Kind: cpu.Constant, Value: int64(page) + offset}
 	}
 	return cpu.Operand{}
 }

@@ -38,10 +38,10 @@ func (r *run) followLines() {
 		if s.access == nil {
 			continue
 		}
-		offset, size := s.data%lineBytes, uint64(max(s.Loaded, s.Stored)/max(s.Elements, 1))
+		offset, size := s.data%lineBytes, uint64(max(s.Loaded, s.Stored)/uint16(max(s.Elements, 1)))
 		l := r.touch(s, s.data/lineBytes, (1<<size-1)<<offset)
-		if offset+size > lineBytes {
-			r.touch(s, s.data/lineBytes+1, 1<<(offset+size-lineBytes)-1)
+		for next := uint64(lineBytes); next < offset+size; next += lineBytes {
+			r.touch(s, (s.data+next)/lineBytes, 1<<(offset+size-next)-1)
 			r.countSplit(s)
 		}
 		// All who use the line in that trip wait for it.

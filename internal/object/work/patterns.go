@@ -171,7 +171,7 @@ func describeStream(members []*instruction) {
 	touched, starts := map[int64]uint8{}, map[int64]bool{}
 	for _, i := range members {
 		i.access.fresh, starts[offsetOf(i)] = 0, true
-		for way, bytes := range [...]uint8{loaded: i.Loaded, stored: i.Stored} {
+		for way, bytes := range [...]uint16{loaded: i.Loaded, stored: i.Stored} {
 			for b := range int64(bytes) {
 				if at := (offsetOf(i) + b) % stride; touched[at]&uint8(way) == 0 {
 					touched[at], i.access.fresh = touched[at]|uint8(way), i.access.fresh+1

@@ -64,7 +64,7 @@ func (r *run) findSources() {
 		case s.OnStack && len(pushes) > 0:
 			r.sources, pushes = append(r.sources, source{pushes[len(pushes)-1], asStored}), pushes[:len(pushes)-1]
 		case s.access != nil:
-			r.followMemory(at, s.data/grain, (s.data+uint64(max(s.Loaded, s.Stored)/max(s.Elements, 1))-1)/grain)
+			r.followMemory(at, s.data/grain, (s.data+uint64(max(s.Loaded, s.Stored)/uint16(max(s.Elements, 1)))-1)/grain)
 		}
 		s.sources = int32(len(r.sources))
 		s.write(&writers, writes, at+1)

@@ -16,6 +16,8 @@ import (
 type Analysis struct {
 	// NestAt returns the loops that hold an instruction, outermost first.
 	NestAt func(*object.File, object.Addr) []*object.Loop
+	// VectorBits is the width of the core's vectors, on which scalable instructions depend.
+	VectorBits int
 
 	code  map[place]*instruction
 	known map[*object.Loop]*Loop
@@ -186,7 +188,7 @@ func (a *Analysis) instructionAt(p place) *instruction {
 	if a.code == nil {
 		a.code, a.known = map[place]*instruction{}, map[*object.Loop]*Loop{}
 	}
-	i := &instruction{Op: opAt(p), place: p}
+	i := &instruction{Op: opAt(p, a.VectorBits), place: p}
 	for _, found := range a.NestAt(p.file, p.address) {
 		i.loop = a.loopOf(p.file, found, i.loop)
 		i.nest = append(i.nest, i.loop)
@@ -209,7 +211,7 @@ func (a *Analysis) loopOf(file *object.File, found *object.Loop, parent *Loop) *
 	if l == nil {
 		l = &Loop{Loop: found, File: file, Work: experiment.NewWork(), Around: parent}
 		for address := range found.Instructions() {
-			l.allFlops += int(opAt(place{file, address}).Flops)
+			l.allFlops += int(opAt(place{file, address}, a.VectorBits).Flops)
 		}
 		a.known[found], a.loops = l, append(a.loops, l)
 	}

@@ -52,7 +52,7 @@ func (l library) work(function int, accesses ...at) *experiment.Work {
 			next := 0
 			for address := range loops.All[0].Instructions() {
 				step := burst.Step{Address: address}
-				if op := opAt(place{l.File, address}); op.Loaded+op.Stored > 0 {
+				if op := opAt(place{l.File, address}, 0); op.Loaded+op.Stored > 0 {
 					step.Data, next = accesses[next](first+trip), next+1
 				}
 				b.Steps = append(b.Steps, step)

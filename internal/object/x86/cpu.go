@@ -62,8 +62,8 @@ func (reader) Classify(to *cpu.Inst) (known bool) {
 	return known
 }
 
-func (reader) Effects(i *cpu.Inst) cpu.Effects     { return Of(i).Effects() }
-func (reader) Operation(i *cpu.Inst) cpu.Operation { return Of(i).Operation() }
-func (reader) Details(i *cpu.Inst) cpu.Details     { return Of(i).details() }
-func (reader) Dataflow(i *cpu.Inst) dataflow.Op    { return Of(i).Op() }
-func (reader) Text(i *cpu.Inst) string             { return Of(i).Text(i.Bytes()) }
+func (reader) Effects(i *cpu.Inst) cpu.Effects         { return Of(i).Effects() }
+func (reader) Operation(i *cpu.Inst) cpu.Operation     { return Of(i).Operation() }
+func (reader) Details(i *cpu.Inst) cpu.Details         { return Of(i).details() }
+func (reader) Dataflow(i *cpu.Inst, _ int) dataflow.Op { return Of(i).Op() }
+func (reader) Text(i *cpu.Inst) string                 { return Of(i).Text(i.Bytes()) }

@@ -146,10 +146,10 @@ func (i *Inst) integerAccess(op *dataflow.Op) {
 		}
 	}
 	if op.ElementBits = 8 * min(bytes, 8); loads {
-		op.Loaded = bytes
+		op.Loaded = uint16(bytes)
 	}
 	if stores {
-		op.Stored = bytes
+		op.Stored = uint16(bytes)
 	}
 }
 
@@ -166,7 +166,7 @@ func (i *Inst) bitsOp(op *dataflow.Op) {
 		_, rm := i.namedRegisters()
 		op.Unit, op.Reads, bytes = dataflow.IntegerMultiply, dataflow.Regs(rm)|reg, i.width()
 	case isLegacy && i.Opcode == 0xf1:
-		op.Reads, op.Writes, op.Stored = reg, 0, bytes
+		op.Reads, op.Writes, op.Stored = reg, 0, uint16(bytes)
 		return
 	case i.Opcode == 0xf3:
 		op.Reads, op.Writes = general(i.RM), general(i.V)|flags
@@ -176,6 +176,6 @@ func (i *Inst) bitsOp(op *dataflow.Op) {
 		op.Writes |= flags
 	}
 	if i.HasMem {
-		op.Loaded = bytes
+		op.Loaded = uint16(bytes)
 	}
 }

@@ -59,7 +59,7 @@ func flopsOf(want listed) (flops uint8) {
 func opDisagreement(i *Inst, want listed) string {
 	op := i.Op()
 	operands, _, _ := strings.Cut(want.operands, "#")
-	if op.Flops != flopsOf(want) {
+	if op.Flops != uint16(flopsOf(want)) {
 		return fmt.Sprint(op.Flops, " operations")
 	}
 	if unmodelled.MatchString(want.mnemonic) || i.IsDirect() {
@@ -68,7 +68,7 @@ func opDisagreement(i *Inst, want listed) string {
 	first, rest, _ := strings.Cut(operands, ",")
 	isX87, size := want.mnemonic[0] == 'f', operandSize.FindStringSubmatch(operands)
 	writesFirst := !isX87 && !onlyUses.MatchString(want.mnemonic) && (rest != "" || want.mnemonic != "imul")
-	if size != nil && max(op.Loaded, op.Stored) != sizes[size[1]]*max(op.Elements, 1) {
+	if size != nil && max(op.Loaded, op.Stored) != uint16(sizes[size[1]]*max(op.Elements, 1)) {
 		return fmt.Sprint("loads ", op.Loaded, " and stores ", op.Stored)
 	}
 	if size != nil && !isX87 && want.mnemonic != "push" && (op.Stored > 0) != (writesFirst && operandSize.MatchString(first)) {

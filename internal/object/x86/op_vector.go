@@ -156,9 +156,9 @@ func (i *Inst) vectorWork(op *dataflow.Op, f shape) {
 		op.VectorBits, lanes = 8*uint16(i.Vector), i.Vector/max(f.element, 1)
 	}
 	if op.Unit == dataflow.FMA {
-		op.Flops = 2 * lanes
+		op.Flops = 2 * uint16(lanes)
 	} else if op.Unit >= dataflow.Add {
-		op.Flops = lanes
+		op.Flops = uint16(lanes)
 	}
 	if f.roles&gathers != 0 {
 		index := i.Mem.Index
@@ -172,8 +172,8 @@ func (i *Inst) vectorWork(op *dataflow.Op, f shape) {
 	switch {
 	case !i.HasMem:
 	case f.roles&toRM != 0:
-		op.Stored = f.bytes
+		op.Stored = uint16(f.bytes)
 	default:
-		op.Loaded = f.bytes
+		op.Loaded = uint16(f.bytes)
 	}
 }

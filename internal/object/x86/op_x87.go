@@ -7,7 +7,7 @@ var x87Units = [8]dataflow.Unit{dataflow.Add, dataflow.Multiply, dataflow.Compar
 	dataflow.Divide, dataflow.Divide}
 
 // x87Bytes holds the size of the operand in memory, by opcode and digit. Saving and restoring state are left out.
-var x87Bytes = [8][8]uint8{
+var x87Bytes = [8][8]uint16{
 	{4, 4, 4, 4, 4, 4, 4, 4}, {4, 0, 4, 4, 0, 2, 0, 2}, {4, 4, 4, 4, 4, 4, 4, 4}, {4, 4, 4, 4, 0, 10, 0, 10},
 	{8, 8, 8, 8, 8, 8, 8, 8}, {8, 8, 8, 8, 0, 0, 0, 2}, {2, 2, 2, 2, 2, 2, 2, 2}, {2, 2, 2, 2, 10, 8, 10, 8},
 }

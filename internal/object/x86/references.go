@@ -57,3 +57,7 @@ func (reader) Stub(whole []byte, start cpu.Addr) (slot cpu.Addr, isStub bool) {
 	next := start + cpu.Addr(len(whole)-len(code)+4)
 	return next + cpu.Addr(int32(binary.LittleEndian.Uint32(code))), true
 }
+
+func (reader) Veneer([]byte, cpu.Addr) (cpu.Addr, bool) { return 0, false }
+
+func (reader) Refers(_ []byte, i *cpu.Inst) (cpu.Addr, bool) { return i.Relative() }

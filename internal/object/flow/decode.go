@@ -1,0 +1,142 @@
+package flow
+
+// Where a compiler puts constants among instructions, it marks them with a symbol, $d, and the next code with $x.
+// Those are stripped with the rest, but a pool still shows by the loads that come before it.
+
+import (
+	"cmp"
+	"debug/elf"
+	"errors"
+	"slices"
+	"sort"
+	"strings"
+
+	"pat/internal/object/cpu"
+)
+
+var errUnfinished = errors.New("the file does not hold all of its code")
+
+// each visits the instructions of a part until visit returns false. It reports whether it came to the end.
+func (m *Image) each(part Part, visit func(*cpu.Inst) bool) bool { return m.decode(part, visit) == nil }
+
+func (m *Image) decode(part Part, visit func(*cpu.Inst) bool) error {
+	code := m.From(part.Start)
+	if uint64(part.End-part.Start) > uint64(len(code)) {
+		return errUnfinished
+	}
+	var inst cpu.Inst
+	pool := m.markedData(part)
+	for address := part.Start; address < part.End; address = inst.End() {
+		err := m.CPU.DecodeTo(&inst, code[address-part.Start:part.End-part.Start], address)
+		if pool[address] {
+			inst.Flow, inst.Traits, inst.Operand = cpu.Trap, cpu.Data, 0
+		} else if err != nil {
+			return err
+		}
+		if pool != nil && inst.Traits == cpu.PCRelative && part.holds(inst.Operand) {
+			pool.add(inst.Operand, inst.Operand+Addr(inst.Details().Bytes))
+		}
+		if !visit(&inst) {
+			return errUnfinished
+		}
+	}
+	return nil
+}
+
+// pool holds the addresses of words that are data.
+type pool map[Addr]bool
+
+func (p pool) add(start, end Addr) {
+	const word = 4
+	for address := start; address < end; address += word {
+		p[address] = true
+	}
+}
+
+// mark is a mapping symbol.
+type mark struct {
+	address Addr
+	isData  bool
+}
+
+// markedData is nil for a CPU that has no pools.
+func (m *Image) markedData(part Part) pool {
+	if !m.CPU.HasPools {
+		return nil
+	}
+	data, marks := pool{}, m.marks()
+	marks = marks[sort.Search(len(marks), func(i int) bool { return marks[i].address > part.Start }):]
+	for i := 0; i < len(marks) && marks[i].address < part.End; i++ {
+		end := part.End
+		if i+1 < len(marks) {
+			end = min(end, marks[i+1].address)
+		}
+		if marks[i].isData {
+			data.add(marks[i].address, end)
+		}
+	}
+	return data
+}
+
+func (m *Image) readMarks() (marks []mark) {
+	symbols, _ := m.File.Symbols() // a stripped file has none
+	for _, s := range symbols {
+		inCode := int(s.Section) < len(m.File.Sections) && m.File.Sections[s.Section].Flags&elf.SHF_EXECINSTR != 0
+		if kind, _, _ := strings.Cut(s.Name, "."); inCode && (kind == "$x" || kind == "$d") {
+			marks = append(marks, mark{Addr(s.Value), kind == "$d"})
+		}
+	}
+	slices.SortStableFunc(marks, func(a, b mark) int { return cmp.Compare(a.address, b.address) })
+	return marks
+}
+
+// detourAt knows the stub to which a linker has moved one instruction of a function. A jump took its place, and another
+// leads back.
+func (m *Image) detourAt(address Addr) (Part, bool) {
+	if !m.CPU.HasDetours {
+		return Part{}, false
+	}
+	size := m.CPU.JumpSize
+	jumpsTo := func(at Addr) Addr {
+		if inst, err := m.CPU.Decode(m.From(at), at); err == nil && inst.Flow == cpu.Jump {
+			return inst.Target()
+		}
+		return 0
+	}
+	table, _ := m.FDEs()
+	for _, start := range [...]Addr{address, address - size} {
+		from := jumpsTo(start+size) - size
+		if jumpsTo(from) == start && jumpsTo(start) == 0 && start != 0 && table.Find(start) == None && (table.Find(from) != None || m.isLinkers(start)) {
+			return Part{Start: start, End: start + 2*size, Patches: from}, true
+		}
+	}
+	return Part{}, false
+}
+
+// isLinkers reports whether a symbol at an address has the name that GNU ld or lld gives a detour.
+func (m *Image) isLinkers(address Addr) bool {
+	return slices.ContainsFunc(m.SymbolsAt(address), func(s Symbol) bool {
+		return strings.Contains(s.Name, "843419") || strings.Contains(s.Name, "835769")
+	})
+}
+
+// Refers returns the address that an instruction takes or loads from, or the slot that it jumps through.
+func (m *Image) Refers(inst *cpu.Inst) (Addr, bool) {
+	const reach = 128
+	p := m.segment(inst.Address)
+	if p == nil {
+		return 0, false
+	}
+	return m.CPU.Refers(m.Bytes(inst.Address-min(reach, inst.Address-Addr(p.Vaddr)), inst.Address), inst)
+}
+
+// scanReferences returns, sorted, the addresses that the file's code may take.
+func (m *Image) scanReferences() (addresses []Addr) {
+	table, _ := m.FDEs()
+	for _, fde := range table {
+		for _, target := range m.CPU.References(m.Bytes(fde.Start, fde.End), fde.Start, false) {
+			addresses = append(addresses, target)
+		}
+	}
+	return sorted(addresses)
+}
