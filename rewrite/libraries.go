@@ -32,7 +32,7 @@ var partOfLibc = regexp.MustCompile(`^(ld-linux|ld-2|lib(c|dl|rt|pthread)[.-])`)
 // planned for beside it, since the job may load either. The others are plug-ins.
 func (b *build) addLibraries() error {
 	for _, word := range b.Targets.Libraries {
-		library, err := loader.Open(word.Text)
+		library, err := loader.Open(word.Text, b.Machine())
 		if err != nil && word.Place == "" {
 			return fmt.Errorf("-l %s: %w; give the path of a shared library", word.Text, err)
 		} else if err != nil {
@@ -114,7 +114,7 @@ func (b *build) writeObject(m *module, d *draft, path string) error {
 			d.Strings = append(d.Strings, elfedit.String{Tag: entry.Tag, Value: loader.ExpandOrigin(entry.Value, m.origin)})
 		}
 	}
-	content, size := elfedit.NewObject(d.Edit, binary.BigEndian.AppendUint64(nil, d.manifest.Plan))
+	content, size := m.file.NewObject(d.Edit, binary.BigEndian.AppendUint64(nil, d.manifest.Plan))
 	b.objects = append(b.objects, probe.Library{Original: m.original, Copy: path, Plan: d.manifest.Plan, Identity: identity, Size: size})
 	if b.DryRun {
 		return nil

@@ -157,7 +157,7 @@ func explain(err error, data []byte) error {
 	case errors.Is(err, elffile.ErrNotELF), errors.Is(err, elfedit.ErrNotLinked):
 		return fmt.Errorf("%w; give the executable that the linker wrote", err)
 	case errors.Is(err, elfedit.ErrOtherCPU):
-		return fmt.Errorf("%w; Pat measures 64-bit x86 programs", err)
+		return fmt.Errorf("%w; Pat measures x86-64 and AArch64 programs", err)
 	case errors.Is(err, elfedit.ErrStatic):
 		return fmt.Errorf("%w, so Pat's runtime cannot be loaded into it; sample it with pat-run, or link it without -static", err)
 	}

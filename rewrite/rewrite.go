@@ -127,6 +127,9 @@ func (p *Program) spend() error {
 	return nil
 }
 
+// Machine returns the CPU that the program is for. The runtime must be for the same.
+func (p *Program) Machine() elf.Machine { return p.executable.file.Machine() }
+
 // Libraries returns the paths of the libraries that the program loads at its start, or the names of those not found.
 func (p *Program) Libraries() []string {
 	paths := make([]string, len(p.libraries))

@@ -120,9 +120,9 @@ func (d *draft) addCode(m *module, plan *relocate.Plan) error {
 func (m *module) place(plan *relocate.Plan) ([]uint64, error) {
 	sizes := []uint64{plan.DataSize, plan.CodeSize, plan.ReadOnlySize}
 	if m.library != nil {
-		return elfedit.ObjectPlaces(sizes...), nil
+		return m.file.ObjectPlaces(sizes...), nil
 	}
-	return m.file.Place(plan.Lowest, plan.Highest, sizes...)
+	return m.file.Place(plan.Lowest, plan.Highest, 1<<31-1, sizes...)
 }
 
 // patch plants the jumps in the file, and notes how to make it plain again.

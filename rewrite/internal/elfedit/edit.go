@@ -120,7 +120,7 @@ func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
 	}
 
 	// The loader writes to the array and to the dynamic section, so a moved one follows the array.
-	array := max(imageEnd(e.segments), imageEnd(e.loads))
+	array := max(e.imageEnd(e.segments), e.imageEnd(e.loads))
 	places := StartPlaces{Preinit: e.Preinit(), Dynamic: array + 2*wordSize}
 	movedDynamic := Extent{Address: places.Dynamic}
 	if i := slices.IndexFunc(moving, func(block Extent) bool { return block.has(old.Vaddr) }); i >= 0 {
@@ -128,7 +128,7 @@ func (e *editor) addMetadata(edit Edit) (notes Extent, err error) {
 		e.moves = append(e.moves, move{moving[i], movedDynamic})
 		moving = slices.Delete(moving, i, i+1)
 	}
-	places.Code = alignUp(movedDynamic.end(), pageSize)
+	places.Code = alignUp(movedDynamic.end(), e.pageSize)
 
 	// The code shares a segment with the metadata, as under some linkers, since room for program headers is scarce.
 	constant := Segment{Address: places.Code, Flags: elf.PF_R | elf.PF_X}
@@ -182,9 +182,9 @@ func (e *editor) move(blocks []Extent, grown map[Extent][]byte, to *Segment) err
 			return damaged("its table at %#x has a wrong size", block.Address)
 		}
 		e.moves = append(e.moves, move{block, to.append(content)})
-		if block.Address < e.room.end()+pageSize { // zeros show a later edit that the place is free, even with no section headers
+		if block.Address < e.room.end()+smallestPage { // zeros show a later edit that the place is free, even with no section headers
 			offset, _ := e.offsetOf(block.Address, block.Size)
-			e.overwrite(offset, make([]byte, min(block.Size, pageSize)))
+			e.overwrite(offset, make([]byte, min(block.Size, smallestPage)))
 		}
 	}
 	return nil
@@ -237,17 +237,17 @@ func (e *editor) add(s Segment) {
 
 // load adds a segment at the start of a page.
 func (e *editor) load(address uint64, flags elf.ProgFlag, content []byte) {
-	offset, size := alignUp(e.undo.Cut+uint64(len(e.inserted)), pageSize), uint64(len(content))
+	offset, size := alignUp(e.undo.Cut+uint64(len(e.inserted)), e.pageSize), uint64(len(content))
 	e.inserted = append(e.inserted, make([]byte, offset-e.undo.Cut-uint64(len(e.inserted)))...)
 	e.inserted = append(e.inserted, content...)
 	e.loads = append(e.loads, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(flags), Off: offset,
-		Vaddr: address, Paddr: address, Filesz: size, Memsz: size, Align: pageSize})
+		Vaddr: address, Paddr: address, Filesz: size, Memsz: size, Align: e.pageSize})
 }
 
 // newOffset returns where in the output an address of a new segment is.
 func (e *editor) newOffset(address uint64) uint64 {
 	for _, s := range e.loads {
-		if address-s.Vaddr <= s.Filesz && address-s.Vaddr < alignUp(s.Filesz, pageSize) {
+		if address-s.Vaddr <= s.Filesz && address-s.Vaddr < alignUp(s.Filesz, e.pageSize) {
 			return s.Off + address - s.Vaddr
 		}
 	}

@@ -28,6 +28,7 @@ const (
 
 // File is the structure of a dynamically linked program or library.
 type File struct {
+	machine
 	data     []byte
 	header   elf.Header64
 	segments []elf.Prog64
@@ -72,11 +73,12 @@ func (f *File) readHeader() error {
 		return damaged("it ends within its header")
 	}
 	h := &f.header
+	f.machine = machines[f.Machine()]
 	switch {
 	case elf.Data(h.Ident[elf.EI_DATA]) != elf.ELFDATA2LSB:
 		return fmt.Errorf("%w (big-endian)", ErrOtherCPU)
-	case elf.Machine(h.Machine) != machine:
-		return fmt.Errorf("%w (%v)", ErrOtherCPU, elf.Machine(h.Machine))
+	case f.machine == machine{}:
+		return fmt.Errorf("%w (%v)", ErrOtherCPU, f.Machine())
 	case elf.Class(h.Ident[elf.EI_CLASS]) != elf.ELFCLASS64:
 		return fmt.Errorf("%w (32-bit)", ErrOtherCPU)
 	case elf.Type(h.Type) != elf.ET_EXEC && elf.Type(h.Type) != elf.ET_DYN:
@@ -99,7 +101,7 @@ func (f *File) readSegments() error {
 		if s.Filesz > 0 && !f.holds(s.Off, s.Filesz) {
 			return damaged("segment %d lies past its end", i)
 		}
-		if s.Vaddr > maxAddress || s.Memsz > maxAddress || isLoad(s) && (s.Filesz > s.Memsz || (s.Vaddr-s.Off)%pageSize != 0) {
+		if s.Vaddr > maxAddress || s.Memsz > maxAddress || isLoad(s) && (s.Filesz > s.Memsz || (s.Vaddr-s.Off)%smallestPage != 0) {
 			return damaged("segment %d cannot be loaded", i)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	// maxSegments is how many program headers fit in a page. The kernel runs no program that has more.
-	maxSegments = pageSize / segmentSize
+	maxSegments = smallestPage / segmentSize
 
 	maxDynamicEntries = 4096
 	maxNames          = 4 << 20 // bytes in the names of all sections, and in those of all libraries and search paths

@@ -9,16 +9,16 @@ import (
 )
 
 // ObjectPlaces returns the addresses of segments of the given sizes in a new shared object, whose headers come first.
-func ObjectPlaces(sizes ...uint64) []uint64 {
-	addresses, _ := layOut(pageSize, sizes)
+func (f *File) ObjectPlaces(sizes ...uint64) []uint64 {
+	addresses, _ := f.layOut(f.pageSize, sizes)
 	return addresses
 }
 
-// NewObject returns a shared object that holds just what an edit would add, and the memory that it takes. It exports
+// NewObject returns a shared object that holds just what an edit would add to the file, and the memory that it takes. It exports
 // and needs nothing, and runs no code as it loads. Its segments are at the addresses that ObjectPlaces gave.
-func NewObject(edit Edit, buildID []byte) (content []byte, size uint64) {
-	o := &editor{File: &File{sections: []section{{}}}, inserted: make([]byte, pageSize)}
-	o.loads = []elf.Prog64{{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R), Filesz: pageSize, Memsz: pageSize, Align: pageSize}}
+func (f *File) NewObject(edit Edit, buildID []byte) (content []byte, size uint64) {
+	o := &editor{File: &File{machine: f.machine, sections: []section{{}}}, inserted: make([]byte, smallestPage)}
+	o.loads = []elf.Prog64{{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R), Filesz: smallestPage, Memsz: smallestPage, Align: f.pageSize}}
 	for _, s := range edit.Segments {
 		o.load(s.Address, s.Flags, s.Content)
 		o.addSections(s)
@@ -26,7 +26,8 @@ func NewObject(edit Edit, buildID []byte) (content []byte, size uint64) {
 	for i, s := range o.sections {
 		o.sections[i].name = strings.TrimPrefix(s.name, ".pat") // gdb fails on a file with no .text
 	}
-	dynamic, notes := o.addLinkage(edit, buildID)
+	properties := f.properties()
+	dynamic, notes := o.addLinkage(edit, buildID, properties)
 	o.segments = slices.Concat(o.loads, []elf.Prog64{
 		o.describe(elf.PT_DYNAMIC, elf.PF_R|elf.PF_W, dynamic), o.describe(elf.PT_NOTE, elf.PF_R, notes),
 		o.describe(elf.PT_GNU_EH_FRAME, elf.PF_R, edit.FrameHeader),
@@ -36,14 +37,14 @@ func NewObject(edit Edit, buildID []byte) (content []byte, size uint64) {
 	o.segments[len(o.segments)-1].Align = 8
 	o.undo.Inserted = uint64(len(o.inserted))
 	o.addSymbolTable(edit.Symbols)
-	o.header = elf.Header64{Type: uint16(elf.ET_DYN), Machine: uint16(machine), Version: uint32(elf.EV_CURRENT),
+	o.header = elf.Header64{Type: uint16(elf.ET_DYN), Machine: f.header.Machine, Version: uint32(elf.EV_CURRENT),
 		Ehsize: headerSize, Phoff: headerSize, Phentsize: segmentSize, Phnum: uint16(len(o.segments)), Shentsize: sectionSize,
 		Shstrndx: uint16(len(o.sections) - 1)}
 	copy(o.header.Ident[:], append([]byte(elf.ELFMAG), byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)))
 	o.nameSections(o.names)
 	o.header.Shnum, o.header.Shoff = uint16(len(o.sections)), o.append(o.encodeSections())
 	copy(o.inserted, append(elffile.Encode(o.header), elffile.Encode(o.segments)...))
-	return append(o.inserted, o.appended...), imageEnd(o.loads)
+	return append(o.inserted, o.appended...), o.imageEnd(o.loads)
 }
 
 func (o *editor) describe(kind elf.ProgType, flags elf.ProgFlag, at Extent) elf.Prog64 {
@@ -53,10 +54,10 @@ func (o *editor) describe(kind elf.ProgType, flags elf.ProgFlag, at Extent) elf.
 }
 
 // addLinkage loads the least that the loader wants of an object, and the notes.
-func (o *editor) addLinkage(edit Edit, buildID []byte) (dynamic, notes Extent) {
+func (o *editor) addLinkage(edit Edit, buildID, properties []byte) (dynamic, notes Extent) {
 	o.strings = []byte{0}
 	entries, names := o.withStrings(edit.Strings)
-	segment := Segment{Address: imageEnd(o.loads), Flags: elf.PF_R | elf.PF_W}
+	segment := Segment{Address: o.imageEnd(o.loads), Flags: elf.PF_R | elf.PF_W}
 	add := func(name string, kind elf.SectionType, content []byte) Extent {
 		at := segment.append(content)
 		segment.Sections = append(segment.Sections, Section{name, at, kind})
@@ -76,7 +77,7 @@ func (o *editor) addLinkage(edit Edit, buildID []byte) (dynamic, notes Extent) {
 	last.Link, last.Entsize = uint32(len(o.sections)-2), dynamicSize
 
 	content := append(elffile.AppendNote(nil, elffile.GNU, elffile.BuildID, buildID), edit.Notes...)
-	address := imageEnd(o.loads)
+	address := o.imageEnd(o.loads)
 	notes = Extent{address + uint64(len(properties)), uint64(len(content))}
 	o.load(address, elf.PF_R, slices.Concat(properties, content))
 	o.addNotesSection(notes)

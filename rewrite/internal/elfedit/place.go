@@ -10,10 +10,10 @@ import (
 // ErrOutOfReach says that new code fits nowhere near enough to the old.
 var ErrOutOfReach = errors.New("no free addresses lie within reach of its code")
 
-// Place finds addresses for new segments of the given sizes, all within reach of the addresses from lowest
+// Place finds addresses for new segments of the given sizes, all within a reach of the addresses from lowest
 // to highest. It tries above the file's image, then between its segments, then below it.
-func (f *File) Place(lowest, highest int64, sizes ...uint64) ([]uint64, error) {
-	addresses, total := layOut(0, sizes)
+func (f *File) Place(lowest, highest int64, reach uint64, sizes ...uint64) ([]uint64, error) {
+	addresses, total := f.layOut(0, sizes)
 	for _, start := range f.freeAddresses(total) {
 		if uint64(max(highest, int64(start+total))-min(lowest, int64(start))) <= reach {
 			for i := range addresses {
@@ -26,10 +26,10 @@ func (f *File) Place(lowest, highest int64, sizes ...uint64) ([]uint64, error) {
 }
 
 // layOut puts segments one after another, each at the start of a page.
-func layOut(start uint64, sizes []uint64) (addresses []uint64, end uint64) {
+func (m machine) layOut(start uint64, sizes []uint64) (addresses []uint64, end uint64) {
 	for _, size := range sizes {
 		addresses = append(addresses, start)
-		start += alignUp(max(size, 1), pageSize)
+		start += alignUp(max(size, 1), m.pageSize)
 	}
 	return addresses, start
 }
@@ -37,23 +37,23 @@ func layOut(start uint64, sizes []uint64) (addresses []uint64, end uint64) {
 func (f *File) freeAddresses(size uint64) []uint64 {
 	loads := slices.DeleteFunc(slices.Clone(f.segments), func(s elf.Prog64) bool { return !isLoad(s) })
 	slices.SortFunc(loads, func(a, b elf.Prog64) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
-	starts := []uint64{imageEnd(loads)}
+	starts := []uint64{f.imageEnd(loads)}
 	for i := 1; i < len(loads); i++ {
-		if start := imageEnd(loads[:i]); start+size <= loads[i].Vaddr&^(pageSize-1) {
+		if start := f.imageEnd(loads[:i]); start+size <= loads[i].Vaddr&^(f.pageSize-1) {
 			starts = append(starts, start)
 		}
 	}
-	if first := loads[0].Vaddr &^ (pageSize - 1); elf.Type(f.header.Type) == elf.ET_EXEC && first >= lowestAddress+size {
+	if first := loads[0].Vaddr &^ (f.pageSize - 1); elf.Type(f.header.Type) == elf.ET_EXEC && first >= lowestAddress+size {
 		starts = append(starts, first-size)
 	}
 	return starts
 }
 
 // imageEnd returns the first page above all the segments that are loaded.
-func imageEnd(segments []elf.Prog64) (end uint64) {
+func (m machine) imageEnd(segments []elf.Prog64) (end uint64) {
 	for _, s := range segments {
 		if isLoad(s) {
-			end = max(end, alignUp(s.Vaddr+s.Memsz, pageSize))
+			end = max(end, alignUp(s.Vaddr+s.Memsz, m.pageSize))
 		}
 	}
 	return end

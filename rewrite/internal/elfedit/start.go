@@ -78,7 +78,7 @@ func (f *File) eagerSize() uint64 {
 func (f *File) relocationsWith(word, resolver uint64) []byte {
 	table := f.At(f.relocations().Address, f.relocations().Size)
 	at := min(f.eagerSize(), uint64(len(table)))
-	added := elf.Rela64{Off: word, Info: elf.R_INFO(0, indirectRelocation), Addend: int64(resolver)}
+	added := elf.Rela64{Off: word, Info: elf.R_INFO(0, f.indirectRelocation), Addend: int64(resolver)}
 	return slices.Concat(table[:at], elffile.Encode(added), table[at:])
 }
 
@@ -89,7 +89,7 @@ func (e *editor) oldDynamic() Extent {
 	isData := slices.ContainsFunc(e.segments, func(s elf.Prog64) bool {
 		return isLoad(s) && Extent{s.Vaddr, s.Filesz}.has(address) && elf.ProgFlag(s.Flags) == elf.PF_R|elf.PF_W
 	})
-	if !isData || address < e.room.end()+pageSize {
+	if !isData || address < e.room.end()+smallestPage {
 		return Extent{}
 	}
 	return Extent{address, uint64(len(e.dynamic)) * dynamicSize}

@@ -9,6 +9,7 @@ package loader
 import (
 	"cmp"
 	"debug/elf"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -31,12 +32,14 @@ type Object struct {
 	Needs  []*Object
 	Parent *Object // the first to ask for it; nil for the program, and for what Open returns
 
+	machine      elf.Machine
 	strings      []elfedit.String
 	info         os.FileInfo
 	skipsDefault bool
 }
 
 type search struct {
+	machine
 	loaded      []*Object
 	interpreter string
 	system      string // the folder of the C library
@@ -45,8 +48,11 @@ type search struct {
 
 // Libraries returns all that a program loads when it starts, in the loader's order.
 func Libraries(program *elfedit.File, origin string) []*Object {
-	s := search{interpreter: program.Interpreter(), cache: sync.OnceValue(readCache)}
-	if interpreter, err := filepath.EvalSymlinks(s.interpreter); err == nil {
+	m := machines[program.Machine()]
+	s := search{machine: m, interpreter: program.Interpreter(), cache: sync.OnceValue(m.readCache)}
+	if m.root() != "" {
+		s.system = "/lib/" + m.triplet()
+	} else if interpreter, err := filepath.EvalSymlinks(s.interpreter); err == nil {
 		s.system = filepath.Dir(interpreter)
 	}
 	s.loaded = []*Object{describe(program, "", origin)}
@@ -60,7 +66,7 @@ func Libraries(program *elfedit.File, origin string) []*Object {
 }
 
 func describe(file *elfedit.File, path, origin string) *Object {
-	return &Object{Path: path, Origin: origin, strings: file.Strings(),
+	return &Object{Path: path, Origin: origin, machine: file.Machine(), strings: file.Strings(),
 		skipsDefault: elf.DynFlag1(file.Value(elf.DT_FLAGS_1))&elf.DF_1_NODEFLIB != 0}
 }
 
@@ -72,8 +78,8 @@ func (o *Object) Is(other *Object) bool { return os.SameFile(o.info, other.info)
 
 // Variant returns the path of a build of the library for newer processors, which the loader may prefer, or "".
 func (o *Object) Variant() string {
-	for _, folder := range variantFolders {
-		if found, err := Open(filepath.Join(filepath.Dir(o.Path), folder, filepath.Base(o.Path))); err == nil {
+	for _, folder := range machines[o.machine].variantFolders {
+		if found, err := Open(filepath.Join(filepath.Dir(o.Path), folder, filepath.Base(o.Path)), o.machine); err == nil {
 			return found.Path
 		}
 	}
@@ -122,7 +128,12 @@ func (s *search) load(parent *Object, name string) *Object {
 
 func (s *search) find(parent *Object, name string) *Object {
 	for _, path := range s.candidates(parent, name) {
-		if found, err := Open(path); err == nil {
+		if root := s.root(); root != "" && filepath.IsAbs(path) {
+			if found, err := Open(root+path, parent.machine); err == nil {
+				return found
+			}
+		}
+		if found, err := Open(path, parent.machine); err == nil {
 			return found
 		}
 	}
@@ -149,6 +160,9 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 	lookIn(s.loaded[0], splitPath(strings.ReplaceAll(os.Getenv("LD_LIBRARY_PATH"), ";", ":"))...)
 	lookIn(parent, splitPath(runpath...)...)
 	defaults := []string{s.system, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
+	if s.root() != "" {
+		defaults = slices.Insert(defaults, 1, "/usr"+s.system)
+	}
 	cached := s.cache()[name]
 	if !parent.skipsDefault {
 		paths = append(paths, cached)
@@ -160,7 +174,7 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 }
 
 // Open fails for what the loader would pass over, such as a library for another CPU.
-func Open(path string) (*Object, error) {
+func Open(path string, cpu elf.Machine) (*Object, error) {
 	mapping, err := elffile.Map(path, unix.PROT_READ)
 	if err != nil {
 		return nil, paths.Cause(err)
@@ -169,6 +183,9 @@ func Open(path string) (*Object, error) {
 	file, err := elfedit.Parse(mapping.Data)
 	if err != nil {
 		return nil, err
+	}
+	if file.Machine() != cpu {
+		return nil, fmt.Errorf("%w (%v)", elfedit.ErrOtherCPU, file.Machine())
 	}
 	if strings.Contains(path, "..") {
 		folder, name := filepath.Split(path)
@@ -201,5 +218,5 @@ func (s *search) expand(path string, owner *Object) string {
 		return path
 	}
 	path = libToken.ReplaceAllLiteralString(path, strings.TrimPrefix(strings.TrimPrefix(s.system, "/usr"), "/"))
-	return ExpandOrigin(platformToken.ReplaceAllLiteralString(path, platform), owner.Origin)
+	return ExpandOrigin(platformToken.ReplaceAllLiteralString(path, s.platform), owner.Origin)
 }
