@@ -38,7 +38,7 @@ func (b *build) addStart(d *draft) {
 	d.Start = func(at elfedit.StartPlaces) []byte {
 		start.Address, start.Preinit, start.PreinitSize = at.Code, at.Preinit.Address, at.Preinit.Size
 		start.CopyFrom, start.CopyTo, start.CopySize = at.Dynamic, at.OldDynamic.Address, at.OldDynamic.Size
-		return start.Code()
+		return start.Code(machines[b.Machine()])
 	}
 	preinit, undo := b.executable.file.Preinit(), &d.manifest.Undo
 	undo.HasStart, undo.Preinit, undo.PreinitSize = true, preinit.Address, preinit.Size

@@ -26,6 +26,7 @@ func (b *build) trace(ctx context.Context, m *module, d *draft, output string) e
 		return nil
 	}
 	request := m.request()
+	request.Machine = machines[b.Machine()]
 	request.TimeAll, request.NoTwins, request.Apart = b.Targets.TimeAll, b.Targets.NoTwins, m.library != nil
 	plan, err := relocate.Prepare(ctx, m.code.Image, request, func(done, total int) {
 		b.Progress("Tracing "+filepath.Base(m.path), done, total)
@@ -122,7 +123,7 @@ func (m *module) place(plan *relocate.Plan) ([]uint64, error) {
 	if m.library != nil {
 		return m.file.ObjectPlaces(sizes...), nil
 	}
-	return m.file.Place(plan.Lowest, plan.Highest, 1<<31-1, sizes...)
+	return m.file.Place(plan.Lowest, plan.Highest, sizes...)
 }
 
 // patch plants the jumps in the file, and notes how to make it plain again.

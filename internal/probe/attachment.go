@@ -38,6 +38,7 @@ const (
 	ToLibrary32 FixupKind = iota + 1
 	FromLibrary32
 	FromLibrary64
+	ToLibraryPage // in AArch64's adrp
 )
 
 type attachmentHeader struct {

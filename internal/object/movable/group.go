@@ -2,6 +2,7 @@ package movable
 
 import (
 	"cmp"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,12 +23,16 @@ type Group struct {
 
 	image    *flow.Image
 	graph    *flow.Graph
+	jumpSize flow.Addr
 	problems map[flow.Addr]error // of the other entries
 }
 
 // Examine returns an error if nothing in a group can be traced. Apart is as for CheckFile.
 func Examine(image *flow.Image, graph *flow.Graph, apart bool) (*Group, error) {
-	c := &Group{image: image, graph: graph, problems: map[flow.Addr]error{}}
+	c := &Group{image: image, graph: graph, jumpSize: image.CPU.JumpSize, problems: map[flow.Addr]error{}}
+	if IsFar(image, apart) {
+		c.jumpSize = farJumpSize
+	}
 	if err := c.checkGroup(); err != nil {
 		return nil, err
 	}
@@ -75,7 +80,7 @@ func (c *Group) checkGroup() error {
 		switch {
 		case p.FDE == nil && flow.IsGo(c.image.File):
 			return errors.New("it is Go code, and Go's runtime knows it by its address")
-		case p.FDE != nil && (p.FDE.CIE.CodeAlign != 1 || p.FDE.CIE.DataAlign == 0 || p.FDE.CIE.SignalFrame):
+		case p.FDE != nil && !c.isUsual(p.FDE.CIE):
 			return errors.New("it has the unwind table of a signal's return, or one of an unusual form")
 		case c.image.LoaderWrites(p.Start, p.End):
 			return errors.New("the loader fills in its instructions; compile it with -fPIC")
@@ -89,6 +94,14 @@ func (c *Group) checkGroup() error {
 		}
 	}
 	return nil
+}
+
+func (c *Group) isUsual(cie *unwind.CIE) bool {
+	const armInstruction, armLink = 4, 30
+	if c.image.File.Machine == elf.EM_AARCH64 {
+		return (cie.CodeAlign == 1 || cie.CodeAlign == armInstruction) && cie.ReturnColumn == armLink && cie.DataAlign != 0 && !cie.SignalFrame
+	}
+	return cie.CodeAlign == 1 && cie.DataAlign != 0 && !cie.SignalFrame
 }
 
 // checkOldCode refuses to plant a jump where the old code might land in the middle of it. That code may still run if it has
@@ -109,7 +122,7 @@ func (c *Group) checkOldCode() error {
 // isJumpedInto reports whether the old code has a branch to the middle of an entry's jump.
 func (c *Group) isJumpedInto(e Way) bool {
 	g := c.graph
-	for block := g.BlockAt(e.Address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.JumpAt+c.image.CPU.JumpSize; block++ {
+	for block := g.BlockAt(e.Address) + 1; block < len(g.Blocks) && g.Blocks[block].Start < e.JumpAt+c.jumpSize; block++ {
 		if slices.ContainsFunc(g.Blocks[block].Preds, func(edge flow.Edge) bool { return edge.Kind != flow.Fall }) {
 			return true
 		}
@@ -135,13 +148,13 @@ func (c *Group) placeJump(address flow.Addr) (flow.Addr, error) {
 	limit := p.End
 	if next, _ := slices.BinarySearch(g.Entries, address+1); next < len(g.Entries) && g.Entries[next] < limit {
 		limit = g.Entries[next]
-	} else if limit < address+2*c.image.CPU.JumpSize && g.Blocks[g.BlockAt(p.End-1)].Ending != flow.FallsOut {
-		limit = c.paddingEnd(p.End, address+2*c.image.CPU.JumpSize)
+	} else if limit < address+2*c.jumpSize && g.Blocks[g.BlockAt(p.End-1)].Ending != flow.FallsOut {
+		limit = c.paddingEnd(p.End, address+2*c.jumpSize)
 	}
 	if first := &g.Insts[g.InstAt(address)]; first.IsLanding() {
 		address = first.End() // calls through pointers must still land on it
 	}
-	if address+c.image.CPU.JumpSize > limit {
+	if address+c.jumpSize > limit {
 		return 0, errors.New("it is too short to hold a jump")
 	}
 	return address, nil

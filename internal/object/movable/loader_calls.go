@@ -22,7 +22,7 @@ func (c *Group) keepLoaderCalls() error {
 		if !call.IsCall() || !isThroughPointer && !c.image.MayEnter(call, askingForTheCaller) {
 			continue
 		}
-		if !c.isFree(call, call.End()+c.image.CPU.JumpSize) {
+		if !c.isFree(call, call.End()+c.jumpSize) {
 			return fmt.Errorf("its call at %v may lead to the loader, which must see it come from the library, "+
 				"and leaves no room for a jump back", call.Address)
 		}
@@ -45,7 +45,7 @@ func (c *Group) takesLoadersAddress(i cpu.Inst) bool {
 // isFree reports whether the old code from a call up to an address is this function's, and holds no other jump of ours.
 func (c *Group) isFree(call *cpu.Inst, end flow.Addr) bool {
 	g := c.graph
-	overlaps := func(e Way) bool { return e.Address < end && e.JumpAt+c.image.CPU.JumpSize > call.Address }
+	overlaps := func(e Way) bool { return e.Address < end && e.JumpAt+c.jumpSize > call.Address }
 	isEntered := func(address flow.Addr) bool { return address > call.Address && address < end }
 	limit := g.PartAt(call.Address).End
 	if g.Blocks[g.BlockAt(limit-1)].Ending != flow.FallsOut && call.End() < limit {

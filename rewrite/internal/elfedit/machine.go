@@ -1,15 +1,15 @@
 package elfedit
 
 import (
-	"bytes"
 	"debug/elf"
-	"encoding/binary"
 
 	"pat/internal/elffile"
 )
 
 const (
 	smallestPage = 4096
+	// reach is how far the pointers of unwind tables can point, and on x86 jumps and operands too.
+	reach = 1<<31 - 1
 	// lowestAddress is the usual vm.mmap_min_addr.
 	lowestAddress = 0x10000
 )
@@ -23,14 +23,9 @@ type machine struct {
 	featureProperty, sureFeatures, inheritedFeatures uint32
 }
 
-const (
-	branchTracking, shadowStack  = 1, 2
-	branchTargets, signedReturns = 1, 2
-)
-
 var machines = map[elf.Machine]machine{
-	elf.EM_X86_64:  {4 << 10, uint32(elf.R_X86_64_IRELATIVE), 0xc0000002, branchTracking | shadowStack, 0},
-	elf.EM_AARCH64: {64 << 10, uint32(elf.R_AARCH64_IRELATIVE), 0xc0000000, 0, branchTargets | signedReturns},
+	elf.EM_X86_64:  {4 << 10, uint32(elf.R_X86_64_IRELATIVE), elffile.X86Features, elffile.BranchTracking | elffile.ShadowStack, 0},
+	elf.EM_AARCH64: {64 << 10, uint32(elf.R_AARCH64_IRELATIVE), elffile.ArmFeatures, 0, elffile.BranchTargets | elffile.SignedReturns},
 }
 
 // Machine returns the CPU that the file is for.
@@ -39,11 +34,9 @@ func (f *File) Machine() elf.Machine { return elf.Machine(f.header.Machine) }
 // properties returns the note for an object that holds copies of the file's code.
 func (f *File) properties() []byte {
 	const typeProperties = 5
-	features, key := f.sureFeatures, elffile.Encode([]uint32{f.featureProperty, 4})
+	features := f.sureFeatures
 	if s := f.segment(elf.PT_GNU_PROPERTY); s != nil {
-		if _, own, found := bytes.Cut(f.At(s.Vaddr, s.Filesz), key); found && len(own) >= 4 {
-			features |= binary.LittleEndian.Uint32(own) & f.inheritedFeatures
-		}
+		features |= elffile.Property(f.At(s.Vaddr, s.Filesz), f.featureProperty) & f.inheritedFeatures
 	}
-	return elffile.Encode([]uint32{4, 16, typeProperties}, []byte("GNU\x00"), key, []uint32{features, 0})
+	return elffile.Encode([]uint32{4, 16, typeProperties}, []byte("GNU\x00"), []uint32{f.featureProperty, 4, features, 0})
 }

@@ -10,9 +10,9 @@ import (
 // ErrOutOfReach says that new code fits nowhere near enough to the old.
 var ErrOutOfReach = errors.New("no free addresses lie within reach of its code")
 
-// Place finds addresses for new segments of the given sizes, all within a reach of the addresses from lowest
+// Place finds addresses for new segments of the given sizes, all within reach of the addresses from lowest
 // to highest. It tries above the file's image, then between its segments, then below it.
-func (f *File) Place(lowest, highest int64, reach uint64, sizes ...uint64) ([]uint64, error) {
+func (f *File) Place(lowest, highest int64, sizes ...uint64) ([]uint64, error) {
 	addresses, total := f.layOut(0, sizes)
 	for _, start := range f.freeAddresses(total) {
 		if uint64(max(highest, int64(start+total))-min(lowest, int64(start))) <= reach {

@@ -9,21 +9,28 @@ import (
 
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
+	"pat/internal/probe"
 )
 
 type position struct{ bytes, holes int32 }
 
-// A label is an index into the assembler's labels. The first is not used.
-type label int32
+// A Label is an index into the assembler's labels. The first is not used.
+type Label int32
+
+// A Condition is the test of a branch, in its machine's terms.
+type Condition uint32
+
+// always is that of a plain jump.
+const Always = ^Condition(0)
 
 // A hole is a branch to a label, or padding that puts a label at a given place in its cache line.
 type hole struct {
 	at        int32
-	target    label // none for padding that was not needed
+	target    Label // none for padding that was not needed
 	size      uint8
 	isPadding bool
 	phase     uint8 // of padding
-	condition condition
+	condition Condition
 }
 
 // space is what a reference is relative to.
@@ -42,80 +49,100 @@ const (
 	inNothing              // a plain number
 )
 
-// A reference is a value that is known only once everything has its address.
-type reference struct {
+// A Reference is a value that is known only once everything has its address.
+type Reference struct {
 	space  space
 	index  int32 // the label, the site or the version
 	value  int64
 	addend int64
 }
 
-func oldAddress(address flow.Addr) reference { return reference{space: inOld, value: int64(address)} }
-func codeAt(l label) reference               { return reference{space: inCode, index: int32(l)} }
+func OldAddress(address flow.Addr) Reference { return Reference{space: inOld, value: int64(address)} }
+func CodeAt(l Label) Reference               { return Reference{space: inCode, index: int32(l)} }
+func SharedRoutine(index int) Reference      { return Reference{space: inShared, index: int32(index)} }
+func DescriptorField(offset int64) Reference { return Reference{space: inData, value: offset} }
+func TableAt(offset int32) Reference         { return Reference{space: inTables, value: int64(offset)} }
+func SlotOf(site int) Reference              { return Reference{space: inSlots, index: int32(site)} }
+func Number(n int64) Reference               { return Reference{space: inNothing, value: n} }
 
-func (r reference) plus(addend int64) reference {
+func RequestFor(site int, event probe.Event) Reference {
+	return Reference{space: inRequest, index: int32(site), addend: int64(event)}
+}
+
+// InOldCode returns the address that a reference may come to, if that is in the original file.
+func (r Reference) InOldCode() (flow.Addr, bool) {
+	return flow.Addr(r.value), r.space == inOld || r.space == inEntry
+}
+
+func (r Reference) Plus(addend int64) Reference {
 	r.addend += addend
 	return r
 }
 
-type fixupKind uint8
+type FixupKind uint8
 
 const (
-	relative32 fixupKind = iota // to the field's own address
-	absolute32
-	absolute64
+	Relative32 FixupKind = iota // to the field's own address
+	Absolute32
+	Absolute64
+	OwnKinds // a machine's own start here
 )
 
 type fixup struct {
-	reference
+	Reference
 	at   position
-	kind fixupKind
+	kind FixupKind
 }
 
-// A buffer is bytes with fields that are filled in later.
-type buffer struct {
-	bytes  []byte
+// A Buffer is bytes with fields that are filled in later.
+type Buffer struct {
+	Bytes  []byte
 	fixups []fixup
 	holes  []hole // only code has any
 }
 
-func (b *buffer) here() position    { return position{int32(len(b.bytes)), int32(len(b.holes))} }
-func (b *buffer) put(bytes ...byte) { b.bytes = append(b.bytes, bytes...) }
-func (b *buffer) put32(value int32) {
-	b.bytes = binary.LittleEndian.AppendUint32(b.bytes, uint32(value))
+func (b *Buffer) here() position    { return position{int32(len(b.Bytes)), int32(len(b.holes))} }
+func (b *Buffer) Put(bytes ...byte) { b.Bytes = append(b.Bytes, bytes...) }
+func (b *Buffer) Put32(value int32) {
+	b.Bytes = binary.LittleEndian.AppendUint32(b.Bytes, uint32(value))
 }
-func (b *buffer) uleb(value uint64) { b.bytes = binary.AppendUvarint(b.bytes, value) }
+func (b *Buffer) uleb(value uint64) { b.Bytes = binary.AppendUvarint(b.Bytes, value) }
 
-func (b *buffer) sleb(value int64) {
+func (b *Buffer) sleb(value int64) {
 	for ; value < -64 || value > 63; value >>= 7 {
-		b.put(byte(value) | 0x80)
+		b.Put(byte(value) | 0x80)
 	}
-	b.put(byte(value) & 0x7f)
+	b.Put(byte(value) & 0x7f)
 }
 
-func (b *buffer) field(kind fixupKind, r reference) {
+// FillIn has a value put into what is written next.
+func (b *Buffer) FillIn(kind FixupKind, r Reference) {
 	b.fixups = append(b.fixups, fixup{r, b.here(), kind})
-	b.put32(0)
-	if kind == absolute64 {
-		b.put32(0)
+}
+
+func (b *Buffer) Field(kind FixupKind, r Reference) {
+	b.FillIn(kind, r)
+	b.Put32(0)
+	if kind == Absolute64 {
+		b.Put32(0)
 	}
 }
 
-func (b *buffer) align(boundary int) {
-	for len(b.bytes)%boundary != 0 {
-		b.put(0)
+func (b *Buffer) Align(boundary int) {
+	for len(b.Bytes)%boundary != 0 {
+		b.Put(0)
 	}
 }
 
-// A frameState says how to unwind: as from a row of the original, with the stack lowered by a probe.
-type frameState struct {
-	row   *unwind.Row // nil in code that has no unwind table
-	depth int32
+// A FrameState says how to unwind: as from a row of the original, with the stack lowered by a probe.
+type FrameState struct {
+	Row   *unwind.Row // nil in code that has no unwind table
+	Depth int32
 }
 
 type stateChange struct {
 	at position
-	frameState
+	FrameState
 }
 
 // An origin is the original instruction that new code is, or that a probe belongs to.
@@ -127,41 +154,42 @@ type origin struct {
 
 // An assembler gathers code, along with how to unwind from each place in it and where that came from.
 type assembler struct {
-	buffer
-	labels []position
-	frameState
+	Buffer
+	encoder Encoder
+	labels  []position
+	FrameState
 	states  []stateChange
 	origins []origin
 	growth  []int32 // after layout: the total size of the holes before each
 }
 
-func (a *assembler) newLabel() label {
+func (a *assembler) NewLabel() Label {
 	if a.labels == nil {
 		a.labels = make([]position, 1, 64)
 	}
 	a.labels = append(a.labels, position{})
-	return label(len(a.labels) - 1)
+	return Label(len(a.labels) - 1)
 }
 
-func (a *assembler) define(l label) { a.labels[l] = a.here() }
+func (a *assembler) Define(l Label) { a.labels[l] = a.here() }
 
-func (a *assembler) labelHere() label {
-	l := a.newLabel()
-	a.define(l)
+func (a *assembler) LabelHere() Label {
+	l := a.NewLabel()
+	a.Define(l)
 	return l
 }
 
-func (a *assembler) setState(state frameState) {
+func (a *assembler) SetState(state FrameState) {
 	if last := len(a.states) - 1; last >= 0 && a.states[last].at == a.here() {
 		a.states = a.states[:last]
-	} else if last >= 0 && state == a.frameState {
+	} else if last >= 0 && state == a.FrameState {
 		return
 	}
-	a.frameState = state
+	a.FrameState = state
 	a.states = append(a.states, stateChange{a.here(), state})
 }
 
-func (a *assembler) setOrigin(old flow.Addr, isProbe bool) {
+func (a *assembler) SetOrigin(old flow.Addr, isProbe bool) {
 	if last := len(a.origins) - 1; last >= 0 {
 		before := a.origins[last]
 		if before.at == a.here() {
@@ -174,9 +202,23 @@ func (a *assembler) setOrigin(old flow.Addr, isProbe bool) {
 	a.origins = append(a.origins, origin{a.here(), old, isProbe})
 }
 
+func (a *assembler) Branch(c Condition, target Label) {
+	a.BranchOfSize(c, target, a.encoder.BranchSize(c, 0, 0))
+}
+
+func (a *assembler) BranchOfSize(c Condition, target Label, least uint8) {
+	a.holes = append(a.holes, hole{at: int32(len(a.Bytes)), target: target, size: least, condition: c})
+}
+
+// Moved tells the unwind table that the stack pointer has gone down.
+func (a *assembler) Moved(bytes int32) { a.SetState(FrameState{a.Row, a.Depth + bytes}) }
+
+// Origin is the old instruction that the code stands for now.
+func (a *assembler) Origin() flow.Addr { return a.origins[len(a.origins)-1].old }
+
 // reservePadding marks a place where padding may go, and returns its hole.
 func (a *assembler) reservePadding() int {
-	a.holes = append(a.holes, hole{at: int32(len(a.bytes)), isPadding: true})
+	a.holes = append(a.holes, hole{at: int32(len(a.Bytes)), isPadding: true})
 	return len(a.holes) - 1
 }
 
@@ -195,8 +237,9 @@ func (a *assembler) layOut() {
 			a.growth[i+1] = a.growth[i] + int32(h.size)
 		}
 		for i := range a.holes {
-			if h := &a.holes[i]; !h.isPadding && h.size == shortBranchSize && !fitsByte(a.distance(i)) {
-				h.size, changed = longBranchSize(h.condition), true
+			if h := &a.holes[i]; !h.isPadding {
+				size := a.encoder.BranchSize(h.condition, h.size, a.distance(i))
+				h.size, changed = size, changed || size != h.size
 			}
 		}
 	}
@@ -217,18 +260,18 @@ func (a *assembler) distance(i int) int32 {
 }
 
 // finish returns the code with its holes filled.
-func (a *assembler) finish() buffer {
-	code := buffer{bytes: make([]byte, 0, a.offset(a.here())), fixups: a.resolveLabels(a.fixups)}
+func (a *assembler) finish() Buffer {
+	code := Buffer{Bytes: make([]byte, 0, a.offset(a.here())), fixups: a.resolveLabels(a.fixups)}
 	done := int32(0)
 	for i, h := range a.holes {
-		code.put(a.bytes[done:h.at]...)
+		code.Put(a.Bytes[done:h.at]...)
 		if done = h.at; h.isPadding {
-			code.padding(int(h.size))
+			a.encoder.PutPadding(&code, int(h.size))
 		} else {
-			code.branchBy(h.condition, h.size, a.distance(i))
+			a.encoder.PutBranch(&code, h.condition, h.size, a.distance(i))
 		}
 	}
-	code.put(a.bytes[done:]...)
+	code.Put(a.Bytes[done:]...)
 	for i := range code.fixups {
 		code.fixups[i].at = position{bytes: a.offset(code.fixups[i].at)}
 	}
@@ -243,5 +286,3 @@ func (a *assembler) resolveLabels(fixups []fixup) []fixup {
 	}
 	return fixups
 }
-
-func fitsByte(value int32) bool { return value == int32(int8(value)) }

@@ -57,16 +57,16 @@ func (d *doorTables) size() int64 {
 func (l *placement) writeDoors(out *Output) {
 	d, at := &l.doors, l.tablesSize-l.doors.size()
 	copy(out.ReadOnly[int64(len(out.ReadOnly))-d.size():], elffile.Encode(d.fromCopies, d.fromOld))
-	var fields buffer
-	code := reference{space: inCode}
-	describe := func(doors []probe.Door, base reference) {
-		fields.field(relative32, base)
-		fields.field(relative32, reference{space: inTables, value: at})
-		fields.put32(int32(len(doors)))
+	var fields Buffer
+	code := Reference{space: inCode}
+	describe := func(doors []probe.Door, base Reference) {
+		fields.Field(Relative32, base)
+		fields.Field(Relative32, Reference{space: inTables, value: at})
+		fields.Put32(int32(len(doors)))
 		at += int64(len(doors) * binary.Size(probe.Door{}))
 	}
 	if describe(d.fromCopies, code); d.fromOld != nil {
-		describe(d.fromOld, oldAddress(d.lowestOld))
+		describe(d.fromOld, OldAddress(d.lowestOld))
 	}
 	l.write(out.Data[probe.DescriptorDoors:], l.data+probe.DescriptorDoors, &fields, l.units[0])
 }

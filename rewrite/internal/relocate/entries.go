@@ -12,16 +12,15 @@ import (
 
 // An entry is a way into the old code that now leads to the copy.
 type entry struct {
-	address flow.Addr
-	jumpAt  flow.Addr // where the jump to the copy goes
-	site    int       // or none
-	label   label
-	offset  int32 // of the label, after layout
+	movable.Way
+	site                  int   // or none
+	label, arrival        Label // where calls from other copies go, and where the jump does
+	offset, arrivalOffset int32 // of those, after layout
 }
 
 // chooseSites gives each target a site or a refusal. An error refuses them all.
-func (c *copier) chooseSites(targets []*target, timeAll bool) error {
-	group, err := movable.Examine(c.image, c.graph, c.apart)
+func (c *Copier) chooseSites(targets []*target, timeAll bool) error {
+	group, err := movable.Examine(c.Image, c.Graph, c.apart)
 	if err != nil {
 		return err
 	}
@@ -37,7 +36,7 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 		switch {
 		case t.isLoop:
 			if t.refusal = group.CheckLoop(t.address); t.refusal == nil {
-				c.addLoop(c.graph.LoopAt(t.address), t)
+				c.addLoop(c.Graph.LoopAt(t.address), t)
 			}
 		case c.isEntry(t):
 			c.addFunction(t, timeAll)
@@ -49,29 +48,29 @@ func (c *copier) chooseSites(targets []*target, timeAll bool) error {
 	return nil
 }
 
-func (c *copier) newEntry(way movable.Way) *entry {
-	return &entry{address: way.Address, jumpAt: way.JumpAt, site: flow.None, label: c.newLabel()}
+func (c *Copier) newEntry(way movable.Way) *entry {
+	return &entry{Way: way, site: flow.None, label: c.NewLabel()}
 }
 
-func (c *copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
+func (c *Copier) isEntry(t *target) bool { return !t.isLoop && c.entries[t.address] != nil }
 
 // returnFrom returns the way back from a call that stays in the old code, or nil for any other instruction.
-func (c *copier) returnFrom(i *cpu.Inst) *entry {
-	k, found := slices.BinarySearchFunc(c.returns, i.End(), func(e *entry, end flow.Addr) int { return cmp.Compare(e.address, end) })
+func (c *Copier) returnFrom(i *cpu.Inst) *entry {
+	k, found := slices.BinarySearchFunc(c.returns, i.End(), func(e *entry, end flow.Addr) int { return cmp.Compare(e.Address, end) })
 	if !found {
 		return nil
 	}
 	return c.returns[k]
 }
 
-func (c *copier) addFunction(t *target, timeAll bool) {
+func (c *Copier) addFunction(t *target, timeAll bool) {
 	site := probe.Site{Address: uint64(t.address), Body: t.body, Counted: !timeAll && !t.body && c.isTiny()}
-	c.entries[t.address].site = len(c.sites)
-	c.sites, c.mayStop, c.timed = append(c.sites, site), append(c.mayStop, t.mayStop), c.timed || !site.Counted
+	c.entries[t.address].site = len(c.Sites)
+	c.Sites, c.mayStop, c.Timed = append(c.Sites, site), append(c.mayStop, t.mayStop), c.Timed || !site.Counted
 }
 
-func (c *copier) isTiny() bool {
-	g := c.graph
+func (c *Copier) isTiny() bool {
+	g := c.Graph
 	if len(g.Loops) > 0 || len(g.Entries) > 1 {
 		return false
 	}
@@ -81,7 +80,7 @@ func (c *copier) isTiny() bool {
 		if !i.IsPadding() {
 			count++
 		}
-		if count > probe.LongestCounted || i.IsCall() || mayTakeLong(i) {
+		if count > probe.LongestCounted || i.IsCall() || c.writer.MayTakeLong(i) {
 			return false
 		}
 	}

@@ -12,17 +12,17 @@ import (
 // A callSite is a range of the new code that an exception may pass through.
 type callSite struct {
 	start, end position
-	pad        label // none when it has nothing to run here
+	pad        Label // none when it has nothing to run here
 	action     uint64
 }
 
 type padKey struct {
 	pad  flow.Addr
-	loop *tracedLoop
+	loop *TracedLoop
 }
 
 // coverCallSite gives the code just written for an instruction the call site that the instruction had.
-func (c *copier) coverCallSite(i *cpu.Inst, block int, start position) {
+func (c *Copier) coverCallSite(i *cpu.Inst, block int, start position) {
 	if c.part.LSDA == nil {
 		return
 	}
@@ -42,29 +42,29 @@ func (c *copier) coverCallSite(i *cpu.Inst, block int, start position) {
 }
 
 // landingPad returns a stub that closes the calls and loops that the exception has left, then goes to the pad.
-func (c *copier) landingPad(pad flow.Addr, from int) label {
-	key := padKey{pad, c.loopAround(from)}
+func (c *Copier) landingPad(pad flow.Addr, from int) Label {
+	key := padKey{pad, c.LoopAround(from)}
 	if stub, known := c.part.pads[key]; known || pad == 0 {
 		return stub
 	}
-	c.part.pads[key] = c.later(func() {
-		c.standBefore(pad)
-		c.endBranch()
-		c.callShared(resynchronise)
-		if to := c.blockStarting(pad); to != flow.None {
+	c.part.pads[key] = c.Later(func() {
+		c.StandBefore(pad)
+		c.writer.MarkLanding()
+		c.writer.ResyncProbe()
+		if to := c.BlockStarting(pad); to != flow.None {
 			c.crossEdge(flow.Edge{From: from, To: to, Kind: flow.Exception})
-			c.branch(always, c.blocks[to])
+			c.Branch(Always, c.blocks[to])
 		} else {
-			c.branchFar(always, oldAddress(pad))
+			c.writer.JumpTo(OldAddress(pad))
 		}
 	})
 	return c.part.pads[key]
 }
 
 // writeLSDA adds a part's exception table to the unit's tables, once the code has been laid out.
-func (c *copier) writeLSDA(p *part) (start int32) {
+func (c *Copier) writeLSDA(p *part) (start int32) {
 	old, base := p.LSDA, c.offset(p.start)
-	sites := buffer{}
+	sites := Buffer{}
 	for _, site := range p.callSites {
 		sites.uleb(uint64(c.offset(site.start) - base))
 		sites.uleb(uint64(c.offset(site.end) - c.offset(site.start)))
@@ -75,24 +75,24 @@ func (c *copier) writeLSDA(p *part) (start int32) {
 		}
 		sites.uleb(site.action)
 	}
-	middle := buffer{bytes: []byte{byte(unwind.ULEB128)}}
-	middle.uleb(uint64(len(sites.bytes)))
-	middle.put(sites.bytes...)
-	middle.put(old.Actions...)
+	middle := Buffer{Bytes: []byte{byte(unwind.ULEB128)}}
+	middle.uleb(uint64(len(sites.Bytes)))
+	middle.Put(sites.Bytes...)
+	middle.Put(old.Actions...)
 
-	t := &c.tables
-	start = int32(len(t.bytes))
-	t.put(byte(unwind.Omit)) // landing pads count from the start of the code
+	t := &c.Tables
+	start = int32(len(t.Bytes))
+	t.Put(byte(unwind.Omit)) // landing pads count from the start of the code
 	if old.TypeEncoding == unwind.Omit {
-		t.put(byte(unwind.Omit))
+		t.Put(byte(unwind.Omit))
 	} else {
-		t.put(byte(pointerEncoding | old.TypeEncoding&unwind.Indirect))
-		t.uleb(uint64(len(middle.bytes) + len(old.Types)*pointerEncoding.Size()))
+		t.Put(byte(pointerEncoding | old.TypeEncoding&unwind.Indirect))
+		t.uleb(uint64(len(middle.Bytes) + len(old.Types)*pointerEncoding.Size()))
 	}
-	t.put(middle.bytes...)
+	t.Put(middle.Bytes...)
 	for _, caught := range slices.Backward(old.Types) {
-		t.pointer(oldAddress(caught))
+		t.pointer(OldAddress(caught))
 	}
-	t.put(old.Specs...)
+	t.Put(old.Specs...)
 	return start
 }

@@ -2,6 +2,7 @@ package relocate
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"pat/internal/object/unwind"
 )
@@ -21,23 +22,23 @@ const noLSDA = -1
 
 // A frameSection is a new .eh_frame. The old records are written again, since their pointers are relative.
 type frameSection struct {
-	buffer
+	Buffer
 	cies  map[*unwind.CIE]int32
 	index []indexEntry
 }
 
 // An indexEntry is a row of the search table in .eh_frame_hdr.
 type indexEntry struct {
-	code reference
+	code Reference
 	fde  int32
 }
 
 func (s *frameSection) record(body func()) (start int32) {
-	start = int32(len(s.bytes))
-	s.put32(0)
+	start = int32(len(s.Bytes))
+	s.Put32(0)
 	body()
-	s.align(4)
-	binary.LittleEndian.PutUint32(s.bytes[start:], uint32(len(s.bytes))-uint32(start)-4)
+	s.Align(4)
+	binary.LittleEndian.PutUint32(s.Bytes[start:], uint32(len(s.Bytes))-uint32(start)-4)
 	return start
 }
 
@@ -54,50 +55,55 @@ func (s *frameSection) addCIE(cie *unwind.CIE) int32 {
 		if letters += "R"; cie.SignalFrame {
 			letters += "S"
 		}
-		s.put32(0)
-		s.put(version)
-		s.put([]byte(letters + "\x00")...)
+		for _, letter := range "BG" { // AArch64's second key for return addresses, and its tags on the stack
+			if strings.ContainsRune(cie.Augmentation, letter) {
+				letters += string(letter)
+			}
+		}
+		s.Put32(0)
+		s.Put(version)
+		s.Put([]byte(letters + "\x00")...)
 		s.uleb(cie.CodeAlign)
 		s.sleb(cie.DataAlign)
-		s.put(byte(cie.ReturnColumn), byte(data))
+		s.Put(byte(cie.ReturnColumn), byte(data))
 		if cie.PersonalityEncoding != unwind.Omit {
-			s.put(byte(pointerEncoding | cie.PersonalityEncoding&unwind.Indirect))
-			s.pointer(oldAddress(cie.Personality))
+			s.Put(byte(pointerEncoding | cie.PersonalityEncoding&unwind.Indirect))
+			s.pointer(OldAddress(cie.Personality))
 		}
 		if cie.LSDAEncoding != unwind.Omit {
-			s.put(byte(pointerEncoding))
+			s.Put(byte(pointerEncoding))
 		}
-		s.put(byte(pointerEncoding))
-		s.put(cie.Instructions...)
+		s.Put(byte(pointerEncoding))
+		s.Put(cie.Instructions...)
 	})
 }
 
 // pointer writes a reference in pointerEncoding, where the old address 0 means none.
-func (b *buffer) pointer(r reference) {
-	if r == oldAddress(0) {
-		b.put32(0)
+func (b *Buffer) pointer(r Reference) {
+	if r == OldAddress(0) {
+		b.Put32(0)
 	} else {
-		b.field(relative32, r)
+		b.Field(Relative32, r)
 	}
 }
 
-func (s *frameSection) addFDE(cie *unwind.CIE, code reference, size int32, lsda reference, instructions []byte) {
+func (s *frameSection) addFDE(cie *unwind.CIE, code Reference, size int32, lsda Reference, instructions []byte) {
 	cieStart, known := s.cies[cie]
 	if !known {
 		cieStart = s.addCIE(cie)
 		s.cies[cie] = cieStart
 	}
 	start := s.record(func() {
-		s.put32(int32(len(s.bytes)) - cieStart)
+		s.Put32(int32(len(s.Bytes)) - cieStart)
 		s.pointer(code)
-		s.put32(size)
+		s.Put32(size)
 		if cie.LSDAEncoding == unwind.Omit {
-			s.put(0)
+			s.Put(0)
 		} else {
-			s.put(4)
+			s.Put(4)
 			s.pointer(lsda)
 		}
-		s.put(instructions...)
+		s.Put(instructions...)
 	})
 	s.index = append(s.index, indexEntry{code, start})
 }

@@ -1,54 +1,31 @@
-package relocate
+package relocate_test
 
 import (
-	"debug/elf"
 	"testing"
 
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
 	"pat/internal/object/x86"
 	"pat/internal/testkit"
+	"pat/rewrite/internal/relocate"
+	onX86 "pat/rewrite/internal/relocate/x86"
 )
-
-// Where imageOf puts each thing. Each has room up to the next.
-const codeAddress, tableAddress, lsdaAddress, framesAddress = 0x1000, 0x2000, 0x3000, 0x4000
-
-// imageOf makes a program of some code, cut into two parts. The rules and the exception table are the first part's.
-func imageOf(code []byte, cut int, table, rules, lsda []byte) *flow.Image {
-	cie := sharedCIE
-	cie.LSDAEncoding = pointerEncoding
-	frames := frameSection{cies: map[*unwind.CIE]int32{}}
-	frames.addFDE(&cie, oldAddress(codeAddress), int32(cut), oldAddress(flow.Addr(min(len(lsda), 1)*lsdaAddress)), rules)
-	frames.addFDE(&cie, oldAddress(flow.Addr(codeAddress+cut)), int32(len(code)-cut), oldAddress(0), nil)
-	data := make([]byte, framesAddress+len(frames.bytes))
-	copy(data[codeAddress:], code)
-	copy(data[tableAddress:lsdaAddress], table)
-	copy(data[lsdaAddress:framesAddress], lsda)
-	(&placement{Plan: &Plan{}}).write(data[framesAddress:], framesAddress, &frames.buffer, nil)
-	image, _ := flow.NewImage(&elf.File{
-		FileHeader: elf.FileHeader{Class: elf.ELFCLASS64, Data: elf.ELFDATA2LSB, Machine: elf.EM_X86_64, Type: elf.ET_EXEC},
-		Progs:      []*elf.Prog{{ProgHeader: elf.ProgHeader{Type: elf.PT_LOAD, Flags: elf.PF_X, Filesz: uint64(len(data))}}},
-		Sections: []*elf.Section{{SectionHeader: elf.SectionHeader{
-			Name: ".eh_frame", Addr: framesAddress, Size: uint64(len(frames.bytes))}}},
-	}, data)
-	return image
-}
 
 // checkCopy traces all that flow recovery finds. The result must decode, jump only to instructions, and unwind everywhere.
 func checkCopy(t *testing.T, code []byte, cut uint16, table, rules, lsda []byte) {
-	code = code[:min(len(code), tableAddress-codeAddress)]
-	image := imageOf(code, min(int(cut), len(code)), table, rules, lsda)
-	var request Request
+	code = code[:min(len(code), relocate.TableAddress-relocate.CodeAddress)]
+	image := relocate.ImageOf(onX86.Machine, code, min(int(cut), len(code)), table, rules, lsda)
+	request := relocate.Request{Machine: onX86.Machine}
 	for _, fde := range testkit.Must(image.FDEs()) {
-		request.Functions = append(request.Functions, Function{Entry: fde.Start})
+		request.Functions = append(request.Functions, relocate.Function{Entry: fde.Start})
 		if g, err := image.Function(fde.Start); err == nil {
 			g.Shape()
 			for i, loop := range g.Loops {
-				request.Loops = append(request.Loops, Loop{Header: loop.Address, Named: i%2 == 0})
+				request.Loops = append(request.Loops, relocate.Loop{Header: loop.Address, Named: i%2 == 0})
 			}
 		}
 	}
-	plan, err := Prepare(t.Context(), image, request, nil)
+	plan, err := relocate.Prepare(t.Context(), image, request, nil)
 	if err != nil || len(plan.Sites) == 0 || plan.Highest >= int64(somewhere.Data) { // a wild jump would land in the copy
 		return
 	}

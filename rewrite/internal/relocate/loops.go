@@ -17,41 +17,41 @@ const bodyWorthCounting = 200
 type tripSource uint8
 
 const (
-	unknownTrips tripSource = iota
-	fromInduction
-	countedTrips
+	UnknownTrips tripSource = iota
+	FromInduction
+	CountedTrips
 )
 
-// A tracedLoop is a loop of the graph that has a site.
-type tracedLoop struct {
+// A TracedLoop is a loop of the graph that has a site.
+type TracedLoop struct {
 	*flow.Loop
-	index, site int
-	trips       tripSource
+	index, Site int
+	Trips       tripSource
 	exits       *object.Exits
-	induction   flow.Induction
+	Induction   flow.Induction
 	atCalls     map[int]flow.Reading // the induction register before each call, by instruction
 }
 
-func (c *copier) addLoop(index int, t *target) {
-	g := c.graph
-	if c.loops == nil {
-		c.loops = make([]*tracedLoop, len(g.Loops))
+func (c *Copier) addLoop(index int, t *target) {
+	g := c.Graph
+	if c.Loops == nil {
+		c.Loops = make([]*TracedLoop, len(g.Loops))
 	}
-	loop := &tracedLoop{Loop: &g.Loops[index], index: index, site: len(c.sites), exits: t.exits}
+	loop := &TracedLoop{Loop: &g.Loops[index], index: index, Site: len(c.Sites), exits: t.exits}
 	site := probe.Site{Address: uint64(loop.Address), Loop: true, Doubtful: t.exits != nil && t.exits.Doubtful}
 	switch facts := g.Facts(index); {
 	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
-		loop.trips, site.Stride = fromInduction, uint64(max(loop.induction.Step, -loop.induction.Step))
+		loop.Trips, site.Stride = FromInduction, uint64(max(loop.Induction.Step, -loop.Induction.Step))
 		site.TripProbes = len(loop.atCalls)
 	case t.named || c.hasLongTrips(index, facts.Instructions):
-		loop.trips, site.Stride, site.TripProbes = countedTrips, 1, 1
+		loop.Trips, site.Stride, site.TripProbes = CountedTrips, 1, 1
 	}
-	c.loops[index], c.sites, c.mayStop = loop, append(c.sites, site), append(c.mayStop, t.mayStop)
+	c.Loops[index], c.Sites, c.mayStop = loop, append(c.Sites, site), append(c.mayStop, t.mayStop)
 }
 
 // hasLongTrips reports whether counting a trip is cheap beside making one.
-func (c *copier) hasLongTrips(index, instructions int) bool {
-	g := c.graph
+func (c *Copier) hasLongTrips(index, instructions int) bool {
+	g := c.Graph
 	loop := &g.Loops[index]
 	isInterpreter := slices.ContainsFunc(loop.Blocks, func(block int) bool {
 		b := &g.Blocks[block]
@@ -80,18 +80,18 @@ func (c *copier) hasLongTrips(index, instructions int) bool {
 
 // findInduction looks for a register that tells the trips on every way out. A call is one of those,
 // since it may throw, longjmp or exit.
-func (c *copier) findInduction(loop *tracedLoop) (found bool) {
-	g := c.graph
-	if loop.induction, found = g.Induction(loop.index); !found || !isModest(loop.induction.Step) {
+func (c *Copier) findInduction(loop *TracedLoop) (found bool) {
+	g := c.Graph
+	if loop.Induction, found = g.Induction(loop.index); !found || !isModest(loop.Induction.Step) {
 		return false
 	}
 	loop.atCalls = map[int]flow.Reading{}
 	for _, block := range loop.Blocks {
 		b := &g.Blocks[block]
-		if b.Ending == flow.Switches && !c.isCloned(b.Limit-1) {
+		if b.Ending == flow.Switches && !c.pivoted[b.Limit-1] {
 			return false
 		}
-		reading, known := loop.induction.Ends[block]
+		reading, known := loop.Induction.Ends[block]
 		for inst := b.Limit - 1; inst >= b.First && isModest(reading.Offset); inst-- {
 			if known {
 				reading, known = readingBefore(&g.Insts[inst], reading)
@@ -126,85 +126,82 @@ func readingBefore(i *cpu.Inst, after flow.Reading) (flow.Reading, bool) {
 	return after, false
 }
 
-// endsTrip reports whether the body has begun when a loop is left along an edge.
-func (c *copier) endsTrip(loop *tracedLoop, edge flow.Edge) bool {
+// EndsTrip reports whether the body has begun when a loop is left along an edge.
+func (c *Copier) EndsTrip(loop *TracedLoop, edge flow.Edge) bool {
 	if edge.Kind == flow.Exception {
 		return true
 	}
 	if loop.exits == nil {
 		return edge.From != loop.Test
 	}
-	return !slices.Contains(loop.exits.Tests, c.graph.Insts[c.graph.Blocks[edge.From].Limit-1].Address)
+	return !slices.Contains(loop.exits.Tests, c.Graph.Insts[c.Graph.Blocks[edge.From].Limit-1].Address)
 }
 
-// loopAround returns the innermost traced loop that holds a block, or nil.
-func (c *copier) loopAround(block int) *tracedLoop {
-	if c.loops == nil || block == flow.None {
+// LoopAround returns the innermost traced loop that holds a block, or nil.
+func (c *Copier) LoopAround(block int) *TracedLoop {
+	if c.Loops == nil || block == flow.None {
 		return nil
 	}
-	return c.tracedFrom(c.graph.Blocks[block].Loop)
+	return c.tracedFrom(c.Graph.Blocks[block].Loop)
 }
 
-func (c *copier) tracedFrom(index int) *tracedLoop {
-	for ; index != flow.None; index = c.graph.Loops[index].Parent {
-		if c.loops[index] != nil {
-			return c.loops[index]
+func (c *Copier) tracedFrom(index int) *TracedLoop {
+	for ; index != flow.None; index = c.Graph.Loops[index].Parent {
+		if c.Loops[index] != nil {
+			return c.Loops[index]
 		}
 	}
 	return nil
 }
 
 // loopsOnlyAround returns the traced loops that hold one block and not another, innermost first.
-func (c *copier) loopsOnlyAround(block, other int) (loops []*tracedLoop) {
-	for loop := c.loopAround(block); loop != nil && !c.graph.InLoop(other, loop.index); loop = c.tracedFrom(loop.Parent) {
+func (c *Copier) loopsOnlyAround(block, other int) (loops []*TracedLoop) {
+	for loop := c.LoopAround(block); loop != nil && !c.Graph.InLoop(other, loop.index); loop = c.tracedFrom(loop.Parent) {
 		loops = append(loops, loop)
 	}
 	return loops
 }
 
-func (c *copier) hasProbes(edge flow.Edge) bool {
-	return c.loopAround(edge.From) != c.loopAround(edge.To)
+func (c *Copier) HasProbes(edge flow.Edge) bool {
+	return c.LoopAround(edge.From) != c.LoopAround(edge.To)
 }
 
 // crossEdge writes the probes of the loops that an edge leaves and enters.
-func (c *copier) crossEdge(edge flow.Edge) {
-	if !c.hasProbes(edge) {
+func (c *Copier) crossEdge(edge flow.Edge) {
+	if !c.HasProbes(edge) {
 		return
 	}
-	keepFlags := edge.To == flow.None || c.needsFlags(c.graph.Blocks[edge.To].First)
 	for _, loop := range c.loopsOnlyAround(edge.From, edge.To) {
-		c.gated(loop.site, leaving, func() { c.withScratch(keepFlags, func() { c.loopExitProbe(loop, edge) }) })
+		c.gated(loop.Site, leaving, func() { c.writer.LoopExitProbe(loop, edge) })
 	}
 	for _, loop := range slices.Backward(c.loopsOnlyAround(edge.To, edge.From)) {
-		c.gated(loop.site, entering, func() { c.withScratch(keepFlags, func() { c.loopEntryProbe(loop) }) })
+		c.gated(loop.Site, entering, func() { c.writer.LoopEntryProbe(loop, edge) })
 	}
 }
 
 // closeLoopsOutside follows a setjmp, to which any loop of the function may have jumped.
-func (c *copier) closeLoopsOutside(block int) {
-	for _, loop := range slices.Backward(c.loops) {
-		if loop != nil && !c.graph.InLoop(block, loop.index) {
-			c.gated(loop.site, leaving, func() {
-				c.withScratch(false, func() { c.loopExitProbe(loop, flow.Edge{From: flow.None, Kind: flow.Exception}) })
-			})
+func (c *Copier) closeLoopsOutside(block int) {
+	for _, loop := range slices.Backward(c.Loops) {
+		if loop != nil && !c.Graph.InLoop(block, loop.index) {
+			c.gated(loop.Site, leaving, func() { c.writer.LoopExitProbe(loop, flow.Edge{From: flow.None, Kind: flow.Exception}) })
 		}
 	}
 }
 
 // countTrip goes at the start of each block.
-func (c *copier) countTrip(block int) {
-	if loop := c.loopAround(block); loop != nil && loop.Header == block && loop.trips == countedTrips {
-		c.standBefore(loop.Address)
-		c.gated(loop.site, passing, func() { c.tripProbe(loop, c.graph.Blocks[block].First) })
+func (c *Copier) countTrip(block int) {
+	if loop := c.LoopAround(block); loop != nil && loop.Header == block && loop.Trips == CountedTrips {
+		c.StandBefore(loop.Address)
+		c.gated(loop.Site, passing, func() { c.writer.TripProbe(loop, c.Graph.Blocks[block].First) })
 	}
 }
 
 // saveProgress goes before each call, which may leave the loop unseen.
-func (c *copier) saveProgress(call, block int) {
-	if loop := c.loopAround(block); loop != nil && loop.trips == fromInduction {
-		address := c.graph.Insts[call].Address
-		c.standBefore(address)
-		c.gated(loop.site, passing, func() { c.progressProbe(loop, loop.atCalls[call]) })
-		c.standAt(address, false)
+func (c *Copier) saveProgress(call, block int) {
+	if loop := c.LoopAround(block); loop != nil && loop.Trips == FromInduction {
+		address := c.Graph.Insts[call].Address
+		c.StandBefore(address)
+		c.gated(loop.Site, passing, func() { c.writer.ProgressProbe(loop, loop.atCalls[call]) })
+		c.StandAt(address, false)
 	}
 }

@@ -21,6 +21,7 @@ import (
 
 // Request says what to trace in one file.
 type Request struct {
+	Machine   *Machine // of the file
 	Functions []Function
 	Loops     []Loop
 	TimeAll   bool // give a timed path even to functions that are plainly too short for it
@@ -69,9 +70,10 @@ type Plan struct {
 	// An operand that is biased for an index may point below the file, at a negative address.
 	Lowest, Highest int64
 
-	apart         bool
+	machine       *Machine
+	apart, far    bool
 	units         []*unit // the first holds the shared routines
-	routines      [routineCount]int32
+	routines      []int32
 	entries       [versionCount]map[flow.Addr]int64 // where each old entry's copy is in the code
 	doors         doorTables
 	functionCount int
@@ -136,7 +138,7 @@ func Prepare(ctx context.Context, image *flow.Image, request Request, progress f
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{apart: request.Apart}
+	plan := &Plan{machine: request.Machine, apart: request.Apart, far: movable.IsFar(image, request.Apart)}
 	for _, t := range targets {
 		if t.refusal != nil {
 			plan.Refusals = append(plan.Refusals, Refusal{t.address, t.isLoop, t.refusal.Error()})
@@ -264,10 +266,10 @@ func copyGroup(image *flow.Image, group *flow.Graph, targets []*target, request 
 	if len(targets) == 0 {
 		return nil
 	}
-	c := &copier{image: image, graph: group, apart: request.Apart}
+	c := request.Machine.newCopier(image, group, request.Apart)
 	var u *unit
 	err := c.chooseSites(targets, request.TimeAll)
-	if err == nil && len(c.sites) > 0 {
+	if err == nil && len(c.Sites) > 0 {
 		if u, err = c.copyAll(); err == nil && !request.NoTwins {
 			u.promise = c.promise()
 		}

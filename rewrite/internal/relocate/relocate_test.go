@@ -1,4 +1,4 @@
-package relocate
+package relocate_test
 
 import (
 	"bytes"
@@ -19,12 +19,14 @@ import (
 	"pat/internal/object/x86"
 	"pat/internal/probe"
 	"pat/internal/testkit"
+	"pat/rewrite/internal/relocate"
+	onX86 "pat/rewrite/internal/relocate/x86"
 )
 
-var somewhere = Addresses{Data: 0x10000000, Code: 0x11000000, ReadOnly: 0x20000000}
+var somewhere = relocate.Addresses{Data: 0x10000000, Code: 0x11000000, ReadOnly: 0x20000000}
 
 // wholeLibrary asks for every function of libstdc++, which has loops, switches, cold parts and exceptions.
-func wholeLibrary(t testing.TB) (*flow.Image, Request) {
+func wholeLibrary(t testing.TB) (*flow.Image, relocate.Request) {
 	data, err := os.ReadFile(strings.TrimSpace(testkit.Run(t, ".", "g++", "-print-file-name=libstdc++.so.6")))
 	file, err2 := elf.NewFile(bytes.NewReader(data))
 	if err := errors.Join(err, err2); err != nil {
@@ -34,10 +36,10 @@ func wholeLibrary(t testing.TB) (*flow.Image, Request) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var request Request
+	request := relocate.Request{Machine: onX86.Machine}
 	fdes, _ := image.FDEs()
 	for _, fde := range fdes {
-		request.Functions = append(request.Functions, Function{Entry: fde.Start})
+		request.Functions = append(request.Functions, relocate.Function{Entry: fde.Start})
 	}
 	return image, request
 }
@@ -45,7 +47,7 @@ func wholeLibrary(t testing.TB) (*flow.Image, Request) {
 // Each copied instruction must name what its original named, unwind as it did, and land where it landed.
 func TestCopiesMatchTheirOriginals(t *testing.T) {
 	image, request := wholeLibrary(t)
-	plan := testkit.Must(Prepare(t.Context(), image, request, nil))
+	plan := testkit.Must(relocate.Prepare(t.Context(), image, request, nil))
 	out := testkit.Must(plan.Place(somewhere, 1))
 	spans, oldFrames := testkit.Must(out.Map.Unpack()), testkit.Must(image.FDEs())
 	frames := testkit.Must(unwind.Parse(out.ReadOnly[out.Frames.Address-somewhere.ReadOnly:][:out.Frames.Size], out.Frames.Address))
@@ -102,7 +104,7 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 		g := testkit.Must(image.Function(flow.Addr(site.Address)))
 		for _, loop := range g.Loops {
 			if moved, found := copyOf[loop.Address]; found && len(loop.Blocks) == 1 {
-				if loops++; moved%Alignment != loop.Address%Alignment {
+				if loops++; moved%relocate.Alignment != loop.Address%relocate.Alignment {
 					t.Errorf("the loop at %v moved to %v", loop.Address, moved)
 				}
 			}
@@ -119,15 +121,15 @@ func TestFixupsCoverAllThatDependsOnTheDistance(t *testing.T) {
 	for _, function := range request.Functions {
 		if g, err := image.Function(function.Entry); err == nil {
 			for _, loop := range g.Loops {
-				request.Loops = append(request.Loops, Loop{Header: loop.Address, Named: true})
+				request.Loops = append(request.Loops, relocate.Loop{Header: loop.Address, Named: true})
 			}
 		}
 	}
 	request.Apart = true
-	plan := testkit.Must(Prepare(t.Context(), image, request, nil))
+	plan := testkit.Must(relocate.Prepare(t.Context(), image, request, nil))
 	const shift = 0x12345000
 	near := testkit.Must(plan.Place(somewhere, 1))
-	far := testkit.Must(plan.Place(Addresses{somewhere.Data + shift, somewhere.Code + shift, somewhere.ReadOnly + shift}, 1))
+	far := testkit.Must(plan.Place(relocate.Addresses{somewhere.Data + shift, somewhere.Code + shift, somewhere.ReadOnly + shift}, 1))
 	kinds := map[probe.FixupKind]int{}
 	for _, fixup := range near.Fixups {
 		field := near.Code[min(flow.Addr(fixup.Address)-somewhere.Code, flow.Addr(len(near.Code))):]
@@ -164,19 +166,20 @@ func TestWhatCannotBeDone(t *testing.T) {
 	image, request := wholeLibrary(t)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Prepare(cancelled, image, request, nil); !errors.Is(err, context.Canceled) {
+	if _, err := relocate.Prepare(cancelled, image, request, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("after cancelling: %v", err)
 	}
 
 	last := request.Functions[len(request.Functions)-1]
-	plan := testkit.Must(Prepare(t.Context(), image, Request{
-		Functions: []Function{{Entry: 1}, last, last},
-		Loops:     []Loop{{Header: last.Entry + 1}},
+	plan := testkit.Must(relocate.Prepare(t.Context(), image, relocate.Request{
+		Machine:   request.Machine,
+		Functions: []relocate.Function{{Entry: 1}, last, last},
+		Loops:     []relocate.Loop{{Header: last.Entry + 1}},
 	}, nil))
 	if len(plan.Sites) != 1 || len(plan.Refusals) != 2 || plan.Refusals[0].Address != 1 || !plan.Refusals[1].Loop {
 		t.Errorf("the sites are %v and the refusals %v", plan.Sites, plan.Refusals)
 	}
-	if _, err := plan.Place(Addresses{Data: 3 << 30, Code: 3<<30 + 4096, ReadOnly: 3<<30 + 8192}, 1); err == nil {
+	if _, err := plan.Place(relocate.Addresses{Data: 3 << 30, Code: 3<<30 + 4096, ReadOnly: 3<<30 + 8192}, 1); err == nil {
 		t.Error("code was placed out of reach")
 	}
 }

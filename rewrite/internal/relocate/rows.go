@@ -10,7 +10,7 @@ import (
 // frameInstructions describes the code between two positions, once that has been laid out.
 func (a *assembler) frameInstructions(cie *unwind.CIE, start, end position) ([]byte, error) {
 	initial, err := (&unwind.FDE{CIE: cie, End: 1}).RowAt(0)
-	w := rowWriter{dataAlign: cie.DataAlign, row: initial, location: a.offset(start)}
+	w := rowWriter{codeAlign: int32(cie.CodeAlign), dataAlign: cie.DataAlign, row: initial, location: a.offset(start)}
 	first, _ := slices.BinarySearchFunc(a.states, start, func(s stateChange, p position) int {
 		return int(s.at.bytes - p.bytes + s.at.holes - p.holes)
 	})
@@ -19,16 +19,17 @@ func (a *assembler) frameInstructions(cie *unwind.CIE, start, end position) ([]b
 		if location >= a.offset(end) {
 			break
 		}
-		if change.row != nil {
-			w.write(location, lowered(*change.row, change.depth))
+		if change.Row != nil {
+			w.write(location, a.encoder.Lowered(*change.Row, change.Depth))
 		}
 	}
-	return w.bytes, err
+	return w.Bytes, err
 }
 
 // A rowWriter turns rows into call-frame instructions, each saying how a row differs from the one before.
 type rowWriter struct {
-	buffer
+	Buffer
+	codeAlign int32
 	dataAlign int64
 	row       unwind.Row
 	location  int32
@@ -38,6 +39,9 @@ type rowWriter struct {
 func (w *rowWriter) write(location int32, row unwind.Row) {
 	w.next = location
 	w.changeCFA(row.CFA)
+	if row.SignedReturn != w.row.SignedReturn {
+		w.op(unwind.OpNegateRAState)
+	}
 	if row.ArgsSize != w.row.ArgsSize {
 		w.op(unwind.OpArgsSize, row.ArgsSize)
 	}
@@ -58,20 +62,20 @@ func (w *rowWriter) write(location int32, row unwind.Row) {
 
 // op writes an instruction with unsigned operands, after advancing to the row's location.
 func (w *rowWriter) op(opcode byte, operands ...uint64) {
-	switch distance := w.next - w.location; {
+	switch distance := (w.next - w.location) / w.codeAlign; {
 	case distance == 0:
 	case distance < 1<<6:
-		w.put(unwind.OpAdvanceLoc | byte(distance))
+		w.Put(unwind.OpAdvanceLoc | byte(distance))
 	case distance < 1<<8:
-		w.put(unwind.OpAdvanceLoc1, byte(distance))
+		w.Put(unwind.OpAdvanceLoc1, byte(distance))
 	case distance < 1<<16:
-		w.put(unwind.OpAdvanceLoc2, byte(distance), byte(distance>>8))
+		w.Put(unwind.OpAdvanceLoc2, byte(distance), byte(distance>>8))
 	default:
-		w.put(unwind.OpAdvanceLoc4)
-		w.put32(distance)
+		w.Put(unwind.OpAdvanceLoc4)
+		w.Put32(distance)
 	}
 	w.location = w.next
-	w.put(opcode)
+	w.Put(opcode)
 	for _, operand := range operands {
 		w.uleb(operand)
 	}
@@ -82,7 +86,7 @@ func (w *rowWriter) changeCFA(cfa unwind.CFA) {
 	case cfa.Expression != nil:
 		if !bytes.Equal(cfa.Expression, old.Expression) {
 			w.op(unwind.OpDefCFAExpression, uint64(len(cfa.Expression)))
-			w.put(cfa.Expression...)
+			w.Put(cfa.Expression...)
 		}
 	case old.Expression == nil && cfa.Register == old.Register && cfa.Offset == old.Offset:
 	case cfa.Offset < 0:
@@ -115,9 +119,9 @@ func (w *rowWriter) setRule(rule unwind.Rule) {
 		w.sleb(factored)
 	case unwind.Expression:
 		w.op(unwind.OpExpression, number, uint64(len(rule.Expression)))
-		w.put(rule.Expression...)
+		w.Put(rule.Expression...)
 	case unwind.ValExpression:
 		w.op(unwind.OpValExpression, number, uint64(len(rule.Expression)))
-		w.put(rule.Expression...)
+		w.Put(rule.Expression...)
 	}
 }

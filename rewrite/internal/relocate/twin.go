@@ -47,24 +47,25 @@ type places struct {
 	resumed    position // of a call: past the probes that follow it
 }
 
-func (c *copier) isTraced() bool { return len(c.sites) > 0 }
+func (c *Copier) IsTraced() bool { return len(c.Sites) > 0 }
 
 // canHaveTwin is false where the loader must see the caller, and where a system call might start a thread in the twin.
-func (c *copier) canHaveTwin() bool {
-	return c.returns == nil && !slices.ContainsFunc(c.graph.Insts, isSystemCall) &&
-		!slices.ContainsFunc(c.graph.Parts, func(p flow.Part) bool { return p.FDE == nil })
+func (c *Copier) canHaveTwin() bool {
+	return c.returns == nil && !slices.ContainsFunc(c.Graph.Insts, func(i cpu.Inst) bool { return i.IsSystemCall() }) &&
+		!slices.ContainsFunc(c.Graph.Parts, func(p flow.Part) bool { return p.FDE == nil })
 }
 
 // copyVersions follows the layout of the usual copy, to whose sites it adds the patches for the probes of the others.
-func (c *copier) copyVersions() (*versions, error) {
+func (c *Copier) copyVersions() (*versions, error) {
 	family, next := new(versions), c
 	for _, v := range []version{pacer, twin} {
-		t := &copier{image: c.image, graph: c.graph, apart: c.apart, version: v, usual: c, next: next, entries: map[flow.Addr]*entry{},
-			sites: c.sites, mayStop: c.mayStop, patches: make([][]patch, len(c.sites)), returning: flow.None, lookups: c.lookups,
-			timed: c.timed, loops: c.loops, places: make([]places, len(c.graph.Insts))}
-		for _, address := range c.graph.Entries {
+		t := c.machine.newCopier(c.Image, c.Graph, c.apart)
+		t.version, t.usual, t.next, t.entries = v, c, next, map[flow.Addr]*entry{}
+		t.Sites, t.mayStop, t.Lookups, t.Timed, t.Loops = c.Sites, c.mayStop, c.Lookups, c.Timed, c.Loops
+		t.patches, t.places = make([][]patch, len(c.Sites)), make([]places, len(c.Graph.Insts))
+		for _, address := range c.Graph.Entries {
 			if e := c.entries[address]; e != nil {
-				t.entries[address] = &entry{address: address, site: e.site, label: t.newLabel()}
+				t.entries[address] = &entry{Way: e.Way, site: e.site, label: t.NewLabel()}
 			}
 		}
 		if t.findSwitches(); v == pacer {
@@ -85,33 +86,34 @@ func (c *copier) copyVersions() (*versions, error) {
 		}
 		family[v].versions, next = family, t
 	}
-	family[twin].doors, family[twin].burstLengths = next.findDoors(), burstLengths(c.graph)
+	family[twin].doors, family[twin].burstLengths = next.findDoors(), burstLengths(c.Graph)
 	return family, nil
 }
 
 // untracedVersions returns those of a group that has no usual copy, or nil if it can have none.
-func untracedVersions(image *flow.Image, graph *flow.Graph, apart bool) *versions {
+func (m *Machine) untracedVersions(image *flow.Image, graph *flow.Graph, apart bool) *versions {
 	group, err := movable.Examine(image, graph, apart)
-	c := &copier{image: image, graph: graph, apart: apart, entries: map[flow.Addr]*entry{}, lookups: flow.None}
+	c := m.newCopier(image, graph, apart)
+	c.entries = map[flow.Addr]*entry{}
 	if err != nil || group.Returns != nil || !c.canHaveTwin() {
 		return nil
 	}
 	for _, address := range graph.Entries {
-		c.entries[address] = &entry{site: flow.None}
+		c.entries[address] = &entry{Way: movable.Way{Address: address}, site: flow.None}
 	}
 	family, _ := c.copyVersions()
 	return family
 }
 
 // findDoors makes one for each instruction of a loop, and for each call. They lead from the old code too, if that may run.
-func (c *copier) findDoors() (doors []door) {
-	g, usual := c.graph, c.usual
+func (c *Copier) findDoors() (doors []door) {
+	g, usual := c.Graph, c.usual
 	add := func(old flow.Addr, inst, loop int, at func(places) position, back int32) {
 		to := c.offset(at(c.places[inst])) - back
-		if c.isTraced() && usual.places[inst].isCopied {
+		if c.IsTraced() && usual.places[inst].isCopied {
 			doors = append(doors, door{int64(usual.offset(at(usual.places[inst])) - back), false, to, int32(loop)})
 		}
-		if !c.isTraced() || usual.returning != flow.None {
+		if !c.IsTraced() || usual.returning != flow.None {
 			doors = append(doors, door{int64(old) - int64(back), true, to, int32(loop)})
 		}
 	}
@@ -151,26 +153,26 @@ func burstLengths(g *flow.Graph) (lengths []uint16) {
 }
 
 // watchBlock goes at the start of each block, ahead of the count of a trip.
-func (c *copier) watchBlock(block int) {
-	switch b := &c.graph.Blocks[block]; {
+func (c *Copier) watchBlock(block int) {
+	switch b := &c.Graph.Blocks[block]; {
 	case c.version == twin:
-		c.mark(b.Start, c.next.at(c.next.labels[c.next.blocks[block]]))
-	case c.version != pacer || b.Loop == flow.None || c.graph.Loops[b.Loop].Header != block:
-	case c.isTraced():
-		c.pace(b.First, c.usual.at(c.usual.labels[c.usual.blocks[block]]))
+		c.writer.Mark(b.Start, c.next.at(c.next.labels[c.next.blocks[block]]))
+	case c.version != pacer || b.Loop == flow.None || c.Graph.Loops[b.Loop].Header != block:
+	case c.IsTraced():
+		c.writer.Pace(b.First, c.usual.at(c.usual.labels[c.usual.blocks[block]]))
 	default:
-		c.pace(b.First, oldAddress(b.Start))
+		c.writer.Pace(b.First, OldAddress(b.Start))
 	}
 }
 
 // at is how other versions refer to a position, once this one has been laid out.
-func (c *copier) at(p position) reference {
-	return reference{space: inVersion, index: int32(c.version), value: int64(c.offset(p))}
+func (c *Copier) at(p position) Reference {
+	return Reference{space: inVersion, index: int32(c.version), value: int64(c.offset(p))}
 }
 
-// function is where a call goes: to the same version of the callee, if it has one.
-func (c *copier) function(address flow.Addr) reference {
-	return reference{space: inEntry, index: int32(c.version), value: int64(address)}
+// Function is where a call goes: to the same version of the callee, if it has one.
+func (c *Copier) Function(address flow.Addr) Reference {
+	return Reference{space: inEntry, index: int32(c.version), value: int64(address)}
 }
 
 // callees returns the functions of this file that a group calls or jumps to, from its loops or from anywhere.
@@ -188,4 +190,10 @@ func callees(image *flow.Image, g *flow.Graph, fromLoops bool) (addresses []flow
 		}
 	}
 	return addresses
+}
+
+// isStub reports whether the code at an address only jumps through a pointer, as that of the PLT does.
+func isStub(image *flow.Image, address flow.Addr) bool {
+	_, isStub := image.CPU.Stub(image.From(address), address)
+	return isStub
 }

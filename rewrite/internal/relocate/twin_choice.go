@@ -23,12 +23,12 @@ const (
 )
 
 // promise says how likely a group's loops are to be worth logging. It is 0 when it can have no twin or has no loop.
-func (c *copier) promise() int {
-	g := c.graph
+func (c *Copier) promise() int {
+	g := c.Graph
 	switch {
 	case len(g.Loops) == 0 || !c.canHaveTwin():
 		return 0
-	case c.loops != nil:
+	case c.Loops != nil:
 		return 3
 	}
 	for loop := range g.Loops {
@@ -117,7 +117,7 @@ func addTwins(ctx context.Context, image *flow.Image, units []*unit, request Req
 				return ctx.Err()
 			}
 			if choice.unit == flow.None {
-				twins[i] = untracedVersions(image, choice.graph, request.Apart)
+				twins[i] = request.Machine.untracedVersions(image, choice.graph, request.Apart)
 			} else if u := units[choice.unit].again(image, request); u != nil {
 				units[choice.unit], twins[i] = u, u.versions
 			}
@@ -140,7 +140,8 @@ func (u *unit) again(image *flow.Image, request Request) *unit {
 	if err != nil {
 		return nil
 	}
-	c := &copier{image: image, graph: graph, apart: request.Apart, places: make([]places, len(graph.Insts))}
+	c := request.Machine.newCopier(image, graph, request.Apart)
+	c.places = make([]places, len(graph.Insts))
 	if c.chooseSites(u.targets, request.TimeAll) != nil {
 		return nil
 	}

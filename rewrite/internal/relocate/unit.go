@@ -9,7 +9,7 @@ import (
 
 // A unit is the copy of a group of parts that jump into one another. Its offsets count from its own start.
 type unit struct {
-	code, tables buffer
+	code, tables Buffer
 	alignment    int
 	sites        []probe.Site
 	entries      []entry
@@ -44,7 +44,7 @@ func (u *unit) jumps() []entry {
 }
 
 // gather makes the unit from the code as it was laid out.
-func (c *copier) gather() (*unit, error) {
+func (c *Copier) gather() (*unit, error) {
 	u := &unit{alignment: 16, returning: flow.None, version: c.version}
 	if c.aligned != nil {
 		u.alignment = Alignment
@@ -69,18 +69,18 @@ func (c *copier) gather() (*unit, error) {
 		record.cie = p.FDE.CIE
 		u.frames = append(u.frames, record)
 	}
-	for _, address := range c.graph.Entries {
+	for _, address := range c.Graph.Entries {
 		if e := c.entries[address]; e != nil {
-			e.offset = c.offset(c.labels[e.label])
+			e.offset, e.arrivalOffset = c.offset(c.labels[e.label]), c.offset(c.labels[e.arrival])
 			u.entries = append(u.entries, *e)
 		}
 	}
 	for _, e := range c.returns {
-		e.offset = c.offset(c.labels[e.label])
+		e.arrivalOffset = c.offset(c.labels[e.arrival])
 		u.returns = append(u.returns, *e)
 	}
 	u.spans, u.code = c.spans(), c.finish()
-	u.tables = buffer{bytes: c.tables.bytes, fixups: c.resolveLabels(c.tables.fixups)}
+	u.tables = Buffer{Bytes: c.Tables.Bytes, fixups: c.resolveLabels(c.Tables.fixups)}
 	return u, nil
 }
 

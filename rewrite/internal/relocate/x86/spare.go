@@ -1,4 +1,4 @@
-package relocate
+package x86
 
 import (
 	"pat/internal/object/cpu"
@@ -11,10 +11,10 @@ const lookAhead = 48
 
 // needsFlags reports whether the flags may matter before an instruction. It is stricter than the ABI:
 // flags that reach a return are kept, since a caller in assembly may count on a function that leaves them alone.
-func (c *copier) needsFlags(inst int) bool {
+func (w *writer) needsFlags(inst int) bool {
 	flags := cpu.AllFlags
 	for n := 0; n < lookAhead && inst != flow.None; n++ {
-		i := &c.graph.Insts[inst]
+		i := &w.Graph.Insts[inst]
 		effects := i.Effects()
 		if effects.FlagsRead&flags != 0 {
 			return true
@@ -24,9 +24,9 @@ func (c *copier) needsFlags(inst int) bool {
 		}
 		switch i.Flow {
 		case cpu.Next:
-			inst = c.following(inst)
+			inst = w.following(inst)
 		case cpu.Jump:
-			inst = c.graph.InstAt(i.Target())
+			inst = w.Graph.InstAt(i.Target())
 		default:
 			return true
 		}
@@ -34,8 +34,8 @@ func (c *copier) needsFlags(inst int) bool {
 	return true
 }
 
-func (c *copier) following(inst int) int {
-	if insts := c.graph.Insts; inst+1 < len(insts) && insts[inst+1].Address == insts[inst].End() {
+func (w *writer) following(inst int) int {
+	if insts := w.Graph.Insts; inst+1 < len(insts) && insts[inst+1].Address == insts[inst].End() {
 		return inst + 1
 	}
 	return flow.None
@@ -43,15 +43,15 @@ func (c *copier) following(inst int) int {
 
 // spareRegister returns one that the code from an instruction on overwrites before it reads it, or NoReg.
 // Unwinders need the registers that a callee saves, so these never qualify.
-func (c *copier) spareRegister(inst int) x86.Reg {
+func (w *writer) spareRegister(inst int) x86.Reg {
 	read := x86.CalleeSaved
-	for n := 0; n < lookAhead && inst != flow.None && c.graph.Insts[inst].Flow == cpu.Next; n++ {
-		i := &c.graph.Insts[inst]
+	for n := 0; n < lookAhead && inst != flow.None && w.Graph.Insts[inst].Flow == cpu.Next; n++ {
+		i := &w.Graph.Insts[inst]
 		if r := overwritten(x86.Of(i)); r != x86.NoReg && !read.Has(r) {
 			return r
 		}
 		read |= i.Effects().Reads
-		inst = c.following(inst)
+		inst = w.following(inst)
 	}
 	return x86.NoReg
 }
