@@ -24,6 +24,7 @@ var deviceFaults = []rule{
 	{"device-idle", idleDevice, ofWhole, 0.2, table.DeviceIdle,
 		"The devices have no work while the host computes, sleeps, communicates or does I/O. It names that code",
 		"That idle time, less what needless waits explain"},
+	{"kernel-builds", kernelBuilds, ofDevices, 0.2, table.DeviceIdle, "The devices have no work while OpenCL compiles their kernels", "That idle time"},
 	{"device-copies", heavyCopies, ofDevices, 0.1, table.Accelerator, "Copies that are no repeats take longer than the kernels",
 		"The time in which they ran with no kernel"},
 	{"repeated-copies", repeatedCopies, ofDevices, 0.1, table.Accelerator,
@@ -132,6 +133,23 @@ func idleDevice(r *run) *document.Finding {
 		f.Advice += sprintf(" Overlap alone saves at most %s.", duration(overlap))
 	}
 	return f
+}
+
+func kernelBuilds(r *run) *document.Finding {
+	building := func(w work) float64 {
+		return when(w.place.Routine != none && slices.Contains([]string{"clBuildProgram", "clCompileProgram", "clLinkProgram"},
+			r.Functions[w.place.Routine].Name), w.idle)
+	}
+	builds := r.workBy(building)
+	if sum(builds, building) < 5*leastSeconds {
+		return nil
+	}
+	return &document.Finding{Title: "The run compiles its kernels", Seconds: sum(builds, building), Place: r.placeOfWait(builds[0].place),
+		Text: sprintf("The device has no work while the host spends %s.",
+			enumerate(foremost(builds, building), func(w work) string { return duration(w.idle) + " in " + r.describeWait(w.place) })),
+		Advice: "Build each program once. Unless the driver's cache spares the next run this, keep its CL_PROGRAM_BINARIES, " +
+			"and load them with clCreateProgramWithBinary.",
+		Command: r.report("-O " + table.DeviceIdle)}
 }
 
 func heavyCopies(r *run) *document.Finding {

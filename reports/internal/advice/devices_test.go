@@ -47,6 +47,12 @@ var devicePlants = []plant{
 			j.each(func(p *x.Process) { p.Devices[0].ID, p.Devices[0].OnNode = "one", 1 })
 		}
 	}},
+	{"kernel-builds", 1, 1, 6, "6.00 s in clBuildProgram (step, step.c:5)", func(j job, faulty bool) {
+		const build = inStep + "5 > OPENCL clBuildProgram"
+		j.offload(either(faulty, 4, 9.5), 0)
+		j.Add(build, x.Samples, either[int64](faulty, 600, 50))
+		j.Add(build, x.DeviceIdle, int64(lasting(either(faulty, 6, 0.5))))
+	}},
 	{"device-copies", 1, 1, 7, "clEnqueueWriteBuffer (step, step.c:6)", func(j job, faulty bool) {
 		j.offload(either(faulty, 3., 7), either(faulty, 7., 3))
 		j.copies(copyIn, either(faulty, 7., 3), 1<<30)

@@ -29,12 +29,12 @@ void spans_begin_sleep(struct thread *thread, int64_t clock, const struct xf_nod
         spans_add(&thread->driver->sleeps, (struct span){now_ns, NEVER, busy, .taken = 0});
 }
 
-// A call that seldom blocks is noted only once it has, so the start is set here too.
+// A call that seldom blocks is noted only once it has, so a length sets the start too.
 void spans_end_sleep(struct thread *thread, int64_t clock, uint64_t length_ns) {
     struct span *open = open_span(&thread->driver->sleeps);
     if (open) {
         uint64_t now_ns = pace_ns(&thread->driver->pace, window_ticks_at(clock));
-        open->start_ns = now_ns - length_ns;
+        open->start_ns = length_ns ? now_ns - length_ns : open->start_ns;
         open->end_ns = now_ns;
     }
 }

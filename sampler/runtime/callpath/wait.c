@@ -27,7 +27,7 @@ enum {
     LONGEST_FAULT_NS = 50 * MILLISECOND,
     CHILD_WORTH_A_FILE_NS = 100 * MILLISECOND,
     DESCRIPTORS_KEPT_APART = 64,
-    FREQUENT_WAIT_TICKS = 128 * BRIEF_WAIT_TICKS, // the kernel is asked once about so much of frequent calls
+    FREQUENT_WAIT_TICKS = 256 * BRIEF_WAIT_TICKS, // the kernel is asked once about so much of frequent calls
 };
 
 bool waits_are_wanted;
@@ -65,8 +65,10 @@ static enum xf_cause cause_of_descriptor(int descriptor) {
 static struct xf_node *node_at(struct thread *thread, const struct xf_node *place, xf_id routine, unsigned cause,
                                uintptr_t object) {
     unsigned descriptor = cause == CAUSE_OF_DESCRIPTOR ? (unsigned)object % DESCRIPTORS_KEPT_APART : 0;
-    struct xf_node *node =
-        wait_node(thread, XF_WAIT, store_id(place), (uint64_t)routine << 32 | descriptor << 8 | cause);
+    uint64_t detail = (uint64_t)routine << 32 | descriptor << 8 | cause;
+    struct xf_node *node = thread->waits.recent;
+    if (!node || node->key != store_id(place) || node->detail != detail)
+        thread->waits.recent = node = wait_node(thread, XF_WAIT, store_id(place), detail);
     if (node && !node->values[XF_WAIT_CAUSE])
         node->values[XF_WAIT_CAUSE] = cause == CAUSE_OF_DESCRIPTOR ? cause_of_descriptor((int)object) : cause;
     return node;
@@ -197,7 +199,7 @@ static void end_call(struct thread *thread, bool is_frequent) {
         if (is_frequent && waits->brief_ticks >= FREQUENT_WAIT_TICKS)
             claim_for_brief_calls(thread);
         if (thread->driver)
-            spans_end_sleep(thread, clock, (uint64_t)ns_of(length));
+            spans_end_sleep(thread, clock, is_frequent ? 0 : (uint64_t)ns_of(length));
         if (waits->node->values[XF_WAIT_CAUSE] == XF_CAUSE_SLEEP && !thread->callers.guard.cfa)
             thread->callers.guard.slept += length;
         waits->node->values[XF_WAIT_TICKS] += length;

@@ -234,7 +234,8 @@ static void add_time(const struct run *run) {
     request->shape->values[XF_TIMED]++;
     if (pat_log_is_asked)
         log_run(request->shape, request->stream, run->start_ns, run->end_ns);
-    if (request->needless && run->start_ns > request->needless_end_ns)
+    // A driver may compile or load a kernel as it first runs, and dropping a wait saves none of that.
+    if (request->needless && request->shape->values[XF_TIMED] > 1 && run->start_ns > request->needless_end_ns)
         request->needless->values[XF_SYNC_GAP_NS] += (int64_t)(run->start_ns - request->needless_end_ns);
     request->needless = NULL;
 }

@@ -31,6 +31,7 @@ struct waits {
     struct switches counted;  // by the kernel, when it was last asked
     struct switches unplaced; // those of them that no node holds
     const struct xf_node *last_sample;
+    struct xf_node *recent; // the XF_WAIT that was looked up last
 
     // Calls that were too brief to ask the kernel about, and one of them, drawn by its length.
     uint64_t brief_ticks;
