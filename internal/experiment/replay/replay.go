@@ -235,7 +235,7 @@ func (r *replay) leave(k *rank, c *call) {
 	c.End += k.shift
 	for _, receipt := range c.receipts {
 		if s := receipt.send; s != nil && s.key.isSignal() {
-			c.mayWaitFor(s.call, s.call.Start, experiment.LateMemberTime)
+			c.mayWaitFor(s.call, s.call.Start, experiment.LateSenderTime)
 		} else if s != nil {
 			r.follow(c, s.call, experiment.LateSenderTime)
 			r.bounds.add(s.call, c)
