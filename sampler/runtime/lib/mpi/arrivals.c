@@ -1,55 +1,11 @@
-// MPI_Waitall does not tell which request kept it, and to pass it on in parts would show when one fails: in the
-// statuses, and as a hang where MPI gives up at the first failure. So the requests are only looked at beforehand, with
-// MPI_Request_get_status, and the call then completes them all as it would have.
+// MPI_Waitall does not tell which request kept it. Each way to find out would show, in some MPI, when a request fails.
 //
-// Some MPIs raise a failed request's error in that look too. There the error handlers are set aside meanwhile, which
-// needs that no other thread can call.
+// Open MPI gives up at the first failure, so waiting for one request at a time could hang. But MPI_Request_get_status
+// raises no error there. So the requests are looked at first, and then the call completes them all.
+//
+// In MPICH such a look raises the error, in its own name. But MPICH waits for all requests before it reports any. So
+// where every error ends the job, and no status can be seen afterwards, it is called for one request after another.
 #include "arrivals.h"
-
-// A failure that the call would report at once is put off by at most this, about a tenth of a second.
-enum { PATIENCE = 1 << 28 };
-
-enum { MOST_HANDLERS = 6 };
-
-struct handlers {
-    int count;
-    word communicators[MOST_HANDLERS];
-    word set_aside[MOST_HANDLERS];
-};
-
-static bool add_communicator(struct handlers *handlers, word communicator) {
-    for (int i = 0; i < handlers->count; i++)
-        if (handlers->communicators[i] == communicator)
-            return true;
-    if (handlers->count == MOST_HANDLERS)
-        return false;
-    handlers->communicators[handlers->count++] = communicator;
-    return true;
-}
-
-// MPIs differ in which of these they raise a request's error on.
-static bool list_handlers(struct handlers *handlers, const struct arrivals *arrivals) {
-    bool is_whole =
-        mpi.is_serial && add_communicator(handlers, mpi.abi.world) && add_communicator(handlers, mpi.abi.self);
-    for (const struct transfer *t = arrivals->transfers; is_whole && t < arrivals->transfers + arrivals->count; t++)
-        if (transfer_has_partner(t))
-            is_whole = !handles_was_freed(t->comm_handle, t->frees) && add_communicator(handlers, t->comm_handle);
-    return is_whole;
-}
-
-static void set_aside(struct handlers *handlers) {
-    for (int i = 0; i < handlers->count; i++) {
-        mpi.Comm_get_errhandler(handlers->communicators[i], &handlers->set_aside[i]);
-        mpi.Comm_set_errhandler(handlers->communicators[i], mpi.abi.errors_return);
-    }
-}
-
-static void put_back(struct handlers *handlers) {
-    for (int i = 0; i < handlers->count; i++) {
-        mpi.Comm_set_errhandler(handlers->communicators[i], handlers->set_aside[i]);
-        mpi.Errhandler_free(&handlers->set_aside[i]);
-    }
-}
 
 static bool is_missing(const struct transfer *transfer) {
     return transfer_has_partner(transfer) && !transfer->round;
@@ -69,11 +25,11 @@ static bool are_several_missing(const struct arrivals *arrivals) {
 
 static bool is_worth_watching(const struct arrivals *arrivals, const struct timing *timing) {
     const struct xf_node *node = timing->call.node;
-    if (!node || timing->call.guard->is_untimed || mpi.has_other_tool) // which would miss the time
+    if (!node || timing->call.guard->is_untimed || !mpi.waitall)
         return false;
     if (node->values[XF_CALLS] > MANY_CALLS && timing->ticks_before < node->values[XF_CALLS] * XF_LATENCY_TICKS)
         return false;
-    // A generalized request runs the program's code when it is looked at.
+    // A generalized request runs the program's code, and may advance only while it is waited for.
     for (const struct transfer *t = arrivals->transfers; t < arrivals->transfers + arrivals->count; t++)
         if (t->direction == NOT_A_MESSAGE || t->is_partitioned)
             return false;
@@ -90,42 +46,75 @@ static void end_round(struct arrivals *arrivals) {
         arrivals->notable = arrivals->rounds;
 }
 
-// A failed request stays so, for the call to find. An error that does not come again was met in making progress.
-static int look(struct arrivals *arrivals) {
+static void look(struct arrivals *arrivals) {
     bool has_news = false;
     for (int i = 0; i < arrivals->count; i++) {
-        if (!is_missing(&arrivals->transfers[i]))
-            continue;
         int is_complete = 0;
-        int error = mpi.Request_get_status(arrivals->handles[i], &is_complete, mpi.abi.status_ignore);
-        if (error && !mpi.Request_get_status(arrivals->handles[i], &is_complete, mpi.abi.status_ignore))
-            return error;
-        if (error || is_complete) {
+        if (is_missing(&arrivals->transfers[i]))
+            mpi.Request_get_status(arrivals->handles[i], &is_complete, mpi.abi.status_ignore);
+        if (is_complete)
             arrivals->transfers[i].round = arrivals->rounds + 1;
-            has_news = true;
-        }
+        has_news |= is_complete;
     }
     if (has_news)
         end_round(arrivals);
-    return 0;
 }
 
-int arrivals_watch(struct arrivals *arrivals, const struct timing *timing) {
-    if (!is_worth_watching(arrivals, timing))
-        return 0;
-    struct handlers handlers = {0};
-    if (mpi.abi.errors_return && !list_handlers(&handlers, arrivals))
-        return 0;
-    set_aside(&handlers);
-    uint64_t start = arrivals->latest = ticks();
-    int error;
+static int wait_after_looks(struct arrivals *arrivals, const struct invocation *invocation) {
+    enum { PATIENCE = 1 << 28 }; // about a tenth of a second, by which a failure may be reported later
+    uint64_t start = arrivals->latest;
     do
-        error = look(arrivals);
-    while (!error && are_several_missing(arrivals) && ticks() - start < PATIENCE);
-    put_back(&handlers);
-    if (error)
-        mpi.Comm_call_errhandler(mpi.abi.world, error);
+        look(arrivals);
+    while (are_several_missing(arrivals) && ticks() - start < PATIENCE);
+    return proceed(invocation);
+}
+
+static bool is_fatal_on(word communicator) {
+    word handler = 0;
+    mpi.Comm_get_errhandler(communicator, &handler);
+    bool is_fatal = handler == mpi.abi.errors_are_fatal;
+    mpi.Errhandler_free(&handler);
+    return is_fatal;
+}
+
+// Releases differ in which of these they raise a request's error on.
+static bool are_errors_fatal(const struct arrivals *arrivals) {
+    word asked = mpi.abi.world;
+    if (!communicator_has_world() || !is_fatal_on(asked) || !is_fatal_on(mpi.abi.self))
+        return false;
+    for (const struct transfer *t = arrivals->transfers; t < arrivals->transfers + arrivals->count; t++)
+        if (transfer_has_partner(t) && t->comm_handle != asked &&
+            (handles_was_freed(t->comm_handle, t->frees) || !is_fatal_on(asked = t->comm_handle)))
+            return false;
+    return true;
+}
+
+// The receives go first: a partner that is late for both is a late sender.
+static int wait_in_parts(struct arrivals *arrivals, const struct invocation *invocation) {
+    int (*wait_all)(int, word, word) = invocation->next;
+    int error = 0;
+    for (enum direction direction = RECEIVES; direction >= NOWHERE; direction--) {
+        for (size_t i = 0; i < (size_t)arrivals->count; i++) {
+            struct transfer *transfer = &arrivals->transfers[i];
+            if (transfer->direction != direction)
+                continue;
+            error = wait_all(1, argument(invocation, 2) + i * mpi.abi.handle_size,
+                             argument(invocation, 3) + i * mpi.abi.status_size)
+                        ?: error;
+            if (transfer_has_partner(transfer)) {
+                end_round(arrivals);
+                transfer->round = arrivals->rounds;
+            }
+        }
+    }
     return error;
+}
+
+int arrivals_wait(struct arrivals *arrivals, const struct invocation *invocation, const struct timing *timing) {
+    if (!is_worth_watching(arrivals, timing) || (mpi.waitall == IN_PARTS && !are_errors_fatal(arrivals)))
+        return proceed(invocation);
+    arrivals->latest = ticks();
+    return mpi.waitall == IN_PARTS ? wait_in_parts(arrivals, invocation) : wait_after_looks(arrivals, invocation);
 }
 
 void arrivals_keep_late(struct arrivals *arrivals) {

@@ -12,8 +12,8 @@ struct arrivals {
     uint64_t longest, latest;   // the ticks of the longest round, and those at the end of the latest
 };
 
-// Before the call, waits until only one partner is missing. Returns an error that the call would have met, or 0.
-int arrivals_watch(struct arrivals *arrivals, const struct timing *timing);
+// Makes the call.
+int arrivals_wait(struct arrivals *arrivals, const struct invocation *invocation, const struct timing *timing);
 
 // After it, makes inactive those transfers that did not keep it.
 void arrivals_keep_late(struct arrivals *arrivals);

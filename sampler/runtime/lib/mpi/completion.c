@@ -147,12 +147,9 @@ int run_completion(struct invocation *invocation) {
     }
 
     completion.timing = timing_begin(&function->wrapped, invocation->cfa, sort_of(function));
-    int error = 0;
-    if (room && count > 1 && !function->flag && !function->index && !function->indices) {
-        completion.arrivals = (struct arrivals){.count = count, completion.handles, completion.transfers};
-        error = arrivals_watch(&completion.arrivals, &completion.timing);
-    }
-    error = error ?: proceed(invocation);
+    bool is_waitall = room && count > 1 && !function->flag && !function->index && !function->indices;
+    completion.arrivals = (struct arrivals){.count = count, completion.handles, completion.transfers};
+    int error = is_waitall ? arrivals_wait(&completion.arrivals, invocation, &completion.timing) : proceed(invocation);
     call_stop_clock(completion.timing.call);
     allow_repeats(invocation, completion.timing.call);
     if (room && !error && !is_hidden(completion.timing.call))

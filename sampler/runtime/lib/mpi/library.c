@@ -28,7 +28,7 @@ static const struct abi mpich = {.handle_size = 4,
                                  .request_null = 0x2c000000,
                                  .comm_null = 0x04000000,
                                  .self = 0x44000001,
-                                 .errors_return = 0x54000001,
+                                 .errors_are_fatal = 0x54000000,
                                  .in_place = (word)-1,
                                  .status_ignore = 1,
                                  .status_size = 20,
@@ -46,7 +46,7 @@ static const struct abi standard = {.handle_size = sizeof(word),
                                     .request_null = 0x180,
                                     .comm_null = 0x100,
                                     .self = 0x102,
-                                    .errors_return = 0x143,
+                                    .errors_are_fatal = 0x141,
                                     .in_place = 1,
                                     .status_ignore = 0,
                                     .status_size = 32,
@@ -129,9 +129,12 @@ static bool understand(const char *version) {
     int standard_version = standard_abi_version();
     if (standard_version == 1)
         abi = standard;
-    for (size_t i = 0; standard_version <= 0 && i < COUNT_OF(families); i++)
+    const struct abi *family = NULL;
+    for (size_t i = 0; i < COUNT_OF(families); i++)
         if (strncmp(version, families[i].version, strlen(families[i].version)) == 0)
-            abi = *families[i].abi;
+            family = families[i].abi;
+    if (family && standard_version <= 0)
+        abi = *family;
     if (!abi.handle_size)
         return false;
     // The executable may hold copies of these objects, and then those are the ones in use.
@@ -140,7 +143,8 @@ static bool understand(const char *version) {
     abi.request_null = abi.request_null ?: (word)find_from(RTLD_DEFAULT, "ompi_request_null");
     abi.comm_null = abi.comm_null ?: (word)find_from(RTLD_DEFAULT, "ompi_mpi_comm_null");
     mpi.abi = abi;
-    mpi.has_other_tool = library_of("MPI_Waitall") != library_of("PMPI_Waitall");
+    bool has_other_tool = library_of("MPI_Waitall") != library_of("PMPI_Waitall"); // which must see the call whole
+    mpi.waitall = has_other_tool || !family ? AS_GIVEN : family == &open_mpi ? AFTER_LOOKS : IN_PARTS;
     bool is_complete = abi.world && abi.byte;
 #define FIND(name, ...) is_complete &= (mpi.name = library_find("PMPI_" #name)) != NULL;
     QUERIES(FIND)

@@ -39,8 +39,6 @@ enum { SOME_ERROR = 16 };
     each(Group_rank, word group, int *rank)                                                                            \
     each(Request_get_status, word request, int *is_complete, word status)                                              \
     each(Comm_get_errhandler, word communicator, word *handler)                                                        \
-    each(Comm_set_errhandler, word communicator, word handler)                                                         \
-    each(Comm_call_errhandler, word communicator, int error)                                                           \
     each(Errhandler_free, word *handler)                                                                               \
     each(Barrier, word communicator)
 // clang-format on
@@ -51,7 +49,7 @@ struct abi {
     word byte;
     word request_null;
     word comm_null;
-    word self, errors_return; // only where MPI_Request_get_status may raise the error of a request
+    word self, errors_are_fatal; // only for IN_PARTS
     word in_place;
     word status_ignore; // for an array too
     size_t status_size;
@@ -63,11 +61,14 @@ struct abi {
     int graph;
 };
 
+// How arrivals.c may find what kept an MPI_Waitall.
+enum waitall { AS_GIVEN, AFTER_LOOKS, IN_PARTS };
+
 extern struct mpi {
     bool is_understood; // else no argument is looked at, and nothing below is set
     struct abi abi;
-    bool has_other_tool; // between the wrappers and MPI
-    bool is_serial;      // one thread calls at a time
+    enum waitall waitall;
+    bool is_serial; // one thread calls at a time
     bool has_sessions;
 #define MEMBER(name, ...) int (*name)(__VA_ARGS__);
     QUERIES(MEMBER)
