@@ -111,13 +111,10 @@ static bool is_range(const struct region *region) {
     return !region->is_pushed && region->key & RANGE;
 }
 
-// With no cfa, it keeps the stack that it had.
 static void open_region(struct thread *thread, struct region region, uintptr_t cfa) {
     struct regions *regions = &thread->regions;
-    if (cfa) {
-        region.cfa = cfa;
-        region.site = call_site(thread, cfa, 0, 0, 0);
-    }
+    region.cfa = cfa;
+    region.site = call_site(thread, cfa, 0, 0, 0);
     regions->open[regions->depth] = region;
     keep_order();
     regions->depth++;
@@ -288,7 +285,7 @@ void take_stops(struct thread *thread) {
         if (depth > 0) {
             int64_t lag = window_clock() - stop.clock;
             shift_open_calls(&thread->trace, -lag);
-            close_region(thread, depth - 1, 0);
+            remove_region(thread, depth - 1);
             shift_open_calls(&thread->trace, lag);
         }
         __atomic_store_n(&regions->stops_taken, regions->stops_taken + 1, __ATOMIC_RELEASE);

@@ -54,6 +54,8 @@ void close_all_calls(struct thread *thread);
 void open_regions(struct thread *thread);
 // Ends all regions but so many. The calls that were entered inside them go on.
 void close_regions(struct thread *thread, unsigned kept);
+// Ends one. All that is open inside it goes on, in its order.
+void remove_region(struct thread *thread, unsigned index);
 // False in a signal handler that has interrupted a probe.
 bool trace_take_guard(struct thread *thread, uintptr_t frame);
 void trace_drop_guard(struct thread *thread);

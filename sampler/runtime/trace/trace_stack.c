@@ -107,21 +107,42 @@ void open_regions(struct thread *thread) {
     }
 }
 
-void close_regions(struct thread *thread, unsigned kept) {
+// Returns the call that was the innermost.
+static const struct open_call *close_down_to(struct thread *thread, unsigned regions_kept) {
     struct trace_state *trace = &thread->trace;
     const struct open_call *innermost = trace->top;
-    for (int64_t now = window_clock(); thread->regions.timed > kept && has_open_calls(trace);)
+    for (int64_t now = window_clock(); thread->regions.timed > regions_kept && has_open_calls(trace);)
         close_top(trace, now);
+    return innermost;
+}
+
+static bool open_again(struct thread *thread, const struct open_call *call) {
+    const struct xf_node *was = call->node;
+    struct xf_node *node = tree_child(&thread->calls, thread->trace.top->node, was->kind, was->key,
+                                      was->kind == XF_REGION ? 0 : was->detail, was->record.words - sizeof *was / 8);
+    if (node)
+        open_node(thread, node, call->stack);
+    return node != NULL;
+}
+
+void close_regions(struct thread *thread, unsigned kept) {
+    const struct open_call *innermost = close_down_to(thread, kept);
     thread->regions.depth = kept;
-    for (const struct open_call *call = trace->top + 1; call <= innermost; call++) {
-        const struct xf_node *was = call->node;
-        struct xf_node *node = was->kind == XF_REGION
-                                   ? NULL
-                                   : tree_child(&thread->calls, trace->top->node, was->kind, was->key, was->detail,
-                                                was->record.words - sizeof *was / 8);
-        if (node)
-            open_node(thread, node, call->stack);
+    for (const struct open_call *call = thread->trace.top + 1; call <= innermost; call++)
+        if (call->node->kind != XF_REGION)
+            open_again(thread, call);
+}
+
+void remove_region(struct thread *thread, unsigned index) {
+    struct regions *regions = &thread->regions;
+    const struct open_call *innermost = close_down_to(thread, index);
+    regions->depth--;
+    for (unsigned i = index; i < regions->depth; i++) {
+        regions->open[i] = regions->open[i + 1];
+        regions->open[i].site = NULL; // that stack leads through the one that has ended
     }
+    for (const struct open_call *call = thread->trace.top + 2; call <= innermost && open_again(thread, call);)
+        call++;
 }
 
 static struct cached_context *cached_context(struct trace_state *trace, const void *slot, uintptr_t caller) {
