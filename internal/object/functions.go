@@ -81,6 +81,9 @@ func (f *File) FunctionAt(address Addr) (*Function, *Part) {
 	if f.Image.InPLT(address) {
 		return f.stubs().at(address)
 	}
+	if place, isDetour := f.Image.Patched(address); isDetour {
+		return f.table().at(place)
+	}
 	return nil, nil
 }
 

@@ -235,3 +235,32 @@ func TestOpenRefusesWhatIsNotLinkedCode(t *testing.T) {
 		t.Errorf("half a file gives %v", err)
 	}
 }
+
+func TestStrippedProgramsOfAArch64(t *testing.T) {
+	for _, flags := range []string{"", " -fno-pie -no-pie", " -mbranch-protection=standard -Wl,-z,force-bti,-z,pac-plt"} {
+		path := compileNames(t, cross+"gcc -O2"+flags+threeFiles)
+		testkit.Run(t, "", cross+"strip", path, "-o", path+".stripped")
+		f := mustOpen(t, path+".stripped")
+		if got, want := findOne(t, f, "main").Address, findOne(t, mustOpen(t, path), "main").Address; got != want {
+			t.Errorf("%s: main is at %v, not %v", flags, got, want)
+		}
+		stubs := regexp.MustCompile(`(?m)^(\w+) <(\w+@plt)>:`).FindAllStringSubmatch(testkit.Run(t, "", cross+"objdump", "-d", path), -1)
+		for _, stub := range stubs {
+			if fn, _ := f.FunctionAt(Addr(testkit.Must(strconv.ParseUint(stub[1], 16, 64)))); fn == nil || fn.Symbol != stub[2] {
+				t.Errorf("%s: the stub %s is %+v", flags, stub[2], fn)
+			}
+		}
+		if len(stubs) == 0 {
+			t.Errorf("%s: objdump names no stub", flags)
+		}
+	}
+}
+
+func TestALinkersDetourBelongsToItsFunction(t *testing.T) {
+	f := mustOpen(t, compileNames(t, cross+"gcc -Wl,--fix-cortex-a53-843419=adrp ../../flow/testdata/written_aarch64.s"))
+	patched := findOne(t, f, "patched")
+	detour := testkit.Must(f.Image.Function(patched.Address)).Parts[1].Start
+	if fn, _ := f.FunctionAt(detour); fn != patched || len(f.Loops(patched).At(detour)) != 1 {
+		t.Errorf("the detour at %v belongs to %+v", detour, fn)
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"pat/internal/testkit"
 )
 
+const cross = "aarch64-linux-gnu-"
+
 func buildLoops(t *testing.T, command string) (*File, *Loops) {
 	words, output := strings.Fields(command), filepath.Join(t.TempDir(), "a")
 	testkit.Run(t, "testdata", words[0], append(words[1:], "-o", output)...)
@@ -23,13 +25,16 @@ func buildLoops(t *testing.T, command string) (*File, *Loops) {
 
 func TestLoopsHaveTheLinesOfTheirStatements(t *testing.T) {
 	for command, want := range map[string]string{
-		"gcc -g -O0 loops.c":                 "[12] [12 13] [17]",
-		"gcc -g -O2 loops.c":                 "[12] [12 13] [12 5] [17]",
-		"gcc -g -O2 -fopenmp loops.c":        "[12] [12 13] [12 5] [17]",
-		"clang -g -O1 loops.c":               "[12] [12 13] [12 5] [17]",
-		"gfortran -g -O0 -fopenmp loops.f90": "[5] [5 6]",
-		"gfortran -g -O2 loops.f90":          "[5] [5 6]",
-		"gfortran -g -O2 -fopenmp loops.f90": "[5] [5 6]",
+		"gcc -g -O0 loops.c":                            "[12] [12 13] [17]",
+		"gcc -g -O2 loops.c":                            "[12] [12 13] [12 5] [17]",
+		"gcc -g -O2 -fopenmp loops.c":                   "[12] [12 13] [12 5] [17]",
+		"clang -g -O1 loops.c":                          "[12] [12 13] [12 5] [17]",
+		"gfortran -g -O0 -fopenmp loops.f90":            "[5] [5 6]",
+		cross + "gcc -g -O0 loops.c":                    "[12] [12 13] [17]",
+		cross + "gcc -g -O3 -march=armv8-a+sve loops.c": "[12] [12 13] [12 5] [17]",
+		cross + "gfortran -g -O2 loops.f90":             "[5] [5 6]",
+		"gfortran -g -O2 loops.f90":                     "[5] [5 6]",
+		"gfortran -g -O2 -fopenmp loops.f90":            "[5] [5 6]",
 	} {
 		_, loops := buildLoops(t, command)
 		var got []string

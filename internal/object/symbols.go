@@ -126,7 +126,7 @@ func (f *File) readSymbols() []symbol {
 			untyped := kind == elf.STT_NOTYPE && (!local || s.Size > 0)
 			isCode := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC || untyped
 			isDefined := s.Section != elf.SHN_UNDEF && s.Section != elf.SHN_ABS
-			if !isCode || !isDefined || s.Name == "" || f.codeEnd(Addr(s.Value)) == 0 {
+			if !isCode || !isDefined || s.Name == "" || flow.NamesDetour(s.Name) || f.codeEnd(Addr(s.Value)) == 0 {
 				continue
 			}
 			name, version, versioned := strings.Cut(s.Name, "@")

@@ -28,6 +28,7 @@ type batch struct {
 	cuts         map[string]*stack
 	counters     []string
 	logged       logged
+	vectorBits   int    // of the CPU that ran the file at hand
 	start        *stack // where every stack begins
 
 	// lastValue and lastTimed hold, for each context, where its latest one was put, so that the next may join it.
@@ -129,7 +130,7 @@ func (b *batch) read(reader *xf.Reader, file rawFile) *xf.File {
 
 func (b *batch) convertFile(ctx context.Context, raw *xf.File, file rawFile, hasCompany bool) result {
 	r := b.newRecording(raw, file.pe)
-	r.hasCompany = hasCompany
+	r.hasCompany, b.vectorBits = hasCompany, int(raw.VectorBits)
 	if len(b.instructions) == 0 {
 		r.symbolizeInParallel(ctx)
 	}

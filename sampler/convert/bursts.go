@@ -27,7 +27,7 @@ func (r *recording) bursts() iter.Seq[burst.Burst] {
 					continue
 				}
 				if replayers[code] == nil {
-					replayers[code] = &burst.Replayer{File: code.file}
+					replayers[code] = &burst.Replayer{File: code.file, VectorBits: r.vectorBits}
 				}
 				runs := replayers[code].Replay(original, r.biasOf(code))
 				for k, steps := range runs {

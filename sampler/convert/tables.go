@@ -69,6 +69,9 @@ func (b *batch) loopIndex(f *function, loop *object.Loop) int {
 		entry.Instructions, entry.VectorBits, entry.Unrolled = facts.Instructions, facts.VectorBits, facts.Unrolled
 		entry.HasCalls, entry.HasDivisions = facts.HasCalls, facts.HasDivisions
 		entry.HasFloatingPoint, entry.LongStride = facts.HasFloatingPoint, facts.LongStride
+		if facts.IsScalable {
+			entry.VectorBits = max(entry.VectorBits, b.vectorBits)
+		}
 	}
 	b.loops[loop] = b.Loop(entry)
 	return b.loops[loop]

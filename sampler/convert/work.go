@@ -133,7 +133,10 @@ func (t *workTallies) readBursts() {
 		}
 		return binaries[file].instructionAt(uint64(address))
 	}
-	analysis := work.Analysis{NestAt: func(file *object.File, address object.Addr) []*object.Loop { return at(file, address).loops }}
+	analysis := work.Analysis{
+		NestAt:     func(file *object.File, address object.Addr) []*object.Loop { return at(file, address).loops },
+		VectorBits: t.vectorBits,
+	}
 	for b := range t.bursts() {
 		analysis.Add(b)
 	}

@@ -11,7 +11,7 @@ import (
 // CPU is AArch64.
 var CPU = &cpu.CPU{
 	Reader: reader{}, Name: "AArch64", Machine: elf.EM_AARCH64,
-	Stack: SP, Frame: FP, Result: 0, Registers: 32,
+	Stack: SP, Frame: FP, Result: 0, Link: LR, Registers: 32,
 	Arguments: 3 | 3<<firstVector, Volatile: ^(dataflow.Regs(CalleeSaved)&^flags | 0xff<<8<<firstVector),
 	EntryCFA: unwind.CFA{Register: unwind.Register(SP)},
 	JumpSize: Len, SystemCall: "\x01\x00\x00\xd4", HasPools: true, HasDetours: true,

@@ -133,7 +133,8 @@ func (s *shape) withRegisters() (known bool) {
 		}
 	case group >= 8: // madd and its kin
 		s.read(n, m, i.register(ra))
-		s.Unit = dataflow.IntegerMultiply
+		sum := i.register(rd)
+		s.Unit, s.Combines = dataflow.IntegerMultiply, sum == i.register(ra) && sum != n && sum != m
 	case group == 0 && opcode == 0: // adc, sbc
 		s.read(n, m)
 		if s.readFlags(); i.bit(29) {

@@ -77,6 +77,8 @@ func (i Inst) sumWithImmediate(o *cpu.Operation) {
 		o.Op, o.To, o.From = cpu.Compare, inRegister(from, o.Width), constant(-value)
 	case value == 0:
 		o.Op, o.From = cpu.Move, inRegister(from, o.Width)
+	case o.To.Is(from) && i.bit(30):
+		o.Op, o.From = cpu.Subtract, constant(-value)
 	case o.To.Is(from):
 		o.Op, o.From = cpu.Add, constant(value)
 	default:

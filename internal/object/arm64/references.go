@@ -11,12 +11,12 @@ import (
 
 func (i Inst) isAdd() bool { return i&0xffc00000 == 0x91000000 }
 
-func (i Inst) isLoad() bool { return i&0xffc00000 == 0xf9400000 }
+func (i Inst) isLoad() bool { return i&0x3b400000 == 0x39400000 }
 
 // lowPart is what one of those two adds to a page.
 func (i Inst) lowPart() cpu.Addr {
-	if i.isLoad() {
-		return cpu.Addr(8 * i.field(10, 12))
+	if m, isAccess := i.access(); isAccess {
+		return cpu.Addr(m.offset)
 	}
 	return cpu.Addr(i.field(10, 12))
 }
@@ -33,7 +33,9 @@ func (reader) References(code []byte, start cpu.Addr, calls bool) iter.Seq2[cpu.
 			case form == ADR, calls && (form == B || form == BL):
 				target = i.Target(address)
 			case page != 0 && (i.isAdd() || i.isLoad()):
-				target, pages[i.field(rd, 5)] = page&^1+i.lowPart(), 0
+				if target = page&^1 + i.lowPart(); !i.bit(26) {
+					pages[i.field(rd, 5)] = 0
+				}
 			}
 			if target != 0 && !yield(address, target) {
 				return

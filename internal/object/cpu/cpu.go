@@ -20,6 +20,7 @@ type CPU struct {
 	Machine elf.Machine
 
 	Stack, Frame, Result Reg           // the stack pointer, the frame pointer, and what a function returns in
+	Link                 Reg           // that a call leaves its return address in, or NoReg
 	Registers            int           // how many general ones there are
 	Arguments, Volatile  dataflow.Regs // what a callee most likely reads, and what it may change
 	EntryCFA             unwind.CFA    // as a call leaves it

@@ -80,7 +80,7 @@ func (s *indexSearch) undo(inst *cpu.Inst) (count int, exact, done bool) {
 		}
 	}
 	if effects.FlagsWritten != 0 {
-		if s.extra != None && o.Op == cpu.Compare && small {
+		if s.extra != None && (o.Op == cpu.Compare || o.Op == cpu.Subtract) && small {
 			guards = append(guards, guard{o.To, value + s.extra})
 		}
 		s.extra = None

@@ -70,7 +70,7 @@ func (c *census) addGraph(g *Graph) {
 		if block.Ending == Computed {
 			c.add("computed jumps", g.last(i).Address)
 		}
-		if !block.Reachable && !g.isPadding(i) && len(block.Preds) == 0 {
+		if !block.Reachable && !g.isPadding(i) && len(block.Preds) == 0 && !g.last(i).IsData() {
 			c.add("unreachable", block.Start)
 		}
 		for _, edge := range block.Succs {
@@ -107,7 +107,8 @@ func TestRealLibraries(t *testing.T) {
 	files := strings.Fields(os.Getenv("PAT_TEST_BINARIES"))
 	if len(files) == 0 {
 		for _, library := range []string{"libstdc++.so.6", "libgfortran.so.5"} {
-			files = append(files, strings.TrimSpace(testkit.Run(t, "", "gfortran", "-print-file-name="+library)))
+			files = append(files, strings.TrimSpace(testkit.Run(t, "", "gfortran", "-print-file-name="+library)),
+				strings.TrimSpace(testkit.Run(t, "", cross+"gfortran", "-print-file-name="+library)))
 		}
 	}
 	for _, file := range files {
@@ -126,7 +127,7 @@ func TestRealLibraries(t *testing.T) {
 // Damaged code and tables may give any graph or an error, but never a panic.
 func TestDamagedFiles(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, p := range []program{build(t, "gcc -O2", "shapes.c"), build(t, "g++ -O2", "catch.cc")} {
+	for _, p := range []program{build(t, "gcc -O2", "shapes.c"), build(t, "g++ -O2", "catch.cc"), build(t, cross+"gcc -O2"+tables, "shapes.c")} {
 		for range 400 {
 			data := bytes.Clone(p.named.Data)
 			for range 4 {

@@ -113,30 +113,19 @@ func (m *Image) detourAt(address Addr) (Part, bool) {
 	return Part{}, false
 }
 
-// isLinkers reports whether a symbol at an address has the name that GNU ld or lld gives a detour.
+// Patched returns where the instruction of a linker's detour belongs, if an address lies in one.
+func (m *Image) Patched(address Addr) (Addr, bool) {
+	detour, found := m.detourAt(address)
+	return detour.Patches, found
+}
+
+// isLinkers reports whether a symbol at an address says that it is a detour.
 func (m *Image) isLinkers(address Addr) bool {
-	return slices.ContainsFunc(m.SymbolsAt(address), func(s Symbol) bool {
-		return strings.Contains(s.Name, "843419") || strings.Contains(s.Name, "835769")
-	})
+	return slices.ContainsFunc(m.SymbolsAt(address), func(s Symbol) bool { return NamesDetour(s.Name) })
 }
 
-// Refers returns the address that an instruction takes or loads from, or the slot that it jumps through.
-func (m *Image) Refers(inst *cpu.Inst) (Addr, bool) {
-	const reach = 128
-	p := m.segment(inst.Address)
-	if p == nil {
-		return 0, false
-	}
-	return m.CPU.Refers(m.Bytes(inst.Address-min(reach, inst.Address-Addr(p.Vaddr)), inst.Address), inst)
-}
-
-// scanReferences returns, sorted, the addresses that the file's code may take.
-func (m *Image) scanReferences() (addresses []Addr) {
-	table, _ := m.FDEs()
-	for _, fde := range table {
-		for _, target := range m.CPU.References(m.Bytes(fde.Start, fde.End), fde.Start, false) {
-			addresses = append(addresses, target)
-		}
-	}
-	return sorted(addresses)
+// NamesDetour tells the symbols that GNU ld and lld give to detours.
+func NamesDetour(symbol string) bool {
+	return strings.HasPrefix(symbol, "e843419@") || strings.HasPrefix(symbol, "__erratum_835769_veneer_") ||
+		strings.HasPrefix(symbol, "__CortexA53843419_")
 }

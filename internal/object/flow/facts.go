@@ -144,7 +144,7 @@ type Shape struct {
 func (g *Graph) Shape() Shape {
 	shape := Shape{Loops: len(g.Loops), ShortestPath: g.shortestPath()}
 	for i := range g.Insts {
-		if !g.Insts[i].IsPadding() {
+		if !g.Insts[i].IsPadding() && !g.Insts[i].IsData() {
 			shape.Instructions++
 		}
 		if g.Insts[i].IsCall() {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"encoding/binary"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -19,10 +20,21 @@ type program struct {
 	named, stripped *Image
 }
 
+// For AArch64, GCC would make tables of few of these switches.
+const (
+	cross      = "aarch64-linux-gnu-"
+	crossClang = "clang --target=aarch64-linux-gnu"
+	tables     = " --param=case-values-threshold=5"
+)
+
 func build(t *testing.T, command, source string) program {
 	words, output := strings.Fields(command), filepath.Join(t.TempDir(), "a")
 	testkit.Run(t, "testdata", words[0], append(words[1:], source, "-o", output)...)
-	testkit.Run(t, "", "strip", output, "-o", output+".stripped")
+	strip := "strip"
+	if strings.Contains(command, "aarch64") {
+		strip = cross + strip
+	}
+	testkit.Run(t, "", strip, output, "-o", output+".stripped")
 	return program{t, open(t, output), open(t, output+".stripped")}
 }
 
@@ -84,10 +96,12 @@ func TestC(t *testing.T) {
 	each(t, "shapes.c", []string{"gcc -O0", "gcc -O1", "gcc -O2", "gcc -O3 -fno-plt -fcf-protection", "gcc -Os",
 		"gcc -O0 -fno-pie -no-pie", "gcc -O2 -fno-pie -no-pie -fuse-ld=gold", "gcc -O2 -mcmodel=large",
 		"clang -O0", "clang -O2 -fuse-ld=lld", "clang -O0 -fno-pie -no-pie", "clang -O3 -fno-pie -no-pie",
+		cross + "gcc -O0" + tables, cross + "gcc -O1" + tables, cross + "gcc -O2 -fno-plt -mbranch-protection=standard" + tables,
+		cross + "gcc -O3 -mcmodel=tiny" + tables, crossClang + " -O0", crossClang + " -O2 -fuse-ld=lld -mbranch-protection=standard",
 	}, func(p program, command string) {
 		g := p.expectSwitch("interpret", 10)
 		p.expect("loops of interpret", len(g.Loops), 1)
-		if command != "gcc -Os" { // which makes the last case the default
+		if command != "gcc -Os" && !strings.HasPrefix(command, cross+"gcc -O2") && !strings.HasPrefix(command, cross+"gcc -O3") { // which make the last case the default
 			p.expectSwitch("masked", 8)
 		}
 		p.expectSwitch("unchecked", 9)
@@ -121,6 +135,10 @@ func TestFacts(t *testing.T) {
 		"gcc -O3 -mavx2":                     {HasDivisions: true, VectorBits: 256},
 		"gcc -O3 -funroll-loops":             {HasDivisions: true, VectorBits: 128, Unrolled: true},
 		"clang -O2 -mavx512f":                {HasDivisions: true, VectorBits: 512, Unrolled: true},
+		cross + "gcc -O1":                    {HasDivisions: true, HasFloatingPoint: true},
+		cross + "gcc -O3":                    {HasDivisions: true, VectorBits: 128},
+		crossClang + " -O2":                  {HasDivisions: true, VectorBits: 128, Unrolled: true},
+		cross + "gcc -O3 -march=armv8-a+sve": {HasDivisions: true, VectorBits: 128, IsScalable: true},
 		"gcc -O1 -funroll-loops -fno-ivopts": {HasDivisions: true, HasFloatingPoint: true, Unrolled: true},
 	} {
 		g := build(t, command, "shapes.c").graph("scale")
@@ -136,7 +154,7 @@ func TestFacts(t *testing.T) {
 }
 
 func TestExceptions(t *testing.T) {
-	each(t, "catch.cc", []string{"g++ -O0", "g++ -O2", "clang++ -O2"}, func(p program, _ string) {
+	each(t, "catch.cc", []string{"g++ -O0", "g++ -O2", "clang++ -O2", cross + "g++ -O2"}, func(p program, _ string) {
 		g := p.graph("retry")
 		if !slices.ContainsFunc(g.LandingPads, func(pad Addr) bool { return g.LoopAt(pad) == 0 }) {
 			p.Errorf("none of the landing pads %v is in the loop", g.LandingPads)
@@ -146,8 +164,12 @@ func TestExceptions(t *testing.T) {
 }
 
 func TestFortran(t *testing.T) {
-	each(t, "select.f90", []string{"gfortran -O0", "gfortran -O2", "gfortran -O3 -fno-pie -no-pie"}, func(p program, _ string) {
-		g := p.expectSwitch("choose_", 7)
+	each(t, "select.f90", []string{"gfortran -O0", "gfortran -O2", "gfortran -O3 -fno-pie -no-pie", cross + "gfortran -O2" + tables}, func(p program, command string) {
+		cases := 7
+		if strings.HasPrefix(command, cross) { // its table starts at 1
+			cases = 6
+		}
+		g := p.expectSwitch("choose_", cases)
 		p.expect("loops", len(g.Loops), 1)
 		p.expect("calls that stop", endings(g, Stops), 1)
 	})
@@ -181,6 +203,38 @@ func TestAssembly(t *testing.T) {
 	if _, err := p.stripped.Function(p.address("constants")); err == nil || !strings.Contains(err.Error(), "data") {
 		t.Errorf("constants: %v", err)
 	}
+}
+
+func TestAArch64(t *testing.T) {
+	p := build(t, cross+"gcc -Wl,--fix-cortex-a53-843419=adrp", "written_aarch64.s")
+	for name, want := range map[string]Induction{
+		"advancing":    {Register: 0, Width: 8, Step: 16},
+		"far_apart":    {Register: 0, Width: 8, Step: 8200},
+		"scalable":     {Register: 3, Width: 8, Step: 2, Scalable: true},
+		"by_length":    {Register: 3, Width: 8, Step: -8, Scalable: true},
+		"down_to_zero": {Register: 1, Width: 4, Step: -1},
+		"mixed":        {},
+	} {
+		got, _ := p.graph(name).Induction(0)
+		if got.Exits, got.Ends = nil, nil; !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+	for _, image := range []*Image{p.named, p.stripped} {
+		g := testkit.Must(image.Function(p.address("pooled")))
+		p.expect("shape beside a pool", g.Shape(), Shape{Instructions: 4, ShortestPath: 4})
+		g = testkit.Must(image.Function(p.address("patched")))
+		if len(g.Parts) != 2 || !g.Parts[1].Cold || g.LoopAt(g.Parts[1].Start) != 0 || image.owner(g.Parts[1].Start) != g.Entry {
+			t.Errorf("the loop of patched leaves out its detour: %+v", g.Parts)
+		}
+	}
+	p.expect("data with a mapping symbol", testkit.Must(p.named.Function(p.address("marked"))).Insts[2].IsData(), true)
+	if _, err := p.stripped.Function(p.address("marked")); err == nil || !strings.Contains(err.Error(), "data") {
+		t.Errorf("marked, with no symbols: %v", err)
+	}
+	g := p.graph("distant")
+	p.expect("a callee behind a veneer", g.Callee(&g.Insts[0]), "abort")
+	p.expect("the entries of a table of halves", len(p.graph("halves").Switches[0].Targets), 3)
 }
 
 func TestLimits(t *testing.T) {

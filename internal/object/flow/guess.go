@@ -84,6 +84,10 @@ func (b *builder) isTailCall(block int, unexplained bool) bool {
 		return !unexplained
 	}
 	epilogue := slices.ContainsFunc(b.Code(block), func(inst cpu.Inst) bool { return inst.Details().ReleasesStack })
+	takesLink := func(inst cpu.Inst) bool { return !inst.IsCall() && inst.Operation().On(inst.CPU.Link).Op == cpu.Move }
+	if epilogue && b.image.CPU.Link != cpu.NoReg && slices.ContainsFunc(b.Code(block), takesLink) {
+		return true // whatever the rules say: clang wrote none for AArch64's epilogues until version 15
+	}
 	row, err := fde.RowAt(jump.Address)
 	return err == nil && b.image.CPU.AtEntry(row.CFA) && (epilogue || !unexplained)
 }

@@ -167,10 +167,7 @@ func (b *builder) readTable(s *Switch, room int) {
 		room = min(room, bound)
 	}
 	if !exact && s.Scale > 1 { // nearly any entry leads to an instruction, so only other data can end the table
-		taken := b.image.referenced()
-		if next, _ := slices.BinarySearch(taken, s.Table+1); next < len(taken) {
-			room = min(room, int(taken[next]-s.Table)/s.EntrySize)
-		}
+		room = min(room, int(b.image.nextObject(s.Table)-s.Table)/s.EntrySize)
 	}
 	for n := range room {
 		target, ok := b.entry(s, s.Table+Addr(n*s.EntrySize))

@@ -56,15 +56,15 @@ func (b *builder) constant(at int, r cpu.Reg) (Addr, bool) {
 	if r == cpu.NoReg {
 		return 0, true
 	}
-	return b.ask(at, r, false)
+	return b.ask(at, r, 0)
 }
 
-func (b *builder) ask(at int, r cpu.Reg, wantsPage bool) (Addr, bool) {
+func (b *builder) ask(at int, r cpu.Reg, sums int) (Addr, bool) {
 	start := place{at, cpu.Operand{Kind: cpu.InRegister, Reg: r, Width: 8}}
-	if value, ok := b.reachingConstant(start, manner{false, wantsPage}); ok {
+	if value, ok := b.reachingConstant(start, manner{false, sums}); ok {
 		return value, true
 	}
-	return b.reachingConstant(start, manner{true, wantsPage})
+	return b.reachingConstant(start, manner{true, sums})
 }
 
 // A question asks which constant reaches a place.
@@ -75,8 +75,11 @@ type question struct {
 
 type manner struct {
 	doubtCalls bool // leave out the paths from a call straight into a join, since they are false if the call never returns
-	wantsPage  bool // the asker adds the rest of the address
+	sums       int  // how many additions the value has yet to go through
 }
+
+// An address may be a page, plus the rest of that of a group of tables, plus the place of one among them.
+const mostSums = 2
 
 type answer struct {
 	value Addr
@@ -171,10 +174,10 @@ func (b *builder) source(at int, place cpu.Operand, how manner) cpu.Operand {
 	switch spilled := o.From.Kind == cpu.InMemory && inst.CPU.InFrame(o.From.Mem); {
 	case o.Op == cpu.LoadAddress && inst.Traits&cpu.PCRelative != 0:
 		return cpu.Operand{Kind: cpu.Constant, Value: int64(inst.Operand)}
-	case o.Op == cpu.Add && o.From.Kind == cpu.Constant && !how.wantsPage:
-		return b.withinPage(at, o.To.Reg, o.From.Value)
-	case o.Op == cpu.LoadAddress && o.From.Mem.Index == cpu.NoReg && !how.wantsPage:
-		return b.withinPage(at, o.From.Mem.Base, int64(o.From.Mem.Disp))
+	case o.Op == cpu.Add && o.From.Kind == cpu.Constant && how.sums < mostSums:
+		return b.sum(at, o.To.Reg, o.From.Value, how)
+	case o.Op == cpu.LoadAddress && o.From.Mem.Index == cpu.NoReg && how.sums < mostSums:
+		return b.sum(at, o.From.Mem.Base, int64(o.From.Mem.Disp), how)
 	case o.Op != cpu.Move:
 	case o.From.Kind == cpu.Constant && o.Width >= 4, o.Width == 8 && (o.From.Kind == cpu.InRegister || spilled):
 		return o.From
@@ -182,9 +185,9 @@ func (b *builder) source(at int, place cpu.Operand, how manner) cpu.Operand {
 	return cpu.Operand{}
 }
 
-func (b *builder) withinPage(at int, r cpu.Reg, offset int64) cpu.Operand {
-	if page, ok := b.ask(at, r, true); ok {
-		return cpu.Operand{Kind: cpu.Constant, Value: int64(page) + offset}
+func (b *builder) sum(at int, r cpu.Reg, offset int64, how manner) cpu.Operand {
+	if base, ok := b.ask(at, r, how.sums+1); ok {
+		return cpu.Operand{Kind: cpu.Constant, Value: int64(base) + offset}
 	}
 	return cpu.Operand{}
 }

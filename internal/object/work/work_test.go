@@ -22,13 +22,17 @@ import (
 type library struct{ *object.File }
 
 func assemble(t *testing.T, bodies ...string) library {
-	dir, source := t.TempDir(), ".intel_syntax noprefix\n"
+	return assembleWith(t, "gcc", ".intel_syntax noprefix\n", "dec r15; jnz 1b", bodies)
+}
+
+func assembleWith(t *testing.T, compiler, source, again string, bodies []string) library {
+	dir := t.TempDir()
 	for i, body := range bodies {
-		source += fmt.Sprintf(".globl f%d\n.type f%[1]d, @function\nf%[1]d: .cfi_startproc\nnop\n1: %s\ndec r15\njnz 1b\nret\n"+
-			".cfi_endproc\n.size f%[1]d, .-f%[1]d\n", i, body)
+		source += fmt.Sprintf(".globl f%d\n.type f%[1]d, @function\nf%[1]d: .cfi_startproc\nnop\n1: %s\n%s\nret\n"+
+			".cfi_endproc\n.size f%[1]d, .-f%[1]d\n", i, body, again)
 	}
 	testkit.Must(0, os.WriteFile(filepath.Join(dir, "a.s"), []byte(source), 0o666))
-	testkit.Run(t, dir, "gcc", "-shared", "-nostdlib", "a.s", "-o", "a.so")
+	testkit.Run(t, dir, compiler, "-shared", "-nostdlib", "a.s", "-o", "a.so")
 	file := testkit.Must(object.Open(filepath.Join(dir, "a.so")))
 	t.Cleanup(func() { file.Close() })
 	return library{file}
@@ -44,7 +48,7 @@ const trips, mib = 1 << 22, 1 << 20
 // work logs 12 bursts at random places in one long hit. The accesses are given in order.
 func (l library) work(function int, accesses ...at) *experiment.Work {
 	loops := l.Loops(l.Find(fmt.Sprint("f", function))[0])
-	analysis := Analysis{NestAt: func(_ *object.File, address object.Addr) []*object.Loop { return loops.At(address) }}
+	analysis := Analysis{NestAt: func(_ *object.File, address object.Addr) []*object.Loop { return loops.At(address) }, VectorBits: 512}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 12 {
 		b, first := burst.Burst{File: l.File, Weight: 1}, random.Uint64N(trips)
@@ -63,15 +67,18 @@ func (l library) work(function int, accesses ...at) *experiment.Work {
 	return analysis.Loops(0, func(*Loop) Counted { return Counted{} })[0].Work
 }
 
+type loopCase struct {
+	name, body string
+	accesses   []at
+	want       string
+	workingSet float64 // in MiB
+}
+
+func scattered(trip uint64) uint64 { return 1<<32 + rand.New(rand.NewPCG(trip, 0)).Uint64N(mib)*64 }
+
 func TestCountsAndPatterns(t *testing.T) {
 	const a, b, stack = 1 << 32, 1 << 40, 1 << 46
-	scattered := func(trip uint64) uint64 { return a + rand.New(rand.NewPCG(trip, 0)).Uint64N(mib)*64 }
-	cases := []struct {
-		name, body string
-		accesses   []at
-		want       string
-		workingSet float64 // in MiB
-	}{
+	cases := []loopCase{
 		{"triad", "vmovupd ymm0, [rax]; vfmadd213pd ymm0, ymm1, [rsp]; vmovupd [rbx], ymm0; add rax, 32; add rbx, 32",
 			[]at{every(a, 32), every(stack, 0), every(b, 32)}, "8 flops, 64 bytes, 256 bits", 256},
 		{"stencil", "movss xmm0, [rax-4]; addss xmm0, [rax+4]; addss xmm0, [rax+4000]; movss [rbx], xmm0; add rax, 4; add rbx, 4",
@@ -96,11 +103,40 @@ func TestCountsAndPatterns(t *testing.T) {
 		{"x87", "fld qword ptr [rax]; fmul st, st(0); fxch; faddp; add rax, 8", []at{every(a, 8)},
 			"2 flops, 8 bytes, 0 bits, reduction", 32},
 	}
-	var bodies []string
+	assemble(t, bodiesOf(cases)...).check(t, cases)
+}
+
+// The vectors of SVE have 512 bits here.
+func TestCountsAndPatternsOnAArch64(t *testing.T) {
+	const a, b = 1 << 32, 1 << 40
+	cases := []loopCase{
+		{"triad", "ldp q0, q1, [x0], #32; fmla v0.2d, v2.2d, v3.2d; fmla v1.2d, v2.2d, v3.2d; stp q0, q1, [x1], #32",
+			[]at{every(a, 32), every(b, 32)}, "8 flops, 64 bytes, 128 bits", 256},
+		{"dot product", "ldr d1, [x0], #8; fmadd d0, d1, d1, d0", []at{every(a, 8)}, "2 flops, 8 bytes, 0 bits, reduction", 32},
+		{"Horner's rule", "fmadd d0, d0, d1, d2", nil, "2 flops, 0 bytes, 0 bits, recurrence", 0},
+		{"integer products", "ldr x1, [x0], #8; madd x2, x1, x1, x2", []at{every(a, 8)}, "0 flops, 8 bytes, 0 bits", 32},
+		{"generator", "madd x2, x2, x1, x3", nil, "0 flops, 0 bytes, 0 bits, recurrence", 0},
+		{"chase", "ldr x0, [x0]", []at{scattered}, "0 flops, 8 bytes, 0 bits, irregular, gather, recurrence, misses", 64},
+		{"columns", "ldr s0, [x0]; fdiv s0, s0, s1; add x0, x0, x2", []at{every(a, 800)},
+			"1 flops, 4 bytes, 0 bits, stride 800, fixed divisor", 3200},
+		{"scalable triad", "ld1d z0.d, p0/z, [x0, x3, lsl #3]; fmad z0.d, p1/m, z1.d, z2.d; st1d z0.d, p0, [x1, x3, lsl #3]; incd x3; " +
+			"whilelo p0.d, x3, x2", []at{every(a, 64), every(b, 64)}, "16 flops, 128 bytes, 512 bits, uneven", 512},
+		{"scalable structures", "ld4w {z0.s-z3.s}, p0/z, [x0]; fmla z4.s, p0/m, z0.s, z3.s; addvl x0, x0, #4", []at{every(a, 256)},
+			"32 flops, 256 bytes, 512 bits, uneven, reduction", 1024},
+		{"scalable gather", "ld1d z1.d, p0/z, [x0, x3, lsl #3]; ld1d z1.d, p0/z, [x1, z1.d, lsl #3]; fadd z0.d, p0/m, z0.d, z1.d; incd x3",
+			[]at{every(b, 64), scattered}, "8 flops, 128 bytes, 512 bits, uneven, irregular, gather, reduction", 320},
+	}
+	assembleWith(t, "aarch64-linux-gnu-gcc", ".arch armv8.2-a+sve\n", "subs x15, x15, #1; b.ne 1b", bodiesOf(cases)).check(t, cases)
+}
+
+func bodiesOf(cases []loopCase) (bodies []string) {
 	for _, c := range cases {
 		bodies = append(bodies, c.body)
 	}
-	l := assemble(t, bodies...)
+	return bodies
+}
+
+func (l library) check(t *testing.T, cases []loopCase) {
 	for i, c := range cases {
 		w := l.work(i, c.accesses...)
 		got := fmt.Sprintf("%v flops, %v bytes, %d bits", float64(w.Flops)/float64(w.Trips), float64(w.Bytes)/float64(w.Trips), w.VectorBits)

@@ -11,7 +11,7 @@ import (
 // CPU is x86-64.
 var CPU = &cpu.CPU{
 	Reader: reader{}, Name: "x86-64", Machine: elf.EM_X86_64,
-	Stack: RSP, Frame: RBP, Result: RAX, Registers: 16,
+	Stack: RSP, Frame: RBP, Result: RAX, Link: NoReg, Registers: 16,
 	Arguments: 1<<RDI | 1<<RSI | 3<<firstVector, Volatile: ^dataflow.Regs(CalleeSaved),
 	EntryCFA: unwind.CFA{Register: unwind.RSP, Offset: 8},
 	JumpSize: JumpSize, SystemCall: "\x0f\x05",
