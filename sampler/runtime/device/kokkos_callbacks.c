@@ -43,7 +43,8 @@ __attribute__((no_sanitize_address)) static bool remember(void **place, const vo
     enum { MOST = 1 << 20 };
     static struct space space;
     (void)unused;
-    if (pointer_count < MOST && module_at((uintptr_t)*place) &&
+    bool may_be_address = (uintptr_t)*place >> 56 == 0; // few floating-point numbers are
+    if (may_be_address && pointer_count < MOST && module_at((uintptr_t)*place) &&
         space_grow(&space, (pointer_count + 1) * sizeof *pointers, MOST * sizeof *pointers)) {
         pointers = (struct pointer *)space.start;
         pointers[pointer_count++] = (struct pointer){place, *place};
