@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"pat/internal/experiment"
@@ -96,6 +97,8 @@ func (r *run) culpritOf(c *cause, own, theirs map[experiment.ContextID]float64) 
 				}
 			}
 		}
+		// The sleeps between polls come off in another context, and never quite cancel.
+		maps.DeleteFunc(inclusive[side], func(_ int32, seconds float64) bool { return seconds < 0 })
 	}
 	found := culprit{cause: c, function: none, caller: none, spot: spot{none, none, none}}
 	leaves := r.ranking(more, anywhere, func(s *site) int32 { return s.written })

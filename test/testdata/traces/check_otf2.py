@@ -20,6 +20,7 @@ def main(anchor: str) -> None:
     posted: dict[Any, int] = {}
     with otf2.reader.open(anchor) as trace:
         everyone = [g for g in trace.definitions.groups if g.group_type == otf2.GroupType.COMM_LOCATIONS]
+        everyone = [group for group in everyone if group.paradigm == otf2.Paradigm.MPI]
         ranks = {place.group: rank for group in everyone for rank, place in enumerate(group.members)}
         for number, (place, event) in enumerate(trace.events):
             kind, stack = type(event).__name__, stacks[place]
