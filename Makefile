@@ -25,13 +25,20 @@ ifeq ($(origin CC),command line)
 export PAT_CC := $(CC)
 endif
 COMPILER = "$$(go run -trimpath ./internal/cc/which)"
+# -E notes the inherited signals before Go takes them over.
+GO_BUILD = go build -trimpath -buildvcs=false -ldflags '-s -E pat/internal/signals.entry -X pat/internal/version.Revision=$(REVISION)'
 
-.PHONY: build api install dist test test-gpu test-short lint bench demo clean
+# FOR=aarch64 or FOR=x86_64 installs or packs a Pat for that CPU. Go and Debian have other names for them.
+HOST := $(shell uname -m)
+FOR ?= $(HOST)
+ARCH = $(or $(if $(filter x86_64,$(FOR)),amd64),$(if $(filter aarch64,$(FOR)),arm64),$(error FOR=$(FOR) is no CPU that Pat runs on; give x86_64 or aarch64))
+BUILT := $(if $(filter $(HOST),$(FOR)),build,build/$(FOR))
+
+.PHONY: build api cross install dist test test-gpu test-short lint bench demo clean
 
 # build/ is itself a prefix, which works where it lies or wherever it is copied.
 build: api
-	@# -E notes the inherited signals before Go takes them over.
-	go build -trimpath -buildvcs=false -ldflags '-s -E pat/internal/signals.entry -X pat/internal/version.Revision=$(REVISION)' -o build/bin/ ./cmd/...
+	$(GO_BUILD) -o build/bin/ ./cmd/...
 	install -d build/lib/pat build/share/man/man1 build/share/bash-completion/completions build/share/doc/pat build/share/modulefiles
 	@# This builds the runtime and the linker shims.
 	build/bin/pat-build --lite >/dev/null
@@ -51,26 +58,40 @@ build: api
 
 INSTALLED = bin include lib share
 
+API_FLAGS = -std=gnu11 -O2 -fPIC -Wall -Wextra -c sampler/api/pat_api.c
+
 # A .mod file suits one compiler, so the module's source goes beside it.
 api:
 	install -d build/include build/lib/pkgconfig
 	cp sampler/api/pat_api.h sampler/api/pat_apif.h sampler/api/pat_api.f90 build/include/
 	sed 's/@VERSION@/$(VERSION)/' sampler/api/pat.pc >build/lib/pkgconfig/pat.pc
-	compiler=$(COMPILER) && "$$compiler" -std=gnu11 -O2 -fPIC -Wall -Wextra -c sampler/api/pat_api.c -o build/pat_api.o
+	compiler=$(COMPILER) && "$$compiler" $(API_FLAGS) -o build/pat_api.o
 	$(AR) rcs build/lib/libpat_api.a build/pat_api.o
 	if command -v gfortran >/dev/null; then gfortran -fsyntax-only -Jbuild/include sampler/api/pat_api.f90; fi
 
+# A prefix for another CPU. What does not depend on that comes from build/, which must be there.
+cross:
+	@test $(FOR) != $(HOST) || { echo 'Name another CPU than this one with FOR='; exit 1; }
+	GOARCH=$(ARCH) $(GO_BUILD) -o $(BUILT)/bin/ ./cmd/...
+	install -d $(BUILT)/lib/pat/abi1
+	cd build && cp -af --parents bin/pat_* include share lib/pkgconfig lib/pat/abi1/linkers $(FOR)/
+	compiler=$$(go run -trimpath ./sampler/internal/native/cross $(FOR) sampler/runtime $(BUILT)/lib/pat/abi1) && \
+		$$compiler $(API_FLAGS) -o $(BUILT)/pat_api.o
+	$(AR) rcs $(BUILT)/lib/libpat_api.a $(BUILT)/pat_api.o
+	@cd $(BUILT) && chmod -R a+rX,go-w $(INSTALLED)
+
 install: build
-	share/install build $(call quoted,$(DESTDIR)$(PREFIX)) $(INSTALLED)
+	$(if $(filter build,$(BUILT)),,$(MAKE) cross)
+	share/install $(BUILT) $(call quoted,$(DESTDIR)$(PREFIX)) $(INSTALLED)
 	@test -n $(call quoted,$(DESTDIR)) || printf '\nPat is installed. Put %s on your PATH, and type: pat-help\n' $(call quoted,$(PREFIX)/bin)
 
 DIST ?= build/dist
 dist:
 	rm -rf '$(DIST)/deb'
 	$(MAKE) install DESTDIR='$(DIST)/deb' PREFIX=/usr
-	tar -C '$(DIST)/deb' --owner=0 --group=0 --transform 's,^usr,pat-$(VERSION),S' -czf '$(DIST)/pat-$(VERSION)-linux-x86_64.tar.gz' usr
+	tar -C '$(DIST)/deb' --owner=0 --group=0 --transform 's,^usr,pat-$(VERSION),S' -czf '$(DIST)/pat-$(VERSION)-linux-$(FOR).tar.gz' usr
 	install -d '$(DIST)/deb/DEBIAN'
-	sed -e 's/@VERSION@/$(VERSION)/' -e 's/@MAINTAINER@/$(MAINTAINER)/' -e "s/@GLIBC@/$$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)/" \
+	sed -e 's/@VERSION@/$(VERSION)/' -e 's/@MAINTAINER@/$(MAINTAINER)/' -e 's/@ARCH@/$(ARCH)/' -e "s/@GLIBC@/$$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)/" \
 		share/debian-control >'$(DIST)/deb/DEBIAN/control'
 	dpkg-deb --root-owner-group -Zgzip --build '$(DIST)/deb' '$(DIST)'
 	rm -r '$(DIST)/deb'

@@ -4,6 +4,7 @@ package sampler
 
 import (
 	"context"
+	"debug/elf"
 	"embed"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"pat/internal/arch"
 	"pat/sampler/internal/native"
 )
 
@@ -27,6 +29,20 @@ const abiFolder = "abi1"
 // A run ends by starting the pat-report that lies beside the calling executable, or else the one that the runtime already
 // knew. With neither, it keeps its raw files, for Convert.
 func Runtime(ctx context.Context) (string, error) {
+	return provide(ctx, arch.Host)
+}
+
+// RuntimeFor is Runtime for the programs of a CPU that may be another than this one. That takes a cross compiler, and its
+// runs keep their raw files.
+func RuntimeFor(ctx context.Context, machine elf.Machine) (string, error) {
+	cpu := arch.OfMachine(machine)
+	if cpu == "" {
+		return "", fmt.Errorf("there is no runtime for %v; Pat measures 64-bit x86 and Arm programs", machine)
+	}
+	return provide(ctx, cpu)
+}
+
+func provide(ctx context.Context, cpu arch.Arch) (string, error) {
 	command, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -35,12 +51,23 @@ func Runtime(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// The folder has the CPU in its name unless that is the usual one.
+	provideIn := func(parent string, usual arch.Arch, converter string) (string, error) {
+		folder := filepath.Join(parent, abiFolder)
+		if cpu != usual {
+			folder += "-" + string(cpu)
+		}
+		if cpu != arch.Host {
+			converter = ""
+		}
+		return native.Provide(ctx, source, cpu, folder, converter)
+	}
 	commands := filepath.Dir(command)
 	installed := filepath.Join(filepath.Dir(commands), "lib", "pat")
 	if _, err := os.Stat(installed); err == nil {
 		// A relative link lets the prefix be moved.
 		converter := filepath.Join("..", "..", "..", filepath.Base(commands), "pat-report")
-		library, err := native.Provide(ctx, source, filepath.Join(installed, abiFolder), converter)
+		library, err := provideIn(installed, arch.Host, converter)
 		if !errors.Is(err, native.ErrUnwritable) {
 			return library, err
 		}
@@ -49,7 +76,8 @@ func Runtime(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	library, err := native.Provide(ctx, source, filepath.Join(data, "pat", abiFolder), filepath.Join(commands, "pat-report"))
+	// Nodes of both kinds may share a home folder.
+	library, err := provideIn(filepath.Join(data, "pat"), arch.X86, filepath.Join(commands, "pat-report"))
 	if errors.Is(err, native.ErrUnwritable) {
 		err = fmt.Errorf("%w; set XDG_DATA_HOME to a folder that you can write and that the compute nodes can read", err)
 	}

@@ -80,7 +80,8 @@ type Run struct {
 type CPU struct {
 	Model      string `json:"Model"`
 	MHz        int    `json:"MHz"`
-	VectorBits int    `json:"VectorBits"` // the widest vector unit
+	VectorBits int    `json:"VectorBits"`      // the widest vector unit
+	IsArm      bool   `json:"IsArm,omitempty"` // AArch64, and not x86-64
 }
 
 // Note is something that a reader must know in order to trust the numbers.

@@ -12,6 +12,9 @@
 #include <string.h>
 
 #include "../runtime/entry/api.h"
+#ifdef __aarch64__
+#include "../runtime/cpu/arm64/base/anchor.h"
+#endif
 
 #define FRAME __builtin_dwarf_cfa()
 

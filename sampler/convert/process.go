@@ -3,9 +3,9 @@ package convert
 import (
 	"cmp"
 	"math/bits"
-	"strings"
 	"time"
 
+	"pat/internal/arch"
 	"pat/internal/experiment"
 	"pat/internal/text"
 	"pat/internal/version"
@@ -104,9 +104,10 @@ func (r *recording) describeRun() experiment.Run {
 		}
 	}
 	run.Interval, run.Launcher, run.PatVersion = time.Duration(amount(raw.IntervalNs)), raw.Text(xf.TextLauncher), version.Number
-	run.CPU = experiment.CPU{Model: strings.TrimSpace(raw.Text(xf.TextCPU)), VectorBits: int(raw.VectorBits)}
-	if r.process.Elapsed > 0 && raw.LastTicks > raw.StartTicks {
-		// The counter of ticks runs at the CPU's nominal rate.
+	run.CPU = experiment.CPU{Model: arch.ModelName(raw.Text(xf.TextCPU)), VectorBits: int(raw.VectorBits),
+		IsArm: raw.Text(xf.TextArchitecture) == string(arch.Arm64)}
+	if r.process.Elapsed > 0 && raw.LastTicks > raw.StartTicks && !run.CPU.IsArm {
+		// On x86 the counter of ticks runs at the CPU's nominal rate.
 		run.CPU.MHz = int(min(float64(raw.LastTicks-raw.StartTicks)/float64(r.process.Elapsed)*1000+0.5, 1e6))
 	}
 	run.Settings = raw.Settings()

@@ -120,6 +120,7 @@ const (
 	TextWarning
 	TextLocalFile
 	TextLabel
+	TextArchitecture
 )
 
 // keyed is struct xf_text, struct xf_event, struct xf_timeline and struct xf_log, less what follows them.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/arch"
 	"pat/internal/python"
 	"pat/internal/settings"
 	"pat/internal/signals"
@@ -120,8 +121,10 @@ func findProgram(name string) (string, []string, error) {
 		return program, nil, nil // a script, or something for the kernel to refuse
 	}
 	defer file.Close()
-	if file.Machine != elf.EM_X86_64 || file.Class != elf.ELFCLASS64 {
-		return "", nil, fmt.Errorf("%s is for another CPU (%v); Pat measures 64-bit x86 programs", program, file.Machine)
+	if cpu, err := arch.Of(&file.FileHeader); err != nil {
+		return "", nil, fmt.Errorf("%s is for %w", program, err)
+	} else if cpu != arch.Host {
+		return "", nil, fmt.Errorf("%s is for %s, and this pat-run for %s; use a Pat that was built for that CPU, or pat-build", program, cpu, arch.Host)
 	}
 	libraries, _ := file.ImportedLibraries() // the loader has the last word on a damaged file
 	return program, libraries, nil

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"pat/internal/arch"
 	"pat/internal/tables"
 
 	"golang.org/x/sync/errgroup"
@@ -19,20 +20,29 @@ import (
 var compileFlags = []string{
 	"-std=gnu11", "-O2", "-fPIC", "-D_GNU_SOURCE", "-I.", "-fvisibility=hidden", "-fasynchronous-unwind-tables",
 	"-Werror=implicit-function-declaration",
-	// Probes save no vector register, so the compiler may neither use one nor call what does.
-	"-mgeneral-regs-only", "-fno-builtin", "-U_FORTIFY_SOURCE", "-fno-stack-protector",
+	// Probes save no vector register, so the compiler may not call what uses one.
+	"-fno-builtin", "-U_FORTIFY_SOURCE", "-fno-stack-protector",
+}
+
+// Nor may it use one itself, but in this file.
+const noVectors, mayUseVectors = "-mgeneral-regs-only", "wrap/variadic.c"
+
+var cpuFlags = map[arch.Arch][]string{
+	// Atomics that are calls would need libgcc, and its variable.
+	arch.Arm64: {"-mbranch-protection=standard", "-mno-outline-atomics"},
 }
 
 // Binding at load time keeps the loader out of signal handlers.
 var linkFlags = []string{"-shared", "-Wl,-z,now,-z,noexecstack,-z,nodelete,-z,defs,--build-id,--as-needed", "-pthread", "-ldl"}
 
-// cpuFolder holds what depends on the CPU, in folders named as the layers are. Each CPU's has the same files.
-const cpuFolder = "cpu/x86"
 
 // Compile builds the source in folder, in place, and returns the libraries' names. The files of
 // each folder lib/NAME make libpat-NAME.so, and those of the other folders make the core library. A library
 // with a file link.options is freestanding: it is linked with those options, and with neither libc nor the core.
-func Compile(ctx context.Context, folder, compiler string, extraFlags ...string) ([]string, error) {
+//
+// What depends on the CPU is in its folder under cpu, in folders named as the layers are.
+func Compile(ctx context.Context, folder string, cpu arch.Arch, compiler string, extraFlags ...string) ([]string, error) {
+	cpuFolder := "cpu/" + cpu.Folder()
 	run := func(ctx context.Context, arguments ...[]string) error {
 		command := exec.CommandContext(ctx, compiler, slices.Concat(append(arguments, extraFlags)...)...)
 		command.Dir = folder
@@ -65,7 +75,10 @@ func Compile(ctx context.Context, folder, compiler string, extraFlags ...string)
 		if ownLinkOptions(folder, source) != "" {
 			arguments = append(arguments, "-ffreestanding")
 		}
-		group.Go(func() error { return run(groupContext, compileFlags, arguments) })
+		if source != mayUseVectors {
+			arguments = append(arguments, noVectors)
+		}
+		group.Go(func() error { return run(groupContext, compileFlags, cpuFlags[cpu], arguments) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"pat/internal/arch"
 	"pat/internal/testkit"
 )
 
@@ -104,7 +105,7 @@ func TestAnUpwardReferenceIsFound(t *testing.T) {
 	if err := os.CopyFS(folder, source); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Compile(t.Context(), folder, compiler); err != nil {
+	if _, err := Compile(t.Context(), folder, arch.Host, compiler); err != nil {
 		t.Fatal(err)
 	}
 	want := []string{

@@ -9,20 +9,29 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"pat/internal/arch"
 	"pat/internal/testkit"
 )
 
 // This is also the lint of the C source.
 func TestRuntimeBuildsInLayersWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
 	testkit.Slow(t, "it builds the runtime with each compiler")
-	for _, compiler := range []string{"gcc", "clang"} {
-		t.Run(compiler, func(t *testing.T) {
-			testkit.Need(t, compiler)
+	for _, c := range []struct {
+		cpu      arch.Arch
+		compiler string
+	}{{arch.Host, "gcc"}, {arch.Host, "clang"}, {arch.Arm64, "clang"}} {
+		t.Run(string(c.cpu)+"-"+c.compiler, func(t *testing.T) {
+			testkit.Need(t, c.compiler)
+			flags := []string{"-Wall", "-Wextra", "-Werror"}
+			if triple := string(c.cpu) + "-linux-gnu"; c.cpu != arch.Host {
+				testkit.Need(t, triple+"-gcc") // for its libraries
+				flags = append(flags, "--target="+triple)
+			}
 			folder := t.TempDir()
 			if err := os.CopyFS(folder, os.DirFS("../../runtime")); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := Compile(t.Context(), folder, compiler, "-Wall", "-Wextra", "-Werror"); err != nil {
+			if _, err := Compile(t.Context(), folder, c.cpu, c.compiler, flags...); err != nil {
 				t.Fatal(err)
 			}
 			for _, fault := range upwardReferences(t, folder) {
@@ -46,7 +55,7 @@ func TestProvideUnderARaceAndAfterAnUpgrade(t *testing.T) {
 		var racers sync.WaitGroup
 		for range 4 {
 			racers.Go(func() {
-				if _, err := Provide(t.Context(), source, folder, "converter"); err != nil {
+				if _, err := Provide(t.Context(), source, arch.Host, folder, "converter"); err != nil {
 					t.Error(err)
 				}
 			})
@@ -70,7 +79,7 @@ func TestProvideKeepsAConverterThatWorks(t *testing.T) {
 	for _, step := range []struct{ given, want string }{
 		{installed, installed}, {filepath.Join(t.TempDir(), converterName), installed}, {upgraded, upgraded},
 	} {
-		if _, err := Provide(t.Context(), source, folder, step.given); err != nil {
+		if _, err := Provide(t.Context(), source, arch.Host, folder, step.given); err != nil {
 			t.Fatal(err)
 		}
 		if target, _ := os.Readlink(filepath.Join(folder, converterName)); target != step.want {

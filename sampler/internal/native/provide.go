@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pat/internal/arch"
 	"pat/internal/cc"
 	"pat/internal/tables"
 	"pat/internal/whole"
@@ -30,26 +31,26 @@ const (
 )
 
 // Provide makes folder hold the libraries built from source, and links to the converter and to pat-stack, which lies beside it.
-// It returns the core library's path.
+// With no converter, as for another CPU, it leaves those links alone. It returns the core library's path.
 //
 // Each file arrives by a rename, so any number of processes may do this at once, and programs
 // that are running keep the libraries that they have.
-func Provide(ctx context.Context, source fs.FS, folder, converter string) (string, error) {
-	stamp, err := stampOf(source)
+func Provide(ctx context.Context, source fs.FS, cpu arch.Arch, folder, converter string) (string, error) {
+	stamp, err := stampOf(source, cpu)
 	if err != nil {
 		return "", err
 	}
 	core := filepath.Join(folder, Core)
 	_, missing := os.Stat(core)
 	if built, _ := os.ReadFile(filepath.Join(folder, stampName)); missing != nil || string(built) != stamp {
-		if err := renew(ctx, source, folder, stamp); err != nil {
+		if err := renew(ctx, source, cpu, folder, stamp); err != nil {
 			return "", err
 		}
 	}
 	merger := filepath.Join(filepath.Dir(converter), mergerName)
 	for name, command := range map[string]string{converterName: converter, mergerName: merger} {
 		link := filepath.Join(folder, name)
-		if target, _ := os.Readlink(link); target != command && !wouldBreak(link, command) {
+		if target, _ := os.Readlink(link); converter != "" && target != command && !wouldBreak(link, command) {
 			if err := whole.Symlink(command, link); err != nil {
 				return "", fmt.Errorf("%w: %w", ErrUnwritable, err)
 			}
@@ -80,10 +81,10 @@ func refuseShared(folder string) error {
 	return nil
 }
 
-func stampOf(source fs.FS) (stamp string, err error) {
+func stampOf(source fs.FS, cpu arch.Arch) (stamp string, err error) {
 	// Each start of pat-run pays for this, and copies of the files would cost it milliseconds of page faults.
 	sum, buffer := crc32.NewIEEE(), make([]byte, 16<<10)
-	fmt.Fprintln(sum, compileFlags, linkFlags)
+	fmt.Fprintln(sum, compileFlags, cpuFlags[cpu], linkFlags)
 	for _, files := range []fs.FS{source, tables.Files} {
 		err = errors.Join(err, fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
@@ -102,7 +103,7 @@ func stampOf(source fs.FS) (stamp string, err error) {
 	return fmt.Sprintf("%x\n", sum.Sum(nil)), err
 }
 
-func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
+func renew(ctx context.Context, source fs.FS, cpu arch.Arch, folder, stamp string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
@@ -114,11 +115,11 @@ func renew(ctx context.Context, source fs.FS, folder, stamp string) error {
 	if err := os.CopyFS(workshop, source); err != nil {
 		return err
 	}
-	compiler, err := cc.Find()
+	compiler, err := cc.FindFor(cpu)
 	if err != nil {
 		return err
 	}
-	libraries, err := Compile(ctx, workshop, compiler)
+	libraries, err := Compile(ctx, workshop, cpu, compiler[0], compiler[1:]...)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ static size_t choose_size(void) {
     int saved_errno = errno;
     size_t frame = getauxval(AT_SIGNAL_FRAME_SIZE);
     errno = saved_errno;
-    return (WORK + FRAMES * (frame > MEMORY_PAGE ? frame : MEMORY_PAGE) + MEMORY_PAGE - 1) / MEMORY_PAGE * MEMORY_PAGE;
+    return whole_pages(WORK + FRAMES * (frame > LEAST_SIGNAL_FRAME ? frame : LEAST_SIGNAL_FRAME));
 }
 
 // It has no guard page, which would halve the threads that vm.max_map_count allows.

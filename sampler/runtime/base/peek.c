@@ -16,7 +16,7 @@ __attribute__((no_sanitize_address)) bool peek(void *to, uintptr_t from, size_t 
     }
     if (from + size < from)
         return false;
-    for (uintptr_t page = from / MEMORY_PAGE * MEMORY_PAGE; page < from + size; page += MEMORY_PAGE)
+    for (uintptr_t page = from / SMALLEST_PAGE * SMALLEST_PAGE; page < from + size; page += SMALLEST_PAGE)
         if (!is_readable(page))
             return false;
     for (size_t i = 0; i < size; i++)

@@ -16,7 +16,7 @@ static const char never_measured[] = SHELLS DEBUGGERS DAEMONS LAUNCHERS
     "env time timeout nice nohup stdbuf setsid taskset numactl hwloc-bind xargs flock sleep watch tee tmux screen su "
     "sudo sbatch salloc sattach scancel scontrol squeue sinfo sacct sstat sbcast "
     "apptainer singularity starter* ssh* scp sftp rsync "
-    "make gmake cmake ctest ninja git git-* go ccache cc c++ cpp gcc* g++* gfortran* x86_64-* cc1* f951 lto* "
+    "make gmake cmake ctest ninja git git-* go ccache cc c++ cpp gcc* g++* gfortran* x86_64-* aarch64-* cc1* f951 lto* "
     "collect2 as ar ld ld.* lld mold clang* flang* icc icpc icx icpx ifort ifx nvcc nvc nvc++ nvfortran opal_wrapper "
     "cat cp mv rm ln ls mkdir rmdir mktemp touch chmod stat date hostname uname id whoami nproc grep sed find tar "
     "basename dirname readlink realpath head tail cut tr wc seq expr echo printf test true false "

@@ -14,10 +14,6 @@ static uintptr_t zone_start;
 static uintptr_t zone_end;
 static size_t mapped_size;
 
-static size_t whole_pages(size_t size) {
-    return (size + MEMORY_PAGE - 1) / MEMORY_PAGE * MEMORY_PAGE;
-}
-
 static long map_near(uintptr_t hint, size_t size) {
     return SYSTEM(mmap, hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }

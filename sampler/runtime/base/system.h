@@ -17,6 +17,12 @@
 #define SYS_close_range 436
 #endif
 
+// Newer CPUs have only clone. No call has this number.
+#ifndef SYS_fork
+#define SYS_fork (-1)
+#define SYS_vfork (-1)
+#endif
+
 #define SYSTEM(name, ...) SYSTEM_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define SYSTEM_PADDED(number, a, b, c, d, e, f, ...)                                                                   \
     system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
@@ -32,6 +38,10 @@ static inline uint64_t timespec_ns(struct timespec time) {
 
 static inline struct timespec timespec_of(uint64_t ns) {
     return (struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)};
+}
+
+static inline size_t whole_pages(size_t size) {
+    return (size + MEMORY_PAGE - 1) / MEMORY_PAGE * MEMORY_PAGE;
 }
 
 uint64_t clock_ns(clockid_t clock);

@@ -66,7 +66,7 @@ static void remember(struct thread *thread, const struct unwinder *unwinder, str
     bool may_change = false;
     known->frame_count = 0;
     for (unsigned i = wrapper; i + 1 < unwinder->frame_count && known->frame_count < CHECKED_FRAMES; i++) {
-        uintptr_t cfa = unwinder->frames[i].cfa;
+        uintptr_t cfa = frame_anchor(&unwinder->frames[i]);
         if (cfa < known->cfa || !is_on_own_stack(thread, cfa))
             break;
         known->returns[known->frame_count].slot = return_slot(cfa);
@@ -341,7 +341,7 @@ static void apply_limit(struct callers *callers) {
 
 static bool is_in_repeat(const struct repeat *repeat, const struct unwinder *sample) {
     for (unsigned i = 0; repeat->node && i + 1 < sample->frame_count; i++)
-        if (sample->frames[i].cfa == repeat->cfa)
+        if (frame_anchor(&sample->frames[i]) == repeat->cfa)
             return *return_slot(repeat->cfa) == repeat->return_address;
     return false;
 }

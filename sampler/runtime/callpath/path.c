@@ -112,10 +112,10 @@ static void follow(struct descent *descent, enum xf_cut cut, unsigned first, uns
     const struct guard *guard = &callers->guard;
     bool is_of_wrapper = descent->tree == &callers->tree;
     const struct xf_node *wrapped =
-        is_of_wrapper || !first ? NULL : call_around(descent->thread, unwinder->frames[0].cfa - 1);
+        is_of_wrapper || !first ? NULL : call_around(descent->thread, frame_anchor(unwinder->frames) - 1);
     for (unsigned i = first; i-- > last;) {
         descend_open_calls(descent, unwinder->frame_count - 1 - i, unwinder->frames[i].cfa);
-        if (wrapped && unwinder->frames[i].cfa <= guard->cfa) {
+        if (wrapped && frame_anchor(&unwinder->frames[i]) <= guard->cfa) {
             descend(descent, XF_WITHIN, store_id(wrapped));
             wrapped = NULL;
         }

@@ -88,7 +88,7 @@ static void search_frames(void *argument) {
         frame++;
     frame += search->is_of_runtime && frame == beyond_driver;
     if (frame < end && frame > unwinder->frames)
-        search->cfa = frame[-1].cfa;
+        search->cfa = frame_anchor(frame - 1);
     unwinder_give_back(unwinder);
 }
 

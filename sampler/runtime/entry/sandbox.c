@@ -66,21 +66,21 @@ static long with_errno(long result) {
 EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     check_call(number, a, b, c);
+    long child = bare_fork_call(number, a, b, c, d, e);
+    if (child != NOT_A_FORK)
+        return with_errno(child);
+    // A child that shares the stack, or has a new one, must find no frame of the wrapper's to return to.
+    if (knows_next && (number == SYS_clone || number == SYS_clone3 || number == SYS_vfork))
+        return NEXT(syscall)(number, a, b, c, d, e, f);
     if (knows_next && blocking_begin_system_call(number, a, b, __builtin_dwarf_cfa())) {
         long result = NEXT(syscall)(number, a, b, c, d, e, f);
         wait_end();
         return result;
     }
-    long child = bare_fork_call(number, a, b, c, d, e);
-    if (child != NOT_A_FORK)
-        return with_errno(child);
     if (number == SYS_exit_group)
         finish_abruptly((int)a);
     if (!knows_next)
         return with_errno(system_call(number, a, b, c, d, e, f));
-    // A child that shares the stack, or has a new one, must find no frame of the wrapper's to return to.
-    if (number == SYS_clone || number == SYS_clone3 || number == SYS_vfork)
-        return NEXT(syscall)(number, a, b, c, d, e, f);
     return io_system_call(NEXT(syscall), number, a, b, c, d, e, f);
 }
 

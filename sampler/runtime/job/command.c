@@ -27,11 +27,7 @@ void command_discard_errors(void) {
     SYSTEM(dup3, SYSTEM(openat, AT_FDCWD, "/dev/null", O_WRONLY), STDERR_FILENO, 0);
 }
 
-pid_t command_start(const char *name, const char *flag, const char *operand, void (*prepare)(void)) {
-    const char *arguments[] = {path_of(name), flag, operand, NULL};
-    pid_t child = __vfork();
-    if (child != 0)
-        return child;
+static __attribute__((noinline)) _Noreturn void become(const char *const *arguments, void (*prepare)(void)) {
     if (!messages_can_be_shown())
         command_discard_errors();
     prepare();
@@ -40,4 +36,12 @@ pid_t command_start(const char *name, const char *flag, const char *operand, voi
     SYSTEM(execve, arguments[0], arguments, environ);
     SYSTEM(exit_group, 127);
     __builtin_unreachable();
+}
+
+pid_t command_start(const char *name, const char *flag, const char *operand, void (*prepare)(void)) {
+    const char *arguments[] = {path_of(name), flag, operand, NULL};
+    pid_t child = __vfork();
+    if (child == 0)
+        become(arguments, prepare);
+    return child;
 }

@@ -76,7 +76,7 @@ static bool read_request(long number, long a, long b, struct clone_request *requ
                (size_t)b <= sizeof *request && is_readable((uintptr_t)a) && is_readable((uintptr_t)(a + b) - 8)) {
         memcpy(request, (const void *)a, (size_t)b);
     } else {
-        return number == SYS_fork;
+        return number == SYS_fork && SYS_fork >= 0;
     }
     return true;
 }
@@ -87,7 +87,7 @@ long bare_fork_call(long number, long a, long b, long c, long d, long e) {
         return NOT_A_FORK;
     if (shares_state(request.flags))
         thread_share_state();
-    if (request.flags & CLONE_VM)
+    if (request.flags & CLONE_VM || (request.stack && !CALL_PUSHES))
         return NOT_A_FORK;
     if (request.stack && number == SYS_clone)
         return with_new_stack(number, a, (long)with_detour(request.stack), c, d, e);

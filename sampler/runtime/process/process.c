@@ -48,6 +48,7 @@ static void describe(const char *launcher) {
     if (!monitor_is_on())
         cpu_model(model);
     metadata_add_text(XF_TEXT_CPU, (const char *)model);
+    metadata_add_text(XF_TEXT_ARCHITECTURE, CPU_ARCHITECTURE);
     if (launcher)
         metadata_add_text(XF_TEXT_LAUNCHER, launcher);
     settings_record();
@@ -133,6 +134,7 @@ bool process_start(void) {
         return has_started;
     has_started = true;
     int saved_errno = errno;
+    cpu_start();
     find_next_definitions();
     openmp_start();
     if (dlsym(RTLD_DEFAULT, "pat_runtime_marker") == &own_marker)

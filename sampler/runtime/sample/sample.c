@@ -82,7 +82,8 @@ struct unwinder *sampling_take_stack(struct thread *thread, const ucontext_t *co
         unwind(unwinder, registers, thread->stack, settings.callers);
     } else {
         uintptr_t routine = (uintptr_t)thread->routine;
-        unwinder->frames[0] = (struct frame){module_code(module_at(routine), routine), thread->stack.high};
+        unwinder->frames[0] =
+            (struct frame){.code = module_code(module_at(routine), routine), .cfa = thread->stack.high};
         unwinder->frame_count = routine ? 1 : 0;
         unwinder->cut = XF_CUT_THREAD_ENDED;
     }

@@ -26,7 +26,7 @@ static bool is_watching(void) {
 
 static bool is_overflow(const siginfo_t *signal, uintptr_t stack_pointer) {
     return signal->si_signo == SIGSEGV && signal->si_code > 0 &&
-           (stack_pointer - (uintptr_t)signal->si_addr <= XF_PAGE || !is_readable(stack_pointer));
+           (stack_pointer - (uintptr_t)signal->si_addr <= MEMORY_PAGE || !is_readable(stack_pointer));
 }
 
 // Whether a failure is only the handler's way of passing on the signal that it was given.
@@ -52,7 +52,7 @@ static struct failure failure_of(const siginfo_t *signal, const ucontext_t *cont
         .signal = signal->si_signo,
         .code = signal->si_code,
         .address = (uintptr_t)signal->si_addr,
-        .handler_cfa = (uintptr_t)context,
+        .handler_cfa = frame_handler_cfa(context),
         .handler_return = (uintptr_t)signal_return,
     };
     registers_of_context(failure.registers, context);

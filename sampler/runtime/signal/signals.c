@@ -192,7 +192,8 @@ static void decide(void *argument) {
 // A handler that was set behind the runtime's back may call this one, and may give it only the number.
 __attribute__((no_sanitize_address)) static void handle(int number, siginfo_t *signal, void *context) {
     signal_mask mask = block_all_signals();
-    struct delivery delivery = {number, signal, context, context == __builtin_dwarf_cfa(), actions[number], mask, NULL};
+    struct delivery delivery = {number,          signal, context, IS_KERNELS_FRAME(signal, context),
+                                actions[number], mask,   NULL};
     if (delivery.is_from_kernel ||
         (is_readable((uintptr_t)signal) && signal->si_signo == number && is_readable((uintptr_t)context)))
         on_own_stack_in_handler(decide, &delivery);

@@ -78,14 +78,20 @@ static size_t used_size(void) {
     return (size_t)__atomic_load_n(&store_pages, __ATOMIC_RELAXED) * XF_PAGE;
 }
 
+// The store's pages may be smaller than the kernel's.
+static void advise(void *start, size_t size, int advice) {
+    size_t before = (uintptr_t)start % MEMORY_PAGE;
+    SYSTEM(madvise, (char *)start - before, before + size, advice);
+}
+
 void backing_populate(void *start, size_t size) {
     enum { POPULATE_FOR_WRITING = 23 }; // Linux 5.14 has it; before that the faults come one by one
-    SYSTEM(madvise, start, size, POPULATE_FOR_WRITING);
+    advise(start, size, POPULATE_FOR_WRITING);
 }
 
 void backing_release(void *start, size_t size) {
     if (backing.mapped && size)
-        SYSTEM(madvise, start, size, MADV_DONTNEED);
+        advise(start, size, MADV_DONTNEED);
 }
 
 static long write_stretch(struct stretch stretch) {
@@ -136,7 +142,7 @@ static long write_store(long file, size_t size) {
 }
 
 static size_t ample_for(size_t needed) {
-    size_t size = needed + needed / 2 / XF_PAGE * XF_PAGE + LEAST_GROWTH;
+    size_t size = whole_pages(needed + needed / 2 / XF_PAGE * XF_PAGE + LEAST_GROWTH);
     return size < largest_file() ? size : largest_file();
 }
 
@@ -175,7 +181,7 @@ static long extend_member(long file, size_t needed) {
     size_t from = backing.reserved;
     long size = node_file_grow(needed, ample_for(needed));
     long error = size < 0 ? size : node_file_each(file, from, (size_t)size, reserve_stretch);
-    error = error ?: store_widen((size_t)size + XF_PAGE) ? 0 : -ENOMEM;
+    error = error ?: store_widen((size_t)size + MEMORY_PAGE) ? 0 : -ENOMEM;
     error = error ?: from ? 0 : node_file_each(file, 0, needed, write_stretch);
     error = error ?: node_file_each(file, from, (size_t)size, map_stretch);
     if (!error)
@@ -339,13 +345,13 @@ static bool leave_file(bool speaks) {
 }
 
 bool backing_fix(void *address) {
-    void *page = (void *)((uintptr_t)address / XF_PAGE * XF_PAGE);
+    void *page = (void *)((uintptr_t)address / MEMORY_PAGE * MEMORY_PAGE);
     if ((mapped_header && page == mapped_header) || node_file_maps(page))
-        return store_blank(page, XF_PAGE);
+        return store_blank(page, MEMORY_PAGE);
     if (!backing.mapped || (uintptr_t)address - (uintptr_t)store >= store_mapped_size())
         return false;
     // Under a limit on memory there may be room for no more than the page.
-    return leave_file(true) || store_blank(page, XF_PAGE);
+    return leave_file(true) || store_blank(page, MEMORY_PAGE);
 }
 
 void backing_abandon(void) {

@@ -16,7 +16,7 @@
 #include "store/arguments.h"
 #include "store/store.h"
 
-_Static_assert(sizeof(struct xf_node_file) % XF_PAGE == 0, "extents start on pages");
+_Static_assert(sizeof(struct xf_node_file) % (64 << 10) == 0, "extents start on pages, of any size");
 
 // The rest is kept for ranks, whose children may be many.
 enum { MEMBERS_FOR_ALL = XF_MEMBERS / 4 * 3 };
@@ -171,7 +171,7 @@ void node_file_remove_member(void) {
 // Returns 0 where writing to the extent would raise SIGXFSZ.
 static uint64_t take_extent(size_t size) {
     uint64_t page =
-        sizeof *head / XF_PAGE + __atomic_fetch_add(&head->pages, (size + XF_PAGE - 1) / XF_PAGE, __ATOMIC_ACQ_REL);
+        sizeof *head / XF_PAGE + __atomic_fetch_add(&head->pages, whole_pages(size) / XF_PAGE, __ATOMIC_ACQ_REL);
     return page >> 32 || page * XF_PAGE + size > resource_limit(RLIMIT_FSIZE) ? 0 : page << 32 | size;
 }
 

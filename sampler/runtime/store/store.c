@@ -42,7 +42,7 @@ size_t store_mapped_size(void) {
 }
 
 bool store_widen(size_t size) {
-    return space_grow(&space, size, MAX_FILE_SIZE + XF_PAGE);
+    return space_grow(&space, size, MAX_FILE_SIZE + MEMORY_PAGE);
 }
 
 bool store_blank(void *start, size_t size) {

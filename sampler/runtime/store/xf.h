@@ -140,10 +140,11 @@ enum xf_text_key {
     XF_TEXT_HOST,
     XF_TEXT_CPU,
     XF_TEXT_LAUNCHER,
-    XF_TEXT_SETTING,    // NAME=value
-    XF_TEXT_WARNING,    // what the runtime printed
-    XF_TEXT_LOCAL_FILE, // this file is a periodic copy of that one, on the process's own node
-    XF_TEXT_LABEL,      // a name that nodes refer to
+    XF_TEXT_SETTING,      // NAME=value
+    XF_TEXT_WARNING,      // what the runtime printed
+    XF_TEXT_LOCAL_FILE,   // this file is a periodic copy of that one, on the process's own node
+    XF_TEXT_LABEL,        // a name that nodes refer to
+    XF_TEXT_ARCHITECTURE, // as uname -m gives it. The first release, which has none, ran on x86_64
 };
 
 struct xf_text {

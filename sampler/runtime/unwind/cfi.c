@@ -42,21 +42,18 @@ enum {
     DW_CFA_val_offset,
     DW_CFA_val_offset_sf,
     DW_CFA_val_expression,
-    DW_CFA_GNU_args_size = 0x2e,
+    DW_CFA_AARCH64_negate_ra_state = 0x2d,
+    DW_CFA_GNU_args_size,
     // These three carry an operand in their low six bits.
     DW_CFA_advance_loc = 0x40,
     DW_CFA_offset = 0x80,
     DW_CFA_restore = 0xc0,
 };
 
-const struct row cfi_row_at_entry = {
-    .cfa = {RULE_IS_REGISTER, REGISTER_STACK, sizeof(uintptr_t)},
-    .registers[REGISTER_PC] = {RULE_AT_OFFSET, 0, -(int)sizeof(uintptr_t)},
-};
-
 struct cie {
     uint64_t code_alignment;
     int64_t data_alignment;
+    uint64_t return_column;
     uint8_t address_encoding;
     bool has_augmentation_data;
     bool is_signal_frame;
@@ -115,7 +112,8 @@ static bool read_cie(cursor at, struct cie *cie) {
         at += 2; // the sizes of an address and a segment
     cie->code_alignment = take_uleb(&at);
     cie->data_alignment = take_sleb(&at);
-    if ((version == 1 ? *at++ : take_uleb(&at)) != REGISTER_PC)
+    cie->return_column = version == 1 ? *at++ : take_uleb(&at);
+    if (cie->return_column >= REGISTER_COUNT)
         return false;
     cie->instructions = at;
     if (*augmentation != 'z')
@@ -213,6 +211,9 @@ static bool execute(struct machine *machine, cursor *at) {
     uint8_t operand = opcode & 0x3f;
     switch (opcode & 0xc0 ?: opcode) {
     case DW_CFA_nop:
+        return true;
+    case DW_CFA_AARCH64_negate_ra_state:
+        row->is_signed = !row->is_signed;
         return true;
     case DW_CFA_GNU_args_size:
         take_uleb(at);
@@ -331,7 +332,15 @@ static bool run_to(struct machine *machine, const struct fde *fde, uintptr_t add
     if (at < fde->rest || !run(machine, machine->cie.instructions, machine->cie.end, address))
         return false;
     machine->scratch->initial = *machine->row;
-    return run(machine, at, fde->end, address);
+    if (!run(machine, at, fde->end, address))
+        return false;
+    // A call may leave its return address in a register, and a leaf then has no rule for it.
+    uint8_t column = (uint8_t)machine->cie.return_column;
+    struct rule *rules = machine->row->registers;
+    if (column != REGISTER_PC)
+        rules[REGISTER_PC] =
+            rules[column].kind == RULE_SAME ? (struct rule){RULE_IS_REGISTER, column, 0} : rules[column];
+    return true;
 }
 
 bool cfi_find_row(const uint8_t *unwind_index, uintptr_t address, struct cfi_scratch *scratch, struct row *row,

@@ -23,6 +23,7 @@ struct rule {
 struct row {
     struct rule cfa;
     struct rule registers[REGISTER_COUNT];
+    bool is_signed; // the return address
 };
 
 // At a function's first instruction.

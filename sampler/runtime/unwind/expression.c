@@ -21,6 +21,8 @@ enum {
     DW_OP_lit0 = 0x30,
     DW_OP_lit31 = 0x4f,
     DW_OP_breg0 = 0x70,
+    DW_OP_breg31 = 0x8f,
+    DW_OP_bregx = 0x92,
 };
 
 enum { MAX_OPERANDS = 8 };
@@ -30,8 +32,12 @@ static bool produce(uint8_t opcode, cursor *at, const uintptr_t registers[REGIST
                     uintptr_t *value) {
     if (opcode >= DW_OP_lit0 && opcode <= DW_OP_lit31) {
         *value = opcode - DW_OP_lit0;
-    } else if (opcode >= DW_OP_breg0 && opcode < DW_OP_breg0 + REGISTER_COUNT) {
+    } else if (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31 && opcode < DW_OP_breg0 + REGISTER_COUNT) {
         *value = registers[opcode - DW_OP_breg0] + (uintptr_t)take_sleb(at);
+    } else if (opcode == DW_OP_bregx) {
+        if (!cpu_constant_register(take_uleb(at), value))
+            return false;
+        *value += (uintptr_t)take_sleb(at);
     } else if (opcode >= DW_OP_const1u && opcode <= DW_OP_const8s) {
         unsigned size = 1u << (opcode - DW_OP_const1u) / 2;
         *value = opcode % 2 ? (uintptr_t)take_signed(at, size) : take_unsigned(at, size);

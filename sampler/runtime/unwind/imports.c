@@ -41,7 +41,7 @@ void imports_each(const struct module *module,
                 symbol->st_shndx != SHN_UNDEF)
                 continue;
             void **slot = (void **)(module->info.dlpi_addr + relocation->r_offset);
-            visit(module, &(struct import){names + symbol->st_name, index, slot, is_weak});
+            visit(module, &(struct import){names + symbol->st_name, index, slot, is_weak, has_fragile_vectors(symbol)});
         }
     }
 }

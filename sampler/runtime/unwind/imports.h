@@ -8,6 +8,7 @@ struct import {
     size_t symbol; // its index
     void **slot;   // in the global offset table
     bool is_weak;
+    bool has_fragile_vectors;
 };
 
 void imports_each(const struct module *module, void (*visit)(const struct module *module, const struct import *import));

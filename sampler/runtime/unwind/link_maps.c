@@ -44,8 +44,8 @@ const struct link_map *link_map_near(uintptr_t address) {
 
 bool link_map_describe(const struct link_map *map, struct dl_phdr_info *info) {
     const ElfW(Ehdr) *header = (const void *)map->l_addr;
-    if (map->l_addr % MEMORY_PAGE || !is_readable(map->l_addr) || !text_after((const char *)header, ELFMAG) ||
-        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > MEMORY_PAGE || !is_readable((uintptr_t)map->l_name))
+    if (map->l_addr % SMALLEST_PAGE || !is_readable(map->l_addr) || !text_after((const char *)header, ELFMAG) ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > SMALLEST_PAGE || !is_readable((uintptr_t)map->l_name))
         return false;
     *info = (struct dl_phdr_info){.dlpi_addr = map->l_addr,
                                   .dlpi_name = map->l_name,

@@ -68,7 +68,8 @@ static bool is_protected(const struct dl_phdr_info *module, uintptr_t page) {
     for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
         uintptr_t start = module->dlpi_addr + segment->p_vaddr;
         // The loader rounds both ends down.
-        if (segment->p_type == PT_GNU_RELRO && page + XF_PAGE > start && page + XF_PAGE <= start + segment->p_memsz)
+        if (segment->p_type == PT_GNU_RELRO && page + MEMORY_PAGE > start &&
+            page + MEMORY_PAGE <= start + segment->p_memsz)
             return true;
     }
     return false;
@@ -76,13 +77,13 @@ static bool is_protected(const struct dl_phdr_info *module, uintptr_t page) {
 
 bool module_replace_pointers(const struct dl_phdr_info *module, const struct replacement *next, size_t count) {
     for (const struct replacement *end = next + count; next < end;) {
-        uintptr_t page = (uintptr_t)next->slot / XF_PAGE * XF_PAGE;
-        if (SYSTEM(mprotect, page, XF_PAGE, PROT_READ | PROT_WRITE) < 0)
+        uintptr_t page = (uintptr_t)next->slot / MEMORY_PAGE * MEMORY_PAGE;
+        if (SYSTEM(mprotect, page, MEMORY_PAGE, PROT_READ | PROT_WRITE) < 0)
             return false;
-        for (; next < end && (uintptr_t)next->slot - page < XF_PAGE; next++)
+        for (; next < end && (uintptr_t)next->slot - page < MEMORY_PAGE; next++)
             __atomic_store_n(next->slot, next->pointer, __ATOMIC_RELEASE);
         if (is_protected(module, page))
-            SYSTEM(mprotect, page, XF_PAGE, PROT_READ);
+            SYSTEM(mprotect, page, MEMORY_PAGE, PROT_READ);
     }
     return true;
 }

@@ -32,7 +32,7 @@ static inline bool stack_read(struct stack_reader *reader, uintptr_t address, ui
         return false;
     // The red zone may reach into a guard page.
     bool is_certain = reader->is_known && address >= reader->allowed.low + RED_ZONE;
-    uintptr_t page = address / 4096;
+    uintptr_t page = address / SMALLEST_PAGE;
     if (!is_certain && (page != reader->good_page || page == 0)) {
         if (!is_readable(address))
             return false;

@@ -4,6 +4,7 @@
 #include "unwind/unwind.h"
 
 #include "store/xf_generated.h"
+#include "unwind/bare_code.h"
 #include "unwind/expression.h"
 #include "unwind/generated.h"
 
@@ -15,8 +16,11 @@ static const struct row outermost_row = {
 static bool fill(struct unwinder *unwinder, struct cached_row *entry, uintptr_t address, bool is_return_address) {
     const struct module *module = entry->module;
     entry->is_signal_frame = false;
-    if (module->unwind_index &&
-        cfi_find_row(module->unwind_index, address, &unwinder->scratch, &entry->row, &entry->is_signal_frame))
+    bool has_row = module->unwind_index && cfi_find_row(module->unwind_index, address, &unwinder->scratch, &entry->row,
+                                                        &entry->is_signal_frame);
+    if ((!has_row || entry->is_signal_frame) && find_signal_row(address + is_return_address, &entry->row))
+        return entry->is_signal_frame = true;
+    if (has_row)
         return true;
     if (!is_return_address && is_linkage_stub((const uint8_t *)address, (const uint8_t *)module->end))
         entry->row = cfi_row_at_entry;
@@ -73,26 +77,41 @@ static bool apply(struct rule rule, const struct module *module, const uintptr_t
     }
 }
 
+static uintptr_t *find_return_slot(const struct cached_row *entry, const uintptr_t registers[REGISTER_COUNT],
+                                   uintptr_t cfa, struct stack_reader *stack) {
+    struct rule rule = entry->row.registers[REGISTER_PC];
+    uintptr_t slot = CALL_PUSHES ? cfa - CALL_PUSHES : 0;
+    if (!CALL_PUSHES && (rule.kind == RULE_AT_OFFSET || rule.kind == RULE_AT_EXPRESSION)) {
+        rule.kind = rule.kind == RULE_AT_OFFSET ? RULE_IS_OFFSET : RULE_IS_EXPRESSION;
+        apply(rule, entry->module, registers, cfa, stack, &slot);
+    }
+    return (uintptr_t *)slot;
+}
+
 // Turns a frame's registers into its caller's.
 static bool step(const struct cached_row *entry, uintptr_t registers[REGISTER_COUNT], struct stack_reader *stack,
-                 uintptr_t *cfa) {
-    if (!apply(entry->row.cfa, entry->module, registers, 0, stack, cfa))
+                 struct frame *frame) {
+    uintptr_t cfa;
+    if (!apply(entry->row.cfa, entry->module, registers, 0, stack, &cfa))
         return false;
     uintptr_t caller[REGISTER_COUNT];
     for (int i = 0; i < REGISTER_COUNT; i++) {
         uintptr_t value;
         // In an epilogue a rule may be stale. That matters only if a caller's frame rests on the register.
         struct rule rule = entry->row.registers[i];
-        if (rule.kind != RULE_SAME && apply(rule, entry->module, registers, *cfa, stack, &value))
+        if (rule.kind != RULE_SAME && apply(rule, entry->module, registers, cfa, stack, &value))
             caller[i] = value;
         else if (i == REGISTER_PC)
             return false;
         else
-            caller[i] = i == REGISTER_STACK ? *cfa : registers[i];
+            caller[i] = i == REGISTER_STACK ? cfa : registers[i];
     }
-    // vfork keeps its return address in a register, and so has a frame of no size.
-    if (!entry->is_signal_frame && caller[REGISTER_STACK] < registers[REGISTER_STACK])
+    caller[REGISTER_PC] = strip_signature(caller[REGISTER_PC]);
+    // A function that keeps its return address in a register may have a frame of no size. But it is not its own caller.
+    if (!entry->is_signal_frame &&
+        caller[REGISTER_STACK] < registers[REGISTER_STACK] + (caller[REGISTER_PC] == registers[REGISTER_PC]))
         return false;
+    *frame = (struct frame){frame->code, cfa, find_return_slot(entry, registers, cfa, stack), entry->row.is_signed};
     for (int i = 0; i < REGISTER_COUNT; i++)
         registers[i] = caller[i];
     return true;
@@ -116,13 +135,11 @@ static enum xf_cut walk(struct unwinder *unwinder, uintptr_t registers[REGISTER_
             cut = !generated ? cut : entry->address ? 0 : (enum xf_cut)XF_CUT_GENERATED;
         }
         struct frame *frame = &unwinder->frames[unwinder->frame_count++];
-        *frame = (struct frame){code, registers[REGISTER_STACK] + sizeof(uintptr_t)};
+        *frame = (struct frame){.code = code, .cfa = registers[REGISTER_STACK] + sizeof(uintptr_t)};
         if (cut || entry->row.registers[REGISTER_PC].kind == RULE_UNDEFINED)
             return cut;
-        uintptr_t cfa;
-        if (!step(entry, registers, &stack, &cfa))
+        if (!step(entry, registers, &stack, frame))
             return XF_CUT_BAD_TABLE;
-        frame->cfa = cfa;
         if (unwinder->frame_count > callers)
             return callers == MAX_FRAMES - 1 ? XF_CUT_TOO_DEEP : XF_CUT_BY_REQUEST;
         is_return_address = !entry->is_signal_frame;

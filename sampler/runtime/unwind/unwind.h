@@ -9,9 +9,16 @@
 enum { MAX_FRAMES = 512, CACHED_ROWS = 256 };
 
 struct frame {
-    xf_code code;  // the instruction that is running, or a byte of the call
-    uintptr_t cfa; // the stack pointer before the call that made the frame
+    xf_code code;           // the instruction that is running, or a byte of the call
+    uintptr_t cfa;          // the stack pointer before the call that made the frame
+    uintptr_t *return_slot; // NULL while the return address is in a register, or where that is not known
+    bool is_signed;
 };
+
+// What __builtin_dwarf_cfa gives the frame's own code, and so what a wrapper is known by.
+static inline uintptr_t frame_anchor(const struct frame *frame) {
+    return !CALL_PUSHES && frame->return_slot ? (uintptr_t)(frame->return_slot + 1) : frame->cfa;
+}
 
 struct cached_row {
     uintptr_t address;

@@ -50,6 +50,7 @@ static __attribute__((noinline)) struct task_table *add_table(struct task_table 
         copy->table = table;
         copy->target = gomp_run_task;
         table->copied_stubs = copy->stubs;
+        sync_code(copy, sizeof *copy);
         if (SYSTEM(mprotect, copy, sizeof *copy, PROT_READ | PROT_EXEC) == 0 &&
             __atomic_compare_exchange_n(&last->next, &other, table, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
             return table;

@@ -62,7 +62,7 @@ static void redirect_if_chosen(const struct module *caller, const struct import 
         if (!callee || !is_named(callee, library->files))
             continue;
         void *trampoline =
-            is_chosen(library) ? trampoline_to(target, import->name, library->group, library->may_block) : NULL;
+            is_chosen(library) ? trampoline_to(target, import, library->group, library->may_block) : NULL;
         struct replacement replacement = {import->slot, trampoline};
         if (is_chosen(library) && !(trampoline && module_replace_pointers(&caller->info, &replacement, 1)))
             warn("calls to %s from %s cannot be traced", import->name, base_name(caller->record->path));

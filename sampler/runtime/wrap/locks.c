@@ -121,7 +121,7 @@ void locks_spare_mutexes(const struct module *module, const struct import *impor
     })
 
 #define CONDITIONS(function, parameters, arguments)                                                                    \
-    VERSIONED(function, _old, "@", FIRST_VERSION, OLD(function), parameters, arguments)                                \
+    IF_OLD_CONDITIONS(VERSIONED(function, _old, "@", FIRST_VERSION, OLD(function), parameters, arguments))             \
     VERSIONED(function, _new, "@@", NEW_CONDITIONS, NEXT(function), parameters, arguments)
 
 // A semaphore that is posted by the thread that took it serves as a lock, and so has a holder.

@@ -55,7 +55,7 @@ void *ompt_before_fork(const void *body, void *cfa, unsigned which) {
                                                 [FORK_CALL_IF] = ENTRY___kmpc_fork_call_if,
                                                 [FORK_TEAMS] = ENTRY___kmpc_fork_teams};
     const struct openmp_runtime *runtime = openmp_runtime_of(entries[which], body);
-    bool is_passed_on = is_announced && is_inside(runtime, ((void **)cfa)[-1]);
+    bool is_passed_on = is_announced && is_inside(runtime, (void *)strip_signature(((uintptr_t *)cfa)[-1]));
     if (!is_passed_on)
         announce(is_inside(runtime, body) ? HELPERS : team_find_region(body, cfa));
     return runtime->entries[entries[which]];

@@ -123,7 +123,8 @@ void section_enter(struct wrapped *routine, const void *section, const void *cod
 void turn_end(struct wrapped *routine, void *cfa) {
     int64_t waited = team_end_wait();
     if (waited >= LEAST_WAIT_TICKS)
-        wait_ended(routine, XF_CAUSE_LOCK, window_clock() - waited, ((void **)cfa)[-1], cfa);
+        wait_ended(routine, XF_CAUSE_LOCK, window_clock() - waited, (void *)strip_signature(((uintptr_t *)cfa)[-1]),
+                   cfa);
 }
 
 // Those that take no argument have one lock in each runtime, which their own address stands for.

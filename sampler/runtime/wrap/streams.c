@@ -87,20 +87,3 @@ EXPORT int __vdprintf_chk(int descriptor, int flag, const char *format, va_list 
 EXPORT int vdprintf(int descriptor, const char *format, va_list arguments) {
     return PRINT_TO(descriptor, NEXT(vdprintf)(descriptor, format, arguments));
 }
-
-// No probe reaches these two, so they may save the vector registers that hold their floating-point arguments.
-EXPORT __attribute__((target("sse2"))) int __dprintf_chk(int descriptor, int flag, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    int result = __vdprintf_chk(descriptor, flag, format, arguments);
-    va_end(arguments);
-    return result;
-}
-
-EXPORT __attribute__((target("sse2"))) int dprintf(int descriptor, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    int result = vdprintf(descriptor, format, arguments);
-    va_end(arguments);
-    return result;
-}

@@ -18,7 +18,10 @@ static struct trampoline {
 } * trampolines;
 static unsigned trampoline_count;
 
-void *trampoline_to(void *target, const char *name, const char *group, bool may_block) {
+bool trampoline_is_fragile[MAX_TRAMPOLINES]; // it must save vector registers
+
+void *trampoline_to(void *target, const struct import *import, const char *group, bool may_block) {
+    const char *name = import->name;
     unsigned index = 0;
     // memcpy and memmove may be one function.
     while (index < trampoline_count &&
@@ -36,6 +39,8 @@ void *trampoline_to(void *target, const char *name, const char *group, bool may_
         const struct xf_text *kept = store_at(label);
         struct shmem_call shmem = text_equal(group, "SHMEM") ? shmem_describe(name) : (struct shmem_call){0};
         struct wrapped wrapped = {.name = kept->text, .group = shmem.is_wait ? "SHMEM_SYNC" : group};
+        if (import->has_fragile_vectors)
+            trampoline_is_fragile[index] = true;
         trampolines[trampoline_count++] = (struct trampoline){target, wrapped, may_block || shmem.may_block, shmem};
     }
     return trampoline_entries + index * TRAMPOLINE_SIZE;

@@ -7,8 +7,8 @@
 #define COPIED_ARGUMENT_BYTES 384
 
 #ifndef __ASSEMBLER__
-#include <stdbool.h>
+#include "unwind/imports.h"
 
 // The stand-in's address, which is the same for the same target. NULL when there are too many.
-void *trampoline_to(void *target, const char *name, const char *group, bool may_block);
+void *trampoline_to(void *target, const struct import *import, const char *group, bool may_block);
 #endif

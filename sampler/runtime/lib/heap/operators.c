@@ -77,12 +77,12 @@ static void withdraw(const char *name) {
     void *wrapper = dlsym(RTLD_DEFAULT, name);
     if (!is_own_code(wrapper) || !dladdr1(wrapper, &place, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
         return;
-    uintptr_t page = (uintptr_t)&symbol->st_value / XF_PAGE * XF_PAGE;
+    uintptr_t page = (uintptr_t)&symbol->st_value / MEMORY_PAGE * MEMORY_PAGE;
     int protection = protection_at(symbol);
-    if (SYSTEM(mprotect, page, XF_PAGE, protection | PROT_WRITE) < 0)
+    if (SYSTEM(mprotect, page, MEMORY_PAGE, protection | PROT_WRITE) < 0)
         return;
     symbol->st_value = 0;
-    SYSTEM(mprotect, page, XF_PAGE, protection);
+    SYSTEM(mprotect, page, MEMORY_PAGE, protection);
 }
 
 void operators_prepare(void) {

@@ -53,7 +53,7 @@ static void end_wait(void *call) {
     }
 
 #define CONDITIONS(name, parameters, arguments)                                                                        \
-    CONDITION(name, _old, "@", FIRST_VERSION, parameters, arguments)                                                   \
+    IF_OLD_CONDITIONS(CONDITION(name, _old, "@", FIRST_VERSION, parameters, arguments))                                \
     CONDITION(name, _new, "@@", NEW_CONDITIONS, parameters, arguments)
 
 typedef const struct timespec *deadline;

@@ -35,7 +35,7 @@ static inline bool page_is_readable(struct readable_pages *pages, uintptr_t page
     uintptr_t tag = page / sets + 1;
     if (set[0] == tag || set[1] == tag)
         return true;
-    if (!program.is_readable(page * MEMORY_PAGE))
+    if (!program.is_readable(page * SMALLEST_PAGE))
         return false;
     set[1] = set[0];
     set[0] = (uint32_t)tag;
@@ -46,7 +46,7 @@ static inline bool page_is_readable(struct readable_pages *pages, uintptr_t page
 static inline bool can_read(struct readable_pages *pages, uintptr_t start, size_t size) {
     if (!start || start % sizeof start || start + size < start)
         return false;
-    for (uintptr_t page = start / MEMORY_PAGE; pages && page <= (start + size - 1) / MEMORY_PAGE; page++)
+    for (uintptr_t page = start / SMALLEST_PAGE; pages && page <= (start + size - 1) / SMALLEST_PAGE; page++)
         if (!page_is_readable(pages, page))
             return false;
     return true;

@@ -4,16 +4,22 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
+
+#define CPU_ARCHITECTURE "x86_64"
 
 // Registers by their DWARF numbers.
 enum { REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT };
 
-// Bytes below the stack pointer that a function may use without moving it.
-enum { RED_ZONE = 128 };
+// Bytes below the stack pointer that a function may use without moving it, and those that a call pushes.
+enum { RED_ZONE = 128, CALL_PUSHES = 8 };
 
-enum { MEMORY_PAGE = 4096 };
+enum { SMALLEST_PAGE = 4096, MEMORY_PAGE = SMALLEST_PAGE };
+
+// For a kernel that does not tell the size.
+enum { LEAST_SIGNAL_FRAME = 4096 };
 
 static inline uint64_t ticks(void) {
     return __builtin_ia32_rdtsc();
@@ -29,6 +35,10 @@ static inline long system_call(long number, long a, long b, long c, long d, long
                      : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return result;
+}
+
+static inline uintptr_t strip_signature(uintptr_t return_address) {
+    return return_address;
 }
 
 static inline void registers_of_context(uintptr_t registers[REGISTER_COUNT], const ucontext_t *context) {
@@ -72,13 +82,20 @@ static inline void registers_before_call(uintptr_t registers[REGISTER_COUNT]) {
     registers[REGISTER_STACK] += sizeof(uintptr_t);
 }
 
-// Whether code is a PLT stub's `[endbr64] [bnd] jmp *slot(%rip)`. lld gives these no unwind table.
-static inline bool is_linkage_stub(const uint8_t *code, const uint8_t *end) {
-    if (end - code >= 7 && code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e && code[3] == 0xfa)
-        code += 4;
-    if (end - code >= 3 && code[0] == 0xf2)
-        code++;
-    return end - code >= 2 && code[0] == 0xff && code[1] == 0x25;
+// Unwind tables name no register but those of a context.
+static inline bool cpu_constant_register(uint64_t number, uintptr_t *value) {
+    (void)number;
+    (void)value;
+    return false;
+}
+
+// The instruction caches follow every write.
+static inline void sync_code(const void *start, size_t size) {
+    (void)start;
+    (void)size;
+}
+
+static inline void cpu_start(void) {
 }
 
 // Goes by the registers that the kernel saves. A virtual machine traps each cpuid, and __builtin_cpu_supports would
@@ -104,4 +121,10 @@ static inline void cpu_model(uint32_t model[CPU_MODEL_SIZE / 4]) {
 // Whether a dynamic relocation fills in a slot that calls go through. Code built with -fno-plt uses the second kind.
 static inline bool is_function_slot(unsigned relocation_type, unsigned symbol_type) {
     return relocation_type == R_X86_64_JUMP_SLOT || (relocation_type == R_X86_64_GLOB_DAT && symbol_type == STT_FUNC);
+}
+
+// The kernel keeps every vector register through a system call.
+static inline bool has_fragile_vectors(const Elf64_Sym *symbol) {
+    (void)symbol;
+    return false;
 }

@@ -3,3 +3,4 @@
 
 #define FIRST_VERSION "GLIBC_2.2.5"
 #define NEW_CONDITIONS "GLIBC_2.3.2"
+#define IF_OLD_CONDITIONS(...) __VA_ARGS__

@@ -19,6 +19,13 @@ static inline char *frame_start(ucontext_t *context) {
     return (char *)context - sizeof(uintptr_t);
 }
 
+static inline uintptr_t frame_handler_cfa(const ucontext_t *context) {
+    return (uintptr_t)context;
+}
+
+// Whether the handler that asks was called by the kernel.
+#define IS_KERNELS_FRAME(signal, context) ((context) == __builtin_dwarf_cfa())
+
 static inline siginfo_t *frame_signal(ucontext_t *context) {
     return (siginfo_t *)((char *)&context->uc_sigmask + sizeof(signal_mask));
 }

@@ -1,0 +1,14 @@
+// The rows of code that linkers and the kernel leave without an unwind table.
+#pragma once
+
+#include "unwind/cfi.h"
+
+// Whether code is a PLT stub's `[endbr64] [bnd] jmp *slot(%rip)`. lld gives these no unwind table.
+bool is_linkage_stub(const uint8_t *code, const uint8_t *end);
+
+// libc gives the end of a signal's handler a table.
+static inline bool find_signal_row(uintptr_t code, struct row *row) {
+    (void)code;
+    (void)row;
+    return false;
+}
