@@ -37,6 +37,7 @@ func installAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(prefix)
+	defer os.RemoveAll(armFolder())
 	if err := testkit.ProvideGCC(filepath.Join(prefix, "compiler")); err != nil {
 		fmt.Println(err)
 		return 1

@@ -2,9 +2,10 @@
 package arch
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
-	"runtime"
+	"os"
 )
 
 // Arch is a kind of CPU, by the name that uname -m and the compilers give it.
@@ -15,8 +16,8 @@ const (
 	Arm64 Arch = "aarch64"
 )
 
-// Host is the CPU that these commands run on.
-var Host = map[string]Arch{"amd64": X86, "arm64": Arm64}[runtime.GOARCH]
+// All lists them.
+var All = []Arch{X86, Arm64}
 
 // Of returns the CPU that a file is for.
 func Of(file *elf.FileHeader) (Arch, error) {
@@ -35,3 +36,14 @@ func OfMachine(machine elf.Machine) Arch {
 func (a Arch) Folder() string {
 	return map[Arch]string{X86: "x86", Arm64: "arm64"}[a]
 }
+
+// Sysroot is the folder that stands for / on this CPU: "" on the host, and else what an emulator is given, or the cross compiler's.
+func (a Arch) Sysroot() string {
+	if a == Host {
+		return ""
+	}
+	return cmp.Or(os.Getenv("QEMU_LD_PREFIX"), "/usr/"+a.Triple())
+}
+
+// Triple names this CPU to a compiler.
+func (a Arch) Triple() string { return string(a) + "-linux-gnu" }

@@ -20,7 +20,7 @@ func FindFor(cpu arch.Arch) ([]string, error) {
 		compiler, err := Find()
 		return []string{compiler}, err
 	}
-	triple := string(cpu) + "-linux-gnu"
+	triple := cpu.Triple()
 	command := os.Getenv(CrossVariable)
 	compiler := programOf(paths.Expand(command))
 	if command == "" {

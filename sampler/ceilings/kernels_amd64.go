@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -52,6 +53,23 @@ func modelHere() (name, numbers string) {
 	}
 	brand, _, _ = bytes.Cut(brand, []byte{0})
 	return strings.TrimSpace(string(brand)), fmt.Sprintf("%x", cpuid(1)[0])
+}
+
+func nominalMHz() int {
+	// Of several readings of the two clocks, one is not torn apart by the scheduler.
+	read := func() (at time.Time, count uint64) {
+		for least, i := farOff.Sub(at), 0; i < 5; i++ {
+			before, now := time.Now(), ticks()
+			if gap := time.Since(before); gap < least {
+				least, at, count = gap, before, now
+			}
+		}
+		return at, count
+	}
+	from, first := read()
+	time.Sleep(time.Millisecond)
+	to, last := read()
+	return int(float64(last-first)/float64(to.Sub(from))*1000 + 0.5)
 }
 
 func cpuid(leaf uint32) (words [4]uint32)

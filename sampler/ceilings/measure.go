@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"pat/internal/arch"
 	"pat/internal/experiment"
 )
 
@@ -94,19 +95,5 @@ func othersTime() float64 {
 func cpuHere() experiment.CPU {
 	name, _ := modelHere()
 	widths := kernelsHere().widths
-	// Of several readings of the two clocks, one is not torn apart by the scheduler.
-	read := func() (at time.Time, count uint64) {
-		for least, i := farOff.Sub(at), 0; i < 5; i++ {
-			before, now := time.Now(), ticks()
-			if gap := time.Since(before); gap < least {
-				least, at, count = gap, before, now
-			}
-		}
-		return at, count
-	}
-	from, first := read()
-	time.Sleep(time.Millisecond)
-	to, last := read()
-	return experiment.CPU{Model: name, VectorBits: widths[len(widths)-1].bits,
-		MHz: int(float64(last-first)/float64(to.Sub(from))*1000 + 0.5)}
+	return experiment.CPU{Model: name, VectorBits: widths[len(widths)-1].bits, MHz: nominalMHz(), IsArm: arch.Host == arch.Arm64}
 }

@@ -12,6 +12,7 @@ import (
 
 	"path/filepath"
 
+	"pat/internal/arch"
 	"pat/internal/experiment"
 	"pat/internal/object"
 	"pat/internal/probe"
@@ -155,6 +156,12 @@ func (b *binary) load(folder, program string) {
 		return
 	}
 	err := b.loadFile(b.path)
+	// The run may have been on another CPU.
+	for _, cpu := range arch.All {
+		if err != nil && cpu != arch.Host && b.buildIDSize > 0 && b.openFile(cpu.Sysroot()+b.path, b.path) == nil {
+			return
+		}
+	}
 	if err != nil && b.isExecutable && program != "" {
 		if other := b.loadFile(program); other != nil {
 			err = fmt.Errorf("%w, and %s is not the same program", err, program)

@@ -1,13 +1,9 @@
 package remote
 
 import (
-	"encoding/binary"
 	"os"
 	"regexp"
-	"strings"
 	"sync"
-
-	"github.com/go-delve/delve/pkg/dwarf/frame"
 
 	"pat/internal/elffile"
 	"pat/internal/object"
@@ -25,15 +21,8 @@ type Module struct {
 	pythonSymbols func() map[string]uint64
 
 	lock    sync.Mutex
-	entries func() frame.FrameDescriptionEntries
+	entries func() entries
 	rows    map[object.Addr]*row
-}
-
-// row says how to find the caller from one address.
-type row struct {
-	cfa           frame.DWRule
-	rules         [registerCount]frame.DWRule
-	isSignalFrame bool
 }
 
 func newModule(path string, file *object.File) *Module {
@@ -41,27 +30,6 @@ func newModule(path string, file *object.File) *Module {
 	m.entries = sync.OnceValue(m.readEntries)
 	m.pythonSymbols = sync.OnceValue(m.readPythonSymbols)
 	return m
-}
-
-// Compilers write .eh_frame and Go writes .debug_frame. A file that pat-build rewrote has a second .eh_frame.
-func (m *Module) readEntries() (entries frame.FrameDescriptionEntries) {
-	add := func(data []byte, address uint64) {
-		contain(func() {
-			parsed, _ := frame.Parse(data, binary.LittleEndian, 0, wordSize, address)
-			entries = entries.Append(parsed) // this sorts them, which Parse does not
-		})
-	}
-	for _, section := range m.File.Image.File.Sections {
-		if strings.HasSuffix(section.Name, "eh_frame") && section.Addr != 0 {
-			add(m.File.Image.Bytes(object.Addr(section.Addr), object.Addr(section.Addr+section.Size)), section.Addr)
-		} else if section.Name == ".debug_frame" {
-			contain(func() {
-				data, _ := section.Data()
-				add(data, 0)
-			})
-		}
-	}
-	return entries
 }
 
 // rowAt returns nil where there is no table, or a damaged one.
@@ -79,13 +47,10 @@ func (m *Module) rowAt(address object.Addr) *row {
 	contain(func() {
 		if m.startsGoStack(address) {
 			found = &row{}
-		} else if entry, err := entries.FDEForPC(uint64(address)); err != nil {
+		} else if row, isCovered := entries.rowAt(address); isCovered {
+			found = row
+		} else {
 			found = guessRow(m.File, address)
-		} else if context, err := entry.EstablishFrame(uint64(address)); err == nil {
-			found = &row{cfa: context.CFA, isSignalFrame: strings.Contains(entry.CIE.Augmentation, "S")}
-			for register := range found.rules {
-				found.rules[register] = context.Regs[uint64(register)]
-			}
 		}
 	})
 	m.rows[address] = found

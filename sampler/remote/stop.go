@@ -112,6 +112,7 @@ func hold(id int, visit func(Registers)) (inKernel bool, err error) {
 	if stateOf(id) == "D" && visitSleeper(id, visit) {
 		return true, nil
 	}
+	restart := prepareRestart(id)
 	if err := unix.PtraceSeize(id); err != nil {
 		return false, err
 	}
@@ -132,7 +133,7 @@ func hold(id int, visit func(Registers)) (inKernel bool, err error) {
 		}
 	}
 	signal := signalOnItsWay(id)
-	if signal == 0 && restartCall(&registers) {
+	if signal == 0 && restart(&registers) {
 		_ = unix.PtraceSetRegs(id, &registers) // it fails only if the thread was killed
 	}
 	visit(fromPtrace(&registers))
@@ -152,17 +153,23 @@ func signalOnItsWay(id int) int32 {
 }
 
 // Of a thread that sleeps the kernel shows some registers, which are enough up to the first frame that rests on another.
-func visitSleeper(id int, visit func(Registers)) bool {
+func sleeper(id int) (registers Registers, isAsleep bool) {
 	words := strings.Fields(proc.Text(id, "syscall"))
 	if len(words) < 3 {
-		return false
+		return registers, false
 	}
-	var registers Registers
 	for i, register := range sleeperRegisters[max(0, len(sleeperRegisters)+1-len(words)):] {
 		registers[register], _ = strconv.ParseUint(words[1+i], 0, 64)
 	}
-	visit(registers)
-	return true
+	return registers, true
+}
+
+func visitSleeper(id int, visit func(Registers)) bool {
+	registers, isAsleep := sleeper(id)
+	if isAsleep {
+		visit(registers)
+	}
+	return isAsleep
 }
 
 // explain turns a refusal into its reason, as a clause about the process.

@@ -10,6 +10,12 @@ import (
 	"pat/internal/object/flow"
 )
 
+// Registers are those of one frame, by their DWARF numbers.
+type Registers [registerCount]uint64
+
+// StackPointer returns where the frame's stack starts.
+func (r *Registers) StackPointer() uint64 { return r[stackPointer] }
+
 // Cut says why the callers of a stack's outermost frame are unknown.
 type Cut int
 
@@ -51,7 +57,7 @@ func (s *Space) Unwind(registers Registers, memory io.ReaderAt, limit int) (stac
 		}
 		caller, isRead := row.step(&registers, memory)
 		switch {
-		case !isRead:
+		case !isRead || caller[counter] == 0 && row.rules[counter].Rule == frame.RuleRegister: // of a sleeper, that is not shown
 			return Stack{stack.Frames, Unreadable}
 		case caller[counter] == 0 && !row.isSignalFrame:
 			return stack
@@ -78,13 +84,14 @@ func (r *row) step(registers *Registers, memory io.ReaderAt) (caller Registers, 
 	caller = *registers
 	caller[stackPointer] = cfa
 	for register, rule := range r.rules {
-		// A register with no rule keeps its value. So does one that delve calls undefined, as it does after DW_CFA_restore.
+		// A register with no rule keeps its value.
 		if value, isRead := apply(rule, registers, cfa, memory); isRead {
 			caller[register] = value
 		} else if register == int(counter) {
 			return caller, false
 		}
 	}
+	caller[counter] = stripSignature(caller[counter])
 	return caller, true
 }
 
@@ -118,6 +125,9 @@ func evaluate(expression []byte, registers *Registers, cfa uint64, memory io.Rea
 	state := op.DwarfRegisters{ByteOrder: binary.LittleEndian, CFA: int64(cfa)}
 	for number, content := range registers {
 		state.AddReg(uint64(number), op.DwarfRegisterFromUint64(content))
+	}
+	for number, content := range constantRegisters {
+		state.AddReg(number, op.DwarfRegisterFromUint64(content))
 	}
 	if cfa != 0 {
 		expression = append([]byte{byte(op.DW_OP_call_frame_cfa)}, expression...)

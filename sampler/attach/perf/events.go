@@ -21,10 +21,7 @@ import (
 	"pat/sampler/remote"
 )
 
-const (
-	stackBytes = 32 << 10
-	pageSize   = 4 << 10
-)
+const stackBytes = 32 << 10
 
 // events is the sampling events of some threads.
 type events struct {
@@ -135,7 +132,7 @@ func newRing(file, cpus int) (*ring, error) {
 		size *= 2
 	}
 	for ; size >= 4*stackBytes; size /= 2 {
-		if memory, err := unix.Mmap(file, 0, pageSize+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil {
+		if memory, err := unix.Mmap(file, 0, unix.Getpagesize()+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil {
 			return &ring{file, memory}, nil
 		}
 	}
@@ -144,7 +141,7 @@ func newRing(file, cpus int) (*ring, error) {
 
 // drain visits each new record. The bytes are valid only during the visit.
 func (r *ring) drain(visit func(record []byte)) {
-	control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&r.memory[0])), r.memory[pageSize:]
+	control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&r.memory[0])), r.memory[unix.Getpagesize():]
 	head := atomic.LoadUint64(&control.Data_head)
 	for tail := control.Data_tail; tail < head; {
 		at := int(tail % uint64(len(data)))

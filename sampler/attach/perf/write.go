@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"pat/internal/arch"
 	"pat/internal/audience"
 	"pat/internal/probe"
 	"pat/internal/whole"
@@ -55,6 +56,9 @@ func (s *Session) Save(folder string, job uint64) error {
 }
 
 var cpuModel = sync.OnceValue(func() string {
+	if id := arch.MIDR(); id != 0 {
+		return arch.ArmCore(id)
+	}
 	root, _ := procfs.NewDefaultFS() // without /proc, the next step fails
 	if cpus, _ := root.CPUInfo(); len(cpus) > 0 {
 		return cpus[0].ModelName
@@ -76,7 +80,7 @@ func (s *Session) encode(p *process, job uint64) []byte {
 		p.generated.Read()
 	}
 	e := encoder{numbers: map[*remote.Module]uint32{}, generated: p.generated, codes: map[string]xf.Code{}, Writer: xf.NewWriter(xf.Header{
-		Job: job, PE: uint32(p.pe), PECount: uint32(s.PEs), PID: uint32(p.pid), Status: int32(p.status), VectorBits: vectorBits(),
+		Job: job, PE: uint32(p.pe), PECount: uint32(s.PEs), PID: uint32(p.pid), Status: int32(p.status), VectorBits: uint32(arch.VectorBits()),
 		IntervalNs: uint64(s.Interval), StartUnixNs: uint64(time.Now().Add(p.start - now()).UnixNano()),
 		ElapsedNs: uint64(end - p.start),
 		UserNs:    p.used[0], SystemNs: p.used[1], MinorFaults: p.used[2], MajorFaults: p.used[3], HighWaterBytes: p.highWater,
@@ -109,6 +113,7 @@ func (e encoder) describe(s *Session, p *process) {
 	host, _ := os.Hostname()
 	e.Text(xf.TextHost, host)
 	e.Text(xf.TextCPU, cpuModel())
+	e.Text(xf.TextArchitecture, string(arch.Host))
 	executable := cmp.Or(p.executable, &remote.Module{Path: "[unknown]"})
 	e.numberOf(executable)
 	e.Text(xf.TextProgram, executable.Path)

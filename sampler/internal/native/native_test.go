@@ -23,7 +23,7 @@ func TestRuntimeBuildsInLayersWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
 		t.Run(string(c.cpu)+"-"+c.compiler, func(t *testing.T) {
 			testkit.Need(t, c.compiler)
 			flags := []string{"-Wall", "-Wextra", "-Werror"}
-			if triple := string(c.cpu) + "-linux-gnu"; c.cpu != arch.Host {
+			if triple := c.cpu.Triple(); c.cpu != arch.Host {
 				testkit.Need(t, triple+"-gcc") // for its libraries
 				flags = append(flags, "--target="+triple)
 			}

@@ -260,7 +260,7 @@ bool wait_begin(struct wrapped *routine, unsigned cause, uintptr_t object, void 
     waits->cfa = (uintptr_t)cfa;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     const struct xf_node *place = call_place(thread, (uintptr_t)cfa);
-    if (!routine->name_label)
+    if (!__atomic_load_n(&routine->name_label, __ATOMIC_ACQUIRE))
         on_own_stack(add_label, routine);
     struct xf_node *node = place ? node_at(thread, place, routine->name_label, cause, object) : NULL;
     if (!node)

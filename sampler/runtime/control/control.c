@@ -69,12 +69,13 @@ static uint64_t begin_changes(void) {
 
 static void end_changes(uint64_t now_ns) {
     baselines_update_all();
+    __atomic_thread_fence(__ATOMIC_RELEASE); // pat-ctl takes the new state to mean that those are written
     store->control_state = current;
     // The rate of ticks is only roughly known in a young process. Too early a look costs nothing.
     uint64_t next_ns = next_change_ns();
     pat_window.due_ticks = next_ns == NEVER ? NEVER : usage_ticks_at(usage_age_ns(now_ns + (next_ns - now_ns) / 2));
     pat_window.obeyed = first ? current.obeyed : 0;
-    pat_window.plain = pat_window.is_open ? pat_window.obeyed : NEVER;
+    __atomic_store_n(&pat_window.plain, pat_window.is_open ? pat_window.obeyed : NEVER, __ATOMIC_RELEASE);
     lock_release(&lock);
 }
 

@@ -52,7 +52,7 @@ static inline bool window_is_recording(void) {
 
 // probe.S does the same.
 static inline int64_t window_clock(void) {
-    if (__builtin_expect(*pat_window.commands == pat_window.plain, true)) {
+    if (__builtin_expect(*pat_window.commands == __atomic_load_n(&pat_window.plain, __ATOMIC_ACQUIRE), true)) {
         uint64_t now = ticks();
         if (__builtin_expect(now < pat_window.due_ticks, true))
             return (int64_t)(now - pat_window.lag);

@@ -131,7 +131,8 @@ static void keep(const struct module *module, const ElfW(Ehdr) * header) {
 static void check(const struct module *module) {
     const struct xf_module *record = module->record;
     bool is_needed = module->was_on_stack || record->plan || record->number == 1;
-    if (!is_needed || !module->is_loaded || !module_is_stable(module) || *record->path != '/' ||
+    if (!is_needed || !__atomic_load_n(&module->is_loaded, __ATOMIC_ACQUIRE) || !module_is_stable(module) ||
+        *record->path != '/' ||
         (text_after(base_name(record->path), "libpat") && !record->plan && record->number != 1) ||
         !is_readable((uintptr_t)module->info.dlpi_phdr) || !first_segment(module))
         return;
@@ -149,7 +150,7 @@ static void check_all(void *name) {
     long pid = SYSTEM(getpid, 0);
     while (__atomic_exchange_n(&checker, pid, __ATOMIC_ACQUIRE) == pid)
         sleep_ns(MILLISECOND);
-    for (unsigned i = 0; i < module_count; i++)
+    for (unsigned i = 0; i < __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i++)
         if (!name || module_in(i)->info.dlpi_name == name)
             check(module_in(i));
     __atomic_store_n(&checker, 0, __ATOMIC_RELEASE);

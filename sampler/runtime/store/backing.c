@@ -257,6 +257,7 @@ static long write_header(struct stretch page) {
 // A member is written over, with the header last: records never move, so it is whole as far as either header says.
 static long copy_to_member(void) {
     header_of_copy = *store;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     size_t used = used_size();
     long size = node_file_grow(used, ample_for(used));
     long file = size < 0 ? size : node_file_open_again();

@@ -27,8 +27,8 @@ bool modules_have_room_for(unsigned entry) {
 }
 
 void modules_each(void (*visit)(struct module *module)) {
-    for (unsigned i = 0; i < module_count; i++)
-        if (module_in(i)->is_loaded)
+    for (unsigned i = 0; i < __atomic_load_n(&module_count, __ATOMIC_ACQUIRE); i++)
+        if (__atomic_load_n(&module_in(i)->is_loaded, __ATOMIC_ACQUIRE))
             visit(module_in(i));
 }
 

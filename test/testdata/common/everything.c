@@ -174,7 +174,7 @@ static void generated(void) {
     tell(map, page, "kernel");
     fclose(map);
     RUN(0.02, page, 0);
-    PUT(page, "\x53\x41\x54" COUNT_DOWN "\x41\x5c\x5b" RETURN);
+    PUT(page, IN_FRAME(COUNT_DOWN) RETURN);
     RUN(0.02, page, 0);
     unlink(map_path());
 }

@@ -2,8 +2,9 @@
 
 #include <signal.h>
 
+#include "base/interpose.h"
 #include "base/system.h"
-#include "unwind/instructions.h"
+#include "unwind/frame_code.h"
 
 const struct row cfi_row_at_entry = {
     .cfa = {RULE_IS_REGISTER, REGISTER_STACK, 0},
@@ -46,4 +47,39 @@ bool find_signal_row(uintptr_t code, struct row *row) {
     for (int i = 0; i < REGISTER_COUNT; i++)
         row->registers[i] = (struct rule){RULE_AT_OFFSET, 0, first + i * (int)sizeof(uintptr_t)};
     return true;
+}
+
+// By a return or a tail call.
+static bool leaves(const instruction *branch, struct extent function) {
+    uintptr_t target = (uintptr_t)(branch + signed_field(*branch, 0, 26));
+    bool is_direct = is_jump(*branch) && *branch >> 26 == 5,
+         follows_pop = (uintptr_t)branch > function.start && pops(branch[-1]);
+    return is_return(*branch) ||
+           (follows_pop && (is_br(*branch) || (is_direct && target - function.start >= function.size)));
+}
+
+// Before release 15, LLVM describes a frame only once all of it is there, and never says that it has gone.
+void mend_row(const uint8_t *unwind_index, uintptr_t address, struct row *row) {
+    struct extent function = cfi_find_extent(unwind_index, address);
+    const instruction *here = (const instruction *)address,
+                      *end = (const instruction *)(function.start + function.size);
+    if (address % sizeof *here || is_own_code(here) || row->registers[REGISTER_PC].kind == RULE_UNDEFINED)
+        return;
+    if (row->cfa.kind == RULE_IS_REGISTER && row->cfa.source == REGISTER_STACK && row->cfa.value == 0) {
+        const instruction *first = here;
+        for (const instruction *at = here;
+             (uintptr_t)at > function.start && here - at < LONGEST_PROLOGUE && !is_branch(at[-1]) && !pops(at[-1]);
+             at--)
+            first = pushes(at[-1]) ? at - 1 : first;
+        bool is_signed = row->is_signed;
+        if (first < here)
+            read_prologue(first, (size_t)(here - first), row);
+        row->is_signed = is_signed;
+        return;
+    }
+    const instruction *branch = here;
+    while (branch + 1 < end && branch - here < LONGEST_EPILOGUE && !is_branch(*branch))
+        branch++;
+    if (leaves(branch, function))
+        read_epilogue(here, (size_t)(branch - here), row);
 }

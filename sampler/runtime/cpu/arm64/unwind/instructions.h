@@ -54,3 +54,18 @@ static inline bool is_direct_call(instruction word) {
 static inline bool is_indirect_call(instruction word) {
     return (word & 0xfefff000) == 0xd63f0000;
 }
+
+// One that always leaves: b, br, a call or a return.
+static inline bool is_jump(instruction word) {
+    return (word & 0x7c000000) == 0x14000000 || word >> 25 == 0x6b;
+}
+
+// Or one that may, or a system call.
+static inline bool is_branch(instruction word) {
+    return is_jump(word) || (word & 0x7c000000) == 0x34000000 || (word & 0x7f000000) == 0x54000000;
+}
+
+// autiasp, autibsp, retaa and retab.
+static inline bool authenticates(instruction word) {
+    return (word & ~0x40u) == 0xd50323bf || (word & ~0x400u) == 0xd65f0bff;
+}

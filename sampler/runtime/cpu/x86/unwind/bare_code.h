@@ -12,3 +12,10 @@ static inline bool find_signal_row(uintptr_t code, struct row *row) {
     (void)row;
     return false;
 }
+
+// Compilers' tables hold at every instruction.
+static inline void mend_row(const uint8_t *unwind_index, uintptr_t address, struct row *row) {
+    (void)unwind_index;
+    (void)address;
+    (void)row;
+}

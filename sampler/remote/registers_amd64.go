@@ -22,12 +22,6 @@ const (
 // threadIDOffset is where glibc keeps the kernel's id of a thread, in what a pthread_t points at.
 const threadIDOffset = 0x2d0
 
-// Registers are those of one frame, by their DWARF numbers.
-type Registers [registerCount]uint64
-
-// StackPointer returns where the frame's stack starts.
-func (r *Registers) StackPointer() uint64 { return r[stackPointer] }
-
 // PerfRegisters selects the registers of a perf event's sample: ax to ip, and r8 to r15.
 const PerfRegisters = 0xff01ff
 
@@ -46,6 +40,13 @@ func fromPtrace(p *unix.PtraceRegs) Registers {
 var sleeperRegisters = []unwind.Register{
 	unwind.RDI, unwind.RSI, unwind.RDX, unwind.R10, unwind.R8, unwind.R9, stackPointer, counter,
 }
+
+var constantRegisters map[uint64]uint64
+
+func stripSignature(address uint64) uint64 { return address }
+
+// prepareRestart comes before a thread is stopped. Here the kernel keeps all that is needed.
+func prepareRestart(int) func(p *unix.PtraceRegs) (isChanged bool) { return restartCall }
 
 // restartCall makes a system call that a stop has failed with EINTR start over, as most do by themselves.
 // epoll_wait, semop, sigtimedwait and sockets with a timeout do not. A real signal still gives EINTR.

@@ -11,11 +11,13 @@ const (
 	widestVector = 512
 )
 
-func choosesCPU(flag string) bool { return strings.HasPrefix(flag, "-march=") || flag == "-xHost" }
+func choosesCPU(flag string) bool {
+	return strings.HasPrefix(flag, "-march=") || strings.HasPrefix(flag, "-mcpu=") || flag == "-xHost"
+}
 
 // isGeneric holds where the flags are recorded, and allow nothing beyond the oldest CPUs. GCC spells out what native meant.
 func (c compiler) isGeneric() bool {
-	return slices.Contains([]string{"-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2"}, c.last("-march=")) &&
+	return slices.Contains([]string{"-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2", "-march=armv8-a"}, c.last("-march=")) &&
 		c.last("-mavx") == ""
 }
 
@@ -24,6 +26,12 @@ func (r *run) forCPU(c compiler) (flags []string) {
 	bits := r.Run.CPU.VectorBits
 	if bits <= baseVector {
 		return nil
+	}
+	if r.Run.CPU.IsArm {
+		if c.last("-mcpu=") != "" || strings.Contains(c.last("-march="), "sve") {
+			return nil
+		}
+		return []string{"-mcpu=native"}
 	}
 	isTargeted := c.has("-march=native") || c.has("-xHost") || c.has("-mavx512f") || bits < widestVector && c.has("-mavx2")
 	switch {
@@ -46,6 +54,9 @@ func (r *run) forCPU(c compiler) (flags []string) {
 
 // fromAnotherNode ends a sentence that names the CPU as native, since login nodes often have another.
 func (r *run) fromAnotherNode() string {
+	if r.Run.CPU.IsArm {
+		return "; if you build on another type of node, give -mcpu the name of this one"
+	}
 	if r.Run.CPU.VectorBits >= widestVector {
 		return "; if you build on another type of node, the CPU is -march=x86-64-v4"
 	}

@@ -1,0 +1,17 @@
+// Reading a frame's row off the instructions that make it and that take it down.
+#pragma once
+
+#include "unwind/cfi.h"
+#include "unwind/instructions.h"
+
+enum { LONGEST_PROLOGUE = 32, LONGEST_EPILOGUE = 24 };
+
+// The row after so many instructions of a function.
+void read_prologue(const instruction *code, size_t done, struct row *row);
+
+// The row at the start of so many instructions, after which the function returns. False if that cannot be told.
+bool read_epilogue(const instruction *code, size_t count, struct row *row);
+
+// Whether an instruction moves the stack pointer down, or up.
+bool pushes(instruction word);
+bool pops(instruction word);
