@@ -55,7 +55,7 @@ func (b Build) Instrument(ctx context.Context) (*Built, error) {
 		return nil, err
 	}
 	defer program.Close()
-	runtime, err := sampler.Runtime(ctx)
+	runtime, err := sampler.RuntimeFor(ctx, program.Machine())
 	if err != nil {
 		return nil, err
 	}
