@@ -61,7 +61,7 @@ static bool comes_on_own_stack(int number, const struct action *action) {
 static void handle(int number, siginfo_t *signal, void *context);
 
 static int install(int number, const struct action *wanted) {
-    struct sigaction action = {.sa_handler = wanted->handler.plain, .sa_flags = wanted->flags};
+    struct sigaction action = {.sa_handler = wanted->handler.plain, .sa_flags = wanted->flags & ~HAS_RESTORER};
     action.sa_mask.__val[0] = wanted->mask;
     if (is_intercepted(number, wanted)) {
         action.sa_sigaction = handle;
@@ -302,7 +302,7 @@ static int replace(int number, const struct sigaction *action) {
     struct action before = actions[number];
     if (action->sa_sigaction != handle)
         actions[number] = action_of(action);
-    actions[number].flags |= HAS_RESTORER;
+    actions[number].flags |= LIBC_ADDS_RESTORER ? HAS_RESTORER : 0;
     int result = install(number, &actions[number]);
     if (result != 0)
         actions[number] = before;

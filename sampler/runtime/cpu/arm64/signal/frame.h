@@ -15,6 +15,8 @@ long replace_alternate_stack(const stack_t *stack);
 _Noreturn void enter_handler(int number, siginfo_t *signal, ucontext_t *context, void *handler, signal_mask mask);
 void signal_return(void);
 
+enum { LIBC_ADDS_RESTORER = false };
+
 // From its lowest address up, a frame holds the siginfo, the context, the vector registers that do not fit in that,
 // and a frame record. enter_handler adds two more pairs of words below.
 enum { PAIR_SIZE = 16 };

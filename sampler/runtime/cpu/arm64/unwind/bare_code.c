@@ -35,12 +35,14 @@ bool is_linkage_stub(const uint8_t *code, const uint8_t *end) {
 bool returns_from_signal(uintptr_t code) {
     const instruction set_number = 0xd2800008 | SYS_rt_sigreturn << 5, system_call = 0xd4000001;
     const instruction *words = (const instruction *)code;
-    return code % sizeof *words == 0 && is_readable(code) && words[0] == set_number && words[1] == system_call;
+    return words[0] == set_number && words[1] == system_call;
 }
 
 // The stack pointer is at the siginfo. The context holds the registers in the order of their DWARF numbers.
 bool find_signal_row(uintptr_t code, struct row *row) {
-    if (!returns_from_signal(code) && !returns_from_signal(code - sizeof(instruction)))
+    uintptr_t before = code - sizeof(instruction);
+    if (code % sizeof(instruction) || !is_readable(before) ||
+        !(returns_from_signal(code) || returns_from_signal(before)))
         return false;
     *row = cfi_row_at_entry;
     int32_t first = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);

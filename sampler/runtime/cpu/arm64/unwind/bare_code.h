@@ -6,7 +6,7 @@
 // Whether code is a stub of the PLT, or a veneer: it only works out an address in x16 or x17, and jumps there.
 bool is_linkage_stub(const uint8_t *code, const uint8_t *end);
 
-// Whether code, which may not be there, is the system call that ends a signal's handler.
+// Whether code is the system call that ends a signal's handler.
 bool returns_from_signal(uintptr_t code);
 
 // If so, gives the row of the signal's frame.

@@ -14,6 +14,8 @@ long replace_alternate_stack(const stack_t *stack);
 _Noreturn void enter_handler(int number, siginfo_t *signal, ucontext_t *context, void *handler, signal_mask mask);
 void signal_return(void);
 
+enum { LIBC_ADDS_RESTORER = true };
+
 // From its lowest address up, a frame holds the return address, the context, the siginfo and the vector registers.
 static inline char *frame_start(ucontext_t *context) {
     return (char *)context - sizeof(uintptr_t);
