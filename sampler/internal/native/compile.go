@@ -35,7 +35,6 @@ var cpuFlags = map[arch.Arch][]string{
 // Binding at load time keeps the loader out of signal handlers.
 var linkFlags = []string{"-shared", "-Wl,-z,now,-z,noexecstack,-z,nodelete,-z,defs,--build-id,--as-needed", "-pthread", "-ldl"}
 
-
 // Compile builds the source in folder, in place, and returns the libraries' names. The files of
 // each folder lib/NAME make libpat-NAME.so, and those of the other folders make the core library. A library
 // with a file link.options is freestanding: it is linked with those options, and with neither libc nor the core.
