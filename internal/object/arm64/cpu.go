@@ -9,7 +9,7 @@ import (
 )
 
 // CPU is AArch64.
-var CPU = &cpu.CPU{
+var CPU = cpu.Define(cpu.CPU{
 	Reader: reader{}, Name: "AArch64", Machine: elf.EM_AARCH64,
 	Stack: SP, Frame: FP, Result: 0, Link: LR, Registers: 32,
 	Arguments: 3 | 3<<firstVector, Volatile: ^(dataflow.Regs(CalleeSaved)&^flags | 0xff<<8<<firstVector),
@@ -23,48 +23,55 @@ var CPU = &cpu.CPU{
 		uint32(elf.R_AARCH64_GLOB_DAT):  cpu.GlobalData,
 		uint32(elf.R_AARCH64_JUMP_SLOT): cpu.JumpSlot,
 	},
-}
+})
 
 type reader struct{}
 
 var flows = [Unknown + 1]cpu.Flow{B: cpu.Jump, BL: cpu.Call, BCond: cpu.Branch, CBZ: cpu.Branch, TBZ: cpu.Branch,
 	BR: cpu.IndirectJump, BLR: cpu.IndirectCall, RET: cpu.Return}
 
-func (reader) Classify(to *cpu.Inst) (known bool) {
-	i := Of(to)
+func (reader) Classify(code []byte, address cpu.Addr) (length uint8, flow cpu.Flow, traits cpu.Traits, operand cpu.Addr) {
+	if len(code) < Len || at(code).Form() == Unknown {
+		return 0, 0, 0, 0
+	}
+	i := at(code)
 	form := i.Form()
-	if to.Len, to.Flow = Len, flows[form]; form != Plain {
-		to.Operand = i.Target(to.Address)
+	if form != Plain {
+		operand = i.Target(address)
 	}
 	switch {
-	case form == BCond && i.field(1, 3) == always:
-		to.Flow = cpu.Jump
 	case form == ADR, form == Literal:
-		to.Traits = cpu.PCRelative
+		traits = cpu.PCRelative
 	case form == ADRP:
-		to.Traits = cpu.PCRelative | cpu.Paged
-	case form != Plain:
-	case i == NOP:
-		to.Traits = cpu.Padding
-	case i == 0, i == lldFiller:
-		to.Flow, to.Traits = cpu.Trap, cpu.Padding
-	case i.traps():
-		to.Flow = cpu.Trap
+		traits = cpu.PCRelative | cpu.Paged
+	case i == NOP, i == 0, i == lldFiller:
+		traits = cpu.Padding
 	case i.TakesCalls(), i.TakesJumps():
-		to.Traits = cpu.Landing
+		traits = cpu.Landing
 	case i&0xffe0001f == svc:
-		to.Traits = cpu.SystemCall
+		traits = cpu.SystemCall
 	}
-	return form != Unknown
+	return Len, i.flow(form), traits, operand
 }
 
-func (reader) Effects(i *cpu.Inst) cpu.Effects     { return Of(i).shape(granule).effects }
-func (reader) Operation(i *cpu.Inst) cpu.Operation { return Of(i).operation() }
-func (reader) Details(i *cpu.Inst) cpu.Details     { return Of(i).details() }
-func (reader) Text(i *cpu.Inst) string             { return Of(i).text(i.Address) }
+func (i Inst) flow(form Form) cpu.Flow {
+	switch {
+	case form == BCond && i.field(1, 3) == always:
+		return cpu.Jump
+	case i.traps():
+		return cpu.Trap
+	}
+	return flows[form]
+}
 
-func (reader) Dataflow(i *cpu.Inst, vectorBits int) dataflow.Op {
-	op := Of(i).shape(cpu.Granules(vectorBits) * granule).Op
-	op.Transfer = i.Flow.Transfer()
+func (reader) Effects(code cpu.Code) cpu.Effects           { return at(code[:]).shape(granule).effects }
+func (reader) Operation(code cpu.Code) cpu.Operation       { return at(code[:]).operation() }
+func (reader) Details(code cpu.Code) cpu.Details           { return at(code[:]).details() }
+func (reader) Text(code cpu.Code, address cpu.Addr) string { return at(code[:]).text(address) }
+
+func (reader) Dataflow(code cpu.Code, vectorBits int) dataflow.Op {
+	i := at(code[:])
+	op := i.shape(cpu.Granules(vectorBits) * granule).Op
+	op.Transfer = i.flow(i.Form()).Transfer()
 	return op
 }

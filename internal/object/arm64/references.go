@@ -44,8 +44,8 @@ func (reader) References(code []byte, start cpu.Addr, calls bool) iter.Seq2[cpu.
 	}
 }
 
-func (reader) Refers(before []byte, inst *cpu.Inst) (address cpu.Addr, found bool) {
-	i, where := Of(inst), inst.Address
+func (reader) Refers(before []byte, inst cpu.Inst) (address cpu.Addr, found bool) {
+	i, where := Of(&inst), inst.Address
 	if address, found = inst.Relative(); found {
 		return address, inst.Traits&cpu.Paged == 0
 	}

@@ -18,6 +18,7 @@ type CPU struct {
 	Reader
 	Name    string
 	Machine elf.Machine
+	number  uint8
 
 	Stack, Frame, Result Reg           // the stack pointer, the frame pointer, and what a function returns in
 	Link                 Reg           // that a call leaves its return address in, or NoReg
@@ -33,15 +34,24 @@ type CPU struct {
 	Relocations map[uint32]RelocationKind // by type
 }
 
+// An instruction names its CPU by a number. With a pointer, the collector would have millions of them to scan.
+var all []*CPU
+
+// Define makes a CPU ready for use, as its package starts.
+func Define(c CPU) *CPU {
+	c.number, all = uint8(len(all)), append(all, &c)
+	return &c
+}
+
 // Reader reads a CPU's code. Inst's methods are the way to most of it.
 type Reader interface {
-	// Classify is given an instruction with its Address and Code, and fills in the rest.
-	Classify(*Inst) (known bool)
-	Effects(*Inst) Effects
-	Operation(*Inst) Operation
-	Details(*Inst) Details
-	Dataflow(i *Inst, vectorBits int) dataflow.Op
-	Text(*Inst) string
+	// Classify gives the fields of an Inst. The length is 0 for an instruction that it does not know.
+	Classify(code []byte, address Addr) (length uint8, flow Flow, traits Traits, operand Addr)
+	Effects(Code) Effects
+	Operation(Code) Operation
+	Details(Code) Details
+	Dataflow(code Code, vectorBits int) dataflow.Op
+	Text(Code, Addr) string
 
 	// Stub returns the slot that a PLT stub at the start of some code jumps through.
 	Stub(code []byte, start Addr) (slot Addr, isStub bool)
@@ -49,7 +59,7 @@ type Reader interface {
 	Veneer(code []byte, start Addr) (target Addr, isVeneer bool)
 	// Refers returns the address that an instruction takes or loads from, or the slot that it jumps through.
 	// The code before it may hold a part of that.
-	Refers(before []byte, i *Inst) (Addr, bool)
+	Refers(before []byte, i Inst) (Addr, bool)
 	// References yields where code may take an address, and that address; with calls, also where it may call or jump.
 	// It is quick and loose, so only a target that is known to be the start of a function means anything.
 	References(code []byte, start Addr, calls bool) iter.Seq2[Addr, Addr]

@@ -10,12 +10,15 @@ import (
 type Inst struct {
 	Address Addr
 	Operand Addr // see Target and Relative
-	CPU     *CPU
-	Code    [16]byte // it starts there
+	Code    Code
 	Len     uint8
 	Flow    Flow
 	Traits  Traits
+	cpu     uint8
 }
+
+// Code starts with the bytes of an instruction.
+type Code [16]byte
 
 // Flow is where control goes after an instruction.
 type Flow uint8
@@ -54,9 +57,12 @@ func (c *CPU) Decode(code []byte, address Addr) (Inst, error) {
 
 // DecodeTo is like Decode, but saves a copy.
 func (c *CPU) DecodeTo(i *Inst, code []byte, address Addr) error {
-	*i = Inst{Address: address, CPU: c}
-	copy(i.Code[:], code)
-	if !c.Classify(i) {
+	if i.Address, i.cpu = address, c.number; len(code) >= len(i.Code) {
+		i.Code = Code(code)
+	} else {
+		clear(i.Code[copy(i.Code[:], code):])
+	}
+	if i.Len, i.Flow, i.Traits, i.Operand = c.Classify(code, address); i.Len == 0 {
 		return fmt.Errorf("the instruction at %v is unknown (% x)", address, code[:min(len(code), 6)])
 	}
 	if int(i.Len) > len(code) {
@@ -77,6 +83,9 @@ func (c *CPU) DecodeAll(insts []Inst, code []byte, address Addr) ([]Inst, error)
 	}
 	return insts, nil
 }
+
+// CPU is the one that it is for.
+func (i *Inst) CPU() *CPU { return all[i.cpu] }
 
 // End is the address of the next instruction.
 func (i *Inst) End() Addr { return i.Address + Addr(i.Len) }
@@ -109,19 +118,19 @@ func (i *Inst) IsSystemCall() bool { return i.Traits&SystemCall != 0 }
 func (i *Inst) IsData() bool { return i.Traits&Data != 0 }
 
 // Effects returns what the instruction may read and write.
-func (i *Inst) Effects() Effects { return i.CPU.Effects(i) }
+func (i *Inst) Effects() Effects { return i.CPU().Effects(i.Code) }
 
 // Operation returns what it computes. Its Op is Other for all but the simplest.
-func (i *Inst) Operation() Operation { return i.CPU.Operation(i) }
+func (i *Inst) Operation() Operation { return i.CPU().Operation(i.Code) }
 
 // Details returns what kind of work it does, and on what memory.
-func (i *Inst) Details() Details { return i.CPU.Details(i) }
+func (i *Inst) Details() Details { return i.CPU().Details(i.Code) }
 
 // Dataflow describes it for a model of a core whose widest vectors have so many bits.
-func (i *Inst) Dataflow(vectorBits int) dataflow.Op { return i.CPU.Dataflow(i, vectorBits) }
+func (i *Inst) Dataflow(vectorBits int) dataflow.Op { return i.CPU().Dataflow(i.Code, vectorBits) }
 
 // Text gives it in the GNU assembler's syntax.
-func (i *Inst) Text() string { return i.CPU.Text(i) }
+func (i *Inst) Text() string { return i.CPU().Text(i.Code, i.Address) }
 
 var transfers = [...]dataflow.Transfer{Jump: dataflow.Jump, Branch: dataflow.Branch, IndirectJump: dataflow.Branch,
 	Call: dataflow.Call, IndirectCall: dataflow.Call, Return: dataflow.Return, Trap: dataflow.NoTransfer}

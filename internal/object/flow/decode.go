@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"errors"
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -27,11 +28,14 @@ func (m *Image) decode(part Part, visit func(*cpu.Inst) bool) error {
 	var inst cpu.Inst
 	pool := m.markedData(part)
 	for address := part.Start; address < part.End; address = inst.End() {
-		err := m.CPU.DecodeTo(&inst, code[address-part.Start:part.End-part.Start], address)
-		if pool[address] {
-			inst.Flow, inst.Traits, inst.Operand = cpu.Trap, cpu.Data, 0
+		err := m.CPU.DecodeTo(&inst, code[address-part.Start:], address)
+		if pool != nil && pool[address] {
+			inst.Len, inst.Flow, inst.Traits, inst.Operand = poolWord, cpu.Trap, cpu.Data, 0
 		} else if err != nil {
 			return err
+		}
+		if inst.End() > part.End {
+			return fmt.Errorf("the instruction at %v is cut short", address)
 		}
 		if pool != nil && inst.Traits == cpu.PCRelative && part.holds(inst.Operand) {
 			pool.add(inst.Operand, inst.Operand+Addr(inst.Details().Bytes))
@@ -46,9 +50,10 @@ func (m *Image) decode(part Part, visit func(*cpu.Inst) bool) error {
 // pool holds the addresses of words that are data.
 type pool map[Addr]bool
 
+const poolWord = 4
+
 func (p pool) add(start, end Addr) {
-	const word = 4
-	for address := start; address < end; address += word {
+	for address := start; address < end; address += poolWord {
 		p[address] = true
 	}
 }

@@ -84,7 +84,7 @@ func (b *builder) isTailCall(block int, unexplained bool) bool {
 		return !unexplained
 	}
 	epilogue := slices.ContainsFunc(b.Code(block), func(inst cpu.Inst) bool { return inst.Details().ReleasesStack })
-	takesLink := func(inst cpu.Inst) bool { return !inst.IsCall() && inst.Operation().On(inst.CPU.Link).Op == cpu.Move }
+	takesLink := func(inst cpu.Inst) bool { return !inst.IsCall() && inst.Operation().On(inst.CPU().Link).Op == cpu.Move }
 	if epilogue && b.image.CPU.Link != cpu.NoReg && slices.ContainsFunc(b.Code(block), takesLink) {
 		return true // whatever the rules say: clang wrote none for AArch64's epilogues until version 15
 	}

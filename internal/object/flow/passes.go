@@ -42,7 +42,7 @@ func (g *Graph) EndsPass(loop, block int) bool {
 // Stores reports whether an instruction writes to memory outside the frame.
 func Stores(inst cpu.Inst) bool {
 	d := inst.Details()
-	return d.Stores && !inst.CPU.InFrame(d.Mem)
+	return d.Stores && !inst.CPU().InFrame(d.Mem)
 }
 
 // Decider returns the instruction that sets the flags for the branch that ends a block, or else the branch.
@@ -69,7 +69,7 @@ func (g *Graph) TestsData(block int) bool {
 	decider := g.Decider(block)
 	loads := func(inst cpu.Inst) bool {
 		d := inst.Details()
-		return d.Touches && !inst.CPU.InFrame(d.Mem)
+		return d.Touches && !inst.CPU().InFrame(d.Mem)
 	}
 	if loads(decider) {
 		return true
@@ -77,7 +77,7 @@ func (g *Graph) TestsData(block int) bool {
 	wanted := decider.Effects().Reads
 	for _, inst := range slices.Backward(g.Code(block)) {
 		if writes := inst.Effects().Writes; inst.Address < decider.Address && inst.IsCall() {
-			return wanted.Has(inst.CPU.Result)
+			return wanted.Has(inst.CPU().Result)
 		} else if inst.Address < decider.Address && writes&wanted != 0 {
 			if loads(inst) {
 				return true

@@ -14,7 +14,7 @@ func (m *Image) Refers(inst *cpu.Inst) (Addr, bool) {
 	if p == nil {
 		return 0, false
 	}
-	return m.CPU.Refers(m.Bytes(inst.Address-min(reach, inst.Address-Addr(p.Vaddr)), inst.Address), inst)
+	return m.CPU.Refers(m.Bytes(inst.Address-min(reach, inst.Address-Addr(p.Vaddr)), inst.Address), *inst)
 }
 
 // nextObject returns an address by which the data at another has surely ended.

@@ -42,7 +42,7 @@ func (g *Graph) onlyCopies(block int) bool {
 	return !slices.ContainsFunc(g.Code(block), func(inst cpu.Inst) bool {
 		op, d := inst.Operation().Op, inst.Details()
 		copies := op == cpu.Move || op == cpu.SignExtend || op == cpu.ZeroExtend || d.MovesVector
-		return !inst.IsPadding() && inst.Flow != cpu.Jump && (!copies || d.Touches && !inst.CPU.InFrame(d.Mem))
+		return !inst.IsPadding() && inst.Flow != cpu.Jump && (!copies || d.Touches && !inst.CPU().InFrame(d.Mem))
 	})
 }
 
@@ -57,7 +57,7 @@ func onlyTests(code []cpu.Inst) bool {
 		if inst.IsCall() {
 			calls, testsResult = true, false
 		} else if effects.FlagsWritten != 0 || testsRegister(&inst) {
-			testsResult = effects.Reads.Has(inst.CPU.Result) || inst.Details().Work == cpu.Scalar
+			testsResult = effects.Reads.Has(inst.CPU().Result) || inst.Details().Work == cpu.Scalar
 		}
 	}
 	return !calls || testsResult

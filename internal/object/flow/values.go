@@ -156,7 +156,7 @@ func (b *builder) endsInCall(block int) bool {
 // source returns where the value that is in some place after an instruction was before it. Its Kind is 0 if unknown.
 func (b *builder) source(at int, place cpu.Operand, how manner) cpu.Operand {
 	inst := &b.Insts[at]
-	if inst.IsCall() && !place.Is(inst.CPU.Result) {
+	if inst.IsCall() && !place.Is(inst.CPU().Result) {
 		return place // compilers know which registers a local function keeps, and would use no others
 	}
 	if place.Kind == cpu.InRegister && !inst.Effects().Writes.Has(place.Reg) {
@@ -171,7 +171,7 @@ func (b *builder) source(at int, place cpu.Operand, how manner) cpu.Operand {
 	if place.Kind == cpu.InMemory && (o.Op == cpu.Compare || o.To.Kind != cpu.InMemory || o.To.Mem != place.Mem) {
 		return place
 	}
-	switch spilled := o.From.Kind == cpu.InMemory && inst.CPU.InFrame(o.From.Mem); {
+	switch spilled := o.From.Kind == cpu.InMemory && inst.CPU().InFrame(o.From.Mem); {
 	case o.Op == cpu.LoadAddress && inst.Traits&cpu.PCRelative != 0:
 		return cpu.Operand{Kind: cpu.Constant, Value: int64(inst.Operand)}
 	case o.Op == cpu.Add && o.From.Kind == cpu.Constant && how.sums < mostSums:

@@ -9,7 +9,7 @@ import (
 )
 
 // CPU is x86-64.
-var CPU = &cpu.CPU{
+var CPU = cpu.Define(cpu.CPU{
 	Reader: reader{}, Name: "x86-64", Machine: elf.EM_X86_64,
 	Stack: RSP, Frame: RBP, Result: RAX, Link: NoReg, Registers: 16,
 	Arguments: 1<<RDI | 1<<RSI | 3<<firstVector, Volatile: ^dataflow.Regs(CalleeSaved),
@@ -24,46 +24,48 @@ var CPU = &cpu.CPU{
 		uint32(elf.R_X86_64_GLOB_DAT):  cpu.GlobalData,
 		uint32(elf.R_X86_64_JMP_SLOT):  cpu.JumpSlot,
 	},
-}
+})
 
 // JumpSize is that of a jump with a 32-bit distance.
 const JumpSize = 5
 
 // Of decodes an instruction in full.
-func Of(i *cpu.Inst) *Inst {
-	var full Inst
-	full.from(i)
-	return &full
-}
+func Of(i *cpu.Inst) *Inst { return new(Inst).from(&i.Code, i.Address) }
 
-func (i *Inst) from(neutral *cpu.Inst) (known bool) {
+func (i *Inst) from(code *cpu.Code, address cpu.Addr) *Inst {
 	var w window
-	copy(w[:], neutral.Code[:])
-	return i.read(&w, neutral.Address)
+	copy(w[:], code[:])
+	i.read(&w, address)
+	return i
 }
 
 type reader struct{}
 
-func (reader) Classify(to *cpu.Inst) (known bool) {
+func (reader) Classify(code []byte, address cpu.Addr) (length uint8, flow cpu.Flow, traits cpu.Traits, operand cpu.Addr) {
 	var i Inst
-	known = i.from(to)
-	switch to.Len, to.Flow = i.Len, i.Flow; {
+	switch {
+	case !i.read(windowOn(code), address):
+		return 0, 0, 0, 0
 	case i.IsDirect():
-		to.Operand = i.Target()
+		operand = i.Target()
 	case i.IsPadding():
-		to.Traits = cpu.Padding
+		traits = cpu.Padding
 	case i.RIPAt != 0:
-		to.Operand, to.Traits = i.RIPTarget(), cpu.PCRelative
+		operand, traits = i.RIPTarget(), cpu.PCRelative
 	case i.IsEndBranch():
-		to.Traits = cpu.Landing
+		traits = cpu.Landing
 	case i.legacyOpcode() == 0x105:
-		to.Traits = cpu.SystemCall
+		traits = cpu.SystemCall
 	}
-	return known
+	return i.Len, i.Flow, traits, operand
 }
 
-func (reader) Effects(i *cpu.Inst) cpu.Effects         { return Of(i).Effects() }
-func (reader) Operation(i *cpu.Inst) cpu.Operation     { return Of(i).Operation() }
-func (reader) Details(i *cpu.Inst) cpu.Details         { return Of(i).details() }
-func (reader) Dataflow(i *cpu.Inst, _ int) dataflow.Op { return Of(i).Op() }
-func (reader) Text(i *cpu.Inst) string                 { return Of(i).Text(i.Bytes()) }
+func (reader) Effects(code cpu.Code) cpu.Effects         { return new(Inst).from(&code, 0).Effects() }
+func (reader) Operation(code cpu.Code) cpu.Operation     { return new(Inst).from(&code, 0).Operation() }
+func (reader) Details(code cpu.Code) cpu.Details         { return new(Inst).from(&code, 0).details() }
+func (reader) Dataflow(code cpu.Code, _ int) dataflow.Op { return new(Inst).from(&code, 0).Op() }
+
+func (reader) Text(code cpu.Code, address cpu.Addr) string {
+	i := new(Inst).from(&code, address)
+	return i.Text(code[:i.Len])
+}

@@ -45,6 +45,15 @@ const (
 // window is longer than any run of prefixes and operands, so decoding needs to check the length only once.
 type window [48]byte
 
+func windowOn(code []byte) *window {
+	if len(code) >= len(window{}) {
+		return (*window)(code)
+	}
+	var w window
+	copy(w[:], code)
+	return &w
+}
+
 // Decode decodes the instruction at the start of code, which lies at the given address.
 func Decode(code []byte, address unwind.Addr) (Inst, error) {
 	i, err := CPU.Decode(code, address)

@@ -8,7 +8,7 @@ func (i *Inst) details() cpu.Details {
 	o, code := i.Operation(), i.legacyOpcode()
 	d := cpu.Details{
 		Opcode: uint32(i.Map)<<16 | uint32(i.Opcode)<<8 | uint32(i.Prefix), Work: i.Work(), Vector: i.Vector,
-		Divides: i.IsDivision(), MovesVector: i.IsVectorMove(), ReleasesStack: i.ReleasesStack(),
+		Divides: i.IsDivision(), MovesVector: i.IsVectorMove(), ReleasesStack: i.releasesStack(&o),
 	}
 	if test, isPlain := i.Condition(); isPlain {
 		d.Condition = conditions[test]

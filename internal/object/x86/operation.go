@@ -81,11 +81,10 @@ func (i *Inst) operand(width uint8) cpu.Operand {
 	return i.register(i.RM, width)
 }
 
-// ReleasesStack reports whether it is what an epilogue is made of: pop, leave, or an addition to rsp.
-func (i *Inst) ReleasesStack() bool {
+// releasesStack reports whether it is what an epilogue is made of: pop, leave, or an addition to rsp.
+func (i *Inst) releasesStack(o *cpu.Operation) bool {
 	if op := i.legacyOpcode(); op >= 0x58 && op <= 0x5f || op == 0xc9 {
 		return true
 	}
-	o := i.Operation()
 	return o.Op == cpu.Add && o.To.Is(RSP) && o.From.Value > 0
 }

@@ -60,4 +60,4 @@ func (reader) Stub(whole []byte, start cpu.Addr) (slot cpu.Addr, isStub bool) {
 
 func (reader) Veneer([]byte, cpu.Addr) (cpu.Addr, bool) { return 0, false }
 
-func (reader) Refers(_ []byte, i *cpu.Inst) (cpu.Addr, bool) { return i.Relative() }
+func (reader) Refers(_ []byte, i cpu.Inst) (cpu.Addr, bool) { return i.Relative() }

@@ -8,12 +8,13 @@ import (
 )
 
 func (w *writer) CopyPlain(i *cpu.Inst) {
-	code, x := i.Bytes(), x86.Of(i)
+	code := i.Bytes()
 	switch {
 	case i.Flow == cpu.Call:
-		w.Put(code[:x.ImmAt]...)
+		w.Put(code[:x86.Of(i).ImmAt]...)
 		w.Field(relocate.Relative32, w.Function(i.Target()).Plus(-4))
-	case x.RIPAt != 0:
+	case i.Traits&cpu.PCRelative != 0:
+		x := x86.Of(i)
 		w.Put(code[:x.RIPAt]...)
 		w.Field(relocate.Relative32, relocate.OldAddress(x.RIPTarget()).Plus(-int64(i.Len-x.RIPAt)))
 		w.Put(code[x.RIPAt+4:]...)
