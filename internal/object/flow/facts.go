@@ -27,7 +27,17 @@ type Facts struct {
 const longestUnrolled = 300
 
 // Facts describes a loop.
-func (g *Graph) Facts(loop int) (facts Facts) {
+func (g *Graph) Facts(loop int) Facts {
+	facts := g.Mix(loop)
+	if facts.Instructions <= longestUnrolled {
+		streams := g.streams(loop)
+		facts.Unrolled, facts.LongStride = isUnrolled(streams), longStride(streams)
+	}
+	return facts
+}
+
+// Mix is much quicker than Facts, and leaves out Unrolled and LongStride.
+func (g *Graph) Mix(loop int) (facts Facts) {
 	var code []*cpu.Inst
 	for _, block := range g.Loops[loop].Blocks {
 		for i := g.Blocks[block].First; i < g.Blocks[block].Limit && g.Blocks[block].Loop == loop; i++ {
@@ -53,10 +63,6 @@ func (g *Graph) Facts(loop int) (facts Facts) {
 		facts.VectorBits = width[cpu.PackedMove]
 	}
 	facts.IsScalable = facts.IsScalable && facts.VectorBits > 0
-	if len(code) <= longestUnrolled {
-		streams := g.streams(loop)
-		facts.Unrolled, facts.LongStride = isUnrolled(streams), longStride(streams)
-	}
 	facts.HasFloatingPoint = facts.VectorBits == 0 && count[cpu.Scalar] > 0
 	return facts
 }

@@ -39,7 +39,7 @@ func (c *Copier) addLoop(index int, t *target) {
 	}
 	loop := &TracedLoop{Loop: &g.Loops[index], index: index, Site: len(c.Sites), exits: t.exits}
 	site := probe.Site{Address: uint64(loop.Address), Loop: true, Doubtful: t.exits != nil && t.exits.Doubtful}
-	switch facts := g.Facts(index); {
+	switch facts := g.Mix(index); {
 	case (loop.Innermost || !facts.HasCalls) && c.findInduction(loop):
 		loop.Trips, site.Stride = FromInduction, uint64(max(loop.Induction.Step, -loop.Induction.Step))
 		site.TripProbes = len(loop.atCalls)

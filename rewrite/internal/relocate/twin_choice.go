@@ -32,7 +32,7 @@ func (c *Copier) promise() int {
 		return 3
 	}
 	for loop := range g.Loops {
-		if facts := g.Facts(loop); facts.HasFloatingPoint || facts.VectorBits > 0 {
+		if facts := g.Mix(loop); facts.HasFloatingPoint || facts.VectorBits > 0 {
 			return 2
 		}
 	}
