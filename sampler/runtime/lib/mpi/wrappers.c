@@ -192,7 +192,7 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
         if (!next || sync_is_asked)                                                                                    \
             return measure(&function, name, (word[]){WORDS_7(VALUE)}, cfa);                                            \
         unsigned frees = handles_frees();                                                                              \
-        status_room status;                                                                                            \
+        status_room status = {0}; /* MPI leaves some of it as it is */                                                 \
         word6 = function.status ? status_or(word6, status) : word6;                                                    \
         const struct invocation *invocation = INVOCATION(function, 7);                                                 \
         struct timing timing = timing_begin(&function.wrapped, cfa, FREQUENT_MESSAGE);                                 \
