@@ -33,13 +33,16 @@ func needAArch64(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 }
 
-// The prefix for this CPU is a copy, since it gains a runtime while other scripts read theirs.
+// The prefix for this CPU is a copy, which is given the runtime that its pat-build would otherwise compile a second time.
 var installForArm = sync.OnceValues(func() (string, error) {
 	folder := armFolder()
+	crossRuntime := folder + "/x86_64/lib/pat/abi1-aarch64"
 	for _, command := range [][]string{
 		{"make", "-C", "..", "cross", "FOR=aarch64"},
 		{"../share/install", "../build/aarch64", folder + "/aarch64", "bin", "include", "lib", "share"},
 		{"cp", "-a", prefix, folder + "/x86_64"},
+		{"cp", "-a", folder + "/aarch64/lib/pat/abi1", crossRuntime},
+		{"rm", crossRuntime + "/pat-report", crossRuntime + "/pat-stack"},
 		{"gcc", "-O1", `-DARM_ROOT="` + armRoot + `"`, "testdata/common/emulate.c", "-o", folder + "/x86_64/bin/emulate"},
 	} {
 		if output, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {

@@ -87,3 +87,22 @@ func TestProvideKeepsAConverterThatWorks(t *testing.T) {
 		}
 	}
 }
+
+func TestProvideForAnotherCPU(t *testing.T) {
+	if arch.Host == arch.Arm64 {
+		t.Skip("this is that CPU")
+	}
+	testkit.Need(t, arch.Arm64.Triple()+"-gcc")
+	folder := filepath.Join(t.TempDir(), "pat", "abi")
+	source := fstest.MapFS{"base/a.c": {Data: []byte("int a = 1;")}, "cpu/arm64/base/b.c": {Data: []byte("int for_arm = 1;")},
+		"cpu/x86/base/b.c": {Data: []byte("#error")}}
+	if _, err := Provide(t.Context(), source, arch.Arm64, folder, ""); err != nil {
+		t.Fatal(err)
+	}
+	if description := testkit.Run(t, folder, "readelf", "-hs", Core); !strings.Contains(description, "AArch64") || !strings.Contains(description, "for_arm") {
+		t.Error(description)
+	}
+	if _, err := os.Lstat(filepath.Join(folder, converterName)); err == nil {
+		t.Error("it leads to a converter for this CPU")
+	}
+}
