@@ -20,8 +20,8 @@ static bool fill(struct unwinder *unwinder, struct cached_row *entry, uintptr_t 
                                                         &entry->is_signal_frame);
     if ((!has_row || entry->is_signal_frame) && find_signal_row(address + is_return_address, &entry->row))
         return entry->is_signal_frame = true;
-    if (has_row && !is_return_address)
-        mend_row(module->unwind_index, address, &entry->row);
+    if (has_row)
+        mend_row(module->unwind_index, address, is_return_address, &entry->row);
     if (has_row)
         return true;
     if (!is_return_address && is_linkage_stub((const uint8_t *)address, (const uint8_t *)module->end))

@@ -6,16 +6,17 @@
 // Even so, on a very busy machine the last 12 ms of a spin may go unsampled: allow 20 in a check.
 #include <time.h>
 
-// At 2 to 4 GHz.
-static inline __attribute__((always_inline)) unsigned long long spin_ticks(void) {
+// At 2 to 4 GHz. A function would show in the stacks.
 #ifdef __aarch64__
-    unsigned long long count, rate;
-    __asm__ volatile("mrs %0, cntvct_el0; mrs %1, cntfrq_el0" : "=r"(count), "=r"(rate));
-    return count << __builtin_clz(rate);
+#define SPIN_TICKS()                                                                                                   \
+    ({                                                                                                                 \
+        unsigned long long count, rate;                                                                                \
+        __asm__ volatile("mrs %0, cntvct_el0; mrs %1, cntfrq_el0" : "=r"(count), "=r"(rate));                          \
+        count << __builtin_clz(rate);                                                                                  \
+    })
 #else
-    return __builtin_ia32_rdtsc();
+#define SPIN_TICKS() __builtin_ia32_rdtsc()
 #endif
-}
 
 // SPIN_ON(SECONDS, STATEMENT) spends the time on a statement, which must take well under 0.1 ms. Each round aims short,
 // since the rate is a guess and a long gap may be the thread's own after all.
@@ -26,9 +27,9 @@ static inline __attribute__((always_inline)) unsigned long long spin_ticks(void)
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);                                                                \
         for (double spent = 0, own = 0, rate = 1e9; spent < (seconds); rate = own / (spent + 1e-9)) {                  \
             double goal = own + (0.8 * ((seconds)-spent) + 1e-4) * rate;                                               \
-            for (unsigned long long before = spin_ticks(), after; own < goal; before = after) {                        \
+            for (unsigned long long before = SPIN_TICKS(), after; own < goal; before = after) {                        \
                 __VA_ARGS__;                                                                                           \
-                after = spin_ticks();                                                                                  \
+                after = SPIN_TICKS();                                                                                  \
                 own += after - before < longest_own_gap ? after - before : 1000;                                       \
             }                                                                                                          \
             clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);                                                              \

@@ -60,28 +60,38 @@ static bool leaves(const instruction *branch, struct extent function) {
            (follows_pop && (is_br(*branch) || (is_direct && target - function.start >= function.size)));
 }
 
-// Before release 15, LLVM describes a frame only once all of it is there, and never says that it has gone.
-void mend_row(const uint8_t *unwind_index, uintptr_t address, struct row *row) {
-    struct extent function = cfi_find_extent(unwind_index, address);
-    const instruction *here = (const instruction *)address,
-                      *end = (const instruction *)(function.start + function.size);
-    if (address % sizeof *here || is_own_code(here) || row->registers[REGISTER_PC].kind == RULE_UNDEFINED)
-        return;
-    if (row->cfa.kind == RULE_IS_REGISTER && row->cfa.source == REGISTER_STACK && row->cfa.value == 0) {
-        const instruction *first = here;
-        for (const instruction *at = here;
-             (uintptr_t)at > function.start && here - at < LONGEST_PROLOGUE && !is_branch(at[-1]) && !pops(at[-1]);
-             at--)
-            first = pushes(at[-1]) ? at - 1 : first;
-        bool is_signed = row->is_signed;
-        if (first < here)
-            read_prologue(first, (size_t)(here - first), row);
-        row->is_signed = is_signed;
-        return;
-    }
+static void mend_prologue(const instruction *here, struct extent function, struct row *row) {
+    const instruction *first = here;
+    for (const instruction *at = here - 1;
+         (uintptr_t)at >= function.start && here - at <= LONGEST_PROLOGUE && !is_branch(*at) && !pops(*at); at--)
+        first = pushes(*at) ? at : first;
+    bool is_signed = row->is_signed;
+    if (first < here)
+        read_prologue(first, (size_t)(here - first), row);
+    row->is_signed = is_signed;
+}
+
+static void mend_epilogue(const instruction *here, struct extent function, struct row *row) {
     const instruction *branch = here;
-    while (branch + 1 < end && branch - here < LONGEST_EPILOGUE && !is_branch(*branch))
+    while ((uintptr_t)(branch + 1) - function.start < function.size && branch - here < LONGEST_EPILOGUE &&
+           !is_branch(*branch))
         branch++;
     if (leaves(branch, function))
         read_epilogue(here, (size_t)(branch - here), row);
+}
+
+// Before release 15, LLVM describes a frame only once all of it is there, and never says that it has gone. And assembly
+// may have a table with no rules, as libomp has where it calls a region; but a function that calls has saved x30.
+void mend_row(const uint8_t *unwind_index, uintptr_t address, bool is_return_address, struct row *row) {
+    struct rule counter = row->registers[REGISTER_PC];
+    bool has_frame = row->cfa.kind != RULE_IS_REGISTER || row->cfa.source != REGISTER_STACK || row->cfa.value != 0;
+    bool is_unsaved = counter.kind == RULE_IS_REGISTER && counter.source == REGISTER_LINK;
+    if (is_own_code((const void *)address) || counter.kind == RULE_UNDEFINED ||
+        (is_return_address ? has_frame || !is_unsaved : address % sizeof(instruction) != 0))
+        return;
+    struct extent function = cfi_find_extent(unwind_index, address);
+    if (is_return_address)
+        read_prologue((const instruction *)function.start, (address - function.start) / sizeof(instruction), row);
+    else
+        (has_frame ? mend_epilogue : mend_prologue)((const instruction *)address, function, row);
 }

@@ -12,5 +12,5 @@ bool returns_from_signal(uintptr_t code);
 // If so, gives the row of the signal's frame.
 bool find_signal_row(uintptr_t code, struct row *row);
 
-// Corrects a table's row for an instruction that was interrupted in a prologue or an epilogue.
-void mend_row(const uint8_t *unwind_index, uintptr_t address, struct row *row);
+// Corrects a table's row by the code, where compilers and authors of assembly are known to leave it wrong.
+void mend_row(const uint8_t *unwind_index, uintptr_t address, bool is_return_address, struct row *row);

@@ -14,8 +14,9 @@ static inline bool find_signal_row(uintptr_t code, struct row *row) {
 }
 
 // Compilers' tables hold at every instruction.
-static inline void mend_row(const uint8_t *unwind_index, uintptr_t address, struct row *row) {
+static inline void mend_row(const uint8_t *unwind_index, uintptr_t address, bool is_return_address, struct row *row) {
     (void)unwind_index;
     (void)address;
+    (void)is_return_address;
     (void)row;
 }
