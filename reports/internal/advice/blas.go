@@ -109,7 +109,8 @@ func referenceBLAS(r *run) *lead {
 	case r.groups[hottest] == experiment.GroupUser:
 		l.Advice = "The program carries its own copy. Leave that out, and link with a tuned library, as by -lopenblas."
 	case len(found) == 0:
-		l.Advice = "No tuned library was found on this machine. Load a module of OpenBLAS, MKL or BLIS, or install one without " +
+		l.Advice = "No tuned library was found on this machine. Load a module of OpenBLAS, " +
+			map[bool]string{true: "ArmPL", false: "MKL"}[r.Run.CPU.IsArm] + " or BLIS, or install one without " +
 			"root, as by conda install libopenblas. Then report again, for the line that switches to it."
 	default:
 		l.Remedies = preloading(found)

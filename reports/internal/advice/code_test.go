@@ -285,3 +285,21 @@ func TestFlagsAreThoseOfTheCompiler(t *testing.T) {
 		}
 	}
 }
+
+func TestFlagsForArm(t *testing.T) {
+	r := &run{Experiment: &x.Experiment{Run: x.Run{CPU: x.CPU{IsArm: true, VectorBits: 512}}}}
+	const plain = "GNU C17 12.2.0 -mlittle-endian -mabi=lp64 -g -O2"
+	for producer, want := range map[string]string{
+		plain: "-mcpu=native, true", plain + " -mcpu=neoverse-n1": "-mcpu=native, true", plain + " -mcpu=a64fx": ", false",
+		plain + " -march=armv8.2-a -mcpu=a64fx": "-march=native, true", plain + " -mcpu=neoverse-v1+nosve": "-mcpu=native, true",
+		plain + " -march=armv8.2-a+sve": ", false", plain + " -march=armv9-a": ", false", "Debian clang version 14.0.6": "-mcpu=native, false",
+	} {
+		c := parseProducer(producer)
+		if got := sprintf("%s, %v", strings.Join(r.forCPU(c), " "), c.isGeneric()); got != want {
+			t.Errorf("%s: got %s", producer, got)
+		}
+	}
+	if r.Run.CPU.VectorBits = 128; r.forCPU(parseProducer(plain)) != nil {
+		t.Error("a flag is advised where SVE is no wider than NEON")
+	}
+}

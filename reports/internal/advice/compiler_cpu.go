@@ -1,6 +1,8 @@
 package advice
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,7 +19,10 @@ func choosesCPU(flag string) bool {
 
 // isGeneric holds where the flags are recorded, and allow nothing beyond the oldest CPUs. GCC spells out what native meant.
 func (c compiler) isGeneric() bool {
-	return slices.Contains([]string{"-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2", "-march=armv8-a"}, c.last("-march=")) &&
+	if c.has("-mabi=lp64") { // all that GCC records of a plain build for Arm
+		return c.forSVE() != nil
+	}
+	return slices.Contains([]string{"-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2"}, c.last("-march=")) &&
 		c.last("-mavx") == ""
 }
 
@@ -28,10 +33,7 @@ func (r *run) forCPU(c compiler) (flags []string) {
 		return nil
 	}
 	if r.Run.CPU.IsArm {
-		if c.last("-mcpu=") != "" || strings.Contains(c.last("-march="), "sve") {
-			return nil
-		}
-		return []string{"-mcpu=native"}
+		return c.forSVE()
 	}
 	isTargeted := c.has("-march=native") || c.has("-xHost") || c.has("-mavx512f") || bits < widestVector && c.has("-mavx2")
 	switch {
@@ -52,10 +54,23 @@ func (r *run) forCPU(c compiler) (flags []string) {
 	return append(flags, c.lacking("-mprefer-vector-width=512")...)
 }
 
+var hasSVE = regexp.MustCompile(`=(native|armv9|a64fx|neoverse-(v|n[2-9]|512)|zeus|demeter|grace|olympus|cobalt|fujitsu)|\+sve`)
+
+// forSVE must replace any -march, since that prevails over -mcpu.
+func (c compiler) forSVE() []string {
+	switch chosen := cmp.Or(c.last("-march="), c.last("-mcpu=")); {
+	case hasSVE.MatchString(chosen) && !slices.Contains(strings.Split(chosen, "+"), "nosve"):
+		return nil
+	case c.last("-march=") != "":
+		return []string{"-march=native"}
+	}
+	return []string{"-mcpu=native"}
+}
+
 // fromAnotherNode ends a sentence that names the CPU as native, since login nodes often have another.
 func (r *run) fromAnotherNode() string {
 	if r.Run.CPU.IsArm {
-		return "; if you build on another type of node, give -mcpu the name of this one"
+		return "; if you build on another type of node, name the CPU with -mcpu instead"
 	}
 	if r.Run.CPU.VectorBits >= widestVector {
 		return "; if you build on another type of node, the CPU is -march=x86-64-v4"

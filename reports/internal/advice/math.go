@@ -218,7 +218,9 @@ func mathCalls(r *run) *lead {
 		}
 		l.Remedies = rebuild("Vector math", c.optimising(), r.forCPU(c), c.vectorMath())
 		l.Advice = sentences(r.addFlags(l.Remedies), sprintf("If the loop stays scalar, put %s before it.", c.simd("")))
-		if slices.Index(inVectors, first.name) >= 5 && c.family != intel {
+		if r.Run.CPU.IsArm {
+			l.Advice += " On Arm, vector math needs glibc 2.40, and with clang its version 21."
+		} else if slices.Index(inVectors, first.name) >= 5 && c.family != intel {
 			l.Advice += sprintf(" A vector %s needs glibc 2.35.", first.name)
 		}
 	default:
