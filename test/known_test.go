@@ -17,7 +17,7 @@ import (
 
 // To try more: go test ./test -run TestKnownAnswers -seeds 200 -timeout 0
 func TestKnownAnswers(t *testing.T) {
-	forSeeds(t, 4, func(t *testing.T, seed uint64, build string) {
+	forSeeds(t, 4, randomBuilds, func(t *testing.T, seed uint64, build string) {
 		// The usual interval is longer than most of the spins.
 		k := &knownProgram{T: t, Program: known.New(seed), interval: []time.Duration{100, 100, 100, 1000}[seed%4] * time.Microsecond}
 		k.build(seed, build)

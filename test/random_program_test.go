@@ -19,6 +19,12 @@ typedef word function(word, word, double);
 static long fuel, depth, calls[64], hits[8192];
 static word table[64], sum;
 static jmp_buf escape;
+#ifndef ROUNDS
+#define ROUNDS 3000
+#endif
+#ifdef LARGE
+char large[200 << 20];
+#endif
 extern function *const functions[];
 `
 	randomMain = `
@@ -31,7 +37,7 @@ static void tell(void) {
 int main(void) {
     static word round;
     atexit(tell);
-    while (++round < 3000) {
+    while (++round < ROUNDS) {
         fuel = 600, depth = 0;
         if (!setjmp(escape)) {
             word result = functions[round %% %d](round * 0x9e3779b97f4a7c15, sum, round);

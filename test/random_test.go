@@ -29,13 +29,13 @@ var randomBuilds = []string{
 }
 
 // forSeeds runs a subtest for each seed, with the compiler and flags that are its turn.
-func forSeeds(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, build string)) {
+func forSeeds(t *testing.T, usual uint64, builds []string, test func(t *testing.T, seed uint64, build string)) {
 	needInstall(t)
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+cmp.Or(*seeds, usual); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			build := randomBuilds[seed%uint64(len(randomBuilds))]
+			build := builds[seed%uint64(len(builds))]
 			t.Log(build)
 			test(t, seed, build)
 		})
@@ -44,31 +44,43 @@ func forSeeds(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, b
 
 // To try more: go test ./test -run TestRandomPrograms -seeds 500
 func TestRandomProgramsKeepTheirOutputAndCounts(t *testing.T) {
+	checkRandomPrograms(t, 6, randomBuilds, func(t *testing.T, folder string, command ...string) string {
+		return testkit.Run(t, folder, command[0], command[1:]...)
+	})
+}
+
+// A runner runs a command in a folder, and returns its output.
+type runner func(t *testing.T, folder string, command ...string) string
+
+func checkRandomPrograms(t *testing.T, usual uint64, builds []string, run runner) {
 	var runs, bursts atomic.Int64
 	t.Cleanup(func() {
 		if runs.Load() >= 6 && bursts.Load() == 0 {
 			t.Error("no twin has run")
 		}
 	})
-	forSeeds(t, 6, func(t *testing.T, seed uint64, command string) {
+	forSeeds(t, usual, builds, func(t *testing.T, seed uint64, command string) {
 		folder, build := t.TempDir(), strings.Fields(command)
 		withLoops := build[1] == "-O0" && seed%4 != 2
 		if err := os.WriteFile(filepath.Join(folder, "app.c"), []byte(randomProgram(seed, withLoops)), 0o666); err != nil {
 			t.Fatal(err)
 		}
 		testkit.Run(t, folder, build[0], append(build[1:], "-g", "-w", "app.c", "-o", "app")...)
-		truth := testkit.Run(t, folder, "./app")
+		truth := run(t, folder, "./app")
 		// Labels that only dead code jumps to look like data, so once in a while a function is refused.
-		summary := testkit.Run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
+		summary := run(t, folder, installed("pat-build"), "-u", "-L", "all", "app")
 		refused := submatches(`(f\d+) in app: it holds data`, summary)
 		if len(refused) > 1 || len(refused) > 0 && withLoops {
 			t.Error("refused:", refused)
 		}
 		for _, limit := range []string{"off", "0.01"} {
-			output := testkit.Run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
+			output := run(t, folder, "env", "PAT_RT_OVERHEAD_LIMIT="+limit, "PAT_RT_EXPDIR_NAME="+limit,
 				"PAT_RT_SAMPLING_INTERVAL=1000", "PAT_RT_BURSTS=all", "./app+pat")
 			if output != truth {
 				t.Fatalf("with the limit %s the output is\n%s\nand not\n%s", limit, output, truth)
+			}
+			if _, err := os.Stat(filepath.Join(folder, limit, "index.ap2")); err != nil { // for another CPU
+				testkit.Run(t, folder, installed("pat-report"), "-f", "ap2", limit)
 			}
 			runs.Add(1)
 			bursts.Add(int64(len(burstsIn(t, filepath.Join(folder, "app+pat"), filepath.Join(folder, limit)))))

@@ -57,10 +57,10 @@ const (
 	EventBits = 3
 )
 
-// UnboundOffset leads from the thread pointer to a word that is always zero.
+// UnboundOffset, on x86, leads from the thread pointer to a word that is always zero.
 const UnboundOffset = 0x20
 
-// EntryDepth is how far a function's entry probe has lowered the stack when it calls the runtime.
+// EntryDepth, on x86, is how far a function's entry probe has lowered the stack when it calls the runtime.
 const EntryDepth = 144
 
 // SlotOffset is where a site's slot is among those of a module with so many traced functions.

@@ -41,7 +41,7 @@ func TestLayoutIsTheRuntimes(t *testing.T) {
 		"sizeof(struct planned_library)": binary.Size(libraryHeader{}), "sizeof(struct attachment)": binary.Size(attachmentHeader{}),
 		"sizeof(struct attached_copy)": binary.Size(Copy{}), "sizeof(struct attached_jump)": binary.Size(Jump{}),
 		"sizeof(struct attached_fixup)": binary.Size(Fixup{}), "FIXUP_TO_LIBRARY_32": ToLibrary32,
-		"FIXUP_FROM_LIBRARY_32": FromLibrary32, "FIXUP_FROM_LIBRARY_64": FromLibrary64,
+		"FIXUP_FROM_LIBRARY_32": FromLibrary32, "FIXUP_FROM_LIBRARY_64": FromLibrary64, "FIXUP_TO_LIBRARY_PAGE": ToLibraryPage,
 		"NOTE_SETTINGS": noteSettings, "NOTE_MANIFEST": noteManifest, "NOTE_LIBRARY": noteLibrary, "NOTE_ATTACHMENT": noteAttachment,
 
 		"PROBE_COUNT": EventCount, "PROBE_CALL": EventCall, "PROBE_LOOP_ENTRY": EventLoopEntry,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pat/internal/object/arm64"
 	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
@@ -21,10 +22,13 @@ type Group struct {
 	Entries []Way // all that have room for a jump, traced or not, since the old code must not run once it is patched
 	Returns []Way // from the calls that stay in the old code, by address
 
-	image    *flow.Image
-	graph    *flow.Graph
-	jumpSize flow.Addr
-	problems map[flow.Addr]error // of the other entries
+	HasExclusives bool // so it can have no probe at every block
+
+	exclusive map[int]bool // the instructions within such sequences
+	image     *flow.Image
+	graph     *flow.Graph
+	jumpSize  flow.Addr
+	problems  map[flow.Addr]error // of the other entries
 }
 
 // Examine returns an error if nothing in a group can be traced. Apart is as for CheckFile.
@@ -33,7 +37,7 @@ func Examine(image *flow.Image, graph *flow.Graph, apart bool) (*Group, error) {
 	if IsFar(image, apart) {
 		c.jumpSize = farJumpSize
 	}
-	if err := c.checkGroup(); err != nil {
+	if err := cmp.Or(c.checkGroup(), c.findExclusives()); err != nil {
 		return nil, err
 	}
 	for _, address := range graph.Entries {
@@ -67,6 +71,8 @@ func (c *Group) CheckLoop(header flow.Addr) error {
 	switch g, loop := c.graph, c.graph.LoopAt(header); {
 	case loop == flow.None || g.Loops[loop].Address != header:
 		return errors.New("no loop starts there")
+	case c.HasExclusives && c.splitsExclusive(loop):
+		return errors.New("its probes would lie between an exclusive load and its store")
 	case len(c.Entries) == 0:
 		return fmt.Errorf("its function cannot be traced: %w", cmp.Or(c.problems[g.Entry], errors.New("it has no entry")))
 	}
@@ -97,9 +103,8 @@ func (c *Group) checkGroup() error {
 }
 
 func (c *Group) isUsual(cie *unwind.CIE) bool {
-	const armInstruction, armLink = 4, 30
 	if c.image.File.Machine == elf.EM_AARCH64 {
-		return (cie.CodeAlign == 1 || cie.CodeAlign == armInstruction) && cie.ReturnColumn == armLink && cie.DataAlign != 0 && !cie.SignalFrame
+		return (cie.CodeAlign == 1 || cie.CodeAlign == arm64.Len) && cie.ReturnColumn == uint64(arm64.LR) && cie.DataAlign != 0 && !cie.SignalFrame
 	}
 	return cie.CodeAlign == 1 && cie.DataAlign != 0 && !cie.SignalFrame
 }
@@ -154,10 +159,20 @@ func (c *Group) placeJump(address flow.Addr) (flow.Addr, error) {
 	if first := &g.Insts[g.InstAt(address)]; first.IsLanding() {
 		address = first.End() // calls through pointers must still land on it
 	}
-	if address+c.jumpSize > limit {
+	if address+c.jumpSize > limit || c.coversLiteral(address) {
 		return 0, errors.New("it is too short to hold a jump")
 	}
 	return address, nil
+}
+
+// coversLiteral reports whether a jump would take the place of a constant, which the copy still loads from there.
+func (c *Group) coversLiteral(jumpAt flow.Addr) bool {
+	return c.image.File.Machine == elf.EM_AARCH64 && slices.ContainsFunc(c.graph.Insts, func(i cpu.Inst) bool {
+		if i.IsData() {
+			return i.Address-jumpAt < c.jumpSize
+		}
+		return arm64.Of(&i).Form() == arm64.Literal && i.Operand-jumpAt < c.jumpSize
+	})
 }
 
 // paddingEnd returns where the filling that starts at an address ends, looking no further than is wanted.

@@ -34,7 +34,7 @@ func (c *Group) keepLoaderCalls() error {
 // takesLoadersAddress reports whether an instruction reads a pointer to such a function, other than to call it by its name.
 // Clang does so where one is called several times.
 func (c *Group) takesLoadersAddress(i cpu.Inst) bool {
-	slot, isRelative := i.Relative()
+	slot, isRelative := c.image.Refers(&i)
 	if !isRelative || c.graph.Callee(&i) != "" {
 		return false
 	}

@@ -15,7 +15,7 @@ func (m machine) readCache() map[string]string {
 		headerSize, entrySize     = 48, 24
 		nameAt, pathAt, variantAt = 4, 8, 16
 	)
-	data, _ := os.ReadFile(m.root() + cachePath)
+	data, _ := os.ReadFile(m.Sysroot() + cachePath)
 	start := bytes.Index(data, []byte(magic)) // before glibc 2.32, an older table comes first
 	if start < 0 || len(data) < start+headerSize {
 		return nil

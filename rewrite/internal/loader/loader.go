@@ -50,8 +50,8 @@ type search struct {
 func Libraries(program *elfedit.File, origin string) []*Object {
 	m := machines[program.Machine()]
 	s := search{machine: m, interpreter: program.Interpreter(), cache: sync.OnceValue(m.readCache)}
-	if m.root() != "" {
-		s.system = "/lib/" + m.triplet()
+	if m.Sysroot() != "" {
+		s.system = "/lib/" + m.Triple()
 	} else if interpreter, err := filepath.EvalSymlinks(s.interpreter); err == nil {
 		s.system = filepath.Dir(interpreter)
 	}
@@ -128,7 +128,8 @@ func (s *search) load(parent *Object, name string) *Object {
 
 func (s *search) find(parent *Object, name string) *Object {
 	for _, path := range s.candidates(parent, name) {
-		if root := s.root(); root != "" && filepath.IsAbs(path) {
+		// As under an emulator, the sysroot comes first.
+		if root := s.Sysroot(); root != "" && filepath.IsAbs(path) {
 			if found, err := Open(root+path, parent.machine); err == nil {
 				return found
 			}
@@ -160,7 +161,7 @@ func (s *search) candidates(parent *Object, name string) (paths []string) {
 	lookIn(s.loaded[0], splitPath(strings.ReplaceAll(os.Getenv("LD_LIBRARY_PATH"), ";", ":"))...)
 	lookIn(parent, splitPath(runpath...)...)
 	defaults := []string{s.system, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
-	if s.root() != "" {
+	if s.Sysroot() != "" {
 		defaults = slices.Insert(defaults, 1, "/usr"+s.system)
 	}
 	cached := s.cache()[name]
@@ -218,5 +219,5 @@ func (s *search) expand(path string, owner *Object) string {
 		return path
 	}
 	path = libToken.ReplaceAllLiteralString(path, strings.TrimPrefix(strings.TrimPrefix(s.system, "/usr"), "/"))
-	return ExpandOrigin(platformToken.ReplaceAllLiteralString(path, s.platform), owner.Origin)
+	return ExpandOrigin(platformToken.ReplaceAllLiteralString(path, string(s.Arch)), owner.Origin)
 }

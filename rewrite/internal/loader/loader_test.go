@@ -3,12 +3,12 @@ package loader
 import (
 	"os"
 	"regexp"
-	"runtime"
 	"slices"
 	"testing"
 
 	"path/filepath"
 
+	"pat/internal/arch"
 	"pat/internal/testkit"
 	"pat/rewrite/internal/elfedit"
 )
@@ -42,7 +42,7 @@ func TestAgreesWithTheLoader(t *testing.T) {
 func TestNoDefaultLibStillReadsTheCache(t *testing.T) {
 	cache := map[string]string{"libown.so": "/opt/lib/libown.so", "libm.so.6": "/usr/lib64/libm.so.6"}
 	program := &Object{skipsDefault: true}
-	s := search{machine: machine{goName: runtime.GOARCH}, loaded: []*Object{program}, system: "/usr/lib64", cache: func() map[string]string { return cache }}
+	s := search{machine: machine{Arch: arch.Host}, loaded: []*Object{program}, system: "/usr/lib64", cache: func() map[string]string { return cache }}
 	t.Setenv("LD_LIBRARY_PATH", "")
 	if own, system := s.candidates(program, "libown.so"), s.candidates(program, "libm.so.6"); system != nil ||
 		!slices.Equal(own, []string{"/opt/lib/libown.so"}) {

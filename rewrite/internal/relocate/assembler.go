@@ -213,9 +213,6 @@ func (a *assembler) BranchOfSize(c Condition, target Label, least uint8) {
 // Moved tells the unwind table that the stack pointer has gone down.
 func (a *assembler) Moved(bytes int32) { a.SetState(FrameState{a.Row, a.Depth + bytes}) }
 
-// Origin is the old instruction that the code stands for now.
-func (a *assembler) Origin() flow.Addr { return a.origins[len(a.origins)-1].old }
-
 // reservePadding marks a place where padding may go, and returns its hole.
 func (a *assembler) reservePadding() int {
 	a.holes = append(a.holes, hole{at: int32(len(a.Bytes)), isPadding: true})

@@ -27,26 +27,27 @@ type Copier struct {
 	version     version
 	usual, next *Copier // of a twin or a pacer; next is where it leads to
 
-	Sites     []probe.Site
-	mayStop   []bool    // for each site
-	patches   [][]patch // likewise
-	returning int       // the site whose switch leads back to the old code, or none
-	Lookups   int       // the site that counts them, or none
-	entries   map[flow.Addr]*entry
-	returns   []*entry      // from the calls that stay in the old code, by address
-	Timed     bool          // some function may have a timed call to close
-	Loops     []*TracedLoop // by the graph's index; nil when none is traced
-	blocks    []Label
-	places    []places // for each instruction, where a twin needs them
-	parts     []part
-	part      *part // the one being written
-	stubs     []func()
-	Tables    Buffer
-	switches  map[int]*flow.Switch // by their pivots
-	pivoted   map[int]bool         // their jumps
-	landings  map[*TracedLoop][]LandingRange
-	aligned   map[int]bool // blocks that keep their place in a cache line
-	idleSpace int          // a hole since the last such loop that control never passes through, or none
+	Sites         []probe.Site
+	mayStop       []bool    // for each site
+	patches       [][]patch // likewise
+	returning     int       // the site whose switch leads back to the old code, or none
+	Lookups       int       // the site that counts them, or none
+	hasExclusives bool
+	entries       map[flow.Addr]*entry
+	returns       []*entry      // from the calls that stay in the old code, by address
+	Timed         bool          // some function may have a timed call to close
+	Loops         []*TracedLoop // by the graph's index; nil when none is traced
+	blocks        []Label
+	places        []places // for each instruction, where a twin needs them
+	parts         []part
+	part          *part // the one being written
+	stubs         []func()
+	Tables        Buffer
+	switches      map[int]*flow.Switch // by their pivots
+	pivoted       map[int]bool         // their jumps
+	landings      map[*TracedLoop][]LandingRange
+	aligned       map[int]bool // blocks that keep their place in a cache line
+	idleSpace     int          // a hole since the last such loop that control never passes through, or none
 }
 
 type part struct {
@@ -107,6 +108,11 @@ func (c *Copier) readPart(to *part, p flow.Part) (err error) {
 	}
 	if p.FDE != nil {
 		to.rows, err = p.FDE.Rows()
+	} else if owner := c.Graph.PartAt(p.Patches); p.Patches != 0 && owner != nil && owner.FDE != nil { // a linker's detour has the frame of its place
+		var row unwind.Row
+		row, err = owner.FDE.RowAt(p.Patches)
+		row.Start, row.End = p.Start, p.End
+		to.FDE, to.rows = owner.FDE, []unwind.Row{row}
 	}
 	return err
 }
@@ -241,7 +247,7 @@ func (c *Copier) copyInstruction(inst, block int) {
 	case i.Flow == cpu.Return:
 		c.writer.CopyReturn(i)
 	case c.switches[inst] != nil:
-		c.writer.CopyPivot(c.switches[inst])
+		c.writer.CopyPivot(i, c.switches[inst])
 	default:
 		c.writer.CopyPlain(i)
 		c.coverCallSite(i, block, start)
@@ -298,7 +304,7 @@ func (c *Copier) StandBefore(address flow.Addr) { c.StandAt(address, true) }
 
 // Later has a stub written after the part, in the state that the code is in now.
 func (c *Copier) Later(write func()) Label {
-	stub, state, old := c.NewLabel(), c.FrameState, c.Origin()
+	stub, state, old := c.NewLabel(), c.FrameState, c.origins[len(c.origins)-1].old
 	c.stubs = append(c.stubs, func() {
 		c.Define(stub)
 		c.SetState(state)

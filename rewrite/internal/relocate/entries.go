@@ -24,6 +24,7 @@ func (c *Copier) chooseSites(targets []*target, timeAll bool) error {
 	if err != nil {
 		return err
 	}
+	c.hasExclusives = group.HasExclusives
 	c.entries = make(map[flow.Addr]*entry, len(group.Entries))
 	for _, way := range group.Entries {
 		c.entries[way.Address] = c.newEntry(way)

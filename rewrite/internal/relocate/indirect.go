@@ -36,7 +36,7 @@ func (c *Copier) copyIndirectJump(inst, block int) {
 	i := &c.Graph.Insts[inst]
 	if c.pivoted[inst] {
 		if c.writer.MarkSwitch(i); c.switches[inst] != nil {
-			c.writer.CopyPivot(c.switches[inst])
+			c.writer.CopyPivot(i, c.switches[inst])
 		} else {
 			c.writer.CopyPlain(i)
 		}

@@ -94,7 +94,7 @@ func (c *Copier) findInduction(loop *TracedLoop) (found bool) {
 		reading, known := loop.Induction.Ends[block]
 		for inst := b.Limit - 1; inst >= b.First && isModest(reading.Offset); inst-- {
 			if known {
-				reading, known = readingBefore(&g.Insts[inst], reading)
+				reading, known = loop.Induction.Before(&g.Insts[inst], reading)
 			}
 			if g.Insts[inst].IsCall() {
 				if !known {
@@ -112,19 +112,6 @@ func (c *Copier) findInduction(loop *TracedLoop) (found bool) {
 
 // isModest reports whether a few such numbers add up within an instruction's immediate.
 func isModest(n int64) bool { return max(n, -n) < math.MaxInt32/4 }
-
-func readingBefore(i *cpu.Inst, after flow.Reading) (flow.Reading, bool) {
-	if !i.Effects().Writes.Has(after.Register) {
-		return after, true
-	}
-	switch o := i.Operation(); {
-	case o.Op == cpu.Add && o.From.Kind == cpu.Constant:
-		return flow.Reading{Register: after.Register, Offset: after.Offset - o.From.Value}, true
-	case o.Op == cpu.Subtract && o.From.Kind == cpu.Constant:
-		return flow.Reading{Register: after.Register, Offset: after.Offset + o.From.Value}, true
-	}
-	return after, false
-}
 
 // EndsTrip reports whether the body has begun when a loop is left along an edge.
 func (c *Copier) EndsTrip(loop *TracedLoop, edge flow.Edge) bool {

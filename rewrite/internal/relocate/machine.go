@@ -62,7 +62,7 @@ type Writer interface {
 
 	// SwitchPivot returns the instruction that CopyPivot can change so that a switch leads into the copy, or none.
 	SwitchPivot(s *flow.Switch) int
-	CopyPivot(s *flow.Switch)
+	CopyPivot(pivot *cpu.Inst, s *flow.Switch)
 	// MarkSwitch goes before the jump of such a switch.
 	MarkSwitch(jump *cpu.Inst)
 	// Translate jumps to where the ranges say, and Land goes there. If they have no entry, it falls through with all as it was.

@@ -16,18 +16,22 @@ import (
 	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/unwind"
-	"pat/internal/object/x86"
 	"pat/internal/probe"
 	"pat/internal/testkit"
 	"pat/rewrite/internal/relocate"
+	onArm "pat/rewrite/internal/relocate/arm64"
 	onX86 "pat/rewrite/internal/relocate/x86"
 )
 
-var somewhere = relocate.Addresses{Data: 0x10000000, Code: 0x11000000, ReadOnly: 0x20000000}
+var somewhere = relocate.Addresses{Data: 0x1000000, Code: 0x2000000, ReadOnly: 0x20000000}
 
 // wholeLibrary asks for every function of libstdc++, which has loops, switches, cold parts and exceptions.
 func wholeLibrary(t testing.TB) (*flow.Image, relocate.Request) {
-	data, err := os.ReadFile(strings.TrimSpace(testkit.Run(t, ".", "g++", "-print-file-name=libstdc++.so.6")))
+	return libraryOf(t, "g++", onX86.Machine)
+}
+
+func libraryOf(t testing.TB, compiler string, machine *relocate.Machine) (*flow.Image, relocate.Request) {
+	data, err := os.ReadFile(strings.TrimSpace(testkit.Run(t, ".", compiler, "-print-file-name=libstdc++.so.6")))
 	file, err2 := elf.NewFile(bytes.NewReader(data))
 	if err := errors.Join(err, err2); err != nil {
 		t.Fatal(err)
@@ -36,7 +40,7 @@ func wholeLibrary(t testing.TB) (*flow.Image, relocate.Request) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	request := relocate.Request{Machine: onX86.Machine}
+	request := relocate.Request{Machine: machine}
 	fdes, _ := image.FDEs()
 	for _, fde := range fdes {
 		request.Functions = append(request.Functions, relocate.Function{Entry: fde.Start})
@@ -46,7 +50,16 @@ func wholeLibrary(t testing.TB) (*flow.Image, relocate.Request) {
 
 // Each copied instruction must name what its original named, unwind as it did, and land where it landed.
 func TestCopiesMatchTheirOriginals(t *testing.T) {
-	image, request := wholeLibrary(t)
+	for compiler, machine := range map[string]*relocate.Machine{"g++": onX86.Machine, "aarch64-linux-gnu-g++": onArm.Machine} {
+		t.Run(compiler, func(t *testing.T) {
+			testkit.Need(t, compiler)
+			image, request := libraryOf(t, compiler, machine)
+			checkCopies(t, image, request)
+		})
+	}
+}
+
+func checkCopies(t *testing.T, image *flow.Image, request relocate.Request) {
 	plan := testkit.Must(relocate.Prepare(t.Context(), image, request, nil))
 	out := testkit.Must(plan.Place(somewhere, 1))
 	spans, oldFrames := testkit.Must(out.Map.Unpack()), testkit.Must(image.FDEs())
@@ -60,6 +73,9 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 	}
 	copyOf, pads := map[flow.Addr]flow.Addr{}, 0
 	for _, c := range out.Copies[1:] {
+		if oldFrames.Find(c.Original.Address) < 0 { // a linker's detour
+			continue
+		}
 		fde, oldFDE := &frames[frames.Find(c.Address)], &oldFrames[oldFrames.Find(c.Original.Address)]
 		var lsda *unwind.LSDA
 		if fde.LSDA != 0 {
@@ -69,11 +85,11 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 		if lsda != nil && fmt.Sprint(lsda.Types, lsda.Actions) != fmt.Sprint(oldLSDA.Types, oldLSDA.Actions) {
 			t.Fatalf("the copy of %v catches other types", c.Original.Address)
 		}
-		for _, i := range testkit.Must(x86.CPU.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
-			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == cpu.Jump {
+		for _, i := range testkit.Must(image.CPU.DecodeAll(nil, out.Code[c.Address-somewhere.Code:][:c.Size], c.Address)) {
+			if _, inProbe := spans.Original(uint64(i.Address)); inProbe || i.IsPadding() || i.Flow == cpu.Jump || i.Flow == cpu.Trap {
 				continue
 			}
-			old := testkit.Must(x86.CPU.Decode(image.From(original(i.Address)), original(i.Address)))
+			old := testkit.Must(image.CPU.Decode(image.From(original(i.Address)), original(i.Address)))
 			copyOf[old.Address] = cmp.Or(copyOf[old.Address], i.Address) // the twins come last
 			if i.Flow != old.Flow || i.Traits&cpu.PCRelative != 0 && i.Operand != old.Operand {
 				t.Fatalf("%v, copied from %v, is %+v and not %+v", i.Address, old.Address, i, old)
@@ -82,7 +98,7 @@ func TestCopiesMatchTheirOriginals(t *testing.T) {
 				continue
 			}
 			row, oldRow := testkit.Must(fde.RowAt(i.Address)), testkit.Must(oldFDE.RowAt(old.Address))
-			if fmt.Sprint(row.CFA, row.Rules, row.ArgsSize) != fmt.Sprint(oldRow.CFA, oldRow.Rules, oldRow.ArgsSize) {
+			if fmt.Sprint(row.CFA, row.Rules, row.ArgsSize, row.SignedReturn) != fmt.Sprint(oldRow.CFA, oldRow.Rules, oldRow.ArgsSize, oldRow.SignedReturn) {
 				t.Fatalf("the copy of %v unwinds by %+v, not %+v", old.Address, row, oldRow)
 			}
 			site, oldSite := callSiteAt(lsda, i.Address), callSiteAt(oldLSDA, old.Address)

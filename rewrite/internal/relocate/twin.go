@@ -49,10 +49,11 @@ type places struct {
 
 func (c *Copier) IsTraced() bool { return len(c.Sites) > 0 }
 
-// canHaveTwin is false where the loader must see the caller, and where a system call might start a thread in the twin.
+// canHaveTwin is false where the loader must see the caller, where a system call might start a thread in the twin,
+// and where logging would break an atomic sequence.
 func (c *Copier) canHaveTwin() bool {
-	return c.returns == nil && !slices.ContainsFunc(c.Graph.Insts, func(i cpu.Inst) bool { return i.IsSystemCall() }) &&
-		!slices.ContainsFunc(c.Graph.Parts, func(p flow.Part) bool { return p.FDE == nil })
+	return c.returns == nil && !c.hasExclusives && !slices.ContainsFunc(c.Graph.Insts, func(i cpu.Inst) bool { return i.IsSystemCall() }) &&
+		!slices.ContainsFunc(c.Graph.Parts, func(p flow.Part) bool { return p.FDE == nil && p.Patches == 0 })
 }
 
 // copyVersions follows the layout of the usual copy, to whose sites it adds the patches for the probes of the others.
@@ -95,7 +96,7 @@ func (m *Machine) untracedVersions(image *flow.Image, graph *flow.Graph, apart b
 	group, err := movable.Examine(image, graph, apart)
 	c := m.newCopier(image, graph, apart)
 	c.entries = map[flow.Addr]*entry{}
-	if err != nil || group.Returns != nil || !c.canHaveTwin() {
+	if err != nil || group.Returns != nil || group.HasExclusives || !c.canHaveTwin() {
 		return nil
 	}
 	for _, address := range graph.Entries {

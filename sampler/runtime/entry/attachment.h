@@ -40,7 +40,7 @@ struct attached_jump {
 // A field of the object that holds a distance between the two files, as it is when both are loaded at 0.
 struct attached_fixup {
     uint32_t address;
-    enum { FIXUP_TO_LIBRARY_32 = 1, FIXUP_FROM_LIBRARY_32, FIXUP_FROM_LIBRARY_64 } kind;
+    enum { FIXUP_TO_LIBRARY_32 = 1, FIXUP_FROM_LIBRARY_32, FIXUP_FROM_LIBRARY_64, FIXUP_TO_LIBRARY_PAGE } kind;
 };
 
 static inline const struct attached_copy *copies_of(const struct attachment *attachment) {

@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "entry/jump.h"
+#include "trace/live_code.h"
 #include "trace/trace.h"
 
 enum { MAX_PLUGS = 256 };
@@ -98,7 +99,7 @@ bool segments_unprotect(const struct dl_phdr_info *module, unsigned flags, bool 
         if (segment->p_type != PT_LOAD || (segment->p_flags & (flags | PF_W)) != flags)
             continue;
         uintptr_t start = module->dlpi_addr + segment->p_vaddr;
-        int access = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | (is_writable ? PROT_WRITE : 0);
+        int access = (segment->p_flags & PF_X ? code_access(module) : PROT_READ) | (is_writable ? PROT_WRITE : 0);
         is_done &=
             SYSTEM(mprotect, start / MEMORY_PAGE * MEMORY_PAGE, start % MEMORY_PAGE + segment->p_memsz, access) == 0;
     }
@@ -110,6 +111,10 @@ static void fix_up(struct probe_object *object, uintptr_t library_bias) {
     uint64_t shift = library_bias - object->library_bias;
     for (uint32_t i = 0; i < object->attachment->fixup_count; i++) {
         void *field = (void *)(object->info.dlpi_addr + fixups[i].address);
+        if (fixups[i].kind == FIXUP_TO_LIBRARY_PAGE) {
+            fix_up_page(field, shift);
+            continue;
+        }
         size_t width = fixups[i].kind == FIXUP_FROM_LIBRARY_64 ? 8 : 4;
         uint64_t distance = 0;
         memcpy(&distance, field, width);

@@ -102,7 +102,7 @@ static bool find_door(const struct module *module, uintptr_t address, struct mov
 
 // Goes up the stack for as long as each return address is plainly where a call has put it. Pat's own wrappers know a
 // call by its return address, so it stops at those.
-static unsigned find_moves(const struct thread *thread, const struct unwinder *sample, const ucontext_t *context,
+static unsigned find_moves(const struct thread *thread, const struct unwinder *sample, ucontext_t *context,
                            struct move *moves) {
     uintptr_t registers[REGISTER_COUNT];
     registers_of_context(registers, context);
@@ -119,10 +119,12 @@ static unsigned find_moves(const struct thread *thread, const struct unwinder *s
             count++;
         else if (count > 0)
             break;
-        uintptr_t cfa = sample->frames[i].cfa;
-        if (!can_return || cfa < registers[REGISTER_STACK] + sizeof *slot || cfa > thread->stack.high)
+        slot = sample->frames[i].return_slot;
+        bool is_on_stack = (uintptr_t)slot >= registers[REGISTER_STACK] && (uintptr_t)slot < thread->stack.high;
+        if (!is_on_stack)
+            slot = i == 0 && !slot ? context_link(context) : NULL;
+        if (!can_return || !slot || sample->frames[i].is_signed)
             break;
-        slot = (uintptr_t *)cfa - 1;
         address = *slot - 1;
     }
     return count;

@@ -166,10 +166,10 @@ static bool stop_dearest(const struct review *review) {
     return true;
 }
 
-// The thread may have been inside a timed hit as the loop's ways out lost their probes.
+// The thread may have been inside a timed hit or call as its ways out lost their probes.
 static void close_stopped_hit(struct thread *thread, struct site site) {
     const struct open_call *top = thread->trace.top;
-    if (site.is_loop && top->node->kind == XF_SITE && top->node->key == site.key &&
+    if ((site.is_loop || PROBE_EXITS_STOP) && top->node->kind == XF_SITE && top->node->key == site.key &&
         thread->trace.guard == thread->trace.always_in_c && trace_take_guard(thread, (uintptr_t)&site)) {
         close_loop(thread, site, top->stack);
         trace_drop_guard(thread);

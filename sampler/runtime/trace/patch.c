@@ -1,34 +1,18 @@
-// Changing code that other threads may be running. The page stays executable throughout, and a patch is one store
-// within a cache line, so a thread fetches the old instruction or the new. Either is right, so none need be stopped.
+// Changing code that other threads may be running. The page stays executable throughout, and a thread fetches the
+// old instruction or the new. Either is right, so none need be stopped.
 #include "trace/trace_parts.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64 };
+#include "trace/live_code.h"
+#include "unwind/modules.h"
 
 // The kernel adds 0 to the word, or fails. A program that has made its own code writable must find it so afterwards.
 static bool is_writable(uintptr_t page) {
     uint32_t unused = 0;
     return SYSTEM(futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >=
            0;
-}
-
-static void store_bytes(uintptr_t address, const uint8_t *bytes, unsigned size) {
-    typedef volatile uint64_t __attribute__((aligned(1), may_alias)) word;
-    if (size == 1) {
-        *(volatile uint8_t *)address = bytes[0];
-        return;
-    }
-    uintptr_t last = address / CACHE_LINE * CACHE_LINE + CACHE_LINE - sizeof(word);
-    uintptr_t start = address < last ? address : last;
-    union {
-        uint64_t whole;
-        uint8_t bytes[sizeof(word)];
-    } content = {*(word *)start};
-    for (unsigned i = 0; i < size; i++)
-        content.bytes[address - start + i] = bytes[i];
-    *(word *)start = content.whole;
 }
 
 static const volatile uint8_t *code_of(const struct probe_patch *patch) {
@@ -43,18 +27,20 @@ static bool is_applied(const struct probe_patch *patch) {
 }
 
 bool patch_is_undone(const struct probe_patch *patch) {
-    return *code_of(patch) == patch->was && !is_applied(patch);
+    return code_is_as_built((uintptr_t)code_of(patch), patch->was) && !is_applied(patch);
 }
 
 bool patch_apply(const struct probe_patch *patch) {
     uintptr_t address = (uintptr_t)code_of(patch), page = address / MEMORY_PAGE * MEMORY_PAGE;
     if (!patch_is_undone(patch)) // a debugger may have a breakpoint there
         return is_applied(patch);
+    const struct module *module = module_at(address);
+    int access = module ? code_access(&module->info) : PROT_READ | PROT_EXEC;
     bool must_open = !is_writable(page);
-    if (must_open && SYSTEM(mprotect, page, MEMORY_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+    if (must_open && SYSTEM(mprotect, page, MEMORY_PAGE, access | PROT_WRITE) != 0)
         return false;
-    store_bytes(address, patch->bytes, patch->size);
+    code_store(address, patch->bytes, patch->size);
     if (must_open)
-        SYSTEM(mprotect, page, MEMORY_PAGE, PROT_READ | PROT_EXEC);
+        SYSTEM(mprotect, page, MEMORY_PAGE, access);
     return true;
 }

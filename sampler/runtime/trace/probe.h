@@ -3,6 +3,7 @@
 #pragma once
 
 #include "thread/shadow_stack.h"
+#include "trace/linkage.h"
 
 // A site's timing is reviewed whenever its count is a multiple of this.
 #define PROBE_REVIEW_PERIOD 64
@@ -10,12 +11,6 @@
 // A thread's limit is this less the frame of its innermost open call, or 0 with none. Adding the stack
 // pointer then reaches the top byte just when that frame is being left, which can be tested without flags.
 #define PROBE_LIMIT_BITS 56
-
-// The bytes from the stack pointer up to the return address, as a function's entry probe calls enter.
-#define PROBE_ENTRY_DEPTH 144
-
-// From the thread pointer to a word that is always zero: sysinfo, which only 32-bit systems use.
-#define PROBE_UNBOUND_OFFSET 0x20
 
 #define PROBE_CACHE_MULTIPLIER 0x61c88647
 
@@ -158,7 +153,8 @@ void probe_example_call(void);
 void probe_example_loop(void);
 extern struct probe_descriptor probe_example;
 
-// The way from the assembly into C. The subject is a descriptor or, for PROBE_TIMED_ENTRY, a slot.
-void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t value);
+// The way from the assembly into C. The subject is a descriptor or, for PROBE_TIMED_ENTRY, a slot. The frame is
+// a word below the CFA, and holds the return address at a function's entry. A loop says where that lies now.
+void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t value, uintptr_t return_slot);
 
 #endif

@@ -81,6 +81,7 @@ void trace_bind(const struct dl_phdr_info *module, unsigned number) {
     traced_count += index == traced_count;
 
     // Other threads may be running the module's code: each word is set before those that lead to its use.
+    probes_start();
     descriptor->index = index;
     descriptor->enter = probe_enter;
     descriptor->leave = probe_leave;

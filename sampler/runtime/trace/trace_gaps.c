@@ -28,20 +28,20 @@ static const struct gap in_open_frame = {0};
 static const struct gap unknown = {.frame = 1, .caller = 1, .detail = XF_CALLERS};
 
 // The slots of a gap that has changed may lie anywhere in the present frames.
-__attribute__((no_sanitize_address)) bool gap_matches(const struct gap *gap, uintptr_t frame) {
-    if (gap->caller != *(const uintptr_t *)frame || (gap->frame && gap->frame != frame))
+__attribute__((no_sanitize_address)) bool gap_matches(const struct gap *gap, uintptr_t frame, uintptr_t caller) {
+    if (gap->caller != caller || (gap->frame && gap->frame != frame))
         return false;
     for (const struct gap_check *check = gap->checks; gap->frame && check->slot; check++)
-        if (*check->slot - check->least > check->spread)
+        if (strip_signature(*check->slot) - check->least > check->spread)
             return false;
     return true;
 }
 
-bool gap_can_read(const struct thread *thread, uintptr_t frame) {
+bool gap_can_read(const struct thread *thread, uintptr_t slot) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     bool is_above_here =
-        frame >= here && range_holds(thread->stack, here) && range_holds(thread->stack, frame + sizeof frame);
-    return is_above_here || frame / MEMORY_PAGE == here / MEMORY_PAGE || is_readable(frame);
+        slot >= here && range_holds(thread->stack, here) && range_holds(thread->stack, slot + sizeof slot);
+    return is_above_here || slot / MEMORY_PAGE == here / MEMORY_PAGE || is_readable(slot);
 }
 
 static unsigned count_checks(const struct gap *gap) {
@@ -105,7 +105,7 @@ static const struct gap *look_up(const struct gaps *gaps, const struct gap *key,
     for (const struct gap *gap = gaps->used ? *bucket_of(gaps, key) : NULL; gap; gap = gap->next)
         if (gap->caller == key->caller && gap->frame == key->frame && gap->parent == key->parent &&
             gap->site == key->site) {
-            if (gap_matches(gap, frame))
+            if (gap_matches(gap, frame, key->caller))
                 return gap;
             ++*alike;
         }
@@ -130,8 +130,9 @@ static bool is_repeated(const struct gap_check *checks, unsigned count, unsigned
 // A function that recurs may have called from any of its lines. Returns a digest of what the checks demand.
 static uint64_t fill_ranges(struct gap_check *checks, unsigned count, bool is_recursive) {
     for (unsigned i = 0; i < count; i++) {
-        struct extent function = function_around(*checks[i].slot);
-        checks[i].least = function.size ? function.start + 1 : *checks[i].slot;
+        uintptr_t caller = strip_signature(*checks[i].slot);
+        struct extent function = function_around(caller);
+        checks[i].least = function.size ? function.start + 1 : caller;
         checks[i].spread = function.size ? function.size - 1 : 0;
     }
     uint64_t recurs[MAX_FRAMES / 64] = {0}, digest = count;
@@ -139,7 +140,7 @@ static uint64_t fill_ranges(struct gap_check *checks, unsigned count, bool is_re
         recurs[i / 64] |= (uint64_t)(is_recursive || is_repeated(checks, count, i)) << i % 64;
     for (unsigned i = 0; i < count; i++) {
         if (!(recurs[i / 64] >> i % 64 & 1))
-            checks[i] = (struct gap_check){checks[i].slot, *checks[i].slot, 0};
+            checks[i] = (struct gap_check){checks[i].slot, strip_signature(*checks[i].slot), 0};
         digest = mix(digest, checks[i].least);
     }
     return digest | XF_CALLERS | 1;
@@ -180,22 +181,22 @@ static const struct gap *learn_from(const struct lesson *lesson, const struct un
         return &unknown;
     unsigned count = 0;
     for (uintptr_t below = frame; own + count + 1 < unwinder->frame_count; count++) {
-        uintptr_t slot = frames[own + count].cfa - sizeof(uintptr_t);
+        uintptr_t top = frames[own + count].cfa - sizeof(uintptr_t), slot = (uintptr_t)frames[own + count].return_slot;
         // Of a coroutine's stack, only the page of the frame is sure to be there at a later call.
         bool will_be_mapped = range_holds(thread->stack, slot) || slot / MEMORY_PAGE == frame / MEMORY_PAGE;
-        if (slot < below || !will_be_mapped || (open_frame >= frame && slot >= open_frame))
+        if (!slot || top < below || !will_be_mapped || (open_frame >= frame && top >= open_frame))
             break;
         // The frame of a signal ends where the stack pointer was, which after an overflow is in the guard page.
         if (slot / MEMORY_PAGE != below / MEMORY_PAGE && !is_readable(slot))
             break;
-        below = slot;
+        below = top;
     }
     struct gap *gap = reserve(gaps, count);
     if (!gap)
         return &unknown;
     *gap = *lesson->by_frame;
     for (unsigned i = 0; i < count; i++)
-        gap->checks[i].slot = (const uintptr_t *)frames[own + i].cfa - 1;
+        gap->checks[i].slot = frames[own + i].return_slot;
     gap->detail = fill_ranges(gap->checks, count, lesson->is_recursive);
     if (lesson->python_site && holds_python(unwinder, own, own + count + 1)) {
         gap->site = lesson->python_site;
@@ -254,15 +255,14 @@ void trace_place_inherited_calls(struct thread *thread) {
 }
 
 const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
-                           bool is_recursive) {
+                           uintptr_t caller, bool is_recursive) {
     struct trace_state *trace = &thread->trace;
     struct gaps *gaps = &trace->gaps;
     if (site.is_loop && trace->top->stack == frame)
         return &in_open_frame;
-    if (site.is_loop && !gap_can_read(thread, frame))
+    if (site.is_loop && !caller)
         return &unknown;
     // Whether a return address lies in the open call's function is the same in all contexts.
-    uintptr_t caller = *(const uintptr_t *)frame;
     const struct gap by_caller = {.caller = caller, .site = parent->key};
     const struct gap by_frame = {caller, frame, parent, site.key, 0, NULL, NULL};
     struct lesson lesson = {thread, NULL, &by_frame, false, is_recursive, &unknown, 0};

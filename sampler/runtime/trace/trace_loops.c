@@ -103,7 +103,7 @@ void loop_leave(struct thread *thread, struct site site, uintptr_t frame) {
         close_hit(slot);
 }
 
-void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64_t induction) {
+void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uintptr_t return_slot, uint64_t induction) {
     struct xf_loop_slot *slot = (struct xf_loop_slot *)site.count;
     if (slot->frame)
         loop_leave(thread, site, frame);
@@ -116,6 +116,6 @@ void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64
     close_calls_below(thread, frame);
     // Another thread may switch at any moment, and the count and its baseline must agree.
     bool counts = __atomic_load_n(&pat_window.is_open, __ATOMIC_RELAXED);
-    struct xf_node *node = open_site(thread, site, frame, counts);
+    struct xf_node *node = open_site(thread, site, frame, return_slot, counts);
     slot->node = node ? store_id(node) | (counts ? 0 : XF_HIT_UNCOUNTED) : 0;
 }

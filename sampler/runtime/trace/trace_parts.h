@@ -45,7 +45,7 @@ struct site site_of_function(const struct thread *thread, xf_count *count);
 void start_shadow_stack(struct thread *thread);
 
 // trace_stack.c: the shadow stack. open_site returns NULL when the call cannot be timed.
-struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, bool counts);
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t return_slot, bool counts);
 void open_node(struct thread *thread, struct xf_node *node, uintptr_t frame);
 void close_calls_below(struct thread *thread, uintptr_t frame);
 void close_loop(struct thread *thread, struct site site, uintptr_t frame);
@@ -65,17 +65,17 @@ void take_stops(struct thread *thread);
 
 // trace_gaps.c: the callers that are not timed. The parent is the node that the call will lie below.
 const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
-                           bool is_recursive);
-bool gap_matches(const struct gap *gap, uintptr_t frame);
-// A loop's frame comes from an unwind table, which may be wrong.
-bool gap_can_read(const struct thread *thread, uintptr_t frame);
+                           uintptr_t caller, bool is_recursive);
+bool gap_matches(const struct gap *gap, uintptr_t frame, uintptr_t caller);
+// The place of a loop's return address comes from an unwind table, which may be wrong.
+bool gap_can_read(const struct thread *thread, uintptr_t slot);
 // Whether its checks are few enough to pass for a part of a probe's usual cost.
 bool gap_is_short(const struct gap *gap);
 // Forgets what was learnt on the stack of an earlier thread.
 void gaps_follow_stack(struct thread *thread);
 
 // trace_loops.c
-void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uint64_t induction);
+void loop_enter(struct thread *thread, struct site site, uintptr_t frame, uintptr_t return_slot, uint64_t induction);
 void loop_leave(struct thread *thread, struct site site, uintptr_t frame);
 void close_hits_below(struct thread *thread, uintptr_t frame);
 

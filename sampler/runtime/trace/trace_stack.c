@@ -8,6 +8,7 @@
 
 #include "callpath/callers.h"
 #include "callpath/log.h"
+#include "callpath/own_word.h"
 #include "job/settings.h"
 #include "thread/alternate_stack.h"
 
@@ -170,13 +171,13 @@ static void place(struct thread *thread, const struct xf_node *node, const struc
         tree_child(&thread->calls, gap->stack, XF_WITHIN, store_id(node), 0, 1);
 }
 
-static struct cached_context search_tree(struct thread *thread, struct site site, uintptr_t frame,
+static struct cached_context search_tree(struct thread *thread, struct site site, uintptr_t frame, uintptr_t caller,
                                          const struct xf_node *wrapped) {
     struct trace_state *trace = &thread->trace;
     struct cached_context found = {trace->top->node, site.count, NULL, trace->scratch};
     if (trace->scratch) {
         static struct gap none;
-        none.caller = *(const uintptr_t *)frame;
+        none.caller = caller;
         found.gap = &none;
         return found;
     }
@@ -186,7 +187,7 @@ static struct cached_context search_tree(struct thread *thread, struct site site
         parent = tree_child(&thread->calls, parent, XF_WITHIN, store_id(wrapped), 0, 1);
     if (parent) {
         bool recurs = is_recursive(trace, site);
-        found.gap = gap_find(thread, parent, site, frame, recurs);
+        found.gap = gap_find(thread, parent, site, frame, caller, recurs);
         uint64_t detail = found.gap->detail ?: recurs ? 0 : found.gap->caller;
         found.node = tree_child(&thread->calls, parent, XF_SITE, site.key, detail,
                                 site.is_loop ? XF_LOOP_VALUES : XF_CALL_VALUES);
@@ -204,17 +205,19 @@ static struct cached_context search_tree(struct thread *thread, struct site site
     return found;
 }
 
-struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, bool counts) {
+struct xf_node *open_site(struct thread *thread, struct site site, uintptr_t frame, uintptr_t return_slot,
+                          bool counts) {
     struct trace_state *trace = &thread->trace;
     // The callers of a loop are no matter while a call or a hit of its frame is open.
     bool is_in_open_frame = site.is_loop && trace->top->stack == frame;
-    bool has_caller = !site.is_loop || (!is_in_open_frame && gap_can_read(thread, frame));
-    struct cached_context *cached = cached_context(trace, site.count, has_caller ? *(const uintptr_t *)frame : 0);
+    bool has_caller = !site.is_loop || (!is_in_open_frame && gap_can_read(thread, return_slot));
+    uintptr_t caller = has_caller ? strip_signature(*(const uintptr_t *)return_slot) : 0;
+    struct cached_context *cached = cached_context(trace, site.count, caller);
     // A callback is never cached: the probe could not tell which wrapped call made it.
     const struct xf_node *wrapped = calling_back(thread, frame);
     bool is_cached = !wrapped && cached->parent == trace->top->node && cached->slot == site.count &&
-                     (is_in_open_frame ? !cached->gap->caller : has_caller && gap_matches(cached->gap, frame));
-    struct cached_context found = is_cached ? *cached : search_tree(thread, site, frame, wrapped);
+                     (is_in_open_frame ? !cached->gap->caller : has_caller && gap_matches(cached->gap, frame, caller));
+    struct cached_context found = is_cached ? *cached : search_tree(thread, site, frame, caller, wrapped);
     struct xf_node *node = found.node;
     // A call that is only counted would be missing from the log.
     bool is_logged =
@@ -267,18 +270,19 @@ void trace_drop_guard(struct thread *thread) {
     thread->trace.guard = thread->trace.always_in_c;
 }
 
-static void serve(struct thread *thread, unsigned event, struct site site, uintptr_t frame, uint64_t value) {
+static void serve(struct thread *thread, unsigned event, struct site site, uintptr_t frame, uint64_t value,
+                  uintptr_t return_slot) {
     switch (event) {
     case PROBE_CALL:
     case PROBE_TIMED_ENTRY:
         close_calls_below(thread, frame + 1);
-        open_site(thread, site, frame, pat_window.is_open);
+        open_site(thread, site, frame, frame, pat_window.is_open);
         break;
     case PROBE_TIMED_EXIT:
         close_calls_below(thread, frame + 1);
         break;
     case PROBE_LOOP_ENTRY:
-        loop_enter(thread, site, frame, value);
+        loop_enter(thread, site, frame, return_slot, value);
         break;
     case PROBE_LOOP_EXIT:
         loop_leave(thread, site, frame);
@@ -290,7 +294,7 @@ static void serve(struct thread *thread, unsigned event, struct site site, uintp
     }
 }
 
-void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t value) {
+void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t value, uintptr_t return_slot) {
     struct trace_state *trace = probe_local.state;
     if (!trace)
         return;
@@ -306,13 +310,13 @@ void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t valu
     if (window_is_behind()) {
         // A probe that has counted its call did so after the change.
         if (event == PROBE_TIMED_ENTRY)
-            ++*site.count;
+            own_fetch_add((uint64_t *)site.count, 1);
         pat_window_catch_up();
         if (event == PROBE_TIMED_ENTRY)
-            --*site.count;
+            own_fetch_add((uint64_t *)site.count, -1ul);
     }
     if (event == PROBE_COUNT || event == PROBE_CALL || event == PROBE_LOOP_ENTRY)
-        --*site.count;
+        own_fetch_add((uint64_t *)site.count, -1ul);
     if (event == PROBE_COUNT || (event == PROBE_CALL && *site.count > 0))
         return;
     if (!trace_take_guard(thread, frame)) {
@@ -320,6 +324,6 @@ void trace_serve(void *subject, uint64_t request, uintptr_t frame, uint64_t valu
             store_count_loss(XF_LOSS_REENTERED);
         return;
     }
-    serve(thread, event, site, frame, value);
+    serve(thread, event, site, frame, value, return_slot);
     trace_drop_guard(thread);
 }

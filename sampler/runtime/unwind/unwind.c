@@ -123,6 +123,8 @@ static enum xf_cut walk(struct unwinder *unwinder, uintptr_t registers[REGISTER_
                         unsigned callers) {
     struct stack_reader stack = stack_reader_at(own_stack, registers[REGISTER_STACK]);
     for (bool is_return_address = false;;) {
+        if (!is_return_address)
+            leave_planted_jump(registers);
         // A call that never returns may be the last instruction of its function.
         uintptr_t address = registers[REGISTER_PC] - is_return_address;
         struct cached_row *entry = &unwinder->cache[mix(0, address) % CACHED_ROWS];

@@ -1,20 +1,19 @@
 package arm64
 
 import (
-	"encoding/binary"
-
+	"pat/internal/object/arm64"
 	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/rewrite/internal/relocate"
 )
 
-func wordOf(i *cpu.Inst) uint32 { return binary.LittleEndian.Uint32(i.Code[:]) }
+func wordOf(i *cpu.Inst) uint32 { return uint32(arm64.Of(i)) }
 
 // The registers in an instruction's usual two fields.
 func resultOf(i *cpu.Inst) cpu.Reg { return cpu.Reg(wordOf(i) & 31) }
 func sourceOf(i *cpu.Inst) cpu.Reg { return cpu.Reg(wordOf(i) >> 5 & 31) }
 
-func isADR(i *cpu.Inst) bool { return wordOf(i)&0x9f000000 == 0x10000000 }
+func isADR(i *cpu.Inst) bool { return arm64.Of(i).Form() == arm64.ADR }
 
 // CopyPlain leaves literal pools where they are. An instruction that names one, or any other address within 1 MiB, becomes
 // several. Only the last stands for it.
@@ -32,15 +31,15 @@ func (w *writer) CopyPlain(i *cpu.Inst) {
 	case !isADR(i):
 		w.copyLiteralLoad(i, old)
 	case to != zero:
-		w.expandAddress(to, old)
+		w.expandAddress(i, old)
 	}
 }
 
-func (w *writer) expandAddress(to cpu.Reg, r relocate.Reference) {
-	address := w.Origin()
-	w.StandBefore(address)
+func (w *writer) expandAddress(adr *cpu.Inst, r relocate.Reference) {
+	to := resultOf(adr)
+	w.StandBefore(adr.Address)
 	w.page(pageAndOffset, to, r)
-	w.StandAt(address, false)
+	w.StandAt(adr.Address, false)
 	w.three(addImmediate, to, to, 0)
 }
 

@@ -1,6 +1,7 @@
 package arm64
 
 import (
+	"pat/internal/object/arm64"
 	"pat/internal/object/cpu"
 	"pat/rewrite/internal/relocate"
 )
@@ -18,9 +19,9 @@ const (
 // Instructions, with their operands left 0.
 const (
 	undefined     = 0
-	nop           = 0xd503201f
-	landCalls     = 0xd503245f // bti c
-	landJumps     = 0xd503249f // bti j
+	nop           = uint32(arm64.NOP)
+	landCalls     = uint32(arm64.BTIC)
+	landJumps     = uint32(arm64.BTIJ)
 	jumpDirect    = 0x14000000
 	callDirect    = 0x94000000
 	jumpThrough   = 0xd61f0000
@@ -34,7 +35,6 @@ const (
 	pushPair      = 0xa9bf03e0
 	moveWide      = 0xd2800000 // movz
 	keepWide      = 0xf2800000 // movk
-	is64Bits      = 1 << 31
 )
 
 func operands(d, n, m cpu.Reg) uint32 { return uint32(d) | uint32(n)<<5 | uint32(m)<<16 }

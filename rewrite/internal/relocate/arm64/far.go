@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"pat/internal/elffile"
+	"pat/internal/object/arm64"
 	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/object/movable"
@@ -22,7 +23,7 @@ import (
 const farArrival = 8
 
 // Each instruction that signs the return address, and is a landing pad too, with the one that undoes it.
-var unsigning = map[uint32]uint32{0xd503233f: 0xd50323bf, 0xd503237f: 0xd50323ff}
+var unsigning = map[arm64.Inst]arm64.Inst{arm64.PACIASP: arm64.AUTIASP, arm64.PACIBSP: arm64.AUTIBSP}
 
 func (w *writer) Arrive(way movable.Way) relocate.Label {
 	w.StandBefore(way.JumpAt)
@@ -32,8 +33,8 @@ func (w *writer) Arrive(way movable.Way) relocate.Label {
 		w.pop(first, link)
 	}
 	target := w.LabelHere()
-	if pad := &w.Graph.Insts[w.Graph.InstAt(way.Address)]; way.JumpAt != way.Address && unsigning[wordOf(pad)] != 0 {
-		w.word(unsigning[wordOf(pad)])
+	if pad := &w.Graph.Insts[w.Graph.InstAt(way.Address)]; way.JumpAt != way.Address && unsigning[arm64.Of(pad)] != 0 {
+		w.word(uint32(unsigning[arm64.Of(pad)]))
 	}
 	return target
 }
@@ -79,12 +80,11 @@ func (w *writer) jumpFar(target relocate.Reference, places ...flow.Addr) {
 }
 
 func (w *writer) admitsCalls(address flow.Addr) bool {
-	const landBoth = landCalls | landJumps
 	if !w.hasBTI() {
 		return true
 	}
 	i, _ := w.Image.CPU.Decode(w.Image.From(address), address)
-	return wordOf(&i) == landCalls || wordOf(&i) == landBoth || unsigning[wordOf(&i)] != 0
+	return arm64.Of(&i).TakesCalls()
 }
 
 func (w *writer) hasBTI() bool {

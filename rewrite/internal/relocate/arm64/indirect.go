@@ -76,7 +76,7 @@ func (w *writer) fitsLadder(s *flow.Switch) bool {
 	return len(targets) > 0 && targets[len(targets)-1]-targets[0] <= longestLadder
 }
 
-func (w *writer) CopyPivot(s *flow.Switch) {
+func (w *writer) CopyPivot(pivot *cpu.Inst, s *flow.Switch) {
 	low, high, cases := slices.Min(s.Targets), slices.Max(s.Targets), map[flow.Addr]relocate.Label{}
 	for _, target := range s.Targets {
 		if cases[target] == 0 {
@@ -98,7 +98,7 @@ func (w *writer) CopyPivot(s *flow.Switch) {
 			w.Branch(relocate.Always, to)
 		}
 	})
-	w.expandAddress(resultOf(&w.Graph.Insts[w.Graph.InstAt(w.Origin())]), relocate.CodeAt(ladder).Plus(int64(s.Base-low)))
+	w.expandAddress(pivot, relocate.CodeAt(ladder).Plus(int64(s.Base-low)))
 }
 
 func (w *writer) MarkSwitch(*cpu.Inst) {}

@@ -109,9 +109,18 @@ func (w *writer) storeProgress(loop *relocate.TracedLoop, reading flow.Reading, 
 	} else {
 		w.subtract(second, second, third)
 	}
-	w.addConstant(second, second, offset)
+	if induction.Scalable {
+		w.quadwordsInVector(third)
+		w.loadConstant(link, offset)
+		w.addProduct(second, third, link)
+	} else {
+		w.addConstant(second, second, offset)
+	}
 	if induction.Width == 4 {
 		w.low32Bits(second, second)
+	}
+	if induction.Scalable {
+		w.divide(second, second, third)
 	}
 	w.store(second, first, probe.LoopProgress)
 }

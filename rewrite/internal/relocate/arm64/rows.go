@@ -58,7 +58,7 @@ func (w *writer) TrueRow(address flow.Addr, row *unwind.Row) *unwind.Row {
 	return row
 }
 
-// findFrameless goes on from each entry and back from each return, until the stack pointer or the link register changes.
+// findFrameless goes on from each entry and back from each way out, until the stack pointer or the link register changes.
 func (w *writer) findFrameless() {
 	g := w.Graph
 	changesFrame := func(i *cpu.Inst) bool { return i.Effects().Writes&(stack.Set()|link.Set()) != 0 }
@@ -80,7 +80,7 @@ func (w *writer) findFrameless() {
 	back = func(block int) {
 		seen[block] = true
 		for inst := g.Blocks[block].Limit - 1; inst >= g.Blocks[block].First; inst-- {
-			if i := &g.Insts[inst]; i.Flow != cpu.Return && changesFrame(i) {
+			if i := &g.Insts[inst]; (i.Flow == cpu.Next || i.IsCall()) && changesFrame(i) {
 				return
 			}
 			w.frameless[g.Insts[inst].Address] = true
@@ -97,7 +97,8 @@ func (w *writer) findFrameless() {
 		}
 	}
 	for block, b := range g.Blocks {
-		if wordOf(&g.Insts[b.Limit-1]) == returnThrough|operands(0, link, 0) {
+		last := &g.Insts[b.Limit-1]
+		if wordOf(last) == returnThrough|operands(0, link, 0) || b.Ending == flow.TailCall && last.Flow != cpu.Branch {
 			back(block)
 		}
 	}

@@ -5,6 +5,7 @@ package arm64
 // bits are zero when the log is full, and also when the thread has none.
 
 import (
+	"pat/internal/object/arm64"
 	"pat/internal/object/cpu"
 	"pat/internal/object/flow"
 	"pat/internal/probe"
@@ -80,8 +81,28 @@ func (w *writer) Pace(inst int, usual relocate.Reference) {
 func (w *writer) LogOperand(i *cpu.Inst) {
 	w.StandBefore(i.Address)
 	w.save()
-	w.programValue(second, sourceOf(i), 0)
+	w.loadOperand(i)
 	w.callShared(logValue)
 	w.restore()
 	w.StandAt(i.Address, false)
+}
+
+// loadOperand puts in second the part of an instruction's address that comes from registers, or from their first lanes.
+func (w *writer) loadOperand(i *cpu.Inst) {
+	const addExtended, fromLane32, fromLane64 = 0x8b200000, 0x1e260000, 0x9e660000
+	m, _ := arm64.Of(i).Memory()
+	load := func(to, r cpu.Reg, isVector bool) {
+		switch {
+		case !isVector:
+			w.programValue(to, r, 0)
+		case m.Lane == 4:
+			w.three(fromLane32, to, r, 0)
+		default:
+			w.three(fromLane64, to, r, 0)
+		}
+	}
+	if load(second, m.Base, m.VectorBase); m.Index != cpu.NoReg {
+		load(third, m.Index, m.VectorIndex)
+		w.three(addExtended|uint32(m.Extend)<<13|uint32(m.Shift)<<10, second, second, third)
+	}
 }

@@ -24,12 +24,12 @@ func (w *writer) SwitchPivot(s *flow.Switch) int {
 
 // CopyPivot makes the load of an entry read a clone of the table, by adding the distance to its displacement.
 // The registers keep their values, so it does not matter how they were computed or who else uses them.
-func (w *writer) CopyPivot(s *flow.Switch) {
-	load := x86.Of(&w.Graph.Insts[s.Load])
+func (w *writer) CopyPivot(pivot *cpu.Inst, s *flow.Switch) {
+	load := x86.Of(pivot)
 	clone := relocate.TableAt(w.cloneTable(s)).Plus(int64(load.Mem.Disp) - int64(s.Table))
 	from := memoryOf(load.Mem)
 	from.late = &clone
-	w.Put(w.Graph.Insts[s.Load].Code[:load.ModRMAt]...)
+	w.Put(pivot.Code[:load.ModRMAt]...)
 	w.modRM(load.Reg, from)
 }
 

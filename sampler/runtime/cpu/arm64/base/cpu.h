@@ -63,6 +63,10 @@ static inline void context_move_to(ucontext_t *context, uintptr_t pc) {
     context->uc_mcontext.pc = pc;
 }
 
+static inline uintptr_t *context_link(ucontext_t *context) {
+    return (uintptr_t *)&context->uc_mcontext.regs[REGISTER_LINK];
+}
+
 // Whether the CPU keeps return addresses of its own to check those on the stack. Then chkfeat clears the bit.
 static inline bool cpu_checks_returns(void) {
     register uintptr_t absent __asm__("x16") = 1;

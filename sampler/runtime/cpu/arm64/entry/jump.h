@@ -33,4 +33,5 @@ static inline void write_jump(uintptr_t address, uintptr_t target) {
 // Adds to a field that holds a distance in pages.
 static inline void fix_up_page(void *field, uint64_t shift) {
     *(uint32_t *)field = add_pages(*(uint32_t *)field, shift >> 12);
+    sync_code(field, sizeof(uint32_t));
 }

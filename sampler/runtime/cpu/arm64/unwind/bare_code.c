@@ -5,6 +5,7 @@
 #include "base/interpose.h"
 #include "base/system.h"
 #include "unwind/frame_code.h"
+#include "unwind/modules.h"
 
 const struct row cfi_row_at_entry = {
     .cfa = {RULE_IS_REGISTER, REGISTER_STACK, 0},
@@ -53,9 +54,10 @@ bool find_signal_row(uintptr_t code, struct row *row) {
 
 // By a return or a tail call.
 static bool leaves(const instruction *branch, struct extent function) {
+    const instruction end_of_probe = 0xa8c17bf0; // ldp x16, x30, [sp], 16
     uintptr_t target = (uintptr_t)(branch + signed_field(*branch, 0, 26));
     bool is_direct = is_jump(*branch) && *branch >> 26 == 5,
-         follows_pop = (uintptr_t)branch > function.start && pops(branch[-1]);
+         follows_pop = (uintptr_t)branch > function.start && pops(branch[-1]) && branch[-1] != end_of_probe;
     return is_return(*branch) ||
            (follows_pop && (is_br(*branch) || (is_direct && target - function.start >= function.size)));
 }
@@ -94,4 +96,22 @@ void mend_row(const uint8_t *unwind_index, uintptr_t address, bool is_return_add
         read_prologue((const instruction *)function.start, (address - function.start) / sizeof(instruction), row);
     else
         (has_frame ? mend_epilogue : mend_prologue)((const instruction *)address, function, row);
+}
+
+static bool adds_to_x16(instruction word) {
+    return destination_of(word) == 16 && (is_adr(word) || is_add(word));
+}
+
+void leave_planted_jump(uintptr_t registers[REGISTER_COUNT]) {
+    const instruction push_x16_x30 = 0xa9bf7bf0, br_x16 = 0xd61f0200;
+    const instruction *here = (const instruction *)registers[REGISTER_PC];
+    const struct module *module = module_at((uintptr_t)here);
+    if (!module || !module->record->plan || (uintptr_t)here % sizeof *here || !is_readable((uintptr_t)here) ||
+        !(adds_to_x16(*here) || *here == br_x16))
+        return;
+    for (const instruction *start = here - 1; start >= here - 3 && is_readable((uintptr_t)start); start--)
+        if (start[0] == push_x16_x30 && adds_to_x16(start[1]) && adds_to_x16(start[2]) && start[3] == br_x16) {
+            registers[REGISTER_PC] = (uintptr_t)start;
+            registers[REGISTER_STACK] += 2 * sizeof(uintptr_t);
+        }
 }

@@ -14,3 +14,7 @@ bool find_signal_row(uintptr_t code, struct row *row);
 
 // Corrects a table's row by the code, where compilers and authors of assembly are known to leave it wrong.
 void mend_row(const uint8_t *unwind_index, uintptr_t address, bool is_return_address, struct row *row);
+
+// A far jump to a traced function's copy lies over code whose rows differ. This takes interrupted registers back to its
+// start.
+void leave_planted_jump(uintptr_t registers[REGISTER_COUNT]);

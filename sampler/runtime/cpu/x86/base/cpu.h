@@ -53,6 +53,12 @@ static inline void context_move_to(ucontext_t *context, uintptr_t pc) {
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
 }
 
+// No register holds a return address.
+static inline uintptr_t *context_link(ucontext_t *context) {
+    (void)context;
+    return 0;
+}
+
 // Whether the CPU keeps return addresses of its own to check those on the stack. Where it cannot, rdssp does nothing.
 static inline bool cpu_checks_returns(void) {
     uintptr_t shadow_stack = 0;

@@ -13,3 +13,9 @@ static inline void write_jump(uintptr_t address, uintptr_t target) {
     } jump = {0xe9, (uint32_t)(target - address - sizeof jump)};
     memcpy((void *)address, &jump, sizeof jump);
 }
+
+// No field holds a distance in pages.
+static inline void fix_up_page(void *field, uint64_t shift) {
+    (void)field;
+    (void)shift;
+}

@@ -228,6 +228,7 @@ end_function probe_request
 routine serve_in_c
     save %r8, %r9, %r10, %r11, %rbp
     .cfi_rel_offset %rbp, 0
+    mov %rdx, %r8
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
     and $-16, %rsp

@@ -20,3 +20,8 @@ static inline void mend_row(const uint8_t *unwind_index, uintptr_t address, bool
     (void)is_return_address;
     (void)row;
 }
+
+// The jump to a traced function's copy is one instruction.
+static inline void leave_planted_jump(uintptr_t registers[REGISTER_COUNT]) {
+    (void)registers;
+}
