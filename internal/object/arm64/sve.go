@@ -157,7 +157,7 @@ func (s *shape) sve() (known bool) {
 		s.Masked = true // by a predicate, or by that of the load and the store around it
 	}
 	if f.habits&inOrder != 0 {
-		s.VectorBits = 0
+		s.VectorBits, s.Again = 0, uint8(s.Flops-1)
 	} else if s.i&0xffe0fc00 == 0x04603000 && s.v(rn) == s.v(rm) { // orr, as mov
 		s.Unit = dataflow.Move
 	}

@@ -17,6 +17,7 @@ type Op struct {
 
 	Unit        Unit
 	Combines    bool   // it is an integer sum, or the like, whose order does not matter
+	Again       uint8  // how many more times its result goes through the unit, as when lanes are added in order
 	Flops       uint16 // an FMA counts two for each lane, and a comparison or conversion none
 	VectorBits  uint16 // 0 unless it works on, or moves, a whole vector
 	ElementBits uint8  // 0 where that does not show

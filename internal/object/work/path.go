@@ -70,12 +70,15 @@ func (r *run) schedule(at, after int32, counts func(source) bool) {
 			t.done, t.before, t.via = ready, from.step, via
 		}
 	}
-	t.done += typicalCycles[unitLinks[r.steps[at].Unit]]
+	t.done += typicalCycles[unitLinks[r.steps[at].Unit]] * (1 + int32(r.steps[at].Again))
 }
 
 // walkBack visits the links of the path that ends at a step.
 func (r *run) walkBack(at int32, visit func(at int32, link experiment.Link)) {
 	for ; at != none; at = r.timing[at].before {
+		for range r.steps[at].Again {
+			visit(at, unitLinks[r.steps[at].Unit])
+		}
 		for _, link := range [...]experiment.Link{unitLinks[r.steps[at].Unit], r.timing[at].via} {
 			if link != noLink {
 				visit(at, link)

@@ -129,6 +129,13 @@ func TestCountsAndPatternsOnAArch64(t *testing.T) {
 	assembleWith(t, "aarch64-linux-gnu-gcc", ".arch armv8.2-a+sve\n", "subs x15, x15, #1; b.ne 1b", bodiesOf(cases)).check(t, cases)
 }
 
+func TestLanesThatAreAddedInOrderEachWait(t *testing.T) {
+	l := assembleWith(t, "aarch64-linux-gnu-gcc", ".arch armv8.2-a+sve\n", "subs x15, x15, #1; b.ne 1b", []string{"fadda d0, p0, d0, z1.d"})
+	if w := l.work(0); !w.Reduction || w.VectorBits != 0 || w.Flops != 8*w.Trips || w.Carried[experiment.AddLink] != 8*w.Trips {
+		t.Errorf("got %+v, want eight adds a trip in one chain", w)
+	}
+}
+
 func bodiesOf(cases []loopCase) (bodies []string) {
 	for _, c := range cases {
 		bodies = append(bodies, c.body)
