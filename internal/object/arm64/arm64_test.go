@@ -64,11 +64,12 @@ var (
 	endsInAddress = regexp.MustCompile(`^(adrp?|ldr|ldrsw|prfm) [^\[]*$`)
 	generalName   = regexp.MustCompile(`\b([xw]\d+|w?sp)\b`)
 	onlyReads     = regexp.MustCompile(`^(st|c?cm[pn]$|tst|[ct]bn?z|b[lr]|ret|sys$|cterm|ld(add|clr|eor|set|[su]m..)|swp|wf.t|rmif|setf)`)
-	onlyWrites    = regexp.MustCompile(`^(ld|mov[zn]?$|adrp?$|mrs|cset|cnt|rdvl|last|fcvt|fjcvt|[su]mov|fmov)`)
-	killsFlags    = regexp.MustCompile(`^(adds|subs|negs|adcs|sbcs|ngcs|cm[pn]|ccm[pn]|tst|fc?cmpe?|fjcvtzs|bl.*|msr|while..|cmp..|ptest|(ptrue|n?and|bic|eor|or[rn]|nor|mov|not)s)$`)
-	testsFlags    = regexp.MustCompile(`^(b\.([^an].|ne)|f?csel|csinc|csinv|csneg|csetm?|cinc|cinv|cneg|f?ccm[pn]e?|adcs?|sbcs?|ngcs?)$`)
-	exclusives    = regexp.MustCompile(`^(ld|st)[al]?x[rp]`)
-	displacement  = regexp.MustCompile(`, #(-?\d+)\]`)
+	onlyWrites    = regexp.MustCompile(`^(ld|stl?x|swp|mov[zn]?$|adrp?$|mrs|cset|cnt|rdvl|last|fcvt|fjcvt|[su]mov|fmov)`)
+	killsFlags    = regexp.MustCompile(`^(adds|subs|negs|adcs|sbcs|ngcs|cm[pn]|ccm[pn]|tst|fc?cmpe?|fjcvtzs|bl.*|msr|` +
+		`while..|cmp..|ptest|(ptrue|n?and|bic|eor|or[rn]|nor|mov|not)s)$`)
+	testsFlags   = regexp.MustCompile(`^(b\.([^an].|ne)|f?csel|csinc|csinv|csneg|csetm?|cinc|cinv|cneg|f?ccm[pn]e?|adcs?|sbcs?|ngcs?)$`)
+	exclusives   = regexp.MustCompile(`^(ld|st)[al]?x[rp]`)
+	displacement = regexp.MustCompile(`, #(-?\d+)\]`)
 )
 
 func numberOf(name string) cpu.Reg {
@@ -95,7 +96,8 @@ func placeDisagreement(want *listed) string {
 		return "relative to the pc"
 	case (isRelative || want.IsDirect()) && last != fmt.Sprintf("%x", uint64(want.Operand)):
 		return "target"
-	case exclusives.MatchString(want.mnemonic) != (i.IsExclusiveLoad() || i.IsExclusiveStore()), i.IsExclusiveLoad() && want.mnemonic[0] != 'l':
+	case exclusives.MatchString(want.mnemonic) != (i.IsExclusiveLoad() || i.IsExclusiveStore()),
+		i.IsExclusiveLoad() && want.mnemonic[0] != 'l':
 		return "exclusive"
 	}
 	return ""
@@ -109,17 +111,19 @@ func effectDisagreement(want *listed) string {
 	values, address, _ := strings.Cut(strings.ReplaceAll(want.operands, "]", "] "), ", [")
 	for k, name := range generalName.FindAllString(want.operands, -1) {
 		isFirst := k == 0 && strings.HasPrefix(values, name) && !onlyReads.MatchString(want.mnemonic)
+		isResult := isFirst || onlyWrites.MatchString(want.mnemonic)
 		switch r := numberOf(name); {
 		case isFirst && !e.Writes.Has(r):
 			return "it writes " + name
-		case !e.Reads.Has(r) && !(e.Writes.Has(r) && (isFirst || onlyWrites.MatchString(want.mnemonic) || exclusives.MatchString(want.mnemonic) || strings.HasPrefix(want.mnemonic, "swp"))):
+		case !e.Reads.Has(r) && !(e.Writes.Has(r) && isResult):
 			return "it reads " + name
 		}
 	}
 	d, inside := want.Details(), generalName.FindAllString(address, -1)
 	_, after, _ := strings.Cut(address, "]")
 	switch {
-	case strings.ContainsAny(after, "!,") && !strings.HasSuffix(after, "#0") && !strings.Contains(address, "#0]") && !e.Writes.Has(numberOf(inside[0])):
+	case strings.ContainsAny(after, "!,") && !strings.HasSuffix(after, "#0") && !strings.Contains(address, "#0]") &&
+		!e.Writes.Has(numberOf(inside[0])):
 		return "it advances its base"
 	case (e.FlagsKilled != 0) != killsFlags.MatchString(want.mnemonic) && want.mnemonic != "msr":
 		return "flags killed"
@@ -238,7 +242,8 @@ func TestTextAssembles(t *testing.T) {
 	}
 	failures := map[string]bool{}
 	for k, again := range assemble(t, lines...) {
-		if want := &all[k]; (again.mnemonic != want.mnemonic || again.operands != want.operands) && !failures[want.mnemonic] && !strings.HasSuffix(want.operands, "#0, lsl #8") {
+		if want := &all[k]; (again.mnemonic != want.mnemonic || again.operands != want.operands) &&
+			!failures[want.mnemonic] && !strings.HasSuffix(want.operands, "#0, lsl #8") {
 			t.Errorf("%v is written %s", want, lines[k])
 			failures[want.mnemonic] = true
 		}
@@ -249,7 +254,8 @@ func TestTextAssembles(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	lines := []string{"bti c", "paciasp", "b.ne 0x0", "fmla v0.2d, v1.2d, v2.2d", "ld1d {z1.d}, p0/z, [x1, x3, lsl #3]", "incd x3", "ldaddal w1, w2, [x0]"}
+	lines := []string{"bti c", "paciasp", "b.ne 0x0", "fmla v0.2d, v1.2d, v2.2d",
+		"ld1d {z1.d}, p0/z, [x1, x3, lsl #3]", "incd x3", "ldaddal w1, w2, [x0]"}
 	source := slices.Clone(lines)
 	source[2] = "b.ne .-8"
 	for k, l := range assemble(t, source...) {
@@ -262,15 +268,20 @@ func TestText(t *testing.T) {
 func TestDataflow(t *testing.T) {
 	const x1, x2, v0, v1, v2 = 2, 4, 1 << firstVector, 2 << firstVector, 4 << firstVector
 	for text, want := range map[string]dataflow.Op{
-		"ldr d0, [x1], #8":                    {Address: x1, Writes: v0, Loaded: 8, ElementBits: 64},
-		"stp q0, q1, [x1]":                    {Address: x1, Reads: v0 | v1, Stored: 32, VectorBits: 128},
-		"ld2 {v0.4s, v1.4s}, [x1]":            {Address: x1, Writes: v0 | v1, Loaded: 32, VectorBits: 128, ElementBits: 32},
-		"fmadd d0, d1, d1, d2":                {Unit: dataflow.FMA, Reads: v1 | v2, Key: v2, Writes: v0, Flops: 2, ElementBits: 64},
-		"fdiv v0.4s, v1.4s, v2.4s":            {Unit: dataflow.Divide, Reads: v1 | v2, Key: v2, Writes: v0, Flops: 4, VectorBits: 128, ElementBits: 32},
-		"ld4d {z0.d-z3.d}, p0/z, [x1]":        {Address: x1, Writes: 15 * v0, Loaded: 256, VectorBits: 512, ElementBits: 64, Masked: true},
-		"ld1sw z0.d, p0/z, [x1, x2, lsl #2]":  {Address: x1 | x2, Writes: v0, Loaded: 32, VectorBits: 512, ElementBits: 32, Masked: true},
-		"ld1d z0.d, p0/z, [x1, z1.d, lsl #3]": {Address: x1 | v1, Writes: v0, Loaded: 64, Elements: 8, VectorBits: 512, ElementBits: 64, Masked: true},
-		"fdivr z0.d, p0/m, z0.d, z1.d":        {Unit: dataflow.Divide, Reads: v0 | v1, Key: v0, Writes: v0, Flops: 8, VectorBits: 512, ElementBits: 64, Masked: true},
+		"ldr d0, [x1], #8":         {Address: x1, Writes: v0, Loaded: 8, ElementBits: 64},
+		"stp q0, q1, [x1]":         {Address: x1, Reads: v0 | v1, Stored: 32, VectorBits: 128},
+		"ld2 {v0.4s, v1.4s}, [x1]": {Address: x1, Writes: v0 | v1, Loaded: 32, VectorBits: 128, ElementBits: 32},
+		"fmadd d0, d1, d1, d2":     {Unit: dataflow.FMA, Reads: v1 | v2, Key: v2, Writes: v0, Flops: 2, ElementBits: 64},
+		"fdiv v0.4s, v1.4s, v2.4s": {Unit: dataflow.Divide, Reads: v1 | v2, Key: v2, Writes: v0, Flops: 4,
+			VectorBits: 128, ElementBits: 32},
+		"ld4d {z0.d-z3.d}, p0/z, [x1]": {Address: x1, Writes: 15 * v0, Loaded: 256,
+			VectorBits: 512, ElementBits: 64, Masked: true},
+		"ld1sw z0.d, p0/z, [x1, x2, lsl #2]": {Address: x1 | x2, Writes: v0, Loaded: 32,
+			VectorBits: 512, ElementBits: 32, Masked: true},
+		"ld1d z0.d, p0/z, [x1, z1.d, lsl #3]": {Address: x1 | v1, Writes: v0, Loaded: 64, Elements: 8,
+			VectorBits: 512, ElementBits: 64, Masked: true},
+		"fdivr z0.d, p0/m, z0.d, z1.d": {Unit: dataflow.Divide, Reads: v0 | v1, Key: v0, Writes: v0, Flops: 8,
+			VectorBits: 512, ElementBits: 64, Masked: true},
 	} {
 		if got := assemble(t, text)[0].Dataflow(512); got != want {
 			t.Errorf("%s: got %+v, want %+v", text, got, want)

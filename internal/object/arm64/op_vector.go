@@ -70,10 +70,12 @@ func (s *shape) vector() (known bool) {
 }
 
 var (
-	floatBits       = [4]int{32, 64, 64, 16}
-	twoSourceUnits  = [16]dataflow.Unit{dataflow.Multiply, dataflow.Divide, dataflow.Add, dataflow.Add, dataflow.Add, dataflow.Add, dataflow.Add, dataflow.Add, dataflow.Multiply}
+	floatBits      = [4]int{32, 64, 64, 16}
+	twoSourceUnits = [16]dataflow.Unit{dataflow.Multiply, dataflow.Divide, dataflow.Add, dataflow.Add,
+		dataflow.Add, dataflow.Add, dataflow.Add, dataflow.Add, dataflow.Multiply}
 	oneSourceUnits  = [...]dataflow.Unit{dataflow.Move, dataflow.Logic, dataflow.Logic, dataflow.Root, dataflow.Shuffle}
-	threeFloatUnits = [8]dataflow.Unit{dataflow.Add, dataflow.FMA, dataflow.Add, dataflow.Multiply, dataflow.Compare, dataflow.Compare, dataflow.Add, dataflow.Divide}
+	threeFloatUnits = [8]dataflow.Unit{dataflow.Add, dataflow.FMA, dataflow.Add, dataflow.Multiply,
+		dataflow.Compare, dataflow.Compare, dataflow.Add, dataflow.Divide}
 )
 
 func (s *shape) floatingPoint() {
@@ -164,16 +166,14 @@ func (s *shape) threeSame() {
 
 func (s *shape) threeFloats(elementBits int) {
 	unit := threeFloatUnits[s.i.field(11, 3)]
-	if unit == dataflow.Divide && !s.i.bit(29) { // a step of Newton's method
-		s.Reads |= s.v(rm)
-		s.on(dataflow.FMA, elementBits)
-		return
-	}
 	s.Reads |= s.v(rm)
-	if s.on(unit, elementBits); unit == dataflow.FMA {
+	switch s.on(unit, elementBits); {
+	case unit == dataflow.FMA:
 		s.accumulate()
-	} else if unit == dataflow.Divide {
+	case unit == dataflow.Divide && s.i.bit(29):
 		s.Key = s.v(rm)
+	case unit == dataflow.Divide: // a step of Newton's method
+		s.on(dataflow.FMA, elementBits)
 	}
 }
 

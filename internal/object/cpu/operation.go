@@ -35,7 +35,8 @@ type Operation struct {
 func (o Operation) On(r Reg) Operation {
 	switch {
 	case o.Advance != 0 && r == o.Advanced:
-		return Operation{Op: Add, Width: 8, To: Operand{Kind: InRegister, Reg: r, Width: 8}, From: Operand{Kind: Constant, Value: int64(o.Advance)}}
+		base, gain := Operand{Kind: InRegister, Reg: r, Width: 8}, Operand{Kind: Constant, Value: int64(o.Advance)}
+		return Operation{Op: Add, Width: 8, To: base, From: gain}
 	case o.IsPair && r == o.Second && o.From.Kind == InMemory:
 		return o.Other()
 	case o.To.Is(r) && o.Op != Compare:

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"sync"
 
 	"pat/internal/object/cpu"
 )
@@ -59,6 +60,7 @@ func (m *Image) analyse(entry Addr, linkedFrom map[Addr][]Addr) (*Graph, error) 
 	if err := b.findLoops(); err != nil {
 		return nil, err
 	}
+	b.writes = sync.OnceValue(b.Graph.findWrites)
 	return b.Graph, nil
 }
 

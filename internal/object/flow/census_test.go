@@ -127,7 +127,8 @@ func TestRealLibraries(t *testing.T) {
 // Damaged code and tables may give any graph or an error, but never a panic.
 func TestDamagedFiles(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, p := range []program{build(t, "gcc -O2", "shapes.c"), build(t, "g++ -O2", "catch.cc"), build(t, cross+"gcc -O2"+tables, "shapes.c")} {
+	for _, p := range []program{build(t, "gcc -O2", "shapes.c"), build(t, "g++ -O2", "catch.cc"),
+		build(t, cross+"gcc -O2"+tables, "shapes.c")} {
 		for range 400 {
 			data := bytes.Clone(p.named.Data)
 			for range 4 {

@@ -111,7 +111,8 @@ func (m *Image) detourAt(address Addr) (Part, bool) {
 	table, _ := m.FDEs()
 	for _, start := range [...]Addr{address, address - size} {
 		from := jumpsTo(start+size) - size
-		if jumpsTo(from) == start && jumpsTo(start) == 0 && start != 0 && table.Find(start) == None && (table.Find(from) != None || m.isLinkers(start)) {
+		isThereAndBack := start != 0 && jumpsTo(from) == start && jumpsTo(start) == 0
+		if isThereAndBack && table.Find(start) == None && (table.Find(from) != None || m.isLinkers(start)) {
 			return Part{Start: start, End: start + 2*size, Patches: from}, true
 		}
 	}

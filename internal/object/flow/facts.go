@@ -91,8 +91,8 @@ func (g *Graph) streams(loop int) map[stream][]int64 {
 			}
 			return state[r]
 		}
-		for _, inst := range g.Code(block) {
-			if d := inst.Details(); d.Touches && !d.Prefetches {
+		for i := g.Blocks[block].First; i < g.Blocks[block].Limit; i++ {
+			if d := g.Insts[i].Details(); d.Touches && !d.Prefetches {
 				base, index, scale := value(d.Mem.Base), value(d.Mem.Index), int64(d.Mem.Scale)
 				stride := f.back.step(base.origin).least() + f.back.step(index.origin).least()*scale
 				s := stream{d.Opcode, base.origin, index.origin, scale, stride, d.Work >= cpu.Packed}
@@ -101,7 +101,7 @@ func (g *Graph) streams(loop int) map[stream][]int64 {
 					streams[s] = append(streams[s], offset+k*int64(d.Bytes))
 				}
 			}
-			f.run(&state, &inst)
+			f.run(&state, i)
 		}
 	}
 	return streams

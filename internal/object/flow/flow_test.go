@@ -101,7 +101,8 @@ func TestC(t *testing.T) {
 	}, func(p program, command string) {
 		g := p.expectSwitch("interpret", 10)
 		p.expect("loops of interpret", len(g.Loops), 1)
-		if command != "gcc -Os" && !strings.HasPrefix(command, cross+"gcc -O2") && !strings.HasPrefix(command, cross+"gcc -O3") { // which make the last case the default
+		if command != "gcc -Os" && !strings.HasPrefix(command, cross+"gcc -O2") &&
+			!strings.HasPrefix(command, cross+"gcc -O3") { // which make the last case the default
 			p.expectSwitch("masked", 8)
 		}
 		p.expectSwitch("unchecked", 9)
@@ -164,7 +165,9 @@ func TestExceptions(t *testing.T) {
 }
 
 func TestFortran(t *testing.T) {
-	each(t, "select.f90", []string{"gfortran -O0", "gfortran -O2", "gfortran -O3 -fno-pie -no-pie", cross + "gfortran -O2" + tables}, func(p program, command string) {
+	each(t, "select.f90", []string{"gfortran -O0", "gfortran -O2", "gfortran -O3 -fno-pie -no-pie",
+		cross + "gfortran -O2" + tables,
+	}, func(p program, command string) {
 		cases := 7
 		if strings.HasPrefix(command, cross) { // its table starts at 1
 			cases = 6

@@ -23,7 +23,8 @@ type Graph struct {
 	Labels      []Addr     // places inside it, other than entries, whose address is taken; sorted
 
 	image    *Image
-	computed bool // some reachable block ends in Computed
+	writes   func() []cpu.RegSet // of the instructions in loops
+	computed bool                // some reachable block ends in Computed
 }
 
 // Part is a contiguous piece of code, bounded by an FDE or else by a symbol.

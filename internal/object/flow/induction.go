@@ -74,7 +74,8 @@ func (in *Induction) Before(inst *cpu.Inst, after Reading) (Reading, bool) {
 	if o.Op == cpu.Subtract {
 		gain = gain.times(-1)
 	}
-	return Reading{after.Register, after.Offset - gain.least()}, known && gain.isAll(in.Scalable) && (o.Op == cpu.Add || o.Op == cpu.Subtract)
+	known = known && gain.isAll(in.Scalable) && (o.Op == cpu.Add || o.Op == cpu.Subtract)
+	return Reading{after.Register, after.Offset - gain.least()}, known
 }
 
 // reading finds a register that follows from the origin, preferring the origin itself.

@@ -61,6 +61,7 @@ func (t *terms) step(r cpu.Reg) amount {
 type follower struct {
 	g            *Graph
 	loop         *Loop
+	writes       []cpu.RegSet
 	starts, ends map[int]*terms
 	back         terms
 	steps        map[cpu.Reg]*amount // that registers hold throughout; nil where they hold none
@@ -68,14 +69,15 @@ type follower struct {
 
 func (g *Graph) follow(index int) *follower {
 	loop := &g.Loops[index]
-	f := &follower{g: g, loop: loop, starts: map[int]*terms{loop.Header: {}}, ends: map[int]*terms{}, steps: map[cpu.Reg]*amount{}}
+	f := &follower{g: g, loop: loop, writes: g.writes(),
+		starts: map[int]*terms{loop.Header: {}}, ends: map[int]*terms{}, steps: map[cpu.Reg]*amount{}}
 	for r := range g.image.CPU.Registers {
 		f.starts[loop.Header][r] = term{origin: cpu.Reg(r), width: 8}
 	}
 	for queue := []int{loop.Header}; len(queue) > 0; queue = queue[1:] {
-		state, code := *f.starts[queue[0]], g.Code(queue[0])
-		for i := range code {
-			f.run(&state, &code[i])
+		state := *f.starts[queue[0]]
+		for i := g.Blocks[queue[0]].First; i < g.Blocks[queue[0]].Limit; i++ {
+			f.run(&state, i)
 		}
 		if known := f.ends[queue[0]]; known != nil && *known == state {
 			continue
@@ -99,12 +101,23 @@ func (g *Graph) follow(index int) *follower {
 	return f
 }
 
-func (f *follower) run(t *terms, inst *cpu.Inst) {
-	writes := inst.Effects().Writes
+// findWrites saves decoding an instruction again for each loop around it.
+func (g *Graph) findWrites() []cpu.RegSet {
+	writes := make([]cpu.RegSet, len(g.Insts))
+	for _, block := range g.Blocks {
+		for i := block.First; i < block.Limit && block.Loop != None; i++ {
+			writes[i] = g.Insts[i].Effects().Writes
+		}
+	}
+	return writes
+}
+
+func (f *follower) run(t *terms, inst int) {
+	writes := f.writes[inst]
 	if writes == 0 {
 		return
 	}
-	o := inst.Operation()
+	o := f.g.Insts[inst].Operation()
 	for r := range writes.All() { // where one instruction writes several, none is made from another
 		t[r] = f.result(t, o.On(r))
 	}
