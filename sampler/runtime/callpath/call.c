@@ -33,6 +33,33 @@ bool frame_is_inside(const struct thread *thread, uintptr_t cfa, uintptr_t guard
     return is_mapped && *return_slot(guard) == return_address;
 }
 
+// Where a call pushes nothing, the next one need not overwrite a wrapper's return address. But return addresses then
+// lie in frame records, each with the address of the one before, and the chain passes over a wrapper that has gone.
+bool wrapper_has_gone(const struct thread *thread, uintptr_t cfa, uintptr_t guard) {
+    const uintptr_t record_size = 2 * sizeof(uintptr_t);
+    if (CALL_PUSHES || !guard || !is_on_own_stack(thread, cfa) || !is_on_own_stack(thread, guard))
+        return false;
+    while (cfa < guard) {
+        uintptr_t outer = return_slot(cfa)[-1] + record_size;
+        if (outer <= cfa || outer % sizeof outer || !is_on_own_stack(thread, outer))
+            return false; // some code has another use for the frame pointer
+        cfa = outer;
+    }
+    return cfa > guard && module_at(strip_signature(*return_slot(cfa)));
+}
+
+bool stack_lacks_wrapper(const struct thread *thread, const struct unwinder *unwinder, uintptr_t guard) {
+    if (!guard || !is_on_own_stack(thread, guard))
+        return false;
+    for (unsigned i = 0; i < unwinder->frame_count; i++) {
+        const struct frame *frame = &unwinder->frames[i];
+        if (frame->cfa >= guard && is_on_own_stack(thread, frame->cfa))
+            return i < unwinder->frame_count - (unwinder->cut != 0) && frame_anchor(frame) != guard &&
+                   is_on_own_stack(thread, unwinder->frames[0].cfa);
+    }
+    return false;
+}
+
 static bool is_inside_call(const struct thread *thread, uintptr_t cfa) {
     return frame_is_inside(thread, cfa, thread->callers.guard.cfa, thread->callers.guard.return_address);
 }
@@ -238,7 +265,7 @@ static inline void hold_guard(struct guard *guard, uintptr_t cfa) {
 static inline bool take_guard(struct thread *thread, uintptr_t cfa) {
     struct guard *guard = &thread->callers.guard;
     if (guard->cfa) {
-        guard->has_hidden_call = is_inside_call(thread, cfa);
+        guard->has_hidden_call = is_inside_call(thread, cfa) && !wrapper_has_gone(thread, cfa, guard->cfa);
         if (guard->has_hidden_call)
             return false;
         callers_abandon(&thread->callers);

@@ -21,6 +21,11 @@ const struct xf_node *call_place(struct thread *thread, uintptr_t cfa);
 // Whether a frame lies inside a wrapper that was entered with this CFA and return address, and has not been left.
 bool frame_is_inside(const struct thread *thread, uintptr_t frame, uintptr_t cfa, uintptr_t return_address);
 
+// On some CPUs that may hold of a wrapper that a jump has left. These two tell so, from a later wrapper's CFA and from
+// a sample's stack.
+bool wrapper_has_gone(const struct thread *thread, uintptr_t cfa, uintptr_t guard);
+bool stack_lacks_wrapper(const struct thread *thread, const struct unwinder *unwinder, uintptr_t guard);
+
 // Leaves out the wrapped calls that the frame with this CFA makes for Pat's own sake. If true, callers_show ends that.
 bool callers_hide(void *cfa);
 void callers_show(void);

@@ -20,7 +20,7 @@ enum {
 };
 
 // A batch must end before its site is reviewed.
-enum { BATCHES = 7, BATCH_SIZE = 32 };
+enum { BATCHES = TICK_IS_COARSE ? 48 : 7, BATCH_SIZE = 32 };
 
 struct probe_descriptor probe_example = {.function_count = 1, .loop_count = 1};
 
@@ -33,17 +33,32 @@ static uint32_t least(uint32_t known, uint64_t batch_ticks) {
     return each < known ? (uint32_t)each : known;
 }
 
+// With a coarse tick, the least would be that of the batch in which the fewest ticks happened to fall inside a call.
+static uint32_t mean_inside(const struct xf_cost batches[BATCHES], uint32_t least_whole) {
+    uint64_t sum = 0, count = 0;
+    for (const struct xf_cost *batch = batches; batch < batches + BATCHES; batch++) {
+        bool is_undisturbed = batch->whole - least_whole <= least_whole / 8;
+        sum += is_undisturbed ? batch->inside : 0;
+        count += is_undisturbed;
+    }
+    return (uint32_t)(sum / count);
+}
+
 static struct xf_cost measure(void (*example)(void), xf_count *count, xf_count start, struct xf_node *node) {
-    struct xf_cost cost = {UINT32_MAX, UINT32_MAX};
+    struct xf_cost cost = {UINT32_MAX, UINT32_MAX}, batches[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
         *count = start;
         node->values[XF_TICKS] = 0;
         uint64_t before = ticks();
         for (int i = 0; i < BATCH_SIZE; i++)
             example();
-        cost.whole = least(cost.whole, ticks() - before);
-        cost.inside = least(cost.inside, (uint64_t)node->values[XF_TICKS]);
+        uint64_t whole = ticks() - before, inside = (uint64_t)node->values[XF_TICKS];
+        batches[batch] = (struct xf_cost){.whole = least(UINT32_MAX, whole), .inside = least(UINT32_MAX, inside)};
+        cost.whole = least(cost.whole, whole);
+        cost.inside = least(cost.inside, inside);
     }
+    if (TICK_IS_COARSE)
+        cost.inside = mean_inside(batches, cost.whole);
     return cost;
 }
 

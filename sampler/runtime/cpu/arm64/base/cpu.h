@@ -30,6 +30,9 @@ static inline size_t memory_page(void) {
 // For a kernel that does not tell the size. It has room for the longest vectors of SVE.
 enum { LEAST_SIGNAL_FRAME = 10 << 10 };
 
+// A step of the timer may be longer than a probe.
+enum { TICK_IS_COARSE = true };
+
 // The generic timer runs at 25 MHz to 1 GHz. It is scaled to between 2 and 4 GHz, so that a number of ticks is about as
 // long on every CPU. Without the barrier it could be read before a short call has run. read_ticks does the same.
 static inline uint64_t ticks(void) {

@@ -21,6 +21,8 @@ enum { SMALLEST_PAGE = 4096, MEMORY_PAGE = SMALLEST_PAGE };
 // For a kernel that does not tell the size.
 enum { LEAST_SIGNAL_FRAME = 4096 };
 
+enum { TICK_IS_COARSE = false };
+
 static inline uint64_t ticks(void) {
     return __builtin_ia32_rdtsc();
 }
