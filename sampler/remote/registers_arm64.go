@@ -76,7 +76,7 @@ func guessRow(file *object.File, address object.Addr) *row {
 		}
 		r.isSignalFrame = true
 	case strings.HasPrefix(file.Name, "ld-"): // the loader's entry point, which has no caller
-	case part != nil && part.Kind == object.Stub:
+	case part != nil && part.Kind == object.Stub || strings.Contains(file.Name, "vdso"): // its functions are leaves
 		r.rules[counter] = frame.DWRule{Rule: frame.RuleRegister, Reg: uint64(link)}
 	case flow.IsGo(file.Image.File): // stripped, but Go keeps frame pointers
 		r.cfa = frame.DWRule{Rule: frame.RuleCFA, Reg: uint64(framePointer), Offset: 2 * wordSize}

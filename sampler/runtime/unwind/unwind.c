@@ -29,7 +29,8 @@ static bool fill(struct unwinder *unwinder, struct cached_row *entry, uintptr_t 
     else if (module->info.dlpi_addr == _r_debug.r_ldbase) // the loader's entry point has no table
         entry->row = outermost_row;
     else
-        return false;
+        return find_row_by_code(address + is_return_address, is_return_address,
+                                (struct extent){module->start, module->end - module->start}, &entry->row);
     return true;
 }
 
@@ -44,6 +45,11 @@ static enum xf_cut look_up(struct unwinder *unwinder, struct cached_row *entry, 
         entry->module = module_at(address) ?: modules_discover ? modules_discover(address) : NULL;
         if (entry->module)
             ((struct module *)entry->module)->was_on_stack = true;
+    }
+    // An emulator may have no vDSO to return from a signal through.
+    if (!entry->module && find_signal_row(address + is_return_address, &entry->row)) {
+        entry->is_signal_frame = true;
+        return 0;
     }
     if (!entry->module)
         return XF_CUT_NO_TABLE;
@@ -130,7 +136,7 @@ static enum xf_cut walk(struct unwinder *unwinder, uintptr_t registers[REGISTER_
         struct cached_row *entry = &unwinder->cache[mix(0, address) % CACHED_ROWS];
         enum xf_cut cut = look_up(unwinder, entry, address, is_return_address);
         xf_code code = module_code(entry->module, address);
-        if (!entry->module) {
+        if (!entry->module && cut) {
             // While a library is being closed, one that has just been opened cannot be discovered.
             xf_code generated = modules_closing ? 0 : generated_look_up(unwinder, entry, address, registers, &stack);
             if (!generated && is_return_address)

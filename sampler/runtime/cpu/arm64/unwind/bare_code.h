@@ -18,3 +18,6 @@ void mend_row(const uint8_t *unwind_index, uintptr_t address, bool is_return_add
 // A far jump to a traced function's copy lies over code whose rows differ. This takes interrupted registers back to its
 // start.
 void leave_planted_jump(uintptr_t registers[REGISTER_COUNT]);
+
+// Works out a row from the instructions that follow, which lie within this code. way_out.c has it.
+bool find_row_by_code(uintptr_t pc, bool is_return_address, struct extent code, struct row *row);

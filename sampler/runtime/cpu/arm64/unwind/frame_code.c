@@ -2,16 +2,7 @@
 
 enum { WORD = sizeof(uintptr_t) };
 
-// What an instruction does with the stack.
-struct effect {
-    int32_t moves;  // sp
-    int32_t offset; // of the first register, from sp as it was
-    unsigned count; // of general registers
-    unsigned numbers[2];
-    bool loads;
-};
-
-static bool read_effect(instruction word, struct effect *effect) {
+bool read_effect(instruction word, struct effect *effect) {
     enum { AFTER = 1, BEFORE = 3 };
     *effect = (struct effect){.numbers = {destination_of(word), word >> 10 & 31}, .loads = word >> 22 & 1};
     int32_t amount;

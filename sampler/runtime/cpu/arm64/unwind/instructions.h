@@ -69,3 +69,13 @@ static inline bool is_branch(instruction word) {
 static inline bool authenticates(instruction word) {
     return (word & ~0x40u) == 0xd50323bf || (word & ~0x400u) == 0xd65f0bff;
 }
+
+// paciasp and pacibsp.
+static inline bool signs(instruction word) {
+    return (word & ~0x40u) == 0xd503233f;
+}
+
+// And addpl.
+static inline bool is_addvl(instruction word) {
+    return (word & 0xffa0f800) == 0x04205000;
+}

@@ -25,3 +25,12 @@ static inline void mend_row(const uint8_t *unwind_index, uintptr_t address, bool
 static inline void leave_planted_jump(uintptr_t registers[REGISTER_COUNT]) {
     (void)registers;
 }
+
+// Instructions of many lengths cannot be followed without a decoder.
+static inline bool find_row_by_code(uintptr_t pc, bool is_return_address, struct extent code, struct row *row) {
+    (void)pc;
+    (void)is_return_address;
+    (void)code;
+    (void)row;
+    return false;
+}
