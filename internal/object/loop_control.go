@@ -170,13 +170,20 @@ func (j *judge) bySource(block int, exits []int) (isTest, isSure bool) {
 	case j.workIn(g.Loops[index].Blocks) == noWork && !j.hasColumns(block): // the body may be on the control's line
 		return j.byCode(block)
 	case !g.EndsPass(index, block) && after == before:
-		return true, before == noWork || g.TestsData(block)
+		return true, before == noWork || j.testsData(block)
 	}
 	// The body seems to come first. But for that, each test must also have been made on the way in, unless its result is known.
 	follows := slices.ContainsFunc(exits, func(other int) bool {
 		return other != block && j.workIn(g.After(index, other)) >= max(j.workIn(g.Before(index, other)), arithmetic)
 	})
-	return !follows && (before == noWork || g.TestsData(block)) && !j.isGuarded(), true
+	return !follows && (before == noWork || j.testsData(block)) && !j.isGuarded(), true
+}
+
+// testsData also takes what the control itself loads and then works on, as for a range or in floating point.
+func (j *judge) testsData(block int) bool {
+	return j.g.TestsData(block) || j.hasColumns(block) && slices.ContainsFunc(j.g.LoadsTested(block), func(load cpu.Inst) bool {
+		return j.liesIn(load, j.statement.Control.Holds)
+	})
 }
 
 func (j *judge) hasColumns(block int) bool {

@@ -269,7 +269,7 @@ func TestDataflow(t *testing.T) {
 	const x1, x2, v0, v1, v2 = 2, 4, 1 << firstVector, 2 << firstVector, 4 << firstVector
 	for text, want := range map[string]dataflow.Op{
 		"ldr d0, [x1], #8":         {Address: x1, Writes: v0, Loaded: 8, ElementBits: 64},
-		"stp q0, q1, [x1]":         {Address: x1, Reads: v0 | v1, Stored: 32, VectorBits: 128},
+		"stp q0, q1, [x1]":         {Address: x1, Reads: v0 | v1, Second: v1, Stored: 32, VectorBits: 128},
 		"ld2 {v0.4s, v1.4s}, [x1]": {Address: x1, Writes: v0 | v1, Loaded: 32, VectorBits: 128, ElementBits: 32},
 		"fmadd d0, d1, d1, d2":     {Unit: dataflow.FMA, Reads: v1 | v2, Key: v2, Writes: v0, Flops: 2, ElementBits: 64},
 		"fdiv v0.4s, v1.4s, v2.4s": {Unit: dataflow.Divide, Reads: v1 | v2, Key: v2, Writes: v0, Flops: 4,

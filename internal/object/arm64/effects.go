@@ -128,7 +128,8 @@ func (s *shape) withRegisters() (known bool) {
 		if s.read(n, m); i.bit(29) && (i.bit(24) || i.bit(30)) {
 			s.setFlags()
 		}
-		if s.Combines = true; i.operation().Op == cpu.Move {
+		s.Combines = opcode == 0 || m != n && m != i.register(rd) // unless it shifts what it carries
+		if i.operation().Op == cpu.Move {
 			s.Unit = dataflow.Move
 		}
 	case group >= 8: // madd and its kin
@@ -240,19 +241,26 @@ func (s *shape) memory(m *access) (known bool) {
 	}
 	var data dataflow.Regs
 	for k := range m.count {
-		switch number := m.dataRegister(k); {
-		case m.isPredicate:
-		case m.isVector:
-			data |= vector(number)
-		default:
-			data |= general(cpu.Reg(number))
-		}
+		data |= m.data(k)
 	}
 	s.transfer(m, data)
+	if m.isPair && m.first != m.second && s.Writes&s.Address == 0 {
+		s.Second = m.data(1)
+	}
 	if m.isAtomic {
 		s.atomic(m)
 	}
 	return true
+}
+
+func (m *access) data(k int) dataflow.Regs {
+	switch {
+	case m.isPredicate:
+		return 0
+	case m.isVector:
+		return vector(m.dataRegister(k))
+	}
+	return general(cpu.Reg(m.dataRegister(k)))
 }
 
 func (s *shape) address(r cpu.Reg, isVector bool) {

@@ -46,7 +46,7 @@ type access struct {
 
 	stores, prefetches, bypasses bool
 	isVector, isPredicate        bool
-	isAtomic                     bool
+	isAtomic, isPair             bool
 	merges                       bool // it loads one lane, and keeps the rest
 	broadcasts                   bool // its size and offset do not grow with the vector
 }
@@ -122,7 +122,7 @@ func (m *access) ordered(i Inst) (known bool) {
 func (m *access) pair(i Inst) (known bool) {
 	const streaming, after, before = 0, 1, 3
 	opc, mode := i.field(30, 2), i.field(23, 2)
-	m.count, m.second, m.stores, m.bytes = 2, i.field(ra, 5), !i.bit(22), 4<<opc
+	m.isPair, m.count, m.second, m.stores, m.bytes = true, 2, i.field(ra, 5), !i.bit(22), 4<<opc
 	if !m.isVector {
 		m.bytes = 4 << (opc >> 1)
 	}

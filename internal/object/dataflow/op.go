@@ -14,6 +14,8 @@ type Op struct {
 	Writes  Regs
 	// Key is a divide's divisor, or what an FMA adds to. It is empty where that is the operand in memory.
 	Key Regs
+	// Second is the one that goes to or from the second half of the bytes, where it moves a pair.
+	Second Regs
 
 	Unit        Unit
 	Combines    bool   // it is an integer sum, or the like, whose order does not matter
@@ -33,6 +35,15 @@ type Op struct {
 	// A register stack, such as x87's, grows before Writes and shrinks after them.
 	Pushes, Pops uint8
 	Exchanges    bool // its two Writes swap their values
+}
+
+// Halves parts a pair into two moves, which do not wait for each other.
+func (o Op) Halves() (first, second Op) {
+	o.Loaded, o.Stored = o.Loaded/2, o.Stored/2
+	first, second = o, o
+	first.Reads, first.Writes = o.Reads&^o.Second, o.Writes&^o.Second
+	second.Reads, second.Writes = o.Reads&o.Second, o.Writes&o.Second
+	return first, second
 }
 
 // Unit is the kind of work.

@@ -67,23 +67,45 @@ func testsRegister(inst *cpu.Inst) bool {
 // No compiler knows how such a test will come out.
 func (g *Graph) TestsData(block int) bool {
 	decider := g.Decider(block)
-	loads := func(inst cpu.Inst) bool {
-		d := inst.Details()
-		return d.Touches && !inst.CPU().InFrame(d.Mem)
-	}
 	if loads(decider) {
 		return true
 	}
-	wanted := decider.Effects().Reads
+	wanted, wantsFlags := decider.Effects().Reads, decider.Effects().FlagsRead != 0
 	for _, inst := range slices.Backward(g.Code(block)) {
-		if writes := inst.Effects().Writes; inst.Address < decider.Address && inst.IsCall() {
+		switch effects := inst.Effects(); {
+		case inst.Address >= decider.Address:
+		case inst.IsCall():
 			return wanted.Has(inst.CPU().Result)
-		} else if inst.Address < decider.Address && writes&wanted != 0 {
-			if loads(inst) {
-				return true
-			}
-			wanted &^= writes
+		case wantsFlags && effects.FlagsWritten != 0: // one branch may make several tests, each on condition of the last
+			wanted, wantsFlags = wanted|effects.Reads, effects.FlagsRead != 0
+		case effects.Writes&wanted != 0 && loads(inst):
+			return true
+		default:
+			wanted &^= effects.Writes
 		}
 	}
 	return false
+}
+
+// LoadsTested returns the loads of a block on which its branch depends, however remotely.
+func (g *Graph) LoadsTested(block int) (found []cpu.Inst) {
+	code := g.Code(block)
+	wanted := g.last(block).Dataflow(0).Reads
+	for _, inst := range slices.Backward(code[:len(code)-1]) {
+		if inst.IsCall() {
+			break
+		}
+		if op := inst.Dataflow(0); op.Writes&wanted != 0 {
+			if wanted = wanted&^op.Writes | op.Reads; loads(inst) {
+				found = append(found, inst)
+			}
+		}
+	}
+	return found
+}
+
+// loads reports whether an instruction uses memory outside the frame.
+func loads(inst cpu.Inst) bool {
+	d := inst.Details()
+	return d.Touches && !inst.CPU().InFrame(d.Mem)
 }

@@ -36,9 +36,10 @@ func (r *run) countStep(t *trip, i *instruction) {
 			*count += amount
 		}
 	}
-	w.Instructions += r.weight
-	add(&w.Loads, i.Loaded > 0, elements)
-	add(&w.Stores, i.Stored > 0, elements)
+	takesPort := !i.isSecond || i.VectorBits > 0 // two scalars go as one vector does
+	add(&w.Instructions, !i.isSecond, r.weight)
+	add(&w.Loads, i.Loaded > 0 && takesPort, elements)
+	add(&w.Stores, i.Stored > 0 && takesPort, elements)
 	add(&w.Arithmetic, i.Unit >= dataflow.Logic, r.weight)
 	add(&w.Multiplies, i.Unit == dataflow.Multiply || i.Unit == dataflow.FMA, r.weight)
 	add(&w.Calls, i.Transfer == dataflow.Call, r.weight)

@@ -103,6 +103,8 @@ type instruction struct {
 	nest     []*Loop
 	loop     *Loop // the innermost of those, or nil
 	isHeader bool
+	second   *instruction // half of a pair, which is a step of its own
+	isSecond bool
 	next     *instruction // that ran after it last time
 
 	access *access
@@ -146,6 +148,9 @@ func (a *Analysis) Add(b burst.Burst) {
 		}
 		last = last.next
 		r.steps = append(r.steps, step{instruction: last, data: s.Data, depth: s.Depth})
+		if half := last.second; half != nil {
+			r.steps = append(r.steps, step{instruction: half, data: s.Data + uint64(half.Loaded+half.Stored), depth: s.Depth})
+		}
 	}
 	if r.findTrips(); len(r.trips) == 0 {
 		return
@@ -202,8 +207,18 @@ func (a *Analysis) instructionAt(p place) *instruction {
 	if i.Transfer == dataflow.Branch {
 		i.branch = new(branch)
 	}
+	if i.Second != 0 {
+		i.split()
+	}
 	a.code[p] = i
 	return i
+}
+
+func (i *instruction) split() {
+	i.second = &instruction{place: i.place, nest: i.nest, loop: i.loop, isSecond: true, access: new(access)}
+	if i.Op, i.second.Op = i.Halves(); i.loop != nil {
+		i.loop.own = append(i.loop.own, i.second)
+	}
 }
 
 func (a *Analysis) loopOf(file *object.File, found *object.Loop, parent *Loop) *Loop {
