@@ -20,6 +20,7 @@ type Job struct {
 	Interval  time.Duration // between snapshots
 	Notes     []string
 	Binaries  []string // that the names came from
+	IsSaved   bool     // by a crash, so the processes are gone
 }
 
 // Readers returns those who may read the binaries that the names came from, for an output in a folder.

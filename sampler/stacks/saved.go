@@ -78,7 +78,7 @@ func (r *reader) job() *Job {
 			best[s.Rank] = s
 		}
 	}
-	job := &Job{Snapshots: 1, Binaries: r.names.binaries()}
+	job := &Job{Snapshots: 1, IsSaved: true, Binaries: r.names.binaries()}
 	for _, s := range best {
 		job.Processes = append(job.Processes, s.Process)
 	}

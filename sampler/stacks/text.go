@@ -33,6 +33,10 @@ func (j *Job) Text() []byte {
 	if notes := j.notes(members, names); len(notes) > 0 {
 		fmt.Fprintf(out, "\n%s", notes)
 	}
+	if all := classes(members); !j.IsSaved && len(all) > 1 {
+		odd := all[0]
+		fmt.Fprintf(out, "\nTo debug %s, on %s: pat-debug %d\n", names.of(odd.members[:1]), text.Printable(odd.first.Host), odd.first.PID)
+	}
 	return out.Bytes()
 }
 

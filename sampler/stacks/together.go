@@ -86,7 +86,7 @@ func gather(ctx context.Context, folder string, tasks int) (*Job, error) {
 		case s.Job != nil:
 			merged.Processes = append(merged.Processes, s.Job.Processes...)
 			merged.Binaries = append(merged.Binaries, s.Job.Binaries...)
-			merged.Snapshots, merged.Interval = s.Job.Snapshots, s.Job.Interval
+			merged.Snapshots, merged.Interval, merged.IsSaved = s.Job.Snapshots, s.Job.Interval, s.Job.IsSaved
 		case s.Problem != "":
 			if problem = s.Problem; !s.IsEmpty {
 				merged.Notes = append(merged.Notes, fmt.Sprintf("Task %d failed: %s.", task, problem))

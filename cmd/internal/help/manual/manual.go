@@ -35,7 +35,7 @@ type Topic struct {
 // readingOrder is that of the README, a group a line. Other pages follow.
 var readingOrder = strings.Fields(`
 	tutorial installing craypat
-	build run lite running apa tracing api ctl attach stack
+	build run lite running apa tracing api ctl attach stack debug
 	report advice try numbers tables source privacy time traces html names finding-loops
 	mpi python threads gpu waiting io loop-limits ceilings counters
 	sites jobs
