@@ -44,7 +44,10 @@ func (f *File) NewObject(edit Edit, buildID []byte) (content []byte, size uint64
 	o.nameSections(o.names)
 	o.header.Shnum, o.header.Shoff = uint16(len(o.sections)), o.append(o.encodeSections())
 	copy(o.inserted, append(elffile.Encode(o.header), elffile.Encode(o.segments)...))
-	return append(o.inserted, o.appended...), o.imageEnd(o.loads)
+	if size = o.imageEnd(o.loads); o.pageSize > smallestPage {
+		size += o.pageSize // where pages are smaller, the loader takes this much more, to align the object
+	}
+	return append(o.inserted, o.appended...), size
 }
 
 func (o *editor) describe(kind elf.ProgType, flags elf.ProgFlag, at Extent) elf.Prog64 {

@@ -7,6 +7,7 @@ package arm64
 // Where the file has BTI, a jump through a register must end at a landing pad. Old code that has none is reached by ret.
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
 	"slices"
@@ -64,6 +65,9 @@ func (w *writer) JumpTo(target relocate.Reference) {
 
 // jumpFar is given the old address that it leads to, and any other at which the registers matter.
 func (w *writer) jumpFar(target relocate.Reference, places ...flow.Addr) {
+	if w.repeatStub(places[0]) {
+		return
+	}
 	for _, r := range []cpu.Reg{first, second} {
 		if w.mayRead(r, places...) {
 			continue
@@ -77,6 +81,19 @@ func (w *writer) jumpFar(target relocate.Reference, places ...flow.Addr) {
 		return
 	}
 	w.Refuse(fmt.Errorf("the code at %v needs both x16 and x17, so no jump can lead there from afar", places[0]))
+}
+
+// repeatStub does what a plain stub of the PLT would, which spares a call the way by ret.
+func (w *writer) repeatStub(address flow.Addr) (isStub bool) {
+	code := w.Image.Bytes(address, address+4*arm64.Len)
+	slot, isStub := w.Image.CPU.Stub(w.Image.From(address), address)
+	if !isStub || !bytes.HasSuffix(code, words(jumpThrough|operands(0, second, 0))) {
+		return false
+	}
+	w.loadAddress(first, relocate.OldAddress(slot))
+	w.load(second, first, 0)
+	w.through(jumpThrough, second)
+	return true
 }
 
 func (w *writer) admitsCalls(address flow.Addr) bool {
@@ -97,6 +114,7 @@ func (w *writer) hasBTI() bool {
 // mayRead reports whether the code from some addresses on names a register as a source before it overwrites it.
 // Arguments and results do not count.
 func (w *writer) mayRead(r cpu.Reg, work ...flow.Addr) bool {
+	const lookIntoCallees = 2000 // instructions; past these, the ABI is trusted
 	seen := map[flow.Addr]bool{}
 	for work = slices.Clone(work); len(work) > 0; {
 		address := work[len(work)-1]
@@ -118,16 +136,20 @@ func (w *writer) mayRead(r cpu.Reg, work ...flow.Addr) bool {
 				return true
 			}
 		}
+		if i.Flow == cpu.Call && (r == first || r == second) && len(seen) < lookIntoCallees {
+			work = append(work, i.Target())
+		}
 		work = append(work, w.successors(&i, r)...)
 	}
 	return false
 }
 
-// successors returns where a register's value may go on to. A call of a local routine may keep x16 and x17.
+// successors returns where a register's value may go on to. A local routine, or a thread-local descriptor's, may keep
+// x16 and x17.
 func (w *writer) successors(i *cpu.Inst, r cpu.Reg) (next []flow.Addr) {
 	g := w.Graph
 	switch block := g.BlockAt(i.Address); {
-	case i.IsCall() && (r < first || i.Flow == cpu.IndirectCall && r <= second):
+	case i.IsCall() && r < first:
 	case block != flow.None && g.Blocks[block].End == i.End() && g.Blocks[block].Ending == flow.Stops:
 	case i.Flow == cpu.Jump:
 		return []flow.Addr{i.Target()}
