@@ -110,7 +110,7 @@ func (w *writer) Translate(jump *cpu.Inst, ranges []relocate.LandingRange) {
 	counted, miss := w.NewLabel(), w.NewLabel()
 	w.save()
 	if w.IsTraced() {
-		w.loadSlot(w.Lookups, counted, ballast{30, 2})
+		w.loadSlot(w.Lookups, counted, ballast{30, 2, false})
 		w.countIn(0, -1)
 	}
 	w.Define(counted)

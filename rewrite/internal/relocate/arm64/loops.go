@@ -30,7 +30,7 @@ func (w *writer) LoopEntryProbe(loop *relocate.TracedLoop, _ flow.Edge) {
 	done := w.NewLabel()
 	w.save()
 	byRuntime := w.askFor(loop, probe.EventLoopEntry, done)
-	w.loadSlot(loop.Site, byRuntime, ballast{25, 5})
+	w.loadSlot(loop.Site, byRuntime, ballast{21, 4, true})
 	w.load(second, first, probe.LoopHits)
 	w.addConstant(second, second, -1)
 	w.Branch(ifNegative(second), byRuntime)
@@ -51,7 +51,7 @@ func (w *writer) LoopExitProbe(loop *relocate.TracedLoop, edge flow.Edge) {
 	done := w.NewLabel()
 	w.save()
 	byRuntime := w.askFor(loop, probe.EventLoopExit, done)
-	w.loadSlot(loop.Site, byRuntime, ballast{38, 6}) // a forked child has none yet, but may have been born in this loop
+	w.loadSlot(loop.Site, byRuntime, ballast{34, 5, loop.Trips != relocate.UnknownTrips}) // a forked child has none yet, but may have been born in this loop
 	w.requireOwnHit(byRuntime)
 	isTrip := w.EndsTrip(loop, edge)
 	switch {
@@ -128,7 +128,7 @@ func (w *writer) storeProgress(loop *relocate.TracedLoop, reading flow.Reading, 
 func (w *writer) ProgressProbe(loop *relocate.TracedLoop, reading flow.Reading) {
 	done := w.NewLabel()
 	w.save()
-	w.loadSlot(loop.Site, done, ballast{22, 3})
+	w.loadSlot(loop.Site, done, ballast{22, 3, false})
 	w.requireOwnHit(done)
 	w.storeProgress(loop, reading, true)
 	w.Define(done)
@@ -138,7 +138,7 @@ func (w *writer) ProgressProbe(loop *relocate.TracedLoop, reading flow.Reading) 
 func (w *writer) TripProbe(loop *relocate.TracedLoop, _ int) {
 	done := w.NewLabel()
 	w.push(first, link)
-	w.loadSlot(loop.Site, done, ballast{14, 2})
+	w.loadSlot(loop.Site, done, ballast{14, 2, false})
 	w.countIn(probe.LoopProgress, 1)
 	w.Define(done)
 	w.pop(first, link)

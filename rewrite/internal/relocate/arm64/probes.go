@@ -101,10 +101,14 @@ func (w *writer) ask(request relocate.Reference) {
 	w.Define(unbound)
 }
 
-// ballast is as much work as a probe does, in operations, some of which are stores.
-type ballast struct{ operations, stores int }
+// ballast is as much work as a probe does, in operations, some of which are stores. An atomic addition outweighs the rest.
+type ballast struct {
+	operations, stores int
+	isAtomic           bool
+}
 
-// loadSlot points first at the thread's slot for a site, or goes to a label if it has none. It needs only link besides.
+// loadSlot points first at the thread's slot for a site, or goes to a label if it has none. It needs only link besides,
+// and third for atomic ballast.
 // While the runtime has the pointer inverted, to learn what probes cost, each does its ballast too.
 func (w *writer) loadSlot(site int, none relocate.Label, b ballast) {
 	const detour = 3 // the operations that lead there and back
@@ -116,6 +120,9 @@ func (w *writer) loadSlot(site int, none relocate.Label, b ballast) {
 	w.Branch(ifZero(first), none)
 	w.Branch(ifNegative(first), w.Later(func() {
 		w.invert(first, first)
+		if b.isAtomic {
+			w.addInMemory(first, func(cpu.Reg) {})
+		}
 		w.load(link, stack, 0)
 		for i := range b.operations - detour - 1 {
 			if i < b.stores {
@@ -139,10 +146,10 @@ func (w *writer) countIn(field int32, change int64) {
 
 // EntryProbe counts a call, and has the runtime time it if that leaves the count negative.
 func (w *writer) EntryProbe(site, _ int) {
-	back, event, b := w.NewLabel(), probe.EventCount, ballast{16, 3}
+	back, event, b := w.NewLabel(), probe.EventCount, ballast{12, 2, true}
 	isTimed := !w.Sites[site].Counted
 	if isTimed {
-		event, b = probe.EventCall, ballast{30, 5} // for the exit too
+		event, b = probe.EventCall, ballast{26, 4, true} // for the exit too
 	}
 	w.save()
 	w.loadSlot(site, w.Later(func() {
