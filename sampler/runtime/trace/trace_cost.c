@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "callpath/own_word.h"
 #include "job/settings.h"
 
 enum {
@@ -33,15 +34,21 @@ static uint32_t least(uint32_t known, uint64_t batch_ticks) {
     return each < known ? (uint32_t)each : known;
 }
 
-// With a coarse tick, the least would be that of the batch in which the fewest ticks happened to fall inside a call.
-static uint32_t mean_inside(const struct xf_cost batches[BATCHES], uint32_t least_whole) {
-    uint64_t sum = 0, count = 0;
-    for (const struct xf_cost *batch = batches; batch < batches + BATCHES; batch++) {
-        bool is_undisturbed = batch->whole - least_whole <= least_whole / 8;
-        sum += is_undisturbed ? batch->inside : 0;
-        count += is_undisturbed;
-    }
-    return (uint32_t)(sum / count);
+// With a coarse tick, the least would be that of the batch in which the fewest ticks happened to fall. So the mean is
+// taken, of the batches that were within a tick or an eighth of that one.
+static struct xf_cost mean_cost(const struct xf_cost batches[BATCHES], uint32_t least_whole) {
+    enum { COARSEST_TICK = 4096 * XF_COST_SCALE / BATCH_SIZE };
+    uint32_t tick = COARSEST_TICK;
+    for (const struct xf_cost *batch = batches; batch < batches + BATCHES; batch++)
+        tick = batch->whole > least_whole && batch->whole - least_whole < tick ? batch->whole - least_whole : tick;
+    uint64_t whole = 0, inside = 0, count = 0;
+    for (const struct xf_cost *batch = batches; batch < batches + BATCHES; batch++)
+        if (batch->whole - least_whole <= tick + (tick + least_whole) / 8) {
+            whole += batch->whole;
+            inside += batch->inside;
+            count++;
+        }
+    return (struct xf_cost){.whole = (uint32_t)(whole / count), .inside = (uint32_t)(inside / count)};
 }
 
 static struct xf_cost measure(void (*example)(void), xf_count *count, xf_count start, struct xf_node *node) {
@@ -57,9 +64,7 @@ static struct xf_cost measure(void (*example)(void), xf_count *count, xf_count s
         cost.whole = least(cost.whole, whole);
         cost.inside = least(cost.inside, inside);
     }
-    if (TICK_IS_COARSE)
-        cost.inside = mean_inside(batches, cost.whole);
-    return cost;
+    return TICK_IS_COARSE ? mean_cost(batches, cost.whole) : cost;
 }
 
 static uint32_t excess(uint32_t cost, uint32_t bare) {
@@ -133,7 +138,7 @@ uint64_t cost_of_counting(void) {
 void cost_review(struct thread *thread, struct site site, const struct xf_node *node) {
     struct trace_state *trace = &thread->trace;
     if (store->control_state.state >= XF_STOPPED && *site.count <= 0)
-        *site.count += XF_THROTTLED;
+        own_fetch_add((uint64_t *)site.count, XF_THROTTLED);
     if (settings.overhead_limit == OVERHEAD_OFF || trace->scratch || *site.count > -PROBE_REVIEW_PERIOD)
         return;
     uint64_t calls = (uint64_t)(-*site.count);
@@ -148,5 +153,5 @@ void cost_review(struct thread *thread, struct site site, const struct xf_node *
     bool is_too_dear = trace->spent + calls * cost > allowance;
     bool is_too_wide = trace->node_count > MAX_NODES && node && node->values[XF_CALLS] == 0;
     if (is_too_wide || (is_too_dear && (settings.overhead_limit == 0 || !is_long_beside(node, cost))))
-        *site.count += XF_THROTTLED;
+        own_fetch_add((uint64_t *)site.count, XF_THROTTLED);
 }
