@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,7 +45,11 @@ func (l Launch) Exec(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	buffers := os.Getenv(settings.Buffering) != ""
 	if runtime == "" {
+		if buffers {
+			l.Warn(settings.Buffering + " is ignored, since this program is sampled from outside")
+		}
 		return l.runOutside(ctx, program)
 	}
 	groups, err := l.chooseGroups()
@@ -52,7 +57,11 @@ func (l Launch) Exec(ctx context.Context) error {
 		return err
 	}
 	// Where MPI comes through another library, or a script, the runtime fetches its wrappers itself.
-	if err := preload(runtimeLibraries(runtime, groups, libraries)...); err != nil {
+	preloaded := runtimeLibraries(runtime, groups, libraries)
+	if buffers { // in front, so that the runtime counts what reaches the kernel
+		preloaded = slices.Insert(preloaded, 0, filepath.Join(filepath.Dir(runtime), "libpat-iobuf.so"))
+	}
+	if err := preload(preloaded...); err != nil {
 		return err
 	}
 	return fmt.Errorf("cannot run %s: %w", program, signals.Exec(program, l.Command))

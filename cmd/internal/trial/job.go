@@ -11,6 +11,7 @@ import (
 
 	"pat/cmd/internal/driver"
 	"pat/internal/probe"
+	"pat/internal/settings"
 	"pat/internal/text"
 	"pat/reports"
 	"pat/sampler/launcher"
@@ -121,6 +122,9 @@ func assignments(r reports.Remedy) (list []string) {
 	return list
 }
 
+// patRun goes before a program whose files are to be buffered. No word of a user's has that value.
+var patRun = word{"\x00", "pat-run"}
+
 // under returns the command for a remedy whose settings have been exported.
 func (j job) under(r reports.Remedy) []word {
 	var options, prefix []word
@@ -138,6 +142,9 @@ func (j job) under(r reports.Remedy) []word {
 	}
 	if len(prefix) > 0 {
 		prefix = append(literal(envPath), prefix...)
+	}
+	if slices.ContainsFunc(r.Settings, func(v reports.Variable) bool { return v.Name == settings.Buffering }) {
+		prefix = append(prefix, patRun)
 	}
 	return j.withOptions(r.Launcher).with(options, prefix)
 }

@@ -30,12 +30,16 @@ func (t *trial) measure(ctx context.Context, v *variant, round int) (seconds flo
 	if err != nil {
 		return 0, err
 	}
+	words, err := t.wordsFor(v)
+	if err != nil {
+		return 0, err
+	}
 	// The check always finds the output under one name, since it may print that name.
 	latest, kept := t.path("output"), t.path(v.name+".out")
 	defer os.Rename(latest, kept)
 
 	seconds, failure := within(ctx, t.patience(v, t.plainTimes()), func(ctx context.Context) (float64, error) {
-		return t.start(ctx, t.command(valuesOf(t.job.under(v.Remedy)), assignments(v.Remedy)), latest)
+		return t.start(ctx, t.command(words, assignments(v.Remedy)), latest)
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -53,6 +57,23 @@ func (t *trial) measure(ctx context.Context, v *variant, round int) (seconds flo
 	}
 	t.tidy(ctx, latest)
 	return 0, nil
+}
+
+// wordsFor returns a variant's command. One that needs pat-run leaves its raw files in the trial's folder.
+func (t *trial) wordsFor(v *variant) (words []string, err error) {
+	for _, w := range t.job.under(v.Remedy) {
+		if w != patRun {
+			words = append(words, w.value)
+			continue
+		}
+		self, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		words = append(words, envPath, "PAT_RT_EXPDIR_NAME="+t.path("buffered"), "PAT_RT_EXPDIR_REPLACE=1",
+			"PAT_RT_REPORT_METHOD=0", self, "--")
+	}
+	return words, nil
 }
 
 func (t *trial) plainTimes() (seconds []float64) {

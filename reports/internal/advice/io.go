@@ -1,10 +1,14 @@
 package advice
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 
 	"pat/internal/experiment"
+	"pat/internal/settings"
 	"pat/reports/internal/document"
 )
 
@@ -33,10 +37,36 @@ func smallIO(r *run) *document.Finding {
 	if len(calls) == 0 {
 		return nil
 	}
-	return &document.Finding{Title: "Small reads or writes", Seconds: r.ioTime(calls), Place: r.place(worst.spot),
+	f := &document.Finding{Title: "Small reads or writes", Seconds: r.ioTime(calls), Place: r.place(worst.spot),
 		Text: sprintf("There are %s calls of %s, with %s each.", count(worst.calls*float64(len(r.pes))), r.target(worst),
 			size(worst.bytes/worst.calls)),
 		Advice: "Move whole arrays, or use a buffer. Do not flush each line, as fflush, FLUSH and std::endl do."}
+	if patterns := r.bufferPatterns(calls); len(patterns) > 0 {
+		f.Advice += " Or leave the code as it is, and set this for pat-run, which then buffers the calls."
+		f.Remedies = []document.Remedy{setting("Buffer small reads and writes", settings.Buffering, strings.Join(patterns, ","))}
+	}
+	return f
+}
+
+var (
+	specialInPattern = regexp.MustCompile(`[][*?\\:, %]`)
+	digits           = regexp.MustCompile(`\d+`)
+)
+
+// bufferPatterns names the costliest of the files that a buffer can serve. Ranks and steps number theirs.
+func (r *run) bufferPatterns(calls []call) (patterns []string) {
+	const most = 4
+	slices.SortStableFunc(calls, func(a, b call) int { return cmp.Compare(b.seconds, a.seconds) })
+	for _, c := range calls {
+		if c.file == none || !path.IsAbs(r.Labels[c.file]) || !slices.Contains([]string{"read", "write", "pread", "pwrite"}, c.name) {
+			continue
+		}
+		pattern := digits.ReplaceAllString(specialInPattern.ReplaceAllString(path.Base(r.Labels[c.file]), `\$0`), "[0-9]*") + ":size=4M"
+		if len(patterns) < most && !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
 }
 
 func (r *run) largeIO() []call {

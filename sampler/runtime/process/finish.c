@@ -23,6 +23,7 @@
 #include "store/backing.h"
 #include "trace/region.h"
 #include "unwind/generated.h"
+#include "wrap/buffers.h"
 
 static void discard(void *unused) {
     (void)unused;
@@ -72,6 +73,8 @@ static bool is_early;
 
 static void finish(int status, bool is_orderly) {
     static bool has_finished;
+    if (pat_buffers)
+        pat_buffers->end(false);
     crash_at_exit();
     // A vfork child shares this memory, but is not the process that it describes.
     if (!process_is_measured || !store_is_own() || __atomic_test_and_set(&has_finished, __ATOMIC_ACQUIRE))

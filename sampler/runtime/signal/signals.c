@@ -18,6 +18,7 @@
 #include "signal/signal_stack.h"
 #include "store/backing.h"
 #include "unwind/python.h"
+#include "wrap/buffers.h"
 
 enum { HAS_RESTORER = 0x04000000 };
 
@@ -109,6 +110,8 @@ static void die(const struct delivery *delivery) {
     // The first process of a container is spared a signal that is merely sent.
     if (delivery->signal->si_code <= 0 && SYSTEM(getpid, 0) == 1)
         return;
+    if (pat_buffers)
+        pat_buffers->end(true);
     crash_fail(delivery->signal, delivery->context);
     NEXT(sigaction)(delivery->number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     // It arrives as this handler returns, so a core holds the registers of the fault.
@@ -165,11 +168,35 @@ static void pass_on(struct delivery *delivery) {
     delivery->to_enter = context;
 }
 
+// A handler of the program's must not find a file's buffer half changed, so the signal comes again after that.
+static bool waits_for_buffers(struct delivery *delivery) {
+    int number = delivery->number;
+    const signal_mask of_memory = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
+    const signal_mask of_code = SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+    if (!delivery->is_from_kernel)
+        return false;
+    if (delivery->signal->si_code > 0 && SIGNAL_BIT(number) & (of_memory | of_code)) {
+        sighandler_t handler = SIGNAL_BIT(number) & of_memory ? pat_buffers->fault_handler() : NULL;
+        if (handler)
+            delivery->action = (struct action){.handler.plain = handler, .flags = SA_NODEFER};
+        return false;
+    }
+    if (!pat_buffers->puts_off(number)) {
+        if (number == SIGABRT) // if its handler returns, abort kills in a way that is not seen
+            pat_buffers->end(true);
+        return false;
+    }
+    delivery->context->uc_sigmask.__val[0] |= SIGNAL_BIT(number);
+    restore_signals(~(signal_mask)0);
+    send_to_thread(number, delivery->signal);
+    return true;
+}
+
 static void decide(void *argument) {
     struct delivery *delivery = argument;
     int number = delivery->number;
     const struct action *action = &delivery->action;
-    if (attend(delivery))
+    if (attend(delivery) || (pat_buffers && waits_for_buffers(delivery)))
         return;
     signal_mask blocked = mask_at_signal(delivery->context);
     bool is_blocked = number == SIGBUS && blocked & SIGNAL_BIT(SIGBUS) && delivery->is_from_kernel;

@@ -4,12 +4,15 @@
 #include "wrap/streams.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "store/message.h"
 #include "unwind/modules.h"
 #include "wrap/files.h"
 
 enum { STREAM_TABLE_ENTRIES = 21 };
+
+const struct buffers *pat_buffers;
 
 static ssize_t (*glibc_read)(FILE *, void *, ssize_t);
 static ssize_t (*glibc_write)(FILE *, const void *, ssize_t);
@@ -53,6 +56,23 @@ void streams_start(void) {
         is_known = is_known && entries[i].slot;
     if (!is_known || !module_replace_pointers(&libc->info, entries, COUNT_OF(entries)))
         warn("this C library's streams cannot be followed, so the I/O tables leave out stdio");
+}
+
+bool streams_interpose(const struct stream_calls *calls, struct stream_calls *former) {
+    void **narrow = entry_of(NEXT_NAMED("_IO_file_jumps"), read_stream);
+    void **wide = entry_of(NEXT_NAMED("_IO_wfile_jumps"), read_stream);
+    if (!narrow || !wide || memcmp(narrow, wide, sizeof *calls) != 0)
+        return false;
+    memcpy(former, narrow, sizeof *former);
+    if (former->write != write_stream || former->close != close_stream)
+        return false;
+    void *pointers[] = {calls->read, calls->write, calls->seek, calls->close, calls->stat};
+    struct replacement entries[2 * COUNT_OF(pointers)];
+    for (size_t i = 0; i < COUNT_OF(pointers); i++) {
+        entries[i] = (struct replacement){&narrow[i], pointers[i]};
+        entries[COUNT_OF(pointers) + i] = (struct replacement){&wide[i], pointers[i]};
+    }
+    return module_replace_pointers(&module_at((uintptr_t)glibc_read)->info, entries, COUNT_OF(entries));
 }
 
 static FILE *opened(struct call call, FILE *stream) {

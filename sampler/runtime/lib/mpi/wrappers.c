@@ -11,6 +11,7 @@
 #include "signal/crash.h"
 #include "sync.h"
 #include "transfers.h"
+#include "wrap/buffers.h"
 
 EXPORT const char pat_mpi_marker;
 
@@ -59,7 +60,7 @@ int run_abort(struct invocation *invocation) {
 static THREAD_LOCAL struct guard *own_guard;
 
 void allow_repeats(const struct invocation *invocation, struct call call) {
-    if (invocation->function->is_poll && call.node && call.guard->is_untimed) {
+    if (invocation->function->is_poll && call.node && call.guard->is_untimed && !pat_buffers) {
         own_guard = call.guard;
         pat_call_allow_repeats(&invocation->function->wrapped);
     }
@@ -112,7 +113,12 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
     if (!next)
         return SOME_ERROR;
     struct invocation invocation = {function, next, arguments, cfa, handles_frees()};
-    return sync_is_asked ? run_with_barrier(&invocation) : function->run(&invocation);
+    if (pat_buffers)
+        pat_buffers->around_mpi(1);
+    int error = sync_is_asked ? run_with_barrier(&invocation) : function->run(&invocation);
+    if (pat_buffers)
+        pat_buffers->around_mpi(-1);
+    return error;
 }
 
 #define WRAPPER(symbol, function, name, arity)                                                                         \
@@ -159,7 +165,7 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
         void *cfa = __builtin_dwarf_cfa();                                                                             \
         int (*next)(WORDS_##arity(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);               \
-        if (!next || sync_is_asked)                                                                                    \
+        if (!next || sync_is_asked || pat_buffers)                                                                     \
             return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
         unsigned frees = handles_frees();                                                                              \
         struct guard *guard = own_guard;                                                                               \
@@ -189,7 +195,7 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
     EXPORT int symbol(WORDS_7(PARAMETER)) {                                                                            \
         void *cfa = __builtin_dwarf_cfa();                                                                             \
         int (*next)(WORDS_7(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);                     \
-        if (!next || sync_is_asked)                                                                                    \
+        if (!next || sync_is_asked || pat_buffers)                                                                     \
             return measure(&function, name, (word[]){WORDS_7(VALUE)}, cfa);                                            \
         unsigned frees = handles_frees();                                                                              \
         status_room status = {0}; /* MPI leaves some of it as it is */                                                 \
