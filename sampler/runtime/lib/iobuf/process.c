@@ -35,7 +35,7 @@ void *next_or_stand_in(const char *symbol) {
     void *next = dlvsym(RTLD_NEXT, symbol, "GLIBC_2.2.5") ?: dlvsym(RTLD_NEXT, symbol, "GLIBC_2.4");
     next = next ?: dlvsym(RTLD_NEXT, symbol, "GLIBC_2.17");
     forget_failed_look_up();
-    return next ?: not_there;
+    return next ?: (void *)not_there;
 }
 
 static void around_mpi(int step) {
