@@ -22,6 +22,7 @@ static uint16_t entries[MOST_DESCRIPTORS];
 static unsigned entries_used;
 static uint8_t shunned[SHUNNED_BITS / 8]; // by hash; a collision only costs speed
 static int pauses = 1;
+static bool has_ended;
 
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
@@ -39,8 +40,12 @@ static bool is_in_table(int descriptor) {
     return (unsigned)descriptor < MOST_DESCRIPTORS;
 }
 
+static bool may_lock(void) {
+    return !guard_is_inside() && !LOAD(has_ended);
+}
+
 static bool is_idle(void) {
-    return !LOAD(open_count) || guard_is_inside();
+    return !LOAD(open_count) || !may_lock();
 }
 
 static struct file *file_in(unsigned entry) {
@@ -177,7 +182,7 @@ static void take(int descriptor, const struct rule *rule, const char *name) {
 }
 
 static bool may_change_table(int descriptor) {
-    return is_in_table(descriptor) && !guard_is_inside() && guard_is_owner();
+    return is_in_table(descriptor) && may_lock() && guard_is_owner();
 }
 
 void files_opened(int descriptor, const struct rule *rule, const char *name) {
@@ -239,7 +244,7 @@ void files_settle_for(int descriptor, unsigned directions) {
 }
 
 void files_stand_aside(const char *reason) {
-    if (guard_is_inside() || !guard_is_owner())
+    if (!may_lock() || !guard_is_owner())
         return;
     guard_lock(&lock);
     for (struct file *file = files; file < files + slots_used; file++)
@@ -260,6 +265,14 @@ void files_report(void) {
         return;
     for (unsigned slot = 0; slot < LOAD(slots_used); slot++)
         buffer_report(&files[slot]);
+}
+
+void files_end(void) {
+    if (!guard_is_owner())
+        return;
+    files_stop(FOR_NO_FAULT);
+    files_report();
+    STORE(has_ended, true);
 }
 
 // What is held, and any error, is the parent's.

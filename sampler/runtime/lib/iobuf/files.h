@@ -20,6 +20,9 @@ void files_forget_range(unsigned first, unsigned last);
 // Its file is mapped, which outlasts the descriptor, so it is not buffered again.
 void files_shun(int descriptor);
 
+// A reason that is not worth printing.
+#define FOR_NO_FAULT ""
+
 // These concern all that are open.
 void files_settle(unsigned directions);
 void files_stand_aside(const char *reason);
@@ -31,6 +34,9 @@ void files_settle_for(int descriptor, unsigned directions);
 // While the steps add up to more than 0, no new file is buffered.
 void files_pause(int step);
 void files_stop(const char *reason);
+
+// After this no lock is taken, since the runtime may stop a thread that holds one.
+void files_end(void);
 
 // In the child of a fork.
 void files_restart(void);

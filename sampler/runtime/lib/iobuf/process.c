@@ -12,9 +12,6 @@
 #include "calls.h"
 #include "guard.h"
 
-// A reason that is not worth printing.
-#define FOR_NO_FAULT ""
-
 #ifndef SYS_io_uring_setup
 #define SYS_io_uring_setup 425
 #endif
@@ -48,8 +45,7 @@ static void end(bool is_in_handler) {
         guard_let_go();
         buffer_flush_unseen();
     }
-    files_stop(FOR_NO_FAULT);
-    files_report();
+    files_end();
 }
 
 // Another thread may open a file in between.
