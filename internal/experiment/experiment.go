@@ -80,8 +80,9 @@ type Run struct {
 type CPU struct {
 	Model      string `json:"Model"`
 	MHz        int    `json:"MHz"`
-	VectorBits int    `json:"VectorBits"`      // the widest vector unit
-	IsArm      bool   `json:"IsArm,omitempty"` // AArch64, and not x86-64
+	VectorBits int    `json:"VectorBits"`          // the widest vector unit
+	IsArm      bool   `json:"IsArm,omitempty"`     // AArch64, and not x86-64
+	PageBytes  int    `json:"PageBytes,omitempty"` // 0 for 4096
 }
 
 // Note is something that a reader must know in order to trust the numbers.

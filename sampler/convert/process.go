@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"math/bits"
+	"strconv"
 	"time"
 
 	"pat/internal/arch"
@@ -106,6 +107,7 @@ func (r *recording) describeRun() experiment.Run {
 	run.Interval, run.Launcher, run.PatVersion = time.Duration(amount(raw.IntervalNs)), raw.Text(xf.TextLauncher), version.Number
 	run.CPU = experiment.CPU{Model: arch.ModelName(raw.Text(xf.TextCPU)), VectorBits: int(raw.VectorBits),
 		IsArm: raw.Text(xf.TextArchitecture) == string(arch.Arm64)}
+	run.CPU.PageBytes, _ = strconv.Atoi(raw.Text(xf.TextPageBytes)) // most runs have none
 	if r.process.Elapsed > 0 && raw.LastTicks > raw.StartTicks && !run.CPU.IsArm {
 		// On x86 the counter of ticks runs at the CPU's nominal rate.
 		run.CPU.MHz = int(min(float64(raw.LastTicks-raw.StartTicks)/float64(r.process.Elapsed)*1000+0.5, 1e6))

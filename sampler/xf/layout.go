@@ -121,6 +121,7 @@ const (
 	TextLocalFile
 	TextLabel
 	TextArchitecture
+	TextPageBytes
 )
 
 // keyed is struct xf_text, struct xf_event, struct xf_timeline and struct xf_log, less what follows them.

@@ -45,7 +45,7 @@ func (r *run) allocatorHunches() (remedies []document.Remedy) {
 	if hasOwn {
 		return nil
 	}
-	if r.share(r.faultTime()) >= someShare && r.faults()*pageSize >= churn*r.overPEs(func(p *pe) float64 { return p.highWater }) {
+	if r.share(r.faultTime()) >= someShare && r.faults()*r.pageBytes() >= churn*r.overPEs(func(p *pe) float64 { return p.highWater }) {
 		remedies = append(remedies, keepFreedMemory())
 	}
 	// Time in the kernel is for the remedy above to save.

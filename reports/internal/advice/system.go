@@ -8,7 +8,7 @@ import (
 	"pat/reports/internal/document"
 )
 
-const pageSize = 4096
+func (r *run) pageBytes() float64 { return float64(max(r.Run.CPU.PageBytes, 4096)) }
 
 func blockedTime(r *run) *document.Finding {
 	const manyMajorFaults = 1000
@@ -57,7 +57,7 @@ func (r *run) faultsText() string {
 func (r *run) held() float64 { return r.overPEs(func(p *pe) float64 { return p.highWater }) }
 
 // turns tells memory that is touched for the first time from memory that malloc gives back and asks for again.
-func (r *run) turns() float64 { return ratio(r.faults()*pageSize, r.held()) }
+func (r *run) turns() float64 { return ratio(r.faults()*r.pageBytes(), r.held()) }
 
 func pageFaults(r *run) *document.Finding {
 	if r.faultsText() == "" || r.turns() < churn {

@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"pat/internal/arch"
 )
 
 // counter is an event that is counted for each thread as a whole, under the name that the runtime gives it.
@@ -15,10 +17,14 @@ type counter struct {
 }
 
 func existingCounters() []counter {
+	misses := counter{"PAPI_L3_TCM", unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CACHE_MISSES}
+	if arch.Host == arch.Arm64 { // there Linux counts the first cache under that name
+		misses.kind, misses.config = unix.PERF_TYPE_HW_CACHE, unix.PERF_COUNT_HW_CACHE_LL|unix.PERF_COUNT_HW_CACHE_RESULT_MISS<<16
+	}
 	return slices.DeleteFunc([]counter{
 		{"PAPI_TOT_CYC", unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CPU_CYCLES},
 		{"PAPI_TOT_INS", unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS},
-		{"PAPI_L3_TCM", unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CACHE_MISSES},
+		misses,
 		{"page-faults", unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_PAGE_FAULTS},
 	}, func(c counter) bool { return TryCounter(c.kind, c.config) != nil })
 }

@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"pat/internal/arch"
 	"pat/internal/audience"
@@ -114,6 +115,9 @@ func (e encoder) describe(s *Session, p *process) {
 	e.Text(xf.TextHost, host)
 	e.Text(xf.TextCPU, cpuModel())
 	e.Text(xf.TextArchitecture, string(arch.Host))
+	if size := unix.Getpagesize(); size != xf.PageSize {
+		e.Text(xf.TextPageBytes, fmt.Sprint(size))
+	}
 	executable := cmp.Or(p.executable, &remote.Module{Path: "[unknown]"})
 	e.numberOf(executable)
 	e.Text(xf.TextProgram, executable.Path)

@@ -49,6 +49,9 @@ static void describe(const char *launcher) {
         cpu_model(model);
     metadata_add_text(XF_TEXT_CPU, (const char *)model);
     metadata_add_text(XF_TEXT_ARCHITECTURE, CPU_ARCHITECTURE);
+    char page_bytes[16];
+    if (MEMORY_PAGE != SMALLEST_PAGE && FORMAT(page_bytes, "%lu", (unsigned long)MEMORY_PAGE))
+        metadata_add_text(XF_TEXT_PAGE_BYTES, page_bytes);
     if (launcher)
         metadata_add_text(XF_TEXT_LAUNCHER, launcher);
     settings_record();

@@ -16,11 +16,22 @@
 #include "trace/trace.h"
 #include "wrap/libraries.h"
 
+static size_t size_of_static_tls(void) {
+    size_t size = 0;
+    for (unsigned i = 0; i < __atomic_load_n(&module_count, __ATOMIC_ACQUIRE) && !module_in(i)->can_unload; i++)
+        for (unsigned k = 0; k < module_in(i)->info.dlpi_phnum; k++) {
+            const ElfW(Phdr) *segment = &module_in(i)->info.dlpi_phdr[k];
+            size += segment->p_type == PT_TLS ? segment->p_memsz + segment->p_align : 0;
+        }
+    return size;
+}
+
 static void *run_thread(void *state) {
     struct thread *thread = state;
-    // glibc keeps a thread's descriptor in the top page of its stack.
+    // glibc keeps a thread's descriptor in the top page of its stack, but for the thread's variables.
     thread->stack.high = (uintptr_t)pthread_self();
-    thread->stack.low = thread->stack.high + XF_PAGE - thread->stack_size;
+    thread->stack.low =
+        thread->stack.high + XF_PAGE - thread->stack_size + (TLS_IS_ABOVE_THREAD ? size_of_static_tls() : 0);
     thread_enter(thread);
     void *result = thread->routine(thread->argument);
     // The converter knows a thread's routine as what this frame called, so it must not be a tail call.

@@ -145,6 +145,7 @@ enum xf_text_key {
     XF_TEXT_LOCAL_FILE,   // this file is a periodic copy of that one, on the process's own node
     XF_TEXT_LABEL,        // a name that nodes refer to
     XF_TEXT_ARCHITECTURE, // as uname -m gives it. The first release, which has none, ran on x86_64
+    XF_TEXT_PAGE_BYTES,   // the kernel's, in decimal, unless that is 4096
 };
 
 struct xf_text {

@@ -51,6 +51,12 @@ long event_open(const struct event *event, int leader) {
         .exclude_kernel = !event->in_kernel,
         .exclude_hv = true,
     };
+    bool is_miss = event->config == COUNT(HW_CACHE_MISSES);
+    if (CACHE_EVENTS_ARE_OF_L1 && event->type == PERF_TYPE_HARDWARE &&
+        (is_miss || event->config == COUNT(HW_CACHE_REFERENCES))) {
+        attributes.type = PERF_TYPE_HW_CACHE;
+        attributes.config = is_miss ? CACHE(LL, READ, MISS) : CACHE(LL, READ, ACCESS);
+    }
     return SYSTEM(perf_event_open, &attributes, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 

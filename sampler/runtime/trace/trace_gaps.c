@@ -254,14 +254,11 @@ void trace_place_inherited_calls(struct thread *thread) {
     on_own_stack_in_handler(place_open_calls, &lesson);
 }
 
-const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
-                           uintptr_t caller, bool is_recursive) {
+static __attribute__((noinline)) const struct gap *search(struct thread *thread, const struct xf_node *parent,
+                                                          struct site site, uintptr_t frame, uintptr_t caller,
+                                                          bool is_recursive) {
     struct trace_state *trace = &thread->trace;
     struct gaps *gaps = &trace->gaps;
-    if (site.is_loop && trace->top->stack == frame)
-        return &in_open_frame;
-    if (site.is_loop && !caller)
-        return &unknown;
     // Whether a return address lies in the open call's function is the same in all contexts.
     const struct gap by_caller = {.caller = caller, .site = parent->key};
     const struct gap by_frame = {caller, frame, parent, site.key, 0, NULL, NULL};
@@ -289,4 +286,12 @@ const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, 
     if (gap || gaps->is_full)
         return gap ?: &unknown;
     return alike < MOST_ALIKE ? unwind_gap(&lesson) : add_unchecked(gaps, &by_frame, XF_CALLERS);
+}
+
+// The search has a large frame, which a loop on a small stack is spared.
+const struct gap *gap_find(struct thread *thread, const struct xf_node *parent, struct site site, uintptr_t frame,
+                           uintptr_t caller, bool is_recursive) {
+    if (site.is_loop && thread->trace.top->stack == frame)
+        return &in_open_frame;
+    return site.is_loop && !caller ? &unknown : search(thread, parent, site, frame, caller, is_recursive);
 }

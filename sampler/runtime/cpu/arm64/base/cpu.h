@@ -30,6 +30,9 @@ static inline size_t memory_page(void) {
 // For a kernel that does not tell the size. It has room for the longest vectors of SVE.
 enum { LEAST_SIGNAL_FRAME = 10 << 10 };
 
+// Whether glibc keeps a thread's variables above its descriptor, and whether Linux counts the first cache for the last.
+enum { TLS_IS_ABOVE_THREAD = true, CACHE_EVENTS_ARE_OF_L1 = true };
+
 // A step of the timer may be longer than a probe.
 enum { TICK_IS_COARSE = true };
 

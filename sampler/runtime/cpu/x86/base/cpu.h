@@ -21,6 +21,9 @@ enum { SMALLEST_PAGE = 4096, MEMORY_PAGE = SMALLEST_PAGE };
 // For a kernel that does not tell the size.
 enum { LEAST_SIGNAL_FRAME = 4096 };
 
+// Whether glibc keeps a thread's variables above its descriptor, and whether Linux counts the first cache for the last.
+enum { TLS_IS_ABOVE_THREAD = false, CACHE_EVENTS_ARE_OF_L1 = false };
+
 enum { TICK_IS_COARSE = false };
 
 static inline uint64_t ticks(void) {
