@@ -17,7 +17,7 @@ type Attribution struct {
 
 // Attribute finds the owner of every context. That is the nearest frame, unless prune is set and the
 // frame is in a system library: then it is the routine that user code called. A callback into user code
-// owns itself again, and so does a wrapped call, which the runtime measured under its own name.
+// owns itself again, and so do a wrapped call and a traced function, which were measured under their own names.
 //
 // Python's interpreter works for the frame above it, and so do the routines that it calls for memory and strings.
 //
@@ -41,6 +41,8 @@ func (e *Experiment) Attribute(prune bool) Attribution {
 			switch group := a.Groups[context.Ref]; {
 			case group == GroupUser || !prune:
 				owner, state = ContextID(id), inUserCode
+			case e.Functions[context.Ref].Traced:
+				owner, state = ContextID(id), inLibrary
 			case state == noUserCode && (group == GroupOther || group == GroupPython):
 				owner = ContextID(id)
 			case group == GroupPython && state != inLibrary:

@@ -79,6 +79,7 @@ func (b *Builder) Function(f Function) int {
 	kept.Size = cmp.Or(kept.Size, f.Size)
 	kept.Producer = cmp.Or(kept.Producer, f.Producer)
 	kept.Shape = cmp.Or(kept.Shape, f.Shape)
+	kept.Traced = kept.Traced || f.Traced
 	if kept.Line == None {
 		kept.Line = f.Line
 	}

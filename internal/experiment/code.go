@@ -27,6 +27,7 @@ type Function struct {
 	// Producer is the compiler and its flags, as the debug information gives them.
 	Producer string `json:"Producer"`
 	Shape    Shape  `json:"Shape"`
+	Traced   bool   `json:"Traced,omitempty"` // it or one of its loops has probes that ran
 }
 
 // Shape is what a function's machine code says about the length of a call to it.

@@ -150,6 +150,8 @@ func (b *batch) siteStack(callers *stack, s *site) *stack {
 			p.loops = slices.Concat(s.loops[:max(slices.Index(s.loops, s.loop), 0)], []*object.Loop{s.loop})
 		}
 		callers.sites[s] = b.enter(callers, &p, s.function.binary)
+		index := b.functionIndex(s.function)
+		b.Functions[index].Traced = true
 	}
 	return callers.sites[s]
 }
