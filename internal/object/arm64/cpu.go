@@ -14,7 +14,7 @@ var CPU = cpu.Define(cpu.CPU{
 	Stack: SP, Frame: FP, Result: 0, Link: LR, Registers: 32,
 	Arguments: 3 | 3<<firstVector, Volatile: ^(dataflow.Regs(CalleeSaved)&^flags | 0xff<<8<<firstVector),
 	EntryCFA: unwind.CFA{Register: unwind.Register(SP)},
-	JumpSize: Len, SystemCall: "\x01\x00\x00\xd4", HasPools: true, HasDetours: true,
+	JumpSize: Len, SystemCall: "\x01\x00\x00\xd4", HasPages: true, HasPools: true, HasDetours: true,
 	Relocations: map[uint32]cpu.RelocationKind{
 		uint32(elf.R_AARCH64_NONE):      cpu.NoRelocation,
 		uint32(elf.R_AARCH64_RELATIVE):  cpu.Relative,

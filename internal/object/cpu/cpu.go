@@ -29,6 +29,7 @@ type CPU struct {
 	JumpSize    Addr                      // of the jump to a copy
 	SystemCall  string                    // the bytes of that instruction
 	StackLimit  string                    // those with which -fsplit-stack sets a thread's limit, where it can
+	HasPages    bool                      // an address takes two instructions, of which the first gives its page
 	HasPools    bool                      // compilers put constants among the instructions
 	HasDetours  bool                      // linkers move an instruction out of line, to avoid a core's errata
 	Relocations map[uint32]RelocationKind // by type

@@ -10,6 +10,9 @@ import (
 // Refers returns the address that an instruction takes or loads from, or the slot that it jumps through.
 func (m *Image) Refers(inst *cpu.Inst) (Addr, bool) {
 	const reach = 128
+	if !m.CPU.HasPages {
+		return inst.Relative()
+	}
 	p := m.segment(inst.Address)
 	if p == nil {
 		return 0, false

@@ -80,6 +80,8 @@ func (s *Survey) judge(l *loop) {
 	switch l.Limit = Unknown; {
 	case l.Called > inCallees*l.Seconds:
 		s.judgeCalls(l)
+	case l.Work == nil && s.Experiment.Loops[l.Index].Innermost && l.own.hits > 0:
+		l.Why = "it is traced, but none of its trips were logged; run longer, or with PAT_RT_BURSTS=all"
 	case l.Work == nil && s.Experiment.Loops[l.Index].Innermost:
 		l.Why = "none of its trips were logged; trace its function, with pat-build -T"
 	case l.Work == nil:

@@ -22,8 +22,8 @@ const Limits = "limits"
 const (
 	needsLogs = "It takes a traced run, in which Pat logs what the hot loops do: " +
 		"build with pat-build -O DIR/build-options.apa from a sampled run, and run again."
-	needsNewLogs = "No loop of this run was logged: it was too short, its hot loops were not traced, or an earlier Pat " +
-		"built it. Build with pat-build -O DIR/build-options.apa from a sampled run, and run again."
+	needsNewLogs = "No loop of this run was logged: it was too short, it ran under a debugger or strace, or its hot loops " +
+		"were not traced. To trace them, build with pat-build -O DIR/build-options.apa from a sampled run."
 	needsCeilings = "The machine's ceilings are not known. Run pat-run --calibrate on a node like the job's, and report again."
 )
 
