@@ -1,5 +1,6 @@
 #include "job/command.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
@@ -19,6 +20,10 @@ static const char *path_of(const char *name) {
     const char *library = runtime ? runtime->record->path : "";
     FORMAT(path, "%.*s%s", (int)(base_name(library) - library), library, name);
     return path;
+}
+
+bool commands_are_linked(void) {
+    return SYSTEM(readlinkat, AT_FDCWD, path_of("pat-report"), &(char){0}, 1) != -ENOENT;
 }
 
 // It closes first, since the program may have used up its descriptors.

@@ -1,7 +1,11 @@
 // Starting one of Pat's commands from inside the program. A signal handler may call these.
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
+
+// False in a runtime that the Pat of another CPU built, which has none of its commands beside it.
+bool commands_are_linked(void);
 
 // The child calls prepare before it becomes the command, while it still shares this process's memory.
 // All signals must be blocked. Returns the child's pid, or -1.

@@ -87,7 +87,10 @@ static void convert(int status) {
 }
 
 void converter_run(int status) {
-    if (settings.converts && converter_has_room()) {
+    if (settings.converts && !commands_are_linked()) {
+        announce();
+        say("Run pat-report on that directory.");
+    } else if (settings.converts && converter_has_room()) {
         convert(status);
     } else {
         announce();

@@ -182,5 +182,6 @@ __attribute__((visibility("default"))) void start(int argument_count, char **arg
         return;
     if (!preloads_valgrind(preloaded))
         start_again(arguments, variables, preloaded, libraries);
-    warn("the program cannot start itself again, as under Valgrind or an emulator; put pat-run before that command");
+    warn("the program cannot start itself again, as under Valgrind or an emulator; put pat-run before that command, "
+         "or have another CPU's emulator set LD_PRELOAD");
 }

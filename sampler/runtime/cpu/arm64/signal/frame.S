@@ -6,7 +6,10 @@
 #define SIG_SETMASK 2
 #define MASK_SIZE 8
 #define SIGINFO_SIZE 128
-#define SAVED_X29 416 /* in the context, where x30 follows it as in a frame record */
+
+// From the siginfo, which starts the frame. The registers are x0 to x30, sp and pc; the record of vectors comes first.
+#define SAVED(number) (SIGINFO_SIZE + 184 + 8 * (number))
+#define SAVED_VECTOR(number) (SIGINFO_SIZE + 480 + 16 * (number))
 
     .text
 
@@ -24,23 +27,16 @@ function replace_alternate_stack
     ret
 end_function replace_alternate_stack
 
-// Every unwinder knows a signal's frame by the two instructions that return from it, so the handler is called from a
-// small frame that returns to those. The stack changes before the mask does, so that the next signal finds the runtime's
-// stack free.
+// The stack changes before the mask does, so that the next signal finds the runtime's stack free.
 function enter_handler
     .cfi_startproc
-    add x29, x2, SAVED_X29
-    adr x30, .Lreturn_from_signal
-    mov sp, x1
-    stp x29, x30, [sp, -16]!
-    .cfi_def_cfa_offset 16
-    .cfi_offset x29, -16
-    .cfi_offset x30, -8
-    mov x29, sp
+    add x29, x1, SAVED(29) // x30 follows it, as in a frame record
+    adr x30, signal_return
     mov w9, w0
     mov x16, x3
+    mov sp, x1
     str x4, [sp, -16]!
-    .cfi_def_cfa_offset 32
+    .cfi_def_cfa_offset 16
     mov x0, SIG_SETMASK
     mov x1, sp
     mov x2, 0
@@ -48,25 +44,29 @@ function enter_handler
     mov x8, SYS_rt_sigprocmask
     svc 0
     add sp, sp, 16
-    .cfi_def_cfa_offset 16
-    mov w0, w9
-    add x1, sp, 16
-    add x2, x1, SIGINFO_SIZE
-    blr x16
-    .globl signal_return
-    .hidden signal_return
-signal_return:
-    add x0, sp, 16 + SIGINFO_SIZE
-    bl signals_after_handler
-    ldp x29, x30, [sp], 16
     .cfi_def_cfa_offset 0
-    .cfi_restore x29
-    .cfi_restore x30
-    ret
+    mov w0, w9
+    mov x1, sp
+    add x2, sp, SIGINFO_SIZE
+    br x16
 end_function enter_handler
 
-// Unwinders look up the byte before a return address, and must find no table.
+// The stack pointer is at the siginfo. Unwinders agree on no column for the pc, and a leaf that was interrupted needs
+// x30, so that of x17 is used. They look up the byte before a return address.
+    .cfi_startproc
+    .cfi_signal_frame
+    .cfi_return_column 17
+    .cfi_offset 17, SAVED(32)
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+    .cfi_offset \number, SAVED(\number)
+    .endr
+    .irp number, 8, 9, 10, 11, 12, 13, 14, 15
+    .cfi_offset d\number, SAVED_VECTOR(\number)
+    .endr
     nop
-.Lreturn_from_signal:
+function signal_return
+    add x0, sp, SIGINFO_SIZE
+    bl signals_after_handler
     mov x8, SYS_rt_sigreturn
     svc 0
+end_function signal_return

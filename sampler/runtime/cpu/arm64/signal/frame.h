@@ -18,7 +18,7 @@ void signal_return(void);
 enum { LIBC_ADDS_RESTORER = false };
 
 // From its lowest address up, a frame holds the siginfo, the context, the vector registers that do not fit in that,
-// and a frame record. enter_handler adds two more pairs of words below.
+// and a frame record. enter_handler uses a pair of words below.
 enum { PAIR_SIZE = 16 };
 
 static inline siginfo_t *frame_signal(ucontext_t *context) {
@@ -26,7 +26,7 @@ static inline siginfo_t *frame_signal(ucontext_t *context) {
 }
 
 static inline uintptr_t frame_handler_cfa(const ucontext_t *context) {
-    return (uintptr_t)context - sizeof(siginfo_t) - PAIR_SIZE;
+    return (uintptr_t)context - sizeof(siginfo_t);
 }
 
 static inline char *frame_start(ucontext_t *context) {
