@@ -25,7 +25,7 @@ func TestRuntimeBuildsInLayersWithoutWarningsAndNeedsOnlyLibc(t *testing.T) {
 			flags := []string{"-Wall", "-Wextra", "-Werror"}
 			if triple := c.cpu.Triple(); c.cpu != arch.Host {
 				testkit.Need(t, triple+"-gcc") // for its libraries
-				flags = append(flags, "--target="+triple)
+				flags = append(flags, "--target="+triple, "-O1")
 			}
 			folder := t.TempDir()
 			if err := os.CopyFS(folder, os.DirFS("../../runtime")); err != nil {
