@@ -86,7 +86,7 @@ func (c *chooser) sortLibraries() {
 	for _, m := range c.libraries {
 		switch {
 		case m.path == "":
-			c.warn("%s was not found, so nothing in it is traced; give pat-build the job's modules and LD_LIBRARY_PATH",
+			c.warn("%s was not found, so nothing in it is traced; give pat-build the job's modules and LD_LIBRARY_PATH"+orSysroot(c.Machine()),
 				m.library.Names[0])
 		case m.isNamed && !c.isSystem(m.path) || isUsers[m.library]:
 			if err := m.readCode(); err != nil {

@@ -7,6 +7,7 @@ package relocate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -223,6 +224,9 @@ func copyTargets(ctx context.Context, image *flow.Image, targets []*target, requ
 		workers.Go(func() error {
 			for t := nextTarget(); t != nil && ctx.Err() == nil; t = nextTarget() {
 				graph, err := image.Group(t.address)
+				if err != nil && uint64(t.address) == image.File.Entry { // whatever else is odd about it
+					err = errors.New(probe.EntryPointReason)
+				}
 				mutex.Lock()
 				mine := take(targets, t, graph, err)
 				mutex.Unlock()

@@ -103,6 +103,7 @@ struct trace_state {
     struct trial trial;
     unsigned unreviewed; // samples
     struct burst burst;
+    _Alignas(16) char vectors[FRAGILE_VECTORS_SIZE];
 };
 
 static inline unsigned trace_depth(const struct trace_state *trace) {

@@ -22,6 +22,7 @@
 #define LOCAL_TRIPS_LEFT (LOCAL_LOG + 8)
 #define LOCAL_TRIPS_WANTED (LOCAL_LOG + 16)
 #define LOCAL_PACE_TICKS (LOCAL_LOG + 24)
+#define LOCAL_VECTORS (LOCAL_LOG + 32)
 #define STATE_TOP 0
 #define STATE_GUARD 8
 #define STATE_CACHE 64
@@ -134,6 +135,7 @@ struct probe_local {
     int64_t trips_left;   // in a pacer
     int64_t trips_wanted; // to be timed once the log is full, or 0
     int64_t pace_ticks;   // that those took; negative while they run
+    char *vectors;        // where a probe may save those, so as to spare a small stack; NULL while one has
 };
 
 extern THREAD_LOCAL struct probe_local probe_local;

@@ -15,6 +15,7 @@ CHECK_OFFSET(probe_local, log, LOCAL_LOG);
 CHECK_OFFSET(probe_local, trips_left, LOCAL_TRIPS_LEFT);
 CHECK_OFFSET(probe_local, trips_wanted, LOCAL_TRIPS_WANTED);
 CHECK_OFFSET(probe_local, pace_ticks, LOCAL_PACE_TICKS);
+CHECK_OFFSET(probe_local, vectors, LOCAL_VECTORS);
 CHECK_OFFSET(trace_state, top, STATE_TOP);
 CHECK_OFFSET(trace_state, guard, STATE_GUARD);
 CHECK_OFFSET(trace_state, cache, STATE_CACHE);
@@ -198,6 +199,7 @@ void trace_thread_begin(struct thread *thread) {
     gaps_follow_stack(thread);
     trace->first_ticks = trace->first_ticks ?: ticks();
     probe_local.state = trace;
+    probe_local.vectors = trace->vectors;
     cost_measure(thread);
 }
 
@@ -209,6 +211,7 @@ void trace_thread_end(struct thread *thread) {
     close_all_calls(thread);
     thread->regions.depth = thread->regions.excess = 0;
     probe_local.state = NULL;
+    probe_local.vectors = NULL;
 }
 
 void trace_follow_team(struct thread *thread) {

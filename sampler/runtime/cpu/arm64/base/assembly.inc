@@ -74,12 +74,12 @@
 // that rests on x29, and change no other register. They need cpu_has_sve.
     .arch armv8-a+sve
 
-.macro each_sve_register instruction
+.macro each_sve_register instruction, base=sp
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-    \instruction p\number, [sp, \number, mul vl]
+    \instruction p\number, [\base, \number, mul vl]
     .endr
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
-    \instruction z\number, [sp, 3 + \number, mul vl]
+    \instruction z\number, [\base, 3 + \number, mul vl]
     .endr
 .endm
 

@@ -129,6 +129,9 @@ static inline bool is_function_slot(unsigned relocation_type, unsigned symbol_ty
     return relocation_type == R_AARCH64_JUMP_SLOT || (relocation_type == R_AARCH64_GLOB_DAT && symbol_type == STT_FUNC);
 }
 
+// Room for the registers that a system call would not keep, at the greatest length.
+enum { FRAGILE_VECTORS_SIZE = 35 * 256 };
+
 // Whether a function may take or keep SVE vectors, which a system call would cut to 128 bits.
 static inline bool has_fragile_vectors(const Elf64_Sym *symbol) {
     enum { VARIANT_PCS = 0x80 };

@@ -239,6 +239,22 @@ routine serve_in_c
     ret
     .cfi_restore_state
 .Lserve_with_sve:
+    find_local x5, x6
+    ldr x6, [x5, LOCAL_VECTORS]
+    cbz x6, .Lsave_on_stack
+    str xzr, [x5, LOCAL_VECTORS]
+    stp x5, x6, [sp, 96]
+    each_sve_register str, x6
+    rdffr p0.b
+    str p0, [x6, 16, mul vl]
+    bl trace_serve
+    ldp x5, x6, [sp, 96]
+    ldr p0, [x6, 16, mul vl]
+    wrffr p0.b
+    each_sve_register ldr, x6
+    str x6, [x5, LOCAL_VECTORS]
+    b .Lserved
+.Lsave_on_stack:
     save_sve
     bl trace_serve
     restore_sve

@@ -58,6 +58,9 @@ static inline void context_move_to(ucontext_t *context, uintptr_t pc) {
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
 }
 
+// Room for the registers that a system call would not keep.
+enum { FRAGILE_VECTORS_SIZE = 0 };
+
 // No register holds a return address.
 static inline uintptr_t *context_link(ucontext_t *context) {
     (void)context;
