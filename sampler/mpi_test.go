@@ -74,7 +74,7 @@ func TestMPITableAgreesWithTheHeader(t *testing.T) {
 				expect(field[3], `MPI_Datatype \w*type`+ending[strings.Contains(field[4], "TYPES")])
 			default:
 				expect(field[2], map[string]string{
-					"peer": `int (dest|target_rank)`, "root": `int root`, "communicator": `MPI_Comm (comm|comm_old|intercomm)$`,
+					"peer": `int (dest|target_rank|rank)`, "root": `int root`, "communicator": `MPI_Comm (comm|comm_old|intercomm)$`,
 					"makes":  `MPI_Comm \*`,
 					"window": `MPI_Win win`, "status": `MPI_Status`, "source": `int (source|dest)`, "partitions": `int partitions`,
 					"request": `MPI_Request \*`, "requests": `MPI_Request`, "matched": `MPI_Message \*`, "flag": `int \*(flag)?$`,

@@ -37,8 +37,8 @@ bool frame_is_inside(const struct thread *thread, uintptr_t cfa, uintptr_t guard
 // lie in frame records, each with the address of the one before, and the chain passes over a wrapper that has gone.
 bool wrapper_has_gone(const struct thread *thread, uintptr_t cfa, uintptr_t guard) {
     const uintptr_t record_size = 2 * sizeof(uintptr_t);
-    if (CALL_PUSHES || !is_on_own_stack(thread, cfa) || !is_on_own_stack(thread, guard))
-        return !CALL_PUSHES && !guard; // a sample may have just found that out
+    if (!HAS_LINK_REGISTER || !is_on_own_stack(thread, cfa) || !is_on_own_stack(thread, guard))
+        return HAS_LINK_REGISTER && !guard; // a sample may have just found that out
     while (cfa < guard) {
         uintptr_t outer = return_slot(cfa)[-1] + record_size;
         if (outer <= cfa || outer % sizeof outer || !is_on_own_stack(thread, outer))

@@ -253,7 +253,7 @@ bool wait_begin(struct wrapped *routine, unsigned cause, uintptr_t object, void 
         return false;
     struct waits *waits = &thread->waits;
     if (waits->cfa && is_in_call(thread, (uintptr_t)cfa) &&
-        (CALL_PUSHES || !wrapper_has_gone(thread, (uintptr_t)cfa, waits->cfa)))
+        (!HAS_LINK_REGISTER || !wrapper_has_gone(thread, (uintptr_t)cfa, waits->cfa)))
         return false;
     waits_abandon(thread);
     waits->return_address = ((const uintptr_t *)cfa)[-1];

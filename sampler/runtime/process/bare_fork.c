@@ -87,7 +87,7 @@ long bare_fork_call(long number, long a, long b, long c, long d, long e) {
         return NOT_A_FORK;
     if (shares_state(request.flags))
         thread_share_state();
-    if (request.flags & CLONE_VM || (request.stack && !CALL_PUSHES))
+    if (request.flags & CLONE_VM || (request.stack && HAS_LINK_REGISTER))
         return NOT_A_FORK;
     if (request.stack && number == SYS_clone)
         return with_new_stack(number, a, (long)with_detour(request.stack), c, d, e);

@@ -80,9 +80,9 @@ struct unwinder *sampling_take_stack(struct thread *thread, const ucontext_t *co
         uintptr_t registers[REGISTER_COUNT];
         registers_of_context(registers, context);
         unwind(unwinder, registers, thread->stack, settings.callers);
-        if (!CALL_PUSHES && stack_lacks_wrapper(thread, unwinder, thread->callers.guard.cfa))
+        if (HAS_LINK_REGISTER && stack_lacks_wrapper(thread, unwinder, thread->callers.guard.cfa))
             callers_abandon(&thread->callers);
-        if (!CALL_PUSHES && stack_lacks_wrapper(thread, unwinder, thread->waits.cfa))
+        if (HAS_LINK_REGISTER && stack_lacks_wrapper(thread, unwinder, thread->waits.cfa))
             waits_abandon(thread);
     } else {
         uintptr_t routine = (uintptr_t)thread->routine;

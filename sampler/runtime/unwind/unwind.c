@@ -89,7 +89,7 @@ static uintptr_t *find_return_slot(const struct cached_row *entry, const uintptr
                                    uintptr_t cfa, struct stack_reader *stack) {
     struct rule rule = entry->row.registers[REGISTER_PC];
     uintptr_t slot = CALL_PUSHES ? cfa - CALL_PUSHES : 0;
-    if (!CALL_PUSHES && (rule.kind == RULE_AT_OFFSET || rule.kind == RULE_AT_EXPRESSION)) {
+    if (HAS_LINK_REGISTER && (rule.kind == RULE_AT_OFFSET || rule.kind == RULE_AT_EXPRESSION)) {
         rule.kind = rule.kind == RULE_AT_OFFSET ? RULE_IS_OFFSET : RULE_IS_EXPRESSION;
         apply(rule, entry->module, registers, cfa, stack, &slot);
     }

@@ -16,7 +16,7 @@
 enum { REGISTER_FRAME = 29, REGISTER_LINK, REGISTER_STACK, REGISTER_PC, REGISTER_COUNT };
 
 // Bytes below the stack pointer that a function may use without moving it, and those that a call pushes.
-enum { RED_ZONE = 0, CALL_PUSHES = 0 };
+enum { RED_ZONE = 0, CALL_PUSHES = 0, HAS_LINK_REGISTER = CALL_PUSHES == 0 };
 
 // A kernel is built for pages of 4, 16 or 64 KiB.
 enum { SMALLEST_PAGE = 4096 };

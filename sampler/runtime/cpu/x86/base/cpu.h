@@ -14,7 +14,7 @@
 enum { REGISTER_STACK = 7, REGISTER_PC = 16, REGISTER_COUNT };
 
 // Bytes below the stack pointer that a function may use without moving it, and those that a call pushes.
-enum { RED_ZONE = 128, CALL_PUSHES = 8 };
+enum { RED_ZONE = 128, CALL_PUSHES = 8, HAS_LINK_REGISTER = CALL_PUSHES == 0 };
 
 enum { SMALLEST_PAGE = 4096, MEMORY_PAGE = SMALLEST_PAGE };
 
