@@ -32,7 +32,7 @@ GO_BUILD = go build -trimpath -buildvcs=false -ldflags '-s -E pat/internal/signa
 HOST := $(shell uname -m)
 FOR ?= $(HOST)
 ARCH = $(or $(if $(filter x86_64,$(FOR)),amd64),$(if $(filter aarch64,$(FOR)),arm64),$(error FOR=$(FOR) is no CPU that Pat runs on; give x86_64 or aarch64))
-BUILT := $(if $(filter $(HOST),$(FOR)),build,build/$(FOR))
+BUILT := $(if $(filter-out $(HOST),$(FOR)),build/$(FOR),build)
 
 .PHONY: build api cross install dist test test-gpu test-short lint bench demo clean
 
