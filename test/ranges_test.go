@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -109,7 +111,7 @@ func TestRangesAreNarrow(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for i, line := range strings.Split(string(content), "\n") {
+		for i, line := range strings.Split(string(txtar.Parse(content).Comment), "\n") {
 			match := rangeCheck.FindStringSubmatch(line)
 			if match == nil {
 				continue

@@ -132,7 +132,7 @@ struct regions {
     struct range_stop {
         uint64_t key;
         int64_t clock; // the window's
-    } stops[MAX_OPEN_REGIONS];
+    } * stops;         // MAX_OPEN_REGIONS of them, mapped with the first
 };
 
 static inline bool regions_have_stops(const struct regions *regions) {

@@ -247,7 +247,10 @@ enum { FOR_STOPS = 2 }; // a reason to be always_in_c
 static void post_stop(struct thread *owner, uint64_t key) {
     struct regions *regions = &owner->regions;
     lock_take(&regions_lock);
-    if (regions->stops_posted - __atomic_load_n(&regions->stops_taken, __ATOMIC_ACQUIRE) < MAX_OPEN_REGIONS) {
+    if (!regions->stops)
+        regions->stops = map_memory(MAX_OPEN_REGIONS * sizeof *regions->stops);
+    if (regions->stops &&
+        regions->stops_posted - __atomic_load_n(&regions->stops_taken, __ATOMIC_ACQUIRE) < MAX_OPEN_REGIONS) {
         regions->stops[regions->stops_posted % MAX_OPEN_REGIONS] = (struct range_stop){key, window_clock()};
         __atomic_store_n(&regions->stops_posted, regions->stops_posted + 1, __ATOMIC_RELEASE);
     }

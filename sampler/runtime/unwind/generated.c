@@ -156,14 +156,6 @@ static void search_for_files(void) {
     next_search_ns = clock_ns(CLOCK_MONOTONIC) + 1000 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 }
 
-static void read_news(void *unused) {
-    (void)unused;
-    lock_take(&lock);
-    search_for_files();
-    jit_files_read(false, take_entry);
-    lock_release(&lock);
-}
-
 static bool is_outdated(uintptr_t address) {
     for (struct piece *piece = NULL; (piece = next_at((struct extent){address, 1}, piece));)
         if (piece->outdates_entry)
@@ -265,8 +257,12 @@ xf_code generated_look_up(struct unwinder *unwinder, struct cached_row *entry, u
         return 0;
     // Threads that find all as it was take no lock: their ticks come at the same moment.
     if (!unwinder->has_read_jit_files &&
-        (jit_files_have_changed() || (!(piece && piece->name_digest) && is_search_due())))
-        read_news(NULL);
+        (jit_files_have_changed() || (!(piece && piece->name_digest) && is_search_due()))) {
+        lock_take(&lock);
+        search_for_files();
+        jit_files_read(false, take_entry);
+        lock_release(&lock);
+    }
     unwinder->has_read_jit_files = true;
     bool has_row = piece && !piece->is_retired && digest_of(&piece->function) == piece->digest;
     if (!has_row) {
@@ -309,8 +305,16 @@ bool generated_has_changed(uintptr_t address) {
     return piece && digest_of(&piece->function) != piece->digest;
 }
 
+// A search here would come before a jitdump is mapped, and put off the one that finds it.
+static void read_known_files(void *unused) {
+    (void)unused;
+    lock_take(&lock);
+    jit_files_read(false, take_entry);
+    lock_release(&lock);
+}
+
 void generated_names_written(void) {
-    on_own_stack(read_news, NULL);
+    on_own_stack(read_known_files, NULL);
 }
 
 static void add_table(void *table) {
