@@ -104,11 +104,10 @@ func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
 	if reader == nil {
 		return table, err
 	}
-	directory, _ := entry.Val(dwarf.AttrCompDir).(string)
 	numbers := map[*dwarf.LineFile]int32{}
 	for i, file := range reader.Files() {
 		numbers[file] = int32(i)
-		table.files = append(table.files, fullPath(directory, file))
+		table.files = append(table.files, fullPath(entry, file))
 	}
 	var rows []row
 	var line dwarf.LineEntry
@@ -138,10 +137,14 @@ func (u *Units) readLines(entry *dwarf.Entry) (*lineTable, error) {
 	return table, err
 }
 
-func fullPath(directory string, file *dwarf.LineFile) string {
+func fullPath(unit *dwarf.Entry, file *dwarf.LineFile) string {
+	directory, _ := unit.Val(dwarf.AttrCompDir).(string)
+	own, _ := unit.Val(dwarf.AttrName).(string)
 	switch {
 	case file == nil:
 		return ""
+	case filepath.IsAbs(own) && file.Name == filepath.Join(directory, own): // debug/dwarf joins even a whole path in DWARF 5
+		return filepath.Clean(own)
 	case filepath.IsAbs(file.Name) || !filepath.IsAbs(directory):
 		return filepath.Clean(file.Name)
 	}
