@@ -8,10 +8,12 @@ import (
 var conditions = [16]cpu.Condition{2: cpu.AboveOrEqual, 3: cpu.Below, 8: cpu.Above, 9: cpu.BelowOrEqual}
 
 func (i Inst) details() cpu.Details {
+	const dsb, isb, sb = 0xd5033f9f, 0xd5033fdf, 0xd50330ff
 	s := i.shape(granule)
 	d := cpu.Details{
 		Vector: uint8(s.VectorBits / 8), IsScalable: s.isScalable, MovesVector: s.isVector && s.Unit == dataflow.Move,
 		Divides: s.Unit == dataflow.Divide || s.Unit == dataflow.IntegerDivide, ReleasesStack: i == AUTIASP || i == AUTIBSP,
+		IsBarrier: i == dsb || i == isb || i == sb,
 	}
 	switch isPacked := s.VectorBits > 0; {
 	case isPacked && s.Unit >= dataflow.VectorInteger:

@@ -9,6 +9,7 @@ type Details struct {
 	Divides       bool
 	MovesVector   bool // it copies all or part of a vector register, to or from anywhere
 	ReleasesStack bool // it is what an epilogue is made of
+	IsBarrier     bool // to speculation, as hardened code has after each return and jump
 	Condition     Condition
 
 	Touches        bool  // it uses the memory at Mem

@@ -27,10 +27,14 @@ func (b *builder) resumeAfterCalls() {
 
 // isOrphan reports whether a block holds real code, and nothing but padding leads to it.
 func (b *builder) isOrphan(block int) bool {
-	if b.Blocks[block].Reachable || b.isPadding(block) || b.Insts[b.Blocks[block].First].Flow == cpu.Trap {
+	if b.Blocks[block].Reachable || b.isSpacer(block) || b.Insts[b.Blocks[block].First].Flow == cpu.Trap {
 		return false
 	}
-	return !slices.ContainsFunc(b.Blocks[block].Preds, func(e Edge) bool { return e.Kind != Fall || !b.isPadding(e.From) })
+	return !slices.ContainsFunc(b.Blocks[block].Preds, func(e Edge) bool { return e.Kind != Fall || !b.isSpacer(e.From) })
+}
+
+func (b *builder) isSpacer(block int) bool {
+	return !slices.ContainsFunc(b.Code(block), func(inst cpu.Inst) bool { return !inst.IsPadding() && !inst.Details().IsBarrier })
 }
 
 // guessComputedJumps tells tail calls from the indirect jumps that are left, and gives the others likely targets.
