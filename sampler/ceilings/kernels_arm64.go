@@ -7,20 +7,9 @@ import (
 	"pat/internal/arch"
 )
 
-// A kernel does so many operations a round.
-const operationsPerRound = 28
-
 // kernelsHere returns what this CPU can run. At 128 bits SVE does no more than NEON, and no CPU has more than 512.
 func kernelsHere() kernels {
-	k := kernels{cycleChain: cycleChain, addChain: addChain, multiplyChain: multiplyChain, fmaChain: fmaChain,
-		divideChain: divideChain, rootMultiplyChain: rootMultiplyChain, forwardChain: forwardChain,
-		integerDivide: integerDivide, integerDivideAddChain: integerDivideAddChain,
-		mixed: mixed, steadyBranches: steadyBranches, randomBranches: randomBranches,
-		triad: triad128, read: read128,
-		widths: []widthKernels{
-			{64, fma64, multiply64, mix64, load64, store64, divide64, root64, singleDivide64, singleRoot64},
-			{128, fma128, multiply128, mix128, load128, store128, divide128, root128, singleDivide128, singleRoot128},
-		}}
+	k := commonKernels()
 	if bits := arch.VectorBits(); bits == 256 || bits == 512 {
 		k.triad, k.read = triadSVE, readSVE
 		k.widths = append(k.widths,
