@@ -14,9 +14,9 @@
 #include "../runtime/entry/api.h"
 #ifdef __aarch64__
 #include "../runtime/cpu/arm64/base/anchor.h"
+#else
+#include "../runtime/cpu/x86/base/anchor.h"
 #endif
-
-#define FRAME __builtin_dwarf_cfa()
 
 enum { MOST_EVENTS = 64 };
 
@@ -41,11 +41,11 @@ static inline const struct api *pat_api_runtime(void) {
     return found;
 }
 
-// These are macros for the sake of FRAME.
-#define BEGIN(id, label, length) (!pat_api_runtime() || found->begin((int)(id), label, length, FRAME))
-#define END(id) (!pat_api_runtime() || found->end((int)(id), FRAME))
-#define PUSH(label, length) (!pat_api_runtime() || found->push(label, length, FRAME))
-#define POP(label, length) (!pat_api_runtime() || found->pop(label, length, FRAME))
+// These are macros for the sake of ANCHOR().
+#define BEGIN(id, label, length) (!pat_api_runtime() || found->begin((int)(id), label, length, ANCHOR()))
+#define END(id) (!pat_api_runtime() || found->end((int)(id), ANCHOR()))
+#define PUSH(label, length) (!pat_api_runtime() || found->push(label, length, ANCHOR()))
+#define POP(label, length) (!pat_api_runtime() || found->pop(label, length, ANCHOR()))
 
 static size_t pat_api_length(const char *label) {
     return label ? strlen(label) : 0;

@@ -117,7 +117,7 @@ static inline void call_stop_clock(struct call call) {
         stop_clock(&call.node->values[XF_TICKS], call.guard->ended = window_clock());
 }
 
-#define CALL_BEGIN(wrapped) call_begin(wrapped, __builtin_dwarf_cfa())
+#define CALL_BEGIN(wrapped) call_begin(wrapped, ANCHOR())
 
 static inline struct call call_begin(struct wrapped *wrapped, void *cfa) {
     struct call call = pat_call_enter(wrapped, cfa);

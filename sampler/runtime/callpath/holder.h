@@ -21,9 +21,8 @@ void holder_blame(const void *lock, void *cfa);
 
 // For a wrapper that is about to release a lock.
 #define LOCK_RELEASING(lock)                                                                                           \
-    (__builtin_expect(__atomic_load_n(&queue_of(lock)->waiters, __ATOMIC_RELAXED), 0)                                  \
-         ? holder_blame(lock, __builtin_dwarf_cfa())                                                                   \
-         : (void)0)
+    (__builtin_expect(__atomic_load_n(&queue_of(lock)->waiters, __ATOMIC_RELAXED), 0) ? holder_blame(lock, ANCHOR())   \
+                                                                                      : (void)0)
 
 // Around the calling thread's wait for a lock.
 void queue_join(struct waits *waits, const void *lock);

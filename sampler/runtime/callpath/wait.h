@@ -30,7 +30,7 @@ void wait_end_frequent(void);
 
 #define WAITING(routine, cause, object, call)                                                                          \
     ({                                                                                                                 \
-        bool is_waiting = wait_begin(routine, cause, (uintptr_t)(object), __builtin_dwarf_cfa());                      \
+        bool is_waiting = wait_begin(routine, cause, (uintptr_t)(object), ANCHOR());                                   \
         __auto_type outcome = call;                                                                                    \
         if (is_waiting)                                                                                                \
             wait_end();                                                                                                \

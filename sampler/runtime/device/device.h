@@ -1,7 +1,7 @@
 // The one layer that every source of device activity reports to.
 //
 //     struct request request;
-//     pat_device_begin(&request, REQUEST_LAUNCHES, queue, NULL, __builtin_dwarf_cfa());
+//     pat_device_begin(&request, REQUEST_LAUNCHES, queue, NULL, ANCHOR());
 //     ... the interface takes the kernel ...
 //     pat_device_end(&request, true);
 //     pat_device_count(&request, &operation);

@@ -60,9 +60,9 @@ enum { SYNCHRONOUS = -2 };
 
 #define TELLING(queue, entry, parameters, ...)                                                                         \
     do {                                                                                                               \
-        tell_of_wait(true, queue, __builtin_dwarf_cfa());                                                              \
+        tell_of_wait(true, queue, ANCHOR());                                                                           \
         ((void(*) parameters)entries[entry])(__VA_ARGS__);                                                             \
-        tell_of_wait(false, queue, __builtin_dwarf_cfa());                                                             \
+        tell_of_wait(false, queue, ANCHOR());                                                                          \
         __asm__ volatile(""); /* a tail call would give up the frame that the stack is walked from */                  \
     } while (0)
 

@@ -60,13 +60,13 @@ static void on_data(int endpoint, void *task, void *target, void *id, int operat
     (void)task;
     (void)target;
     (void)id;
-    PASS_ON(endpoint, data, operation, from, from_device, to, to_device, bytes, __builtin_dwarf_cfa());
+    PASS_ON(endpoint, data, operation, from, from_device, to, to_device, bytes, ANCHOR());
 }
 
 static void on_submit(int endpoint, void *target, void *id, unsigned teams) {
     (void)target;
     (void)id;
-    PASS_ON(endpoint, kernel, teams, directive, __builtin_dwarf_cfa());
+    PASS_ON(endpoint, kernel, teams, directive, ANCHOR());
 }
 
 static bool offloads;

@@ -97,7 +97,7 @@ static const char *plant_jumps(const struct dl_phdr_info *module, const struct p
 static const char *attach(struct library *library, const struct module *module) {
     if (library->module && library->module != module && library->module->is_loaded)
         return "the program has loaded another copy of it, which is traced";
-    bool hides = callers_hide(__builtin_dwarf_cfa());
+    bool hides = callers_hide(ANCHOR());
     const char *problem = probe_object_load(&library->object, &module->info);
     if (!problem && !holds_originals(&module->info, library->object.attachment))
         problem = "its code is not as it was for pat-build, perhaps because a debugger has set a breakpoint there";

@@ -72,7 +72,7 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     // A child that shares the stack, or has a new one, must find no frame of the wrapper's to return to.
     if (knows_next && (number == SYS_clone || number == SYS_clone3 || number == SYS_vfork))
         return NEXT(syscall)(number, a, b, c, d, e, f);
-    if (knows_next && blocking_begin_system_call(number, a, b, __builtin_dwarf_cfa())) {
+    if (knows_next && blocking_begin_system_call(number, a, b, ANCHOR())) {
         long result = NEXT(syscall)(number, a, b, c, d, e, f);
         wait_end();
         return result;

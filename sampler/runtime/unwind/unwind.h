@@ -15,7 +15,7 @@ struct frame {
     bool is_signed;
 };
 
-// What __builtin_dwarf_cfa gives the frame's own code, and so what a wrapper is known by.
+// What ANCHOR gives the frame's own code, and so what a wrapper is known by.
 static inline uintptr_t frame_anchor(const struct frame *frame) {
     return HAS_LINK_REGISTER && frame->return_slot ? (uintptr_t)(frame->return_slot + 1) : frame->cfa;
 }

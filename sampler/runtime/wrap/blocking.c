@@ -36,7 +36,7 @@
             return PASS_ON(symbol);                                                                                    \
         int64_t began = window_clock();                                                                                \
         long result = PASS_ON(symbol);                                                                                 \
-        wait_ended(&wrapped_##symbol, XF_CAUSE_FILE, began, NULL, __builtin_dwarf_cfa());                              \
+        wait_ended(&wrapped_##symbol, XF_CAUSE_FILE, began, NULL, ANCHOR());                                           \
         return result;                                                                                                 \
     }
 

@@ -35,7 +35,7 @@ struct file_call {
     int64_t ticks_before;
 };
 
-#define FILE_CALL_BEGIN(wrapped) file_call_begin(wrapped, __builtin_dwarf_cfa())
+#define FILE_CALL_BEGIN(wrapped) file_call_begin(wrapped, ANCHOR())
 
 static inline struct file_call file_call_begin(struct wrapped *wrapped, void *cfa) {
     struct file_call file_call = {pat_call_enter(wrapped, cfa), 0};
@@ -108,9 +108,9 @@ static inline void file_wait_end(struct file_call file_call, struct wrapped *rou
     ({                                                                                                                 \
         static struct wrapped wrapped = {name, "IO", 0, 0}, routine = {name, NULL, 0, 0};                              \
         RECORD_CALL(&wrapped, file_of_descriptor(descriptor), direction, ({                                            \
-            bool is_waiting = file_wait_begin(file_call, &routine, descriptor, __builtin_dwarf_cfa());                 \
+            bool is_waiting = file_wait_begin(file_call, &routine, descriptor, ANCHOR());                              \
             ssize_t size_moved = transfer;                                                                             \
-            file_wait_end(file_call, &routine, is_waiting, __builtin_dwarf_cfa());                                     \
+            file_wait_end(file_call, &routine, is_waiting, ANCHOR());                                                  \
             size_moved;                                                                                                \
         }));                                                                                                           \
     })

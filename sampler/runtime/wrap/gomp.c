@@ -36,11 +36,11 @@ static void run_body(void *argument) {
 EXPORT void GOMP_teams_reg(body_function *body, void *data, unsigned teams, unsigned thread_limit, unsigned flags) {
     const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_GOMP_teams_reg, body);
     if (runtime->is_llvm) {
-        ompt_announce(body, __builtin_dwarf_cfa());
+        ompt_announce(body, ANCHOR());
         return OPENMP_NEXT(runtime, GOMP_teams_reg)(body, data, teams, thread_limit, flags);
     }
     struct gomp_region region;
-    start_region(&region, runtime, body, data, __builtin_dwarf_cfa());
+    start_region(&region, runtime, body, data, ANCHOR());
     join_region(&region);
     OPENMP_NEXT(runtime, GOMP_teams_reg)(body, data, teams, thread_limit, flags);
     end_region(&region);
@@ -95,7 +95,7 @@ EXPORT void GOMP_target_ext(int device, body_function *body, size_t count, void 
         bool waits = team_begin_brief_wait(TEAM_QUEUING);                                                              \
         next(first, EIGHT(more), EIGHT(more + 8), EIGHT(more + 16), EIGHT(more + 24));                                 \
         if (waits)                                                                                                     \
-            turn_end(OPENMP_ROUTINE(#name), __builtin_dwarf_cfa());                                                    \
+            turn_end(OPENMP_ROUTINE(#name), ANCHOR());                                                                 \
         KEEP_FRAME();                                                                                                  \
     }
 #define EIGHT(at) (at)[0], (at)[1], (at)[2], (at)[3], (at)[4], (at)[5], (at)[6], (at)[7]
@@ -121,11 +121,11 @@ DOACROSS(GOMP_doacross_ull_wait)
     EXPORT long name(body_function *body, void *data REST_##count(DECLARED)) {                                         \
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
         if (runtime->is_llvm) {                                                                                        \
-            ompt_announce(body, __builtin_dwarf_cfa());                                                                \
+            ompt_announce(body, ANCHOR());                                                                             \
             return OPENMP_NEXT(runtime, name)(body, data REST_##count(PASSED));                                        \
         }                                                                                                              \
         struct gomp_region region;                                                                                     \
-        start_region(&region, runtime, body, data, __builtin_dwarf_cfa());                                             \
+        start_region(&region, runtime, body, data, ANCHOR());                                                          \
         if (ENTRY_##name == ENTRY_GOMP_parallel_reductions)                                                            \
             region.first_word = *(uintptr_t *)data;                                                                    \
         long result = OPENMP_NEXT(runtime, name)(run_body, &region REST_##count(PASSED));                              \
@@ -138,12 +138,12 @@ DOACROSS(GOMP_doacross_ull_wait)
         const struct openmp_runtime *runtime = openmp_runtime_of(ENTRY_##name, body);                                  \
         struct gomp_region *region = runtime->is_llvm ? NULL : started_at(present_depth());                            \
         if (runtime->is_llvm)                                                                                          \
-            ompt_announce(body, __builtin_dwarf_cfa());                                                                \
+            ompt_announce(body, ANCHOR());                                                                             \
         else if (!region)                                                                                              \
             team_start(0);                                                                                             \
         if (!region)                                                                                                   \
             return OPENMP_NEXT(runtime, name)(body, data REST_##count(PASSED));                                        \
-        start_region(region, runtime, body, data, __builtin_dwarf_cfa());                                              \
+        start_region(region, runtime, body, data, ANCHOR());                                                           \
         OPENMP_NEXT(runtime, name)(run_body, region REST_##count(PASSED));                                             \
         join_region(region);                                                                                           \
     }
@@ -174,6 +174,6 @@ DOACROSS(GOMP_doacross_ull_wait)
 #define BARRIER(name) TIMED(name, 1, !runtime->is_llvm && team_begin_wait(TEAM_WAITING), team_end_wait())
 #define WAIT(name, count) TIMED(name, count, team_begin_brief_wait(TEAM_WAITING), team_end_wait())
 #define TURN(name, count)                                                                                              \
-    TIMED(name, count, team_begin_brief_wait(TEAM_QUEUING), turn_end(OPENMP_ROUTINE(#name), __builtin_dwarf_cfa()))
+    TIMED(name, count, team_begin_brief_wait(TEAM_QUEUING), turn_end(OPENMP_ROUTINE(#name), ANCHOR()))
 #define OTHER(name)
 #include "wrap/openmp.def"

@@ -179,7 +179,7 @@ SEMAPHORE(sem_clockwait, (sem_t *semaphore, clockid_t clock, deadline until), (s
 #define DRIVER_CONDITION(function, parameters, arguments)                                                              \
     static int function##_of_driver parameters {                                                                       \
         static struct wrapped of_libc = {.name = #function};                                                           \
-        bool is_waiting = wait_begin(&of_libc, XF_CAUSE_CONDITION, 0, __builtin_dwarf_cfa());                          \
+        bool is_waiting = wait_begin(&of_libc, XF_CAUSE_CONDITION, 0, ANCHOR());                                       \
         int result = NEXT(function) arguments;                                                                         \
         if (is_waiting)                                                                                                \
             wait_end_frequent();                                                                                       \

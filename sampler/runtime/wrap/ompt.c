@@ -68,7 +68,7 @@ static void on_parallel_begin(ompt_data *task, const void *frame, ompt_data *par
     (void)frame;
     (void)size;
     (void)flags;
-    *parallel = is_announced ? announced : code ? team_find_region(code - 1, __builtin_dwarf_cfa()) : INSIDE_LEAGUE;
+    *parallel = is_announced ? announced : code ? team_find_region(code - 1, ANCHOR()) : INSIDE_LEAGUE;
     is_announced = false;
     ignored = ignored << 1 | (*parallel >= HELPERS);
     if (!(ignored & 1))
@@ -133,7 +133,7 @@ static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, c
 static void on_mutex_acquired(int kind, const void *mutex, const void *code) {
     if (kind == MUTEX_CRITICAL || kind == MUTEX_ATOMIC)
         section_enter(kind == MUTEX_ATOMIC ? OPENMP_ROUTINE("__kmpc_atomic") : OPENMP_ROUTINE("__kmpc_critical"), mutex,
-                      code, __builtin_dwarf_cfa());
+                      code, ANCHOR());
     KEEP_FRAME();
 }
 

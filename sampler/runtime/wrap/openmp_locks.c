@@ -136,7 +136,7 @@ void turn_end(struct wrapped *routine, void *cfa) {
             return next(argument);                                                                                     \
         ask(section);                                                                                                  \
         next(argument);                                                                                                \
-        enter(OPENMP_ROUTINE(#name), section, __builtin_return_address(0), __builtin_dwarf_cfa());                     \
+        enter(OPENMP_ROUTINE(#name), section, __builtin_return_address(0), ANCHOR());                                  \
         KEEP_FRAME();                                                                                                  \
     }
 
@@ -179,7 +179,7 @@ static __attribute__((noinline)) void wait_for_lock(struct wrapped *routine, voi
         if (try(lock))                                                                                                 \
             note_free_lock(lock, __builtin_return_address(0));                                                         \
         else                                                                                                           \
-            wait_for_lock(OPENMP_ROUTINE(#set), next, lock, __builtin_return_address(0), __builtin_dwarf_cfa());       \
+            wait_for_lock(OPENMP_ROUTINE(#set), next, lock, __builtin_return_address(0), ANCHOR());                    \
         KEEP_FRAME();                                                                                                  \
     }
 

@@ -64,7 +64,7 @@ static void log_state(struct membership *member, bool is_in_team, bool is_waitin
 
 // libgomp sleeps on a bare futex, which no wrapper sees. A short wait is not worth asking the kernel about.
 static __attribute__((noinline)) void place_sleep(int64_t waited) {
-    wait_ended(&openmp_wait, XF_CAUSE_BARRIER, window_clock() - waited, NULL, __builtin_dwarf_cfa());
+    wait_ended(&openmp_wait, XF_CAUSE_BARRIER, window_clock() - waited, NULL, ANCHOR());
     __asm__ volatile(""); // the stack is known by this frame
 }
 

@@ -103,7 +103,7 @@ static void begin(struct routine *routine, uint32_t domain, const struct callbac
     }
     if (flags && !launches_nothing)
         pat_device_begin(&launch->request, flags, queues_of(routine, data->functionParams),
-                         frame ? NULL : &routine->wrapped, frame ?: __builtin_dwarf_cfa());
+                         frame ? NULL : &routine->wrapped, frame ?: ANCHOR());
     if (routine->flags & REQUEST_LAUNCHES)
         launches_open(launch, data->correlationId);
     if (routine->meaning == ENDS_CONTEXT)

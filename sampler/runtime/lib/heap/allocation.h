@@ -11,7 +11,7 @@ void operators_prepare(void);
 #define ALLOCATOR_BEGIN(name)                                                                                          \
     ({                                                                                                                 \
         static struct wrapped wrapped = {name, "HEAP", 0, 0};                                                          \
-        struct call begun = allocator_prepare() ? pat_call_enter(&wrapped, __builtin_dwarf_cfa()) : (struct call){0};  \
+        struct call begun = allocator_prepare() ? pat_call_enter(&wrapped, ANCHOR()) : (struct call){0};               \
         call_start_frequent_clock(begun, FREQUENT_LIBRARY);                                                            \
         begun;                                                                                                         \
     })

@@ -77,7 +77,7 @@ static void end(enum kernel kernel) {
 
 #define KERNEL(pattern, call)                                                                                          \
     EXPORT void kokkosp_begin_##pattern(const char *name, uint32_t device, uint64_t *id) {                             \
-        *id = begin(&call, name, device, __builtin_dwarf_cfa());                                                       \
+        *id = begin(&call, name, device, ANCHOR());                                                                    \
     }                                                                                                                  \
     EXPORT void kokkosp_end_##pattern(uint64_t id) {                                                                   \
         end((enum kernel)id);                                                                                          \
@@ -102,7 +102,7 @@ EXPORT void kokkosp_begin_deep_copy(struct memory_space to_space, const char *to
     } else if (to != from && is_host(&to_space) && is_host(&from_space)) {
         abandon();
         struct operation operation = {.sort = fills ? XF_FILL : XF_ON_DEVICE, .device = host(), .bytes = bytes};
-        construct_launch(&running, &copy, operation, __builtin_dwarf_cfa());
+        construct_launch(&running, &copy, operation, ANCHOR());
     }
     __asm__ volatile(""); // a tail call would give up the frame that the stack is walked from
 }
@@ -117,12 +117,12 @@ EXPORT void kokkosp_end_deep_copy(void) {
 static const char regions; // it owns them
 
 EXPORT void kokkosp_push_profile_region(const char *name) {
-    pat_range_begin(&regions, name, __builtin_dwarf_cfa());
+    pat_range_begin(&regions, name, ANCHOR());
     __asm__ volatile("");
 }
 
 EXPORT void kokkosp_pop_profile_region(void) {
-    pat_range_end(&regions, __builtin_dwarf_cfa());
+    pat_range_end(&regions, ANCHOR());
     __asm__ volatile("");
 }
 

@@ -123,7 +123,7 @@ static __attribute__((noinline)) int measure(struct function *function, unsigned
 
 #define WRAPPER(symbol, function, name, arity)                                                                         \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
-        return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
+        return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, ANCHOR());                                     \
     }
 
 // A send like the one before it needs no look-up.
@@ -163,7 +163,7 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
 // These two do what run_transfer does, with little between a message's arrival and the sending of the next.
 #define SEND_WRAPPER(symbol, function, name, arity)                                                                    \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
-        void *cfa = __builtin_dwarf_cfa();                                                                             \
+        void *cfa = ANCHOR();                                                                                          \
         int (*next)(WORDS_##arity(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);               \
         if (!next || sync_is_asked || pat_buffers)                                                                     \
             return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, cfa);                                      \
@@ -193,7 +193,7 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
 
 #define RECEIVE_WRAPPER(symbol, function, name, arity)                                                                 \
     EXPORT int symbol(WORDS_7(PARAMETER)) {                                                                            \
-        void *cfa = __builtin_dwarf_cfa();                                                                             \
+        void *cfa = ANCHOR();                                                                                          \
         int (*next)(WORDS_7(PARAMETER)) = __atomic_load_n(&function.next[name], __ATOMIC_ACQUIRE);                     \
         if (!next || sync_is_asked || pat_buffers)                                                                     \
             return measure(&function, name, (word[]){WORDS_7(VALUE)}, cfa);                                            \
@@ -220,11 +220,11 @@ static void send_anew(const struct invocation *invocation, struct xf_node *call)
 // frame. The other way must not return here either, as the caller's frame is what it checks.
 #define POLL_WRAPPER(symbol, function, name, arity)                                                                    \
     static __attribute__((noinline)) int check_##symbol(WORDS_##arity(PARAMETER)) {                                    \
-        return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, __builtin_dwarf_cfa());                        \
+        return measure(&function, name, (word[]){WORDS_##arity(VALUE)}, ANCHOR());                                     \
     }                                                                                                                  \
     EXPORT int symbol(WORDS_##arity(PARAMETER)) {                                                                      \
         int (*next)(WORDS_##arity(PARAMETER)) = function.next[name];                                                   \
-        if (!next || !call_repeat(own_guard, &function.wrapped, __builtin_dwarf_cfa()))                                \
+        if (!next || !call_repeat(own_guard, &function.wrapped, ANCHOR()))                                             \
             next = check_##symbol;                                                                                     \
         return next(WORDS_##arity(VALUE));                                                                             \
     }

@@ -97,11 +97,11 @@ static uint64_t start(const char *domain, int type, const void *message, void *c
 // Each way to name a range has a function that pushes one, and a function that starts one.
 #define BEGIN(name, parameters, ...)                                                                                   \
     static int push_##name parameters {                                                                                \
-        push(__VA_ARGS__, __builtin_dwarf_cfa());                                                                      \
+        push(__VA_ARGS__, ANCHOR());                                                                                   \
         return NO_LEVEL;                                                                                               \
     }                                                                                                                  \
     static uint64_t start_##name parameters {                                                                          \
-        uint64_t id = start(__VA_ARGS__, __builtin_dwarf_cfa());                                                       \
+        uint64_t id = start(__VA_ARGS__, ANCHOR());                                                                    \
         KEEP_FRAME();                                                                                                  \
         return id;                                                                                                     \
     }
@@ -113,23 +113,23 @@ BEGIN(event, (const struct attributes *event), NULL, MESSAGE(event))
 BEGIN(in_domain, (const char *domain, const struct attributes *event), domain, MESSAGE(event))
 
 static int pop(void) {
-    pat_range_end(NULL, __builtin_dwarf_cfa());
+    pat_range_end(NULL, ANCHOR());
     return NO_LEVEL;
 }
 
 static int pop_in_domain(const char *domain) {
-    pat_range_end(domain, __builtin_dwarf_cfa());
+    pat_range_end(domain, ANCHOR());
     return NO_LEVEL;
 }
 
 static void end_range(uint64_t id) {
-    pat_range_stop(id, __builtin_dwarf_cfa());
+    pat_range_stop(id, ANCHOR());
     KEEP_FRAME();
 }
 
 static void end_in_domain(const char *domain, uint64_t id) {
     (void)domain;
-    pat_range_stop(id, __builtin_dwarf_cfa());
+    pat_range_stop(id, ANCHOR());
     KEEP_FRAME();
 }
 

@@ -78,7 +78,7 @@ static void on_start(const struct profile *profile) {
         return;
     pat_openacc_set_inside(computes = true);
     if (profile->device_type == DEVICE_HOST)
-        launch(profile, (struct operation){.sort = XF_KERNEL}, __builtin_dwarf_cfa());
+        launch(profile, (struct operation){.sort = XF_KERNEL}, ANCHOR());
     __asm__ volatile(""); // a tail call would give up the frame that the stack is walked from
 }
 
@@ -99,7 +99,7 @@ static void on_enqueue(const struct profile *profile, const struct details *deta
         operation.host = (uintptr_t)details->host;
     }
     if (profile->device_type != DEVICE_HOST)
-        launch(profile, operation, __builtin_dwarf_cfa());
+        launch(profile, operation, ANCHOR());
     __asm__ volatile("");
 }
 
@@ -118,7 +118,7 @@ EXPORT void pat_oacc_wait(bool begins, long queue, void *cfa) {
 }
 
 static void on_wait(const struct profile *profile) {
-    pat_oacc_wait(profile->event == WAIT_START, profile->queue, __builtin_dwarf_cfa());
+    pat_oacc_wait(profile->event == WAIT_START, profile->queue, ANCHOR());
     __asm__ volatile("");
 }
 

@@ -73,7 +73,7 @@ static inline void enqueuing_end(struct enqueuing *enqueuing) {
 #define ENQUEUE(flags, call, ...)                                                                                      \
     ({                                                                                                                 \
         struct enqueuing enqueuing;                                                                                    \
-        enqueuing_begin(&enqueuing, WRAPPER, __builtin_dwarf_cfa(), queue, flags, awaited_count, awaited, event);      \
+        enqueuing_begin(&enqueuing, WRAPPER, ANCHOR(), queue, flags, awaited_count, awaited, event);                   \
         cl_int outcome = call;                                                                                         \
         if (enqueuing_return(&enqueuing, outcome)) {                                                                   \
             struct operation operation = __VA_ARGS__;                                                                  \

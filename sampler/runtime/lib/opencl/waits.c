@@ -3,9 +3,9 @@
 
 #define WAIT(queues, wait)                                                                                             \
     ({                                                                                                                 \
-        struct call call = pat_device_enter(WRAPPER, __builtin_dwarf_cfa());                                           \
+        struct call call = pat_device_enter(WRAPPER, ANCHOR());                                                        \
         struct request request;                                                                                        \
-        pat_device_begin(&request, REQUEST_WAITS, queues, NULL, __builtin_dwarf_cfa());                                \
+        pat_device_begin(&request, REQUEST_WAITS, queues, NULL, ANCHOR());                                             \
         cl_int outcome = wait;                                                                                         \
         pat_device_end(&request, outcome == CL_SUCCESS);                                                               \
         pending_collect(ANY_QUEUE);                                                                                    \

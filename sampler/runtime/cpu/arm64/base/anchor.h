@@ -2,7 +2,7 @@
 // of its frame record. A tail call would move the record, and a local variable whose address is taken rules that out.
 #pragma once
 
-#define __builtin_dwarf_cfa() above_frame_record(__builtin_frame_address(0), &(char){0})
+#define ANCHOR() above_frame_record(__builtin_frame_address(0), &(char){0})
 
 static inline __attribute__((always_inline)) void *above_frame_record(void *record, char *local) {
     __asm__ volatile("" : : "r"(local));

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+#include "base/anchor.h"
+
 #define CPU_ARCHITECTURE "x86_64"
 
 // Registers by their DWARF numbers.

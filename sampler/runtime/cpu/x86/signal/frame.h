@@ -26,7 +26,7 @@ static inline uintptr_t frame_handler_cfa(const ucontext_t *context) {
 }
 
 // Whether the handler that asks was called by the kernel.
-#define IS_KERNELS_FRAME(signal, context) ((context) == __builtin_dwarf_cfa())
+#define IS_KERNELS_FRAME(signal, context) ((context) == ANCHOR())
 
 static inline siginfo_t *frame_signal(ucontext_t *context) {
     return (siginfo_t *)((char *)&context->uc_sigmask + sizeof(signal_mask));
