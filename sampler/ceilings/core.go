@@ -23,19 +23,6 @@ type kernels struct {
 // A kernel does so many operations a round.
 const operationsPerRound = 28
 
-// commonKernels are those that every CPU has, under the same names.
-func commonKernels() kernels {
-	return kernels{cycleChain: cycleChain, addChain: addChain, multiplyChain: multiplyChain, fmaChain: fmaChain,
-		divideChain: divideChain, rootMultiplyChain: rootMultiplyChain, forwardChain: forwardChain,
-		integerDivide: integerDivide, integerDivideAddChain: integerDivideAddChain,
-		mixed: mixed, steadyBranches: steadyBranches, randomBranches: randomBranches,
-		triad: triad128, read: read128,
-		widths: []widthKernels{
-			{64, fma64, multiply64, mix64, load64, store64, divide64, root64, singleDivide64, singleRoot64},
-			{128, fma128, multiply128, mix128, load128, store128, divide128, root128, singleDivide128, singleRoot128},
-		}}
-}
-
 // widthKernels are of independent operations.
 type widthKernels struct {
 	bits                                                                    int

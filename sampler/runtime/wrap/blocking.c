@@ -2,6 +2,7 @@
 //
 // Arguments are passed on as the machine words that they are, so one shape fits every function.
 #include "wrap/blocking.h"
+#include "base/words.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -10,7 +11,6 @@
 
 #include "callpath/holder.h"
 
-#define WORDS long a, long b, long c, long d, long e, long f
 #define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e, f)
 #define WRAPPER(symbol, shown)                                                                                         \
     static struct wrapped wrapped_##symbol = {.name = #shown};                                                         \

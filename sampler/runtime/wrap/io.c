@@ -3,6 +3,7 @@
 // Arguments are passed on as the machine words that they are, so one shape fits every function,
 // variadic open included.
 #include "wrap/io.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -14,7 +15,6 @@
 #define SYS_io_uring_enter 426
 #endif
 
-#define WORDS long a, long b, long c, long d, long e, long f
 #define PASS_ON(symbol) ((long (*)(WORDS))NEXT_NAMED(#symbol))(a, b, c, d, e, f)
 #define WRAPPER(symbol)                                                                                                \
     EXPORT long wrap_##symbol(WORDS) __asm__(#symbol);                                                                 \

@@ -5,9 +5,9 @@
 #include <pthread.h>
 
 #include "base/system.h"
+#include "base/words.h"
 #include "files.h"
 
-#define WORDS long a, long b, long c, long d, long e, long f
 #define WRAPPER(symbol)                                                                                                \
     EXPORT long wrap_##symbol(WORDS) __asm__(#symbol);                                                                 \
     long wrap_##symbol(WORDS)
